@@ -1,0 +1,52 @@
+"""What each thread is doing: the graph that it traces into, and the tapes that listen."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from tenfold.core.op import Op
+    from tenfold.core.tensor import Tensor
+
+
+class Tracer(Protocol):
+    """A graph under construction, as far as `core` knows it."""
+
+    def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]: ...
+
+    def constant(self, tensor: Any) -> Tensor: ...
+
+
+class Recorder(Protocol):
+    """A tape, as far as `core` knows it."""
+
+    def record(self, op: type[Op], inputs: Sequence[Tensor], outputs: list[Tensor], attrs: dict[str, Any]) -> None: ...
+
+    def tracks(self, tensor: Tensor) -> bool: ...
+
+
+class _Context(threading.local):
+    graph: Tracer | None = None
+    recorders: tuple[Recorder, ...] = ()
+
+
+context = _Context()
+
+
+@contextlib.contextmanager
+def switched(graph: Tracer | None, recorders: tuple[Recorder, ...] = ()) -> Iterator[None]:
+    """Send ops to `graph` (or run them, if it is `None`), and tell only `recorders` of them."""
+    before = context.graph, context.recorders
+    try:
+        context.graph, context.recorders = graph, recorders
+        yield
+    finally:
+        context.graph, context.recorders = before
+
+
+def executing_eagerly() -> bool:
+    """Whether ops run at once. This is false while a staged function is being traced."""
+    return context.graph is None

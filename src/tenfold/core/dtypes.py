@@ -1,0 +1,156 @@
+"""Element types, and the sets of them that ops accept."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+
+class DType:
+    """The type of a tensor's elements. There is one instance per type, so `is` compares them."""
+
+    def __init__(self, name: str, numpy_type: Any, enum: int, kind: str, element: DType | None = None) -> None:
+        self.name = name
+        self.numpy: np.dtype[Any] = np.dtype(numpy_type)
+        self.as_numpy_dtype = numpy_type
+        self.as_datatype_enum = enum
+        self.is_bool = kind == "bool"
+        self.is_integer = kind in ("signed", "unsigned")
+        self.is_unsigned = kind == "unsigned"
+        self.is_floating = kind == "floating"
+        self.is_complex = kind == "complex"
+        self.is_numeric = self.is_integer or self.is_floating or self.is_complex
+        self.is_numpy_compatible = kind != "opaque"
+        self.is_quantized = False
+        # A variable's handle has a dtype of its own, which remembers that of the variable.
+        self.element = element
+        self.is_differentiable: builtins.bool = (
+            element.is_differentiable if element else self.is_floating or self.is_complex
+        )
+
+    @property
+    def base_dtype(self) -> DType:
+        return self
+
+    @property
+    def real_dtype(self) -> DType:
+        return {complex64: float32, complex128: float64}.get(self, self)
+
+    @property
+    def size(self) -> int:
+        return self.numpy.itemsize
+
+    @property
+    def min(self) -> Any:
+        return self._range().min
+
+    @property
+    def max(self) -> Any:
+        return self._range().max
+
+    @property
+    def limits(self) -> tuple[Any, Any]:
+        """The range of intensities that an image of this type holds."""
+        if self.is_bool:
+            return False, True
+        if not self.is_integer and not self.is_floating:
+            raise ValueError(f"{self.name} has no intensity limits.")
+        return 0, self.max if self.is_integer else 1
+
+    def _range(self) -> Any:
+        if self.is_integer:
+            return np.iinfo(self.numpy)
+        if self.is_floating:
+            return ml_dtypes.finfo(self.numpy)
+        raise TypeError(f"{self.name} has no smallest or largest value.")
+
+    def is_compatible_with(self, other: Any) -> builtins.bool:
+        return self is as_dtype(other)
+
+    def __eq__(self, other: object) -> builtins.bool:
+        if isinstance(other, DType):
+            return self is other
+        try:
+            return self is as_dtype(other)
+        except TypeError:
+            return False
+
+    __hash__ = object.__hash__
+
+    def __repr__(self) -> str:
+        return f"tf.{self.name}"
+
+    def __str__(self) -> str:
+        return f"<dtype: '{self.name}'>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (handle_of, (self.element,)) if self.element else (as_dtype, (self.name,))
+
+
+float16 = DType("float16", np.float16, 19, "floating")
+bfloat16 = DType("bfloat16", ml_dtypes.bfloat16, 14, "floating")
+float32 = DType("float32", np.float32, 1, "floating")
+float64 = DType("float64", np.float64, 2, "floating")
+complex64 = DType("complex64", np.complex64, 8, "complex")
+complex128 = DType("complex128", np.complex128, 18, "complex")
+int8 = DType("int8", np.int8, 6, "signed")
+int16 = DType("int16", np.int16, 5, "signed")
+int32 = DType("int32", np.int32, 3, "signed")
+int64 = DType("int64", np.int64, 9, "signed")
+uint8 = DType("uint8", np.uint8, 4, "unsigned")
+uint16 = DType("uint16", np.uint16, 17, "unsigned")
+uint32 = DType("uint32", np.uint32, 22, "unsigned")
+uint64 = DType("uint64", np.uint64, 23, "unsigned")
+bool = DType("bool", np.bool_, 10, "bool")
+string = DType("string", np.object_, 7, "string")
+resource = DType("resource", np.object_, 20, "opaque")
+variant = DType("variant", np.object_, 21, "opaque")
+half, double = float16, float64
+
+HALF = frozenset({float16, bfloat16})
+FLOATING = HALF | {float32, float64}
+COMPLEX = frozenset({complex64, complex128})
+SIGNED = frozenset({int8, int16, int32, int64})
+UNSIGNED = frozenset({uint8, uint16, uint32, uint64})
+INTEGER = SIGNED | UNSIGNED
+INDEX = frozenset({int32, int64})
+INEXACT = FLOATING | COMPLEX
+REAL = FLOATING | INTEGER
+NUMERIC = REAL | COMPLEX
+BOOL = frozenset({bool})
+COMPILABLE = NUMERIC | BOOL
+
+BY_NUMPY: dict[np.dtype[Any], DType] = {dtype.numpy: dtype for dtype in (*COMPILABLE, string)}
+_NAMED = (*COMPILABLE, string, resource, variant)
+_BY_NAME = {dtype.name: dtype for dtype in _NAMED} | {"half": half, "float": float32, "double": double}
+_BY_ENUM = {dtype.as_datatype_enum: dtype for dtype in _NAMED}
+_BY_PYTHON_TYPE = {float: float32, builtins.bool: bool, int: int64, str: string, bytes: string}
+
+
+@functools.cache
+def handle_of(element: DType) -> DType:
+    """The dtype of the handle of a variable that holds `element`."""
+    return DType("resource", np.object_, 20, "opaque", element)
+
+
+def as_dtype(type_value: Any) -> DType:
+    """The `DType` for a name, a NumPy or Python type, or a number from TensorFlow's `DataType` enum."""
+    if isinstance(type_value, DType):
+        return type_value
+    found = None
+    if isinstance(type_value, str):
+        found = _BY_NAME.get(type_value)
+    elif isinstance(type_value, int):
+        found = _BY_ENUM.get(type_value)
+    elif isinstance(type_value, type) and type_value in _BY_PYTHON_TYPE:
+        found = _BY_PYTHON_TYPE[type_value]
+    elif isinstance(type_value, type | np.dtype) or isinstance(getattr(type_value, "dtype", None), np.dtype):
+        numpy_dtype = np.dtype(type_value if isinstance(type_value, type | np.dtype) else type_value.dtype)
+        found = string if numpy_dtype.kind in "SU" else BY_NUMPY.get(numpy_dtype.newbyteorder("="))
+    if found is None:
+        raise TypeError(f"{type_value!r} is not a dtype. Pass one such as tf.float32, 'int64' or np.uint8.")
+    return found

@@ -1,0 +1,1 @@
+"""The intermediate representation: nodes, tracing into them, and checking and printing them."""
