@@ -1,0 +1,1 @@
+"""The names of the top-level namespace, by family."""

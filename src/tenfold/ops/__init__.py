@@ -1,0 +1,1 @@
+"""Op declarations and their public functions, one file per family."""

@@ -1,0 +1,71 @@
+"""Changing a tensor's dtype."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import dtypes, errors
+from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.dispatch import apply
+from tenfold.core.dtypes import DType
+from tenfold.core.op import Elementwise
+from tenfold.core.tensor import Tensor
+from tenfold.ops.partial import PartialGradient
+from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute
+
+
+class Cast(Elementwise, name="Cast"):
+    rearranges = True
+    dtype = staticmethod(dtype_attribute)
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, dtype: DType) -> Array:
+        if x.dtype == object and dtype.is_integer:
+            return x  # a shape with gaps
+        if x.dtype.kind == "c" and not dtype.is_complex:
+            x = x.real
+        if xp is not np and dtype in dtypes.INDEX and dtypes.BY_NUMPY[x.dtype].is_floating:
+            # XLA saturates, where eager code gives the lowest integer for NaN and for all that is out of range.
+            wide = x.astype(np.float64)
+            return xp.where(xp.abs(wide) < -float(dtype.min), x.astype(dtype.numpy), dtype.as_numpy_dtype(dtype.min))
+        return x.astype(dtype.numpy)
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, *, dtype: DType) -> Gradients:
+        return (lambda: cast(upstream, x.dtype),)
+
+
+class Conj(Elementwise, name="Conj"):
+    dtypes = dtypes.COMPLEX
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array) -> Array:
+        return xp.conj(x)
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor) -> Gradients:
+        return (lambda: conj(upstream),)
+
+
+def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
+    """`x` converted to `dtype`. Floats are truncated toward zero, and complex numbers lose their imaginary part."""
+    dtype = dtypes.as_dtype(dtype)
+    if isinstance(x, PartialGradient):
+        return x.map_values(lambda values: cast(values, dtype))
+    x = convert_to_tensor(x)
+    if x.dtype is dtype:
+        return x
+    if x.dtype not in dtypes.COMPILABLE or dtype not in dtypes.COMPILABLE:
+        advice = "Use `tf.strings.to_number` or `tf.strings.as_string`."
+        raise errors.UnimplementedError(None, None, f"Cannot cast {x.dtype.name} to {dtype.name}.\n\n{advice}")
+    return apply(Cast, x, dtype=dtype)
+
+
+def conj(x: Any, name: str | None = None) -> Tensor:
+    """The complex conjugate of `x`. A real tensor is returned as it is."""
+    tensor = convert_to_tensor(x)
+    if not tensor.dtype.is_numeric:
+        raise TypeError(f"`conj` needs numbers, but got {tensor.dtype.name}.")
+    return apply(Conj, tensor) if tensor.dtype.is_complex else tensor

@@ -1,0 +1,1 @@
+"""Selecting by a Boolean mask."""

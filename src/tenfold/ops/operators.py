@@ -1,0 +1,109 @@
+"""Python's operators on tensors and variables. Importing this module attaches them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import dtypes, errors, shapes
+from tenfold.core.conversion import convert_like, convert_to_tensor, convert_together
+from tenfold.core.dispatch import apply
+from tenfold.core.op import Op
+from tenfold.core.tensor import Tensor, TensorLike
+from tenfold.ops import arithmetic, bitwise, indexing, logic, masking, matmul
+
+Binary = Callable[[Any, Any], Any]
+_CONVERTIBLE = (int, float, complex, list, tuple, str, bytes, np.ndarray, np.generic, TensorLike)
+
+
+def _of(op: type[Op], **attrs: Any) -> Binary:
+    return lambda x, y: apply(op, x, y, **attrs)
+
+
+def _logical_or_bitwise(logical: Binary, on_bits: Binary) -> Binary:
+    return lambda x, y: logical(x, y) if x.dtype is dtypes.bool else on_bits(x, y)
+
+
+def _equality(op: type[Op], if_incomparable: bool) -> Binary:
+    def compare(x: Tensor, y: Tensor) -> Tensor:
+        try:
+            if x.dims is not None and y.dims is not None and x.dims != y.dims:
+                shapes.broadcast(x.dims, y.dims)
+        except errors.OpError:
+            return convert_to_tensor(if_incomparable)
+        return apply(op, x, y)
+
+    return compare
+
+
+def _method(function: Binary, reflected: bool) -> Binary:
+    def method(self: Any, other: Any) -> Any:
+        if not isinstance(self, Tensor):
+            self = convert_to_tensor(self)
+        if not isinstance(other, Tensor):
+            try:
+                other = convert_like(other, self.dtype)
+            except (TypeError, ValueError) as error:
+                if isinstance(other, _CONVERTIBLE):
+                    raise _operand_error(error) from None
+                return NotImplemented  # the other operand's own operator may know what to do
+        return function(other, self) if reflected else function(self, other)
+
+    return method
+
+
+def _operand_error(error: Exception) -> Exception:
+    """TensorFlow raises one class or the other, depending on the operator."""
+    if not isinstance(error, TypeError):
+        return error
+    advice = "An operand takes the dtype of the tensor that it meets. Convert the tensor with `tf.cast` first."
+    return errors.also_as(errors.invalid(f"{error}\n\n{advice}"), TypeError)
+
+
+def _get_item(self: Any, subscript: Any) -> Tensor:
+    tensor = convert_to_tensor(self)
+    dtype = getattr(subscript, "dtype", None)
+    if isinstance(subscript, bool) or (dtype is not None and dtype in (dtypes.bool, np.bool_)):
+        return masking.boolean_mask(tensor, subscript)
+    return indexing.get_item(tensor, subscript)
+
+
+def _invert(self: Any) -> Tensor:
+    (tensor,) = convert_together(self)
+    return logic.logical_not(tensor) if tensor.dtype is dtypes.bool else bitwise.invert(tensor)
+
+
+_ARITHMETIC = {
+    "add": _of(arithmetic.Add),
+    "sub": _of(arithmetic.Subtract),
+    "mul": _of(arithmetic.Multiply),
+    "truediv": arithmetic.truediv,
+    "floordiv": _of(arithmetic.FloorDivide),
+    "mod": _of(arithmetic.FloorMod),
+    "pow": _of(arithmetic.Power),
+    "matmul": _of(matmul.MatMul, transpose_a=False, transpose_b=False),
+    "and": _logical_or_bitwise(logic.logical_and, bitwise.bitwise_and),
+    "or": _logical_or_bitwise(logic.logical_or, bitwise.bitwise_or),
+    "xor": _logical_or_bitwise(logic.logical_xor, bitwise.bitwise_xor),
+}
+_COMPARISONS = {
+    "lt": _of(logic.Less),
+    "le": _of(logic.LessEqual),
+    "gt": _of(logic.Greater),
+    "ge": _of(logic.GreaterEqual),
+    "eq": _equality(logic.Equal, False),
+    "ne": _equality(logic.NotEqual, True),
+}
+_METHODS: dict[str, Callable[..., Any]] = {
+    **{name: _method(function, False) for name, function in (_ARITHMETIC | _COMPARISONS).items()},
+    **{f"r{name}": _method(function, True) for name, function in _ARITHMETIC.items()},
+    "neg": arithmetic.negative,
+    "pos": convert_to_tensor,
+    "abs": arithmetic.abs_,
+    "invert": _invert,
+    "getitem": _get_item,
+}
+for _name, _function in _METHODS.items():
+    setattr(TensorLike, f"__{_name}__", _function)

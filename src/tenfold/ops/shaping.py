@@ -1,0 +1,161 @@
+"""Reading a tensor's shape, and giving its elements another one."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import dtypes, shapes
+from tenfold.core.conversion import convert_index, convert_to_tensor, from_array
+from tenfold.core.dispatch import apply
+from tenfold.core.dtypes import DType
+from tenfold.core.errors import invalid
+from tenfold.core.op import Op
+from tenfold.core.shapes import Shape, show
+from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, widened
+
+
+class ShapeOf(Op, name="Shape"):
+    any_rank = kernel_checks_shapes = reads_shapes_only = True
+    dtype = staticmethod(dtype_attribute)
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, dtype: DType) -> Array:
+        return np.array(x.shape, object if None in x.shape else dtype.numpy)
+
+    @staticmethod
+    def shape(x: Operand, *, dtype: DType) -> Shape:
+        return (None if x.shape is None else len(x.shape),)
+
+    @staticmethod
+    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
+        return 0
+
+
+def described_shape(sizes: Operand) -> Shape:
+    """The shape rule's reading of an input that holds a shape."""
+    if sizes.shape is not None and len(sizes.shape) > 1:
+        raise invalid(f"A shape must be a vector, but this one has shape {show(sizes.shape)}.")
+    entries: Shape = None if sizes.shape is None else sizes.entries
+    if entries is not None and any(size is not None and size < 0 for size in entries):
+        raise invalid(f"A dimension cannot be negative, but the shape is {show(entries)}.")
+    return entries
+
+
+class Reshape(Op, name="Reshape"):
+    any_rank = kernel_checks_shapes = rearranges = True
+    static_inputs = (1,)
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, sizes: Array) -> Array:
+        target = sizes.tolist() if sizes.ndim else [sizes.item()]
+        if sizes.ndim > 1 or min(target, default=0) < -1:
+            raise ValueError("not a shape")
+        if 0 in target and -1 in target:
+            target = Reshape.shape(Operand(dtypes.bool, x.shape), Operand(dtypes.int32, sizes.shape, sizes))
+        return x.reshape(target)
+
+    @staticmethod
+    def shape(x: Operand, sizes: Operand) -> Any:
+        described_shape(Operand(sizes.dtype, sizes.shape))
+        target = None if sizes.shape is None else sizes.entries
+        if target is None:
+            return None
+        fixed = [size for size in target if size != -1]
+        if len(target) - len(fixed) > 1 or any(size is not None and size < 0 for size in fixed):
+            raise invalid(f"A shape may have one -1 and no other negative size, but it is {show(target)}.")
+        have, need = shapes.element_count(x.shape), shapes.element_count(fixed)
+        if have is None or need is None:
+            return tuple(None if size == -1 else size for size in target)
+        missing = have // need if need else math.prod(filter(None, x.shape)) // math.prod(filter(None, fixed))
+        result = tuple(missing if size == -1 else size for size in target)
+        if math.prod(result) != have:
+            raise invalid(f"Cannot reshape {show(x.shape)}, which has {have} elements, to {show(target)}.")
+        return result
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, sizes: Tensor) -> Gradients:
+        return (lambda: reshape(upstream, shape(x)),)
+
+
+class BroadcastTo(Op, name="BroadcastTo"):
+    any_rank = rearranges = True
+    static_inputs = (1,)
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, sizes: Array) -> Array:
+        target = sizes.reshape(-1).tolist()
+        if xp is np and math.prod(target) <= 4096:
+            # Filling a small array is several times faster than making a view.
+            filled = np.empty(target, x.dtype)
+            filled[...] = x
+            return filled
+        return xp.broadcast_to(x, target)
+
+    @staticmethod
+    def shape(x: Operand, sizes: Operand) -> Shape:
+        target = described_shape(sizes)
+        if target is None or x.shape is None:
+            return target
+        extra = len(target) - len(x.shape)
+        pairs = list(zip(x.shape, target[extra:], strict=False))
+        if extra < 0 or any(have not in (1, None, want) and want is not None for have, want in pairs):
+            raise invalid(f"Cannot broadcast a tensor of shape {show(x.shape)} to {show(target)}.")
+        return target[:extra] + tuple(have if want is None and have != 1 else want for have, want in pairs)
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, sizes: Tensor) -> Gradients:
+        return (lambda: sum_to_shape_of(x, upstream),)
+
+
+class SumTo(Op, name="SumTo"):
+    """Undoes a broadcast: sums over the axes that it added or stretched."""
+
+    any_rank = kernel_checks_shapes = True
+    static_inputs = (1,)
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, sizes: Array) -> Array:
+        target = tuple(sizes.tolist())
+        if target == x.shape:
+            return x
+        padded = (1,) * (x.ndim - len(target)) + target
+        axes = tuple(axis for axis, size in enumerate(padded) if size == 1)
+        return widened(x).sum(axes).reshape(target)
+
+    @staticmethod
+    def shape(x: Operand, sizes: Operand) -> Shape:
+        return described_shape(sizes)
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, sizes: Tensor) -> Gradients:
+        return (lambda: broadcast_to(upstream, shape(x)),)
+
+
+def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    """The shape of `input` as a vector. Unlike `input.shape`, it is complete while tracing too."""
+    tensor = convert_to_tensor(input)
+    dtype = dtypes.int32 if out_type is None else dtypes.as_dtype(out_type)
+    if shapes.is_static(tensor.dims):
+        return from_array(np.array(tensor.dims, dtype.numpy), dtype)
+    return apply(ShapeOf, tensor, dtype=dtype)
+
+
+def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+    """The elements of `tensor`, in order, with another shape. One size may be -1, to take up the rest."""
+    return apply(Reshape, convert_to_tensor(tensor), convert_index(shape, "A shape"))
+
+
+def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    """`input` repeated along new leading axes, and along those of size 1, to have `shape`."""
+    return apply(BroadcastTo, convert_to_tensor(input), convert_index(shape, "A shape"))
+
+
+def sum_to_shape_of(x: Tensor, gradient: Tensor) -> Tensor:
+    """The gradient for `x`, given that for the result of broadcasting it."""
+    if x.dims == gradient.dims and shapes.is_static(x.dims):
+        return gradient
+    return apply(SumTo, gradient, shape(x))

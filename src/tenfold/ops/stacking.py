@@ -1,0 +1,138 @@
+"""Joining tensors along an axis, and taking them apart again."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import literals, shapes
+from tenfold.core.conversion import convert_to_tensor, convert_together, static_attribute
+from tenfold.core.dispatch import apply, apply_many
+from tenfold.core.dtypes import DType
+from tenfold.core.errors import invalid
+from tenfold.core.op import Op
+from tenfold.core.shapes import Shape, show
+from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops import identity, indexing, shaping
+from tenfold.ops.rules import Array, Gradients, Namespace
+
+
+class Stack(Op, name="Stack"):
+    same_dtype = slice(None)
+    any_rank = kernel_checks_shapes = rearranges = True
+
+    @staticmethod
+    def kernel(xp: Namespace, *parts: Array, axis: int) -> Array:
+        return xp.stack(parts, axis)
+
+    @staticmethod
+    def shape(*parts: Operand, axis: int) -> Shape:
+        merge = functools.partial(shapes.merge, what="The shapes of stacked tensors")
+        common = functools.reduce(merge, [part.shape for part in parts])
+        if common is None:
+            return None
+        axis = shapes.normalise_axis(axis, len(common) + 1)
+        return (*common[:axis], len(parts), *common[axis:])
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, *parts: Tensor, axis: int) -> Gradients:
+        rows = apply_many(Unstack, upstream, count=len(parts), axis=axis)
+        return [functools.partial(rows.__getitem__, position) for position in range(len(parts))]
+
+
+class Unstack(Op, name="Unstack"):
+    multiple_results = any_rank = rearranges = True
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, count: int, axis: int) -> Sequence[Array]:
+        rows = xp.moveaxis(x, axis, 0)
+        return [rows[position, ...] for position in range(count)]
+
+    @staticmethod
+    def dtype(x: Operand, *, count: int, axis: int) -> Sequence[DType]:
+        return [x.dtype] * count
+
+    @staticmethod
+    def shape(x: Operand, *, count: int, axis: int) -> Sequence[Shape]:
+        if x.shape is None:
+            return [None] * count
+        axis = shapes.normalise_axis(axis, len(x.shape))
+        if x.shape[axis] not in (None, count):
+            raise invalid(f"Cannot unstack {count} tensors along axis {axis} of shape {show(x.shape)}.")
+        return [x.shape[:axis] + x.shape[axis + 1 :]] * count
+
+    @staticmethod
+    def gradient(upstreams: Sequence[Tensor], results: Any, x: Tensor, *, count: int, axis: int) -> Gradients:
+        return (lambda: apply(Stack, *upstreams, axis=axis),)
+
+
+class Concat(Op, name="Concat"):
+    same_dtype = slice(None)
+    any_rank = kernel_checks_shapes = rearranges = True
+
+    @staticmethod
+    def kernel(xp: Namespace, *parts: Array, axis: int) -> Array:
+        return xp.concatenate(parts, axis)
+
+    @staticmethod
+    def shape(*parts: Operand, axis: int) -> Shape:
+        known = [part.shape for part in parts if part.shape is not None]
+        if not known:
+            return None
+        if not known[0]:
+            raise invalid("Cannot concatenate scalars.\n\nUse `tf.stack` to make a vector of them.")
+        axis = shapes.normalise_axis(axis, len(known[0]))
+        rests = [(*shape[:axis], None, *shape[axis + 1 :]) if len(shape) > axis else shape for shape in known]
+        merge = functools.partial(shapes.merge, what=f"Apart from axis {axis}, the shapes of concatenated tensors")
+        common: Any = functools.reduce(merge, rests)
+        sizes = [None if part.shape is None else part.shape[axis] for part in parts]
+        return (*common[:axis], None if None in sizes else sum(sizes), *common[axis + 1 :])  # type: ignore[arg-type]
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, *parts: Tensor, axis: int) -> Gradients:
+        edges = [0, *itertools.accumulate(size_along(part, axis) for part in parts)]
+        return [functools.partial(indexing.along_axis, upstream, axis, slice(*e)) for e in itertools.pairwise(edges)]
+
+
+def size_along(x: Tensor, axis: int) -> Any:
+    """The size of one axis: a Python number if it is known, and otherwise a tensor."""
+    known = None if x.dims is None else x.dims[axis]
+    return shaping.shape(x)[axis] if known is None else known
+
+
+def stack(values: Any, axis: Any = 0, name: str = "stack") -> Tensor:
+    """Tensors of one shape, joined along a new axis."""
+    axis = static_attribute(axis, "axis")
+    if axis == 0 and not (literals.is_sequence(values) and any(isinstance(v, np.ndarray) for v in values)):
+        return convert_to_tensor(values)
+    parts = convert_together(*values)
+    rank = parts[0].ndim
+    if rank is not None and not -rank - 1 <= axis <= rank:
+        raise ValueError(f"Cannot stack tensors of rank {rank} along axis {axis}.")
+    return apply(Stack, *parts, axis=axis)
+
+
+def unstack(value: Any, num: int | None = None, axis: Any = 0, name: str = "unstack") -> list[Tensor]:
+    """The slices of `value` along an axis, whose size `num` must give if it is not known while tracing."""
+    tensor, axis = convert_to_tensor(value), static_attribute(axis, "axis")
+    if num is None:
+        if tensor.ndim is not None and not -tensor.ndim <= axis < tensor.ndim:
+            raise ValueError(f"Cannot unstack a tensor of shape {tensor.shape} along axis {axis}.")
+        num = tensor.shape[axis]
+        if num is None:
+            raise ValueError(f"Cannot tell how many slices a tensor of shape {tensor.shape} has. Pass `num`.")
+    return apply_many(Unstack, tensor, count=static_attribute(num, "num"), axis=axis)
+
+
+def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
+    """Tensors joined along an existing axis."""
+    parts = convert_together(*(values if isinstance(values, list | tuple) else [values]))
+    if not parts:
+        raise invalid("`concat` needs at least one tensor.")
+    if len(parts) == 1:
+        return apply(identity.Identity, parts[0])
+    return apply(Concat, *parts, axis=static_attribute(axis, "axis"))

@@ -1,0 +1,182 @@
+"""The storage behind a variable, and the ops that read and write it through a handle."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import dtypes, errors, shapes
+from tenfold.core.dispatch import Opaque, apply, apply_many, as_array
+from tenfold.core.dtypes import DType
+from tenfold.core.op import OPS, Effect, Op, result_dtype
+from tenfold.core.shapes import Shape
+from tenfold.core.tensor import EagerTensor, Operand, Tensor
+from tenfold.ops.rules import Array, Gradients, Namespace, same_shape
+
+# Held while any variable is written, and while compiled code has taken over a variable's buffer.
+WRITE_LOCK = threading.RLock()
+_numbers = itertools.count()
+
+
+class Cell(Opaque):
+    """What a handle points to. Its value is a NumPy array or, once compiled code has used it, a JAX array."""
+
+    __slots__ = ("__weakref__", "dtype", "initialise", "name", "number", "owner", "shape", "trainable", "value")
+
+    def __init__(self, dtype: DType, shape: Shape, value: Array, name: str, trainable: bool = False) -> None:
+        self.dtype = dtype
+        # The declared shape, which every value has.
+        self.shape = shape
+        self.value = value
+        self.name = name
+        self.trainable = trainable
+        self.number = next(_numbers)
+        # The variable that users know this by. Graphs own the cell, so it outlives that object.
+        self.owner: weakref.ref[Any] | None = None
+        # For a variable made while tracing: computes its first value if that is needed before the graph has run.
+        self.initialise: Callable[[], Array] | None = None
+
+    def new_handle(self) -> EagerTensor:
+        return EagerTensor(self, dtypes.handle_of(self.dtype))
+
+    def read(self) -> Array:
+        with WRITE_LOCK:
+            if self.value is None:
+                if self.initialise is None:
+                    raise errors.FailedPreconditionError(None, None, f"The variable {self.name} has no value yet.")
+                self.value = self.initialise()
+            return np.asarray(self.value)
+
+
+def cell_of(handle: Tensor) -> Cell | None:
+    """The cell behind a handle, if that is known while tracing."""
+    while getattr(handle, "origin", None) is not None:
+        handle = handle.origin  # type: ignore[attr-defined]
+    return handle.array if isinstance(handle, EagerTensor) else None
+
+
+def is_unshared(holder: list[Array]) -> bool:
+    """Whether the only item of `holder` is an array that nothing else can see, so that it may be overwritten."""
+    return (
+        sys.getrefcount(holder[0]) == _UNSHARED_COUNT
+        and type(holder[0]) is np.ndarray
+        and holder[0].flags.owndata
+        and holder[0].flags.writeable
+    )
+
+
+# Measured, since what the call itself adds depends on the interpreter's version.
+_UNSHARED_COUNT = (lambda holder: sys.getrefcount(holder[0]))([np.zeros(1)])
+
+
+class ReadVariable(Op, name="ReadVariable"):
+    effect = Effect.READ
+    any_rank = kernel_checks_shapes = takes_partial_gradient = True
+    shape = staticmethod(same_shape)
+
+    @staticmethod
+    def kernel(xp: Namespace, cell: Cell) -> Array:
+        return cell.read()
+
+    @staticmethod
+    def dtype(handle: Operand) -> Any:
+        return handle.dtype.element
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, handle: Tensor) -> Gradients:
+        return (lambda: upstream,)
+
+    @staticmethod
+    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
+        return 0
+
+
+class _Write(Op):
+    effect = Effect.WRITE
+    multiple_results = any_rank = True
+
+    @staticmethod
+    def dtype(*operands: Operand, **attrs: Any) -> Sequence[DType]:
+        return ()
+
+
+class AssignVariable(_Write, name="AssignVariable"):
+    @staticmethod
+    def kernel(xp: Namespace, cell: Cell, value: Array) -> Sequence[Array]:
+        with WRITE_LOCK:
+            cell.value = value
+        return ()
+
+    @staticmethod
+    def shape(handle: Operand, value: Operand) -> Sequence[Shape]:
+        shapes.merge(handle.shape, value.shape, "The shapes of a variable and of its new value")
+        return ()
+
+
+class UpdateVariable(_Write, name="UpdateVariable"):
+    """Replaces a variable's value `v` by `by(v, *operands, **settings)` in one step, in place where that is safe."""
+
+    checks = True
+
+    @staticmethod
+    def kernel(xp: Namespace, cell: Cell, *arrays: Array, by: str, settings: Any) -> Sequence[Array]:
+        op, attrs = OPS[by], dict(settings)
+        with WRITE_LOCK:
+            held = [cell.read()]
+            shape = held[0].shape
+            try:
+                cell.value = None
+                in_place = op.update is not None and is_unshared(held)
+                found = op.update(held[0], *arrays, **attrs) if in_place else op.kernel(np, held[0], *arrays, **attrs)
+                shapes.merge(shape, np.shape(found), "The shapes of a variable before and after an update")
+                held[0] = as_array(found, cell.dtype)
+            finally:
+                cell.value = held[0]
+        return ()
+
+    @staticmethod
+    def _inner(handle: Operand) -> Operand:
+        return Operand(handle.dtype.element, handle.shape)  # type: ignore[arg-type]
+
+    @classmethod
+    def dtype(cls, *operands: Any, **attrs: Any) -> Sequence[DType]:
+        value = Operand(operands[0].dtype.element, None)
+        result_dtype(OPS[attrs["by"]], [value, *operands[1:]], dict(attrs["settings"]))
+        return ()
+
+    @classmethod
+    def shape(cls, handle: Operand, *operands: Operand, by: str, settings: Any) -> Sequence[Shape]:
+        if all(operand.shape is not None for operand in (handle, *operands)):
+            OPS[by].shape(cls._inner(handle), *operands, **dict(settings))
+        return ()
+
+    @classmethod
+    def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:
+        return OPS[attrs["by"]].can_fail(cls._inner(operands[0]), *operands[1:], **dict(attrs["settings"]))
+
+    @classmethod
+    def constant_inputs(cls, **attrs: Any) -> Sequence[int]:
+        return OPS[attrs["by"]].constant_inputs(**dict(attrs["settings"]))
+
+    @staticmethod
+    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
+        return OPS[attrs["by"]].work(inputs, inputs[:1], **dict(attrs["settings"]))
+
+
+def read(handle: Tensor) -> Tensor:
+    return apply(ReadVariable, handle)
+
+
+def assign(handle: Tensor, value: Tensor) -> None:
+    apply_many(AssignVariable, handle, value)
+
+
+def update(handle: Tensor, op: type[Op], *operands: Tensor, **attrs: Any) -> None:
+    """Replace the variable's value `v` by `apply(op, v, *operands, **attrs)`, which must have the same shape."""
+    apply_many(UpdateVariable, handle, *operands, by=op.name, settings=tuple(attrs.items()))

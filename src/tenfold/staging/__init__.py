@@ -1,0 +1,1 @@
+"""`function`: signatures, the trace cache, and the conversion of Python."""

@@ -1,0 +1,1 @@
+"""Variables, the creator stack, modules and random state."""

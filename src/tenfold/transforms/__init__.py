@@ -1,0 +1,1 @@
+"""Gradients, control flow and vectorising."""

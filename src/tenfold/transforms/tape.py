@@ -1,0 +1,257 @@
+"""`GradientTape`: records ops as they are applied, and runs the backward pass over them."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+from tenfold.core import nest
+from tenfold.core.context import context
+from tenfold.core.conversion import convert_like, convert_to_tensor, is_tensor
+from tenfold.core.op import Op, Record
+from tenfold.core.specs import CompositeTensor
+from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.ops.creation import ones_like, zeros_like
+from tenfold.ops.partial import PartialGradient
+from tenfold.ops.variables import cell_of
+from tenfold.transforms.backward import Totals, backpropagate, is_differentiable
+
+
+class UnconnectedGradients(enum.Enum):
+    """What stands for the gradient of a source that the target does not depend on."""
+
+    NONE = "none"
+    ZERO = "zero"
+
+
+def as_source(value: Any) -> Tensor:
+    """The tensor under which a tape knows `value`: for a variable, its handle."""
+    if isinstance(value, Tensor):
+        return value
+    if hasattr(value, "_should_act_as_resource_variable"):
+        return value.handle
+    message = f"A gradient is taken with respect to tensors and variables, but got {value!r}."
+    raise (ValueError if value is not None and not is_tensor(value) else TypeError)(message)
+
+
+class Recording:
+    """The ops that depend on a set of watched tensors, in the order in which they were applied."""
+
+    def __init__(self, watch_variables: bool) -> None:
+        self.records: list[Record] = []
+        self.watched: list[Tensor] = []
+        self._watch_variables = watch_variables
+        # By identity, which is safe since the two lists keep everything alive.
+        self._tracked: set[int] = set()
+
+    def watch(self, tensor: Tensor) -> None:
+        if id(tensor) not in self._tracked:
+            self._tracked.add(id(tensor))
+            self.watched.append(tensor)
+
+    def knows(self, tensor: Tensor) -> bool:
+        # A branch or a loop can gain results after it was recorded, so its node stands for them.
+        return id(tensor) in self._tracked or id(getattr(tensor, "node", None)) in self._tracked
+
+    def tracks(self, tensor: Tensor) -> bool:
+        if self.knows(tensor):
+            return True
+        if self._watch_variables and tensor.dtype.element and (cell := cell_of(tensor)) and cell.trainable:
+            self.watch(tensor)
+            return True
+        return False
+
+    def record(self, op: type[Op], inputs: Sequence[Tensor], outputs: list[Tensor], attrs: dict[str, Any]) -> None:
+        tracked, relevant = self._tracked, False
+        for tensor in inputs:
+            if id(tensor) in tracked or (
+                (type(tensor) is not EagerTensor or tensor.dtype.element) and self.tracks(tensor)
+            ):
+                relevant = True
+        if relevant and outputs and is_differentiable(op):
+            self.records.append(Record(op, inputs, outputs, attrs))
+            tracked.update([id(output) for output in outputs if output.dtype.is_differentiable])
+            if "graphs" in attrs:
+                tracked.add(id(outputs[0].node))  # type: ignore[attr-defined]
+
+    def gradients(self, seeds: Sequence[tuple[Tensor, Any]], sources: Sequence[Tensor]) -> list[Any]:
+        totals = Totals(seeds)
+        known = [source for source in sources if self.knows(source) or source in totals]
+        found = dict(zip(map(id, known), backpropagate(self.records, totals, known), strict=True))
+        return [found.get(id(source)) for source in sources]
+
+    @property
+    def listening(self) -> bool:
+        return self in context.recorders
+
+    def start(self) -> None:
+        context.recorders += (self,)
+
+    def stop(self) -> None:
+        context.recorders = tuple(recorder for recorder in context.recorders if recorder is not self)
+
+
+class GradientTape:
+    """Records what is computed inside its `with` block, so that it can be differentiated.
+
+    Trainable variables are watched as they are used, unless `watch_accessed_variables` is false. A tape gives
+    one set of gradients, or any number if it is `persistent`.
+    """
+
+    def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
+        self._persistent = persistent
+        self._watch_accessed_variables = watch_accessed_variables
+        self._recording: Recording | None = None
+        self._watched: list[Tensor] = []
+        self._open = False
+
+    def __enter__(self) -> Self:
+        if self._open:
+            raise ValueError("This tape is recording already. A tape cannot be nested in itself.")
+        self._current().start()
+        self._open = True
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._open and self._recording is not None:
+            self._recording.stop()
+        self._open = False
+
+    def _current(self) -> Recording:
+        if self._recording is None:
+            self._recording = Recording(self._watch_accessed_variables)
+            self._watched = self._recording.watched
+        return self._recording
+
+    def watch(self, tensor: Any) -> None:
+        """Record from here on what is computed from `tensor`, or from a nest of tensors and variables."""
+        for each in nest.flatten(tensor, expand_composites=True):
+            self._current().watch(as_source(each))
+
+    def watched_variables(self) -> tuple[Any, ...]:
+        """The variables that this tape watches, in the order in which they were made."""
+        from tenfold.state.variable import variable_of
+
+        cells = [cell for handle in self._watched if handle.dtype.element and (cell := cell_of(handle))]
+        return tuple(map(variable_of, sorted(cells, key=lambda cell: cell.number)))
+
+    @contextlib.contextmanager
+    def stop_recording(self) -> Iterator[None]:
+        """A scope that this tape does not see."""
+        if not self._open:
+            raise RuntimeError("`stop_recording` needs a tape that is recording.")
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+    def reset(self) -> None:
+        """Forget all that was recorded and watched, and go on recording."""
+        if not self._open:
+            raise ValueError("`reset` needs a tape that is recording.")
+        self.__exit__()
+        self._recording = None
+        self.__enter__()
+
+    def _take(self) -> Recording:
+        """The recording, which a tape that is not persistent gives up."""
+        recording = self._recording
+        if recording is None:
+            raise RuntimeError(
+                "This tape has given its one set of gradients, or has never recorded. "
+                "Make it with `tf.GradientTape(persistent=True)` to compute several."
+            )
+        if not self._persistent:
+            self.__exit__()
+            self._recording = None
+        return recording
+
+    def gradient(
+        self,
+        target: Any,
+        sources: Any,
+        output_gradients: Any = None,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+    ) -> Any:
+        """The gradient of the sum of `target` with respect to each of `sources`, in the structure of `sources`."""
+        unconnected = UnconnectedGradients(unconnected_gradients)
+        if target is None:
+            raise TypeError("The target of a gradient must be a tensor, a variable or a nest of them, but is None.")
+        flat_sources = [as_source(source) for source in nest.flatten(sources, expand_composites=True)]
+        targets = [self._as_target(each) for each in nest.flatten(target, expand_composites=True)]
+        weights = [None] * len(targets) if output_gradients is None else _flatten_weights(output_gradients)
+        if len(weights) != len(targets):
+            raise ValueError(f"There are {len(targets)} targets, but {len(weights)} output gradients.")
+        recording = self._take()
+        seeds = [
+            (each, ones_like(each) if weight is None else _as_weight(weight, each))
+            for each, weight in zip(targets, weights, strict=True)
+            if each.dtype.is_differentiable
+        ]
+        found = recording.gradients(seeds, flat_sources)
+        if unconnected is UnconnectedGradients.ZERO:
+            found = [zeros_like(s) if each is None else each for each, s in zip(found, flat_sources, strict=True)]
+        return pack_gradients(sources, found)
+
+    @staticmethod
+    def _as_target(value: Any) -> Tensor:
+        if not is_tensor(value):
+            raise TypeError(f"The target of a gradient must be a tensor or a variable, but got {value!r}.")
+        return as_source(value) if hasattr(value, "handle") else convert_to_tensor(value)
+
+    def jacobian(
+        self,
+        target: Any,
+        sources: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The derivative of each element of `target` by each element of each source, shaped `target + source`."""
+        from tenfold.transforms.jacobians import jacobian
+
+        zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+        flat_sources = [as_source(source) for source in nest.flatten(sources)]
+        return nest.pack_sequence_as(sources, jacobian(self._take(), self._as_target(target), flat_sources, zero))
+
+    def batch_jacobian(
+        self,
+        target: Any,
+        source: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Tensor:
+        """The Jacobian of each row of `target` by the same row of `source`, given that rows do not mix."""
+        from tenfold.transforms.jacobians import batch_jacobian
+
+        UnconnectedGradients(unconnected_gradients)
+        return batch_jacobian(self._take(), self._as_target(target), as_source(source))
+
+
+def _flatten_weights(output_gradients: Any) -> list[Any]:
+    leaves = nest.flatten(output_gradients)
+    return [part for leaf in leaves for part in nest.flatten(leaf, not isinstance(leaf, PartialGradient))]
+
+
+def _as_weight(weight: Any, target: Tensor) -> Any:
+    return weight if isinstance(weight, PartialGradient) else convert_like(weight, target.dtype.element or target.dtype)
+
+
+def pack_gradients(sources: Any, found: Sequence[Any]) -> Any:
+    """Gradients in the structure of their sources. That of a composite tensor keeps the source's indices."""
+    remaining = iter(found)
+
+    def pack(source: Any) -> Any:
+        if not isinstance(source, CompositeTensor):
+            return next(remaining)
+        parts = [(part, next(remaining)) for part in nest.flatten(source, expand_composites=True)]
+        if all(gradient is None for _, gradient in parts):
+            return None
+        filled = [convert_to_tensor(g) if g is not None and p.dtype.is_differentiable else p for p, g in parts]
+        return nest.pack_sequence_as(source, filled, expand_composites=True)
+
+    return nest.map_structure(pack, sources)

@@ -1,0 +1,82 @@
+"""Compare the op table's samples with a real TensorFlow: `python -m op_table.conformance PYTHON [PREFIX...]`.
+
+PYTHON is an interpreter that has TensorFlow. Values, dtypes, shapes, gradients and exception classes are compared.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from op_table.sample import all_samples, as_arrays, assert_same, gradients_of, is_inexact, results_of
+
+
+def chosen(prefixes):
+    return {name: sample for name, sample in all_samples().items() if name.startswith(tuple(prefixes or [""]))}
+
+
+def attempt(tf, stage, sample):
+    try:
+        return as_arrays(stage(tf, sample, [tf.constant(array) for array in sample.inputs]))
+    except Exception as error:
+        return {"classes": [kind.__name__ for kind in type(error).__mro__], "text": str(error)[:300]}
+
+
+def observe(tf, sample):
+    seen = {"results": attempt(tf, results_of, sample)}
+    if not sample.raises and any(map(is_inexact, sample.inputs)):
+        seen["gradients"] = attempt(tf, gradients_of, sample)
+    return seen
+
+
+def difference(ours, theirs, sample):
+    for stage, reference in theirs.items():
+        found = ours[stage]
+        if isinstance(reference, dict):
+            if stage == "gradients":
+                continue  # TensorFlow has no gradient here, so any is an extension
+            if not sample.raises or not isinstance(found, dict) or reference["classes"][0] not in found["classes"]:
+                return f"TensorFlow raises {reference['classes'][0]}: {reference['text']}\ntenfold gives {found}"
+        elif isinstance(found, dict):
+            return f"{stage}: only tenfold raises {found['classes'][0]}: {found['text']}"
+        else:
+            try:
+                assert_same(found, reference, sample.tolerance)
+            except AssertionError as error:
+                return f"{stage}: {error}\ntenfold gives {found}\nTensorFlow gives {reference}"
+    return None
+
+
+def observe_tensorflow(path, *prefixes):
+    import tensorflow as tf
+
+    Path(path).write_bytes(pickle.dumps({name: observe(tf, sample) for name, sample in chosen(prefixes).items()}))
+
+
+def main(python, *prefixes):
+    import tenfold as tf
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "observed.pickle")
+        environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent), "TF_CPP_MIN_LOG_LEVEL": "3"}
+        command = [python, "-m", "op_table.conformance", "--observe", path, *prefixes]
+        subprocess.run(command, env=environment, check=True)
+        reference = pickle.loads(path.read_bytes())
+    passed = failed = skipped = 0
+    for name, sample in chosen(prefixes).items():
+        why = None if sample.differs else difference(observe(tf, sample), reference[name], sample)
+        if why:
+            print(f"{name}: {why[:1500]}\n")
+        passed, failed, skipped = (
+            passed + (not why and not sample.differs),
+            failed + bool(why),
+            skipped + bool(sample.differs),
+        )
+    print(f"{passed} passed, {failed} failed, {skipped} skipped")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(observe_tensorflow(*sys.argv[2:]) if sys.argv[1] == "--observe" else main(*sys.argv[1:]))
