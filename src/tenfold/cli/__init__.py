@@ -1,0 +1,29 @@
+"""The `tenfold` command. Each subcommand is a module with a `SUMMARY` and a `main(arguments)`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from tenfold._version import __version__
+from tenfold.cli import run
+
+_COMMANDS = {"run": run}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs the command, by default with the arguments of this process, and returns its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(
+        prog="tenfold",
+        description="TensorFlow 2's programming model, on JAX and XLA.",
+        epilog="`tenfold COMMAND --help` describes a command.",
+    )
+    parser.add_argument("--version", action="version", version=f"tenfold {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in _COMMANDS.items():
+        commands.add_parser(name, help=command.SUMMARY)
+    # The rest is not parsed here, since much of it may belong to the user's program.
+    chosen = parser.parse_args(arguments[:1]).command
+    return _COMMANDS[chosen].main(arguments[1:])

@@ -1,0 +1,79 @@
+"""`tenfold run`: this process becomes a fresh Python, which starts with the alias.
+
+Python itself then runs the program, so `sys.argv`, `sys.path`, `__main__`, tracebacks, signals and the exit status
+need no imitation.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tenfold.compat._alias import aliased_environment
+
+SUMMARY = "run a Python program with tenfold as its TensorFlow"
+
+# With any of these, Python skips the start-up file that sets the alias.
+_ISOLATING = frozenset({"-E", "-I", "-S"})
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Runs the program that `arguments` name. Where the system can replace a process, this does not return."""
+    parser = argparse.ArgumentParser(
+        prog="tenfold run",
+        usage="%(prog)s [-h] [python options] (script.py | -m module | -c code | -) [argument ...]",
+        description="Runs a program as `python` does. In it, and in the Python processes that it starts, "
+        "`import tensorflow` gives tenfold.",
+        epilog="Python's own one-letter options, such as -u, -i and -W, are passed on.",
+        allow_abbrev=False,
+    )
+    options, program = _split(arguments)
+    # Long options are tenfold's, and one-letter options are Python's.
+    parser.parse_args([option for option in options if option.startswith("--") or option == "-h"])
+    python_options = [option for option in options if not option.startswith("--")]
+    if refused := _ISOLATING.intersection(python_options):
+        parser.error(f"Python cannot start with the alias under {min(refused)}. Call `tenfold.install()` instead.")
+    if not program:
+        parser.error("name a script, or give -m module, -c code, or - to read the program from standard input")
+
+    # Those of `python -u -m tenfold run ...` were meant for the program too.
+    inherited = [option for option in _split(sys.orig_argv[1:])[0] if option not in _ISOLATING]
+    return _become([sys.executable, *inherited, *python_options, *program], _environment())
+
+
+def _split(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Separates the leading options, one to an item, from the program and its arguments."""
+    options, rest = [], list(arguments)
+    while rest and rest[0].startswith("-") and rest[0] not in ("-", "--") and rest[0][1] not in "cm":
+        option = rest.pop(0)
+        if option in ("-W", "-X") and rest:
+            option += rest.pop(0)
+        elif option[1] not in "-WX" and len(option) > 2:  # Several in one, as in `-um module`.
+            rest.insert(0, f"-{option[2:]}")
+            option = option[:2]
+        options.append(option)
+    return options, rest
+
+
+def _environment() -> dict[str, str]:
+    environment = aliased_environment(os.environ)
+    # `python -m tenfold` may have found the package in the current folder, where a script would not look.
+    home = Path(__file__).parents[2]
+    if home == Path.cwd():
+        environment["PYTHONPATH"] += os.pathsep + str(home)
+    return environment
+
+
+def _become(command: list[str], environment: dict[str, str]) -> int:
+    if os.name == "posix":
+        os.execve(command[0], command, environment)
+    with subprocess.Popen(command, env=environment) as process:
+        while True:
+            try:
+                return process.wait()
+            except KeyboardInterrupt:  # The program gets it too, and decides whether to stop.
+                continue

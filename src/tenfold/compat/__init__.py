@@ -1,0 +1,28 @@
+"""`tf.compat`: conversions between text and bytes, and `tf.compat.v2`.
+
+The private modules of this package make tenfold stand in for the `tensorflow` package.
+"""
+
+from tenfold.compat._text import (
+    as_bytes,
+    as_str,
+    as_str_any,
+    as_text,
+    bytes_or_text_types,
+    complex_types,
+    integral_types,
+    path_to_str,
+    real_types,
+)
+
+__all__ = [
+    "as_bytes",
+    "as_str",
+    "as_str_any",
+    "as_text",
+    "bytes_or_text_types",
+    "complex_types",
+    "integral_types",
+    "path_to_str",
+    "real_types",
+]

@@ -1,0 +1,52 @@
+"""Making `import tensorflow` give tenfold."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from collections.abc import Mapping
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+from tenfold.compat._namespaces import ExistingModule, NamespaceFinder, mirror
+
+_STARTUP = str(Path(__file__).with_name("_startup"))
+_FINDER = NamespaceFinder("tensorflow")
+
+
+def install() -> None:
+    """Makes `tensorflow` resolve to tenfold in this process, even if TensorFlow is installed.
+
+    Call it before anything imports TensorFlow. Calling it again does nothing.
+    """
+    present = sys.modules.get("tensorflow")
+    if present is not None and present is not _tensorflow():
+        raise RuntimeError(
+            f"tenfold cannot stand in for `tensorflow`, which this process has already imported: {present!r}.\n\n"
+            "Call `tenfold.install()` before the first import of TensorFlow or of a library that uses it, "
+            "or start the program with `tenfold run`. In a notebook, restart the kernel first."
+        )
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+    sys.modules["tensorflow"] = _tensorflow()
+
+
+def aliased_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    """A copy of `environment` in which every Python process starts with the alias."""
+    entries = environment["PYTHONPATH"].split(os.pathsep) if environment.get("PYTHONPATH") else []
+    entries = [_STARTUP, *(entry for entry in entries if entry != _STARTUP)]
+    return {**environment, "PYTHONPATH": os.pathsep.join(entries)}
+
+
+@functools.cache
+def _tensorflow() -> ModuleType:
+    # The one module that is not tenfold's own under another name: it has another version, and hides the internals.
+    package = sys.modules["tenfold"]
+    view = ModuleType("tensorflow", package.__doc__)
+    view.__file__ = package.__file__
+    view.__package__ = "tensorflow"
+    view.__spec__ = ModuleSpec("tensorflow", ExistingModule(view), origin=view.__file__, is_package=True)  # type: ignore[arg-type]
+    mirror(package, view)
+    return view

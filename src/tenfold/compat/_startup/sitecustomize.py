@@ -1,0 +1,49 @@
+"""Run by each Python process that starts under `tenfold run`, which puts this folder on PYTHONPATH.
+
+It may run in any interpreter, with or without tenfold, so it imports tenfold only when `tensorflow` is imported.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+
+class AliasOnDemand:
+    """The finder and loader of `tensorflow`."""
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if fullname != "tensorflow":
+            return None
+        tenfold = importlib.util.find_spec("tenfold")
+        # Another environment keeps its own TensorFlow. Without an origin, this is just a folder called "tenfold".
+        if tenfold is None or tenfold.origin is None:
+            return None
+        return ModuleSpec(fullname, self, origin=tenfold.origin, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        importlib.import_module("tenfold").install()
+        return sys.modules["tensorflow"]
+
+    def exec_module(self, module: ModuleType) -> None:
+        """The module is complete when it is created."""
+
+
+def step_aside() -> None:
+    """Leaves `sys.path` as it would have been, and runs the `sitecustomize` that this one hides."""
+    here = os.path.dirname(__file__)
+    sys.path[:] = [entry for entry in sys.path if entry != here]
+    this = sys.modules.pop("sitecustomize")
+    try:
+        if importlib.util.find_spec("sitecustomize") is not None:
+            importlib.import_module("sitecustomize")
+    finally:
+        sys.modules.setdefault("sitecustomize", this)
+
+
+if __name__ == "sitecustomize":
+    sys.meta_path.insert(0, AliasOnDemand())
+    step_aside()
