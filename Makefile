@@ -1,0 +1,47 @@
+# Each target sets up what it needs. PYTHON is the interpreter, 3.11 or later, that environments are made from.
+PYTHON ?= python3
+BIN := .venv/bin
+
+# TensorFlow is no dependency of the project, so the copy that `conformance` compares with lives outside it.
+TENSORFLOW_VERSION := 2.22.0
+TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TENSORFLOW_VERSION)
+
+.PHONY: test demo conformance tensorflow
+.NOTPARALLEL:
+
+test: .venv/.has-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2 $(ARGS)
+
+demo: .venv/.has-demo
+	$(BIN)/tenfold run examples/forecast.py $(ARGS)
+
+conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
+	PYTHONPATH=tests $(BIN)/python -m op_table.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
+
+# Installs $(2) into the environment $(1). One whose last set-up did not finish may hold half a package, so it is
+# made again.
+define install
+	@if [ -e "$(1)/.unfinished" ]; then rm -rf "$(1)"; fi
+	@mkdir -p "$(1)" && touch "$(1)/.unfinished"
+	@[ -x "$(1)/bin/pip" ] || $(PYTHON) -m venv "$(1)"
+	"$(1)/bin/python" -m pip install --quiet --disable-pip-version-check $(2)
+	@rm "$(1)/.unfinished"
+endef
+
+# One stamp for each extra of pyproject.toml. None counts while a set-up is unfinished.
+.venv/.has-%: pyproject.toml $(if $(wildcard .venv/.unfinished),again)
+	$(call install,.venv,--editable ".[$*]")
+	@touch $@
+
+.PHONY: again
+again:
+
+tensorflow:
+ifeq ($(shell test -e "$(TENSORFLOW_ENV)/.has-tensorflow" && echo yes),)
+	$(call install,$(TENSORFLOW_ENV),tensorflow==$(TENSORFLOW_VERSION))
+	@touch "$(TENSORFLOW_ENV)/.has-tensorflow"
+endif
