@@ -134,6 +134,24 @@ class FloorMod(IntegerDivision, name="FloorMod"):
         return lambda: sum_to_shape_of(x, upstream), lambda: -sum_to_shape_of(y, upstream * (x // y))
 
 
+class TruncateDivide(IntegerDivision, name="TruncateDivide"):
+    @classmethod
+    def kernel(cls, xp: Namespace, x: Array, y: Array) -> Array:
+        cls.check_divisor(y)
+        return (x - xp.fmod(x, y)) // y if y.dtype.kind in "iu" else xp.trunc(x / y)
+
+
+class TruncateMod(IntegerDivision, name="TruncateMod"):
+    @classmethod
+    def kernel(cls, xp: Namespace, x: Array, y: Array) -> Array:
+        cls.check_divisor(y)
+        return xp.fmod(x, y)
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, y: Tensor) -> Gradients:
+        return lambda: sum_to_shape_of(x, upstream), lambda: -sum_to_shape_of(y, upstream * truncatediv(x, y))
+
+
 class Power(Elementwise, name="Power"):
     dtypes = dtypes.INEXACT | dtypes.SIGNED
     checks = True
@@ -264,8 +282,8 @@ def multiply(x: Any, y: Any, name: str | None = None) -> Tensor:
     return apply(Multiply, *convert_together(x, y))
 
 
-def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
-    """`x / y`. Integers of up to 16 bits give float32, and wider ones float64."""
+def division_operands(x: Any, y: Any) -> tuple[Tensor, Tensor]:
+    """The operands of a true division, with integers promoted to floats."""
     first, second = convert_together(x, y)
     if first.dtype is not second.dtype:
         message = f"`/` needs tensors of one dtype, but got {first.dtype.name} and {second.dtype.name}."
@@ -273,7 +291,27 @@ def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
     if first.dtype.is_integer:
         dtype = dtypes.float32 if first.dtype.size <= 2 else dtypes.float64
         first, second = casting.cast(first, dtype), casting.cast(second, dtype)
-    return apply(Divide, first, second)
+    return first, second
+
+
+def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`. Integers of up to 16 bits give float32, and wider ones float64."""
+    return apply(Divide, *division_operands(x, y))
+
+
+def realdiv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y` for floats and complex numbers. Integers are not promoted."""
+    return apply(Divide, *convert_together(x, y))
+
+
+def truncatediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """The quotient rounded toward zero, as in C."""
+    return apply(TruncateDivide, *convert_together(x, y))
+
+
+def truncatemod(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """The remainder, with the sign of `x`, as in C."""
+    return apply(TruncateMod, *convert_together(x, y))
 
 
 def divide(x: Any, y: Any, name: str | None = None) -> Tensor:

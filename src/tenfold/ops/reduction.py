@@ -14,7 +14,7 @@ from tenfold.core.errors import invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import casting, shaping
+from tenfold.ops import arithmetic, casting, creation, cumulative, elementary, identity, logic, shaping
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
 
 Axes: TypeAlias = tuple[int, ...] | None
@@ -103,6 +103,62 @@ class Product(Reduction, name="Product"):
         x = widened(x)
         return x.prod(axes, x.dtype, keepdims=keepdims)
 
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, *, axes: Axes, keepdims: bool) -> Gradients:
+        # Dividing the result by each element would fail at zeros. Multiply the other elements, one axis at a time.
+        rest = shaping.reshape(x, [-1]) if axes is None else x
+        others = creation.ones_like(rest)
+        for axis in (0,) if axes is None else axes:
+            others *= cumulative.cumprod(rest, axis, True) * cumulative.cumprod(rest, axis, True, reverse=True)
+            rest = reduce_prod(rest, axis, keepdims=True)
+        others = shaping.reshape(others, shaping.shape(x))
+        return (lambda: _with_kept_axes(upstream, x, axes, keepdims) * casting.conj(others),)
+
+
+def _with_kept_axes(reduced: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
+    """The result of a reduction, in a shape that broadcasts against `x`."""
+    return reduced if keepdims or axes is None else unreduce(reduced, x, axes=axes, keepdims=False)
+
+
+class _Extremum(Reduction):
+    dtypes = dtypes.REAL
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, *, axes: Axes, keepdims: bool) -> Gradients:
+        # Tied elements share the gradient equally.
+        wins = casting.cast(logic.equal(x, _with_kept_axes(result, x, axes, keepdims)), x.dtype)
+        return (lambda: wins * _with_kept_axes(upstream / reduce_sum(wins, axes, keepdims), x, axes, keepdims),)
+
+
+class Max(_Extremum, name="Max"):
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, axes: Axes, keepdims: bool) -> Array:
+        lowest = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -math.inf
+        return widened(x).max(axes, keepdims=keepdims, initial=None if x.size else lowest)
+
+
+class Min(_Extremum, name="Min"):
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, axes: Axes, keepdims: bool) -> Array:
+        highest = np.iinfo(x.dtype).max if x.dtype.kind in "iu" else math.inf
+        return widened(x).min(axes, keepdims=keepdims, initial=None if x.size else highest)
+
+
+class All(Reduction, name="All"):
+    dtypes = dtypes.BOOL
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, axes: Axes, keepdims: bool) -> Array:
+        return x.all(axes, keepdims=keepdims)
+
+
+class AnyOf(Reduction, name="Any"):
+    dtypes = dtypes.BOOL
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, axes: Axes, keepdims: bool) -> Array:
+        return x.any(axes, keepdims=keepdims)
+
 
 def reduce(op: type[Reduction], x: Any, axis: Any, keepdims: Any) -> Tensor:
     axes = static_attribute(axis, "axis")
@@ -122,3 +178,49 @@ def reduce_mean(input_tensor: Any, axis: Any = None, keepdims: bool = False, nam
 def reduce_prod(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The product over `axis`, or over everything."""
     return reduce(Product, input_tensor, axis, keepdims)
+
+
+def reduce_max(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+    """The largest element over `axis`, or over everything. NaN wins, and that of nothing is the lowest value."""
+    return reduce(Max, input_tensor, axis, keepdims)
+
+
+def reduce_min(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+    """The smallest element over `axis`, or over everything. NaN wins, and that of nothing is the highest value."""
+    return reduce(Min, input_tensor, axis, keepdims)
+
+
+def reduce_all(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+    """Whether every element is true, over `axis` or over everything."""
+    return reduce(All, convert_to_tensor(input_tensor, dtype_hint=dtypes.bool), axis, keepdims)
+
+
+def reduce_any(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+    """Whether any element is true, over `axis` or over everything."""
+    return reduce(AnyOf, convert_to_tensor(input_tensor, dtype_hint=dtypes.bool), axis, keepdims)
+
+
+def reduce_logsumexp(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+    """`log(reduce_sum(exp(input_tensor)))`, without overflow."""
+    x = convert_to_tensor(input_tensor)
+    peak = reduce_max(identity.stop_gradient(x), axis, keepdims=True)
+    shift = logic.select(elementary.is_finite(peak), peak, 0)
+    logs = arithmetic.log(reduce_sum(elementary.exp(x - shift), axis, keepdims))
+    return logs + (shift if keepdims else reduce_sum(shift, axis))
+
+
+def _squared_magnitude(x: Tensor) -> Tensor:
+    return casting.cast(x * casting.conj(x), x.dtype.real_dtype) if x.dtype.is_complex else elementary.square(x)
+
+
+def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+    """The mean squared distance from the mean, over `axis` or over everything."""
+    x = convert_to_tensor(input_tensor)
+    if x.dtype.is_integer:
+        raise TypeError(f"A variance needs floats or complex numbers, but got {x.dtype.name}. Use `tf.cast` first.")
+    return reduce_mean(_squared_magnitude(x - reduce_mean(x, axis, keepdims=True)), axis, keepdims)
+
+
+def reduce_std(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
+    """The square root of `reduce_variance`."""
+    return elementary.sqrt(reduce_variance(input_tensor, axis, keepdims))

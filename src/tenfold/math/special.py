@@ -1,0 +1,3 @@
+"""Bessel functions, and other functions of mathematical physics."""
+
+__all__ = []
