@@ -48,6 +48,18 @@ def _children(value: Any, expand_composites: bool) -> Sequence[Any] | None:
     return list(value)
 
 
+def keyed_children(structure: Any) -> list[tuple[Any, Any]]:
+    """What a structure holds, in order, each with its key, field name or position."""
+    children = _children(structure, False) or ()
+    if isinstance(structure, Mapping):
+        keys: Any = _sorted_keys(structure)
+    elif hasattr(type(structure), "__attrs_attrs__"):
+        keys = [field.name for field in type(structure).__attrs_attrs__]
+    else:
+        keys = getattr(structure, "_fields", range(len(children)))
+    return list(zip(keys, children, strict=True))
+
+
 def _rebuild(template: Any, children: list[Any]) -> Any:
     kind = type(template)
     if kind is list or isinstance(template, range | MappingView):

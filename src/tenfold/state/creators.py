@@ -1,0 +1,61 @@
+"""The stack of variable creators, through which every request for a variable passes."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+Creator = Callable[..., Any]
+
+
+class _Stack(threading.local):
+    creators: tuple[Creator, ...] = ()
+
+
+_stack = _Stack()
+
+
+def active_creators() -> tuple[Creator, ...]:
+    """This thread's creators, outermost first."""
+    return _stack.creators
+
+
+@contextlib.contextmanager
+def using_creators(creators: tuple[Creator, ...]) -> Iterator[None]:
+    """Replace the whole stack, for code that runs later or elsewhere on behalf of whoever had `creators`."""
+    before = _stack.creators
+    try:
+        _stack.creators = creators
+        yield
+    finally:
+        _stack.creators = before
+
+
+@contextlib.contextmanager
+def variable_creator_scope(variable_creator: Creator) -> Iterator[None]:
+    """A scope in which this thread's `tf.Variable(...)` calls `variable_creator(next_creator, **request)`.
+
+    Whatever that returns is the result. It may pass the request on to `next_creator`, changed or not, which is
+    the creator of the enclosing scope or, in the end, the one that makes a plain variable.
+    """
+    if not callable(variable_creator):
+        raise TypeError(
+            f"A variable creator must be a function `creator(next_creator, **request)`, but got {variable_creator!r}. "
+            "To prefix the names of variables, use `tf.name_scope`."
+        )
+    with using_creators((*_stack.creators, variable_creator)):
+        yield
+
+
+def create(default: Callable[..., Any], request: dict[str, Any]) -> Any:
+    """Pass `request` down the stack, from the innermost creator to `default`."""
+    next_creator = default
+    for creator in _stack.creators:
+        next_creator = _link(creator, next_creator)
+    return next_creator(**request)
+
+
+def _link(creator: Creator, next_creator: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda **request: creator(next_creator, **request)

@@ -1,0 +1,99 @@
+"""The first value of a variable that is made while tracing."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from tenfold.core import errors
+from tenfold.core.context import switched
+from tenfold.core.dispatch import apply_many
+from tenfold.core.op import Effect
+from tenfold.core.tensor import Tensor
+from tenfold.graph.graph import Graph, Node
+from tenfold.graph.symbolic import SymbolicTensor
+from tenfold.ops.assignment import InitialiseVariable
+from tenfold.ops.replay import replay_node
+from tenfold.ops.rules import Array
+from tenfold.ops.variables import Cell, cell_of
+
+
+def initialise_in(graph: Graph, handle: Tensor, value: Tensor) -> None:
+    """Have `graph` give `value` to the new variable behind `handle`, at the point that its trace has reached."""
+    cell = handle.array
+    apply_many(InitialiseVariable, handle, value)
+    cell.value = value.operand.value
+    cell.initialise = EarlyValue(cell.name, graph, graph.nodes[-1])
+    graph.created.append(cell)
+
+
+class EarlyValue:
+    """Computes what an initialising node would assign, for a variable that is read before that node has run.
+
+    It runs only the nodes on which the value depends, and on copies of the variables that they use, so that
+    nothing is done twice if the graph runs later.
+    """
+
+    def __init__(self, name: str, graph: Graph, node: Node) -> None:
+        self._name = name
+        self._node = node
+        self.tensor = node.inputs[1]
+        # An enclosing graph goes on growing, and only what it holds now comes before the node.
+        self._earlier: list[tuple[list[Node], int]] = []
+        enclosing: Graph | None = graph
+        while enclosing is not None:
+            self._earlier.append((enclosing.nodes, len(enclosing.nodes)))
+            enclosing = enclosing.parent
+
+    def __call__(self) -> Array:
+        values: dict[int, Tensor] = {}
+
+        def value_of(tensor: Tensor) -> Tensor:
+            tensor = _outermost(tensor)
+            if id(tensor) not in values:
+                if isinstance(tensor, SymbolicTensor):
+                    raise self._needs_inputs()
+                values[id(tensor)] = _copy_of(tensor.array) if tensor.dtype.element else tensor
+            return values[id(tensor)]
+
+        with switched(None):
+            for node in reversed(list(self._needed_nodes())):
+                results = replay_node(node, [value_of(tensor) for tensor in node.inputs])
+                values.update(zip(map(id, node.outputs), results, strict=True))
+            return value_of(self.tensor).array
+
+    def _needed_nodes(self) -> Iterator[Node]:
+        """Last first: the nodes that compute the value, and those that write a variable which it then reads."""
+        needed = {id(_outermost(self.tensor))}
+        read: set[Cell | None] = set()
+        for node in itertools.chain.from_iterable(reversed(nodes[:count]) for nodes, count in self._earlier):
+            if node.op is InitialiseVariable:
+                continue
+            if any(id(output) in needed for output in node.outputs) or (
+                read and node.effect >= Effect.WRITE and not read.isdisjoint(map(cell_of, node.written_handles()))
+            ):
+                needed.update(id(_outermost(tensor)) for tensor in node.inputs)
+                read.update(cell_of(tensor) for tensor in node.inputs if tensor.dtype.element)
+                yield node
+
+    def _needs_inputs(self) -> errors.OpError:
+        error = errors.FailedPreconditionError(
+            None,
+            None,
+            f"The variable {self._name} has no value yet: its initial value depends on the arguments of a staged "
+            "function, which has not run as far as the line that makes it.\n\n"
+            "Call the function first, or give the variable an initial value that does not depend on its arguments.",
+        )
+        errors.locate(error, self._node.source)
+        return errors.also_as(error, ValueError)
+
+
+def _outermost(tensor: Tensor) -> Tensor:
+    """The tensor for which a capture stands."""
+    while isinstance(tensor, SymbolicTensor) and tensor.origin is not None:
+        tensor = tensor.origin
+    return tensor
+
+
+def _copy_of(cell: Cell) -> Tensor:
+    return Cell(cell.dtype, cell.shape, cell.read(), cell.name).new_handle()

@@ -1,0 +1,105 @@
+"""Objects that hold state, and how to find the state that they hold."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Attributes with this prefix are bookkeeping, and never children.
+PRIVATE_PREFIX = "_self_"
+
+
+class Trackable:
+    """An object with named children that are saved with it. Subclasses need not call any constructor."""
+
+    def _track_trackable(self, trackable: Any, name: str, overwrite: bool = False) -> Any:
+        """Make `trackable` the child called `name`, and return it."""
+        if not is_trackable(trackable):
+            raise TypeError(f"Only variables, modules and other trackable objects can be tracked, not {trackable!r}.")
+        tracked = vars(self).setdefault("_self_tracked", {})
+        if not overwrite and tracked.get(name, trackable) is not trackable:
+            raise ValueError(f"Another object is tracked as {name!r} already. Pass `overwrite=True` to replace it.")
+        tracked[name] = trackable
+        return trackable
+
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        """A new dictionary of the children by name. Each is a `Trackable`, or a container that holds one."""
+        return dict(vars(self).get("_self_tracked", ()))
+
+
+class AutoTrackable(Trackable):
+    """A trackable object whose children include whatever its attributes hold at the time of asking.
+
+    Lists, tuples and dictionaries are looked into, and are left as they are: nothing wraps them.
+    """
+
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        children = super()._trackable_children(save_type, **kwargs)
+        untracked = vars(self).get("_self_untracked", {})
+        for name, value in vars(self).items():
+            if name.startswith(PRIVATE_PREFIX) or (name in untracked and untracked[name] is value):
+                continue
+            if is_trackable(value):
+                children[name] = value
+            else:
+                children.pop(name, None)
+        return children
+
+
+def no_automatic_dependency_tracking(method: F) -> F:
+    """Decorate a method so that what it assigns to attributes does not become a child."""
+
+    @functools.wraps(method)
+    def untracked(self: Any, *args: Any, **kwargs: Any) -> Any:
+        state = vars(self)
+        before = dict(state)
+        state["_self_setattr_tracking"] = False
+        try:
+            return method(self, *args, **kwargs)
+        finally:
+            state["_self_setattr_tracking"] = before.get("_self_setattr_tracking", True)
+            assigned = {
+                name: value
+                for name, value in state.items()
+                if before.get(name) is not value and not name.startswith(PRIVATE_PREFIX)
+            }
+            state.setdefault("_self_untracked", {}).update(assigned)
+
+    return untracked  # type: ignore[return-value]
+
+
+def container_items(value: Any) -> Iterator[tuple[Any, Any]]:
+    """The keys and items of a list, tuple or mapping. Anything else has none."""
+    if isinstance(value, Mapping):
+        return iter(value.items())
+    if isinstance(value, list | tuple):
+        return zip(getattr(value, "_fields", range(len(value))), value, strict=True)
+    return iter(())
+
+
+def is_trackable(value: Any) -> bool:
+    """Whether `value` is a `Trackable`, or a container with one somewhere inside."""
+    pending, seen = [value], set()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Trackable):
+            return True
+        if id(value) not in seen:
+            seen.add(id(value))
+            pending += [item for _, item in container_items(value)]
+    return False
+
+
+def children_of(value: Any, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+    """The children of a trackable object or of a container, by the names that a checkpoint gives them."""
+    if isinstance(value, Trackable):
+        return value._trackable_children(save_type, **kwargs)
+    children = {key: item for key, item in container_items(value) if is_trackable(item)}
+    if isinstance(value, Mapping):
+        for key in children:
+            if not isinstance(key, str):
+                raise ValueError(f"A dictionary that holds state must have strings as its keys, but has {key!r}.")
+    return {str(key): item for key, item in children.items()}
