@@ -19,8 +19,10 @@ from tenfold.ops.arithmetic import (
 )
 from tenfold.ops.arithmetic import floormod as mod
 from tenfold.ops.arithmetic import pow_ as pow
+from tenfold.ops.bessel import bessel_i0, bessel_i0e, bessel_i1, bessel_i1e
 from tenfold.ops.casting import conj
 from tenfold.ops.complex import angle, imag, real
+from tenfold.ops.counting import bincount, confusion_matrix, count_nonzero, zero_fraction
 from tenfold.ops.cumulative import cumprod, cumsum, cumulative_logsumexp
 from tenfold.ops.elementary import (
     ceil,
@@ -44,6 +46,7 @@ from tenfold.ops.elementary import (
     tanh,
 )
 from tenfold.ops.elementary import round_ as round
+from tenfold.ops.formulas import accumulate_n, l2_normalize, polyval, scalar_mul, squared_difference
 from tenfold.ops.guarded import divide_no_nan, multiply_no_nan, reciprocal_no_nan, xdivy, xlog1py, xlogy
 from tenfold.ops.logic import (
     equal,
@@ -60,6 +63,7 @@ from tenfold.ops.logic import (
 from tenfold.ops.reduction import (
     reduce_all,
     reduce_any,
+    reduce_euclidean_norm,
     reduce_logsumexp,
     reduce_max,
     reduce_mean,
@@ -69,6 +73,7 @@ from tenfold.ops.reduction import (
     reduce_sum,
     reduce_variance,
 )
+from tenfold.ops.searching import in_top_k, invert_permutation, is_non_decreasing, is_strictly_increasing
 from tenfold.ops.segments import (
     segment_max,
     segment_mean,
@@ -83,11 +88,26 @@ from tenfold.ops.segments import (
     unsorted_segment_sum,
 )
 from tenfold.ops.sorting import argmax, argmin, top_k
-from tenfold.ops.special import digamma, erf, erfc, erfinv, lgamma, ndtri, polygamma
+from tenfold.ops.special import (
+    betainc,
+    digamma,
+    erf,
+    erfc,
+    erfcinv,
+    erfinv,
+    igamma,
+    igammac,
+    lbeta,
+    lgamma,
+    ndtri,
+    polygamma,
+    zeta,
+)
 from tenfold.ops.trigonometry import acos, acosh, asin, asinh, atan, atan2, atanh, cos, cosh, sin, sinh, tan
 
 __all__ = [
     "abs",
+    "accumulate_n",
     "acos",
     "acosh",
     "add",
@@ -100,10 +120,18 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "bessel_i0",
+    "bessel_i0e",
+    "bessel_i1",
+    "bessel_i1e",
+    "betainc",
+    "bincount",
     "ceil",
+    "confusion_matrix",
     "conj",
     "cos",
     "cosh",
+    "count_nonzero",
     "cumprod",
     "cumsum",
     "cumulative_logsumexp",
@@ -113,6 +141,7 @@ __all__ = [
     "equal",
     "erf",
     "erfc",
+    "erfcinv",
     "erfinv",
     "exp",
     "expm1",
@@ -121,10 +150,18 @@ __all__ = [
     "floormod",
     "greater",
     "greater_equal",
+    "igamma",
+    "igammac",
     "imag",
+    "in_top_k",
+    "invert_permutation",
     "is_finite",
     "is_inf",
     "is_nan",
+    "is_non_decreasing",
+    "is_strictly_increasing",
+    "l2_normalize",
+    "lbeta",
     "less",
     "less_equal",
     "lgamma",
@@ -145,12 +182,14 @@ __all__ = [
     "nextafter",
     "not_equal",
     "polygamma",
+    "polyval",
     "pow",
     "real",
     "reciprocal",
     "reciprocal_no_nan",
     "reduce_all",
     "reduce_any",
+    "reduce_euclidean_norm",
     "reduce_logsumexp",
     "reduce_max",
     "reduce_mean",
@@ -162,6 +201,7 @@ __all__ = [
     "rint",
     "round",
     "rsqrt",
+    "scalar_mul",
     "segment_max",
     "segment_mean",
     "segment_min",
@@ -176,6 +216,7 @@ __all__ = [
     "special",
     "sqrt",
     "square",
+    "squared_difference",
     "subtract",
     "tan",
     "tanh",
@@ -190,4 +231,6 @@ __all__ = [
     "xdivy",
     "xlog1py",
     "xlogy",
+    "zero_fraction",
+    "zeta",
 ]

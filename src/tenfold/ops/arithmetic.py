@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -261,7 +262,7 @@ def add(x: Any, y: Any, name: str | None = None) -> Tensor:
 
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape."""
-    terms = [] if isinstance(inputs, Tensor) else list(inputs)
+    terms = [] if isinstance(inputs, Tensor) or not isinstance(inputs, Iterable) else list(inputs)
     if not terms:
         raise ValueError("`add_n` needs a list of at least one tensor.")
     return apply(AddN, *convert_together(*terms))

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, convert_together
 from tenfold.core.dispatch import apply
-from tenfold.core.op import Elementwise
 from tenfold.core.tensor import Tensor
+from tenfold.ops.pointwise import Named
 from tenfold.ops.rules import Array, Namespace
 
 
-class _OnBits(Elementwise):
-    function: ClassVar[str]
+class _OnBits(Named):
     dtypes = dtypes.INTEGER
-
-    @classmethod
-    def kernel(cls, xp: Namespace, *operands: Array) -> Array:
-        return getattr(xp, cls.function)(*operands)
 
 
 class BitwiseAnd(_OnBits, name="BitwiseAnd"):
@@ -35,6 +30,20 @@ class BitwiseXor(_OnBits, name="BitwiseXor"):
 
 class Invert(_OnBits, name="Invert"):
     function = "invert"
+
+
+class _Shift(_OnBits):
+    @classmethod
+    def kernel(cls, xp: Namespace, x: Array, places: Array) -> Array:
+        return super().kernel(xp, x, xp.clip(places, 0, 8 * x.dtype.itemsize - 1))
+
+
+class LeftShift(_Shift, name="LeftShift"):
+    function = "left_shift"
+
+
+class RightShift(_Shift, name="RightShift"):
+    function = "right_shift"
 
 
 def bitwise_and(x: Any, y: Any, name: str | None = None) -> Tensor:
@@ -55,3 +64,13 @@ def bitwise_xor(x: Any, y: Any, name: str | None = None) -> Tensor:
 def invert(x: Any, name: str | None = None) -> Tensor:
     """`x` with every bit flipped."""
     return apply(Invert, convert_to_tensor(x))
+
+
+def left_shift(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x` shifted up by `y` bits. `y` is kept between 0 and one less than the dtype's width."""
+    return apply(LeftShift, *convert_together(x, y))
+
+
+def right_shift(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x` shifted down by `y` bits, keeping its sign. `y` is limited as in `left_shift`."""
+    return apply(RightShift, *convert_together(x, y))

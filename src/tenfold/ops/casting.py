@@ -10,8 +10,9 @@ from tenfold.core import dtypes, errors
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
-from tenfold.core.op import Elementwise
-from tenfold.core.tensor import Tensor
+from tenfold.core.op import Elementwise, Op
+from tenfold.core.shapes import Shape, show
+from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.partial import PartialGradient
 from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute
 
@@ -49,6 +50,26 @@ class Conj(Elementwise, name="Conj"):
         return (lambda: conj(upstream),)
 
 
+class Bitcast(Op, name="Bitcast"):
+    dtype = staticmethod(dtype_attribute)
+    dtypes = dtypes.NUMERIC
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, dtype: DType) -> Array:
+        source = Operand(dtypes.BY_NUMPY[x.dtype], x.shape)
+        return x.ravel().view(dtype.numpy).reshape(Bitcast.shape(source, dtype=dtype))
+
+    @staticmethod
+    def shape(x: Operand, *, dtype: DType) -> Shape:
+        if dtype.size <= x.dtype.size:
+            return x.shape if dtype.size == x.dtype.size else (*x.shape, x.dtype.size // dtype.size)
+        parts = dtype.size // x.dtype.size
+        if x.shape[-1:] not in ((parts,), (None,)):
+            cause = f"Each {dtype.name} is made of {parts} {x.dtype.name} values"
+            raise errors.invalid(f"{cause}, so the last axis must have that size, but the shape is {show(x.shape)}.")
+        return x.shape[:-1]
+
+
 def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
     """`x` converted to `dtype`. Floats are truncated toward zero, and complex numbers lose their imaginary part."""
     dtype = dtypes.as_dtype(dtype)
@@ -65,7 +86,15 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
 
 def conj(x: Any, name: str | None = None) -> Tensor:
     """The complex conjugate of `x`. A real tensor is returned as it is."""
-    tensor = convert_to_tensor(x)
+    tensor = x if isinstance(x, Tensor) else convert_to_tensor(x)
     if not tensor.dtype.is_numeric:
         raise TypeError(f"`conj` needs numbers, but got {tensor.dtype.name}.")
     return apply(Conj, tensor) if tensor.dtype.is_complex else tensor
+
+
+def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
+    """The same bytes read as another dtype. A narrower one adds a last axis, and a wider one takes it away."""
+    dtype = dtypes.as_dtype(type)
+    if not dtype.is_numeric:
+        raise errors.invalid(f"Bytes can be read only as numbers, not as {dtype.name}.")
+    return apply(Bitcast, convert_to_tensor(input), dtype=dtype)

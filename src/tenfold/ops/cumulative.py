@@ -15,7 +15,7 @@ from tenfold.core.errors import invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import casting, guarded
+from tenfold.ops import casting, guarded, logic
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
 
 
@@ -60,9 +60,15 @@ class CumulativeProduct(_Cumulative, name="CumulativeProduct"):
     def gradient(
         upstream: Tensor, result: Tensor, x: Tensor, *, axis: int, exclusive: bool, reverse: bool
     ) -> Gradients:
-        # As in TensorFlow, an element that is zero gets a gradient of zero.
-        total = cumsum(upstream * casting.conj(result), axis, exclusive, not reverse)
-        return (lambda: guarded.divide_no_nan(total, casting.conj(x)),)
+        def times_own_element(products: Tensor) -> Tensor:
+            return cumsum(upstream * casting.conj(products), axis, exclusive, not reverse)
+
+        # A zero cannot be divided out, so the first in each row is replaced by one. Later zeros have no effect.
+        is_zero = logic.equal(x, 0)
+        is_first_zero = is_zero & logic.equal(cumsum(casting.cast(is_zero, dtypes.int32), axis, False, reverse), 1)
+        at_zero = times_own_element(cumprod(logic.select(is_first_zero, 1, x), axis, exclusive, reverse))
+        elsewhere = guarded.divide_no_nan(times_own_element(result), casting.conj(x))
+        return (lambda: logic.select(is_first_zero, at_zero, elsewhere),)
 
 
 class CumulativeLogSumExp(_Cumulative, name="CumulativeLogSumExp"):

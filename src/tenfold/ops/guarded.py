@@ -9,7 +9,7 @@ from tenfold.core.conversion import convert_to_tensor, convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Elementwise
 from tenfold.core.tensor import Tensor
-from tenfold.ops import arithmetic, casting, elementary, logic, shaping
+from tenfold.ops import arithmetic, casting, elementary, shaping
 from tenfold.ops.rules import Array, Gradients, Namespace
 
 
@@ -43,42 +43,43 @@ class DivideNoNan(_Guarded, name="DivideNoNan"):
         )
 
 
-class _ScaledByFirst(_Guarded):
-    """`x * f(y)`, or zero where `x` is. `partials(x, y)` gives functions for `f(y)` and for the derivative by `y`."""
-
-    partials: Any
-
-    @classmethod
-    def gradient(cls, upstream: Tensor, result: Tensor, x: Tensor, y: Tensor) -> Gradients:
-        by_x, by_y = cls.partials(x, y)
-        return (
-            lambda: shaping.sum_to_shape_of(x, upstream * casting.conj(logic.select(logic.equal(x, 0), 0, by_x()))),
-            lambda: shaping.sum_to_shape_of(y, upstream * casting.conj(by_y())),
-        )
-
-
-class Xdivy(_ScaledByFirst, name="Xdivy"):
-    partials = staticmethod(lambda x, y: (lambda: 1 / y, lambda: xdivy(-x, y * y)))
-
+class Xdivy(_Guarded, name="Xdivy"):
     @staticmethod
     def kernel(xp: Namespace, x: Array, y: Array) -> Array:
         return xp.where(x == 0, x, x / y)
 
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, y: Tensor) -> Gradients:
+        return (
+            lambda: shaping.sum_to_shape_of(x, upstream * casting.conj(xdivy(casting.cast(x != 0, x.dtype), y))),
+            lambda: shaping.sum_to_shape_of(y, upstream * casting.conj(xdivy(-x, y * y))),
+        )
 
-class Xlogy(_ScaledByFirst, name="Xlogy"):
-    partials = staticmethod(lambda x, y: (lambda: arithmetic.log(y), lambda: xdivy(x, y)))
 
+class Xlogy(_Guarded, name="Xlogy"):
     @staticmethod
     def kernel(xp: Namespace, x: Array, y: Array) -> Array:
         return xp.where(x == 0, x, x * xp.log(y))
 
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, y: Tensor) -> Gradients:
+        return (
+            lambda: shaping.sum_to_shape_of(x, upstream * casting.conj(arithmetic.log(y))),
+            lambda: shaping.sum_to_shape_of(y, upstream * casting.conj(xdivy(x, y))),
+        )
 
-class Xlog1py(_ScaledByFirst, name="Xlog1py"):
-    partials = staticmethod(lambda x, y: (lambda: elementary.log1p(y), lambda: xdivy(x, y + 1)))
 
+class Xlog1py(_Guarded, name="Xlog1py"):
     @staticmethod
     def kernel(xp: Namespace, x: Array, y: Array) -> Array:
         return xp.where(x == 0, x, x * xp.log1p(y))
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, y: Tensor) -> Gradients:
+        return (
+            lambda: shaping.sum_to_shape_of(x, upstream * casting.conj(elementary.log1p(y))),
+            lambda: shaping.sum_to_shape_of(y, upstream * casting.conj(xdivy(x, y + 1))),
+        )
 
 
 def multiply_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:

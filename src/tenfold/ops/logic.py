@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 from tenfold.core import dtypes
 from tenfold.core.conversion import convert_like, convert_to_tensor, convert_together
@@ -10,19 +10,13 @@ from tenfold.core.dispatch import apply
 from tenfold.core.errors import invalid
 from tenfold.core.op import Elementwise
 from tenfold.core.tensor import Tensor
+from tenfold.ops.pointwise import Named
 from tenfold.ops.rules import Array, Gradients, Namespace, always
 from tenfold.ops.shaping import sum_to_shape_of
 
 
-class _Predicate(Elementwise):
-    """A Boolean function that NumPy and JAX have under one name."""
-
-    function: ClassVar[str]
+class _Predicate(Named):
     dtype = staticmethod(always(dtypes.bool))
-
-    @classmethod
-    def kernel(cls, xp: Namespace, *operands: Array) -> Array:
-        return getattr(xp, cls.function)(*operands)
 
 
 class Equal(_Predicate, name="Equal"):

@@ -209,7 +209,8 @@ def reduce_logsumexp(input_tensor: Any, axis: Any = None, keepdims: bool = False
     return logs + (shift if keepdims else reduce_sum(shift, axis))
 
 
-def _squared_magnitude(x: Tensor) -> Tensor:
+def squared_magnitude(x: Tensor) -> Tensor:
+    """`abs(x) ** 2`, which is real and has a gradient at zero."""
     return casting.cast(x * casting.conj(x), x.dtype.real_dtype) if x.dtype.is_complex else elementary.square(x)
 
 
@@ -218,9 +219,18 @@ def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False,
     x = convert_to_tensor(input_tensor)
     if x.dtype.is_integer:
         raise TypeError(f"A variance needs floats or complex numbers, but got {x.dtype.name}. Use `tf.cast` first.")
-    return reduce_mean(_squared_magnitude(x - reduce_mean(x, axis, keepdims=True)), axis, keepdims)
+    return reduce_mean(squared_magnitude(x - reduce_mean(x, axis, keepdims=True)), axis, keepdims)
 
 
 def reduce_std(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The square root of `reduce_variance`."""
     return elementary.sqrt(reduce_variance(input_tensor, axis, keepdims))
+
+
+def reduce_euclidean_norm(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The square root of the sum of squared magnitudes. The dtype is kept, so that of integers is truncated."""
+    x = convert_to_tensor(input_tensor)
+    total = reduce_sum(squared_magnitude(x), axis, keepdims)
+    return casting.cast(elementary.sqrt(casting.cast(total, dtypes.float64) if x.dtype.is_integer else total), x.dtype)
