@@ -25,7 +25,7 @@ conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 # Installs $(2) into the environment $(1). One whose last set-up did not finish may hold half a package, so it is
 # made again.
 define install
-	@if [ -e "$(1)/.unfinished" ]; then rm -rf "$(1)"; fi
+	@if [ -e "$(1)/.unfinished" ]; then find "$(1)/" -mindepth 1 ! -name .unfinished -delete; fi
 	@mkdir -p "$(1)" && touch "$(1)/.unfinished"
 	@[ -x "$(1)/bin/pip" ] || $(PYTHON) -m venv "$(1)"
 	"$(1)/bin/python" -m pip install --quiet --disable-pip-version-check $(2)
