@@ -60,6 +60,7 @@ from tenfold.ops.logic import (
     logical_xor,
     not_equal,
 )
+from tenfold.ops.nn.softmax import log_softmax, softmax
 from tenfold.ops.reduction import (
     reduce_all,
     reduce_any,
@@ -168,6 +169,7 @@ __all__ = [
     "log",
     "log1p",
     "log_sigmoid",
+    "log_softmax",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -211,6 +213,7 @@ __all__ = [
     "sign",
     "sin",
     "sinh",
+    "softmax",
     "softplus",
     "softsign",
     "special",
