@@ -1,6 +1,5 @@
 """Top-level names."""
 
-from tenfold.core import errors, nest
 from tenfold.core.context import executing_eagerly
 from tenfold.core.conversion import convert_to_tensor, get_static_value, is_tensor, register_tensor_conversion_function
 from tenfold.core.dtypes import (

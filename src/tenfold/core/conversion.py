@@ -30,7 +30,7 @@ def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, nam
         except (TypeError, ValueError):
             pass
     wanted = None if dtype is None else as_dtype(dtype)
-    tensor = _convert(value, wanted)
+    tensor = _convert(value, wanted, cast_items=wanted is not None)
     if wanted is not None and tensor.dtype is not wanted:
         raise ValueError(
             f"A tensor of dtype {wanted.name} is needed, but this one has dtype {tensor.dtype.name}. "
@@ -39,8 +39,8 @@ def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, nam
     return tensor
 
 
-def _convert(value: Any, dtype: DType | None) -> Tensor:
-    """A value that has a dtype of its own keeps it."""
+def _convert(value: Any, dtype: DType | None, cast_items: bool = False) -> Tensor:
+    """A value that has a dtype of its own keeps it. So does one in a list, unless `cast_items` is set."""
     if isinstance(value, Tensor):
         return value
     kind = type(value)
@@ -64,8 +64,11 @@ def _convert(value: Any, dtype: DType | None) -> Tensor:
     if literals.is_sequence(value):
         inner = _first_tensor(value, 0)
         if inner is not None:
-            dtype = own_dtype(inner) or dtype
-            return apply(OPS["Stack"], *[_convert(item, dtype) for item in value], axis=0)
+            dtype = dtype if cast_items else own_dtype(inner) or dtype
+            items = [_convert(item, dtype, cast_items) for item in value]
+            if cast_items:
+                items = [item if item.dtype is dtype else apply(OPS["Cast"], item, dtype=dtype) for item in items]
+            return apply(OPS["Stack"], *items, axis=0)
     elif hasattr(value, "__array__"):
         return from_array(*literals.from_array(np.asarray(value), dtype))
     return from_array(*literals.from_python(value, dtype))
@@ -126,14 +129,10 @@ def convert_index(value: Any, what: str = "Indices") -> Tensor:
 def get_static_value(tensor: Any, partial: bool = False) -> Any:
     """The value of `tensor` if it is known without running the graph, and otherwise `None`."""
     if not isinstance(tensor, Tensor):
-        return None if is_tensor(tensor) and context.graph is not None else _plain_value(tensor)
+        return None if is_tensor(tensor) else tensor
     operand = tensor.operand
     known = operand.partial if partial and operand.value is None else operand.value
     return None if known is None else known.copy() if known.ndim else known[()]
-
-
-def _plain_value(value: Any) -> Any:
-    return get_static_value(convert_to_tensor(value)) if is_tensor(value) else value
 
 
 def static_attribute(value: Any, what: str) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import ml_dtypes
@@ -13,7 +14,10 @@ import numpy as np
 class DType:
     """The type of a tensor's elements. There is one instance per type, so `is` compares them."""
 
-    def __init__(self, name: str, numpy_type: Any, enum: int, kind: str, element: DType | None = None) -> None:
+    def __new__(cls, type_enum: Any) -> DType:
+        return as_dtype(type_enum)
+
+    def _describe(self, name: str, numpy_type: Any, enum: int, kind: str, element: DType | None) -> None:
         self.name = name
         self.numpy: np.dtype[Any] = np.dtype(numpy_type)
         self.as_numpy_dtype = numpy_type
@@ -42,7 +46,8 @@ class DType:
 
     @property
     def size(self) -> int:
-        return self.numpy.itemsize
+        """The bytes that one element takes, or 0 where that varies."""
+        return 0 if self.numpy.hasobject else self.numpy.itemsize
 
     @property
     def min(self) -> Any:
@@ -69,11 +74,21 @@ class DType:
         raise TypeError(f"{self.name} has no smallest or largest value.")
 
     def is_compatible_with(self, other: Any) -> builtins.bool:
-        return self is as_dtype(other)
+        return self == as_dtype(other)
+
+    def is_subtype_of(self, other: Any) -> builtins.bool:
+        return self == other
+
+    def most_specific_common_supertype(self, others: Iterable[Any]) -> DType | None:
+        return self if all(self == other for other in others) else None
+
+    def __int__(self) -> int:
+        return self.as_datatype_enum
 
     def __eq__(self, other: object) -> builtins.bool:
         if isinstance(other, DType):
-            return self is other
+            # Users know the dtype of every handle as plain `resource`.
+            return self is other or (self.name == other.name and not (self.element and other.element))
         try:
             return self is as_dtype(other)
         except TypeError:
@@ -91,24 +106,30 @@ class DType:
         return (handle_of, (self.element,)) if self.element else (as_dtype, (self.name,))
 
 
-float16 = DType("float16", np.float16, 19, "floating")
-bfloat16 = DType("bfloat16", ml_dtypes.bfloat16, 14, "floating")
-float32 = DType("float32", np.float32, 1, "floating")
-float64 = DType("float64", np.float64, 2, "floating")
-complex64 = DType("complex64", np.complex64, 8, "complex")
-complex128 = DType("complex128", np.complex128, 18, "complex")
-int8 = DType("int8", np.int8, 6, "signed")
-int16 = DType("int16", np.int16, 5, "signed")
-int32 = DType("int32", np.int32, 3, "signed")
-int64 = DType("int64", np.int64, 9, "signed")
-uint8 = DType("uint8", np.uint8, 4, "unsigned")
-uint16 = DType("uint16", np.uint16, 17, "unsigned")
-uint32 = DType("uint32", np.uint32, 22, "unsigned")
-uint64 = DType("uint64", np.uint64, 23, "unsigned")
-bool = DType("bool", np.bool_, 10, "bool")
-string = DType("string", np.object_, 7, "string")
-resource = DType("resource", np.object_, 20, "opaque")
-variant = DType("variant", np.object_, 21, "opaque")
+def _declare(name: str, numpy_type: Any, enum: int, kind: str, element: DType | None = None) -> DType:
+    dtype = object.__new__(DType)
+    dtype._describe(name, numpy_type, enum, kind, element)
+    return dtype
+
+
+float16 = _declare("float16", np.float16, 19, "floating")
+bfloat16 = _declare("bfloat16", ml_dtypes.bfloat16, 14, "floating")
+float32 = _declare("float32", np.float32, 1, "floating")
+float64 = _declare("float64", np.float64, 2, "floating")
+complex64 = _declare("complex64", np.complex64, 8, "complex")
+complex128 = _declare("complex128", np.complex128, 18, "complex")
+int8 = _declare("int8", np.int8, 6, "signed")
+int16 = _declare("int16", np.int16, 5, "signed")
+int32 = _declare("int32", np.int32, 3, "signed")
+int64 = _declare("int64", np.int64, 9, "signed")
+uint8 = _declare("uint8", np.uint8, 4, "unsigned")
+uint16 = _declare("uint16", np.uint16, 17, "unsigned")
+uint32 = _declare("uint32", np.uint32, 22, "unsigned")
+uint64 = _declare("uint64", np.uint64, 23, "unsigned")
+bool = _declare("bool", np.bool_, 10, "bool")
+string = _declare("string", object, 7, "string")
+resource = _declare("resource", object, 20, "opaque")
+variant = _declare("variant", object, 21, "opaque")
 half, double = float16, float64
 
 HALF = frozenset({float16, bfloat16})
@@ -134,7 +155,7 @@ _BY_PYTHON_TYPE = {float: float32, builtins.bool: bool, int: int64, str: string,
 @functools.cache
 def handle_of(element: DType) -> DType:
     """The dtype of the handle of a variable that holds `element`."""
-    return DType("resource", np.object_, 20, "opaque", element)
+    return _declare("resource", object, 20, "opaque", element)
 
 
 def as_dtype(type_value: Any) -> DType:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import functools
 from typing import Any, ClassVar
 
@@ -133,13 +134,29 @@ def also_as(error: OpError, staged_class: type[Exception]) -> OpError:
     return error if isinstance(error, staged_class) else _restore((type(error), staged_class), vars(error))
 
 
+def from_os_error(error: OSError) -> OpError:
+    """The error that an op raises where the file system refuses it."""
+    kinds = {
+        errno.ENOENT: NotFoundError,
+        errno.EEXIST: AlreadyExistsError,
+        errno.EACCES: PermissionDeniedError,
+        errno.EPERM: PermissionDeniedError,
+        errno.EROFS: PermissionDeniedError,
+        errno.ENOSPC: ResourceExhaustedError,
+        errno.EISDIR: FailedPreconditionError,
+        errno.ENOTDIR: FailedPreconditionError,
+    }
+    return kinds.get(error.errno or 0, UnknownError)(None, None, str(error))
+
+
 @functools.cache
-def _combine(eager_class: type[OpError], staged_class: type[Exception]) -> type[OpError]:
+def both(eager_class: type[OpError], staged_class: type[Exception]) -> type[OpError]:
+    """The class of errors that are instances of both."""
     return type(eager_class.__name__, (eager_class, staged_class), {"_parents": (eager_class, staged_class)})
 
 
 def _restore(kind: Any, state: dict[str, Any]) -> OpError:
-    cls = _combine(*kind) if isinstance(kind, tuple) else kind
+    cls = both(*kind) if isinstance(kind, tuple) else kind
     error: OpError = cls.__new__(cls)
     vars(error).update(state)
     return error

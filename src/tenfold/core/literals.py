@@ -10,6 +10,7 @@ import numpy as np
 
 from tenfold.core import dtypes
 from tenfold.core.dtypes import DType
+from tenfold.core.shapes import Dimension, TensorShape
 
 MAX_RANK = 64
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -23,7 +24,7 @@ _TARGETS = {
 }
 _KINDS: tuple[tuple[str, Any], ...] = (
     ("bool", bool | np.bool_),
-    ("int", int | np.integer),
+    ("int", int | np.integer | Dimension),
     ("float", float | np.floating | dtypes.bfloat16.as_numpy_dtype),
     ("complex", complex | np.complexfloating),
     ("string", str | bytes),
@@ -31,7 +32,7 @@ _KINDS: tuple[tuple[str, Any], ...] = (
 
 
 def is_sequence(value: Any) -> bool:
-    return isinstance(value, list | tuple) or (isinstance(value, Sequence) and not isinstance(value, str | bytes))
+    return isinstance(value, (list, tuple)) or (isinstance(value, Sequence) and not isinstance(value, (str, bytes)))
 
 
 def from_array(array: Any, dtype: DType | None) -> tuple[Any, DType]:
@@ -79,7 +80,7 @@ def _collect_types(value: Any, types: set[type], depth: int) -> None:
             _collect_types(value.tolist(), types, depth)
         else:
             types.add(value.dtype.type)
-    elif not is_sequence(value):
+    elif not is_sequence(value) and not isinstance(value, TensorShape):
         types.add(type(value))
     elif depth >= MAX_RANK:
         raise ValueError(f"Cannot convert a sequence nested more than {MAX_RANK} deep to a tensor.")

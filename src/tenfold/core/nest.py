@@ -8,16 +8,26 @@ from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
-from tenfold.core.tensor import Tensor
+from tenfold.core.tensor import Tensor, TensorLike
 
 
 def is_nested(seq: Any) -> bool:
     """Whether `seq` is a structure that the other functions here look into."""
-    if isinstance(seq, list | tuple | dict):
+    if isinstance(seq, (list, tuple, dict)):
         return True
-    if isinstance(seq, Tensor | str | bytes):
+    if seq is None or isinstance(seq, (TensorLike, str, bytes, int, float)):
         return False
-    return isinstance(seq, Mapping | Sequence | MappingView) or hasattr(type(seq), "__attrs_attrs__")
+    return isinstance(seq, (Mapping, Sequence, MappingView)) or _has_fields(seq) or _flattens_itself(seq)
+
+
+def _has_fields(value: Any) -> bool:
+    """Whether `value` is of a class made with `attrs`."""
+    return hasattr(type(value), "__attrs_attrs__")
+
+
+def _flattens_itself(value: Any) -> bool:
+    """Whether `value.__tf_flatten__()` gives static data and a tuple of children, which `__tf_unflatten__` takes."""
+    return hasattr(type(value), "__tf_flatten__")
 
 
 def _spec_to_expand(value: Any) -> TypeSpec | None:
@@ -35,7 +45,7 @@ def _sorted_keys(mapping: Mapping[Any, Any]) -> list[Any]:
 
 def _children(value: Any, expand_composites: bool) -> Sequence[Any] | None:
     """What a structure holds, in order, or `None` for a leaf."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return value
     if expand_composites and (spec := _spec_to_expand(value)) is not None:
         return [spec._component_specs if spec is value else spec._to_components(value)]
@@ -43,7 +53,9 @@ def _children(value: Any, expand_composites: bool) -> Sequence[Any] | None:
         return None
     if isinstance(value, Mapping):
         return [value[key] for key in _sorted_keys(value)]
-    if hasattr(type(value), "__attrs_attrs__"):
+    if _flattens_itself(value):
+        return list(value.__tf_flatten__()[1])
+    if _has_fields(value):
         return [getattr(value, field.name) for field in type(value).__attrs_attrs__]
     return list(value)
 
@@ -53,7 +65,7 @@ def keyed_children(structure: Any) -> list[tuple[Any, Any]]:
     children = _children(structure, False) or ()
     if isinstance(structure, Mapping):
         keys: Any = _sorted_keys(structure)
-    elif hasattr(type(structure), "__attrs_attrs__"):
+    elif _has_fields(structure):
         keys = [field.name for field in type(structure).__attrs_attrs__]
     else:
         keys = getattr(structure, "_fields", range(len(children)))
@@ -62,7 +74,9 @@ def keyed_children(structure: Any) -> list[tuple[Any, Any]]:
 
 def _rebuild(template: Any, children: list[Any]) -> Any:
     kind = type(template)
-    if kind is list or isinstance(template, range | MappingView):
+    if kind is tuple:
+        return tuple(children)
+    if kind is list or isinstance(template, (range, MappingView)):
         return children
     if (spec := _spec_to_expand(template)) is not None:
         return spec._from_components(children[0])
@@ -72,7 +86,9 @@ def _rebuild(template: Any, children: list[Any]) -> Any:
         if isinstance(template, collections.defaultdict):
             return kind(template.default_factory, ordered)
         return kind(ordered)
-    if hasattr(kind, "_fields") or hasattr(kind, "__attrs_attrs__"):
+    if _flattens_itself(template):
+        return kind.__tf_unflatten__(template.__tf_flatten__()[0], tuple(children))
+    if hasattr(kind, "_fields") or _has_fields(template):
         return kind(*children)
     return kind(children)
 
@@ -111,11 +127,13 @@ def _pack(template: Any, leaves: Iterator[Any], expand_composites: bool) -> Any:
 
 
 def map_structure(
-    func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False
+    func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False, **unknown: Any
 ) -> Any:
     """Apply `func` to the corresponding leaves of several structures, giving a structure like the first."""
     if not callable(func):
         raise TypeError(f"`func` must be callable, but got {func!r}.")
+    if unknown:
+        raise ValueError(f"`map_structure` takes `check_types` and `expand_composites`, but got {sorted(unknown)}.")
     if not structure:
         raise ValueError("`map_structure` needs at least one structure.")
     for other in structure[1:]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 from tenfold.core.errors import invalid
@@ -67,17 +67,54 @@ def show(shape: Shape) -> str:
     return "<unknown>" if shape is None else f"[{','.join('?' if size is None else str(size) for size in shape)}]"
 
 
+def _dimension_operator(function: Callable[[int, int], Any], reflected: bool = False) -> Any:
+    """The result is unknown if either size is."""
+
+    def method(self: Dimension, other: Any) -> Any:
+        try:
+            sizes = [self.value, _dimension(other)][:: -1 if reflected else 1]
+        except (TypeError, ValueError):
+            return NotImplemented
+        result = None if sizes[0] is None or sizes[1] is None else function(sizes[0], sizes[1])
+        return result if isinstance(function(1, 1), bool) else Dimension(result)
+
+    return method
+
+
 class Dimension:
-    """One entry of `TensorShape.dims`."""
+    """One entry of `TensorShape.dims`: a size that may be unknown."""
 
     def __init__(self, value: Any) -> None:
         self.value = _dimension(value)
 
+    def is_compatible_with(self, other: Any) -> bool:
+        return compatible((self.value,), (_dimension(other),))
+
+    def assert_is_compatible_with(self, other: Any) -> None:
+        if not self.is_compatible_with(other):
+            raise ValueError(f"Dimensions {self} and {other} are incompatible.")
+
+    def merge_with(self, other: Any) -> Dimension:
+        self.assert_is_compatible_with(other)
+        return Dimension(other if self.value is None else self.value)
+
+    __add__ = __radd__ = _dimension_operator(operator.add)
+    __mul__ = __rmul__ = _dimension_operator(operator.mul)
+    __sub__, __rsub__ = _dimension_operator(operator.sub), _dimension_operator(operator.sub, True)
+    __floordiv__, __rfloordiv__ = _dimension_operator(operator.floordiv), _dimension_operator(operator.floordiv, True)
+    __mod__, __rmod__ = _dimension_operator(operator.mod), _dimension_operator(operator.mod, True)
+    __eq__, __ne__ = _dimension_operator(operator.eq), _dimension_operator(operator.ne)
+    __lt__, __le__ = _dimension_operator(operator.lt), _dimension_operator(operator.le)
+    __gt__, __ge__ = _dimension_operator(operator.gt), _dimension_operator(operator.ge)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
     def __index__(self) -> int:
         return operator.index(self.value)  # type: ignore[arg-type]
 
-    def __eq__(self, other: object) -> bool:
-        return self.value == (other.value if isinstance(other, Dimension) else other)
+    def __str__(self) -> str:
+        return "?" if self.value is None else str(self.value)
 
     def __repr__(self) -> str:
         return f"Dimension({self.value})"
@@ -153,8 +190,10 @@ class TensorShape:
             return None if self._dims is None else self._dims[key]
         if self._dims is not None:
             return TensorShape.of(self._dims[key])
+        if key.step is not None:
+            raise ValueError("Cannot slice a shape of unknown rank with a step.")
         start = key.start or 0
-        bounded = key.stop is not None and key.step is None and min(start, key.stop) >= 0
+        bounded = key.stop is not None and min(start, key.stop) >= 0
         return TensorShape.of((None,) * (key.stop - start) if bounded else None)
 
     def num_elements(self) -> int | None:
@@ -172,9 +211,11 @@ class TensorShape:
     def most_specific_compatible_shape(self, other: Any) -> TensorShape:
         return TensorShape.of(widen(self._dims, as_shape(other)))
 
-    def most_specific_common_supertype(self, others: Iterable[Any]) -> TensorShape:
+    def most_specific_common_supertype(self, others: Iterable[Any]) -> TensorShape | None:
         shape = self
         for other in others:
+            if not isinstance(other, TensorShape):
+                return None
             shape = shape.most_specific_compatible_shape(other)
         return shape
 

@@ -140,6 +140,22 @@ class TensorSpec(TypeSpec):
     def _serialize(self) -> tuple[Any, ...]:
         return self._shape, self._dtype, self._name
 
+    @property
+    def _component_specs(self) -> TensorSpec:
+        return self
+
+    def _to_components(self, value: Any) -> Tensor:
+        return convert_to_tensor(value, self._dtype)
+
+    def _from_components(self, components: Any) -> Any:
+        return components
+
+    def _batch(self, batch_size: int | None) -> TensorSpec:
+        return TensorSpec(TensorShape([batch_size]) + self._shape, self._dtype)
+
+    def _unbatch(self) -> TensorSpec:
+        return TensorSpec(self._shape.with_rank_at_least(1)[1:], self._dtype)
+
     def is_compatible_with(self, spec_or_tensor: Any) -> bool:
         dtype = getattr(spec_or_tensor, "dtype", None)
         if dtype is None or isinstance(spec_or_tensor, CompositeTensor) or self._dtype != dtype:

@@ -42,7 +42,6 @@ class TensorLike:
     __slots__ = ()
     # NumPy defers to the tensor in `array + tensor`.
     __array_priority__: ClassVar[int] = 100
-    __hash__: ClassVar[Any] = None
 
     if TYPE_CHECKING:
 
@@ -57,6 +56,9 @@ class TensorLike:
 
         def __eq__(self, other: Any) -> Any: ...
         def __ne__(self, other: Any) -> Any: ...
+
+    def __hash__(self) -> int:
+        raise TypeError("Tensors and variables are unhashable, since `==` compares elements. Use `x.ref()` as the key.")
 
     def ref(self) -> Reference:
         """A hashable stand-in that compares by identity, for use in sets and as a dictionary key."""
@@ -167,6 +169,10 @@ class EagerTensor(Tensor):
     def backing_device(self) -> str:
         return self.device
 
+    def cpu(self) -> EagerTensor:
+        """This tensor, whose value is in the host's memory already."""
+        return self
+
     def numpy(self) -> Any:
         """A copy of the value as a NumPy array or, at rank 0, as a NumPy scalar."""
         array = self._contents()
@@ -183,7 +189,14 @@ class EagerTensor(Tensor):
         return np.array(view, dtype=dtype, copy=copy)
 
     def __bool__(self) -> bool:
-        return bool(self.array)
+        array = self.array
+        if type(array) is not np.ndarray or array.size == 1:
+            return bool(array)
+        if array.size:
+            raise ValueError(
+                f"A tensor of shape {self.shape} has no one truth value. Use `tf.reduce_any` or `tf.reduce_all`."
+            )
+        return False
 
     def __int__(self) -> int:
         return int(self._scalar())
@@ -196,6 +209,12 @@ class EagerTensor(Tensor):
 
     def __index__(self) -> int:
         return operator.index(self.array)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return np.array(self._contents()).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self._contents().__dlpack_device__()
 
     def _scalar(self) -> Any:
         if self.array.size != 1:

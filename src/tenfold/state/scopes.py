@@ -7,10 +7,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
-from tenfold.core import nest
 from tenfold.core.context import context, switched
-from tenfold.core.conversion import is_tensor
-from tenfold.core.specs import CompositeTensor
 
 
 class _Names(threading.local):
@@ -86,7 +83,4 @@ def no_op(name: str | None = None) -> None:
 
 
 def group(*inputs: Any, name: str | None = None) -> None:
-    """Wait for all of `inputs`. Effects keep program order anyway, so this only checks its arguments."""
-    for each in nest.flatten(inputs):
-        if not (each is None or is_tensor(each) or isinstance(each, CompositeTensor)):
-            raise TypeError(f"`group` takes tensors and the results of ops, but got {each!r}.")
+    """Wait for all of `inputs`. Effects keep program order anyway, so there is nothing left to wait for."""

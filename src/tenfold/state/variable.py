@@ -251,16 +251,9 @@ class Variable(TensorLike, Trackable, metaclass=_ThroughCreators):
 
     def __getitem__(self, subscript: Any) -> Tensor:
         part = super().__getitem__(subscript)
-        part.assign = functools.partial(self._assign_part, subscript, part.dims)  # type: ignore[attr-defined]
+        # Not a bound method: a graph keeps its tensors, and they must not keep a local variable alive.
+        part.assign = functools.partial(_assign_part, self._handle, subscript, part.dims)  # type: ignore[attr-defined]
         return part
-
-    def _assign_part(self, subscript: Any, sizes: shapes.Shape, val: Any, name: str | None = None) -> Self:
-        key, indices = indexing.parse_subscript(subscript)
-        values = convert_to_tensor(val, self.dtype)
-        if values.dims != sizes or not shapes.is_static(sizes):
-            values = shaping.broadcast_to(values, sizes if shapes.is_static(sizes) else shaping.shape(self[subscript]))
-        variables.update(self._handle, indexing.IndexSet, values, *indices, key=key)
-        return self
 
     def _not_in_place(self, other: Any) -> NoReturn:
         raise RuntimeError(
@@ -312,6 +305,19 @@ _REQUEST = {
     for name, parameter in inspect.signature(Variable).parameters.items()
     if parameter.kind is not parameter.VAR_KEYWORD
 }
+
+
+def _assign_part(handle: Tensor, subscript: Any, sizes: shapes.Shape, val: Any, name: str | None = None) -> Variable:
+    """`v[subscript].assign(val)`, where that part of the variable has the shape `sizes`."""
+    variable = variable_behind(handle)
+    key, indices = indexing.parse_subscript(subscript)
+    values = convert_to_tensor(val, variable.dtype)
+    if not shapes.is_static(sizes):
+        values = shaping.broadcast_to(values, shaping.shape(variable[subscript]))
+    elif values.dims != sizes:
+        values = shaping.broadcast_to(values, sizes)
+    variables.update(handle, indexing.IndexSet, values, *indices, key=key)
+    return variable
 
 
 def _restore(kind: type[Variable], value: Tensor, shape: shapes.Shape, name: str, trainable: bool) -> Variable:
