@@ -59,6 +59,11 @@ def identity(input: Any, name: str | None = None) -> Any:
     return _pass_through(Identity, input)
 
 
+def identity_n(input: Any, name: str | None = None) -> list[Any]:
+    """A new tensor with the value of each in a list."""
+    return [identity(each) for each in input]
+
+
 def stop_gradient(input: Any, name: str | None = None) -> Any:
     """The value of `input`, through which no gradient flows."""
     return _pass_through(StopGradient, input)

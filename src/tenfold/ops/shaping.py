@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import dtypes, shapes
-from tenfold.core.conversion import convert_index, convert_to_tensor, from_array
+from tenfold.core.conversion import convert_index, convert_to_tensor, convert_together, from_array
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
-from tenfold.core.errors import invalid
+from tenfold.core.errors import OpError, invalid
 from tenfold.core.op import Op
-from tenfold.core.shapes import Shape, show
+from tenfold.core.shapes import Shape, TensorShape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, widened
 
@@ -33,6 +33,16 @@ class ShapeOf(Op, name="Shape"):
     @staticmethod
     def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
         return 0
+
+
+class SizeOf(ShapeOf, name="Size"):
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, dtype: DType) -> Array:
+        return np.array(math.prod(x.shape), dtype.numpy)
+
+    @staticmethod
+    def shape(x: Operand, *, dtype: DType) -> Shape:
+        return ()
 
 
 def described_shape(sizes: Operand) -> Shape:
@@ -111,6 +121,24 @@ class BroadcastTo(Op, name="BroadcastTo"):
         return (lambda: sum_to_shape_of(x, upstream),)
 
 
+class BroadcastShapes(Op, name="BroadcastShapes"):
+    same_dtype = slice(None)
+    any_rank = rearranges = True
+    static_inputs = (0, 1)
+
+    @staticmethod
+    def kernel(xp: Namespace, first: Array, second: Array) -> Array:
+        sizes = shapes.broadcast(tuple(first.tolist()), tuple(second.tolist()))
+        return np.array(sizes, object if None in sizes else first.dtype)
+
+    @staticmethod
+    def shape(first: Operand, second: Operand) -> Shape:
+        if first.shape == () or second.shape == ():
+            raise invalid("A shape must be a vector, but this one is a scalar.")
+        one, other = described_shape(first), described_shape(second)
+        return (None if one is None or other is None else max(len(one), len(other)),)
+
+
 class SumTo(Op, name="SumTo"):
     """Undoes a broadcast: sums over the axes that it added or stretched."""
 
@@ -144,6 +172,25 @@ def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     return apply(ShapeOf, tensor, dtype=dtype)
 
 
+def shape_n(input: Any, out_type: Any = dtypes.int32, name: str | None = None) -> list[Tensor]:
+    """The shape of each tensor in a list."""
+    return [shape(tensor, out_type) for tensor in input]
+
+
+def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    """The number of elements of `input`."""
+    tensor = convert_to_tensor(input)
+    dtype = dtypes.int32 if out_type is None else dtypes.as_dtype(out_type)
+    count = shapes.element_count(tensor.dims)
+    return apply(SizeOf, tensor, dtype=dtype) if count is None else from_array(np.array(count, dtype.numpy), dtype)
+
+
+def rank(input: Any, name: str | None = None) -> Tensor:
+    """The number of axes of `input`."""
+    tensor = convert_to_tensor(input)
+    return size(shape(tensor)) if tensor.dims is None else convert_to_tensor(len(tensor.dims))
+
+
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
     """The elements of `tensor`, in order, with another shape. One size may be -1, to take up the rest."""
     return apply(Reshape, convert_to_tensor(tensor), convert_index(shape, "A shape"))
@@ -152,6 +199,21 @@ def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
     """`input` repeated along new leading axes, and along those of size 1, to have `shape`."""
     return apply(BroadcastTo, convert_to_tensor(input), convert_index(shape, "A shape"))
+
+
+def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Tensor:
+    """The shape to which two shapes broadcast, with all three as vectors."""
+    both = convert_together(shape_x, shape_y, dtype_hint=dtypes.int32)
+    return apply(BroadcastShapes, *[convert_index(each, "A shape") for each in both])
+
+
+def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+    """The `TensorShape` to which two others broadcast."""
+    one, other = shapes.as_shape(shape_x), shapes.as_shape(shape_y)
+    try:
+        return TensorShape.of(None if one is None or other is None else shapes.broadcast(one, other))
+    except OpError as error:
+        raise ValueError(error.message) from None
 
 
 def sum_to_shape_of(x: Tensor, gradient: Tensor) -> Tensor:

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import literals, shapes
-from tenfold.core.conversion import convert_to_tensor, convert_together, static_attribute
+from tenfold.core.conversion import convert_index, convert_to_tensor, convert_together, static_attribute
 from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.dtypes import DType
 from tenfold.core.errors import invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import identity, indexing, shaping
+from tenfold.ops import axes, identity, indexing, shaping
 from tenfold.ops.rules import Array, Gradients, Namespace
 
 
@@ -53,7 +53,7 @@ class Unstack(Op, name="Unstack"):
         return [rows[position, ...] for position in range(count)]
 
     @staticmethod
-    def dtype(x: Operand, *, count: int, axis: int) -> Sequence[DType]:
+    def dtype(x: Operand, *others: Operand, count: int, axis: int) -> Sequence[DType]:
         return [x.dtype] * count
 
     @staticmethod
@@ -98,6 +98,60 @@ class Concat(Op, name="Concat"):
         return [functools.partial(indexing.along_axis, upstream, axis, slice(*e)) for e in itertools.pairwise(edges)]
 
 
+def _piece_sizes(total: Any, sizes: Sequence[Any]) -> list[Any]:
+    """The sizes of the pieces of an axis, checked against its `total`, with the one that is -1 worked out."""
+    fixed = [size for size in sizes if size != -1]
+    if len(sizes) - len(fixed) > 1 or any(size is not None and size < 0 for size in fixed):
+        raise invalid(
+            f"The sizes of a split may have one -1 and no other negative entry, but are {show(tuple(sizes))}."
+        )
+    rest = None if total is None or None in fixed else total - sum(fixed)
+    if rest is not None and (rest < 0 or (rest and len(fixed) == len(sizes))):
+        raise invalid(f"An axis of size {total} cannot be split into pieces of the sizes {show(tuple(sizes))}.")
+    return [rest if size == -1 else size for size in sizes]
+
+
+def _equal_sizes(total: Any, count: int) -> list[Any]:
+    if count < 1 or (total is not None and total % count):
+        raise invalid(f"An axis of size {total} cannot be split into {count} equal pieces.")
+    return [None if total is None else total // count] * count
+
+
+class Split(Op, name="Split"):
+    """Cuts an axis into `count` equal pieces or, as `SplitBySizes`, into those that a second input describes."""
+
+    multiple_results = any_rank = kernel_checks_shapes = rearranges = True
+    dtype = staticmethod(Unstack.dtype)
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, sizes: Array = None, *, count: int, axis: int) -> Sequence[Array]:
+        total, others = x.shape[axis], (slice(None),) * (axis % x.ndim)
+        if sizes is not None and sizes.shape != (count,):
+            raise ValueError("not one size for each piece")
+        widths = _equal_sizes(total, count) if sizes is None else _piece_sizes(total, sizes.tolist())
+        return [x[(*others, slice(*edges))] for edges in itertools.pairwise(itertools.accumulate(widths, initial=0))]
+
+    @staticmethod
+    def shape(x: Operand, sizes: Operand | None = None, *, count: int, axis: int) -> Sequence[Shape]:
+        if x.shape is None:
+            return [None] * count
+        axis = shapes.normalise_axis(axis, len(x.shape))
+        if sizes is None:
+            widths = _equal_sizes(x.shape[axis], count)
+        else:
+            shapes.merge(sizes.shape, (count,), "The shapes of the sizes of a split and of its `num` pieces")
+            widths = _piece_sizes(x.shape[axis], sizes.entries or [None] * count)
+        return [(*x.shape[:axis], width, *x.shape[axis + 1 :]) for width in widths]
+
+    @staticmethod
+    def gradient(upstreams: Sequence[Tensor], results: Any, *inputs: Tensor, count: int, axis: int) -> Gradients:
+        return (lambda: apply(Concat, *upstreams, axis=axis),)
+
+
+class SplitBySizes(Split, name="SplitBySizes"):
+    static_inputs = (1,)
+
+
 def size_along(x: Tensor, axis: int) -> Any:
     """The size of one axis: a Python number if it is known, and otherwise a tensor."""
     known = None if x.dims is None else x.dims[axis]
@@ -136,3 +190,22 @@ def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
     if len(parts) == 1:
         return apply(identity.Identity, parts[0])
     return apply(Concat, *parts, axis=static_attribute(axis, "axis"))
+
+
+def split(
+    value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str = "split"
+) -> list[Tensor]:
+    """`value` cut along an axis: into a number of equal pieces, or into pieces of listed sizes, one of which may be -1.
+
+    `num` gives the length of that list if it is not known while tracing.
+    """
+    tensor, axis = convert_to_tensor(value), axes.one_axis(axis)
+    if isinstance(num_or_size_splits, int | np.integer):
+        return apply_many(Split, tensor, count=int(num_or_size_splits), axis=axis)
+    sizes = convert_index(num_or_size_splits, "The sizes of a split")
+    if sizes.dims == ():
+        raise ValueError("The number of pieces of a split must be a Python integer, not a scalar tensor.")
+    count = sizes.shape[0] if num is None else static_attribute(num, "num")
+    if count is None:
+        raise ValueError(f"Cannot tell how many pieces sizes of shape {sizes.shape} describe. Pass `num`.")
+    return apply_many(SplitBySizes, tensor, sizes, count=count, axis=axis)
