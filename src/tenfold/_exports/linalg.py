@@ -1,1 +1,4 @@
 """Top-level names."""
+
+from tenfold import linalg
+from tenfold.linalg import eig, eigvals, einsum, eye, norm, tensordot

@@ -1,0 +1,56 @@
+"""`tf.linalg`: dense linear algebra on batches of matrices."""
+
+from tenfold.ops.clipping import global_norm
+from tenfold.ops.formulas import l2_normalize
+from tenfold.ops.linalg.contraction import einsum, tensordot
+from tenfold.ops.linalg.decompositions import eig, eigh, eigvals, eigvalsh, qr, svd
+from tenfold.ops.linalg.diagonals import diag, diag_part, set_diag, tensor_diag, tensor_diag_part, trace
+from tenfold.ops.linalg.exponential import expm
+from tenfold.ops.linalg.least_squares import lstsq, matrix_rank, pinv
+from tenfold.ops.linalg.matrices import adjoint, band_part, eye, matrix_transpose
+from tenfold.ops.linalg.norms import norm, normalize
+from tenfold.ops.linalg.products import cross, matvec
+from tenfold.ops.linalg.solving import det, inv, logdet, lu, slogdet, solve
+from tenfold.ops.linalg.triangular import cholesky, cholesky_solve, triangular_solve
+from tenfold.ops.matmul import matmul
+
+__all__ = [
+    "adjoint",
+    "band_part",
+    "cholesky",
+    "cholesky_solve",
+    "cross",
+    "det",
+    "diag",
+    "diag_part",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "einsum",
+    "expm",
+    "eye",
+    "global_norm",
+    "inv",
+    "l2_normalize",
+    "logdet",
+    "lstsq",
+    "lu",
+    "matmul",
+    "matrix_rank",
+    "matrix_transpose",
+    "matvec",
+    "norm",
+    "normalize",
+    "pinv",
+    "qr",
+    "set_diag",
+    "slogdet",
+    "solve",
+    "svd",
+    "tensor_diag",
+    "tensor_diag_part",
+    "tensordot",
+    "trace",
+    "triangular_solve",
+]

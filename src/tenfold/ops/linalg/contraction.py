@@ -1,0 +1,125 @@
+"""Sums of products over labelled axes: `einsum` and `tensordot`."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import dtypes
+from tenfold.core.conversion import convert_together, static_attribute
+from tenfold.core.dispatch import apply
+from tenfold.core.op import Op
+from tenfold.core.shapes import Shape
+from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops import casting, creation, shaping, stacking
+from tenfold.ops.derived import derived_gradient
+from tenfold.ops.linalg import contraction_plan, matrices, subscripts
+from tenfold.ops.linalg.subscripts import Labels
+from tenfold.ops.rules import Array, Gradients, Namespace, widened
+
+
+class Contraction(Op):
+    dtypes = dtypes.NUMERIC
+    same_dtype = slice(None)
+    kernel_checks_shapes = True
+
+    @staticmethod
+    def labels(ranks: tuple[int, ...], /, *args: Any, **attrs: Any) -> Labels:
+        """What the attributes mean for operands of these ranks."""
+        raise NotImplementedError
+
+    @classmethod
+    def kernel(cls, xp: Namespace, *arrays: Array, **attrs: Any) -> Array:
+        labels = cls.labels(tuple([x.ndim for x in arrays]), **attrs)
+        if arrays[0].dtype.itemsize == 2:
+            arrays = tuple(map(widened, arrays))
+        if xp is np:
+            return contraction_plan.plan(labels, tuple([x.shape for x in arrays]))(*arrays)
+        return xp.einsum(contraction_plan.in_letters(labels), *arrays)
+
+    @classmethod
+    def shape(cls, *operands: Operand, **attrs: Any) -> Shape:
+        labels = cls.labels(tuple(len(operand.shape) for operand in operands), **attrs)
+        sizes = labels.sizes([operand.shape for operand in operands])
+        return tuple(sizes[label] for label in labels.output)
+
+    @classmethod
+    def gradient(cls, upstream: Tensor, result: Tensor, *inputs: Tensor, **attrs: Any) -> Gradients:
+        ranks = tuple(x.ndim for x in inputs)
+        if None in ranks or upstream.ndim is None:
+            return derived_gradient(cls, upstream, result, *inputs, **attrs)
+        labels = cls.labels(ranks, **attrs)
+        return [functools.partial(_gradient_for, position, labels, upstream, inputs) for position in range(len(inputs))]
+
+    @classmethod
+    def work(cls, inputs: Any, outputs: Any, /, **attrs: Any) -> float:
+        sizes: Any = cls.labels(tuple(map(len, inputs)), **attrs).sizes(inputs)
+        return float(sum(map(math.prod, (*inputs, *outputs))) + math.prod(sizes.values()) / 30)
+
+
+def _gradient_for(position: int, labels: Labels, upstream: Tensor, inputs: Sequence[Tensor]) -> Tensor:
+    """The same contraction, with the upstream gradient in one operand's place and that operand's labels as output."""
+    x = inputs[position]
+    factors = [upstream if i == position else casting.conj(other) for i, other in enumerate(inputs)]
+    terms = [labels.output if i == position else term for i, term in enumerate(labels.terms)]
+    output = ""
+    for axis, label in enumerate(labels.terms[position]):
+        if label in output:
+            # A diagonal was read, so the gradient lies on that diagonal.
+            twin = Labels((*labels.terms, *terms), output).unused_letters()[0]
+            factors.append(matrices.eye(stacking.size_along(x, axis), dtype=x.dtype))
+            terms.append(label + twin)
+            label = twin
+        elif not any(label in term for term in terms):
+            # The axis was summed on its own, so the gradient is constant along it.
+            factors.append(creation.ones([stacking.size_along(x, axis)], x.dtype))
+            terms.append(label)
+        output += label
+    return shaping.sum_to_shape_of(x, apply(Einsum, *factors, equation=str(Labels(tuple(terms), output))))
+
+
+class Einsum(Contraction, name="Einsum"):
+    @staticmethod
+    def labels(ranks: tuple[int, ...], /, *, equation: str) -> Labels:
+        return subscripts.label_equation(equation, ranks)
+
+
+class TensorDot(Contraction, name="TensorDot"):
+    @staticmethod
+    def labels(ranks: tuple[int, ...], /, *, first: tuple[int, ...], second: tuple[int, ...]) -> Labels:
+        return subscripts.label_pairs(first, second, ranks)
+
+
+def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Tensor:
+    """The product of `inputs`, summed over the labels that the output lacks: 'ij,jk->ik' is the matrix product.
+
+    A label repeated in one term takes a diagonal, and '...' stands for axes that broadcast. Without '->', the output
+    has the labels that appear once, in alphabetical order. The keywords are `name`, and `optimize`, which is only a
+    hint: the order of the products is always chosen to suit the shapes.
+    """
+    if kwargs and (unknown := sorted(kwargs.keys() - {"name", "optimize"})):
+        raise TypeError(f"`einsum` takes the keywords `name` and `optimize`, but got {', '.join(unknown)}.")
+    return apply(Einsum, *convert_together(*inputs), equation=subscripts.explicit(equation, len(inputs)))
+
+
+def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
+    """The product of `a` and `b`, summed over pairs of axes. The other axes of `a` come first, then those of `b`.
+
+    `axes` is a list for `a` and one for `b`, or a number `n`, for the last `n` of `a` and the first `n` of `b`.
+    """
+    a, b = convert_together(a, b)
+    axes = static_attribute(axes, "axes")
+    if type(axes) is int:
+        if axes < 0 or any(x.ndim is not None and axes > x.ndim for x in (a, b)):
+            raise ValueError(f"Cannot sum over {axes} axes of tensors of shapes {a.shape} and {b.shape}.")
+        axes = tuple(range(-axes, 0)), tuple(range(axes))
+    if not isinstance(axes, tuple) or len(axes) != 2:
+        raise ValueError(f"`axes` must be a number, or the axes of `a` and those of `b`, but is {axes!r}.")
+    first, second = (each if isinstance(each, tuple) else (each,) for each in axes)
+    if len(first) != len(second):
+        raise ValueError(f"`axes` must name as many axes of `a` as of `b`, but has {first} and {second}.")
+    return apply(TensorDot, a, b, first=first, second=second)
