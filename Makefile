@@ -6,7 +6,10 @@ BIN := .venv/bin
 TENSORFLOW_VERSION := 2.22.0
 TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TENSORFLOW_VERSION)
 
-.PHONY: test demo conformance tensorflow
+# The tests start many interpreters, and without cached bytecode each compiles the whole package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: test demo conformance tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -36,9 +39,6 @@ endef
 .venv/.has-%: pyproject.toml $(if $(wildcard .venv/.unfinished),again)
 	$(call install,.venv,--editable ".[$*]")
 	@touch $@
-
-.PHONY: again
-again:
 
 tensorflow:
 ifeq ($(shell test -e "$(TENSORFLOW_ENV)/.has-tensorflow" && echo yes),)
