@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from tenfold.core import dtypes, shapes
 from tenfold.core.checks import require
 from tenfold.core.conversion import convert_index, convert_to_tensor, static_attribute
@@ -21,8 +19,12 @@ Axes: TypeAlias = tuple[int, ...]
 
 
 def one_axis(axis: Any, what: str = "axis") -> int:
-    """An argument that names one axis, as an attribute."""
+    """An argument that names one axis, as an attribute. It may be a vector of one."""
+    if type(axis) is int:
+        return axis
     found = static_attribute(axis, what)
+    if type(found) is tuple and len(found) == 1:
+        found = found[0]
     if type(found) is not int:
         error = invalid(f"`{what}` must be one integer, but got {axis!r}.")
         raise also_as(error, ValueError if found is None or type(found) is tuple else TypeError)
@@ -174,10 +176,7 @@ def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str = "tr
 
 def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
     """`input` with a new axis of size 1."""
-    if type(axis) is not int:
-        found = np.ravel(static_attribute(axis, "axis")).tolist()
-        axis = one_axis(found[0] if len(found) == 1 else found)
-    return apply(ExpandDims, convert_to_tensor(input), axis=axis)
+    return apply(ExpandDims, convert_to_tensor(input), axis=one_axis(axis))
 
 
 def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Tensor:

@@ -11,7 +11,7 @@ from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, from_array, own_dtype
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
-from tenfold.core.errors import invalid
+from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, as_shape, is_static, show
 from tenfold.core.tensor import Operand, Tensor
@@ -21,14 +21,18 @@ from tenfold.ops.rules import Array, Namespace
 _RANGE_DTYPES = [dtypes.int32, dtypes.int64, dtypes.float16, dtypes.bfloat16, dtypes.float32, dtypes.float64]
 
 
-def _range_length(start: Array, limit: Array, delta: Array) -> int:
+def _range_length(*bounds: Array) -> int:
+    start, limit, delta = (bound.reshape(())[()] for bound in bounds)
     if delta == 0:
         raise invalid("The `delta` of a range cannot be zero.")
-    if start > limit if delta > 0 else start < limit:
+    if not (start <= limit if delta > 0 else start >= limit):
         raise invalid(f"A range from {start} in steps of {delta} never reaches its limit, {limit}.")
     if start.dtype.kind == "i":
         return -((int(start) - int(limit)) // int(delta))
-    return math.ceil((limit - start) / delta)
+    steps = (limit - start) / delta
+    if not np.isfinite(steps):
+        raise invalid(f"A range from {start} to {limit} in steps of {delta} is endless.")
+    return math.ceil(steps)
 
 
 class Range(Op, name="Range"):
@@ -43,7 +47,7 @@ class Range(Op, name="Range"):
 
     @staticmethod
     def shape(*bounds: Operand) -> Shape:
-        if any(bound.shape not in (None, ()) for bound in bounds):
+        if any(bound.shape not in (None, (), (1,), (None,)) for bound in bounds):
             raise invalid(f"The bounds of a range must be scalars, not {', '.join(show(b.shape) for b in bounds)}.")
         known = all(bound.value is not None for bound in bounds)
         return (_range_length(*(bound.value for bound in bounds)) if known else None,)
@@ -64,8 +68,14 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Cons
     return fill(target, shaping.reshape(tensor, [])) if count == 1 else shaping.reshape(tensor, target)
 
 
-def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
+def _refuse_layout(layout: Any) -> None:
+    if layout is not None:
+        raise NotImplementedError("`layout` is for DTensor, which tenfold does not have. Leave it out.")
+
+
+def fill(dims: Any, value: Any, name: str | None = None, layout: None = None) -> Tensor:
     """A tensor of shape `dims` in which every element is the scalar `value`."""
+    _refuse_layout(layout)
     scalar = convert_to_tensor(value)
     if scalar.dims not in (None, (), (1,)):
         raise invalid(f"The value to fill with must be a scalar, but has shape {scalar.shape}.")
@@ -77,26 +87,31 @@ def zero(dtype: DType) -> Tensor:
     return from_array(np.array(b"" if dtype is dtypes.string else 0, dtype.numpy), dtype)
 
 
-def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: None = None) -> Tensor:
     """A tensor of zeros."""
+    _refuse_layout(layout)
     return shaping.broadcast_to(zero(dtypes.as_dtype(dtype)), shape)
 
 
-def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layout: None = None) -> Tensor:
     """A tensor of ones."""
-    return shaping.broadcast_to(convert_to_tensor(True, dtype), shape)
+    _refuse_layout(layout)
+    dtype = dtypes.as_dtype(dtype)
+    if dtype not in dtypes.COMPILABLE:
+        raise also_as(invalid(f"There are no ones of dtype {dtype.name}. Pass a numeric `dtype`."), TypeError)
+    return shaping.broadcast_to(from_array(np.array(1, dtype.numpy), dtype), shape)
 
 
-def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+def zeros_like(input: Any, dtype: Any = None, name: str | None = None, layout: None = None) -> Tensor:
     """Zeros with the shape of `input`, and by default its dtype."""
     tensor = convert_to_tensor(input)
-    return zeros(shaping.shape(tensor), dtype or tensor.dtype.element or tensor.dtype)
+    return zeros(shaping.shape(tensor), dtype or tensor.dtype.element or tensor.dtype, layout=layout)
 
 
-def ones_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+def ones_like(input: Any, dtype: Any = None, name: str | None = None, layout: None = None) -> Tensor:
     """Ones with the shape of `input`, and by default its dtype."""
     tensor = convert_to_tensor(input)
-    return ones(shaping.shape(tensor), dtype or tensor.dtype.element or tensor.dtype)
+    return ones(shaping.shape(tensor), dtype or tensor.dtype.element or tensor.dtype, layout=layout)
 
 
 def range_(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str = "range") -> Tensor:
@@ -105,7 +120,8 @@ def range_(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, nam
         start, limit = 0, start
     bounds = [b if isinstance(b, Tensor) else convert_to_tensor(b, dtype) for b in (start, limit, delta)]
     if dtype is None:
-        if any(bound.dtype not in _RANGE_DTYPES for bound in bounds):
+        found = [dtypes.int32 if bound.dtype in (dtypes.int8, dtypes.int16) else bound.dtype for bound in bounds]
+        if any(each not in _RANGE_DTYPES for each in found):
             raise invalid(f"A range cannot be made of {', '.join(bound.dtype.name for bound in bounds)}.")
-        dtype = max((bound.dtype for bound in bounds), key=_RANGE_DTYPES.index)
+        dtype = max(found, key=_RANGE_DTYPES.index)
     return apply(Range, *[casting.cast(bound, dtype) for bound in bounds])

@@ -54,7 +54,7 @@ def one_hot(
 
     An index that is out of range, -1 included, gives a row that is all off.
     """
-    classes = convert_to_tensor(indices)
+    classes = convert_to_tensor(indices, dtype_hint=dtypes.int64 if isinstance(indices, list | tuple) else None)
     if not classes.dtype.is_integer:
         message = f"`one_hot` needs integer indices, but got {classes.dtype.name}.\n\nConvert them with `tf.cast`."
         raise also_as(invalid(message), TypeError)

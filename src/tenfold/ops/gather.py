@@ -158,10 +158,14 @@ class GatherNd(Op, name="GatherNd"):
     work = staticmethod(Gather.work)
 
 
-def _convert_indices(indices: Any) -> Tensor:
-    tensor = indices if isinstance(indices, list | tuple) and not indices else convert_to_tensor(indices)
-    narrow = isinstance(tensor, Tensor) and tensor.dtype is dtypes.int16
-    return casting.cast(tensor, dtypes.int32) if narrow else convert_index(tensor)
+def convert_integers(value: Any, what: str = "Indices") -> Tensor:
+    """`convert_index`, which also widens the smaller signed integers."""
+    if isinstance(value, list | tuple) and not value:
+        return convert_index(value)
+    tensor = convert_to_tensor(value)
+    if tensor.dtype in dtypes.INDEX:
+        return tensor
+    return casting.cast(tensor, dtypes.int32) if tensor.dtype in dtypes.SIGNED else convert_index(tensor, what)
 
 
 def gather(
@@ -180,7 +184,7 @@ def gather(
     axis = batch_dims if axis is None else axes.one_axis(axis)
     # TensorFlow disregards `batch_dims` when it is told to gather along axis 0.
     return apply(
-        Gather, convert_to_tensor(params), _convert_indices(indices), axis=axis, batch_dims=axis and batch_dims
+        Gather, convert_to_tensor(params), convert_integers(indices), axis=axis, batch_dims=axis and batch_dims
     )
 
 
@@ -188,7 +192,7 @@ def gather_nd(
     params: Any, indices: Any, batch_dims: Any = 0, name: str | None = None, bad_indices_policy: str = ""
 ) -> Tensor:
     """The slices of `params` at the coordinates in the last axis of `indices`, after `batch_dims` shared axes."""
-    source, places = convert_to_tensor(params), _convert_indices(indices)
+    source, places = convert_to_tensor(params), convert_integers(indices)
     batch_dims = axes.one_axis(batch_dims, "batch_dims")
     if batch_dims and not all(0 < batch_dims < (t.ndim if t.ndim is not None else math.inf) for t in (source, places)):
         raise ValueError(

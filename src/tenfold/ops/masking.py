@@ -53,7 +53,7 @@ class TruePlaces(Op, name="TruePlaces"):
 
 
 class BooleanMask(Op, name="BooleanMask"):
-    kernel_checks_shapes = rearranges = True
+    kernel_checks_shapes = True
     static_inputs = (1,)
 
     @staticmethod

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import dtypes, shapes
-from tenfold.core.conversion import convert_index, convert_to_tensor, convert_together, from_array
+from tenfold.core.conversion import convert_index, convert_to_tensor, convert_together, from_array, own_dtype
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
-from tenfold.core.errors import OpError, invalid
+from tenfold.core.errors import OpError, also_as, invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, TensorShape, show
 from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops import casting
 from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, widened
 
 
@@ -163,10 +164,24 @@ class SumTo(Op, name="SumTo"):
         return (lambda: broadcast_to(upstream, shape(x)),)
 
 
+def convert_sizes(value: Any, what: str = "A shape") -> Tensor:
+    """Convert a shape, or other counts that go by axis. TensorFlow is laxer with these than with indices."""
+    if type(value) is list or type(value) is tuple:
+        if all(type(size) is int and -(2**31) <= size < 2**31 for size in value):
+            return from_array(np.array(value, np.int32), dtypes.int32)
+        if set(map(own_dtype, value)) >= dtypes.INDEX:
+            value = [casting.cast(size, dtypes.int64) for size in value]
+    elif isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and value.dtype != np.int64:
+        value = value.astype(np.int32)
+    return convert_index(value, what)
+
+
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     """The shape of `input` as a vector. Unlike `input.shape`, it is complete while tracing too."""
     tensor = convert_to_tensor(input)
     dtype = dtypes.int32 if out_type is None else dtypes.as_dtype(out_type)
+    if dtype not in dtypes.INDEX:
+        raise also_as(invalid(f"`out_type` must be int32 or int64, but is {dtype.name}."), TypeError)
     if shapes.is_static(tensor.dims):
         return from_array(np.array(tensor.dims, dtype.numpy), dtype)
     return apply(ShapeOf, tensor, dtype=dtype)
@@ -193,12 +208,12 @@ def rank(input: Any, name: str | None = None) -> Tensor:
 
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
     """The elements of `tensor`, in order, with another shape. One size may be -1, to take up the rest."""
-    return apply(Reshape, convert_to_tensor(tensor), convert_index(shape, "A shape"))
+    return apply(Reshape, convert_to_tensor(tensor), convert_sizes(shape))
 
 
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
     """`input` repeated along new leading axes, and along those of size 1, to have `shape`."""
-    return apply(BroadcastTo, convert_to_tensor(input), convert_index(shape, "A shape"))
+    return apply(BroadcastTo, convert_to_tensor(input), convert_sizes(shape))
 
 
 def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Tensor:

@@ -116,7 +116,11 @@ def _entries(vector: Tensor) -> list[Any]:
 
 def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
     """The block of `input_` that starts at `begin` and has the shape `size`, in which -1 stands for all the rest."""
-    x, starts, sizes = convert_to_tensor(input_), convert_index(begin, "`begin`"), convert_index(size, "`size`")
+    x, starts, sizes = (
+        convert_to_tensor(input_),
+        shaping.convert_sizes(begin, "`begin`"),
+        shaping.convert_sizes(size, "`size`"),
+    )
     traced_start = context.graph is not None and starts.operand.value is None
     if traced_start and starts.dims == sizes.dims == (x.ndim,) and -1 in (sizes.operand.entries or ()):
         # Work out each -1 by itself, so that an offset known only at run time leaves the other sizes static.

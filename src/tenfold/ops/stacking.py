@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import literals, shapes
-from tenfold.core.conversion import convert_index, convert_to_tensor, convert_together, static_attribute
+from tenfold.core.conversion import convert_to_tensor, convert_together, static_attribute
 from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.dtypes import DType
 from tenfold.core.errors import invalid
@@ -160,9 +160,11 @@ def size_along(x: Tensor, axis: int) -> Any:
 
 def stack(values: Any, axis: Any = 0, name: str = "stack") -> Tensor:
     """Tensors of one shape, joined along a new axis."""
-    axis = static_attribute(axis, "axis")
+    axis = axes.one_axis(axis)
     if axis == 0 and not (literals.is_sequence(values) and any(isinstance(v, np.ndarray) for v in values)):
         return convert_to_tensor(values)
+    if isinstance(values, Tensor):
+        raise TypeError("`stack` needs a list of tensors, but got one tensor.")
     parts = convert_together(*values)
     rank = parts[0].ndim
     if rank is not None and not -rank - 1 <= axis <= rank:
@@ -172,7 +174,7 @@ def stack(values: Any, axis: Any = 0, name: str = "stack") -> Tensor:
 
 def unstack(value: Any, num: int | None = None, axis: Any = 0, name: str = "unstack") -> list[Tensor]:
     """The slices of `value` along an axis, whose size `num` must give if it is not known while tracing."""
-    tensor, axis = convert_to_tensor(value), static_attribute(axis, "axis")
+    tensor, axis = convert_to_tensor(value), axes.one_axis(axis)
     if num is None:
         if tensor.ndim is not None and not -tensor.ndim <= axis < tensor.ndim:
             raise ValueError(f"Cannot unstack a tensor of shape {tensor.shape} along axis {axis}.")
@@ -189,7 +191,7 @@ def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
         raise invalid("`concat` needs at least one tensor.")
     if len(parts) == 1:
         return apply(identity.Identity, parts[0])
-    return apply(Concat, *parts, axis=static_attribute(axis, "axis"))
+    return apply(Concat, *parts, axis=axes.one_axis(axis))
 
 
 def split(
@@ -202,9 +204,9 @@ def split(
     tensor, axis = convert_to_tensor(value), axes.one_axis(axis)
     if isinstance(num_or_size_splits, int | np.integer):
         return apply_many(Split, tensor, count=int(num_or_size_splits), axis=axis)
-    sizes = convert_index(num_or_size_splits, "The sizes of a split")
-    if sizes.dims == ():
-        raise ValueError("The number of pieces of a split must be a Python integer, not a scalar tensor.")
+    if isinstance(num_or_size_splits, float) or getattr(num_or_size_splits, "ndim", None) == 0:
+        raise ValueError(f"The number of pieces of a split must be a Python integer, but got {num_or_size_splits!r}.")
+    sizes = shaping.convert_sizes(num_or_size_splits, "The sizes of a split")
     count = sizes.shape[0] if num is None else static_attribute(num, "num")
     if count is None:
         raise ValueError(f"Cannot tell how many pieces sizes of shape {sizes.shape} describe. Pass `num`.")

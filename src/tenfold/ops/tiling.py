@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import shapes
-from tenfold.core.conversion import convert_index, convert_like, convert_to_tensor
+from tenfold.core.conversion import convert_like, convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import OpError, also_as, invalid
 from tenfold.core.op import Op
@@ -194,12 +194,12 @@ class FoldMirror(Op, name="FoldMirror"):
 
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     """`multiples[i]` copies of `input`, end to end, along each axis `i`."""
-    return apply(Tile, convert_to_tensor(input), convert_index(multiples, "`multiples`"))
+    return apply(Tile, convert_to_tensor(input), shaping.convert_sizes(multiples, "`multiples`"))
 
 
 def repeat(input: Any, repeats: Any, axis: Any = None, name: str | None = None) -> Tensor:
     """Each slice along `axis`, or each element, as many times in a row as `repeats` says: one count, or one each."""
-    x, counts = convert_to_tensor(input), convert_index(repeats, "`repeats`")
+    x, counts = convert_to_tensor(input), gather.convert_integers(repeats, "`repeats`")
     if axis is None or x.dims == ():
         x = shaping.reshape(x, [-1])
     return apply(Repeat, x, counts, axis=0 if axis is None else axes.one_axis(axis))
@@ -212,7 +212,7 @@ def pad(
 
     The border is `constant_values`, or mirrors the tensor without its edge ("REFLECT") or with it ("SYMMETRIC").
     """
-    x, amounts, kind = convert_to_tensor(tensor), convert_index(paddings, "`paddings`"), mode.upper()
+    x, amounts, kind = convert_to_tensor(tensor), shaping.convert_sizes(paddings, "`paddings`"), mode.upper()
     if kind in ("REFLECT", "SYMMETRIC"):
         return apply(MirrorPad, x, amounts, skip=int(kind == "REFLECT"))
     if kind != "CONSTANT":
