@@ -1,16 +1,36 @@
 """Random numbers: seeded sequences, stateless functions and generators."""
 
+from tenfold.ops.random.bounded_normal import stateless_parameterized_truncated_normal
+from tenfold.ops.random.choices import categorical, shuffle, stateless_categorical
+from tenfold.ops.random.counts import poisson, stateless_binomial, stateless_poisson
+from tenfold.ops.random.gamma import gamma, stateless_gamma
 from tenfold.ops.random.normal import normal, stateless_normal, stateless_truncated_normal, truncated_normal
 from tenfold.ops.random.streams import Algorithm, set_seed
 from tenfold.ops.random.uniform import fold_in, split, stateless_uniform, uniform
+from tenfold.random import experimental
+from tenfold.state.random_generator import Generator, create_rng_state, get_global_generator, set_global_generator
 
 __all__ = [
     "Algorithm",
+    "Generator",
+    "categorical",
+    "create_rng_state",
+    "experimental",
     "fold_in",
+    "gamma",
+    "get_global_generator",
     "normal",
+    "poisson",
+    "set_global_generator",
     "set_seed",
+    "shuffle",
     "split",
+    "stateless_binomial",
+    "stateless_categorical",
+    "stateless_gamma",
     "stateless_normal",
+    "stateless_parameterized_truncated_normal",
+    "stateless_poisson",
     "stateless_truncated_normal",
     "stateless_uniform",
     "truncated_normal",

@@ -15,7 +15,7 @@ from tenfold.core.dtypes import DType
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic
 from tenfold.ops.random import philox
-from tenfold.ops.random.sampler import Sampler, computed_once, draw, repeat_while
+from tenfold.ops.random.sampler import Sampler, draw, repeat_while
 from tenfold.ops.random.streams import Source, stateful_source, stateless_source
 from tenfold.ops.random.uniform import is_number
 from tenfold.ops.rules import Array, Namespace
@@ -23,25 +23,33 @@ from tenfold.ops.rules import Array, Namespace
 _CUT_OFF = 2
 
 
-def _normal_pair(xp: Namespace, words: Sequence[Array]) -> tuple[Array, Array]:
-    """The Box-Muller transform: two float32 samples from two words, or two float64 samples from four."""
+def _polar(xp: Namespace, words: Sequence[Array]) -> tuple[Array, Array]:
+    """The Box-Muller radius and angle of a pair of samples: float32 from two words, or float64 from four."""
     if len(words) == 4:
         size, angle = philox.unit_double(*words[:2]), philox.unit_double(*words[2:]) * math.tau
     else:
         size = philox.unit_float(words[0])
         angle = ((words[1] & 2**23 - 1).astype(np.float64) * (math.tau * 2.0**-23)).astype(np.float32)
-    radius = xp.sqrt(-2 * xp.log(xp.maximum(size, 1e-7)))
-    return radius * xp.sin(angle), radius * xp.cos(angle)
+    return xp.sqrt(-2 * xp.log(xp.maximum(size, 1e-7))), angle
 
 
-def _interleaved(xp: Namespace, columns: Sequence[Array]) -> Array:
-    """A matrix of the `columns`, whose rows are consecutive samples."""
-    if xp is not np:
-        return xp.stack(computed_once(columns), 1)
-    matrix = np.empty((len(columns[0]), len(columns)), columns[0].dtype)
-    for position, column in enumerate(columns):
-        matrix[:, position] = column
-    return matrix
+def _numpy_normals(words: Sequence[Array]) -> Array:
+    radius, angle = _polar(np, words)
+    samples = np.empty(2 * len(radius), radius.dtype)
+    samples[0::2], samples[1::2] = radius * np.sin(angle), radius * np.cos(angle)
+    return samples
+
+
+def _xla_normals(xp: Namespace, stream: Array, index: Array, width: int) -> Array:
+    """The samples at `index` in the stream's sequence of normal ones."""
+    radius, angle = _polar(xp, philox.words_at(xp, stream, index >> 1, width))
+    # XLA does not vectorise its own sine on a CPU, where that costs five times as much as the rest. So sum its series.
+    angle = angle.astype(np.float64) + xp.where(index & 1 == 1, math.pi / 2, 0)
+    half_turns = xp.round(angle * (1 / math.pi))
+    x, total = angle - half_turns * math.pi, 0.0
+    for term in reversed(range(11 if width == 4 else 7)):
+        total = total * (x * x) + (-1) ** term / math.factorial(2 * term + 1)
+    return radius * (xp.where(half_turns.astype(np.int32) & 1 == 1, -x, x) * total).astype(radius.dtype)
 
 
 def _words_per_pair(dtype: DType) -> int:
@@ -54,21 +62,18 @@ class RandomNormal(Sampler, name="RandomNormal"):
 
     @staticmethod
     def sample(xp: Namespace, stream: Array, count: int, *, dtype: DType) -> Array:
-        pairs = _normal_pair(xp, philox.words(xp, stream, (count + 1) // 2, _words_per_pair(dtype)))
-        return _interleaved(xp, pairs).reshape(-1)[:count]
-
-
-def _candidates(xp: Namespace, stream: Array, offsets: Array, width: int) -> list[Array]:
-    """The normal samples that the blocks at `offsets` hold: four from each, or two of float64."""
-    words = philox.blocks(xp, stream, offsets)
-    return [sample for first in range(0, 4, width) for sample in _normal_pair(xp, words[first : first + width])]
+        width = _words_per_pair(dtype)
+        if xp is np:
+            return _numpy_normals(philox.words(np, stream, (count + 1) // 2, width))[:count]
+        return _xla_normals(xp, stream, xp.arange(count, dtype=np.uint64), width)
 
 
 def _numpy_groups(stream: Array, offsets: Array, width: int, depth: int) -> Array:
     """Looks at `depth` blocks of each group, and starts again with more for the groups where those were too few."""
     size = 8 // width
     spread = (offsets[:, None] + np.arange(depth, dtype=np.uint64)).reshape(-1)
-    candidates = _interleaved(np, _candidates(np, stream, spread, width)).reshape(len(offsets), -1)
+    words = philox.numpy_blocks(stream, spread).reshape(-1, width).T
+    candidates = _numpy_normals(words).reshape(len(offsets), -1)
     inside = np.abs(candidates) < _CUT_OFF
     order = inside.cumsum(1, np.int16)
     short = order[:, -1] < size
@@ -81,19 +86,19 @@ def _numpy_groups(stream: Array, offsets: Array, width: int, depth: int) -> Arra
 
 
 def _xla_groups(xp: Namespace, stream: Array, offsets: Array, width: int) -> Array:
+    """Offers each group one sample at a time, until all are full."""
     size = 8 // width
 
-    def take_block(state: Any) -> Any:
-        depth, filled, slots = state
-        for candidate in computed_once(_candidates(xp, stream, offsets + depth, width)):
-            # A rejected candidate stays in its slot only until the next one overwrites it.
-            slots = [xp.where(filled == position, candidate, slot) for position, slot in enumerate(slots)]
-            filled += (xp.abs(candidate) < _CUT_OFF).astype(np.int32)
-        return depth + 1, filled, slots
+    def offer(state: Any) -> Any:
+        number, filled, slots = state
+        candidate = _xla_normals(xp, stream, offsets * size + number, width)
+        # A rejected candidate stays in its slot only until the next one overwrites it.
+        slots = xp.where(filled == xp.arange(size, dtype=np.int32)[:, None], candidate, slots)
+        return number + 1, filled + (xp.abs(candidate) < _CUT_OFF).astype(np.int32), slots
 
-    empty = [xp.zeros(len(offsets), np.float64 if width == 4 else np.float32)] * size
+    empty = xp.zeros((size, len(offsets)), np.float64 if width == 4 else np.float32)
     start = np.uint64(0), xp.zeros(len(offsets), np.int32), empty
-    return xp.stack(repeat_while(xp, lambda state: (state[1] < size).any(), take_block, start)[2], 1)
+    return repeat_while(xp, lambda state: (state[1] < size).any(), offer, start)[2].T
 
 
 class RandomTruncatedNormal(Sampler, name="RandomTruncatedNormal"):

@@ -56,7 +56,8 @@ def _mixed_counters(low: Any, high: Any, key: Any, offsets: Array) -> tuple[Arra
     return _rounds(low & WORD, low >> 32, high & WORD, high >> 32, key)
 
 
-def _numpy_blocks(stream: Array, offsets: Array) -> Array:
+def numpy_blocks(stream: Array, offsets: Array) -> Array:
+    """A uint32 matrix with a row for the block at each of the uint64 `offsets`."""
     count = len(offsets)
     if count <= _FEW_BLOCKS:
         spaced = np.zeros((count, 2), "<u8")
@@ -74,24 +75,30 @@ def _numpy_blocks(stream: Array, offsets: Array) -> Array:
 def blocks(xp: Namespace, stream: Array, offsets: Array) -> Sequence[Array]:
     """Four uint32 vectors: the words of the blocks at the uint64 `offsets`."""
     if xp is np:
-        return _numpy_blocks(stream, offsets).T
+        return numpy_blocks(stream, offsets).T
     low, high, key = xp.asarray(stream)[:3].astype(np.uint64)
     return [word.astype(np.uint32) for word in _mixed_counters(low, high, key, offsets)]
 
 
 def words(xp: Namespace, stream: Array, count: int, width: int) -> Sequence[Array]:
     """The first `count * width` words of a stream, dealt in turn to `width` uint32 vectors, with `width` 1, 2 or 4."""
+    if xp is not np:
+        return words_at(xp, stream, xp.arange(count, dtype=np.uint64), width)
+    needed = -(-count * width // 4)
+    if needed <= _FEW_BLOCKS:
+        flat = _few_blocks(stream.tolist(), _lanes(needed)[1], needed)
+    else:
+        flat = numpy_blocks(stream, np.arange(needed, dtype=np.uint64)).reshape(-1)
+    return [flat[first : count * width : width] for first in range(width)]
+
+
+def words_at(xp: Namespace, stream: Array, index: Array, width: int) -> Sequence[Array]:
+    """The elements at the uint64 `index` of the vectors that `words` gives.
+
+    Each element computes its whole block and picks from it. In XLA that is one vectorised loop, and ten times faster
+    than computing each block once and interleaving its words.
+    """
     per_block = 4 // width
-    if xp is np:
-        needed = -(-count // per_block)
-        if needed <= _FEW_BLOCKS:
-            flat = _few_blocks(stream.tolist(), _lanes(needed)[1], needed)
-        else:
-            flat = _numpy_blocks(stream, np.arange(needed, dtype=np.uint64)).reshape(-1)
-        return [flat[first : count * width : width] for first in range(width)]
-    # Each element computes its whole block and picks from it. That is one vectorised loop in XLA, and ten times
-    # faster than interleaving the four words of each block.
-    index = xp.arange(count, dtype=np.uint64)
     found, bit = blocks(xp, stream, index >> (per_block.bit_length() - 1)), per_block // 2
     while bit:
         half = len(found) // 2

@@ -16,7 +16,7 @@ from tenfold.core.errors import invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import shaping
+from tenfold.ops import shaping, stacking
 from tenfold.ops.random import philox
 from tenfold.ops.random.streams import BLOCKS_PER_ELEMENT, Source
 from tenfold.ops.rules import Array, Namespace
@@ -45,8 +45,7 @@ class Sampler(Op):
         if count == 0:
             return xp.zeros(target, dtype.numpy)
         flat = [xp.broadcast_to(each, target).reshape(-1) if each.ndim else each for each in parameters]
-        samples = cls.sample(xp, stream, count, *flat, dtype=dtype)
-        return samples.reshape(target) if xp is np else computed_once(samples.astype(dtype.numpy)).reshape(target)
+        return cls.sample(xp, stream, count, *flat, dtype=dtype).reshape(target).astype(dtype.numpy, copy=False)
 
     @classmethod
     def dtype(cls, *inputs: Any, dtype: DType) -> DType:
@@ -57,8 +56,7 @@ class Sampler(Op):
 
     @staticmethod
     def shape(stream: Operand, sizes: Operand, *parameters: Operand, dtype: DType) -> Shape:
-        if sizes.shape == ():
-            raise invalid("The shape of a random tensor must be a vector, not a scalar.\n\nWrite `[n]` for `n`.")
+        require_vector(sizes.shape)
         target = shaping.described_shape(sizes)
         if parameters and target is not None and all(each.shape is not None for each in parameters):
             require_suffix(target, shapes.broadcast(*[each.shape for each in parameters]))
@@ -67,6 +65,11 @@ class Sampler(Op):
     @classmethod
     def work(cls, inputs: Any, outputs: Any, /, **attrs: Any) -> float:
         return 10_000 + cls.cost * math.prod(outputs[0])
+
+
+def require_vector(sizes: Shape) -> None:
+    if sizes == ():
+        raise invalid("The shape of a random tensor must be a vector, not a scalar.\n\nWrite `[n]` for `n`.")
 
 
 def require_suffix(target: shapes.Dims, batch: shapes.Dims) -> None:
@@ -79,13 +82,6 @@ def draw(op: type[Sampler], source: Source, shape: Any, dtype: DType, *parameter
     sizes = convert_index(shape, "A shape")
     stream = source((op, dtype, sizes.dtype), lambda: sizes, BLOCKS_PER_ELEMENT)
     return apply(op, stream, sizes, *parameters, dtype=dtype)
-
-
-def computed_once(arrays: Any) -> Any:
-    """XLA takes integer arithmetic for cheap, and would otherwise repeat the rounds in each loop that uses them."""
-    from jax import lax
-
-    return lax.optimization_barrier(arrays)
 
 
 def repeat_while(
@@ -108,8 +104,7 @@ def own_offsets(xp: Namespace, count: int) -> Array:
 def open_uniforms(xp: Namespace, stream: Array, offsets: Array) -> tuple[Array, Array]:
     """Two float64 numbers from each block, strictly between 0 and 1."""
     a, b, c, d = philox.blocks(xp, stream, offsets)
-    uniforms = philox.unit_double(a, b) + 2.0**-53, philox.unit_double(c, d) + 2.0**-53
-    return uniforms if xp is np else computed_once(uniforms)
+    return philox.unit_double(a, b) + 2.0**-53, philox.unit_double(c, d) + 2.0**-53
 
 
 def by_rejection(
@@ -137,3 +132,10 @@ def by_rejection(
         return used + 2, pending & ~accepted, xp.where(pending, values, found)
 
     return repeat_while(xp, unfinished, attempt, (np.uint64(0), xp.array(wanted), xp.zeros(count, np.float64)))[2]
+
+
+def followed_by(shape: Any, parameter: Tensor) -> Tensor:
+    """The sizes of a draw that has `shape` samples for each element of `parameter`."""
+    sizes = convert_index(shape, "A shape")
+    require_vector(sizes.dims)
+    return stacking.concat([sizes, shaping.shape(parameter, sizes.dtype)], 0)

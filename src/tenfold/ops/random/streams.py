@@ -94,12 +94,9 @@ class StatelessStream(_StreamOp, name="StatelessStream"):
     @classmethod
     def xla_kernel(cls, seed: Array) -> Array:
         import jax.numpy as jnp
-        from jax import lax
 
-        lower, upper = philox.words(jnp, jnp.append(seed.astype(np.int64), np.int64(cls._HASH_KEY)), 3, 2)
-        # One vector operation, where separate results would each repeat the rounds.
-        key, high, _ = lax.optimization_barrier(lower.astype(np.int64) | upper.astype(np.int64) << 32)
-        return jnp.stack([np.int64(0), high, key])
+        lower, upper = philox.words(jnp, jnp.append(seed.astype(np.int64), np.int64(cls._HASH_KEY)), 2, 2)
+        return jnp.pad((lower.astype(np.int64) | upper.astype(np.int64) << 32)[::-1], (1, 0))
 
     @staticmethod
     def shape(seed: Operand) -> Shape:
@@ -202,16 +199,14 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reseed_child_process)
 
 
-def _integer_seed(seed: Any) -> int:
+def _as_number(seed: Any) -> float:
     number = static_attribute(seed, "seed")
-    if isinstance(number, float) and number.is_integer():
-        return int(number)
-    if not isinstance(number, int):
-        raise TypeError(f"`seed` must be an integer or None, but got {seed!r}.")
+    if not isinstance(number, int | float):
+        raise TypeError(f"`seed` must be a number or None, but got {seed!r}.")
     return number
 
 
-def _made_up_op_seeds(seed: int) -> Array:
+def _made_up_op_seeds(seed: float) -> Array:
     """The values of `random.Random(seed).randint(0, 2**31 - 1)`, which keeps the words that have no top bit."""
     drawn = np.frombuffer(random.Random(seed).randbytes(12 * _TABLE_LENGTH), "<u4")
     kept = drawn[drawn < 2**31][:_TABLE_LENGTH]
@@ -230,8 +225,8 @@ def set_seed(seed: Any) -> None:
     if seed is None:
         key, table = _DEFAULT_KEY, apply(Entropy, count=_TABLE_LENGTH + 1)
     else:
-        seed = _integer_seed(seed)
-        key = seed % _SEED_MODULUS
+        seed = _as_number(seed)
+        key = int(seed % _SEED_MODULUS)
         table = from_array(np.append(np.int64(key), _made_up_op_seeds(seed)), dtypes.int64)
     with variables.WRITE_LOCK:
         variables.assign(_table, table)
@@ -260,7 +255,9 @@ def _op_seed_source(seed: int, kind: Hashable, extent: Callable[[], Tensor], blo
 
 def stateful_source(seed: Any) -> Source:
     """The source for a function such as `uniform`, given its op seed or `None`."""
-    return _global_source if seed is None else functools.partial(_op_seed_source, _integer_seed(seed) % _SEED_MODULUS)
+    if seed is None:
+        return _global_source
+    return functools.partial(_op_seed_source, int(_as_number(seed) % _SEED_MODULUS))
 
 
 def stateless_source(seed: Any, alg: Any = None) -> Source:

@@ -1,0 +1,162 @@
+"""Choosing classes and orders at random, with the values that TensorFlow gives on a CPU."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import dtypes, errors
+from tenfold.core.conversion import convert_index, convert_to_tensor
+from tenfold.core.dispatch import apply
+from tenfold.core.dtypes import DType
+from tenfold.core.op import Op
+from tenfold.core.shapes import Shape, show
+from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops import casting, identity, reduction, shaping, stacking
+from tenfold.ops.random import philox
+from tenfold.ops.random.streams import BLOCKS_PER_ELEMENT, Source, stateful_source, stateless_source
+from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, same_shape
+
+# Up to this many samples in a row, comparing each with every class beats a binary search.
+_FEW_SAMPLES = 4
+
+
+class RandomCategorical(Op, name="RandomCategorical"):
+    dtypes = dtypes.FLOATING
+    dtype = staticmethod(dtype_attribute)
+    any_rank = True
+    static_inputs = (2,)
+
+    @staticmethod
+    def kernel(xp: Namespace, logits: Array, stream: Array, samples: Array, *, dtype: DType) -> Array:
+        rows, columns = len(logits), int(samples)
+        if rows * columns == 0:
+            return xp.zeros((rows, columns), dtype.numpy)
+        wide = xp.asarray(logits, np.float64)
+        finite = xp.isfinite(wide)
+        largest = xp.where(finite, wide, -np.inf).max(1, keepdims=True)
+        cumulative = xp.where(finite, xp.exp(wide - largest), 0).cumsum(1)
+        uniforms = philox.unit_double(*philox.words(xp, stream, rows * columns, 2))
+        targets = uniforms.reshape(rows, columns) * cumulative[:, -1:]
+        if columns <= _FEW_SAMPLES:
+            return (cumulative[:, None, :] <= targets[:, :, None]).sum(2, dtype.numpy)
+        search = xp.vectorize(lambda row, wanted: xp.searchsorted(row, wanted, "right"), signature="(c),(s)->(s)")
+        return search(cumulative, targets).astype(dtype.numpy)
+
+    @staticmethod
+    def shape(logits: Operand, stream: Operand, samples: Operand, *, dtype: DType) -> Shape:
+        sizes = (None, None) if logits.shape is None else logits.shape
+        if len(sizes) != 2 or sizes[1] == 0:
+            raise errors.invalid(f"`logits` must have shape [batch, classes] with a class or more, not {show(sizes)}.")
+        if samples.shape:
+            raise errors.invalid(f"`num_samples` must be a scalar, but has shape {show(samples.shape)}.")
+        if samples.value is not None and samples.value < 0:
+            raise errors.invalid(f"`num_samples` cannot be negative, but is {samples.value}.")
+        return sizes[0], None if samples.value is None else int(samples.value)
+
+    @staticmethod
+    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
+        return 20_000 + 15 * math.prod(inputs[0]) + 60 * math.prod(outputs[0])
+
+
+def _swap_partners(xp: Namespace, stream: Array, count: int) -> Array:
+    """For each place, the place at or after it with which a Fisher-Yates shuffle swaps it."""
+    places = xp.arange(count, dtype=np.uint32)
+    return places + philox.words(xp, stream, count, 1)[0] % (count - places)
+
+
+class RandomShuffle(Op, name="RandomShuffle"):
+    """Permutes the first axis or, with `undo`, puts it back in order."""
+
+    any_rank = kernel_checks_shapes = True
+    shape = staticmethod(same_shape)
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, stream: Array, *, undo: bool) -> Array:
+        if x.ndim == 0 or len(x) < 2:
+            return x
+        order = list(range(len(x)))
+        for place, partner in enumerate(_swap_partners(np, stream, len(x)).tolist()):
+            order[place], order[partner] = order[partner], order[place]
+        return x.take(np.argsort(order) if undo else order, 0)
+
+    @staticmethod
+    def xla_kernel(x: Array, stream: Array, *, undo: bool) -> Array:
+        import jax.numpy as jnp
+        from jax import lax
+
+        if x.ndim == 0 or len(x) < 2:
+            return x
+
+        def swap(state: Any, pair: Any) -> Any:
+            # Reading only after the write lets XLA update `order` in place. Both values that this step moves
+            # were read by the one before.
+            (order, at_place, _), (partner, following, next_partner) = state, pair
+            order = lax.dynamic_update_index_in_dim(order, at_place, partner, 0)
+            return (order, order[following], order[next_partner]), state[2]
+
+        places = jnp.arange(len(x), dtype=np.uint32)
+        partners = _swap_partners(jnp, stream, len(x))
+        steps = partners, jnp.roll(places, -1), jnp.roll(partners, -1)
+        order = lax.scan(swap, (places, places[0], partners[0]), steps)[1]
+        return jnp.asarray(x)[jnp.argsort(order) if undo else order]
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, stream: Tensor, *, undo: bool) -> Gradients:
+        return (lambda: apply(RandomShuffle, upstream, stream, undo=not undo),)
+
+    @staticmethod
+    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
+        return 10_000 + 200 * math.prod(inputs[0][:1]) + math.prod(inputs[0])
+
+
+def _length(x: Tensor) -> Tensor:
+    """The size of the first axis, or 1 for a scalar."""
+    if x.dims and x.dims[0] is not None:
+        return convert_to_tensor(x.dims[0])
+    return reduction.reduce_prod(shaping.shape(x)[:1])
+
+
+def _draw_categorical(source: Source, logits: Any, num_samples: Any, dtype: Any) -> Tensor:
+    dtype = dtypes.int64 if dtype is None else dtypes.as_dtype(dtype)
+    if dtype not in dtypes.INDEX:
+        raise ValueError(f"Classes are given as int32 or int64, but `dtype` is {dtype.name}.")
+    scores, samples = convert_to_tensor(logits), convert_index(num_samples, "`num_samples`")
+
+    def extent() -> Tensor:
+        return stacking.stack([_length(scores), (casting.cast(samples, dtypes.int32) + 3) // 4])
+
+    stream = source((RandomCategorical, scores.dtype, dtype), extent, 8 * BLOCKS_PER_ELEMENT)
+    return apply(RandomCategorical, scores, stream, samples, dtype=dtype)
+
+
+def categorical(logits: Any, num_samples: Any, dtype: Any = None, seed: Any = None, name: str | None = None) -> Tensor:
+    """For each row of `logits`, which are unnormalised log-probabilities, `num_samples` classes drawn independently.
+
+    A class whose logit is not finite is never drawn. A row with no other gives the number of classes.
+    """
+    return _draw_categorical(stateful_source(seed), logits, num_samples, dtype)
+
+
+def stateless_categorical(
+    logits: Any, num_samples: Any, seed: Any, dtype: Any = dtypes.int64, name: str | None = None
+) -> Tensor:
+    """`categorical` as a pure function of `seed`, a pair of integers."""
+    return _draw_categorical(stateless_source(seed), logits, num_samples, dtype)
+
+
+def _draw_shuffle(source: Source, x: Tensor) -> Tensor:
+    stream = source((RandomShuffle, x.dtype), lambda: (_length(x) + 2) // 4, 1)
+    return apply(RandomShuffle, x, stream, undo=False)
+
+
+def shuffle(value: Any, seed: Any = None, name: str | None = None) -> Tensor:
+    """`value` with its first axis in a random order. No gradient flows through it."""
+    return _draw_shuffle(stateful_source(seed), apply(identity.StopGradient, convert_to_tensor(value)))
+
+
+def stateless_shuffle(value: Any, seed: Any, alg: Any = "auto_select", name: str | None = None) -> Tensor:
+    """`shuffle` as a pure function of `seed`, a pair of integers. This one is differentiable."""
+    return _draw_shuffle(stateless_source(seed, alg), convert_to_tensor(value))
