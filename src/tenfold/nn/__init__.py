@@ -1,29 +1,136 @@
 """`tf.nn`: the building blocks of neural networks."""
 
+from tenfold.nn import experimental
+from tenfold.ops.counting import zero_fraction
 from tenfold.ops.elementary import sigmoid, softplus, softsign, tanh
-from tenfold.ops.nn.activations import crelu, elu, leaky_relu, relu, relu6, selu
+from tenfold.ops.formulas import l2_normalize
+from tenfold.ops.nn.activations import crelu, elu, gelu, leaky_relu, relu, relu6, selu, silu
+from tenfold.ops.nn.activations import silu as swish
+from tenfold.ops.nn.blocks import depth_to_space, space_to_depth
+from tenfold.ops.nn.convolution import (
+    atrous_conv2d,
+    atrous_conv2d_transpose,
+    conv1d,
+    conv1d_transpose,
+    conv2d,
+    conv2d_transpose,
+    conv3d,
+    conv3d_transpose,
+    conv_transpose,
+    convolution,
+    depthwise_conv2d,
+    depthwise_conv2d_backprop_filter,
+    depthwise_conv2d_backprop_input,
+    separable_conv2d,
+)
+from tenfold.ops.nn.ctc import ctc_loss
+from tenfold.ops.nn.dropout import dropout
+from tenfold.ops.nn.embedding import embedding_lookup
+from tenfold.ops.nn.losses import (
+    compute_average_loss,
+    l2_loss,
+    log_poisson_loss,
+    scale_regularization_loss,
+    sigmoid_cross_entropy_with_logits,
+    weighted_cross_entropy_with_logits,
+)
+from tenfold.ops.nn.normalization import (
+    batch_norm_with_global_normalization,
+    batch_normalization,
+    bias_add,
+    local_response_normalization,
+    moments,
+    normalize_moments,
+    sufficient_statistics,
+    weighted_moments,
+)
+from tenfold.ops.nn.normalization import local_response_normalization as lrn
+from tenfold.ops.nn.pooling import (
+    avg_pool,
+    avg_pool1d,
+    avg_pool2d,
+    avg_pool3d,
+    max_pool,
+    max_pool1d,
+    max_pool2d,
+    max_pool3d,
+    max_pool_with_argmax,
+    pool,
+)
 from tenfold.ops.nn.softmax import (
     log_softmax,
     softmax,
     softmax_cross_entropy_with_logits,
     sparse_softmax_cross_entropy_with_logits,
 )
+from tenfold.ops.searching import in_top_k
 from tenfold.ops.sorting import top_k
 
 __all__ = [
+    "atrous_conv2d",
+    "atrous_conv2d_transpose",
+    "avg_pool",
+    "avg_pool1d",
+    "avg_pool2d",
+    "avg_pool3d",
+    "batch_norm_with_global_normalization",
+    "batch_normalization",
+    "bias_add",
+    "compute_average_loss",
+    "conv1d",
+    "conv1d_transpose",
+    "conv2d",
+    "conv2d_transpose",
+    "conv3d",
+    "conv3d_transpose",
+    "conv_transpose",
+    "convolution",
     "crelu",
+    "ctc_loss",
+    "depth_to_space",
+    "depthwise_conv2d",
+    "depthwise_conv2d_backprop_filter",
+    "depthwise_conv2d_backprop_input",
+    "dropout",
     "elu",
+    "embedding_lookup",
+    "experimental",
+    "gelu",
+    "in_top_k",
+    "l2_loss",
+    "l2_normalize",
     "leaky_relu",
+    "local_response_normalization",
+    "log_poisson_loss",
     "log_softmax",
+    "lrn",
+    "max_pool",
+    "max_pool1d",
+    "max_pool2d",
+    "max_pool3d",
+    "max_pool_with_argmax",
+    "moments",
+    "normalize_moments",
+    "pool",
     "relu",
     "relu6",
+    "scale_regularization_loss",
     "selu",
+    "separable_conv2d",
     "sigmoid",
+    "sigmoid_cross_entropy_with_logits",
+    "silu",
     "softmax",
     "softmax_cross_entropy_with_logits",
     "softplus",
     "softsign",
+    "space_to_depth",
     "sparse_softmax_cross_entropy_with_logits",
+    "sufficient_statistics",
+    "swish",
     "tanh",
     "top_k",
+    "weighted_cross_entropy_with_logits",
+    "weighted_moments",
+    "zero_fraction",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from typing import Any
 
@@ -12,7 +13,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Elementwise
 from tenfold.core.tensor import Tensor
-from tenfold.ops import casting, creation, logic, stacking
+from tenfold.ops import casting, creation, elementary, logic, special, stacking
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
 
 # The constants for which `selu` keeps a mean of 0 and a variance of 1 (Klambauer et al., 2017).
@@ -122,3 +123,22 @@ def elu(features: Any, name: str | None = None) -> Tensor:
 def selu(features: Any, name: str | None = None) -> Tensor:
     """`elu`, scaled so that activations keep their mean and variance from layer to layer."""
     return apply(Elu, convert_to_tensor(features), scale=_SELU_SCALE, alpha=_SELU_ALPHA)
+
+
+def gelu(features: Any, approximate: bool = False, name: str | None = None) -> Tensor:
+    """`features` times the standard normal distribution function of them, or times its approximation by `tanh`."""
+    x = convert_to_tensor(features)
+    if not x.dtype.is_floating:
+        raise ValueError(f"`gelu` needs floating-point features, but got {x.dtype.name}. Use `tf.cast`.")
+    if approximate:
+        return 0.5 * x * (1 + elementary.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    # `1 + erf` would lose the negative tail to rounding.
+    return 0.5 * x * special.erfc(x * -math.sqrt(0.5))
+
+
+def silu(features: Any, beta: Any = 1.0) -> Tensor:
+    """`features * sigmoid(beta * features)`, also known as swish."""
+    x = convert_to_tensor(features)
+    if type(beta) in (int, float) and beta == 1:
+        return x * elementary.sigmoid(x)
+    return x * elementary.sigmoid(casting.cast(beta, x.dtype) * x)
