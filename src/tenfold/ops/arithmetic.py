@@ -15,7 +15,7 @@ from tenfold.core.dispatch import apply
 from tenfold.core.op import Elementwise, Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import casting, logic
+from tenfold.ops import casting, guarded, logic
 from tenfold.ops.casting import conj
 from tenfold.ops.rules import Array, Gradients, Namespace
 from tenfold.ops.shaping import sum_to_shape_of
@@ -193,7 +193,7 @@ class Log(Elementwise, name="Log"):
 
 
 class Sign(Elementwise, name="Sign"):
-    dtypes = dtypes.INEXACT | dtypes.SIGNED
+    dtypes = dtypes.FLOATING | dtypes.SIGNED
 
     @staticmethod
     def kernel(xp: Namespace, x: Array) -> Array:
@@ -262,7 +262,7 @@ def add(x: Any, y: Any, name: str | None = None) -> Tensor:
 
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape."""
-    terms = [] if isinstance(inputs, Tensor) or not isinstance(inputs, Iterable) else list(inputs)
+    terms = list(inputs) if isinstance(inputs, Iterable) else []
     if not terms:
         raise ValueError("`add_n` needs a list of at least one tensor.")
     return apply(AddN, *convert_together(*terms))
@@ -289,6 +289,8 @@ def division_operands(x: Any, y: Any) -> tuple[Tensor, Tensor]:
     if first.dtype is not second.dtype:
         message = f"`/` needs tensors of one dtype, but got {first.dtype.name} and {second.dtype.name}."
         raise errors.also_as(errors.invalid(f"{message}\n\nConvert one of them with `tf.cast`."), TypeError)
+    if not first.dtype.is_numeric:
+        raise errors.also_as(errors.invalid(f"`/` needs numbers, but got {first.dtype.name}."), TypeError)
     if first.dtype.is_integer:
         dtype = dtypes.float32 if first.dtype.size <= 2 else dtypes.float64
         first, second = casting.cast(first, dtype), casting.cast(second, dtype)
@@ -342,7 +344,10 @@ def log(x: Any, name: str | None = None) -> Tensor:
 
 def sign(x: Any, name: str | None = None) -> Tensor:
     """-1, 0 or 1 for a real number, and `x / abs(x)` for a complex one."""
-    return apply(Sign, convert_to_tensor(x))
+    tensor = convert_to_tensor(x)
+    if tensor.dtype.is_complex:
+        return guarded.divide_no_nan(tensor, casting.cast(abs_(tensor), tensor.dtype))
+    return apply(Sign, tensor)
 
 
 def abs_(x: Any, name: str | None = None) -> Tensor:

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from tenfold.core import dtypes, errors
-from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.conversion import convert_index, convert_to_tensor, own_dtype
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Elementwise, Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.partial import PartialGradient
-from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute
+from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, widened
+
+
+def _truncated(xp: Namespace, x: Array, dtype: DType) -> Array:
+    """Floats as integers, the way x86 converts them. XLA would saturate, and other processors differ again.
+
+    The conversion is to int32 or int64, and gives the lowest such integer for NaN and all that is out of range.
+    Other dtypes wrap that result.
+    """
+    signed = dtypes.int32 if dtype.size < 4 or dtype is dtypes.int32 else dtypes.int64
+    in_range = xp.abs(x) < -float(signed.min)
+    whole = xp.where(in_range, x.astype(signed.numpy), signed.as_numpy_dtype(signed.min)).astype(dtype.numpy)
+    return xp.where((x > 0) & (x < 2.0**64), x.astype(dtype.numpy), whole) if dtype is dtypes.uint64 else whole
 
 
 class Cast(Elementwise, name="Cast"):
@@ -27,10 +37,8 @@ class Cast(Elementwise, name="Cast"):
             return x  # a shape with gaps
         if x.dtype.kind == "c" and not dtype.is_complex:
             x = x.real
-        if xp is not np and dtype in dtypes.INDEX and dtypes.BY_NUMPY[x.dtype].is_floating:
-            # XLA saturates, where eager code gives the lowest integer for NaN and for all that is out of range.
-            wide = x.astype(np.float64)
-            return xp.where(xp.abs(wide) < -float(dtype.min), x.astype(dtype.numpy), dtype.as_numpy_dtype(dtype.min))
+        if dtype.is_integer and dtypes.BY_NUMPY[x.dtype].is_floating:
+            return _truncated(xp, widened(x), dtype)
         return x.astype(dtype.numpy)
 
     @staticmethod
@@ -98,3 +106,10 @@ def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
     if not dtype.is_numeric:
         raise errors.invalid(f"Bytes can be read only as numbers, not as {dtype.name}.")
     return apply(Bitcast, convert_to_tensor(input), dtype=dtype)
+
+
+def as_index(value: Any, what: str) -> Tensor:
+    """`convert_index`, for the ops that take integers of other widths too."""
+    dtype = own_dtype(value) or dtypes.BY_NUMPY.get(getattr(value, "dtype", None))  # type: ignore[arg-type]
+    widen = dtype is not None and dtype.is_integer and dtype not in dtypes.INDEX
+    return cast(value, dtypes.int64) if widen else convert_index(value, what)

@@ -148,6 +148,5 @@ def histogram_fixed_width(
         "`value_range` must be finite and increasing, but it has the limit {}.",
     )
     x, limits = casting.cast(x, dtypes.float64), casting.cast(limits, dtypes.float64)
-    # NaN is not counted.
-    bins = logic.select(elementary.is_nan(x), -1, _bins(x, limits, nbins))
+    bins = _bins(_checked(x, ~elementary.is_nan(x), "A histogram has no bin for {}."), limits, nbins)
     return segments.unsorted_segment_sum(creation.ones_like(bins, dtype), bins, nbins)

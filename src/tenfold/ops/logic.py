@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tenfold.core import dtypes
-from tenfold.core.conversion import convert_like, convert_to_tensor, convert_together
+from tenfold.core.conversion import convert_like, convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import invalid
 from tenfold.core.op import Elementwise
@@ -128,4 +128,4 @@ def logical_xor(x: Any, y: Any, name: str = "LogicalXor") -> Tensor:
 
 def logical_not(x: Any, name: str | None = None) -> Tensor:
     """The negation of each element."""
-    return apply(LogicalNot, convert_to_tensor(x, dtype_hint=dtypes.bool))
+    return apply(LogicalNot, convert_like(x, dtypes.bool))

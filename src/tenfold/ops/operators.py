@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from tenfold.core.conversion import convert_like, convert_to_tensor, convert_tog
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Op
 from tenfold.core.tensor import Tensor, TensorLike
-from tenfold.ops import arithmetic, bitwise, indexing, logic, masking, matmul
+from tenfold.ops import arithmetic, bitwise, casting, elementary, indexing, logic, masking, matmul
 
 Binary = Callable[[Any, Any], Any]
 _CONVERTIBLE = (int, float, complex, list, tuple, str, bytes, np.ndarray, np.generic, TensorLike)
@@ -24,6 +25,13 @@ def _of(op: type[Op], **attrs: Any) -> Binary:
 
 def _logical_or_bitwise(logical: Binary, on_bits: Binary) -> Binary:
     return lambda x, y: logical(x, y) if x.dtype is dtypes.bool else on_bits(x, y)
+
+
+def _multiply(x: Tensor, y: Tensor) -> Tensor:
+    if x.dtype is dtypes.bool or y.dtype is dtypes.bool:
+        # Unlike `tf.multiply`, TensorFlow's `*` takes Booleans. It gives Booleans, whatever the other operand is.
+        return casting.cast(casting.cast(x, dtypes.int32) * casting.cast(y, dtypes.int32), dtypes.bool)
+    return apply(arithmetic.Multiply, x, y)
 
 
 def _equality(op: type[Op], if_incomparable: bool) -> Binary:
@@ -38,7 +46,7 @@ def _equality(op: type[Op], if_incomparable: bool) -> Binary:
     return compare
 
 
-def _method(function: Binary, reflected: bool) -> Binary:
+def _method(function: Binary, reflected: bool, convertible: tuple[type, ...] = (*_CONVERTIBLE, NoneType)) -> Binary:
     def method(self: Any, other: Any) -> Any:
         if not isinstance(self, Tensor):
             self = convert_to_tensor(self)
@@ -46,7 +54,7 @@ def _method(function: Binary, reflected: bool) -> Binary:
             try:
                 other = convert_like(other, self.dtype)
             except (TypeError, ValueError) as error:
-                if isinstance(other, _CONVERTIBLE):
+                if isinstance(other, convertible):
                     raise _operand_error(error) from None
                 return NotImplemented  # the other operand's own operator may know what to do
         return function(other, self) if reflected else function(self, other)
@@ -70,6 +78,16 @@ def _get_item(self: Any, subscript: Any) -> Tensor:
     return indexing.get_item(tensor, subscript)
 
 
+def _round(self: Any, ndigits: int | None = None) -> Tensor:
+    tensor = convert_to_tensor(self)
+    if not ndigits:
+        return elementary.round_(tensor)
+    wide = casting.cast(tensor, dtypes.float64) if tensor.dtype.is_integer else tensor
+    scale = 10 ** abs(ndigits)
+    rounded = elementary.round_(wide * scale) / scale if ndigits > 0 else elementary.round_(wide / scale) * scale
+    return casting.cast(rounded, tensor.dtype)
+
+
 def _invert(self: Any) -> Tensor:
     (tensor,) = convert_together(self)
     return logic.logical_not(tensor) if tensor.dtype is dtypes.bool else bitwise.invert(tensor)
@@ -78,7 +96,7 @@ def _invert(self: Any) -> Tensor:
 _ARITHMETIC = {
     "add": _of(arithmetic.Add),
     "sub": _of(arithmetic.Subtract),
-    "mul": _of(arithmetic.Multiply),
+    "mul": _multiply,
     "truediv": arithmetic.truediv,
     "floordiv": _of(arithmetic.FloorDivide),
     "mod": _of(arithmetic.FloorMod),
@@ -93,12 +111,14 @@ _COMPARISONS = {
     "le": _of(logic.LessEqual),
     "gt": _of(logic.Greater),
     "ge": _of(logic.GreaterEqual),
-    "eq": _equality(logic.Equal, False),
-    "ne": _equality(logic.NotEqual, True),
 }
 _METHODS: dict[str, Callable[..., Any]] = {
     **{name: _method(function, False) for name, function in (_ARITHMETIC | _COMPARISONS).items()},
     **{f"r{name}": _method(function, True) for name, function in _ARITHMETIC.items()},
+    # `None` is no operand, but it can be compared with.
+    "eq": _method(_equality(logic.Equal, False), False, _CONVERTIBLE),
+    "ne": _method(_equality(logic.NotEqual, True), False, _CONVERTIBLE),
+    "round": _round,
     "neg": arithmetic.negative,
     "pos": convert_to_tensor,
     "abs": arithmetic.abs_,

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tenfold.core import dtypes, shapes
-from tenfold.core.conversion import convert_to_tensor, static_attribute
+from tenfold.core.conversion import convert_like, convert_to_tensor, static_attribute
 from tenfold.core.dispatch import apply
-from tenfold.core.errors import invalid
+from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
@@ -160,9 +160,17 @@ class AnyOf(Reduction, name="Any"):
         return x.any(axes, keepdims=keepdims)
 
 
+def _axes(axis: Any) -> tuple[int, ...]:
+    if isinstance(axis, tuple):
+        return tuple(each for item in axis for each in _axes(item))
+    if type(axis) is not int:
+        raise also_as(invalid(f"An axis must be an integer, but got {axis!r}."), TypeError)
+    return (axis,)
+
+
 def reduce(op: type[Reduction], x: Any, axis: Any, keepdims: Any) -> Tensor:
-    axes = static_attribute(axis, "axis")
-    return apply(op, convert_to_tensor(x), axes=(axes,) if type(axes) is int else axes, keepdims=bool(keepdims))
+    axes = None if axis is None else (axis,) if type(axis) is int else _axes(static_attribute(axis, "axis"))
+    return apply(op, convert_to_tensor(x), axes=axes, keepdims=bool(keepdims))
 
 
 def reduce_sum(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
@@ -192,12 +200,12 @@ def reduce_min(input_tensor: Any, axis: Any = None, keepdims: bool = False, name
 
 def reduce_all(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """Whether every element is true, over `axis` or over everything."""
-    return reduce(All, convert_to_tensor(input_tensor, dtype_hint=dtypes.bool), axis, keepdims)
+    return reduce(All, convert_like(input_tensor, dtypes.bool), axis, keepdims)
 
 
 def reduce_any(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """Whether any element is true, over `axis` or over everything."""
-    return reduce(AnyOf, convert_to_tensor(input_tensor, dtype_hint=dtypes.bool), axis, keepdims)
+    return reduce(AnyOf, convert_like(input_tensor, dtypes.bool), axis, keepdims)
 
 
 def reduce_logsumexp(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:

@@ -24,6 +24,12 @@ def _as_rows(x: Array) -> Array:
     return widened(x).reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
+def _with_nan_placed(xp: Namespace, found: Array, values: Array, side: str) -> Array:
+    """No element is below NaN, so from the left it goes first. NumPy and JAX put it last from either side."""
+    found = found.reshape(values.shape)
+    return xp.where(values != values, 0, found) if side == "left" else found
+
+
 class SearchSorted(Op, name="SearchSorted"):
     dtype = staticmethod(dtype_attribute)
     dtypes = dtypes.REAL
@@ -32,14 +38,14 @@ class SearchSorted(Op, name="SearchSorted"):
     @staticmethod
     def kernel(xp: Namespace, edges: Array, values: Array, *, side: str, dtype: DType) -> Array:
         found = [row.searchsorted(wanted, side) for row, wanted in zip(_as_rows(edges), _as_rows(values), strict=True)]
-        return np.array(found, dtype.numpy).reshape(values.shape)
+        return _with_nan_placed(np, np.array(found, dtype.numpy), values, side)
 
     @staticmethod
     def xla_kernel(edges: Array, values: Array, *, side: str, dtype: DType) -> Array:
         import jax
 
         search = jax.vmap(functools.partial(jax.numpy.searchsorted, side=side))
-        return search(_as_rows(edges), _as_rows(values)).reshape(values.shape)
+        return _with_nan_placed(jax.numpy, search(_as_rows(edges), _as_rows(values)), values, side)
 
     @staticmethod
     def shape(edges: Operand, values: Operand, **attrs: Any) -> Shape:

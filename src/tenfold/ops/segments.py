@@ -99,12 +99,12 @@ class _SegmentExtremum(_SegmentReduction):
 
 class SegmentMax(_SegmentExtremum, name="SegmentMax"):
     ufunc, jax_method = np.maximum, "max"
-    identity = staticmethod(lambda dtype: dtype.min)
+    identity = staticmethod(lambda dtype: dtype.min if dtype.is_integer else -math.inf)
 
 
 class SegmentMin(_SegmentExtremum, name="SegmentMin"):
     ufunc, jax_method = np.minimum, "min"
-    identity = staticmethod(lambda dtype: dtype.max)
+    identity = staticmethod(lambda dtype: dtype.max if dtype.is_integer else math.inf)
 
 
 class SegmentSpread(Op, name="SegmentSpread"):
@@ -148,12 +148,12 @@ class SegmentCount(Op, name="SegmentCount"):
 
 
 def _operands(data: Any, segment_ids: Any, num_segments: Any) -> tuple[Tensor, Tensor, Tensor]:
-    ids = convert_index(segment_ids, "Segment ids")
+    ids = casting.as_index(segment_ids, "Segment ids")
     return convert_to_tensor(data), ids, convert_index(num_segments, "`num_segments`")
 
 
 def _sorted_operands(data: Any, segment_ids: Any) -> tuple[Tensor, Tensor, Tensor]:
-    ids = convert_index(segment_ids, "Segment ids")
+    ids = casting.as_index(segment_ids, "Segment ids")
     return convert_to_tensor(data), ids, apply(SegmentCount, ids)
 
 
@@ -187,12 +187,14 @@ def unsorted_segment_prod(data: Any, segment_ids: Any, num_segments: Any, name: 
 
 def unsorted_segment_max(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
     """The maximum of the rows that have each id, or the dtype's lowest finite value if there are none."""
-    return apply(SegmentMax, *_operands(data, segment_ids, num_segments))
+    maxima = apply(SegmentMax, *_operands(data, segment_ids, num_segments))
+    return arithmetic.maximum(maxima, maxima.dtype.min)
 
 
 def unsorted_segment_min(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
     """The minimum of the rows that have each id, or the dtype's highest finite value if there are none."""
-    return apply(SegmentMin, *_operands(data, segment_ids, num_segments))
+    minima = apply(SegmentMin, *_operands(data, segment_ids, num_segments))
+    return arithmetic.minimum(minima, minima.dtype.max)
 
 
 def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from tenfold.core import dtypes, shapes
-from tenfold.core.conversion import convert_index, convert_to_tensor, static_attribute
+from tenfold.core.conversion import convert_to_tensor, static_attribute
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
-from tenfold.core.errors import invalid
+from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
@@ -163,7 +163,7 @@ class TopKV2(NamedTuple):
 def _arg_extremum(op: type[Op], x: Any, axis: Any, output_type: Any) -> Tensor:
     axis, dtype = static_attribute(axis, "axis"), dtypes.as_dtype(output_type)
     if isinstance(axis, tuple):
-        raise invalid(f"`axis` must be one integer, but got {axis}.")
+        raise also_as(invalid(f"`axis` must be one integer, but got {axis}."), TypeError)
     if not dtype.is_integer:
         raise invalid(f"`output_type` must be an integer dtype, but got {dtype.name}.")
     return apply(op, convert_to_tensor(x), axis=axis or 0, dtype=dtype)
@@ -202,5 +202,5 @@ def top_k(
 ) -> TopKV2:
     """The `k` largest values along the last axis, and their indices. They always come sorted, the largest first."""
     x = convert_to_tensor(input)
-    indices = apply(TopIndices, x, convert_index(k, "`k`"))
+    indices = apply(TopIndices, x, casting.as_index(k, "`k`"))
     return TopKV2(apply(Pick, x, indices, axis=-1), casting.cast(indices, index_type))

@@ -54,8 +54,11 @@ class Ndtri(Special, name="Ndtri"):
 
 
 class Lgamma(Special, name="Lgamma"):
-    function = "gammaln"
     derivative = staticmethod(lambda x, result: digamma(x))
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array) -> Array:
+        return xp.where(xp.isinf(x), math.inf, scipy_for(xp, "special").gammaln(widened(x)))
 
 
 class Digamma(Special, name="Digamma"):
@@ -93,7 +96,10 @@ def _gamma_density(a: Tensor, x: Tensor) -> Tensor:
 
 
 class Igamma(_FromScipy, name="Igamma"):
-    function = "gammainc"
+    @staticmethod
+    def kernel(xp: Namespace, a: Array, x: Array) -> Array:
+        found = scipy_for(xp, "special").gammainc(widened(a), widened(x))
+        return xp.where(x == 0, 0, xp.where(a > 0, found, math.nan))
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, a: Tensor, x: Tensor) -> Gradients:
@@ -104,7 +110,9 @@ class Igamma(_FromScipy, name="Igamma"):
 
 
 class Igammac(_FromScipy, name="Igammac"):
-    function = "gammaincc"
+    @staticmethod
+    def kernel(xp: Namespace, a: Array, x: Array) -> Array:
+        return xp.where(a > 0, scipy_for(xp, "special").gammaincc(widened(a), widened(x)), math.nan)
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, a: Tensor, x: Tensor) -> Gradients:
