@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tenfold.core import errors
 from tenfold.core.context import switched
@@ -13,6 +12,7 @@ from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph, Node
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.assignment import InitialiseVariable
+from tenfold.ops.random.streams import AdvanceStream
 from tenfold.ops.replay import replay_node
 from tenfold.ops.rules import Array
 from tenfold.ops.variables import Cell, cell_of
@@ -31,7 +31,8 @@ class EarlyValue:
     """Computes what an initialising node would assign, for a variable that is read before that node has run.
 
     It runs only the nodes on which the value depends, and on copies of the variables that they use, so that
-    nothing is done twice if the graph runs later.
+    nothing is done twice if the graph runs later. Random state is the exception: a draw moves it on for good,
+    since the graph may never run, and no other draw may give the same numbers.
     """
 
     def __init__(self, name: str, graph: Graph, node: Node) -> None:
@@ -46,6 +47,10 @@ class EarlyValue:
             enclosing = enclosing.parent
 
     def __call__(self) -> Array:
+        nodes = [node for nodes, count in reversed(self._earlier) for node in nodes[:count]]
+        streams = {cell for node in nodes for cell in _cells_of(node) if _is_random_state(cell, node)}
+        needed = _dependencies(nodes, self.tensor, (), streams)
+        needed = _dependencies(nodes, self.tensor, set(_advances(nodes, set(needed), streams)), streams)
         values: dict[int, Tensor] = {}
 
         def value_of(tensor: Tensor) -> Tensor:
@@ -53,28 +58,15 @@ class EarlyValue:
             if id(tensor) not in values:
                 if isinstance(tensor, SymbolicTensor):
                     raise self._needs_inputs()
-                values[id(tensor)] = _copy_of(tensor.array) if tensor.dtype.element else tensor
+                copied = tensor.dtype.element and tensor.array not in streams
+                values[id(tensor)] = _copy_of(tensor.array) if copied else tensor
             return values[id(tensor)]
 
         with switched(None):
-            for node in reversed(list(self._needed_nodes())):
+            for node in needed:
                 results = replay_node(node, [value_of(tensor) for tensor in node.inputs])
                 values.update(zip(map(id, node.outputs), results, strict=True))
             return value_of(self.tensor).array
-
-    def _needed_nodes(self) -> Iterator[Node]:
-        """Last first: the nodes that compute the value, and those that write a variable which it then reads."""
-        needed = {id(_outermost(self.tensor))}
-        read: set[Cell | None] = set()
-        for node in itertools.chain.from_iterable(reversed(nodes[:count]) for nodes, count in self._earlier):
-            if node.op is InitialiseVariable:
-                continue
-            if any(id(output) in needed for output in node.outputs) or (
-                read and node.effect >= Effect.WRITE and not read.isdisjoint(map(cell_of, node.written_handles()))
-            ):
-                needed.update(id(_outermost(tensor)) for tensor in node.inputs)
-                read.update(cell_of(tensor) for tensor in node.inputs if tensor.dtype.element)
-                yield node
 
     def _needs_inputs(self) -> errors.OpError:
         error = errors.FailedPreconditionError(
@@ -86,6 +78,43 @@ class EarlyValue:
         )
         errors.locate(error, self._node.source)
         return errors.also_as(error, ValueError)
+
+
+def _dependencies(nodes: list[Node], value: Tensor, also: Collection[Node], streams: set[Cell]) -> list[Node]:
+    """In order: the nodes that `value` and `also` need, with the writes to each variable that those go on to read."""
+    needed = {id(_outermost(value))}
+    read: set[Cell] = set()
+    found = []
+    for node in reversed(nodes):
+        if (
+            node in also
+            or any(id(output) in needed for output in node.outputs)
+            or (read and node.op is not InitialiseVariable and not read.isdisjoint(map(cell_of, node.written_handles())))
+        ):
+            needed.update(id(_outermost(tensor)) for tensor in node.inputs)
+            read.update(_cells_of(node) - streams)
+            found.append(node)
+    return found[::-1]
+
+
+def _advances(nodes: list[Node], needed: set[Node], streams: set[Cell]) -> Iterator[Node]:
+    """The write that follows each needed read of random state."""
+    drawn_from: set[Cell] = set()
+    for node in nodes:
+        if node.op.effect is Effect.READ and node in needed:
+            drawn_from |= _cells_of(node) & streams
+        elif node.op.effect is Effect.WRITE and drawn_from & _cells_of(node):
+            drawn_from -= _cells_of(node)
+            yield node
+
+
+def _cells_of(node: Node) -> set[Cell]:
+    return {cell for tensor in node.inputs if tensor.dtype.element and (cell := cell_of(tensor))}
+
+
+def _is_random_state(cell: Cell, user: Node) -> bool:
+    """The seeds' streams belong to no variable. A generator's is known by the way in which it is updated."""
+    return cell.owner is None or user.attrs.get("by") == AdvanceStream.name
 
 
 def _outermost(tensor: Tensor) -> Tensor:

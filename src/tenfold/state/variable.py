@@ -23,6 +23,7 @@ from tenfold.ops import assignment, indexing, shaping, variables
 from tenfold.ops.variables import WRITE_LOCK, Cell, ReadVariable
 from tenfold.state import creators
 from tenfold.state.initialisation import EarlyValue, initialise_in
+from tenfold.state.rows import RowAccess
 from tenfold.state.scopes import scoped_name
 from tenfold.state.trackable import Trackable
 
@@ -63,7 +64,7 @@ class _ThroughCreators(type):
         return inspect.signature(functools.partial(cls.__init__, None))  # type: ignore[misc]
 
 
-class Variable(TensorLike, Trackable, metaclass=_ThroughCreators):
+class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     """A tensor whose value can be changed, and which tapes watch if it is `trainable`.
 
     `initial_value` is anything that converts to a tensor, or a function that gives that. It fixes the dtype, and

@@ -1,0 +1,121 @@
+"""Variables that are made while tracing."""
+
+import weakref
+
+import numpy as np
+import pytest
+
+import tenfold as tf
+from tenfold.core.tensor import Operand
+from tenfold.ops.branch import branch
+from tenfold.ops.replay import replay, trace
+
+
+class Traced:
+    """The graph of `function(x, made)` for a scalar `x`. The function puts the variables to look at in `made`."""
+
+    def __init__(self, function):
+        self.made = []
+        self.graph = trace("f", lambda x: function(x, self.made) or [], [Operand(tf.float32, ())])
+
+    def run(self, x):
+        return [float(each) for each in replay(self.graph, [tf.constant(x), *self.graph.captured])]
+
+
+def making(initial_value):
+    def function(x, made):
+        made.append(tf.Variable(initial_value(x)))
+        return [made[0].assign_add(1.0).read_value()]
+
+    return Traced(function)
+
+
+def test_a_known_value_is_there_at_once_and_the_graph_lists_the_cell():
+    traced = making(lambda x: 2.0)
+    assert traced.graph.created == [traced.made[0].handle.array]
+    assert traced.graph.created[0].value == 2
+
+
+def test_each_run_starts_from_the_initial_value():
+    traced = making(lambda x: x * 2)
+    assert [traced.run(1.0), traced.run(5.0)] == [[3], [11]]
+
+
+def test_only_the_first_run_keeps_an_eager_assignment():
+    traced = making(lambda x: x)
+    traced.made[0].assign(10.0)
+    assert [traced.run(1.0), traced.run(1.0)] == [[11], [2]]
+
+
+def test_a_value_that_needs_the_inputs_cannot_be_read_early():
+    traced = making(lambda x: x * 2)
+    with pytest.raises(tf.errors.FailedPreconditionError, match=r"(?s)depends on the arguments.*test_initialisation"):
+        traced.made[0].numpy()
+    assert repr(traced.made[0]) == "<tf.Variable 'Variable:0' shape=() dtype=float32>"
+    assert traced.run(1.0) == [3]
+
+
+def test_an_early_read_sees_earlier_writes_and_repeats_no_effect(capsys):
+    counter = tf.Variable(1.0)
+
+    def function(x, made):
+        tf.print("running")
+        counter.assign_add(1.0)
+        first = tf.Variable(counter * 10)
+        made.append(tf.Variable(first + 1))
+        counter.assign(x)
+
+    traced = Traced(function)
+    assert (float(traced.made[0]), float(counter), capsys.readouterr().err) == (21, 1, "")
+
+
+def test_init_scope_reads_a_variable_from_inside_a_branch():
+    def function(x, made):
+        zeros = tf.zeros([1000])
+
+        def make():
+            v = tf.Variable(lambda: zeros + 2)
+            assert v.initial_value.shape == [1000]
+            with tf.init_scope():
+                made.append(v.numpy().sum())
+            return []
+
+        branch(x > 0, [list, make])
+
+    assert Traced(function).made == [2000]
+
+
+def test_a_random_value_that_was_read_early_is_the_one_that_the_graph_uses():
+    traced = making(lambda x: lambda: tf.random.normal([]))
+    early = traced.made[0].numpy()
+    assert traced.run(0.0) == [early + np.float32(1)]
+
+
+@pytest.mark.parametrize("kind", ["global", "op seed", "generator"])
+def test_early_random_values_are_those_of_eager_mode(kind):
+    def four_draws(make):
+        tf.random.set_seed(3)
+        generator = tf.random.Generator.from_seed(1)
+
+        def draw():
+            return generator.normal([]) if kind == "generator" else tf.random.normal([], seed=7 * (kind != "global") or None)
+
+        made = [*make(lambda: [tf.Variable(draw), tf.Variable(draw)]), *make(lambda: [tf.Variable(draw)])]
+        return [*map(float, made), float(draw())]
+
+    eager = four_draws(lambda function: function())
+    assert four_draws(lambda function: Traced(lambda x, made: made.extend(function())).made) == eager
+    assert len(set(eager)) == 4
+    tf.random.set_seed(None)
+
+
+def test_a_graph_does_not_keep_a_local_variable_object_alive():
+    def function(x, made):
+        scratch = tf.Variable([x, x])
+        scratch[0].assign(0.0)
+        made.append(weakref.ref(scratch))
+        return [tf.reduce_sum(scratch)]
+
+    traced = Traced(function)
+    assert traced.made[0]() is None
+    assert traced.run(3.0) == [3]
