@@ -98,7 +98,9 @@ def test_early_random_values_are_those_of_eager_mode(kind):
         generator = tf.random.Generator.from_seed(1)
 
         def draw():
-            return generator.normal([]) if kind == "generator" else tf.random.normal([], seed=7 * (kind != "global") or None)
+            if kind == "generator":
+                return generator.normal([])
+            return tf.random.normal([], seed=7 if kind == "op seed" else None)
 
         made = [*make(lambda: [tf.Variable(draw), tf.Variable(draw)]), *make(lambda: [tf.Variable(draw)])]
         return [*map(float, made), float(draw())]

@@ -15,7 +15,7 @@ from tenfold.ops.assignment import InitialiseVariable
 from tenfold.ops.random.streams import AdvanceStream
 from tenfold.ops.replay import replay_node
 from tenfold.ops.rules import Array
-from tenfold.ops.variables import Cell, cell_of
+from tenfold.ops.variables import AssignVariable, Cell, cell_of
 
 
 def initialise_in(graph: Graph, handle: Tensor, value: Tensor) -> None:
@@ -89,7 +89,9 @@ def _dependencies(nodes: list[Node], value: Tensor, also: Collection[Node], stre
         if (
             node in also
             or any(id(output) in needed for output in node.outputs)
-            or (read and node.op is not InitialiseVariable and not read.isdisjoint(map(cell_of, node.written_handles())))
+            or (
+                read and node.op is not InitialiseVariable and not read.isdisjoint(map(cell_of, node.written_handles()))
+            )
         ):
             needed.update(id(_outermost(tensor)) for tensor in node.inputs)
             read.update(_cells_of(node) - streams)
@@ -113,8 +115,9 @@ def _cells_of(node: Node) -> set[Cell]:
 
 
 def _is_random_state(cell: Cell, user: Node) -> bool:
-    """The seeds' streams belong to no variable. A generator's is known by the way in which it is updated."""
-    return cell.owner is None or user.attrs.get("by") == AdvanceStream.name
+    """The seeds' streams belong to no variable. A generator's is known by what is assigned to it."""
+    source = user.inputs[-1].node if user.op is AssignVariable else None
+    return cell.owner is None or (source is not None and source.op is AdvanceStream)
 
 
 def _outermost(tensor: Tensor) -> Tensor:
