@@ -38,7 +38,7 @@ def test_a_shape_acts_as_a_tuple():
     shape = TensorShape([2, None, 3])
     assert shape == (2, None, 3) == tuple(shape) and hash(shape) == hash((2, None, 3))
     assert (repr(shape[::-1]), str(shape[:1]), shape[-1]) == ("TensorShape([3, None, 2])", "(2,)", 3)
-    assert repr((1,) + shape[:1] + [5]) == "TensorShape([1, 2, 5])"  # noqa: RUF005
+    assert repr((1,) + shape[:1] + [5]) == "TensorShape([1, 2, 5])"
     assert (shape.num_elements(), TensorShape([]).num_elements()) == (None, 1)
 
 

@@ -1,3 +1,4 @@
+import abc
 import threading
 
 import pytest
@@ -40,7 +41,7 @@ def test_the_request_is_what_was_passed_with_the_defaults():
 
 
 def test_a_creator_can_return_a_subclass():
-    class Doubled(tf.Variable):
+    class Doubled(tf.Variable, abc.ABC):
         def __init__(self, initial_value, **rest):
             super().__init__(initial_value * 2, **rest)
 

@@ -67,7 +67,7 @@ class Print(Op, name="Print"):
             if not isinstance(array, np.ndarray):
                 return f"<{type(array).__name__}>"
             if not quoted and array.ndim == 0:
-                return str(array[()].decode(errors="backslashreplace"))
+                return str(array.item().decode(errors="backslashreplace"))
             return _array_text(array, dtypes.BY_NUMPY[array.dtype], summarize)
 
         _write("".join(part if isinstance(part, str) else show(arrays[part]) for part in parts), stream)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import enum
 import functools
 import inspect
@@ -49,7 +50,7 @@ class VariableAggregation(enum.Enum):
     ONLY_FIRST_REPLICA = 3
 
 
-class _ThroughCreators(type):
+class _ThroughCreators(abc.ABCMeta):
     """Sends `Variable(...)` down the creator stack. A subclass is what a creator returns, so it is built directly."""
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
@@ -329,7 +330,7 @@ def _restore(kind: type[Variable], value: Tensor, shape: shapes.Shape, name: str
 
 def variable_of(cell: Cell) -> Variable:
     """The variable that `cell` belongs to, or a new one for it if that has been collected."""
-    variable = cell.owner and cell.owner()
+    variable = None if cell.owner is None else cell.owner()
     if variable is None:
         variable = object.__new__(Variable)
         variable._adopt(cell)
