@@ -61,7 +61,8 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
     """`cast`, with each value first brought within the range of `dtype`."""
     x, target = convert_to_tensor(value), dtypes.as_dtype(dtype)
     if x.dtype.is_complex and target.is_complex:
-        return complex.complex_(*(saturate_cast(part(x), target.real_dtype) for part in (complex.real, complex.imag)))
+        re, im = (saturate_cast(part, target.real_dtype) for part in (complex.real(x), complex.imag(x)))
+        return complex.complex_(re, im)
     x, exact = complex.real(x), int if target.is_integer else float
     low, high = (_toward_zero(exact(limit), x.dtype) for limit in (target.real_dtype.min, target.real_dtype.max))
     return casting.cast(clip_by_value(x, low, high), target)

@@ -23,7 +23,7 @@ class _Cumulative(Op):
     dtypes = dtypes.NUMERIC
     identity: ClassVar[float]
     # `accumulate(xp, x, axis)` is the inclusive, forward scan.
-    accumulate: ClassVar[Callable[[Namespace, Array, int], Array]]
+    accumulate: ClassVar[Callable[..., Array]]
 
     @classmethod
     def kernel(cls, xp: Namespace, x: Array, *, axis: int, exclusive: bool, reverse: bool) -> Array:

@@ -54,9 +54,11 @@ def _method(function: Binary, reflected: bool, convertible: tuple[type, ...] = (
             try:
                 other = convert_like(other, self.dtype)
             except (TypeError, ValueError) as error:
-                if isinstance(other, convertible):
+                if not isinstance(other, convertible):
+                    return NotImplemented  # the other operand's own operator may know what to do
+                if function is not _multiply or self.dtype is not dtypes.bool:
                     raise _operand_error(error) from None
-                return NotImplemented  # the other operand's own operator may know what to do
+                other = convert_to_tensor(other)
         return function(other, self) if reflected else function(self, other)
 
     return method

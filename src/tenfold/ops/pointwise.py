@@ -25,7 +25,7 @@ class Named(Elementwise):
 class Analytic(Named):
     """A function of one variable, whose gradient follows from `derivative(x, result)`."""
 
-    derivative: ClassVar[Callable[[Tensor, Tensor], Tensor]]
+    derivative: ClassVar[Callable[..., Tensor]]
     dtypes = dtypes.INEXACT
 
     @classmethod

@@ -29,7 +29,7 @@ class _SegmentReduction(Op):
     ufunc: ClassVar[np.ufunc]
     jax_method: ClassVar[str]
     # `identity(dtype)` is the result for an empty segment.
-    identity: ClassVar[Callable[[dtypes.DType], Any]]
+    identity: ClassVar[Callable[..., Any]]
 
     @classmethod
     def kernel(cls, xp: Namespace, data: Array, ids: Array, count: Array) -> Array:

@@ -62,8 +62,11 @@ class Lgamma(Special, name="Lgamma"):
 
 
 class Digamma(Special, name="Digamma"):
-    function = "digamma"
     derivative = staticmethod(lambda x, result: polygamma(1, x))
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array) -> Array:
+        return xp.where(x == 0, -math.inf, scipy_for(xp, "special").digamma(widened(x)))
 
 
 class Polygamma(_FromScipy, name="Polygamma"):
@@ -84,7 +87,7 @@ class Zeta(_FromScipy, name="Zeta"):
     def xla_kernel(x: Array, q: Array) -> Array:
         import jax
 
-        return jax.lax.zeta(*jax.numpy.broadcast_arrays(widened(x), widened(q)))
+        return jax.numpy.where(x < 1, math.nan, jax.lax.zeta(*jax.numpy.broadcast_arrays(widened(x), widened(q))))
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, q: Tensor) -> Gradients:
@@ -162,7 +165,7 @@ class Expint(Special, name="Expint"):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array) -> Array:
-        return xp.where(x < 0, math.nan, scipy_for(xp, "special").expi(widened(x)))
+        return xp.where(x > 0, scipy_for(xp, "special").expi(widened(x)), xp.where(x == 0, -math.inf, math.nan))
 
 
 class Spence(Special, name="Spence"):

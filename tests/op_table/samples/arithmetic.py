@@ -68,7 +68,9 @@ SAMPLES = [
         [3, 4, 2, 0.5, 1.5],
     ),
     Sample("numpy_operands", lambda tf, x: [x + np.array([1.5]), np.array([2.5]) * x], [ints([1])], [[2], [2]]),
-    Sample("product_of_booleans", lambda tf, p, n: [p * p, n * p], [np.array([True, False]), ints(3)], [[1, 0]] * 2),
+    Sample(
+        "product_of_booleans", lambda tf, p, n: [p * p, n * p, p * 2], [np.array([True, False]), ints(3)], [[1, 0]] * 3
+    ),
     Sample(
         "builtin_round",
         lambda tf, x: [round(x), round(x, 1)],

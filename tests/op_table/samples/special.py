@@ -47,6 +47,13 @@ SAMPLES = [
         lambda x: scipy_special().fresnel(x),
     ),
     Sample("poles", lambda tf, x: tf.math.lgamma(x), [floats([0, -inf, inf])], [inf] * 3, smooth=False),
+    Sample(
+        "domain_edges",
+        lambda tf, x: [tf.math.digamma(x), special(tf).expint(x), tf.math.zeta(x, x + 1)],
+        [floats(0)],
+        [-inf, -inf, nan],
+        smooth=False,
+    ),
     Sample("lbeta", lambda tf, x: tf.math.lbeta(x), [floats([[1, 1], [2, 3]])], np.log([1, 1 / 12])),
     Sample(
         "polygamma",
