@@ -1,12 +1,12 @@
 """`tf.nn`: the building blocks of neural networks."""
 
 from tenfold.nn import experimental
+from tenfold.ops.blocks import space_to_batch
 from tenfold.ops.counting import zero_fraction
 from tenfold.ops.elementary import sigmoid, softplus, softsign, tanh
 from tenfold.ops.formulas import l2_normalize
 from tenfold.ops.nn.activations import crelu, elu, gelu, leaky_relu, relu, relu6, selu, silu
 from tenfold.ops.nn.activations import silu as swish
-from tenfold.ops.nn.blocks import depth_to_space, space_to_depth
 from tenfold.ops.nn.convolution import (
     atrous_conv2d,
     atrous_conv2d_transpose,
@@ -57,6 +57,8 @@ from tenfold.ops.nn.pooling import (
     max_pool_with_argmax,
     pool,
 )
+from tenfold.ops.nn.resolution import depth_to_space, space_to_depth
+from tenfold.ops.nn.sampled import nce_loss, sampled_softmax_loss
 from tenfold.ops.nn.softmax import (
     log_softmax,
     softmax,
@@ -110,10 +112,12 @@ __all__ = [
     "max_pool3d",
     "max_pool_with_argmax",
     "moments",
+    "nce_loss",
     "normalize_moments",
     "pool",
     "relu",
     "relu6",
+    "sampled_softmax_loss",
     "scale_regularization_loss",
     "selu",
     "separable_conv2d",
@@ -124,6 +128,7 @@ __all__ = [
     "softmax_cross_entropy_with_logits",
     "softplus",
     "softsign",
+    "space_to_batch",
     "space_to_depth",
     "sparse_softmax_cross_entropy_with_logits",
     "sufficient_statistics",

@@ -5,6 +5,7 @@ from op_table.sample import Sample, floats, ints, normal
 
 LOGITS, LABELS = floats([-50, 0, 2, 50]), floats([0.5, 0.3, 1, 0])
 FRAMES = normal(4, 2, 3)
+CLASSIFIER = [floats(range(8)).reshape(4, 2) / 8, floats(range(4)), floats(range(4)).reshape(2, 2)]
 
 
 def by_enumeration(logits, labels, blank):
@@ -19,7 +20,18 @@ def ctc(**options):
     return lambda tf, logits, labels, counts, frames: tf.nn.ctc_loss(labels, logits, counts, frames, **options)
 
 
+def sampled(name, **options):
+    def loss(tf, weights, biases, inputs):
+        counts = [tf.constant(each, inputs.dtype) for each in ([[0.5], [0.2]], [0.5, 0.1])]
+        candidates, labels = (tf.constant([1, 3], tf.int64), *counts), tf.constant([[1], [2]], tf.int64)
+        return getattr(tf.nn, name)(weights, biases, labels, inputs, 2, 4, sampled_values=candidates, **options)
+
+    return loss
+
+
 SAMPLES = [
+    Sample("nce", sampled("nce_loss", remove_accidental_hits=True), CLASSIFIER, [6.2987, 12.7829], tolerance=1e-4),
+    Sample("sampled_softmax", sampled("sampled_softmax_loss", remove_accidental_hits=False), CLASSIFIER),
     Sample(
         "sigmoid",
         lambda tf, z, x: tf.nn.sigmoid_cross_entropy_with_logits(z, x),

@@ -65,7 +65,8 @@ class _Patches:
 
     def blocks(self) -> Iterator[tuple[slice, ...]]:
         """Indices into `[groups, *positions]` that cover it in pieces of bounded size."""
-        room = _BLOCK_SIZE // (self.groups * self.length)
+        # Each product reads all the filters, so large filters earn large blocks.
+        room = max(_BLOCK_SIZE, self.length * self.features) // (self.groups * self.length)
         pieces = []
         for size in reversed(self.positions):
             step = max(min(size, room), 1)
@@ -103,9 +104,9 @@ def _lax_convolution(images: Array, filters: Array, *, strides: Ints, dilations:
     )
 
 
-def _work(result: Ints, filters: Ints) -> float:
+def _work(images: Ints, filters: Ints, result: Ints) -> float:
     """Copying patches takes about a nanosecond an element, and BLAS does some twenty products in that time."""
-    return 20_000 + math.prod(result[:-1]) * math.prod(filters[:-1]) * (1 + filters[-1] / 20)
+    return 20_000 + math.prod(result[:-1]) * math.prod(filters[:-2]) * (images[-1] + math.prod(filters[-2:]) / 20)
 
 
 class _Bilinear(Op):
@@ -142,7 +143,7 @@ class Convolution(_Bilinear, name="Convolution"):
 
     @staticmethod
     def work(inputs: Sequence[Ints], outputs: Sequence[Ints], /, **attrs: Any) -> float:
-        return _work(outputs[0], inputs[1])
+        return _work(inputs[0], inputs[1], outputs[0])
 
 
 def _check_upstream(upstream: Shape, images: Shape, filters: Shape, **attrs: Any) -> None:
@@ -195,7 +196,7 @@ class ConvolutionInputGradient(_Bilinear, name="ConvolutionInputGradient"):
 
     @staticmethod
     def work(inputs: Sequence[Ints], outputs: Sequence[Ints], /, **attrs: Any) -> float:
-        return 2 * _work(inputs[0], inputs[1])
+        return 2 * _work(outputs[0], inputs[1], inputs[0])
 
 
 class ConvolutionFilterGradient(_Bilinear, name="ConvolutionFilterGradient"):
@@ -232,4 +233,4 @@ class ConvolutionFilterGradient(_Bilinear, name="ConvolutionFilterGradient"):
 
     @staticmethod
     def work(inputs: Sequence[Ints], outputs: Sequence[Ints], /, **attrs: Any) -> float:
-        return _work(inputs[0], outputs[0])
+        return _work(inputs[1], outputs[0], inputs[0])

@@ -54,7 +54,7 @@ class DepthToSpace(Op, name="DepthToSpace"):
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, block: int, channels_first: bool) -> Array:
         x = x.transpose(0, 2, 3, 1) if channels_first else x
-        batch, rows, columns, depth = *x.shape[:3], x.shape[3] // block**2
+        batch, rows, columns, depth = x.shape[0], x.shape[1], x.shape[2], x.shape[3] // block**2
         x = x.reshape(batch, rows, columns, block, block, depth).swapaxes(2, 3)
         x = x.reshape(batch, rows * block, columns * block, depth)
         return x.transpose(0, 3, 1, 2) if channels_first else x
