@@ -145,7 +145,7 @@ class Generator(AutoTrackable):
 
     def skip(self, delta: Any) -> Tensor:
         """Move on as a draw of `delta` numbers would, and return the state from before."""
-        steps = _as_int64(delta)
+        steps = casting.cast(_as_int64(delta), dtypes.uint64)
         return self._source(None, lambda: shaping.reshape(steps, []), BLOCKS_PER_ELEMENT)
 
     def normal(

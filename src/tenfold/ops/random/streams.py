@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import enum
 import functools
-import operator
+import math
 import os
 import random
 import weakref
@@ -139,12 +139,16 @@ class OpSeedStream(_StreamOp, name="OpSeedStream"):
 
 
 class AdvanceStream(_StreamOp, name="AdvanceStream"):
-    """Moves a stream's counter on by `blocks` times the product of `extent`."""
+    """Moves a stream's counter on by `blocks` times the product of `extent`.
+
+    A negative size counts as 0, so that a draw which is about to fail cannot wind the counter back.
+    """
 
     @staticmethod
     def kernel(xp: Namespace, stream: Array, extent: Array, *, blocks: int) -> Array:
         low, high, *rest = stream.tolist()
-        low = (low & LONG) + (functools.reduce(operator.mul, extent.reshape(-1).tolist(), blocks) & LONG)
+        distance = blocks * math.prod([max(size, 0) for size in extent.reshape(-1).tolist()])
+        low = (low & LONG) + (distance & LONG)
         return np.array([entry & LONG for entry in (low, high + (low >> 64), *rest)], np.uint64).view(np.int64)
 
     @staticmethod
@@ -152,7 +156,7 @@ class AdvanceStream(_StreamOp, name="AdvanceStream"):
         import jax.numpy as jnp
 
         old = jnp.asarray(stream).astype(np.uint64)
-        low = old[0] + extent.astype(np.uint64).prod() * np.uint64(blocks)
+        low = old[0] + jnp.maximum(extent, 0).astype(np.uint64).prod() * np.uint64(blocks)
         return jnp.stack([low, old[1] + (low < old[0]).astype(np.uint64), *old[2:]]).astype(np.int64)
 
     shape = staticmethod(same_shape)
