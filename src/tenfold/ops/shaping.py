@@ -93,12 +93,14 @@ class Reshape(Op, name="Reshape"):
 
 
 class BroadcastTo(Op, name="BroadcastTo"):
-    any_rank = rearranges = True
+    any_rank = kernel_checks_shapes = rearranges = True
     static_inputs = (1,)
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, sizes: Array) -> Array:
         target = sizes.reshape(-1).tolist()
+        if sizes.ndim > 1 or x.ndim > len(target):
+            raise ValueError("not a shape to broadcast to")
         if xp is np and math.prod(target) <= 4096:
             # Filling a small array is several times faster than making a view.
             filled = np.empty(target, x.dtype)

@@ -27,7 +27,8 @@ class Stack(Op, name="Stack"):
 
     @staticmethod
     def kernel(xp: Namespace, *parts: Array, axis: int) -> Array:
-        return xp.stack(parts, axis)
+        # `np.stack` spends longer on its own checks than on a few small arrays.
+        return np.concatenate([part[None] for part in parts]) if xp is np and axis == 0 else xp.stack(parts, axis)
 
     @staticmethod
     def shape(*parts: Operand, axis: int) -> Shape:
@@ -45,11 +46,13 @@ class Stack(Op, name="Stack"):
 
 
 class Unstack(Op, name="Unstack"):
-    multiple_results = any_rank = rearranges = True
+    multiple_results = any_rank = kernel_checks_shapes = rearranges = True
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, count: int, axis: int) -> Sequence[Array]:
-        rows = xp.moveaxis(x, axis, 0)
+        if x.shape[axis] != count:
+            raise ValueError("not that many slices")
+        rows = xp.moveaxis(x, axis, 0) if axis else x
         return [rows[position, ...] for position in range(count)]
 
     @staticmethod
