@@ -35,6 +35,8 @@ class UniqueWithCounts(NamedTuple):
 
 
 class Distinct(Op, name="Distinct"):
+    """Gives where each distinct value first appears, which of them each element is, and how often each occurs."""
+
     multiple_results = any_rank = kernel_checks_shapes = True
     static_inputs = (0,)
 
@@ -44,13 +46,13 @@ class Distinct(Op, name="Distinct"):
             raise ValueError("not a vector")
         _, firsts, slots, counts = np.unique(widened(x), True, True, True, equal_nan=False)
         by_appearance = np.argsort(firsts)
-        return x[firsts[by_appearance]], np.argsort(by_appearance)[slots], counts[by_appearance]
+        return firsts[by_appearance], np.argsort(by_appearance)[slots], counts[by_appearance]
 
     @staticmethod
     def dtype(x: Operand, *, dtype: DType) -> Sequence[DType]:
         if dtype not in dtypes.INDEX:
             raise invalid(f"`out_idx` must be int32 or int64, but is {dtype.name}.")
-        return x.dtype, dtype, dtype
+        return dtype, dtype, dtype
 
     @classmethod
     def shape(cls, x: Operand, *, dtype: DType) -> Sequence[Shape]:
@@ -122,7 +124,9 @@ class Unpartition(Op, name="Unpartition"):
 
 def unique_with_counts(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> UniqueWithCounts:
     """What `unique` gives, and how often each distinct value occurs."""
-    return UniqueWithCounts(*apply_many(Distinct, convert_to_tensor(x), dtype=dtypes.as_dtype(out_idx)))
+    vector = convert_to_tensor(x)
+    firsts, slots, counts = apply_many(Distinct, vector, dtype=dtypes.as_dtype(out_idx))
+    return UniqueWithCounts(gather.gather(vector, firsts), slots, counts)
 
 
 def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Unique:
