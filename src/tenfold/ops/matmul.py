@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
+
+import numpy as np
 
 from tenfold.core import dtypes, errors, shapes
 from tenfold.core.conversion import convert_together
@@ -14,6 +17,9 @@ from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, shaping
 from tenfold.ops.casting import conj
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
+
+# Up to this many rows and columns, products that XLA can fuse are several times faster than its matrix routine.
+_MAX_UNROLLED_SIZE = 6
 
 
 class MatMul(Op, name="MatMul"):
@@ -28,6 +34,8 @@ class MatMul(Op, name="MatMul"):
         if a.dtype.itemsize == 2:
             a, b = widened(a), widened(b)
         a, b = a.mT if transpose_a else a, b.mT if transpose_b else b
+        if xp is not np and a.shape[-1] and max(*a.shape[-2:], b.shape[-1]) <= _MAX_UNROLLED_SIZE:
+            return functools.reduce(xp.add, [a[..., k, None] * b[..., None, k, :] for k in range(a.shape[-1])])
         if a.ndim > 2 and b.ndim == 2:
             # One large product is much faster than a batch of small ones.
             return (a.reshape(math.prod(a.shape[:-1]), a.shape[-1]) @ b).reshape(*a.shape[:-1], b.shape[1])

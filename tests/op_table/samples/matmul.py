@@ -6,7 +6,7 @@ COMPLEX = [normal(2, 3, 2, dtype="complex64"), normal(4, 3, dtype="complex64")]
 
 SAMPLES = [
     Sample("operator", lambda tf, a, b: a @ b, [normal(2, 3), normal(3, 4)], np.matmul),
-    Sample("batch_by_matrix", lambda tf, a, b: tf.matmul(a, b), [normal(2, 2, 3), normal(3, 4)], np.matmul),
+    Sample("batch_by_matrix", lambda tf, a, b: tf.matmul(a, b), [normal(2, 2, 7), normal(7, 4)], np.matmul),
     Sample("broadcast", lambda tf, a, b: tf.matmul(a, b), [normal(2, 1, 2, 3), normal(3, 3, 2)], np.matmul),
     Sample(
         "transposed",

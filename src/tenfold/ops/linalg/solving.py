@@ -45,11 +45,35 @@ class _Factors(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Array) -> _Factors:
+        return cls.unrolled(matrix) if 0 < matrix.shape[-1] <= triangular.MAX_UNROLLED_SIZE else cls.by_lapack(matrix)
+
+    @classmethod
+    def by_lapack(cls, matrix: Array) -> _Factors:
         from jax import lax
 
         packed, swaps, order = lax.linalg.lu(matrix)
         count = (swaps != np.arange(matrix.shape[-1], dtype=np.int32)).sum(-1)
         return cls(packed, order, (1 - 2 * (count % 2)).astype(matrix.dtype))
+
+    @classmethod
+    def unrolled(cls, matrix: Array) -> _Factors:
+        import jax.numpy as jnp
+
+        size, batch = matrix.shape[-1], matrix.shape[:-2]
+        rows = [matrix[..., i, :] for i in range(size)]
+        order = [jnp.full((*batch, 1), i, np.int32) for i in range(size)]
+        parity, columns = jnp.ones(batch, matrix.dtype), np.arange(size)
+        for j in range(size):
+            for i in range(j + 1, size):
+                swap = abs(rows[i][..., j, None]) > abs(rows[j][..., j, None])
+                for items in (rows, order):
+                    items[i], items[j] = jnp.where(swap, items[j], items[i]), jnp.where(swap, items[i], items[j])
+                parity = jnp.where(swap[..., 0], -parity, parity)
+            pivot = rows[j][..., j, None]
+            for i in range(j + 1, size):
+                factor = rows[i][..., j, None] / jnp.where(pivot == 0, 1, pivot)
+                rows[i] = jnp.where(columns > j, rows[i] - factor * rows[j], jnp.where(columns == j, factor, rows[i]))
+        return cls(jnp.stack(rows, -2), jnp.concatenate(order, -1), parity)
 
     @property
     def pivots(self) -> Array:
@@ -229,7 +253,8 @@ class LuFactors(Factorising, name="Lu"):
             places, lower, upper = scipy_for(np, "linalg").lu(matrix, p_indices=True, check_finite=False)
             packed, order = np.tril(lower, -1) + upper, np.argsort(places.reshape(matrix.shape[:-1]))
         else:
-            packed, order, _ = _Factors.of(matrix)
+            # The order of the rows is visible here, so ties between pivots must fall as they do eagerly.
+            packed, order, _ = _Factors.by_lapack(matrix)
         require(packed.diagonal(0, -2, -1) != 0, _SINGULAR)
         return packed, order
 

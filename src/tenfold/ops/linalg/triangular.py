@@ -18,7 +18,7 @@ from tenfold.ops.matmul import matmul
 from tenfold.ops.rules import Array, Gradients, Namespace, scipy_for, widened
 
 # Up to this size, arithmetic that XLA can fuse and vectorise over the batch beats a LAPACK call per matrix.
-MAX_UNROLLED_SIZE = 4
+MAX_UNROLLED_SIZE = 3
 
 
 class Cholesky(Factorising, name="Cholesky"):
