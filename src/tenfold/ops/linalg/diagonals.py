@@ -41,11 +41,7 @@ class _Band(NamedTuple):
         """The packed shape, less its last axis."""
         return () if self.low == self.high else (self.high - self.low + 1,)
 
-    def longest(self, rows: Any, columns: Any) -> Any:
-        if rows is None or columns is None:
-            return None
-        if any(offset and not -rows < offset < columns for offset in self):
-            raise invalid(f"The diagonals {self.low} to {self.high} do not all lie in a {rows} by {columns} matrix.")
+    def longest(self, rows: int, columns: int) -> int:
         return min(rows + min(self.high, 0), columns - max(self.low, 0))
 
     def places(self, rows: int, columns: int, align: str) -> tuple[Array, Array, Array]:
@@ -110,6 +106,10 @@ class DiagPart(Op, name="DiagPart"):
         if k.value is None:
             return (*batch, None) if k.shape in ((), (1,)) else None
         band = _Band.of(k.value)
+        if rows is None or columns is None:
+            return (*batch, *band.leading, None)
+        if any(offset and not -rows < offset < columns for offset in band):
+            raise invalid(f"`k` is {k.value.tolist()}, which reaches outside a {rows} by {columns} matrix.")
         return (*batch, *band.leading, band.longest(rows, columns))
 
     @staticmethod
