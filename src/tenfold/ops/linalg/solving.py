@@ -72,7 +72,10 @@ class _Factors(NamedTuple):
             pivot = rows[j][..., j, None]
             for i in range(j + 1, size):
                 factor = rows[i][..., j, None] / jnp.where(pivot == 0, 1, pivot)
-                rows[i] = jnp.where(columns > j, rows[i] - factor * rows[j], jnp.where(columns == j, factor, rows[i]))
+                # A fused multiply-add would leave a rounding error where a singular matrix should give an exact zero.
+                multiple = factor * rows[j]
+                reduced = jnp.where(rows[i] == multiple, 0, rows[i] - multiple)
+                rows[i] = jnp.where(columns > j, reduced, jnp.where(columns == j, factor, rows[i]))
         return cls(jnp.stack(rows, -2), jnp.concatenate(order, -1), parity)
 
     @property
