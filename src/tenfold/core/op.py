@@ -77,6 +77,10 @@ class Op:
     rearranges: ClassVar[bool] = False
     # True if `gradient` can take an upstream gradient that is `IndexedSlices` or the like.
     takes_partial_gradient: ClassVar[bool] = False
+    # True if the results are just the first inputs, so that the node can be dropped once gradients are taken.
+    forwards_inputs: ClassVar[bool] = False
+    # True if one of the results may have been computed from another.
+    links_results: ClassVar[bool] = False
     # True if the kernel uses nothing of its inputs but their shapes.
     reads_shapes_only: ClassVar[bool] = False
 

@@ -137,7 +137,11 @@ class Graph:
         if placeholder is None:
             if isinstance(tensor, SymbolicTensor) and not self.is_within(tensor.graph):
                 raise tensor.out_of_scope()
-            placeholder = self._captures[id(tensor)] = SymbolicTensor(self, None, tensor.operand, origin=tensor)
+            operand = tensor.operand
+            if isinstance(tensor, EagerTensor) and tensor.dtype.is_differentiable:
+                # No shape depends on these, and graphs that differ only in them can then share a program.
+                operand = operand._replace(value=None)
+            placeholder = self._captures[id(tensor)] = SymbolicTensor(self, None, operand, origin=tensor)
         return placeholder
 
     def capture_in_order(self, tensors: Sequence[Tensor]) -> None:

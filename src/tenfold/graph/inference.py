@@ -31,11 +31,11 @@ def infer(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any]) -> l
         raise errors.also_as(error, ValueError) from None
     shapes = found if op.multiple_results else [found]
     results = [Operand(dtype, shape) for dtype, shape in zip(dtypes, shapes, strict=True)]
-    foldable = op.effect is Effect.NONE and "graphs" not in attrs and all(map(_is_small, results))
+    foldable = op.effect is Effect.NONE and "graphs" not in attrs and all(map(is_small, results))
     return (foldable and _fold(op, operands, attrs, results)) or results
 
 
-def _is_small(operand: Operand) -> bool:
+def is_small(operand: Operand) -> bool:
     count = element_count(operand.shape)
     return count is not None and count <= MAX_FOLDED_SIZE and operand.dtype.is_numpy_compatible
 
@@ -44,9 +44,9 @@ def _fold(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], resu
     """`results` with their contents filled in, or nothing if those cannot be known yet."""
     if op.reads_shapes_only and all(operand.shape is not None for operand in operands):
         arguments = [_ShapeOnly(operand.shape) for operand in operands]
-    elif all(operand.value is not None and _is_small(operand) for operand in operands):
+    elif all(operand.value is not None and is_small(operand) for operand in operands):
         arguments = [operand.value for operand in operands]
-    elif op.rearranges and all(operand.dtype.is_integer and _is_small(operand) for operand in operands):
+    elif op.rearranges and all(operand.dtype.is_integer and is_small(operand) for operand in operands):
         arguments = [_with_gaps(operand) for operand in operands]
     else:
         return []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
@@ -10,13 +11,14 @@ import numpy as np
 
 from tenfold.core import dtypes, errors, shapes
 from tenfold.core.conversion import convert_to_tensor
-from tenfold.core.dispatch import apply_many
+from tenfold.core.dispatch import Opaque, apply, apply_many
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.graph.graph import Graph, current_graph
-from tenfold.ops import creation, stacking, subgraphs
+from tenfold.ops import creation, stacking, subgraphs, trip_count
+from tenfold.ops.identity import Identity, PassThrough
 
 UNLIMITED = int(np.iinfo(np.int32).max)
 
@@ -60,6 +62,46 @@ class Loop(Op, name="Loop"):
             None if output.dims is None else (count, *output.dims) for output in body.outputs[1 + layout.state :]
         ]
         return [(), *(state.dims for state in body.inputs[1 : 1 + layout.state]), *stacked]
+
+
+class Uneven(Opaque):
+    """The stack of values whose shapes differ from turn to turn. A gradient's own loop can take it as rows."""
+
+    __slots__ = ("known_shape", "rows", "shape")
+
+    def __init__(self, rows: Sequence[Any]) -> None:
+        self.rows = rows
+        sizes = itertools.zip_longest(*(row.shape for row in rows), fillvalue=1)
+        self.shape = (len(rows), *map(max, sizes))
+        self.known_shape = (len(rows), *[None] * (len(self.shape) - 1))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, key: tuple[int, Any]) -> Any:
+        return self.rows[key[0]]
+
+    def __array_ufunc__(self, function: Any, method: str, *terms: Any) -> Uneven:
+        """Gradients of such a stack are added row by row. A term that is an array is zeros, padded to `shape`."""
+        uneven = [term.rows for term in terms if isinstance(term, Uneven)]
+        return Uneven([functools.reduce(function, rows) for rows in zip(*uneven, strict=True)])
+
+
+class EnsureEven(PassThrough, name="EnsureEven"):
+    """Stands between a loop's stacked values and the user, who needs a real tensor."""
+
+    gradient = staticmethod(Identity.gradient)
+
+    @staticmethod
+    def kernel(xp: Any, x: Any, **attrs: Any) -> Any:
+        if isinstance(x, Uneven):
+            found = " and ".join(list(dict.fromkeys(shapes.show(row.shape) for row in x.rows))[:2])
+            raise errors.invalid(f"The results of a loop's turns cannot be stacked, since they have shapes {found}.")
+        return x
+
+
+def ensure_even(stacked: Tensor) -> Tensor:
+    return stacked if stacked.dims and shapes.is_static(stacked.dims[1:]) else apply(EnsureEven, stacked)
 
 
 class Turn(NamedTuple):
@@ -123,9 +165,17 @@ def loop(
             [convert_to_tensor(True) if turn.proceed is None else turn.proceed, *turn.state, *turn.stacked]
         )
     subgraphs.hoist_reads([graph])
+    if proceed is not None and not rows:
+        turns = trip_count.counted_turns(graph, initial, proceed, limit)  # type: ignore[arg-type]
+        if turns is not None:
+            limit, proceed, layout = turns, None, layout._replace(conditional=False)
+            with graph.active():
+                graph.outputs[0] = graph.local(convert_to_tensor(True))
     start = convert_to_tensor(True) if proceed is None else proceed
     inputs: list[Any] = [limit, start, *initial, *rows, *graph.captured]
     count, *results = apply_many(Loop, *inputs, graphs=(graph,), layout=layout, stretchy=frozenset(marked))
+    if not layout.conditional and limit.operand.value is not None:
+        count.operand = count.operand._replace(value=np.array(max(int(limit.operand.value), 0), np.int32))  # type: ignore[misc]
     return Finished(count, results[: len(state)], results[len(state) :])
 
 
@@ -169,7 +219,9 @@ def _run_now(
     columns = [stacking.unstack(each) for each in rows]
     indices = range(limit)[::-1] if layout.reverse else range(limit)
     turns = []
-    for index in itertools.takewhile(lambda _: proceed is None or proceed, indices):
+    for index in indices:
+        if proceed is not None and not proceed:
+            break
         turn = body(convert_to_tensor(index, dtypes.int32), state, [column[index] for column in columns])
         state, proceed = list(turn.state), turn.proceed
         turns.append(turn.stacked)

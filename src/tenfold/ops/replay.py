@@ -9,6 +9,7 @@ from tenfold.core import shapes
 from tenfold.core.conversion import from_array
 from tenfold.core.dispatch import apply_many
 from tenfold.core.tensor import Operand, Tensor
+from tenfold.graph.editing import nodes_behind
 from tenfold.graph.graph import Const, Graph, Node, current_graph
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.branch import Branch, branch
@@ -83,6 +84,14 @@ def trace(name: str, function: Callable[..., Sequence[Tensor]], operands: Sequen
         ]
         graph.set_outputs(function(*arguments))
     return graph
+
+
+def evaluate(graph: Graph, targets: Sequence[SymbolicTensor], values: dict[int, Tensor]) -> list[Tensor]:
+    """Replay just the nodes that lead to `targets` from `values`, which are keyed by identity and gain the results."""
+    for node in nodes_behind(graph, targets, values):
+        results = replay_node(node, [values[id(tensor)] for tensor in node.inputs])
+        values.update(zip(map(id, node.outputs), results, strict=True))
+    return [values[id(target)] for target in targets]
 
 
 def retrace(graph: Graph, operands: Sequence[Operand]) -> Graph:

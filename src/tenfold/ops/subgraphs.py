@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core import dtypes
 from tenfold.core.conversion import convert_index
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Effect, Op
@@ -63,7 +62,7 @@ def is_blank(x: Tensor) -> bool:
 def blank_like(model: Tensor) -> Tensor:
     """Zeros that stand in for a value which will not be used. Sizes that are not known yet are 0."""
     sizes = [0] if model.dims is None else [size or 0 for size in model.dims]
-    return creation.zeros(sizes, model.dtype if model.dtype.is_numpy_compatible else dtypes.bool)
+    return creation.zeros(sizes, model.dtype)
 
 
 def stretch(x: Tensor, target: Shape) -> Tensor:

@@ -22,11 +22,15 @@ class Totals:
 
     def __init__(self, seeds: Iterable[tuple[Tensor, Any]] = ()) -> None:
         self._terms: dict[int, list[Any]] = {}
+        self.sources: set[int] = set()
         for tensor, gradient in seeds:
             self.add(tensor, gradient)
 
     def __contains__(self, tensor: Tensor) -> bool:
         return id(tensor) in self._terms
+
+    def is_source(self, tensor: Tensor) -> bool:
+        return id(tensor) in self.sources
 
     def add(self, tensor: Tensor, gradient: Gradient | None) -> None:
         if gradient is not None:
@@ -75,7 +79,8 @@ def dependents(records: Iterable[Record | Node], sources: Iterable[Tensor]) -> s
     """The identities of `sources` and of all that a gradient could flow back from to reach them."""
     reached = {id(source) for source in sources if source.dtype.is_differentiable}
     for record in records:
-        if not reached.isdisjoint(map(id, record.inputs)) and is_differentiable(record.op):
+        starts = (*record.inputs, *record.outputs) if record.op.links_results else record.inputs
+        if not reached.isdisjoint(map(id, starts)) and is_differentiable(record.op):
             reached.update([id(output) for output in record.outputs if output.dtype.is_differentiable])
     return reached
 
@@ -83,15 +88,15 @@ def dependents(records: Iterable[Record | Node], sources: Iterable[Tensor]) -> s
 def backpropagate(records: Sequence[Any], totals: Totals, sources: Sequence[Tensor]) -> list[Any]:
     """Carry `totals` back through `records`. Each source gets a tensor, `IndexedSlices` or `None`."""
     reached = dependents(records, sources)
-    kept = set(map(id, sources))
+    kept = totals.sources = set(map(id, sources))
     for record in records[::-1]:
         outputs = record.outputs
         if not any(map(totals.__contains__, outputs)):
             continue
         needed = [id(tensor) in reached for tensor in record.inputs]
-        if not any(needed):
-            continue
         op = record.op
+        if not any(needed) and not (op.links_results and any(map(totals.is_source, outputs))):
+            continue
         partial = op.takes_partial_gradient
         upstreams = [(totals.get if id(output) in kept else totals.pop)(output, partial) for output in outputs]
         if op.gradient is not None:

@@ -1,0 +1,39 @@
+"""An op that raises a given exception at run time, in compiled code too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold.core import dtypes
+from tenfold.core.checks import require
+from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.dispatch import apply_many
+from tenfold.core.op import Op
+from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops.rules import Array, Namespace
+
+
+class Require(Op, name="Require"):
+    dtypes = dtypes.BOOL
+    multiple_results = any_rank = kernel_checks_shapes = checks = True
+
+    @staticmethod
+    def kernel(xp: Namespace, ok: Array, *details: Array, message: str, error: Any) -> Sequence[Array]:
+        require(ok, message, *details, error=error)
+        return ()
+
+    @staticmethod
+    def dtype(*operands: Operand, **attrs: Any) -> Sequence[Any]:
+        return ()
+
+    shape = dtype
+
+    @classmethod
+    def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:
+        return operands[0].value is None or not operands[0].value.all()
+
+
+def fail_unless(ok: Any, error: Callable[..., Exception], message: str = "", *details: Tensor) -> None:
+    """Raise `error(None, None, message.format(*details))` when the graph runs, unless all of `ok` is true."""
+    apply_many(Require, convert_to_tensor(ok), *details, message=message, error=error)

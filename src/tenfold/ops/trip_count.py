@@ -1,0 +1,60 @@
+"""Recognising a `while` loop that only counts, whose length is therefore known before it starts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tenfold.core import dtypes
+from tenfold.core.conversion import from_array
+from tenfold.core.tensor import Tensor
+from tenfold.graph.graph import Graph
+from tenfold.graph.symbolic import SymbolicTensor
+from tenfold.ops import arithmetic, casting, logic
+from tenfold.ops.identity import Identity
+
+# For `counter <comparison> bound`: the direction in which the counter must move, and how far past the bound it may go.
+_COMPARISONS = {logic.Less: (1, 0), logic.LessEqual: (1, 1), logic.Greater: (-1, 0), logic.GreaterEqual: (-1, 1)}
+
+
+def counted_turns(body: Graph, initial: Sequence[Tensor], proceed: Tensor, limit: Tensor) -> Tensor | None:
+    """The number of turns, if the loop's condition compares a counter that moves in fixed steps with a fixed bound."""
+    test = _source(body.outputs[0]).node
+    if test is None or test.op not in _COMPARISONS or test.inputs[0].dtype not in dtypes.INDEX:
+        return None
+    direction, slack = _COMPARISONS[test.op]
+    state = list(zip(body.inputs[1:], map(_source, body.outputs[1:]), initial, strict=False))
+    for sign, (moving, fixed) in ((direction, test.inputs), (-direction, test.inputs[::-1])):
+        bound = _outside_value(_source(fixed), state)
+        for before, after, start in state:
+            step = sign * _step(before, after) if after is _source(moving) and after.dims == () else 0
+            if bound is not None and bound.dims == () and step > 0:
+                distance = sign * (casting.cast(bound, dtypes.int64) - casting.cast(start, dtypes.int64)) + slack
+                turns = arithmetic.minimum(
+                    arithmetic.maximum(-(-distance // step), 1), casting.cast(limit, dtypes.int64)
+                )
+                return logic.select(proceed, casting.cast(turns, dtypes.int32), 0)
+    return None
+
+
+def _source(tensor: SymbolicTensor) -> SymbolicTensor:
+    while tensor.node is not None and tensor.node.op is Identity:
+        tensor = tensor.node.inputs[0]
+    return tensor
+
+
+def _outside_value(tensor: SymbolicTensor, state: Sequence[tuple[Tensor, Tensor, Tensor]]) -> Tensor | None:
+    """The value, outside the loop, of a tensor that is the same on every turn."""
+    if tensor.operand.value is not None:
+        return from_array(tensor.operand.value, tensor.dtype)
+    return next((start for before, after, start in state if before is tensor and after is tensor), tensor.origin)
+
+
+def _step(before: SymbolicTensor, after: SymbolicTensor) -> int:
+    """The constant that one turn adds to a piece of state, or 0."""
+    node = after.node
+    if node is None or node.op not in (arithmetic.Add, arithmetic.Subtract):
+        return 0
+    x, y = map(_source, node.inputs)
+    if x is before and y.operand.value is not None:
+        return int(y.operand.value) * (1 if node.op is arithmetic.Add else -1)
+    return int(x.operand.value) if y is before and node.op is arithmetic.Add and x.operand.value is not None else 0

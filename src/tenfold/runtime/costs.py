@@ -1,0 +1,52 @@
+"""Estimates, in nanoseconds, by which a tier is chosen. They use shapes and counts alone, never the clock."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from tenfold.graph.graph import Const, Graph, Node
+from tenfold.graph.symbolic import SymbolicTensor
+from tenfold.ops.loop import Loop
+
+INTERPRETED_NODE = 2_000
+COMPILED_CALL, COMPILED_ARGUMENT, COPIED_ELEMENT = 15_000, 1_500, 0.2
+# Below the true cost of compiling by half or more: work that has come up this often is likely to come up again.
+COMPILATION, COMPILATION_PER_NODE = 20_000_000, 500_000
+# Assumed of a loop whose length nothing hints at.
+TYPICAL_TURNS = 64
+
+
+def _sizes(tensors: Sequence[SymbolicTensor], unknown: int) -> list[tuple[int, ...]]:
+    return [(unknown,) if t.dims is None else tuple(unknown if n is None else n for n in t.dims) for t in tensors]
+
+
+def interpreting(graph: Graph, unknown: int = 1) -> float:
+    """One run in the interpreter, with `unknown` for each size that is not known."""
+    return sum(_interpreting_node(node, unknown) for node in graph.nodes if node.op is not Const)
+
+
+def _interpreting_node(node: Node, unknown: int) -> float:
+    if not node.subgraphs:
+        if any(tensor.dims is None for tensor in (*node.inputs, *node.outputs)):
+            return INTERPRETED_NODE
+        inputs, outputs = _sizes(node.inputs, unknown), _sizes(node.outputs, unknown)
+        return INTERPRETED_NODE + node.op.work(inputs, outputs, **node.attrs)
+    once = INTERPRETED_NODE + max(interpreting(graph, unknown) for graph in node.subgraphs)
+    if node.op is not Loop:
+        return once
+    limit = node.inputs[0].operand.value
+    if node.attrs["layout"].conditional:
+        return once * (TYPICAL_TURNS if limit is None else min(int(limit), TYPICAL_TURNS))
+    return once * (max(unknown, 1 if node.attrs["layout"].rows else TYPICAL_TURNS) if limit is None else int(limit))
+
+
+def calling_compiled(graph: Graph) -> float:
+    """Getting a static graph's arguments into XLA and its results out. Variables stay there."""
+    crossing = [tensor for tensor in (*graph.inputs, *graph.outputs) if not tensor.dtype.element]
+    elements = sum(map(math.prod, _sizes(crossing, 1)))
+    return COMPILED_CALL + COMPILED_ARGUMENT * len(crossing) + COPIED_ELEMENT * elements
+
+
+def compiling(graph: Graph) -> float:
+    return COMPILATION + COMPILATION_PER_NODE * sum(node.op is not Const for node in graph.walk())

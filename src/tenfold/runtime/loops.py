@@ -1,0 +1,156 @@
+"""Driving a loop from Python: turn by turn at first, and then in compiled stretches where that is possible."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tenfold.core import dtypes, errors
+from tenfold.core.context import switched
+from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.shapes import is_static
+from tenfold.core.tensor import Operand, Tensor
+from tenfold.graph.graph import Graph, Node
+from tenfold.ops import creation, indexing
+from tenfold.ops.loop import UNLIMITED, Layout, Turn, Uneven, loop
+from tenfold.ops.replay import replay, retrace, trace
+from tenfold.runtime.passes import simplified
+from tenfold.runtime.program import MAX_SPECIALISED, Account, Program, is_compilable, shapes_of
+
+# A compiled stretch has room for about this many elements of rows and stacked values.
+STRETCH_ELEMENTS = 2**18
+
+
+class Stretch(NamedTuple):
+    """A compiled program that takes up to `turns` turns at a time, so that it serves a loop of any length."""
+
+    program: Program
+    turns: int
+
+
+class LoopDriver:
+    """Runs a `Loop` node whose length or shapes XLA cannot know in advance, or which has not earned compilation."""
+
+    def __init__(self, node: Node, make_program: Callable[..., Program]) -> None:
+        self._layout: Layout = node.attrs["layout"]
+        self._make_program = make_program
+        self._body = make_program(node.subgraphs[0])
+        self._stacked = [output.operand for output in node.subgraphs[0].outputs[1 + self._layout.state :]]
+        # A stretch is tried a little before the body would be compiled by itself.
+        self._account = Account(self._body.graph, share=0.9)
+        self._stretches: dict[Hashable, Stretch | None] = {}
+
+    def __call__(self, arguments: list[Any]) -> list[Any]:
+        layout, limit, proceed = self._layout, int(arguments[0]), arguments[1]
+        state, rows, captured = layout.split(arguments[2:])
+        arguments.clear()
+        if not layout.conditional and any(len(each) != max(limit, 0) for each in rows):
+            raise errors.invalid(f"The tensors of a loop must have one length, but have {[len(x) for x in rows]}.")
+        fixed_shapes = (*(shape[1:] for shape in shapes_of(rows)), *shapes_of(captured))
+        blocks: list[list[Any]] = [[] for _ in self._stacked]
+        done = 0
+        while done < limit and proceed:
+            index = limit - 1 - done if layout.reverse else done
+            key = shapes_of(state) + fixed_shapes
+            handed = [np.array(index, np.int32), *state, *[each[index, ...] for each in rows], *captured]
+            state.clear()
+            if key not in self._stretches:
+                self._consider_compiling(key, handed, 0 if layout.conditional else limit - done - 1)
+            if stretch := self._stretches.get(key):
+                taken, proceed, state, pieces = self._run_stretch(stretch, handed, rows, index, limit - done)
+            else:
+                proceed, *state = self._body(handed)
+                taken, pieces = (
+                    1,
+                    [value[None] if type(value) is np.ndarray else [value] for value in state[layout.state :]],
+                )
+                del state[layout.state :]
+            for column, piece in zip(blocks, pieces, strict=True):
+                column.append(piece)
+            done += taken
+        stacked = [_join(b[::-1] if layout.reverse else b, spec) for b, spec in zip(blocks, self._stacked, strict=True)]
+        return [np.array(done, np.int32), *state, *stacked]
+
+    def _consider_compiling(self, key: tuple[Any, ...], arguments: Sequence[Any], turns_to_come: int) -> None:
+        # One turn shows whether the shapes stay as they are.
+        if self._account.has_earned(key, arguments, turns_to_come if self._account.has_seen(key) else 0):
+            if len(self._stretches) >= MAX_SPECIALISED:
+                self._stretches.clear()
+            with switched(None):
+                self._stretches[key] = self._make_stretch(key)
+
+    def _make_stretch(self, shapes: Sequence[Any]) -> Stretch | None:
+        layout, general = self._layout, self._body.graph
+        operands = [Operand(tensor.dtype, shape) for tensor, shape in zip(general.inputs, [(), *shapes], strict=True)]
+        if not all(is_static(operand.shape) for operand in operands[: 1 + layout.state + layout.rows]):
+            return None
+        try:
+            body = simplified(retrace(general, operands))
+        except errors.OpError:
+            return None
+        state, rows, captured = layout.split(operands[1:])
+        results = body.outputs[1:]
+        if not is_compilable(body) or any(a.shape != b.dims for a, b in zip(state, results, strict=False)):
+            return None
+        per_turn = _elements([*rows, *(result.operand for result in results[layout.state :])])
+        # Each stretch copies the state in and out, so it must be long enough to pay for that.
+        room = max(STRETCH_ELEMENTS, _elements([each for each in (*state, *captured) if not each.dtype.element]))
+        turns = max(room // per_turn, 4) if per_turn else UNLIMITED
+        scalar = Operand(dtypes.int32, ())
+        blocks = [Operand(row.dtype, (turns, *row.shape)) for row in rows]
+        graph = trace("stretch", _stretch_of(body, layout, turns), [scalar, scalar, *state, *blocks, *captured])
+        return Stretch(self._make_program(graph, compile_at_once=True), turns)
+
+    def _run_stretch(self, stretch: Stretch, handed: list[Any], rows: Sequence[Any], index: int, left: int) -> Any:
+        layout, turns = self._layout, min(stretch.turns, left)
+        first = index - turns + 1 if layout.reverse else index
+        state, _, captured = layout.split(handed[1:])
+        blocks = [_padded(each[first : first + turns], stretch.turns) for each in rows]
+        bounds = [np.array(first, np.int32), np.array(turns, np.int32)]
+        taken, proceed, *results = stretch.program([*bounds, *state, *blocks, *captured])
+        return int(taken), proceed, results[: layout.state], [block[:taken] for block in results[layout.state :]]
+
+
+def _elements(operands: Sequence[Operand]) -> int:
+    return sum(max(math.prod(size or 1 for size in operand.shape or ()), 1) for operand in operands)
+
+
+def _stretch_of(body: Graph, layout: Layout, room: int) -> Callable[..., Sequence[Tensor]]:
+    """A loop over `body` that reads its rows from, and writes its stacked values to, buffers of a fixed size."""
+
+    def stretch(first: Tensor, turns: Tensor, *values: Tensor) -> Sequence[Tensor]:
+        initial, rows, captured = layout.split(values)
+        buffers = [creation.zeros([room, *each.dims], each.dtype) for each in body.outputs[1 + layout.state :]]
+
+        def turn(done: Tensor, carried: list[Tensor], _: list[Tensor]) -> Turn:
+            place = turns - 1 - done if layout.reverse else done
+            state, buffers = carried[1 : 1 + layout.state], carried[1 + layout.state :]
+            proceed, *results = replay(body, [first + place, *state, *(each[place] for each in rows), *captured])
+            filled = [indexing.set_item(b, place, x) for b, x in zip(buffers, results[layout.state :], strict=True)]
+            return Turn([proceed, *results[: layout.state], *filled], proceed=proceed)
+
+        true = convert_to_tensor(True)
+        finished = loop(turn, [true, *initial, *buffers], limit=turns, proceed=true)
+        return [finished.turns, *finished.state]
+
+    return stretch
+
+
+def _padded(block: Any, length: int) -> Any:
+    if len(block) == length:
+        return block
+    padded = np.zeros((length, *block.shape[1:]), block.dtype)
+    padded[: len(block)] = block
+    return padded
+
+
+def _join(blocks: Sequence[Any], row: Operand) -> Any:
+    """The stack of all turns' values, given in consecutive blocks."""
+    if not blocks:
+        return np.zeros([0, *(size or 0 for size in row.shape or ())], row.dtype.numpy)
+    if all(type(block) is np.ndarray and block.shape[1:] == blocks[0].shape[1:] for block in blocks):
+        return np.concatenate(blocks)
+    return Uneven([block[i] if type(block) is list else block[i, ...] for block in blocks for i in range(len(block))])

@@ -1,0 +1,156 @@
+"""A graph ready to run, which moves from the interpreter to XLA once the work has earned it."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import errors
+from tenfold.core.context import switched
+from tenfold.core.shapes import is_static
+from tenfold.core.tensor import Operand
+from tenfold.graph.graph import Const, Graph, Node
+from tenfold.ops.branch import Branch
+from tenfold.ops.loop import Loop, Uneven
+from tenfold.ops.replay import retrace
+from tenfold.runtime import costs, partition
+from tenfold.runtime.interpreter import Interpreter, Runner
+from tenfold.runtime.passes import simplified
+
+# How many sets of shapes a program keeps counts for, and how many it keeps specialised forms for.
+MAX_COUNTED, MAX_SPECIALISED = 1024, 64
+
+
+def shapes_of(values: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple([value.shape if type(value) is not Uneven else value.known_shape for value in values])
+
+
+class Account:
+    """What interpreting a graph has cost so far for each set of shapes, against what compiling it would cost."""
+
+    def __init__(self, graph: Graph, share: float = 1.0) -> None:
+        self._graph = graph
+        self._price = share * costs.compiling(graph)
+        self._open = [(i, tensor.dims) for i, tensor in enumerate(graph.inputs) if not is_static(tensor.dims)]
+        self._cost_by_size: dict[int, float] = {}
+        self._runs_left: dict[Hashable, float] = {}
+
+    def has_earned(self, key: Hashable, arguments: Sequence[Any], runs_to_come: int = 0) -> bool:
+        """Count one run, and say whether it is time to compile."""
+        left = self._runs_left.get(key)
+        if left is None:
+            if len(self._runs_left) >= MAX_COUNTED:
+                self._runs_left.clear()
+            left = self._price / self._cost(arguments)
+        self._runs_left[key] = left - 1
+        return left <= 1 + runs_to_come
+
+    def has_seen(self, key: Hashable) -> bool:
+        return key in self._runs_left
+
+    def _cost(self, arguments: Sequence[Any]) -> float:
+        sizes = [
+            size
+            for position, dims in self._open
+            for axis, size in enumerate(arguments[position].shape or ())
+            if size and (dims is None or dims[axis] is None)
+        ]
+        # One typical size stands for all that are unknown, rounded so that the estimate is seldom made afresh.
+        size = 2 ** round(sum(map(math.log2, sizes)) / len(sizes)) if sizes else 1
+        if size not in self._cost_by_size:
+            self._cost_by_size[size] = costs.interpreting(self._graph, size) + costs.INTERPRETED_NODE
+        return self._cost_by_size[size]
+
+
+class Program:
+    """Runs a graph on arrays, in the tier that suits each set of shapes."""
+
+    def __init__(self, graph: Graph, compile_at_once: bool = False, proven: bool = False) -> None:
+        """A `proven` graph is part of one that has earned compilation, so it need not earn it again."""
+        self.graph = simplified(graph)
+        self._compile_at_once = compile_at_once
+        inputs = self.graph.inputs
+        self._open = [i for i, tensor in enumerate(inputs) if not is_static(tensor.dims) and not tensor.dtype.element]
+        self._proven = compile_at_once or (proven and not self._open)
+        self._account = Account(self.graph)
+        self._specialised: dict[Hashable, Runner] = {}
+        self._host_nodes: list[Node] = []
+        self._parts: list[Program] = []
+        self.compilations = 0
+
+    def run(self, arguments: list[Any]) -> list[Any]:
+        """The graph's outputs, given a value for each of its parameters. The list is used up."""
+        with np.errstate(all="ignore"):
+            return self(arguments)
+
+    def __call__(self, arguments: list[Any]) -> list[Any]:
+        key = shapes_of([arguments[position] for position in self._open]) if self._open else ()
+        runner = self._specialised.get(key)
+        if runner is None:
+            if not self._proven and not self._account.has_earned(key, arguments):
+                return self._general(arguments)
+            if len(self._specialised) >= MAX_SPECIALISED:
+                self._specialised.pop(next(iter(self._specialised)), None)
+            runner = self._specialised[key] = self._specialise(key)
+        return runner(arguments)
+
+    @functools.cached_property
+    def _general(self) -> Runner:
+        return Interpreter(self.graph, self._runner_for)
+
+    def _specialise(self, shapes: Sequence[Any]) -> Runner:
+        operands = [Operand(tensor.dtype, tensor.dims) for tensor in self.graph.inputs]
+        for position, shape in zip(self._open, shapes, strict=True):
+            operands[position] = operands[position]._replace(shape=shape)
+        try:
+            with switched(None):
+                graph = simplified(retrace(self.graph, operands))
+        except errors.OpError:
+            # These shapes do not suit some node. The interpreter raises if, and when, the program gets there.
+            return self._general
+        if not is_compilable(graph):
+            graph = partition.split(graph)
+            self._host_nodes = [node for node in graph.nodes if node.op not in (Const, partition.Segment)]
+        elif self._compile_at_once or costs.interpreting(graph) > costs.calling_compiled(graph):
+            from tenfold.runtime.executable import Executable
+
+            self.compilations += 1
+            return Executable(graph, lambda arguments: self._general(arguments))
+        return Interpreter(graph, self._runner_for)
+
+    def _runner_for(self, node: Node) -> Runner:
+        if node.op is Loop:
+            from tenfold.runtime.loops import LoopDriver
+
+            return LoopDriver(node, self._part)
+        if node.op is Branch:
+            sides = [self._part(graph) for graph in node.subgraphs]
+            return lambda arguments: sides[_selector(arguments.pop(0))](arguments)
+        return self._part(node.subgraphs[0], compile_at_once=self._compile_at_once, proven=True)
+
+    def _part(self, graph: Graph, **options: bool) -> Program:
+        part = Program(graph, **options)
+        self._parts = [*self._parts[-4 * MAX_SPECIALISED :], part]
+        return part
+
+    def is_compiled(self) -> bool:
+        """Whether any of the graph has been compiled."""
+        return self.compilations > 0 or any(part.is_compiled() for part in self._parts)
+
+    def host_nodes(self) -> list[Node]:
+        """The nodes that XLA could not take when the graph was last specialised."""
+        return self._host_nodes
+
+
+def is_compilable(graph: Graph) -> bool:
+    return all(map(partition.can_compile, graph.nodes)) and all(map(partition.can_hold, graph.outputs))
+
+
+def _selector(value: Any) -> int:
+    if value.ndim:
+        raise errors.invalid(f"A condition must be a scalar, but this one has shape {value.shape}.")
+    return int(value)
