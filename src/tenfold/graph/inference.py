@@ -46,7 +46,7 @@ def _fold(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], resu
         arguments = [_ShapeOnly(operand.shape) for operand in operands]
     elif all(operand.value is not None and is_small(operand) for operand in operands):
         arguments = [operand.value for operand in operands]
-    elif op.rearranges and all(operand.dtype.is_integer and is_small(operand) for operand in operands):
+    elif op.rearranges and all(operand.dtype.is_integer and is_small(operand) for operand in (*operands, *results)):
         arguments = [_with_gaps(operand) for operand in operands]
     else:
         return []

@@ -120,7 +120,7 @@ class Lowering:
         else:
             op, attrs = OPS[node.attrs["by"]], dict(node.attrs["settings"])
             new = self._kernel(node, op, [old, *operands], attrs, node.can_fail).astype(old.dtype)
-            if self.alarm is not None and op.update is not None:
+            if self.alarm is not None and op.update is not None and operands[0].size < old.size:
                 # Choosing afterwards would pass over the whole of a table of which only a few rows change.
                 def update(value: Any) -> Any:
                     return self._kernel(node, op, [value, *operands], attrs, False).astype(old.dtype)
