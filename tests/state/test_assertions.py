@@ -4,7 +4,9 @@ import pytest
 import tenfold as tf
 from tenfold import debugging
 from tenfold.core.tensor import Operand
+from tenfold.ops.loop import Turn, loop
 from tenfold.ops.replay import replay, trace
+from tenfold.runtime.program import Program
 
 IAE = tf.errors.InvalidArgumentError
 
@@ -107,3 +109,33 @@ def test_assertions_about_types():
     assert debugging.assert_same_float_dtype([tf.zeros([], tf.half), None]) is tf.half
     assert not holds(debugging.assert_same_float_dtype, [tf.zeros([])], tf.half, error=ValueError)
     assert [debugging.is_numeric_tensor(x) for x in (tf.constant(1j), tf.constant(True), 1)] == [True, False, False]
+
+
+@pytest.mark.parametrize("dtype", [tf.bool, tf.int8, tf.bfloat16, tf.float32, tf.complex64])
+def test_compiled_code_gives_the_same_message(dtype):
+    x, y = tf.cast([[1.1, 0.0], [0.0, 2.0]], dtype), tf.cast([1.1, 0.0], dtype)
+    program = Program(trace("f", lambda x, y: tf.assert_equal(x, y, "m") or [], shapes_of(x, y)), compile_at_once=True)
+    with pytest.raises(IAE) as eager:
+        tf.assert_equal(x, y, "m")
+    with pytest.raises(IAE) as compiled:
+        program.run([x.array, y.array])
+    assert compiled.value.message == eager.value.message
+
+
+def test_an_assertion_keeps_a_loop_compiled_and_stops_later_writes():
+    count = tf.Variable(0)
+
+    def turn(index, state, rows):
+        tf.Assert(index < 3, ["turn", index])
+        count.assign_add(1)
+        return Turn([], [])
+
+    graph = trace("f", lambda limit: loop(turn, [], limit=limit).state, shapes_of(tf.constant(0)))
+    program = Program(graph, compile_at_once=True)
+    with pytest.raises(IAE, match="turn\n3"):
+        program.run([np.array(10, "int32"), *[tensor.array for tensor in graph.captured]])
+    assert int(count) == 3 and not program.host_nodes()
+
+
+def shapes_of(*tensors):
+    return [Operand(tensor.dtype, tensor.dims) for tensor in tensors]

@@ -8,7 +8,10 @@ import pytest
 import tenfold as tf
 from tenfold.core.tensor import Operand
 from tenfold.ops.branch import branch
+from tenfold.ops.loop import Turn, loop
 from tenfold.ops.replay import replay, trace
+from tenfold.runtime.program import Program
+from tenfold.state.variable import variable_behind
 
 
 class Traced:
@@ -121,3 +124,29 @@ def test_a_graph_does_not_keep_a_local_variable_object_alive():
     traced = Traced(function)
     assert traced.made[0]() is None
     assert traced.run(3.0) == [3]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_variable_that_is_local_to_a_loop_is_reset_on_each_turn(compiled):
+    def turn(index, state, rows):
+        scratch = tf.Variable([1.0, 2.0, 3.0])
+        scratch[index].assign(0.0)
+        return Turn([state[0] + scratch], [])
+
+    graph = trace("f", lambda: loop(turn, [tf.zeros([3])], limit=tf.constant(3)).state, [])
+    program = Program(graph, compile_at_once=compiled)
+    for _ in range(2):
+        assert np.asarray(program.run([tensor.array for tensor in graph.captured])[0]).tolist() == [2, 4, 6]
+
+
+def test_a_variable_that_a_branch_chooses_can_be_written():
+    income, spending = tf.Variable(0.0), tf.Variable(0.0)
+
+    def function(x, made):
+        (handle,) = branch(x > 0, [lambda: [spending.handle], lambda: [income.handle]])
+        variable_behind(handle).assign_add(abs(x))
+
+    traced = Traced(function)
+    for amount in (3.0, -2.0, 4.0):
+        traced.run(amount)
+    assert (float(income), float(spending)) == (7, 2)
