@@ -30,7 +30,7 @@ def _layout(x: Operand, block: Operand, margins: Operand) -> list[tuple[Any, Any
         return None
     if len(widths) >= len(x.shape):
         raise invalid(f"A block of {len(widths)} axes does not fit after the batch axis of the shape {show(x.shape)}.")
-    amounts = (None,) * (2 * len(widths)) if margins.value is None and margins.partial is None else margins.entries
+    amounts: Any = (None,) * (2 * len(widths)) if margins.value is None and margins.partial is None else margins.entries
     if any(n is not None and n < 1 for n in widths) or any(n is not None and n < 0 for n in amounts):
         raise invalid(f"The block {show(widths)} must be positive, and its margins {show(amounts)} not negative.")
     totals = [None if None in pair else sum(pair) for pair in zip(amounts[::2], amounts[1::2], strict=True)]

@@ -120,7 +120,7 @@ class Pad(Op, name="Pad"):
     def kernel(xp: Namespace, x: Array, filler: Array, paddings: Array) -> Array:
         # `np.pad` takes ten times as long on a small array.
         margins = list(zip(x.shape, paddings.tolist(), strict=True))
-        padded = np.full([before + size + after for size, (before, after) in margins], filler, x.dtype)
+        padded: Array = np.full([before + size + after for size, (before, after) in margins], filler, x.dtype)
         padded[(*[slice(before, before + size) for size, (before, _) in margins], ...)] = x
         return padded
 
