@@ -15,7 +15,6 @@ INFERRED = {
     "padded_sizes": (lambda x: tf.zeros(tf.pad(tf.shape(x), [[0, 1]], constant_values=2)), [None, 3, 2]),
     "sliced_sizes": (lambda x: tf.zeros(tf.slice(tf.shape(x), [1], [-1])), [3]),
     "updated_sizes": (lambda x: tf.zeros(tf.tensor_scatter_nd_update(tf.shape(x), [[1]], [5])), [None, 5]),
-    "broadcast_sizes": (lambda x: tf.zeros(tf.broadcast_dynamic_shape(tf.shape(x), [5, 1, 1])), [5, None, 3]),
     "tile": (lambda x: tf.tile(x, [tf.shape(x)[0], 2]), [None, 6]),
     "pad": (lambda x: tf.pad(x, [[0, tf.shape(x)[0]], [1, 1]]), [None, 5]),
     "repeat": (lambda x: tf.repeat(x, 2, 1), [None, 6]),

@@ -107,6 +107,12 @@ class ScatterUpdate(Scatter, name="ScatterUpdate"):
 class ScatterAdd(Scatter, name="ScatterAdd"):
     ufunc, method = np.add, "add"
 
+    @classmethod
+    def xla_combine(cls, table: Array, numbers: Array, updates: Array) -> Array:
+        if table.dtype == np.bool_:
+            return table.at[numbers].max(updates, mode="drop", wrap_negative_indices=False)
+        return super().xla_combine(table, numbers, updates)
+
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, updates: Tensor, at: Tensor, **attrs: Any) -> Gradients:
         return lambda: upstream, lambda: apply(gather.GatherNd, upstream, at, **attrs)

@@ -126,13 +126,12 @@ class BroadcastTo(Op, name="BroadcastTo"):
 
 class BroadcastShapes(Op, name="BroadcastShapes"):
     same_dtype = slice(None)
-    any_rank = rearranges = True
+    any_rank = True
     static_inputs = (0, 1)
 
     @staticmethod
     def kernel(xp: Namespace, first: Array, second: Array) -> Array:
-        sizes = shapes.broadcast(tuple(first.tolist()), tuple(second.tolist()))
-        return np.array(sizes, object if None in sizes else first.dtype)
+        return np.array(shapes.broadcast(tuple(first.tolist()), tuple(second.tolist())), first.dtype)
 
     @staticmethod
     def shape(first: Operand, second: Operand) -> Shape:

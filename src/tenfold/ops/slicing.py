@@ -9,14 +9,13 @@ import numpy as np
 
 from tenfold.core import dtypes, shapes
 from tenfold.core.checks import require
-from tenfold.core.context import context
 from tenfold.core.conversion import convert_index, convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import casting, indexing, pending, shaping
+from tenfold.ops import indexing, pending, shaping
 from tenfold.ops.in_place import InPlace
 from tenfold.ops.rules import Array, Gradients, Namespace
 
@@ -25,16 +24,42 @@ def _block(starts: Array, counts: Any) -> tuple[Any, ...]:
     return (*[slice(start, start + count) for start, count in zip(starts.tolist(), counts, strict=True)], ...)
 
 
+def _check_vectors(rank: int | None, starts: Operand, sizes: Operand) -> None:
+    if not shapes.compatible(starts.shape, (rank,)) or not shapes.compatible(sizes.shape, (rank,)):
+        raise invalid(
+            f"`begin` and `size` need one entry for each of the tensor's {rank} axes, "
+            f"but have the shapes {show(starts.shape)} and {show(sizes.shape)}."
+        )
+
+
+class SliceSizes(Op, name="SliceSizes"):
+    """Replaces each size of -1 by the rest of its axis. A size is known as soon as what it depends on is."""
+
+    any_rank = rearranges = True
+
+    @staticmethod
+    def kernel(xp: Namespace, sizes: Array, starts: Array, whole: Array) -> Array:
+        if xp is not np:
+            return xp.where(sizes == -1, xp.maximum(whole - starts, 0), sizes)
+        axes = zip(sizes.tolist(), starts.tolist(), whole.tolist(), strict=True)
+        found = [n if n != -1 else None if None in (start, end) else max(end - start, 0) for n, start, end in axes]
+        return np.array(found, object if None in found else np.int64)
+
+    @staticmethod
+    def shape(sizes: Operand, starts: Operand, whole: Operand) -> Shape:
+        _check_vectors(whole.shape[0], starts, sizes)
+        return shapes.merge(sizes.shape, whole.shape)
+
+
 class Slice(Op, name="Slice"):
     checks = any_rank = rearranges = True
     static_inputs = (2,)
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, starts: Array, sizes: Array) -> Array:
-        counts = [x.shape[axis] - int(starts[axis]) if n == -1 else n for axis, n in enumerate(sizes.tolist())]
-        wanted, limits = np.array(counts, np.int64), np.array(x.shape, np.int64)
+        counts, limits = sizes.tolist(), np.array(x.shape, np.int64)
         message = "A slice that begins at {} and has size {} does not fit in an axis of size {}."
-        require((starts >= 0) & (wanted >= 0) & (starts <= limits - wanted), message, starts, wanted, limits)
+        require((starts >= 0) & (starts <= limits - sizes), message, starts, sizes, limits)
         if xp is np:
             # A view would keep a loop's buffer from being updated in place.
             return x[_block(starts, counts)].copy()
@@ -46,30 +71,20 @@ class Slice(Op, name="Slice"):
 
     @staticmethod
     def shape(x: Operand, starts: Operand, sizes: Operand) -> Shape:
-        vector = (None if x.shape is None else len(x.shape),)
-        if not shapes.compatible(starts.shape, vector) or not shapes.compatible(sizes.shape, vector):
-            raise invalid(
-                f"`begin` and `size` need one entry for each axis of the shape {show(x.shape)}, "
-                f"but have the shapes {show(starts.shape)} and {show(sizes.shape)}."
-            )
+        _check_vectors(None if x.shape is None else len(x.shape), starts, sizes)
         counts = sizes.entries
         if counts is None:
             return None if x.shape is None else (None,) * len(x.shape)
-        if any(count is not None and count < -1 for count in counts):
+        if any(count is not None and count < 0 for count in counts):
             raise invalid(f"The only negative size that a slice may have is -1, but `size` is {show(counts)}.")
-
-        def rest_of(axis: int) -> int | None:
-            unknown = x.shape is None or x.shape[axis] is None or starts.value is None
-            return None if unknown else max(x.shape[axis] - int(starts.value[axis]), 0)
-
-        return tuple(rest_of(axis) if count == -1 else count for axis, count in enumerate(counts))
+        return counts
 
     @classmethod
     def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:
         x, starts, sizes = operands
         if not shapes.is_static(x.shape) or starts.value is None or sizes.value is None:
             return True
-        return bool((starts.value < 0).any() or (starts.value + sizes.value.clip(0) > x.shape).any())
+        return bool((starts.value < 0).any() or (starts.value + sizes.value > x.shape).any())
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, starts: Tensor, sizes: Tensor) -> Gradients:
@@ -121,12 +136,12 @@ def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tenso
         shaping.convert_sizes(begin, "`begin`"),
         shaping.convert_sizes(size, "`size`"),
     )
-    traced_start = context.graph is not None and starts.operand.value is None
-    if traced_start and starts.dims == sizes.dims == (x.ndim,) and -1 in (sizes.operand.entries or ()):
-        # Work out each -1 by itself, so that an offset known only at run time leaves the other sizes static.
-        whole, offsets = shaping.shape(x, sizes.dtype), casting.cast(starts, sizes.dtype)
-        counts = enumerate(_entries(sizes))
-        sizes = convert_index([whole[a] - offsets[a] if type(n) is int and n == -1 else n for a, n in counts])
+    counts = sizes.operand.entries
+    if counts is None or None in counts or -1 in counts:
+        whole = shaping.shape(x)
+        sizes = apply(
+            SliceSizes, sizes, starts, shaping.reshape(whole, [len(counts)]) if x.ndim is None and counts else whole
+        )
     return apply(Slice, x, starts, sizes)
 
 

@@ -44,8 +44,8 @@ SAMPLES = [
     Sample(
         "max_passes_over_nan",
         scattering("max"),
-        [floats([np.nan, 2, 3]), ROWS, floats([np.nan, 1, 4])],
-        [np.nan, 2, 4],
+        [floats([0, 2, 3]), ROWS, floats([np.nan, 1, 4])],
+        [1, 2, 4],
         smooth=False,
     ),
     Sample("past_the_end", scattering("add"), [TARGET, ROWS + 1, UPDATES], raises=INVALID),

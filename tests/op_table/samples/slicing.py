@@ -7,6 +7,12 @@ SAMPLES = [
     Sample("slice", lambda tf, x: tf.slice(x, [1, 0, 2], [2, 1, -1]), [CUBE], CUBE[1:, :1, 2:]),
     Sample("run_time_begin", lambda tf, x, i: tf.slice(x, [1, i, 0], [-1, 2, -1]), [CUBE, ints(2)], CUBE[1:, 2:]),
     Sample(
+        "run_time_begin_and_size_from_shape",
+        lambda tf, x, i: tf.slice(x, [i, 0, 1], [1, tf.shape(x)[0], -1]),
+        [CUBE, ints(2)],
+        CUBE[2:, :3, 1:],
+    ),
+    Sample(
         "run_time_rest",
         lambda tf, x, begin: tf.slice(x, begin, [1, -1, 0]),
         [CUBE, ints([0, 1, 5])],
