@@ -60,23 +60,22 @@ def test_sizes_may_be_tensors_shapes_or_numpy_values():
     ],
 )
 def test_what_is_known_of_a_shape_survives_tracing(declared, convolved, pooled):
-    @tf.function(input_signature=[tf.TensorSpec(declared)])
     def layers(x):
         return tf.nn.conv2d(x, tf.ones([3, 3, 2, 3]), 2, "SAME"), tf.nn.max_pool2d(x, 2, 2, "VALID")
 
-    assert [each.shape.as_list() for each in layers.get_concrete_function().structured_outputs] == [convolved, pooled]
-    assert [each.shape for each in layers(tf.ones([1, 7, 4, 2]))] == [(1, 4, 2, 3), (1, 3, 2, 2)]
+    concrete = tf.function(layers).get_concrete_function(tf.TensorSpec(declared))
+    assert [each.shape.as_list() for each in concrete.structured_outputs] == [convolved, pooled]
+    assert [each.shape for each in concrete(tf.ones([1, 7, 4, 2]))] == [(1, 4, 2, 3), (1, 3, 2, 2)]
 
 
 @pytest.mark.parametrize("jit_compile", [False, True])
 def test_max_pooling_propagates_nan_and_gives_its_gradient_to_a_real_element(jit_compile):
-    @tf.function(jit_compile=jit_compile)
     def pooled(x):
         with tf.GradientTape() as tape:
             tape.watch(x)
             y = tf.nn.max_pool1d(x, 3, 2, "SAME")
         return y, tape.gradient(y, x)
 
-    result, gradient = pooled(tf.reshape([np.nan, 1.0, 2.0], [1, 3, 1]))
+    result, gradient = tf.function(pooled, jit_compile=jit_compile)(tf.reshape([np.nan, 1.0, 2.0], [1, 3, 1]))
     np.testing.assert_array_equal(result[0, :, 0], [np.nan, 2])
     np.testing.assert_array_equal(gradient[0, :, 0], [1, 0, 1])

@@ -96,6 +96,12 @@ SAMPLES = [
         ([1, 10, 102, 20], [10, 102, 20]),
     ),
     Sample(
+        "transpose_of_integers",
+        lambda tf, x, filters: tf.nn.conv1d_transpose(x, filters, [1, 4, 1], 2)[0, :, 0],
+        [ROW[:, :2].astype("int32"), DIGITS.astype("int32")],
+        [1, 10, 102, 20],
+    ),
+    Sample(
         "transpose_in_groups",
         lambda tf, x, filters: tf.nn.conv_transpose(x, filters, [tf.shape(x)[0], 4, 3, 4], [2, 1], "VALID"),
         [normal(2, 2, 2, 6), normal(2, 2, 2, 6)],

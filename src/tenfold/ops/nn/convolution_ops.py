@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -104,6 +104,14 @@ def _lax_convolution(images: Array, filters: Array, *, strides: Ints, dilations:
     )
 
 
+def _lax_gradient(convolve: Callable[[Array, Array], Array], other: Array, sizes: Array, upstream: Array) -> Array:
+    """The gradient of `convolve` for its first argument, which has the shape `sizes`."""
+    if upstream.dtype.kind == "i":
+        # JAX cannot transpose a function of integers. Doubles hold them exactly.
+        return _lax_gradient(convolve, other.astype(np.float64), sizes, upstream.astype(np.float64)).astype(np.int64)
+    return transposed(lambda varying: convolve(varying, widened(other)), sizes, widened(upstream))
+
+
 def _work(images: Ints, filters: Ints, result: Ints) -> float:
     """Copying patches takes about a nanosecond an element, and BLAS does some twenty products in that time."""
     return 20_000 + math.prod(result[:-1]) * math.prod(filters[:-2]) * (images[-1] + math.prod(filters[-2:]) / 20)
@@ -177,7 +185,7 @@ class ConvolutionInputGradient(_Bilinear, name="ConvolutionInputGradient"):
 
     @staticmethod
     def xla_kernel(upstream: Array, filters: Array, sizes: Array, **attrs: Any) -> Array:
-        return transposed(lambda images: _lax_convolution(images, widened(filters), **attrs), sizes, widened(upstream))
+        return _lax_gradient(lambda x, weights: _lax_convolution(x, weights, **attrs), filters, sizes, upstream)
 
     @staticmethod
     def shape(upstream: Operand, filters: Operand, sizes: Operand, **attrs: Any) -> Shape:
@@ -216,7 +224,7 @@ class ConvolutionFilterGradient(_Bilinear, name="ConvolutionFilterGradient"):
 
     @staticmethod
     def xla_kernel(upstream: Array, images: Array, sizes: Array, **attrs: Any) -> Array:
-        return transposed(lambda filters: _lax_convolution(widened(images), filters, **attrs), sizes, widened(upstream))
+        return _lax_gradient(lambda weights, x: _lax_convolution(x, weights, **attrs), images, sizes, upstream)
 
     @staticmethod
     def shape(upstream: Operand, images: Operand, sizes: Operand, **attrs: Any) -> Shape:
