@@ -12,10 +12,10 @@ def pooled(reduce, x, window, strides, padding=((0, 0), (0, 0))):
     return reduce(sliding_window_view(x, window, (1, 2))[:, :: strides[0], :: strides[1]], (-2, -1))
 
 
-def gradient_of_max_pool(tf, x, *arguments):
+def gradient_of_max_pool(tf, x, *arguments, power=1):
     with tf.GradientTape() as tape:
         tape.watch(x)
-        y = tf.nn.max_pool(x, *arguments)
+        y = tf.nn.max_pool(x, *arguments) ** power
     return tape.gradient(y, x)
 
 
@@ -67,9 +67,9 @@ SAMPLES = [
     ),
     Sample(
         "second_gradient",
-        lambda tf, x: gradient_of_max_pool(tf, x, 2, 2, "SAME") * x,
+        lambda tf, x: gradient_of_max_pool(tf, x, 2, 2, "SAME", power=2),
         [ROW],
-        [[[-1], [0], [-2], [0], [-4]]],
+        [[[-2], [0], [-4], [0], [-8]]],
     ),
     Sample(
         "max_of_integers", lambda tf, x: tf.nn.max_pool(x, 2, 2, "SAME"), [ints([[[-3], [-1], [-7]]])], [[[-1], [-7]]]
