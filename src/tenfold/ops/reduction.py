@@ -125,9 +125,12 @@ class _Extremum(Reduction):
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, *, axes: Axes, keepdims: bool) -> Gradients:
-        # Tied elements share the gradient equally.
-        wins = casting.cast(logic.equal(x, _with_kept_axes(result, x, axes, keepdims)), x.dtype)
-        return (lambda: wins * _with_kept_axes(upstream / reduce_sum(wins, axes, keepdims), x, axes, keepdims),)
+        # Tied elements share the gradient equally. If the result is NaN, none wins and all get NaN.
+        wins = logic.equal(x, _with_kept_axes(result, x, axes, keepdims))
+        count = reduce_sum(casting.cast(wins, x.dtype), axes, keepdims)
+        share = _with_kept_axes(upstream / count, x, axes, keepdims)
+        # XLA would turn a product with the mask into a choice of zero, and lose that NaN.
+        return (lambda: logic.select(wins, share, share * 0),)
 
 
 class Max(_Extremum, name="Max"):
