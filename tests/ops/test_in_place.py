@@ -68,3 +68,9 @@ def test_a_strided_slice_of_a_variable_can_be_assigned():
     variable = tf.Variable([1, 2, 3])
     tf.strided_slice(variable, [0], [3], [2], var=variable).assign([7, 9])
     assert variable.numpy().tolist() == [7, 2, 9]
+
+
+def test_a_long_scatter_applies_every_update():
+    indices, updates = np.arange(1000) % 7, np.arange(100_000).reshape(1000, 100)
+    expected = [updates[row::7].sum(0) for row in range(7)]
+    np.testing.assert_array_equal(tf.scatter_nd(indices[:, None], updates, [7, 100]), expected)

@@ -17,6 +17,7 @@ from tenfold.ops.rules import Array, Namespace
 
 # Values of the attribute `skip`: which indices are passed over, where the others that are out of range are errors.
 NEGATIVE, OUT_OF_RANGE = "negative", "out_of_range"
+_ELEMENTS_AT_A_TIME = 2**14
 
 
 def skipped_by(bad_indices_policy: str) -> str | None:
@@ -96,6 +97,11 @@ def take(xp: Namespace, x: Array, indices: Array, axis: int = 0) -> Array:
 def combine(ufunc: np.ufunc, table: Array, rows: Array, updates: Array) -> None:
     """Do `table[row] = ufunc(table[row], update)` for each row in turn, in a contiguous NumPy array."""
     width = math.prod(table.shape[1:])
-    # `ufunc.at` has a fast path for vectors alone, so address each element.
-    elements = rows if width == 1 else rows.astype(np.intp).reshape(-1, 1) * width + np.arange(width)
-    ufunc.at(table.reshape(-1), elements.reshape(-1), updates.reshape(-1))
+    flat, rows, updates = table.reshape(-1), rows.reshape(-1), updates.reshape(rows.size, width)
+    if width == 1:
+        return ufunc.at(flat, rows, updates[:, 0])
+    # `ufunc.at` has a fast path for vectors alone, so address each element, as many at a time as fit in the cache.
+    columns, step = np.arange(width), max(_ELEMENTS_AT_A_TIME // max(width, 1), 1)
+    for start in range(0, len(rows), step):
+        elements = rows[start : start + step, None] * np.intp(width) + columns
+        ufunc.at(flat, elements.reshape(-1), updates[start : start + step].reshape(-1))
