@@ -1,0 +1,20 @@
+"""Whole programs that check their own results. Each must stage, unless a `may_fall_back.txt` beside it names it."""
+
+from pathlib import Path
+
+import pytest
+from processes import tenfold_run
+
+PROGRAMS = sorted(Path(__file__).parent.glob("*/*.py"))
+
+
+def may_fall_back(program):
+    listing = program.with_name("may_fall_back.txt")
+    return listing.exists() and program.stem in listing.read_text().split()
+
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: f"{program.parent.name}/{program.stem}")
+def test_program_passes_its_own_checks(program, tmp_path):
+    strict = "0" if may_fall_back(program) else "1"
+    process = tenfold_run(program, cwd=tmp_path, TENFOLD_STRICT=strict, TMPDIR=str(tmp_path))
+    assert process.returncode == 0, process.stderr
