@@ -1,0 +1,1 @@
+"""Files, record files, protocol buffers and the ops that parse them."""

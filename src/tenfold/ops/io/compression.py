@@ -1,0 +1,73 @@
+"""Reading GZIP and ZLIB files as streams, in bounded memory."""
+
+from __future__ import annotations
+
+import io
+import zlib
+from typing import IO, Any
+
+from tenfold.core import errors
+from tenfold.core.tensor import Tensor
+from tenfold.ops.io.paths import file_errors, local_path
+
+# What tells zlib which container surrounds the compressed data.
+WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": 16 + zlib.MAX_WBITS}
+
+_BUFFER_BYTES = 1 << 18
+
+
+def compression_name(compression_type: Any) -> str:
+    """One of "", "GZIP" and "ZLIB", from text, bytes, a string tensor or `None`."""
+    if isinstance(compression_type, Tensor):
+        compression_type = compression_type.numpy()
+    if isinstance(compression_type, bytes):
+        compression_type = compression_type.decode(errors="replace")
+    if compression_type not in (None, "", *WINDOW_BITS):
+        raise errors.invalid(f'Unknown compression type {compression_type!r}.\n\nUse "GZIP", "ZLIB" or "" for none.')
+    return compression_type or ""
+
+
+def open_compressed(path: Any, compression_type: Any = None) -> IO[bytes]:
+    """A buffered binary file of the uncompressed contents of `path`. Reading corrupt data raises `DataLossError`."""
+    path, kind = local_path(path), compression_name(compression_type)
+    with file_errors():
+        if not kind:
+            return open(path, "rb", buffering=_BUFFER_BYTES)
+        return io.BufferedReader(_Inflater(io.FileIO(path), path, kind))
+
+
+class _Inflater(io.RawIOBase):
+    def __init__(self, file: io.FileIO, path: str, kind: str) -> None:
+        self._file, self.name, self._kind = file, path, kind
+        self._stream: Any = None  # `None` between streams, of which a file may hold several
+        self._waiting = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            compressed = self._waiting or self._file.read(io.DEFAULT_BUFFER_SIZE)
+            if self._stream is None:
+                if not compressed:
+                    return 0
+                self._stream = zlib.decompressobj(WINDOW_BITS[self._kind])
+            try:
+                data = self._stream.decompress(compressed, len(buffer))
+            except zlib.error as error:
+                raise self._damaged(f"is corrupt, or is not compressed that way ({error})") from None
+            self._waiting = self._stream.unconsumed_tail
+            if self._stream.eof:
+                self._waiting, self._stream = self._stream.unused_data, None
+            if data:
+                buffer[: len(data)] = data
+                return len(data)
+            if not compressed and self._stream is not None:
+                raise self._damaged("is truncated")
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+    def _damaged(self, how: str) -> errors.OpError:
+        return errors.DataLossError(None, None, f"The {self._kind} file {self.name} {how}.")

@@ -1,0 +1,64 @@
+"""Turning what a user gives as a path into a local one, and the system's errors into TensorFlow's."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from typing import IO, Any
+
+from tenfold.core import errors
+from tenfold.core.tensor import Tensor
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.]*)://")
+
+
+def local_path(path: Any) -> str:
+    """`path` as text. It may be a string, bytes, a `Path`, a string tensor or a `file://` address."""
+    text = os.fsdecode(path.numpy() if isinstance(path, Tensor) else path)
+    if "\0" in text:
+        raise errors.invalid(f"The path {text[:60]!r} holds a NUL byte.\n\nIs it a file's contents, not its name?")
+    scheme = _SCHEME.match(text)
+    if scheme is None:
+        return text
+    if scheme[1] == "file":
+        return text[scheme.end() :]
+    raise errors.UnimplementedError(
+        None, None, f"File system scheme '{scheme[1]}' is not supported: {text}\n\nCopy or mount it to a local path."
+    )
+
+
+@contextlib.contextmanager
+def file_errors() -> Iterator[None]:
+    """Raises the error of `tf.errors` that stands for an `OSError` in the block."""
+    try:
+        yield
+    except OSError as error:
+        raise errors.from_os_error(error) from None
+
+
+@contextlib.contextmanager
+def replacing(path: str) -> Iterator[IO[bytes]]:
+    """A binary file that takes the place of `path` only once the block has succeeded, so that none sees it in part."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A pipe or a device is written to, never replaced. For a folder this raises.
+        with open(path, "wb") as file:
+            yield file
+        return
+    target = os.path.realpath(path)
+    draft = os.path.join(os.path.dirname(target), f".tmp{secrets.token_hex(8)}")
+    try:
+        with open(draft, "xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            yield file
+        os.replace(draft, target)
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            os.remove(draft)
+        if isinstance(error, OSError) and error.filename in (draft, None) and error.errno:
+            raise OSError(error.errno, error.strerror, path) from None
+        raise
