@@ -31,6 +31,8 @@ class Recorder(Protocol):
 class _Context(threading.local):
     graph: Tracer | None = None
     recorders: tuple[Recorder, ...] = ()
+    # What the trace reads and writes in Python objects: a `staging.journal.journal.Journal`.
+    journal: Any = None
 
 
 context = _Context()

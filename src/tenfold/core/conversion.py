@@ -142,9 +142,10 @@ def static_attribute(value: Any, what: str) -> Any:
     if isinstance(value, list | tuple | range | TensorShape):
         return tuple(static_attribute(item, what) for item in value)
     if hasattr(type(value), "__tf_tensor__"):
-        value = get_static_value(convert_to_tensor(value))
+        tensor: Any = convert_to_tensor(value)
+        value = get_static_value(tensor)
         if value is None:
-            raise TypeError(f"`{what}` must be known while tracing, but it is computed by the graph. Pass a constant.")
+            tensor.refuse(TypeError, f"`{what}`", "Pass a constant.")
     if isinstance(value, np.ndarray | np.generic):
         return static_attribute(value.tolist(), what)
     return operator.index(value) if hasattr(value, "__index__") and not isinstance(value, bool) else value

@@ -136,7 +136,7 @@ class Graph:
         placeholder = self._captures.get(id(tensor))
         if placeholder is None:
             if isinstance(tensor, SymbolicTensor) and not self.is_within(tensor.graph):
-                raise tensor.out_of_scope()
+                tensor.become(tensor.array)
             operand = tensor.operand
             if isinstance(tensor, EagerTensor) and tensor.dtype.is_differentiable:
                 # No shape depends on these, and graphs that differ only in them can then share a program.
@@ -147,6 +147,9 @@ class Graph:
     def capture_in_order(self, tensors: Sequence[Tensor]) -> None:
         """Make `tensors`, which include all that is captured so far, the captures."""
         self._captures = {id(tensor): self.local(tensor) for tensor in tensors}
+
+    def clear(self) -> None:
+        self.nodes, self.inputs, self.outputs, self._captures = [], [], [], {}
 
     def is_within(self, other: Graph) -> bool:
         graph: Graph | None = self

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
 
 from tenfold.core import errors, shapes
-from tenfold.core.tensor import Operand, Tensor
+from tenfold.core.dispatch import QUIET, as_array
+from tenfold.core.op import Effect
+from tenfold.core.source import SourceLine
+from tenfold.core.tensor import EagerTensor, Operand, Tensor
 
 if TYPE_CHECKING:
     from tenfold.graph.graph import Graph, Node
@@ -15,10 +20,12 @@ if TYPE_CHECKING:
 class SymbolicTensor(Tensor):
     """A node's result or, with no node, one of the graph's parameters. A capture has an `origin` outside."""
 
-    __slots__ = ("graph", "node", "operand", "origin")
+    # The same slots as an eager tensor, so that it can become one.
+    __slots__ = ("array",)
     operand: Operand
     # Whether `set_shape` has added to what inference found.
     declared = False
+    made_at: SourceLine | None = None
 
     def __init__(self, graph: Graph, node: Node | None, operand: Operand, origin: Any = None) -> None:
         self.graph = graph
@@ -43,41 +50,60 @@ class SymbolicTensor(Tensor):
         self.operand = self.operand._replace(shape=shapes.merge(self.dims, shapes.as_shape(shape)))
         self.declared = True
 
-    def out_of_scope(self) -> Exception:
-        where = f" It was made here:\n\n{self.node.source}\n\n" if self.node and self.node.source else " "
-        return TypeError(
-            f"{self!r} is out of scope: it belongs to the trace of `{self.graph.name}`, and has no value here.{where}"
-            "Return it from that function, or keep it in a tf.Variable."
-        )
+    def become(self, array: Any) -> None:
+        """Turn into the eager tensor with this value, wherever the program has kept this one."""
+        for name in ("graph", "node", "operand", "origin", "declared", "made_at", "stretchy", "token"):
+            vars(self).pop(name, None)
+        self.array, self.__class__ = array, EagerTensor  # type: ignore[assignment]
 
-    @property
-    def array(self) -> Any:
-        raise self.out_of_scope()
+    def __getattr__(self, name: str) -> Any:
+        if name == "numpy":
+            self.refuse(AttributeError, "`.numpy()`", "Return the tensor, and call `.numpy()` on the result.")
+        if name != "array":
+            raise AttributeError(f"A symbolic tensor has no attribute {name!r}.", name=name, obj=self)
+        value = _constant_value(self, depth=100)
+        if value is None:
+            source = self.node.source if self.node else self.made_at
+            where = "" if source is None else f" It was made here:\n\n{source}\n\n"
+            self.refuse(TypeError, "Code outside its trace, or outside its branch or loop,", where)
+        return value
 
-    def _needs_value(self, use: str) -> str:
-        return f"{use} needs the value of {self!r}, which has none while its function is traced."
+    def refuse(self, kind: type[Exception], use: str, advice: str = "") -> NoReturn:
+        """Raise the error of code that needs this tensor's value. Staging knows it by its `unknown_tensor`."""
+        error = kind(f"{use} needs the value of {self!r}, which has none while `{self.graph.name}` is traced. {advice}".rstrip())
+        error.unknown_tensor = self  # type: ignore[attr-defined]
+        raise error
 
     def __bool__(self) -> bool:
-        raise errors.OperatorNotAllowedInGraphError(
-            self._needs_value("Using a tensor as a Python `bool`") + " Use `tf.cond`, or let `tf.function` convert it."
-        )
+        advice = "Use `tf.cond`, or let `tf.function` convert the code."
+        self.refuse(errors.OperatorNotAllowedInGraphError, "Using a tensor as a Python `bool`", advice)
+
+    def __len__(self) -> int:
+        if self.dims is None or self.dims[:1] == (None,):
+            self.refuse(TypeError, "`len` of a tensor whose length is unknown", "Use `tf.shape(x)[0]`.")
+        return super().__len__()
 
     def __iter__(self) -> Iterator[Tensor]:
         if self.dims is None or self.dims[:1] == (None,):
-            raise errors.OperatorNotAllowedInGraphError(self._needs_value("Iterating over a tensor of unknown length"))
+            self.refuse(errors.OperatorNotAllowedInGraphError, "Iterating over a tensor of unknown length")
         return super().__iter__()
 
-    def __index__(self) -> int:
+    def _known(self, use: str) -> Any:
         if self.operand.value is None:
-            raise TypeError(self._needs_value("Using a tensor as a Python integer"))
-        return self.operand.value.__index__()
+            self.refuse(TypeError, use)
+        return self.operand.value
+
+    def __index__(self) -> int:
+        return self._known("Using a tensor as a Python integer").__index__()
+
+    def __int__(self) -> int:
+        return int(self._known("`int`").item())
+
+    def __float__(self) -> float:
+        return float(self._known("`float`").item())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        raise NotImplementedError(self._needs_value("NumPy") + " Use the `tf` function, or `tf.numpy_function`.")
-
-    @property
-    def numpy(self) -> Any:
-        raise AttributeError(self._needs_value("`.numpy()`") + " Return the tensor, and call `.numpy()` on the result.")
+        self.refuse(NotImplementedError, "NumPy", "Use the `tf` function, or `tf.numpy_function`.")
 
     def __str__(self) -> str:
         shape = "" if self.dims is None else f", shape={self.shape}"
@@ -85,3 +111,22 @@ class SymbolicTensor(Tensor):
 
     def __repr__(self) -> str:
         return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+
+
+def _constant_value(tensor: Tensor, depth: int) -> Any:
+    """The value of a tensor that depends on no input and no state, and otherwise `None`."""
+    if not isinstance(tensor, SymbolicTensor) or tensor.operand.value is not None:
+        return tensor.operand.value
+    node = tensor.node
+    if node is None or depth == 0:
+        return None if tensor.origin is None else _constant_value(tensor.origin, depth)
+    if node.op.effect is not Effect.NONE or node.subgraphs:
+        return None
+    values = []
+    for each in node.inputs:
+        values.append(_constant_value(each, depth - 1))
+        if values[-1] is None:
+            return None
+    found = QUIET.copy().run(node.op.kernel, np, *values, **node.attrs)
+    position = next(index for index, output in enumerate(node.outputs) if output is tensor)
+    return as_array(found[position] if node.op.multiple_results else found, tensor.dtype)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tenfold.core import dtypes
 from tenfold.core.op import Effect, Op
 from tenfold.core.shapes import is_static
+from tenfold.core.source import SourceLine
 from tenfold.graph.editing import extract
 from tenfold.graph.graph import Const, Graph, Node
 from tenfold.graph.inference import is_small
@@ -108,3 +109,13 @@ def _follows_from_shapes(node: Node, depth: int) -> bool:
         and all(output.dtype.is_integer and is_small(output.operand) for output in node.outputs)
         and all(tensor.node is not None and _follows_from_shapes(tensor.node, depth - 1) for tensor in node.inputs)
     )
+
+
+def reasons_for_host(nodes: Sequence[Node], specialised: bool) -> Iterator[tuple[str, SourceLine | None]]:
+    """Why, and where, any of `nodes` cannot be compiled. Sizes count only once the inputs' shapes are known."""
+    for outer in nodes:
+        for node in outer.walk():
+            if node.op is not Const and _is_host_op(node):
+                yield f"{node.op.name} has no compiled form", node.source
+            elif specialised and not _is_static(node) and all(is_static(tensor.dims) for tensor in node.inputs):
+                yield f"the size of the result of {node.op.name} depends on the data", node.source

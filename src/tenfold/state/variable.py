@@ -213,7 +213,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     def numpy(self) -> Any:
         """A copy of the value as a NumPy array or, at rank 0, as a NumPy scalar."""
         if context.graph is not None:
-            raise NotImplementedError(f"`.numpy()` needs the value of {self!r}, which has none in a trace.")
+            self.read_value().refuse(NotImplementedError, f"`.numpy()` of {self.name}")  # type: ignore[attr-defined]
         return self._snapshot().numpy()
 
     def _snapshot(self) -> EagerTensor:

@@ -14,7 +14,7 @@ from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
-from tenfold.core.specs import CompositeTensor, TypeSpec
+from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import arithmetic, creation, gather, indexing, logic, masking, reduction, stacking
 from tenfold.ops.failing import fail_unless
@@ -273,6 +273,10 @@ class _SlotsSpec(TypeSpec):
 
     def _serialize(self) -> tuple[Any, ...]:
         return (self._settings,)
+
+    @property
+    def _component_specs(self) -> Sequence[TensorSpec]:
+        return [TensorSpec(None, self._settings.dtype), TensorSpec([], dtypes.int32), TensorSpec(None, dtypes.int32)]
 
     def _to_components(self, value: BufferSlots) -> Sequence[Tensor]:
         return value.parts()

@@ -48,11 +48,17 @@ class TensorArray(CompositeTensor):
             self._slots = ListSlots(settings, [None] * int(size), declared, clear_after_read in (None, True))
         else:
             self._slots = BufferSlots.empty(settings, _as_index(size), declared)
+            self._note_made()
+
+    def _note_made(self) -> None:
+        if context.journal is not None:
+            context.journal.adopt(self)
 
     @classmethod
     def _of(cls, slots: ListSlots | BufferSlots) -> TensorArray:
         array = object.__new__(cls)
         array._slots = slots
+        array._note_made()
         return array
 
     @property
@@ -67,8 +73,10 @@ class TensorArray(CompositeTensor):
 
     def _becomes(self, slots: ListSlots | BufferSlots) -> TensorArray:
         """An eager array changes in place, so a staged one does too, which the trace must know in a branch or loop."""
-        if context.graph is not None:
-            context.graph.store(self, "_slots", slots)
+        if context.graph is not None and context.journal is not None:
+            context.journal.store(self, "_slots", slots)
+        else:
+            self._slots = slots
         return self
 
     @property

@@ -1,0 +1,151 @@
+"""A staged function for one signature."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold.core import nest
+from tenfold.core.context import context
+from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
+from tenfold.core.tensor import Tensor
+from tenfold.graph.graph import Graph
+from tenfold.staging import tracebacks
+from tenfold.staging.failure import StagingError
+from tenfold.staging.signature import Flattened, Kind, classify, conform, covers, rebuild
+from tenfold.staging.stager import Request, Stager, labelled
+from tenfold.state.variable import variable_of
+
+# A function that builds something new in every trace never settles.
+MAX_BUILDING_TRACES = 3
+
+
+class ConcreteFunction:
+    """It keeps its object and variables alive. If something that it read changes, it traces again, as a call would."""
+
+    def __init__(self, stager: Stager, request: Request) -> None:
+        self._stager = stager
+        self._request = request.with_specs(request.function.declared_shapes or request.flat.shapes())
+        self._current()
+
+    def _current(self) -> tuple[Any, list[Tensor], Sequence[Any]]:
+        """The trace that holds now, once all that the first call would build has been built."""
+        for _ in range(MAX_BUILDING_TRACES):
+            try:
+                trace, inputs, exports = self._stager.find(self._request, concrete=True)
+            except StagingError as error:
+                raise error.__cause__ or error from None
+            if not trace.builds:
+                self._trace, self._inputs = trace, inputs
+                return trace, inputs, exports
+            trace.settle(exports)
+        raise ValueError(f"`{self.name}` makes and keeps new variables in every trace, so it has no one concrete function.")
+
+    @property
+    def name(self) -> str:
+        return self._request.function.name
+
+    @property
+    def graph(self) -> Graph:
+        """Its parameters are the arguments' tensors, and then `captured_inputs`."""
+        return self._trace.graph
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        return list(self.graph.inputs)
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return nest.flatten(self.structured_outputs, expand_composites=True)
+
+    @property
+    def captured_inputs(self) -> list[Tensor]:
+        return [*self._inputs, *self._trace.captured]
+
+    @property
+    def variables(self) -> tuple[Any, ...]:
+        return tuple(variable_of(tensor.array) for tensor in self._trace.captured if tensor.dtype.element)
+
+    @property
+    def trainable_variables(self) -> tuple[Any, ...]:
+        return tuple(variable for variable in self.variables if variable.trainable)
+
+    @property
+    def structured_input_signature(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return self._request.args, self._request.kwargs
+
+    @property
+    def structured_outputs(self) -> Any:
+        return self._trace.structured_outputs()
+
+    @property
+    def output_shapes(self) -> Any:
+        return nest.map_structure(lambda output: getattr(output, "shape", None), self.structured_outputs)
+
+    @property
+    def output_dtypes(self) -> Any:
+        return nest.map_structure(lambda output: getattr(output, "dtype", None), self.structured_outputs)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            request = self._bind(args, kwargs)
+            if context.graph is not None:
+                staged = request.function if request.instance is None else request.function.__get__(request.instance)
+                return staged(*request.args, **request.kwargs)
+            trace = self._trace
+            found = trace.check(request.flat.objects) if trace.check else ([], ())
+            if type(found) is not tuple or not trace.reusable:
+                trace = self._current()[0]
+                found = trace.inputs_for(request.flat.objects)
+            return trace.run(request.flat.tensors + found[0], found[1])
+        except Exception as error:
+            error.__traceback__ = tracebacks.filtered(error.__traceback__)
+            raise
+
+    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Request:
+        """Arguments go by position, by their own names or by their specs' names. Those with no tensors may be left out."""
+        expected = labelled(self._request)
+        if len(args) > len(self._request.args):
+            raise TypeError(f"`{self.name}` takes {len(self._request.args)} positional arguments, but got {len(args)}.")
+        given, rest = dict(zip((label for label, _ in expected), args, strict=False)), dict(kwargs)
+        values = []
+        for label, model in expected:
+            names = [label, model.name] if isinstance(model, TensorSpec) else [label]
+            found = [given[label]] if label in given else [rest.pop(name) for name in names if name in rest]
+            if not found and any(isinstance(leaf, TypeSpec) for leaf in nest.flatten(model)):
+                raise TypeError(f"`{self.name}` is missing the argument `{label}`.")
+            values.append(_conformed(model, found[0], label) if found else model)
+        if rest:
+            raise TypeError(f"`{self.name}` got the unexpected arguments {sorted(rest)}.")
+        request = self._request.with_values(values)
+        own, flat = self._request.flat, request.flat
+        same_numbers = all(own.objects[i] == flat.objects[i] for i in own.numbers) if flat.key == own.key else False
+        if not same_numbers or not covers(own.shapes(), flat.shapes()):
+            raise TypeError(f"These arguments do not fit the concrete function {self.pretty_printed_signature(False)}.")
+        return request
+
+    def pretty_printed_signature(self, verbose: bool = True) -> str:
+        arguments = [f"{label}: {value!r}" for label, value in labelled(self._request)]
+        result = nest.map_structure(_spec_of, self.structured_outputs)
+        if not verbose:
+            return f"{self.name}({', '.join(arguments)}) -> {result!r}"
+        lines = ["Input Parameters:", *(f"  {each}" for each in arguments), "Output Type:", f"  {result!r}"]
+        return "\n".join([*lines, "Captures:", *([f"  {each.name}" for each in self.variables] or ["  None"])])
+
+    def __repr__(self) -> str:
+        return f"<ConcreteFunction {self.pretty_printed_signature(verbose=False)}>"
+
+    def __str__(self) -> str:
+        return f"ConcreteFunction {self.pretty_printed_signature()}"
+
+
+def _conformed(model: Any, value: Any, label: str) -> Any:
+    leaves = nest.flatten(model)
+    return conform(model, value, label) if leaves and all(isinstance(leaf, TypeSpec) for leaf in leaves) else value
+
+
+def _spec_of(output: Any) -> Any:
+    if isinstance(output, CompositeTensor):
+        return output._type_spec
+    return TensorSpec(output.shape, output.dtype) if isinstance(output, Tensor) else output

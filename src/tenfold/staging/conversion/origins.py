@@ -1,0 +1,46 @@
+"""Whose code a function is: the user's, an installed package's, or a library's that is never converted."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import os
+import sys
+import sysconfig
+
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
+_STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
+_INSTALL_FOLDERS = ("site-packages", "dist-packages")
+# Packages that have no tensor control flow, and no state that a model's results depend on.
+_LEFT_ALONE = frozenset(
+    "numpy scipy jax jaxlib ml_dtypes pandas matplotlib PIL h5py google absl rich optree tree wrapt "
+    "_pytest pytest pluggy IPython ipykernel typing_extensions packaging".split()
+)
+
+
+class Origin(enum.Enum):
+    USER = enum.auto()
+    # Converted, but its globals are neither guarded nor replayed.
+    INSTALLED = enum.auto()
+    LIBRARY = enum.auto()
+
+
+@functools.lru_cache(4096)
+def origin_of(filename: str) -> Origin:
+    if filename.startswith((_PACKAGE, "<frozen ", "<guards>")):
+        return Origin.LIBRARY
+    parts = filename.split(os.sep)
+    for folder in _INSTALL_FOLDERS:
+        if folder in parts[:-1]:
+            package = parts[len(parts) - parts[::-1].index(folder)].removesuffix(".py")
+            return Origin.LIBRARY if package in _LEFT_ALONE else Origin.INSTALLED
+    return Origin.LIBRARY if filename.startswith(_STANDARD) else Origin.USER
+
+
+def is_own_file(filename: str) -> bool:
+    return filename.startswith(_PACKAGE)
+
+
+def is_library_class(kind: type) -> bool:
+    package = kind.__module__.partition(".")[0]
+    return package in ("tenfold", "tensorflow") or package in _LEFT_ALONE or package in sys.stdlib_module_names

@@ -1,0 +1,92 @@
+"""Finding the syntax tree from which a code object was compiled."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import functools
+import linecache
+import types
+import warnings
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from tenfold.staging.conversion.origins import Origin, origin_of
+
+Definition: TypeAlias = ast.FunctionDef | ast.Lambda
+
+
+def definition_of(code: types.CodeType, module_globals: dict[str, Any]) -> tuple[Definition, str | None] | None:
+    """A copy of the function's tree, and the name of the class around it. `None` if its source is lost or stale."""
+    source = "".join(linecache.getlines(code.co_filename, module_globals))
+    found = [each for each in _definitions(source).get(code.co_firstlineno, ()) if _could_be(each[0], code)]
+    if not found or (origin_of(code.co_filename) is Origin.USER and not _is_current(source, code)):
+        return None
+    # Of lambdas nested on one line, the innermost that holds all the instructions is the one.
+    node, owner = min(found, key=lambda each: _extent(each[0]))
+    return copy.deepcopy(node), owner
+
+
+@functools.lru_cache(256)
+def _definitions(source: str) -> dict[int, list[tuple[Definition, str | None]]]:
+    by_line: dict[int, list[tuple[Definition, str | None]]] = {}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pending: list[tuple[ast.AST, str | None]] = [(ast.parse(source), None)]
+    except (SyntaxError, ValueError):
+        return by_line
+    while pending:
+        node, owner = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
+            by_line.setdefault(first, []).append((node, owner))
+        inner = node.name if isinstance(node, ast.ClassDef) else owner
+        pending += [(child, inner) for child in ast.iter_child_nodes(node)]
+    return by_line
+
+
+def _could_be(node: Definition, code: types.CodeType) -> bool:
+    arguments = node.args
+    counts = len(arguments.posonlyargs) + len(arguments.args), len(arguments.kwonlyargs)
+    if getattr(node, "name", "<lambda>") != code.co_name or counts != (code.co_argcount, code.co_kwonlyargcount):
+        return False
+    if not isinstance(node, ast.Lambda):
+        return True
+    body: Any = node.body
+    spans = [span for span in code.co_positions() if None not in span and (span[2], span[3]) != (0, 0)]
+    start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+    return all(start <= (line, column) and (last, last_column) <= end for line, last, column, last_column in spans)
+
+
+def _extent(node: Any) -> tuple[int, int]:
+    return node.end_lineno - node.lineno, node.end_col_offset - node.col_offset
+
+
+def nested_codes(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from nested_codes(constant)
+
+
+def _essence(code: types.CodeType) -> Any:
+    """What an edit to the source would change, and a different way of compiling it would not."""
+    every = list(nested_codes(code))
+    constants = {repr(c) for each in every for c in each.co_consts if isinstance(c, int | float | str | tuple)}
+    return code.co_name, code.co_firstlineno, {name for each in every for name in each.co_names}, constants
+
+
+@functools.lru_cache(64)
+def _essences(source: str) -> list[Any]:
+    with warnings.catch_warnings(action="ignore"):
+        module = compile(source, "<source>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    return [_essence(code) for code in nested_codes(module)]
+
+
+def _is_current(source: str, code: types.CodeType) -> bool:
+    """Whether the file still says what it said when it was imported."""
+    name, line, names, constants = _essence(code)
+    # pytest rewrites assertions.
+    if any("@py" in each for each in (*names, *code.co_varnames)):
+        return True
+    return any(each == (name, line, names, constants) for each in _essences(source))

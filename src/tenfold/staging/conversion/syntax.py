@@ -1,0 +1,128 @@
+"""Small tools for reading and building syntax trees."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+# The free variables through which converted code reaches the hooks and its module's globals.
+HOOKS, GLOBALS = "tf__", "tf__globals"
+# Begins the name of every other generated variable.
+PREFIX = "tf__"
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+Node = TypeVar("Node", bound=ast.AST)
+
+
+def load(name: str) -> ast.Name:
+    return ast.Name(name, ast.Load())
+
+
+def assign(name: str, value: Any) -> ast.Assign:
+    return ast.Assign([ast.Name(name, ast.Store())], value if isinstance(value, ast.AST) else ast.Constant(value))
+
+
+def hook(name: str, *arguments: Any) -> ast.Call:
+    nodes = [each if isinstance(each, ast.expr) else ast.Constant(each) for each in arguments]
+    return ast.Call(ast.Attribute(load(HOOKS), name, ast.Load()), nodes, [])
+
+
+def parameters(*names: str) -> ast.arguments:
+    return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, [])
+
+
+def thunk(value: ast.expr) -> ast.Lambda:
+    node = ast.copy_location(ast.Lambda(parameters(), value), value)
+    node.generated = True  # type: ignore[attr-defined]
+    return node
+
+
+def mention(names: Iterable[str]) -> ast.Lambda:
+    """A function that is never called. Its closure holds the cells of the variables."""
+    return thunk(ast.Tuple([load(name) for name in sorted(names)], ast.Load()))
+
+
+def negated(test: ast.expr) -> ast.expr:
+    return ast.UnaryOp(ast.Not(), test)
+
+
+def placed(node: Node, at: ast.AST) -> Node:
+    """`node`, on the first line of `at`, so that tracebacks show that line alone."""
+    line: Any = getattr(at, "lineno", None)
+    if line is not None:
+        one_line = at.end_lineno == line  # type: ignore[attr-defined]
+        ast.copy_location(node, at)
+        node.end_lineno, node.end_col_offset = line, at.end_col_offset if one_line else at.col_offset  # type: ignore[attr-defined]
+    return node
+
+
+def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    """All that is evaluated in the scope of `nodes`: nested functions and classes, but not their bodies."""
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, FUNCTIONS):
+            defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+            pending += [*getattr(node, "decorator_list", ()), *defaults]
+        elif isinstance(node, ast.ClassDef):
+            pending += [*node.decorator_list, *node.bases, *node.keywords]
+        elif isinstance(node, ast.comprehension):
+            pending += [node.iter, *node.ifs]
+        else:
+            pending += ast.iter_child_nodes(node)
+
+
+def contains(nodes: Iterable[ast.AST], kinds: Any) -> bool:
+    return any(isinstance(node, kinds) for node in in_scope(nodes))
+
+
+def suspends(*nodes: ast.AST) -> bool:
+    """Whether the code yields, so that it cannot be moved into a function of its own."""
+    return contains(nodes, (ast.Yield, ast.YieldFrom, ast.Await))
+
+
+def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
+    names = set()
+    for node in in_scope(nodes):
+        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            names.add(node.id)
+        elif isinstance(node, ast.alias):
+            names.add((node.asname or node.name).partition(".")[0])
+        elif isinstance(node, ast.MatchMapping):
+            names.add(node.rest)
+        elif isinstance(node, _NAMED_BINDINGS):
+            names.add(node.name)
+    return names - {None}
+
+
+_NAMED_BINDINGS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
+
+
+def declared(nodes: Iterable[ast.AST], kind: type[ast.Global | ast.Nonlocal]) -> set[str]:
+    return {name for node in in_scope(nodes) if isinstance(node, kind) for name in node.names}
+
+
+def parameter_names(arguments: ast.arguments) -> list[str]:
+    every = [*arguments.posonlyargs, *arguments.args, arguments.vararg, *arguments.kwonlyargs, arguments.kwarg]
+    return [each.arg for each in every if each is not None]
+
+
+def used_names(nodes: Iterable[ast.AST | None]) -> set[str]:
+    """Every name that may be read, in nested scopes too."""
+    return {
+        each.id
+        for node in nodes
+        if node is not None
+        for each in ast.walk(node)
+        if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Store)
+    }
+
+
+def blocks_of(statement: ast.stmt) -> list[Sequence[ast.stmt]]:
+    """The lists of statements that are part of a compound statement."""
+    if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+        return []
+    parts = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
+    return [getattr(part, name) for part in parts for name in ("body", "orelse", "finalbody") if hasattr(part, name)]

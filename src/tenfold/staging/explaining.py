@@ -1,0 +1,102 @@
+"""`explain`: each trace of a staged function, why it was made, and where its parts run."""
+
+from __future__ import annotations
+
+import html
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+from tenfold.core.source import SourceLine
+from tenfold.graph.graph import Const
+from tenfold.runtime.partition import reasons_for_host
+
+_functions: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+# Once something will report on every function, they and their objects' traces are kept until then.
+_kept: list[Any] | None = None
+
+
+def register(function: Any) -> None:
+    _functions[id(function)] = function
+    keep(function)
+
+
+def keep(value: Any) -> None:
+    if _kept is not None:
+        _kept.append(value)
+
+
+def keep_everything() -> None:
+    global _kept
+    _kept = list(_functions.values())
+
+
+class Explanation:
+    """Text when printed, and HTML in a notebook."""
+
+    def __init__(self, title: str, entries: list[tuple[str, list[str]]]) -> None:
+        self.title, self.entries = title, entries
+
+    def __str__(self) -> str:
+        lines = [self.title]
+        for heading, details in self.entries:
+            lines += [f"  {heading}", *(f"    {line}" for detail in details for line in detail.splitlines())]
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        items = "".join(
+            f"<li><code>{html.escape(heading)}</code><ul>{''.join(f'<li>{html.escape(d)}</li>' for d in details)}</ul></li>"
+            for heading, details in self.entries
+        )
+        return f"<div><strong>{html.escape(self.title)}</strong><ul>{items}</ul></div>"
+
+
+def explain(function: Any) -> Explanation:
+    """Say how a staged function has run: its traces and their causes, what is compiled, and any fallback."""
+    if not hasattr(function, "_stager"):
+        raise TypeError(f"`explain` needs a function made by `tf.function`, but got {function!r}.")
+    stagers = function.stagers() if getattr(function, "_instance", None) is None else [function._stager]
+    events = [event for stager in stagers for event in stager.events]
+    traces, fallbacks = sum(stager.tracing_count for stager in stagers), sum(e.failure is not None for e in events)
+    title = f"{getattr(function, '__qualname__', function.name)}: {_count(traces, 'trace')}"
+    entries = [(_heading(event), list(_details(event))) for event in events]
+    return Explanation(title + (f", {_count(fallbacks, 'fallback')} to eager" if fallbacks else ""), entries)
+
+
+def explain_all() -> list[Explanation]:
+    return [explain(each) for each in list(_functions.values()) if any(stager.events for stager in each.stagers())]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _where(source: SourceLine | None) -> str:
+    return "" if source is None else f" at {source.file}, line {source.line}"
+
+
+def _heading(event: Any) -> str:
+    return f"{'Trace' if event.failure is None else 'Fallback'} {event.number}: ({event.signature})"
+
+
+def _details(event: Any) -> Iterator[str]:
+    yield f"Made because {event.reason}."
+    if event.failure is not None:
+        yield f"Runs eagerly{_where(event.failure.source)}: {event.failure.reason}"
+        return
+    trace = event.trace and event.trace()
+    if trace is None:
+        yield "Traced in place by its caller." if event.trace is None else "Served one call." if not event.reusable else "No longer kept."
+        return
+    ops = sum(node.op is not Const for node in trace.graph.walk())
+    yield f"{_count(trace.calls, 'call')}, {_count(ops, 'op')}, {_count(max(len(trace.reasons) - 1, 0), 'guard')}."
+    programs = trace.function.programs()
+    host = dict.fromkeys(pair for program in programs for pair in reasons_for_host(program.host_nodes() or program.graph.nodes, bool(program.host_nodes())))
+    if any(program.is_compiled() for program in programs):
+        yield "Compiled by XLA" + (", apart from what runs on the host." if host else ", whole.")
+    else:
+        yield "Interpreted with NumPy: so far, compiling it would cost more than it saves."
+    for reason, source in list(host)[:20]:
+        yield f"On the host{_where(source)}: {reason}."

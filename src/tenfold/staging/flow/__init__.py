@@ -1,0 +1,1 @@
+"""Branches and loops over Python values and Python state."""

@@ -1,0 +1,180 @@
+"""Staging a Python loop: finding its state, and tracing its body until the form of that state is stable."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from tenfold.core import dtypes
+from tenfold.core.context import switched
+from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.tensor import Tensor
+from tenfold.graph.graph import Graph, current_graph
+from tenfold.ops import arithmetic, logic
+from tenfold.ops.casting import cast
+from tenfold.ops.joining_blocks import join_blocks
+from tenfold.ops.loop import UNLIMITED, Turn, ensure_even, loop
+from tenfold.staging.failure import cannot_stage
+from tenfold.staging.flow.branching import stage_branch
+from tenfold.staging.flow.state import Outcome, Variables, describe, observe, put, run_form
+from tenfold.staging.journal.journal import Journal, any_journal
+from tenfold.staging.journal.places import Contents, End, Local, Place
+from tenfold.staging.values.forms import Decoder, Form, RunForm, Static
+from tenfold.staging.values.joining import NOTHING_YOUNG, Describer, join, loosened
+from tenfold.staging.values.number import StagedNumber
+
+# How often a body is traced before its state counts as never settling, and how many turns may be set apart.
+MAX_PASSES, MAX_PEELED = 12, 2
+
+# Takes the index and a row of each of the loop's `rows`. It gives the condition for going on (`None` if the loop
+# has none), and tensors to stack.
+Body = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor | None, Sequence[Tensor]]]
+
+
+@dataclasses.dataclass
+class LoopPlan:
+    body: Body
+    variables: Variables
+    limit: Any = UNLIMITED
+    proceed: Tensor | None = None
+    rows: Sequence[Tensor] = ()
+    reverse: bool = False
+    parallel: bool = False
+    # Whether the variables are state by their contents from the start, as those given to `while_loop` are.
+    by_contents: bool = False
+    # Gives the shapes declared for the state, given its places and forms.
+    invariants: Callable[[Place, Form], Sequence[Any]] | None = None
+
+
+class _Retrace(BaseException):
+    """Not an `Exception`, so that the user's handlers let it pass."""
+
+
+class _Peel(BaseException):
+    pass
+
+
+def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
+    """Add the loop to the graph, leave its final state in the variables, and give what its body stacked."""
+    with any_journal() as journal:
+        staging = _Staging(journal, plan, may_peel=peeled < MAX_PEELED and not plan.rows)
+        for _ in range(MAX_PASSES):
+            try:
+                return staging.attempt()
+            except _Retrace:
+                continue
+            except _Peel:
+                break
+        else:
+            cannot_stage("The Python state of this tensor loop is of another kind after every turn.")
+        return stage_loop(_after_first_turn(plan), peeled + 1)
+
+
+def _after_first_turn(plan: LoopPlan) -> LoopPlan:
+    """Stage the first turn by itself, under the loop's condition, since it builds what later turns only use."""
+    limit = convert_to_tensor(plan.limit, dtypes.int32)
+    runs = limit > 0 if plan.proceed is None else logic.logical_and(plan.proceed, limit > 0)
+
+    def first_turn() -> Any:
+        proceed, _ = plan.body(convert_to_tensor(0), ())
+        return None if proceed is None else StagedNumber(proceed)
+
+    proceed = stage_branch(runs, [lambda: None if plan.proceed is None else False, first_turn], plan.variables, True)
+    return dataclasses.replace(
+        plan,
+        body=lambda index, rows: plan.body(index + 1, rows),
+        limit=arithmetic.maximum(limit - 1, 0),
+        proceed=None if proceed is None else convert_to_tensor(proceed),
+    )
+
+
+class _Staging:
+    def __init__(self, journal: Journal, plan: LoopPlan, may_peel: bool) -> None:
+        self._journal, self._plan, self._may_peel = journal, plan, may_peel
+        self._outer: Graph | None = current_graph()
+        self._is_limited = False
+        self._state: dict[Hashable, tuple[Place, Form]] = {}
+        self._appended: list[tuple[Place, RunForm]] = []
+        for place in plan.variables.live:
+            form = loosened(self._form_now(place), plan.by_contents)
+            if not isinstance(form, Static):
+                self._state[place.key] = place, form
+
+    def _form_now(self, place: Place) -> Form:
+        return describe(Describer(self._journal, NOTHING_YOUNG), place, self._journal.current(place))
+
+    def attempt(self) -> list[Tensor]:
+        plan, journal = self._plan, self._journal
+        state = list(self._state.values())
+        initial = [tensor for place, form in state for tensor in form.encode(journal.current(place))]
+        declared = None if plan.invariants is None else [s for pair in state for s in plan.invariants(*pair)]
+        finished = loop(
+            self._turn,
+            initial,
+            limit=plan.limit,
+            proceed=plan.proceed,
+            rows=plan.rows,
+            reverse=plan.reverse,
+            parallel=plan.parallel and not initial,
+            invariants=declared,
+        )
+        source = Decoder(finished.state)
+        for place, form in state:
+            put(journal, place, form.decode(source))
+        own = len(finished.stacked) - sum(len(form.leaves()) for _, form in self._appended)
+        source = Decoder([join_blocks(blocks) for blocks in finished.stacked[own:]])
+        for place, form in self._appended:
+            put(journal, place, [form.decode(source)])
+        return [ensure_even(stacked) for stacked in finished.stacked[:own]]
+
+    def _enter_and_run(self, index: Tensor, tensors: Sequence[Tensor], rows: Sequence[Tensor]) -> Any:
+        source = Decoder(tensors)
+        for place, form in self._state.values():
+            put(self._journal, place, form.decode(source))
+        return self._plan.body(index, rows)
+
+    def _turn(self, index: Tensor, tensors: list[Any], rows: list[Tensor]) -> Turn:
+        run = functools.partial(self._enter_and_run, index, tensors, rows)
+        self._journal.loop_limits.append(None)
+        try:
+            outcome = observe(self._journal, self._plan.variables, run)
+        finally:
+            limit = self._journal.loop_limits.pop()
+        if limit is not None and not self._is_limited:
+            self._limit_turns(limit)
+        self._widen(outcome)
+        describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
+        appended = [change for change in outcome.changes.values() if isinstance(change.place, End) and change.value]
+        if any(id(place.owner) in outcome.scope.inspected for place, _ in appended) or (appended and self._plan.reverse):
+            cannot_stage("A list is both read and appended to in a tensor loop. A `tf.TensorArray` can be.")
+        self._appended = [(place, run_form(describer, items)) for place, items in appended]
+        blocks = [t for (_, form), (_, items) in zip(self._appended, appended, strict=True) for t in form.encode(items)]
+        state = [tensor for key, (_, form) in self._state.items() for tensor in form.encode(outcome.changes[key].value)]
+        proceed, stacked = outcome.result
+        return Turn(state, [*stacked, *blocks], proceed)
+
+    def _limit_turns(self, limit: Any) -> None:
+        with switched(self._outer):
+            self._plan = dataclasses.replace(self._plan, limit=arithmetic.minimum(self._plan.limit, cast(limit, dtypes.int32)))
+        self._is_limited = True
+        raise _Retrace
+
+    def _widen(self, outcome: Outcome) -> None:
+        """Make room in the state for what the turn left. If that changes any form, the body is traced again."""
+        describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
+        stable = True
+        for key, (place, value) in outcome.changes.items():
+            if isinstance(place, End) or (key not in self._state and isinstance(place, Local) and value is place.get()):
+                continue
+            if isinstance(place, Contents):
+                self._state = {k: pair for k, pair in self._state.items() if pair[0].owner is not place.owner or k == key}
+            before = self._state[key][1] if key in self._state else self._form_now(place)
+            after = join(before, describe(describer, place, value))
+            stable = stable and key in self._state and after == before
+            self._state[key] = place, after
+        if describer.met_new_object and self._may_peel:
+            raise _Peel
+        if not stable:
+            raise _Retrace

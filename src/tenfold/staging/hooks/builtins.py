@@ -1,0 +1,344 @@
+"""Python's built-in functions, on tensors and on the other values that only a running graph has."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import operator
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold.core import dtypes
+from tenfold.core.context import context
+from tenfold.core.conversion import convert_to_tensor, get_static_value, own_dtype
+from tenfold.core.tensor import Tensor
+from tenfold.ops import arithmetic, elementary, logic, reduction, stacking
+from tenfold.ops.failing import fail_unless
+from tenfold.staging.hooks import access, calls, conditions, containers, iteration, operators
+from tenfold.staging.journal.host_scalar import HostScalar, derive, is_number
+from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Attribute
+from tenfold.staging.values.number import StagedNumber, kind_of
+from tenfold.staging.values.on_host import call_at_run_time, depends_on_tensors, text_of
+from tenfold.staging.values.sequences import (
+    Indexed,
+    StagedList,
+    Stream,
+    as_indexed,
+    as_number,
+    as_stream,
+    staged_range,
+)
+from tenfold.staging.values.stand_ins import Choice, Run
+
+# Each takes the call's arguments, and gives `NotImplemented` to leave the call to the function itself.
+OVERRIDES: dict[Any, Callable[..., Any]] = {}
+
+
+def overrides(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def register(replacement: Callable[..., Any]) -> Callable[..., Any]:
+        OVERRIDES.update(dict.fromkeys(functions, replacement))
+        return replacement
+
+    return register
+
+
+def _is_tensor(value: Any) -> bool:
+    return context.graph is not None and not isinstance(value, StagedList | Choice) and own_dtype(value) is not None
+
+
+def _is_staged(value: Any) -> bool:
+    return isinstance(value, StagedNumber) or _is_tensor(value)
+
+
+def _as_sequence(value: Any) -> Any:
+    """A sequence that a staged loop can run over, or else what Python iterates over."""
+    if context.graph is None:
+        return iteration.iterate(value)
+    if (stream := as_stream(value)) is not None:
+        return stream
+    items = iteration.iterate(value)
+    return as_indexed(items) or items
+
+
+@overrides(len)
+def _len(value: Any) -> Any:
+    if _is_tensor(value) and value.shape.rank != 0:
+        return as_number(stacking.size_along(convert_to_tensor(value), 0))
+    if method := access.converted_method(value, "__len__"):
+        return method()
+    if isinstance(value, list) and any(isinstance(item, Run) for item in value):
+        return access.staged_list(value).length()
+    if isinstance(value, (*CONTAINERS, tuple)):
+        context.journal.read_layout(value)
+    return len(value)
+
+
+@overrides(range)
+def _range(*bounds: Any) -> Any:
+    if any(map(_is_staged, bounds)):
+        return staged_range(*bounds)
+    return range(*bounds)
+
+
+@overrides(enumerate)
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    items = _as_sequence(iterable)
+    if isinstance(items, Stream):
+        return Stream(lambda index: _numbered(items.fetch(index), start + as_number(index)))
+    if isinstance(items, Indexed):
+        item = items.item
+        return Indexed(items.length, lambda position: (start + as_number(position), item(position)))
+    return enumerate(items, start)
+
+
+def _numbered(fetched: tuple[Tensor, Any], number: Any) -> tuple[Tensor, Any]:
+    return fetched[0], (number, fetched[1])
+
+
+@overrides(zip)
+def _zip(*iterables: Any, strict: bool = False) -> Any:
+    parts = [_as_sequence(each) for each in iterables]
+    staged = [part for part in parts if isinstance(part, Indexed | Stream)]
+    if staged:
+        parts = [Indexed(len(p), lambda i, p=p: p.start + p.step * as_number(i)) if type(p) is range else p for p in parts]  # type: ignore[misc]
+    if not parts or not all(isinstance(part, Indexed | Stream) for part in parts):
+        return zip(*parts, strict=strict)
+    if any(isinstance(part, Stream) for part in parts):
+        return Stream(functools.partial(_fetch_together, parts))
+    lengths, items = [part.length for part in parts], [part.item for part in parts]
+    for length in lengths[1:] if strict else ():
+        fail_unless(logic.equal(length, lengths[0]), lambda *ignored: ValueError("zip() arguments differ in length"))
+    return Indexed(functools.reduce(arithmetic.minimum, lengths), lambda position: tuple(item(position) for item in items))
+
+
+def _fetch_together(parts: Sequence[Any], index: Tensor) -> tuple[Tensor, Any]:
+    fetched = [
+        part.fetch(index) if isinstance(part, Stream) else (index < part.length, part.item(arithmetic.minimum(index, part.length - 1)))
+        for part in parts
+    ]
+    return functools.reduce(logic.logical_and, [more for more, _ in fetched]), tuple(item for _, item in fetched)
+
+
+@overrides(reversed)
+def _reversed(sequence: Any) -> Any:
+    items = as_indexed(containers.inspected(sequence)) if context.graph is not None else None
+    if items is None:
+        return NotImplemented
+    length, item = items.length, items.item
+    return Indexed(length, lambda position: item(length - 1 - position))
+
+
+def _extreme(builtin: Any, better: str, reduce: Callable[..., Tensor]) -> None:
+    @overrides(builtin)
+    def replacement(*args: Any, key: Any = None, **options: Any) -> Any:
+        if len(args) == 1:
+            whole = containers.inspected(args[0])
+            if key is None and (isinstance(whole, StagedList) or (_is_tensor(whole) and whole.shape.rank == 1)):
+                return reduce(convert_to_tensor(whole))
+            args = tuple(iteration.iterate(whole))
+        if len(args) < 2:
+            return builtin(args, **options)
+        if key is None and all(map(is_number, args)) and any(isinstance(each, HostScalar) for each in args):
+            return derive(builtin, *args)
+        best, *rest = [(each, each if key is None else calls.invoke(key, each)) for each in args]
+        for candidate in rest:
+            best = _better_of(operators.binary(better, candidate[1], best[1]), candidate, best)
+        return best[0]
+
+
+def _better_of(test: Any, candidate: tuple[Any, Any], best: tuple[Any, Any]) -> tuple[Any, Any]:
+    if candidate[0] is candidate[1] and isinstance(test, Tensor) and context.graph is not None:
+        chosen = logic.select(conditions.as_condition(test), candidate[0], best[0])
+        return chosen, chosen
+    return conditions.choose(test, lambda: candidate, lambda: best)
+
+
+_extreme(min, "Lt", reduction.reduce_min)
+_extreme(max, "Gt", reduction.reduce_max)
+
+
+@overrides(sum)
+def _sum(iterable: Any, /, start: Any = 0) -> Any:
+    items = containers.inspected(iterable)
+    if isinstance(items, StagedList) or _is_tensor(items):
+        return reduction.reduce_sum(convert_to_tensor(items), 0) + start
+    terms = list(iteration.iterate(items))
+    if all(type(term) in (int, float, bool) for term in terms) and is_number(start):
+        return sum(terms, start)
+    return functools.reduce(functools.partial(operators.binary, "Add"), terms, start)
+
+
+def _quantifier(builtin: Any, decisive: bool, reduce: Callable[..., Tensor]) -> None:
+    @overrides(builtin)
+    def replacement(iterable: Any) -> Any:
+        items = containers.inspected(iterable)
+        if isinstance(items, StagedList) or (_is_tensor(items) and items.shape.rank == 1):
+            tensor = convert_to_tensor(items)
+            return StagedNumber(reduce(tensor if tensor.dtype.is_bool else logic.not_equal(tensor, 0)))
+        staged = []
+        for each in iteration.iterate(items):
+            found = conditions.as_condition(each)
+            if found is decisive:
+                return decisive
+            staged += [] if isinstance(found, bool) else [found]
+        return StagedNumber(reduce(stacking.stack(staged))) if staged else not decisive
+
+
+_quantifier(any, True, reduction.reduce_any)
+_quantifier(all, False, reduction.reduce_all)
+
+
+def _number(kind: type) -> None:
+    @overrides(kind)
+    def replacement(*args: Any, **kwargs: Any) -> Any:
+        if len(args) != 1 or kwargs or not _is_staged(args[0]):
+            return NotImplemented
+        tensor = args[0].tensor if isinstance(args[0], StagedNumber) else convert_to_tensor(args[0])
+        known = get_static_value(tensor)
+        if known is not None or tensor.dtype is dtypes.string:
+            return kind(tensor if known is None else known.item())
+        if tensor.shape.num_elements() not in (None, 1):
+            raise TypeError(f"Only a tensor with one element is a Python number, but this has shape {tensor.shape}.")
+        return StagedNumber.of(tensor if tensor.dims == () else tensor[(0,) * (tensor.ndim or 0)], kind)
+
+
+_number(int)
+_number(float)
+
+
+@overrides(bool)
+def _bool(value: Any = False) -> Any:
+    return conditions.truth(value)
+
+
+@overrides(round)
+def _round(number: Any, ndigits: Any = None) -> Any:
+    if not isinstance(number, StagedNumber) or ndigits is not None:
+        return NotImplemented
+    return StagedNumber.of(elementary.round_(number.tensor), int) if number.kind is float else number
+
+
+@overrides(abs)
+def _abs(value: Any) -> Any:
+    method = access.converted_method(value, "__abs__")
+    return NotImplemented if method is None else method()
+
+
+def _example(value: Any) -> Any:
+    """A value of the type that `value` has in eager code."""
+    if isinstance(value, HostScalar):
+        return value.value
+    return value.kind() if isinstance(value, StagedNumber) else value
+
+
+@overrides(isinstance)
+def _isinstance(value: Any, kinds: Any) -> bool:
+    return isinstance(_example(value), kinds)
+
+
+@overrides(type)
+def _type(*args: Any, **kwargs: Any) -> Any:
+    return type(_example(args[0])) if len(args) == 1 else NotImplemented
+
+
+OVERRIDES.update({function: function for function in (id, callable, issubclass)})
+
+
+@overrides(getattr)
+def _getattr(owner: Any, name: str, default: Any = UNBOUND) -> Any:
+    try:
+        value = access.attribute(owner, name)
+    except AttributeError:
+        if default is UNBOUND:
+            raise
+        return default
+    if isinstance(value, Choice) and default is not UNBOUND:
+        return Choice(value.tag, [default if option is UNBOUND else option for option in value.options])
+    return value
+
+
+@overrides(hasattr)
+def _hasattr(owner: Any, name: str) -> Any:
+    try:
+        return containers.is_bound(access.attribute(_example(owner), name))
+    except AttributeError:
+        return False
+
+
+OVERRIDES[setattr] = lambda owner, name, value: access.set_attribute(owner, name, value)
+OVERRIDES[delattr] = lambda owner, name: access.set_attribute(owner, name, UNBOUND)
+
+
+@overrides(next)
+def _next(iterator: Any, *default: Any) -> Any:
+    method = access.converted_method(iterator, "__next__")
+    if method is None:
+        return next(iterator, *default)
+    try:
+        return method()
+    except StopIteration:
+        if default:
+            return default[0]
+        raise
+
+
+@overrides(iter)
+def _iter(*args: Any) -> Any:
+    return NotImplemented if len(args) != 1 or hasattr(args[0], "__tf_iterate__") else iter(iteration.iterate(args[0]))
+
+
+def _collection(kind: type) -> None:
+    @overrides(kind)
+    def replacement(*args: Any) -> Any:
+        if len(args) != 1:
+            return NotImplemented
+        # A list that a tensor loop appended to can be copied, runs and all.
+        return kind(context.journal.read_contents(args[0]) if type(args[0]) is list is kind else iteration.iterate(args[0]))
+
+
+_collection(list)
+_collection(tuple)
+
+
+def _text(builtin: Any) -> None:
+    @overrides(builtin)
+    def replacement(*args: Any, **kwargs: Any) -> Any:
+        return NotImplemented if kwargs else text_of(builtin, *args)
+
+
+for _builtin in (str, repr, format):
+    _text(_builtin)
+
+
+def emit(function: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
+    """Call a function that prints or logs: when the graph runs if it has to, and else once the trace has succeeded."""
+    journal = context.journal
+    if context.graph is None:
+        function(*args, **kwargs)
+    elif journal.scopes or depends_on_tensors(args):
+        call_at_run_time(lambda *values: function(*values, **kwargs), args)
+    else:
+        frozen = [str(each) if isinstance(each, CONTAINERS) else each for each in args]
+        journal.held.append(functools.partial(function, *frozen, **kwargs))
+
+
+OVERRIDES[print] = lambda *args, **kwargs: emit(print, *args, **kwargs)
+
+
+@overrides(stacking.concat)
+def _concat(values: Any, axis: Any, name: str = "concat") -> Any:
+    items = containers.inspected(values)
+    return items.concatenated(axis) if isinstance(items, StagedList) else NotImplemented
+
+
+@overrides(stacking.stack)
+def _stack(values: Any, axis: Any = 0, name: str = "stack") -> Any:
+    items = containers.inspected(values)
+    return items.stacked(axis) if isinstance(items, StagedList) else NotImplemented
+
+
+@overrides(arithmetic.add_n)
+def _add_n(inputs: Any, name: str | None = None) -> Any:
+    items = containers.inspected(inputs)
+    return reduction.reduce_sum(convert_to_tensor(items), 0) if isinstance(items, StagedList) else NotImplemented

@@ -1,0 +1,12 @@
+"""The names by which converted code calls the hooks."""
+
+from tenfold.staging.hooks.access import attribute, enter, installed_global, load_cell, load_global, made
+from tenfold.staging.hooks.calls import call, installed_call
+from tenfold.staging.hooks.conditions import and_, choose, not_, or_, python_condition, truth
+from tenfold.staging.hooks.containers import inspected, item
+from tenfold.staging.hooks.iteration import iterate, unpacked
+from tenfold.staging.hooks.operators import binary, chain, field, in_place, joined, unary
+from tenfold.staging.hooks.statements import assertion_error, caught, for_, if_, managed, returned, trying, while_
+from tenfold.staging.hooks.targets import assigned, attributes, cells, items, key_maker, names
+
+__all__ = ['and_', 'assertion_error', 'assigned', 'attribute', 'attributes', 'binary', 'call', 'caught', 'cells', 'chain', 'choose', 'enter', 'field', 'for_', 'if_', 'in_place', 'inspected', 'installed_call', 'installed_global', 'item', 'items', 'iterate', 'joined', 'key_maker', 'load_cell', 'load_global', 'made', 'managed', 'names', 'not_', 'or_', 'python_condition', 'returned', 'truth', 'trying', 'unary', 'unpacked', 'while_']

@@ -1,0 +1,298 @@
+"""The journal of one trace."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tenfold.core.context import context
+from tenfold.core.tensor import Tensor
+from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
+from tenfold.staging.journal.reading import Reader
+
+_ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
+
+
+class _Entry(NamedTuple):
+    place: Place
+    before: Any
+    was_written: bool
+
+
+class Change(NamedTuple):
+    place: Place
+    # For the `End` of a list, the items that were appended.
+    value: Any
+
+
+@dataclasses.dataclass
+class Scope:
+    """One traced run of a branch's side or a loop's body. Its writes are undone when it ends."""
+
+    first_entry: int
+    first_birth: int
+    # The containers, by identity, whose contents were looked at.
+    inspected: set[int] = dataclasses.field(default_factory=set)
+
+
+class Journal:
+    """Everything counts as outside the trace unless it is known to have been made by it.
+
+    Reads from outside go to the `reader`. Writes happen at once, and are logged so that they can be undone: those
+    to outside objects always, and those to the trace's own objects within a scope that is younger than they are.
+    """
+
+    def __init__(self, reader: Reader | None) -> None:
+        """With no `reader`, nothing is outside, and the journal serves only branches and loops."""
+        self.reader = reader
+        self.failure: Exception | None = None
+        self.scopes: list[Scope] = []
+        # Output that waits until the trace has succeeded.
+        self.held: list[Callable[[], None]] = []
+        # For each `try` of the user's that is running: whether it would catch a given exception.
+        self.handlers: list[Callable[[BaseException], bool]] = []
+        # Whether a condition that is a constant tensor picks its branch while tracing.
+        self.folds_conditions = True
+        # For each loop being staged: the limit that its body has set on its turns, if any.
+        self.loop_limits: list[Any] = []
+        self._log: list[_Entry] = []
+        self._written: set[Hashable] = set()
+        # By identity. Each holds its object, so that the identity is not used again.
+        self._births: dict[int, tuple[int, Any]] = {}
+        self._unguarded: dict[int, Any] = {}
+        self._ignored: dict[int, Any] = {}
+        self._lengths: dict[int, int] = {}
+
+    def close(self) -> None:
+        """Let go of everything, so that what the trace left behind can be told from what the journal holds."""
+        for table in (self._log, self._written, self._births, self._unguarded, self._ignored, self.held):
+            table.clear()
+        if self.reader is not None:
+            self.reader.close()
+
+    def adopt(self, value: Any) -> None:
+        """Note that the trace made `value`, and with it whatever only that holds."""
+        if type(value) in _ATOMS or isinstance(value, Tensor) or id(value) in self._births:
+            return
+        self._births[id(value)] = len(self._births), value
+        if isinstance(value, (*CONTAINERS, tuple)):
+            items = dict.values(value) if isinstance(value, dict) else value
+        else:
+            items = _instance_values(value)
+        if not _ATOMS.issuperset(map(type, items)):
+            for item in items:
+                if sys.getrefcount(item) <= _HELD_ONCE:
+                    self.adopt(item)
+
+    def ignore(self, value: Any) -> None:
+        """Leave out an installed package's global state, which changes at trace time alone."""
+        if type(value) not in _ATOMS and self.reader is not None and self.reader.known_path(value) is None:
+            self._ignored[id(value)] = value
+
+    def trust(self, value: Any) -> None:
+        """Note that what `value` holds at the start needs no guards, as the signature covers it."""
+        self._unguarded[id(value)] = value
+
+    def is_outside(self, value: Any) -> bool:
+        key = id(value)
+        return self.reader is not None and key not in self._births and key not in self._ignored
+
+    def is_ignored(self, value: Any) -> bool:
+        return id(value) in self._ignored
+
+    def born_since(self, value: Any, first_birth: int) -> bool:
+        return self._births.get(id(value), (-1,))[0] >= first_birth
+
+    def is_guarded(self, owner: Any) -> bool:
+        return (
+            self.is_outside(owner)
+            and id(owner) not in self._unguarded
+            and (Contents, id(owner), None) not in self._written
+        )
+
+    def read(self, place: Place, pin: bool = False) -> Any:
+        value = place.get()
+        if isinstance(place, Local) or not self.is_guarded(place.owner) or place.key in self._written:
+            if id(place.owner) in self._ignored and isinstance(value, CONTAINERS):
+                self.ignore(value)
+            return value
+        assert self.reader is not None
+        return self.reader.read(place, value, pin)
+
+    def original_length(self, sequence: Any) -> int:
+        return self._lengths.get(id(sequence), len(sequence)) if self.is_guarded(sequence) else len(sequence)
+
+    def original_size(self, instance: Any) -> int:
+        """How many attributes an instance had before the trace added any."""
+        first = {entry.place.key: entry for entry in reversed(self._log) if entry.place.owner is instance}
+        return len(vars(instance)) - sum(e.before is UNBOUND and e.place.get() is not UNBOUND for e in first.values())
+
+    def note_inspected(self, container: Any) -> None:
+        for scope in self.scopes:
+            scope.inspected.add(id(container))
+
+    def read_layout(self, container: Any) -> None:
+        """Guard on the length of a sequence, the keys of a dictionary, or the members of a set."""
+        self.note_inspected(container)
+        if self.reader is None or not self.is_guarded(container):
+            return
+        if isinstance(container, set):
+            self.reader.require(container, "{0} == {1}", frozenset(container), "the members of")
+        elif not isinstance(container, dict):
+            self.reader.require(container, "len({0}) == {1}", self.original_length(container), "the length of")
+        elif own := frozenset(key[2] for key in self._written if key[:2] == (Item, id(container))):  # type: ignore[index]
+            others = [key for key in container if key not in own]
+            template = f"[k for k in {{0}} if k not in {self.reader.guards.constant(own)}] == {{1}}"
+            self.reader.require(container, template, others, "the keys of")
+        else:
+            self.reader.require(container, "list({0}) == {1}", list(container), "the keys of")
+
+    def read_contents(self, container: Any, pin: bool = False) -> Any:
+        """What the trace sees of all that `container` holds, as a plain dictionary or list."""
+        contents = Contents(container).get()
+        guarded = self.is_guarded(container)
+        if guarded and self._guard_whole(container, contents):
+            self.note_inspected(container)
+            return contents
+        self.read_layout(container)
+        if not guarded or isinstance(container, set):
+            return contents
+        if isinstance(container, dict):
+            return {key: self.read(Item(container, key), pin) for key in contents}
+        length = self.original_length(container)
+        return [*(self.read(Item(container, position), pin) for position in range(length)), *contents[length:]]
+
+    def _guard_whole(self, container: Any, contents: Any) -> bool:
+        """One guard for a long list of plain values, in place of one for each."""
+        untouched = not any(entry.place.owner is container for entry in self._log) if len(contents) > 32 else False
+        if not untouched or not isinstance(container, list | tuple) or not _ATOMS.issuperset(map(type, contents)):
+            return False
+        assert self.reader is not None
+        expected = contents, list(map(type, contents))
+        self.reader.require(container, "(list({0}), list(map(type, {0}))) == {1}", expected, "the contents of")
+        return True
+
+    def read_array(self, array: Any) -> None:
+        if self.reader is not None and self.is_guarded(array):
+            self.reader.require(array, "same_array({0}, {1})", np.array(array), "the contents of")
+
+    def must_log(self, owner: Any) -> bool:
+        # What happens under `init_scope` happens once, and for good.
+        if context.graph is None or id(owner) in self._ignored:
+            return False
+        return self.is_outside(owner) or bool(self.scopes and not self.born_since(owner, self.scopes[-1].first_birth))
+
+    def touch(self, place: Place) -> None:
+        """Log what `place` holds, before it is changed."""
+        self._log.append(_Entry(place, place.get(), place.key in self._written))
+        self._written.add(place.key)
+
+    def write(self, place: Place, value: Any) -> None:
+        if isinstance(place, Local):
+            pass  # every scope that assigns one has logged it from its start
+        elif self.must_log(place.owner):
+            if isinstance(place, Item) and (Contents, id(place.owner), None) in self._written:
+                self.touch(Contents(place.owner))
+            else:
+                self.touch(place)
+        elif context.graph is None:
+            self._written.add(place.key)
+        place.set(value)
+
+    def store(self, owner: Any, name: str, value: Any) -> None:
+        self.write(Attribute(owner, name), value)
+
+    def extend(self, sequence: list[Any], items: Iterable[Any]) -> None:
+        if self.must_log(sequence):
+            if (Contents, id(sequence), None) in self._written and not self.scopes:
+                self.touch(Contents(sequence))
+            else:
+                self._lengths.setdefault(id(sequence), len(sequence))
+                self.touch(End(sequence))
+        list.extend(sequence, items)
+
+    def before_changing(self, container: Any) -> None:
+        """Prepare for any change to `container`, which is then stored as a whole."""
+        self.note_inspected(container)
+        if self.must_log(container):
+            self.write(Contents(container), self.read_contents(container))
+
+    @property
+    def position(self) -> int:
+        """The number of the next entry of the log."""
+        return len(self._log)
+
+    def changes(self, first_entry: int = 0) -> dict[Hashable, Change]:
+        """What was written since an entry of the log, with the latest values."""
+        first: dict[Hashable, _Entry] = {}
+        for entry in self._log[first_entry:]:
+            first.setdefault(entry.place.key, entry)
+        found = {}
+        for key, (place, before, _) in first.items():
+            if isinstance(place, Item | End) and (Contents, id(place.owner), None) in first:
+                continue
+            found[key] = Change(place, list(place.owner)[before:] if isinstance(place, End) else place.get())
+        return found
+
+    def undo(self, first_entry: int = 0) -> None:
+        while len(self._log) > first_entry:
+            place, before, was_written = self._log.pop()
+            place.set(before)
+            if not was_written:
+                self._written.discard(place.key)
+
+    @contextlib.contextmanager
+    def scope(self) -> Iterator[Scope]:
+        scope = Scope(len(self._log), len(self._births))
+        self.scopes.append(scope)
+        try:
+            yield scope
+        finally:
+            self.scopes.pop()
+            self.undo(scope.first_entry)
+
+    def has_outside_writes(self) -> bool:
+        return any(self.is_outside(entry.place.owner) for entry in self._log if not isinstance(entry.place, Local))
+
+    def current(self, place: Place) -> Any:
+        """What a side of a branch that leaves `place` alone leaves there."""
+        if isinstance(place, End):
+            return []
+        return self.read_contents(place.owner) if isinstance(place, Contents) else self.read(place)
+
+
+def _instance_values(value: Any) -> Any:
+    try:
+        return object.__getattribute__(value, "__dict__").values()
+    except (AttributeError, TypeError):
+        return ()
+
+
+def _count_when_held_once() -> int:
+    for item in [[]]:
+        return sys.getrefcount(item)
+    raise AssertionError
+
+
+_HELD_ONCE = _count_when_held_once()
+
+
+@contextlib.contextmanager
+def journalling(journal: Journal | None) -> Iterator[None]:
+    before, context.journal = context.journal, journal
+    try:
+        yield
+    finally:
+        context.journal = before
+
+
+@contextlib.contextmanager
+def any_journal() -> Iterator[Journal]:
+    """The journal of the present trace, or a passing one if the graph is being traced without."""
+    with journalling(context.journal or Journal(None)):
+        yield context.journal

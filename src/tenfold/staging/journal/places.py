@@ -1,0 +1,222 @@
+"""The places in which Python keeps state, behind one interface."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import types
+from collections.abc import Hashable
+from typing import Any
+
+CONTAINERS = (list, dict, set, collections.deque)
+
+
+class _Unbound:
+    def __repr__(self) -> str:
+        return "<unbound>"
+
+
+# What a place holds when it holds nothing.
+UNBOUND: Any = _Unbound()
+
+
+@functools.lru_cache(1024)
+def native(kind: type, name: str) -> Any:
+    """The method of the built-in base of `kind`, below whatever Python subclasses put on top of it."""
+    for base in kind.__mro__:
+        method = vars(base).get(name)
+        if method is not None and not isinstance(method, types.FunctionType):
+            return method
+    raise TypeError(f"{kind.__name__!r} object has no built-in {name}")
+
+
+def call_native(owner: Any, name: str, *arguments: Any) -> Any:
+    return native(type(owner), name)(owner, *arguments)  # type: ignore[arg-type]
+
+
+class Place:
+    """Part of an `owner`. What `get` gives, `set` restores."""
+
+    __slots__ = ("name", "owner")
+
+    def __init__(self, owner: Any, name: Any = None) -> None:
+        self.owner, self.name = owner, name
+
+    @property
+    def key(self) -> Hashable:
+        return type(self), id(self.owner), self.name
+
+    def get(self) -> Any:
+        raise NotImplementedError
+
+    def set(self, value: Any) -> None:
+        raise NotImplementedError
+
+    def code(self, owner: str, name: str) -> str:
+        """Python source that does what `get` does, given source for the owner and the name."""
+        raise NotImplementedError
+
+    def label(self, owner: str) -> str:
+        """What the user calls this place."""
+        return owner
+
+
+class Attribute(Place):
+    __slots__ = ()
+
+    def get(self) -> Any:
+        return own_attribute(self.owner, self.name)
+
+    def set(self, value: Any) -> None:
+        if value is not UNBOUND:
+            call_native(self.owner, "__setattr__", self.name, value)
+        elif self.get() is not UNBOUND:
+            call_native(self.owner, "__delattr__", self.name)
+
+    def code(self, owner: str, name: str) -> str:
+        plain = isinstance(getattr(self.owner, "__dict__", None), dict) and not _is_slot(self.owner, self.name)
+        return f"{owner}.__dict__.get({name}, UNBOUND)" if plain else f"own_attribute({owner}, {name})"
+
+    def label(self, owner: str) -> str:
+        return f"{owner}.{self.name}"
+
+
+def _is_slot(owner: Any, name: str) -> bool:
+    return not isinstance(owner, type) and isinstance(class_attribute(type(owner), name), types.MemberDescriptorType)
+
+
+def own_attribute(owner: Any, name: str) -> Any:
+    """What `owner` itself holds under `name`, leaving aside its class."""
+    if _is_slot(owner, name):
+        try:
+            return class_attribute(type(owner), name).__get__(owner)
+        except AttributeError:
+            return UNBOUND
+    try:
+        return call_native(owner, "__getattribute__", "__dict__").get(name, UNBOUND)
+    except AttributeError:
+        return UNBOUND
+
+
+def defining_class(kind: type, name: str) -> type | None:
+    for base in kind.__mro__:
+        if name in base.__dict__:
+            return base
+    return None
+
+
+def class_attribute(kind: type, name: str) -> Any:
+    base = defining_class(kind, name)
+    return UNBOUND if base is None else base.__dict__[name]
+
+
+class Item(Place):
+    """An entry of a dictionary, or a position in a list."""
+
+    __slots__ = ()
+
+    def get(self) -> Any:
+        if isinstance(self.owner, dict):
+            return dict.get(self.owner, self.name, UNBOUND)
+        return item_at(self.owner, self.name)
+
+    def set(self, value: Any) -> None:
+        if value is not UNBOUND:
+            call_native(self.owner, "__setitem__", self.name, value)
+        elif self.get() is not UNBOUND:
+            call_native(self.owner, "__delitem__", self.name)
+
+    def code(self, owner: str, name: str) -> str:
+        if isinstance(self.owner, dict):
+            return f"{owner}.get({name}, UNBOUND)" if type(self.owner) is dict else f"dict.get({owner}, {name}, UNBOUND)"
+        return f"item_at({owner}, {name})"
+
+    def label(self, owner: str) -> str:
+        return f"{owner}[{self.name!r}]"
+
+
+def item_at(sequence: Any, position: int) -> Any:
+    try:
+        return call_native(sequence, "__getitem__", position)
+    except IndexError:
+        return UNBOUND
+
+
+class Global(Item):
+    __slots__ = ()
+
+    @property
+    def key(self) -> Hashable:
+        return Item, id(self.owner), self.name
+
+    def label(self, owner: str) -> str:
+        return str(self.name)
+
+
+class Cell(Place):
+    """A variable that nested functions share. Its name is only a label."""
+
+    __slots__ = ()
+
+    @property
+    def key(self) -> Hashable:
+        return Cell, id(self.owner)
+
+    def get(self) -> Any:
+        return cell_value(self.owner)
+
+    def set(self, value: Any) -> None:
+        if value is UNBOUND:
+            del self.owner.cell_contents
+        else:
+            self.owner.cell_contents = value
+
+    def code(self, owner: str, name: str) -> str:
+        return f"cell_value({owner})" if self.get() is UNBOUND else f"{owner}.cell_contents"
+
+    def label(self, owner: str) -> str:
+        return str(self.name)
+
+
+class Local(Cell):
+    """A variable of the function whose branch or loop is being staged."""
+
+    __slots__ = ()
+
+
+def cell_value(cell: types.CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return UNBOUND
+
+
+class End(Place):
+    """The end of a list, which can be appended to without being read. Its value is the list's length."""
+
+    __slots__ = ()
+
+    def get(self) -> int:
+        return list.__len__(self.owner)
+
+    def set(self, value: int) -> None:
+        list.__delitem__(self.owner, slice(value, None))
+
+
+class Contents(Place):
+    """All that a container holds, as a plain dictionary or list."""
+
+    __slots__ = ()
+
+    def get(self) -> Any:
+        if isinstance(self.owner, dict):
+            return dict(call_native(self.owner, "items"))
+        return list(call_native(self.owner, "__iter__"))
+
+    def set(self, value: Any) -> None:
+        call_native(self.owner, "clear")
+        if isinstance(self.owner, dict):
+            for key, item in value.items():
+                call_native(self.owner, "__setitem__", key, item)
+        else:
+            call_native(self.owner, "update" if isinstance(self.owner, set) else "extend", value)

@@ -1,0 +1,19 @@
+"""Staging code that is called eagerly, where running it as a graph is only a matter of speed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tenfold.staging.failure import StagingError
+from tenfold.staging.journal.reading import History
+from tenfold.staging.trace import Trace
+
+
+def stage_once(function: Callable[[], Any]) -> Any:
+    """What `function()` gives and does, run as a graph if it can be staged. Equal graphs share their programs."""
+    try:
+        trace = Trace("once", lambda graph, journal: function(), History(pins_everything=True), False, shared=True)
+    except StagingError:
+        return function()
+    return trace.run(*trace.inputs_for([None]))

@@ -1,0 +1,228 @@
+"""One trace of a function: its graph, the guards under which it holds, and the stores that follow each run."""
+
+from __future__ import annotations
+
+import dataclasses
+import gc
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import errors, nest
+from tenfold.core.context import switched
+from tenfold.core.conversion import convert_to_tensor, own_dtype
+from tenfold.core.specs import CompositeTensor
+from tenfold.core.tensor import Tensor
+from tenfold.graph.editing import copy_graph
+from tenfold.graph.graph import Graph
+from tenfold.ops.replay import evaluate
+from tenfold.staging import strays
+from tenfold.staging.failure import StagingError, value_needed_by
+from tenfold.staging.journal.journal import Journal, journalling
+from tenfold.staging.journal.places import UNBOUND, Contents, End, Place
+from tenfold.staging.journal.reading import History, Reader
+from tenfold.staging.tracebacks import last_user_line
+from tenfold.staging.values.forms import Decoder, Form, TensorForm, is_fixed
+from tenfold.staging.values.joining import CallDescriber
+from tenfold.staging.values.number import kind_of
+from tenfold.staging.values.stand_ins import Choice, Run, StagedText
+from tenfold.staging.values.structures import take_apart
+from tenfold.transforms.call import GraphFunction, shared_function
+
+
+class NeedsValues(Exception):
+    """The trace failed, and might not if the places with these labels were constants in it."""
+
+
+@dataclasses.dataclass
+class _Store:
+    kind: type[Place]
+    name: Any
+    owner: Form
+    value: Form
+
+
+class Trace:
+    """Made by running `body(graph, journal)`, which makes placeholders for the arguments and calls the function."""
+
+    def __init__(
+        self, name: str, body: Callable[[Graph, Journal], Any], history: History, jit_compile: bool, shared: bool = False
+    ) -> None:
+        self.calls = 0
+        # Whether later calls may use it. One that built something, or left strays that vary, serves one call.
+        self.reusable = True
+        self.why_not_reusable = "left a tensor with code that staging cannot see"
+        self._strays: list[Any] = []
+        self._created: list[Any] = []
+        with strays.collection_paused():
+            graph = Graph(name)
+            held = self._record(graph, body, history)
+            self._finish(graph)
+        self.function = shared_function(self.graph) if shared else GraphFunction(self.graph, jit_compile)
+        self._is_plain = not self._stores and not self._strays and type(self._result) is TensorForm
+        for output in held:
+            output()
+
+    def _record(self, graph: Graph, body: Callable[[Graph, Journal], Any], history: History) -> list[Any]:
+        reader = Reader(graph, history)
+        journal = Journal(reader)
+        try:
+            with journalling(journal), graph.active():
+                result = as_result(body(graph, journal), journal)
+                if journal.failure is not None:
+                    raise journal.failure
+                self._describe(graph, journal, result)
+            self.reasons, self.check = reader.guards.reasons, reader.guards.compile()
+            self._unchecked = lambda objects, guards=reader.guards: guards.compile(checked=False)(objects)
+            return list(journal.held)
+        except Exception as error:
+            explained = _explained(error, journal, reader)
+            raise explained from explained.__cause__
+        finally:
+            journal.undo()
+            journal.close()
+
+    def _describe(self, graph: Graph, journal: Journal, result: Any) -> None:
+        describer = CallDescriber(journal)
+        self._result = describer.form(result)
+        outputs = self._result.encode(result)
+        self._stores = []
+        for place, value in journal.changes().values():
+            if journal.is_outside(place.owner):
+                if isinstance(place, Contents | End):
+                    journal.adopt(value)
+                self._stores.append(_Store(type(place), place.name, describer.form(place.owner), describer.form(value)))
+                outputs += self._stores[-1].value.encode(value)
+        graph.set_outputs(outputs)
+
+    def _finish(self, traced: Graph) -> None:
+        """Keep a copy of the graph, and see what else the trace has left alive."""
+        self.captured = traced.captured
+        varying = len(traced.inputs)
+        if traced.created:
+            gc.collect(0)
+        self._created = [cell for cell in traced.created if cell.owner() is not None]
+        for cell in traced.created:
+            if cell.owner() is None:
+                cell.initialise = None
+        traced.created.clear()
+        self.graph = graph = copy_graph(traced)
+        copies = strays.tensors_of(graph)
+        if self._created:
+            # A new variable can still compute its first value from the trace, so that stays whole.
+            found, self.reusable = dict(enumerate(strays.tensors_of(traced))), False
+            self.why_not_reusable = "made variables"
+        else:
+            found = strays.survivors(strays.dismantle(traced))
+            fixed = strays.constants_of(graph, varying) if found else set()
+            values = dict(zip(map(id, graph.inputs[varying:]), self.captured, strict=True))
+            for position in [position for position in found if id(copies[position]) in fixed]:
+                with switched(None):
+                    found.pop(position).become(evaluate(graph, [copies[position]], values)[0].array)
+            self.reusable = not found
+        found = {position: tensor for position, tensor in found.items() if tensor.dtype.is_numpy_compatible}
+        self._strays = list(found.values())
+        graph.outputs += [copies[position] for position in found]
+
+    def inputs_for(self, objects: Sequence[Any]) -> tuple[list[Tensor], Sequence[Any]]:
+        """What the guards give for the call that this was traced in, even if they hold no longer."""
+        found = self.check(objects) if self.check else ([], ())
+        if type(found) is tuple:
+            return found
+        # Code that the journal cannot see has changed what the trace read.
+        return self._unchecked(objects)
+
+    def run(self, tensors: list[Tensor], exports: Sequence[Any]) -> Any:
+        """Call the graph on the arguments' tensors and those that the guards gave, and carry out the stores."""
+        self.calls += 1
+        outputs = self.function(tensors + self.captured)
+        return outputs[0] if self._is_plain else self._conclude(outputs, exports)
+
+    def _conclude(self, outputs: Sequence[Tensor], exports: Sequence[Any]) -> Any:
+        for stray, value in zip(reversed(self._strays), reversed(outputs), strict=False):
+            strays.heal(stray, value)
+        self._strays = []
+        source = Decoder(outputs, exports)
+        result = self._result.decode(source)
+        stores = [(store.kind(store.owner.decode(source), store.name), store.value.decode(source)) for store in self._stores]
+        built = self._initialised_all()
+        for store, (place, value) in zip(self._stores, stores, strict=True):
+            if built or not is_fixed(store.value):
+                _carry_out(place, value)
+        if result is UNBOUND:
+            raise UnboundLocalError("The function returns a variable that was never assigned.")
+        return result
+
+    def _initialised_all(self) -> bool:
+        """A variable made in a branch that was not taken still needs a value. If it can get none, it is not kept."""
+        created, self._created = self._created, []
+        try:
+            for cell in created:
+                cell.read()
+                cell.initialise = None
+        except errors.FailedPreconditionError:
+            return False
+        return True
+
+    @property
+    def builds(self) -> bool:
+        """Whether it makes variables that outlive it."""
+        return bool(self._created)
+
+    def settle(self, exports: Sequence[Any]) -> None:
+        """Without a call: keep what the trace built, as far as that needs none of the graph's results."""
+        source = Decoder((), exports)
+        for store in self._stores:
+            if not store.value.leaves():
+                _carry_out(store.kind(store.owner.decode(source), store.name), store.value.decode(source))
+
+    def structured_outputs(self) -> Any:
+        """The function's result, made of the graph's tensors."""
+        return self._result.decode(Decoder(self.graph.outputs))
+
+
+def _carry_out(place: Place, value: Any) -> None:
+    if isinstance(place, End):
+        list.extend(place.owner, value)
+    else:
+        place.set(value)
+
+
+def as_result(value: Any, journal: Journal) -> Any:
+    """As in TensorFlow, the numbers, strings, arrays and variables that a staged function returns become tensors."""
+    if isinstance(value, Tensor | CompositeTensor | StagedText | Run) or value is None:
+        return value
+    if isinstance(value, Choice):
+        return Choice(value.tag, [as_result(option, journal) for option in value.options])
+    if type(value) in (list, dict) or isinstance(value, tuple):
+        layout, items = take_apart(value)
+        converted = [as_result(item, journal) for item in items]
+        if all(a is b for a, b in zip(converted, items, strict=True)) and not journal.is_outside(value):
+            return value
+        rebuilt = layout.build(converted)
+        journal.adopt(rebuilt)
+        return rebuilt
+    if isinstance(value, np.ndarray):
+        journal.read_array(value)
+    if kind_of(value) or isinstance(value, str | bytes | complex | np.ndarray | np.generic) or own_dtype(value):
+        return convert_to_tensor(value)
+    return value
+
+
+def _explained(error: Exception, journal: Journal, reader: Reader) -> Exception:
+    """What a failed trace raises: a request to try with more constants, a `StagingError`, or the user's own error."""
+    cause = journal.failure or value_needed_by(error)
+    needed = getattr(cause, "unknown_tensor", None)
+    labels = {label for placeholder, label, _ in reader.inputs if placeholder is needed}
+    if not labels and (cause is not None or reader.has_host_inputs):
+        labels = {label for _, label, _ in reader.inputs} | reader.host_labels
+    if labels:
+        return NeedsValues(labels)
+    if isinstance(error, RecursionError):
+        return StagingError("The function calls itself under a tensor condition, or too deeply.", last_user_line(error.__traceback__))
+    if cause is None or isinstance(cause, StagingError):
+        return error if cause is None else cause
+    failure = StagingError(str(cause).partition("\n")[0], last_user_line(cause.__traceback__))
+    failure.__cause__ = cause
+    return failure

@@ -1,0 +1,66 @@
+"""Other Python values that are known only when the graph runs."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from tenfold.core.tensor import Tensor
+from tenfold.staging.failure import cannot_stage
+
+if TYPE_CHECKING:
+    from tenfold.staging.values.forms import Form
+
+
+class StandIn:
+    """Converted code knows what to do with these. Any other code that touches one ends the attempt to stage."""
+
+    description = ""
+
+    def refuse(self, *ignored: Any, **also_ignored: Any) -> NoReturn:
+        cannot_stage(f"This needs the value of {self.description}.")
+
+    __bool__ = __iter__ = __len__ = __call__ = __getitem__ = __index__ = __float__ = __tf_tensor__ = refuse
+    __eq__ = __add__ = __radd__ = __mul__ = __rmul__ = refuse
+    __hash__ = object.__hash__
+
+
+@dataclasses.dataclass(eq=False)
+class Choice(StandIn):
+    """`options[tag]`, where the sides of a branch, or the turns of a loop, gave values that no one tensor can hold."""
+
+    tag: Tensor
+    options: Sequence[Any]
+    description = "an object that a tensor condition chooses"
+
+
+@dataclasses.dataclass(eq=False)
+class Run(StandIn):
+    """Stands in a list for the items that a branch or loop appended. Row `i` of the columns holds item `i`.
+
+    The first column is a marker, so that items with no tensors in them can be counted too.
+    """
+
+    form: Form
+    columns: Sequence[Tensor]
+    description = "the items that a tensor loop or branch appended to a list"
+
+
+class Lost(StandIn):
+    description = "an object that is made afresh on each turn of a tensor loop"
+
+
+LOST = Lost()
+
+
+class StagedText(str):
+    """A string made from tensors. It reads as they do in the trace, and `render(*arguments)` gives it at run time."""
+
+    render: Callable[..., str]
+    arguments: Sequence[Any]
+
+    def __new__(cls, text: str, render: Callable[..., str], arguments: Sequence[Any]) -> StagedText:
+        self = super().__new__(cls, text)
+        self.render, self.arguments = render, arguments
+        return self
