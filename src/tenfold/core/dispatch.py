@@ -63,7 +63,8 @@ def apply_many(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> list[Tensor]:
 def as_array(value: Any, dtype: DType) -> Any:
     """A kernel's result as an array of the declared dtype. Opaque values pass unchanged."""
     if dtype.is_numpy_compatible and not isinstance(value, Opaque):
-        return np.asarray(value, dtype.numpy)
+        array = np.asarray(value, dtype.numpy if dtype.numpy.hasobject else None)
+        return array if array.dtype == dtype.numpy else QUIET.copy().run(array.astype, dtype.numpy)
     return value
 
 
@@ -75,7 +76,7 @@ class Opaque:
 
 def explain_failure(error: Exception, op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any]) -> Exception:
     """The error that TensorFlow raises where a NumPy kernel raised `error`, in the shape rule's words if it objects."""
-    if isinstance(error, errors.OpError) or op.effect is Effect.ANY:
+    if isinstance(error, errors.OpError) or op.effect is Effect.ANY or op.raises_own_errors:
         return error
     if isinstance(error, MemoryError):
         return errors.ResourceExhaustedError(None, None, f"{op.name} ran out of memory: {error}")

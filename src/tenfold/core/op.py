@@ -69,6 +69,8 @@ class Op:
     host_only: ClassVar[bool] = False
     # True if the kernel calls `checks.require`.
     checks: ClassVar[bool] = False
+    # True if what the kernel raises must reach the user as it is.
+    raises_own_errors: ClassVar[bool] = False
     # True if `shape` copes with inputs of unknown rank. Otherwise they give results of unknown rank.
     any_rank: ClassVar[bool] = False
     # True if the NumPy kernel raises for every shape that `shape` rejects, which then runs only to word the error.

@@ -70,7 +70,9 @@ class SymbolicTensor(Tensor):
 
     def refuse(self, kind: type[Exception], use: str, advice: str = "") -> NoReturn:
         """Raise the error of code that needs this tensor's value. Staging knows it by its `unknown_tensor`."""
-        error = kind(f"{use} needs the value of {self!r}, which has none while `{self.graph.name}` is traced. {advice}".rstrip())
+        error = kind(
+            f"{use} needs the value of {self!r}, which has none while `{self.graph.name}` is traced. {advice}".rstrip()
+        )
         error.unknown_tensor = self  # type: ignore[attr-defined]
         raise error
 

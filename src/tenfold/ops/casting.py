@@ -28,7 +28,7 @@ def _truncated(xp: Namespace, x: Array, dtype: DType) -> Array:
 
 
 class Cast(Elementwise, name="Cast"):
-    rearranges = True
+    rearranges = takes_partial_gradient = True
     dtype = staticmethod(dtype_attribute)
 
     @staticmethod

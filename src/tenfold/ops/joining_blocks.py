@@ -51,7 +51,9 @@ class SplitBlocks(Op, name="SplitBlocks"):
         if not isinstance(like, Uneven):
             return x.reshape(like.shape)
         starts = itertools.accumulate(map(len, like.rows), initial=0)
-        blocks = [[x[start + i, ...] for i in range(len(block))] for start, block in zip(starts, like.rows, strict=False)]
+        blocks = [
+            [x[start + i, ...] for i in range(len(block))] for start, block in zip(starts, like.rows, strict=False)
+        ]
         return Uneven([_stacked(rows) if rows else block for rows, block in zip(blocks, like.rows, strict=True)])
 
     @staticmethod

@@ -8,7 +8,7 @@ from typing import Any
 from tenfold.core.op import Effect
 from tenfold.core.tensor import EagerTensor
 from tenfold.graph.editing import contents_key, copy_graph
-from tenfold.graph.graph import Const, Graph, Node
+from tenfold.graph.graph import Graph, Node
 from tenfold.graph.inference import is_small
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.branch import Branch

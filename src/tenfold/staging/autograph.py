@@ -64,7 +64,10 @@ def do_not_convert(func: Callable[..., Any] | None = None) -> Any:
 
 
 def set_loop_options(
-    parallel_iterations: Any = None, swap_memory: Any = None, maximum_iterations: Any = None, shape_invariants: Any = None
+    parallel_iterations: Any = None,
+    swap_memory: Any = None,
+    maximum_iterations: Any = None,
+    shape_invariants: Any = None,
 ) -> None:
     """As the first statement of a tensor loop's body: limit its turns. Shapes that change need no invariants."""
     if context.journal is not None and context.journal.loop_limits and maximum_iterations is not None:

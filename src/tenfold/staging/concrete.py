@@ -7,13 +7,12 @@ from typing import Any
 
 from tenfold.core import nest
 from tenfold.core.context import context
-from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph
 from tenfold.staging import tracebacks
 from tenfold.staging.failure import StagingError
-from tenfold.staging.signature import Flattened, Kind, classify, conform, covers, rebuild
+from tenfold.staging.signature import conform, covers
 from tenfold.staging.stager import Request, Stager, labelled
 from tenfold.state.variable import variable_of
 
@@ -40,7 +39,9 @@ class ConcreteFunction:
                 self._trace, self._inputs = trace, inputs
                 return trace, inputs, exports
             trace.settle(exports)
-        raise ValueError(f"`{self.name}` makes and keeps new variables in every trace, so it has no one concrete function.")
+        raise ValueError(
+            f"`{self.name}` makes and keeps new variables in every trace, so it has no one concrete function."
+        )
 
     @property
     def name(self) -> str:

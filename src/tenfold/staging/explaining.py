@@ -88,12 +88,22 @@ def _details(event: Any) -> Iterator[str]:
         return
     trace = event.trace and event.trace()
     if trace is None:
-        yield "Traced in place by its caller." if event.trace is None else "Served one call." if not event.reusable else "No longer kept."
+        yield (
+            "Traced in place by its caller."
+            if event.trace is None
+            else "Served one call."
+            if not event.reusable
+            else "No longer kept."
+        )
         return
     ops = sum(node.op is not Const for node in trace.graph.walk())
     yield f"{_count(trace.calls, 'call')}, {_count(ops, 'op')}, {_count(max(len(trace.reasons) - 1, 0), 'guard')}."
     programs = trace.function.programs()
-    host = dict.fromkeys(pair for program in programs for pair in reasons_for_host(program.host_nodes() or program.graph.nodes, bool(program.host_nodes())))
+    host = dict.fromkeys(
+        pair
+        for program in programs
+        for pair in reasons_for_host(program.host_nodes() or program.graph.nodes, bool(program.host_nodes()))
+    )
     if any(program.is_compiled() for program in programs):
         yield "Compiled by XLA" + (", apart from what runs on the host." if host else ", whole.")
     else:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import threading
 import types
 import weakref
 from collections.abc import Callable, Sequence
@@ -11,18 +10,17 @@ from typing import Any
 
 from tenfold.core import nest
 from tenfold.core.context import context
+from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.specs import TypeSpec
 from tenfold.staging import explaining, tracebacks
 from tenfold.staging.concrete import ConcreteFunction
 from tenfold.staging.failure import strict_by_default
-from tenfold.staging.flow.branching import distribute
 from tenfold.staging.hooks import calls, containers
 from tenfold.staging.journal.guards import Path
 from tenfold.staging.journal.journal import any_journal
-from tenfold.staging.signature import Flattened, Kind, Parameters, conform, rebuild
+from tenfold.staging.signature import Flattened, Parameters, conform
 from tenfold.staging.stager import Request, Stager
 from tenfold.staging.trace import as_result
-from tenfold.core.conversion import convert_to_tensor
 
 _settings = {"eager": False}
 
@@ -74,7 +72,9 @@ class _Staged:
             args = function.input_signature
         args, kwargs = function.bind(instance, args, kwargs)
         try:
-            return ConcreteFunction(self._stager, Request(function, instance, args, kwargs, Flattened(args, kwargs, instance)))
+            return ConcreteFunction(
+                self._stager, Request(function, instance, args, kwargs, Flattened(args, kwargs, instance))
+            )
         except Exception as error:
             error.__traceback__ = tracebacks.filtered(error.__traceback__)
             raise
@@ -141,7 +141,9 @@ class Function(_Staged):
     def stagers(self) -> list[Stager]:
         return [self._stager, *(stager for _, stager in list(self._by_instance.values()))]
 
-    def bind(self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    def bind(
+        self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         parameters = self._parameters[instance is not None]
         args, kwargs = parameters.bind(args, kwargs)
         if self.input_signature is None:
@@ -153,7 +155,11 @@ class Function(_Staged):
         return (*given, *args[count:]), kwargs
 
     def call_python(self, instance: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        return self.python_function(*args, **kwargs) if instance is None else self.python_function(instance, *args, **kwargs)
+        return (
+            self.python_function(*args, **kwargs)
+            if instance is None
+            else self.python_function(instance, *args, **kwargs)
+        )
 
     def call_converted(self, instance: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         target: Any = self.python_function
@@ -227,8 +233,12 @@ class Method(_Staged):
 def _checked_signature(input_signature: Any) -> Any:
     if input_signature is None:
         return None
-    if not isinstance(input_signature, list | tuple) or not all(isinstance(x, TypeSpec) for x in nest.flatten(input_signature)):
-        raise TypeError(f"`input_signature` must be a list of `TensorSpec`s, or of nests of them, but got {input_signature!r}.")
+    if not isinstance(input_signature, list | tuple) or not all(
+        isinstance(x, TypeSpec) for x in nest.flatten(input_signature)
+    ):
+        raise TypeError(
+            f"`input_signature` must be a list of `TensorSpec`s, or of nests of them, but got {input_signature!r}."
+        )
     return tuple(input_signature)
 
 

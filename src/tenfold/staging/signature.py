@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import enum
 import inspect
-import math
-import types
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -216,7 +214,9 @@ def conform(spec: Any, value: Any, label: str) -> Any:
         given = dict(nest.keyed_children(value)) if isinstance(spec, dict) else dict(enumerate(value))
         pairs = nest.keyed_children(spec) if isinstance(spec, dict) else list(enumerate(spec))
         converted = [conform(each, given[key], f"{label}[{key!r}]") for key, each in pairs]
-        return type(spec)(zip(dict(pairs), converted, strict=True)) if isinstance(spec, dict) else _like(spec, converted)
+        return (
+            type(spec)(zip(dict(pairs), converted, strict=True)) if isinstance(spec, dict) else _like(spec, converted)
+        )
     try:
         if isinstance(spec, TensorSpec) and not isinstance(value, TypeSpec):
             value = convert_to_tensor(value, dtype_hint=spec.dtype)
@@ -224,7 +224,11 @@ def conform(spec: Any, value: Any, label: str) -> Any:
     except (TypeError, ValueError):
         fits = False
     if not fits:
-        shown = f"a {value.dtype.name} tensor of shape {value.shape}" if isinstance(value, Tensor | TensorSpec) else repr(value)
+        shown = (
+            f"a {value.dtype.name} tensor of shape {value.shape}"
+            if isinstance(value, Tensor | TensorSpec)
+            else repr(value)
+        )
         raise _Mismatch(f"`{label}` must be {spec}, as `input_signature` says, but is {shown}.")
     return value
 

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from tenfold.core.context import context, switched
+from tenfold.core.context import switched
 from tenfold.core.shapes import Shape, is_static, show
 from tenfold.core.specs import TensorSpec
 from tenfold.graph.graph import Graph
@@ -180,7 +180,10 @@ class Stager:
     def _note(self, request: Request, variant: Variant, **details: Any) -> None:
         reason = variant.last_miss or ("it is the first call" if not self.events else "the arguments are of a new kind")
         number = self.events[-1].number + 1 if self.events else 1
-        self.events = [*self.events[1 - MAX_EVENTS :], Event(number, _describe(request, variant.shapes), reason, **details)]
+        self.events = [
+            *self.events[1 - MAX_EVENTS :],
+            Event(number, _describe(request, variant.shapes), reason, **details),
+        ]
 
 
 def labelled(request: Request) -> list[tuple[str, Any]]:
@@ -193,7 +196,9 @@ def _stand_ins(request: Request, family: Family, variant: Variant, graph: Graph,
     reader, flat = journal.reader, request.flat
     assert reader is not None
     # Those of the arguments come first, since the trace adds more as it reads tensors from outside.
-    placeholders = iter([graph.placeholder(t.dtype, shape) for t, shape in zip(flat.tensors, variant.shapes, strict=True)])
+    placeholders = iter(
+        [graph.placeholder(t.dtype, shape) for t, shape in zip(flat.tensors, variant.shapes, strict=True)]
+    )
     positions = itertools.count(1)
     if request.instance is not None:
         reader.name(request.instance, Path("objects[0]", "self"))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core import errors, nest
+from tenfold.core import errors
 from tenfold.core.context import switched
 from tenfold.core.conversion import convert_to_tensor, own_dtype
 from tenfold.core.specs import CompositeTensor
@@ -47,7 +47,12 @@ class Trace:
     """Made by running `body(graph, journal)`, which makes placeholders for the arguments and calls the function."""
 
     def __init__(
-        self, name: str, body: Callable[[Graph, Journal], Any], history: History, jit_compile: bool, shared: bool = False
+        self,
+        name: str,
+        body: Callable[[Graph, Journal], Any],
+        history: History,
+        jit_compile: bool,
+        shared: bool = False,
     ) -> None:
         self.calls = 0
         # Whether later calls may use it. One that built something, or left strays that vary, serves one call.
@@ -145,7 +150,9 @@ class Trace:
         self._strays = []
         source = Decoder(outputs, exports)
         result = self._result.decode(source)
-        stores = [(store.kind(store.owner.decode(source), store.name), store.value.decode(source)) for store in self._stores]
+        stores = [
+            (store.kind(store.owner.decode(source), store.name), store.value.decode(source)) for store in self._stores
+        ]
         built = self._initialised_all()
         for store, (place, value) in zip(self._stores, stores, strict=True):
             if built or not is_fixed(store.value):
@@ -220,7 +227,9 @@ def _explained(error: Exception, journal: Journal, reader: Reader) -> Exception:
     if labels:
         return NeedsValues(labels)
     if isinstance(error, RecursionError):
-        return StagingError("The function calls itself under a tensor condition, or too deeply.", last_user_line(error.__traceback__))
+        return StagingError(
+            "The function calls itself under a tensor condition, or too deeply.", last_user_line(error.__traceback__)
+        )
     if cause is None or isinstance(cause, StagingError):
         return error if cause is None else cause
     failure = StagingError(str(cause).partition("\n")[0], last_user_line(cause.__traceback__))

@@ -8,21 +8,16 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold.staging.conversion import jumps, liveness
 from tenfold.staging.conversion.syntax import (
     GLOBALS,
     HOOKS,
     PREFIX,
-    assign,
     bound_names,
     contains,
-    declared,
     hook,
-    in_scope,
     load,
     mention,
     parameter_names,
-    parameters,
     placed,
     suspends,
     thunk,
@@ -78,7 +73,9 @@ class ExpressionRewriter(ast.NodeTransformer):
         kind = self._kind_of(node.id)
         if kind == "own" or (kind == "global" and not self._is_users):
             return None
-        return hook("names", load(GLOBALS)) if kind == "global" else hook("cells", mention([node.id])), ast.Constant(node.id)
+        return hook("names", load(GLOBALS)) if kind == "global" else hook("cells", mention([node.id])), ast.Constant(
+            node.id
+        )
 
     def _key(self, key: ast.expr) -> ast.expr:
         sliced = any(isinstance(each, ast.Slice) for each in getattr(key, "elts", [key]))
@@ -100,10 +97,18 @@ class ExpressionRewriter(ast.NodeTransformer):
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         if isinstance(node.value, ast.Name) and node.value.id == HOOKS:
             return node
-        return hook("attribute", self.visit(node.value), node.attr) if isinstance(node.ctx, ast.Load) else self._target(node)
+        return (
+            hook("attribute", self.visit(node.value), node.attr)
+            if isinstance(node.ctx, ast.Load)
+            else self._target(node)
+        )
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        return hook("item", self.visit(node.value), self._key(node.slice)) if isinstance(node.ctx, ast.Load) else self._target(node)
+        return (
+            hook("item", self.visit(node.value), self._key(node.slice))
+            if isinstance(node.ctx, ast.Load)
+            else self._target(node)
+        )
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         function = node.func
@@ -176,7 +181,11 @@ class ExpressionRewriter(ast.NodeTransformer):
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
         test, body, orelse = self._test(node.test), self.visit(node.body), self.visit(node.orelse)
-        return hook("choose", test, thunk(body), thunk(orelse)) if self._can_defer(body, orelse) else ast.IfExp(test, body, orelse)
+        return (
+            hook("choose", test, thunk(body), thunk(orelse))
+            if self._can_defer(body, orelse)
+            else ast.IfExp(test, body, orelse)
+        )
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)
@@ -192,7 +201,12 @@ class ExpressionRewriter(ast.NodeTransformer):
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
         parts = [
-            hook("field", self.visit(part.value), part.conversion, self.visit(part.format_spec) if part.format_spec else "")
+            hook(
+                "field",
+                self.visit(part.value),
+                part.conversion,
+                self.visit(part.format_spec) if part.format_spec else "",
+            )
             if isinstance(part, ast.FormattedValue)
             else part
             for part in node.values

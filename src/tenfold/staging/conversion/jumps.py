@@ -107,7 +107,10 @@ class _Lowering:
         flags = _Flags(f"{PREFIX}stop{number}", f"{PREFIX}skip{number}")
         stops = _leaves(node.body, tuple(kind for kind in self._kinds if kind is not ast.Continue))
         skips = _leaves(node.body, self._kinds)
-        node.body = [*([placed(assign(flags.skip, False), node)] if skips else []), *self.block(node.body, [*loops, flags])]
+        node.body = [
+            *([placed(assign(flags.skip, False), node)] if skips else []),
+            *self.block(node.body, [*loops, flags]),
+        ]
         after, node.orelse = self.block(node.orelse, loops), []
         if not stops:
             return [node, *after]

@@ -36,7 +36,9 @@ def _live_before(statements: Sequence[ast.stmt], live: set[str], always: set[str
 def _live_before_statement(node: Any, after: set[str], always: set[str]) -> set[str]:
     if isinstance(node, ast.If):
         node.assigned, node.live = bound_names([*node.body, *node.orelse]), after | always
-        return used_names([node.test]) | _live_before(node.body, after, always) | _live_before(node.orelse, after, always)
+        return (
+            used_names([node.test]) | _live_before(node.body, after, always) | _live_before(node.orelse, after, always)
+        )
     if isinstance(node, ast.While | ast.For):
         return _live_before_loop(node, after, always)
     if isinstance(node, ast.Try | ast.TryStar):
@@ -49,7 +51,11 @@ def _live_before_statement(node: Any, after: set[str], always: set[str]) -> set[
         return (inside - bound_names(targets)) | used_names(node.items)
     if blocks := blocks_of(node):
         inside = set().union(*(_live_before(block, after, always) for block in blocks))
-        return after | inside | used_names([getattr(node, "subject", None), *(c.pattern for c in getattr(node, "cases", ()))])
+        return (
+            after
+            | inside
+            | used_names([getattr(node, "subject", None), *(c.pattern for c in getattr(node, "cases", ()))])
+        )
     if isinstance(node, ast.AugAssign):
         return after | used_names([node]) | bound_names([node.target])
     certain = node.targets if isinstance(node, ast.Assign) else [node] if isinstance(node, ast.FunctionDef) else []

@@ -77,10 +77,15 @@ class _Simplify(ast.NodeTransformer):
             if test is None:
                 cases = [ast.match_case(case.pattern, None, [assign(matched, True)])]
                 inspect = ast.Match(hook("inspected", load(subject)), cases)
-                test, before = load(matched), [placed(assign(matched, False), case.pattern), placed(inspect, case.pattern)]
+                test, before = (
+                    load(matched),
+                    [placed(assign(matched, False), case.pattern), placed(inspect, case.pattern)],
+                )
             test = test if case.guard is None else ast.BoolOp(ast.And(), [test, case.guard])
             irrefutable = isinstance(case.pattern, ast.MatchAs) and case.pattern.pattern is None and case.guard is None
-            rest = [*before, *case.body] if irrefutable else [*before, placed(ast.If(test, case.body, rest), case.pattern)]
+            rest = (
+                [*before, *case.body] if irrefutable else [*before, placed(ast.If(test, case.body, rest), case.pattern)]
+            )
         return [placed(assign(subject, node.subject), node), *rest]
 
 

@@ -3,20 +3,14 @@
 from __future__ import annotations
 
 import ast
-import dataclasses
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from tenfold.staging.conversion import jumps, liveness
 from tenfold.staging.conversion.expressions import ExpressionRewriter, Scope, needs_the_frame
 from tenfold.staging.conversion.syntax import (
-    GLOBALS,
-    HOOKS,
-    PREFIX,
     assign,
     bound_names,
-    contains,
     declared,
     hook,
     in_scope,
@@ -62,7 +56,10 @@ class Rewriter(ExpressionRewriter):
         body = self._block(node.body)
         self._scopes.pop()
         # Whatever is assigned only in a generated function must still be local here.
-        locals_ = [ast.AnnAssign(ast.Name(n, ast.Store()), ast.Constant(0), None, 1) for n in sorted(scope.local - {*arguments})]
+        locals_ = [
+            ast.AnnAssign(ast.Name(n, ast.Store()), ast.Constant(0), None, 1)
+            for n in sorted(scope.local - {*arguments})
+        ]
         collected = [load(each.arg) for each in (node.args.kwarg,) if each]
         entry = [ast.Expr(hook("enter", mention(shared), *collected))] if shared or collected else []
         prologue = [placed(each, node) for each in (*self._declarations(scope, set()), *locals_, *entry)]
@@ -137,7 +134,11 @@ class Rewriter(ExpressionRewriter):
         if not staged:
             return placed(ast.If(hook("python_condition", test), body, orelse), node)
         assigned, state = self._state(node)
-        sides = [self._define(kind, block, assigned, node) for kind, block in (("then", body), ("otherwise", orelse)) if block]
+        sides = [
+            self._define(kind, block, assigned, node)
+            for kind, block in (("then", body), ("otherwise", orelse))
+            if block
+        ]
         functions = [load(sides[0].name), load(sides[1].name) if orelse else None]
         return [*sides, placed(ast.Expr(hook("if_", test, *functions, *state)), node)]
 
@@ -161,7 +162,10 @@ class Rewriter(ExpressionRewriter):
         assigned, state = self._state(node)
         block = self._define("turn", body, assigned, node, element)
         stopped = thunk(load(stop)) if stop else None
-        return [block, placed(ast.Expr(hook("for_", iterable, load(block.name), stopped, *state, self._is_users)), node)]
+        return [
+            block,
+            placed(ast.Expr(hook("for_", iterable, load(block.name), stopped, *state, self._is_users)), node),
+        ]
 
 
 def _nesting(target: ast.AST) -> Any:

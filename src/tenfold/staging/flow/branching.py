@@ -138,7 +138,9 @@ def _keep_first_call_state(journal: Journal, outcome: Outcome, builds: bool) -> 
 
 def _join(journal: Journal, selector: Tensor, sides: Sequence[_Side], outcomes: Sequence[Outcome]) -> Any:
     describers = [Describer(journal, outcome.scope.first_birth) for outcome in outcomes]
-    places: dict[Hashable, Place] = {key: change.place for outcome in outcomes for key, change in outcome.changes.items()}
+    places: dict[Hashable, Place] = {
+        key: change.place for outcome in outcomes for key, change in outcome.changes.items()
+    }
     replaced = {id(place.owner) for place in places.values() if isinstance(place, Contents)}
     if any(id(place.owner) in replaced and not isinstance(place, Contents) for place in places.values()):
         cannot_stage("The sides of a tensor condition change one container in different ways.")

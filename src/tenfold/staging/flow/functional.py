@@ -153,7 +153,9 @@ def _final_value(leaf: Any) -> Any:
 def _invariants(state: Place, loop_vars: Any, declared: Any) -> Callable[[Place, Form], Sequence[Any]]:
     """The declared shape of each tensor of the state. Where the two do not line up, tracing finds the shapes."""
     values = nest.flatten(list(loop_vars))
-    given = _flatten_like(list(loop_vars), list(declared) if len(loop_vars) > 1 or nest.is_nested(declared) else [declared])
+    given = _flatten_like(
+        list(loop_vars), list(declared) if len(loop_vars) > 1 or nest.is_nested(declared) else [declared]
+    )
     found = []
     for value, shape in zip(values, given, strict=True):
         if isinstance(value, CompositeTensor) or value is None:
@@ -161,7 +163,9 @@ def _invariants(state: Place, loop_vars: Any, declared: Any) -> Callable[[Place,
         found.append(shapes.as_shape(shape.shape if isinstance(shape, TypeSpec) else shape))  # type: ignore[attr-defined]
         own = convert_to_tensor(value).dims
         if not shapes.compatible(own, found[-1]):
-            raise ValueError(f"A loop variable of shape {shapes.show(own)} breaks its invariant {shapes.show(found[-1])}.")
+            raise ValueError(
+                f"A loop variable of shape {shapes.show(own)} breaks its invariant {shapes.show(found[-1])}."
+            )
 
     def shapes_for(place: Place, form: Form) -> Sequence[Any]:
         leaves = form.leaves()

@@ -147,7 +147,9 @@ class _Staging:
         self._widen(outcome)
         describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
         appended = [change for change in outcome.changes.values() if isinstance(change.place, End) and change.value]
-        if any(id(place.owner) in outcome.scope.inspected for place, _ in appended) or (appended and self._plan.reverse):
+        if any(id(place.owner) in outcome.scope.inspected for place, _ in appended) or (
+            appended and self._plan.reverse
+        ):
             cannot_stage("A list is both read and appended to in a tensor loop. A `tf.TensorArray` can be.")
         self._appended = [(place, run_form(describer, items)) for place, items in appended]
         blocks = [t for (_, form), (_, items) in zip(self._appended, appended, strict=True) for t in form.encode(items)]
@@ -157,7 +159,9 @@ class _Staging:
 
     def _limit_turns(self, limit: Any) -> None:
         with switched(self._outer):
-            self._plan = dataclasses.replace(self._plan, limit=arithmetic.minimum(self._plan.limit, cast(limit, dtypes.int32)))
+            self._plan = dataclasses.replace(
+                self._plan, limit=arithmetic.minimum(self._plan.limit, cast(limit, dtypes.int32))
+            )
         self._is_limited = True
         raise _Retrace
 
@@ -169,7 +173,9 @@ class _Staging:
             if isinstance(place, End) or (key not in self._state and isinstance(place, Local) and value is place.get()):
                 continue
             if isinstance(place, Contents):
-                self._state = {k: pair for k, pair in self._state.items() if pair[0].owner is not place.owner or k == key}
+                self._state = {
+                    k: pair for k, pair in self._state.items() if pair[0].owner is not place.owner or k == key
+                }
             before = self._state[key][1] if key in self._state else self._form_now(place)
             after = join(before, describe(describer, place, value))
             stable = stable and key in self._state and after == before

@@ -127,7 +127,9 @@ def _accumulate(fn: Any, elems: Any, initializer: Any, reverse: bool, keep_all: 
         return nest.map_structure(lambda leaf: convert_to_tensor(leaf) if is_tensor(leaf) else leaf, place.get())
     if initializer is not None:
         return stacked
-    return nest.map_structure(lambda x, rest: stacking.concat([x[None], rest][:: -1 if reverse else 1], 0), first, stacked)
+    return nest.map_structure(
+        lambda x, rest: stacking.concat([x[None], rest][:: -1 if reverse else 1], 0), first, stacked
+    )
 
 
 def scan(
@@ -181,7 +183,9 @@ def vectorized_map(fn: Any, elems: Any, fallback_to_while_loop: bool = True, war
 
     def mapped() -> Any:
         function = traced(fn)
-        return _over_rows(lambda slices: function(nest.pack_sequence_as(elems, slices)), rows, Variables(), parallel=True)
+        return _over_rows(
+            lambda slices: function(nest.pack_sequence_as(elems, slices)), rows, Variables(), parallel=True
+        )
 
     return stage_once(mapped) if context.graph is None else mapped()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import collections
 import functools
 import sys
 import threading
@@ -18,13 +17,11 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import Tensor, TensorLike
 from tenfold.staging.conversion.origins import Origin, is_library_class, origin_of
-from tenfold.staging.failure import cannot_stage
 from tenfold.staging.flow.branching import distribute
-from tenfold.staging.hooks import calls, containers
+from tenfold.staging.hooks import calls
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.journal import Journal
 from tenfold.staging.journal.places import (
-    CONTAINERS,
     UNBOUND,
     Attribute,
     Cell,
@@ -93,11 +90,15 @@ def plain_attribute(owner: Any, name: str) -> Any:
         if isinstance(owner, Module) and name in _MODULE_WALKS and not calls.is_convertible(found.fget):
             _read_module(journal, owner, set())
         return calls.invoke(found.fget, owner)
-    if not _holds_user_state(owner) or (_is_data_descriptor(found) and not isinstance(found, types.MemberDescriptorType)):
+    if not _holds_user_state(owner) or (
+        _is_data_descriptor(found) and not isinstance(found, types.MemberDescriptorType)
+    ):
         return _bind(found, owner, kind) if calls.is_convertible(_getter(found)) else getattr(owner, name)
     place = Attribute(owner, name)
     # A method is not guarded against being shadowed later, which would cost a check for every call that is made.
-    is_method = hasattr(found, "__get__") and not isinstance(found, functools.cached_property | types.MemberDescriptorType)
+    is_method = hasattr(found, "__get__") and not isinstance(
+        found, functools.cached_property | types.MemberDescriptorType
+    )
     own = UNBOUND if is_method and place.get() is UNBOUND else journal.read(place)
     if own is not UNBOUND:
         return own

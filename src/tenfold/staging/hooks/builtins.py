@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import builtins
 import functools
-import operator
-import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,8 +14,8 @@ from tenfold.ops import arithmetic, elementary, logic, reduction, stacking
 from tenfold.ops.failing import fail_unless
 from tenfold.staging.hooks import access, calls, conditions, containers, iteration, operators
 from tenfold.staging.journal.host_scalar import HostScalar, derive, is_number
-from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Attribute
-from tenfold.staging.values.number import StagedNumber, kind_of
+from tenfold.staging.journal.places import CONTAINERS, UNBOUND
+from tenfold.staging.values.number import StagedNumber
 from tenfold.staging.values.on_host import call_at_run_time, depends_on_tensors, text_of
 from tenfold.staging.values.sequences import (
     Indexed,
@@ -101,7 +98,9 @@ def _zip(*iterables: Any, strict: bool = False) -> Any:
     parts = [_as_sequence(each) for each in iterables]
     staged = [part for part in parts if isinstance(part, Indexed | Stream)]
     if staged:
-        parts = [Indexed(len(p), lambda i, p=p: p.start + p.step * as_number(i)) if type(p) is range else p for p in parts]  # type: ignore[misc]
+        parts = [
+            Indexed(len(p), lambda i, p=p: p.start + p.step * as_number(i)) if type(p) is range else p for p in parts
+        ]  # type: ignore[misc]
     if not parts or not all(isinstance(part, Indexed | Stream) for part in parts):
         return zip(*parts, strict=strict)
     if any(isinstance(part, Stream) for part in parts):
@@ -109,12 +108,16 @@ def _zip(*iterables: Any, strict: bool = False) -> Any:
     lengths, items = [part.length for part in parts], [part.item for part in parts]
     for length in lengths[1:] if strict else ():
         fail_unless(logic.equal(length, lengths[0]), lambda *ignored: ValueError("zip() arguments differ in length"))
-    return Indexed(functools.reduce(arithmetic.minimum, lengths), lambda position: tuple(item(position) for item in items))
+    return Indexed(
+        functools.reduce(arithmetic.minimum, lengths), lambda position: tuple(item(position) for item in items)
+    )
 
 
 def _fetch_together(parts: Sequence[Any], index: Tensor) -> tuple[Tensor, Any]:
     fetched = [
-        part.fetch(index) if isinstance(part, Stream) else (index < part.length, part.item(arithmetic.minimum(index, part.length - 1)))
+        part.fetch(index)
+        if isinstance(part, Stream)
+        else (index < part.length, part.item(arithmetic.minimum(index, part.length - 1)))
         for part in parts
     ]
     return functools.reduce(logic.logical_and, [more for more, _ in fetched]), tuple(item for _, item in fetched)
@@ -294,7 +297,9 @@ def _collection(kind: type) -> None:
         if len(args) != 1:
             return NotImplemented
         # A list that a tensor loop appended to can be copied, runs and all.
-        return kind(context.journal.read_contents(args[0]) if type(args[0]) is list is kind else iteration.iterate(args[0]))
+        return kind(
+            context.journal.read_contents(args[0]) if type(args[0]) is list is kind else iteration.iterate(args[0])
+        )
 
 
 _collection(list)

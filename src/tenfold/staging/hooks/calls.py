@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import logging
 import sys
 import types
 from collections.abc import Callable, Sequence
@@ -12,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.context import context
-from tenfold.core.conversion import convert_to_tensor
 from tenfold.staging.conversion.converting import convert, is_converted
 from tenfold.staging.conversion.origins import Origin, is_own_file, origin_of
 from tenfold.staging.conversion.source import nested_codes
@@ -145,7 +143,9 @@ def _around_converted(wrapper: types.FunctionType) -> types.FunctionType | None:
     cells = wrapper.__closure__ or ()
     if inner is None or "leaves_control_flow" in vars(wrapper) or not any(cell_value(cell) is inner for cell in cells):
         return None
-    replacement = converted(inner) if is_convertible(inner) else type(inner) is types.FunctionType and _around_converted(inner)
+    replacement = (
+        converted(inner) if is_convertible(inner) else type(inner) is types.FunctionType and _around_converted(inner)
+    )
     if not replacement:
         return None
     closure = tuple(types.CellType(replacement) if cell_value(cell) is inner else cell for cell in cells)
@@ -169,7 +169,9 @@ def _call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_
     if isinstance(owner, CONTAINERS) and _is_container_method(owner, name):
         return containers.call_method(owner, name, rest, kwargs)
     if isinstance(owner, str) and name in ("format", "join"):
-        return text_of(functools.partial(_text_method, name, tuple(kwargs)), owner, *_listed(name, rest), *kwargs.values())
+        return text_of(
+            functools.partial(_text_method, name, tuple(kwargs)), owner, *_listed(name, rest), *kwargs.values()
+        )
     override = builtins.OVERRIDES.get(function) if isinstance(function, _OVERRIDABLE) else None
     if override is not builtins.OVERRIDES[print] and (choice := _find_choice((args, kwargs))) is not None:
         return distribute(choice, lambda option: _call(function, *_replaced((args, kwargs), choice, option), is_users))
@@ -190,7 +192,11 @@ def _call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_
 
 
 def _is_container_method(owner: Any, name: str) -> bool:
-    return any(name in vars(base) for base in type(owner).__mro__ if base is not object and base.__module__ in ("builtins", "collections")) and name not in ("fromkeys", "__class_getitem__", "__new__")
+    return any(
+        name in vars(base)
+        for base in type(owner).__mro__
+        if base is not object and base.__module__ in ("builtins", "collections")
+    ) and name not in ("fromkeys", "__class_getitem__", "__new__")
 
 
 def _listed(name: str, args: Sequence[Any]) -> Sequence[Any]:
@@ -235,7 +241,9 @@ def _for_foreign(function: Any, value: Any) -> Any:
 def _only_keeps(function: Any) -> bool:
     """Whether a function puts its arguments in a container and does nothing else with them."""
     if isinstance(function, type):
-        return issubclass(function, dict | tuple | types.SimpleNamespace | functools.partial) or hasattr(function, "__dataclass_fields__")
+        return issubclass(function, dict | tuple | types.SimpleNamespace | functools.partial) or hasattr(
+            function, "__dataclass_fields__"
+        )
     return getattr(function, "__module__", "") == "dataclasses"
 
 
@@ -246,7 +254,11 @@ def _calls_back(function: Any) -> bool:
 def _find_choice(value: Any, depth: int = 0) -> Choice | None:
     if isinstance(value, Choice):
         return value
-    if type(value) not in (list, tuple, dict) or depth > 4 or (depth > 1 and type(value) is not tuple and context.journal.is_guarded(value)):
+    if (
+        type(value) not in (list, tuple, dict)
+        or depth > 4
+        or (depth > 1 and type(value) is not tuple and context.journal.is_guarded(value))
+    ):
         return None
     for item in value.values() if type(value) is dict else value:
         if type(item) in (Choice, list, tuple, dict) and (found := _find_choice(item, depth + 1)) is not None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import operator
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -174,7 +173,10 @@ def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, An
         result = special[name](journal, owner, *args, **kwargs)
         if result is not NotImplemented:
             return result
-    args = [_plain_key(each) if name in ("pop", "insert", "__setitem__", "__delitem__") and not order else each for order, each in enumerate(args)]
+    args = [
+        _plain_key(each) if name in ("pop", "insert", "__setitem__", "__delitem__") and not order else each
+        for order, each in enumerate(args)
+    ]
     if name not in ("append", "appendleft", "add", "insert", "__setitem__"):
         args = [inspected(each) for each in args]
     if name not in _CHANGING:

@@ -63,4 +63,6 @@ def refuse_if_impure(function: Any, owner: Any, args: Sequence[Any]) -> None:
 
 def changes_first_argument(function: Any) -> bool:
     module = getattr(function, "__module__", "")
-    return (module == "_heapq" and function.__name__.startswith("heap")) or (module == "_bisect" and "insort" in function.__name__)
+    return (module == "_heapq" and function.__name__.startswith("heap")) or (
+        module == "_bisect" and "insort" in function.__name__
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +12,6 @@ from tenfold.staging.conversion.origins import is_library_class
 from tenfold.staging.failure import cannot_stage
 from tenfold.staging.flow.branching import distribute
 from tenfold.staging.hooks import access, containers
-from tenfold.staging.values.sequences import StagedList
 from tenfold.staging.values.stand_ins import Choice
 
 

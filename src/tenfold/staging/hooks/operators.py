@@ -17,7 +17,7 @@ from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.places import CONTAINERS
 from tenfold.staging.values.number import StagedNumber
 from tenfold.staging.values.on_host import text_as_tensor, text_of
-from tenfold.staging.values.stand_ins import Choice, Run, StagedText
+from tenfold.staging.values.stand_ins import Choice, StagedText
 
 # By the name of the syntax node: the special method, and the one that the right operand is asked for.
 _ARITHMETIC = {
@@ -32,7 +32,9 @@ _METHODS = {node: (f"__{name}__", f"__r{name}__") for node, name in _ARITHMETIC.
     "Gt": ("__gt__", "__lt__"),
     "GtE": ("__ge__", "__le__"),
 }
-_FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {node: getattr(operator, pair[0]) for node, pair in _METHODS.items()} | {
+_FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
+    node: getattr(operator, pair[0]) for node, pair in _METHODS.items()
+} | {
     "Is": operator.is_,
     "IsNot": operator.is_not,
     "In": lambda x, container: x in container,

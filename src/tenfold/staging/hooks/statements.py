@@ -17,12 +17,11 @@ from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import current_graph
 from tenfold.ops import logic
 from tenfold.ops.loop import UNLIMITED
-from tenfold.staging.conversion.syntax import PREFIX
 from tenfold.staging.failure import cannot_stage, is_limit_of_staging, value_needed_by
 from tenfold.staging.flow.branching import distribute, stage_branch
 from tenfold.staging.flow.looping import LoopPlan, stage_loop
 from tenfold.staging.flow.state import Variables
-from tenfold.staging.hooks import access, containers, iteration
+from tenfold.staging.hooks import access, iteration
 from tenfold.staging.hooks.conditions import as_condition, not_
 from tenfold.staging.journal.places import UNBOUND
 from tenfold.staging.values.sequences import Indexed, Stream, as_indexed, as_number, as_stream

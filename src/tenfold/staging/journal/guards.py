@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import types
 import weakref
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -128,7 +128,9 @@ class Item(Place):
 
     def code(self, owner: str, name: str) -> str:
         if isinstance(self.owner, dict):
-            return f"{owner}.get({name}, UNBOUND)" if type(self.owner) is dict else f"dict.get({owner}, {name}, UNBOUND)"
+            return (
+                f"{owner}.get({name}, UNBOUND)" if type(self.owner) is dict else f"dict.get({owner}, {name}, UNBOUND)"
+            )
         return f"item_at({owner}, {name})"
 
     def label(self, owner: str) -> str:

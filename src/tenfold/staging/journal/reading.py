@@ -119,7 +119,9 @@ class Reader:
                 guards.require(f"({path.code}.shape, {path.code}.dtype) == {described}", f"`{path.label}` changed")
             elif earlier:
                 # Equal tuples are often one object, which says nothing about the next call.
-                guards.require(f"{path.code} is {earlier.code} or {path.code} == {earlier.code}", f"`{path.label}` changed")
+                guards.require(
+                    f"{path.code} is {earlier.code} or {path.code} == {earlier.code}", f"`{path.label}` changed"
+                )
             self.name(value, path)
         else:
             guards.require_same(path, value)
@@ -134,7 +136,9 @@ class Reader:
         return not could_be_shape or self._history.keeps_changing(label, repr(tensor.array.tolist()), 2)
 
     def host_scalar(self, path: Path, value: Any) -> HostScalar:
-        self.guards.require(f"type({path.code}) is {self.guards.constant(type(value))}", f"`{path.label}` changed its type")
+        self.guards.require(
+            f"type({path.code}) is {self.guards.constant(type(value))}", f"`{path.label}` changed its type"
+        )
         self.host_labels.add(path.label)
         return HostScalar(self, path, value)
 
@@ -144,7 +148,11 @@ class Reader:
         sizes = [self._history.keeps_changing(f"{path.label}.shape[{i}]", size) for i, size in enumerate(shape)]
         shape = tuple(None if changing else size for changing, size in zip(sizes, shape, strict=True))
         found = f"{path.code}.array.shape"
-        fits = f"{found} == {shape}" if is_static(shape) else f"{guards.constant(TensorShape(shape))}.is_compatible_with({found})"
+        fits = (
+            f"{found} == {shape}"
+            if is_static(shape)
+            else f"{guards.constant(TensorShape(shape))}.is_compatible_with({found})"
+        )
         guards.require(
             f"type({path.code}) is EagerTensor and {path.code}.dtype is {guards.constant(tensor.dtype)} and {fits}",
             f"`{path.label}` is no longer a {tensor.dtype.name} tensor of shape {TensorShape(shape)}",
@@ -161,4 +169,6 @@ class Reader:
         key = (id(value), template)
         if key not in self._read:
             self._read[key] = path, None
-            self.guards.require(template.format(path.code, self.guards.constant(expected)), f"{what} `{path.label}` changed")
+            self.guards.require(
+                template.format(path.code, self.guards.constant(expected)), f"{what} `{path.label}` changed"
+            )

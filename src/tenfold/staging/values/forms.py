@@ -50,7 +50,9 @@ class Form:
 
     def blank(self) -> list[Tensor]:
         """Tensors for where there is no value, since nothing will use one."""
-        tensors = [creation.zeros([0] if f.shape is None else [n or 0 for n in f.shape], f.dtype) for f in self.leaves()]
+        tensors = [
+            creation.zeros([0] if f.shape is None else [n or 0 for n in f.shape], f.dtype) for f in self.leaves()
+        ]
         for tensor in tensors:
             tensor.stretchy = True
         return tensors
@@ -170,7 +172,9 @@ class Shared(Form):
     def decode(self, source: Decoder) -> Any:
         if self.form is not None:
             rebuilt = self.form.decode(source)
-            source.shared[self.identity] = self.original.pop() if self.original and source.exports is not None else rebuilt
+            source.shared[self.identity] = (
+                self.original.pop() if self.original and source.exports is not None else rebuilt
+            )
         return source.shared[self.identity]
 
 
@@ -247,12 +251,16 @@ class RunForm(Form):
     def encode(self, value: Any) -> list[Tensor]:
         """`value` is a `Run`, or a list of items and runs."""
         blocks = [
-            each.columns if isinstance(each, Run) else [t[None] for t in (convert_to_tensor(True), *self.item.encode(each))]
+            each.columns
+            if isinstance(each, Run)
+            else [t[None] for t in (convert_to_tensor(True), *self.item.encode(each))]
             for each in ([value] if isinstance(value, Run) else value)
         ]
         if not blocks:
             return [creation.zeros([n or 0 for n in leaf.shape or (0,)], leaf.dtype) for leaf in self.leaves()]
-        return [column[0] if len(column) == 1 else stacking.concat(list(column), 0) for column in zip(*blocks, strict=True)]
+        return [
+            column[0] if len(column) == 1 else stacking.concat(list(column), 0) for column in zip(*blocks, strict=True)
+        ]
 
     def decode(self, source: Decoder) -> Any:
         columns = source.take(1 + len(self.item.leaves()))

@@ -63,7 +63,9 @@ class Describer:
         if isinstance(value, StagedText):
             return TextForm(value.render, self.form(tuple(value.arguments)))
         young = self.journal.born_since(value, self._since) and id(value) not in self._within
-        immutable = isinstance(value, tuple) or (isinstance(value, CompositeTensor) and not isinstance(value, TensorArray))
+        immutable = isinstance(value, tuple) or (
+            isinstance(value, CompositeTensor) and not isinstance(value, TensorArray)
+        )
         if (immutable and not self._is_read_from_outside(value)) or (young and is_structure(value)):
             return self.structure(value)
         return self._young_object(value) if young else self._static(value)
@@ -187,7 +189,11 @@ def _merge(a: Form, b: Form) -> Form | None:
         return NumberForm(wider(*kinds))
     for tensor, other, kind in ((a, b, kinds[1]), (b, a, kinds[0])):
         if isinstance(tensor, TensorForm):
-            converts = fits(kind, tensor.dtype) if kind else isinstance(other, Static) and _dtype_of(other.value) is tensor.dtype
+            converts = (
+                fits(kind, tensor.dtype)
+                if kind
+                else isinstance(other, Static) and _dtype_of(other.value) is tensor.dtype
+            )
             return TensorForm(tensor.dtype, tensor.shape, tensor.spreads or tensor is b) if converts else None
     a, b = _opened(a), _opened(b)
     if isinstance(a, Structure) and isinstance(b, Structure) and a.layout.matches(b.layout):

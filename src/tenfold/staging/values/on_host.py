@@ -41,7 +41,11 @@ def _snapshot(value: Any, depth: int = 0) -> Any:
         return StagedText(value, value.render, _snapshot(tuple(value.arguments), depth))
     if not isinstance(value, StandIn | Tensor) and own_dtype(value) is not None:
         return convert_to_tensor(value)
-    if depth > _MAX_DEPTH or not is_structure(value) or not (isinstance(value, CONTAINERS) or depends_on_tensors(value)):
+    if (
+        depth > _MAX_DEPTH
+        or not is_structure(value)
+        or not (isinstance(value, CONTAINERS) or depends_on_tensors(value))
+    ):
         return value
     layout, items = take_apart(value)
     copy = layout.build([_snapshot(item, depth + 1) for item in items])

@@ -77,7 +77,9 @@ def staged_range(*bounds: Any) -> Indexed:
     tensors = [convert_to_tensor(bound) for bound in (start, stop, step)]
     if not all(tensor.dtype.is_integer for tensor in tensors):
         raise TypeError("The bounds of a `range` must be integers.")
-    start, step = (x if type(x) is int else StagedNumber.of(t, int) for x, t in ((start, tensors[0]), (step, tensors[2])))
+    start, step = (
+        x if type(x) is int else StagedNumber.of(t, int) for x, t in ((start, tensors[0]), (step, tensors[2]))
+    )
     return Indexed(count_between(*(cast(t, dtypes.int64) for t in tensors)), lambda i: start + step * as_number(i))
 
 

@@ -57,13 +57,17 @@ def take_apart(value: Any, through_journal: bool = True, pin: bool = False) -> t
             return Layout(kind, tuple(contents), _container_builder(value, tuple(contents))), list(contents.values())
         return Layout(kind, len(contents), _container_builder(value, None)), contents
     names = attribute_names(value)
-    items = [own_attribute(value, name) if journal is None else journal.read(Attribute(value, name), pin) for name in names]
+    items = [
+        own_attribute(value, name) if journal is None else journal.read(Attribute(value, name), pin) for name in names
+    ]
     return Layout(kind, names, _object_builder(kind, names)), items
 
 
 def attribute_names(value: Any) -> tuple[str, ...]:
     slots = [name for base in type(value).__mro__ for name in _slot_names(base) if not name.startswith("__")]
-    return tuple(name for name in (*getattr(value, "__dict__", ()), *slots) if own_attribute(value, name) is not UNBOUND)
+    return tuple(
+        name for name in (*getattr(value, "__dict__", ()), *slots) if own_attribute(value, name) is not UNBOUND
+    )
 
 
 def _slot_names(kind: type) -> Sequence[str]:
