@@ -1,0 +1,1 @@
+"""Ops on byte strings. All run on the host."""
