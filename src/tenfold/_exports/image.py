@@ -1,1 +1,3 @@
 """Top-level names."""
+
+from tenfold import image
