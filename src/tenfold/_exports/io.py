@@ -1,1 +1,4 @@
-"""Top-level names."""
+"""Top-level names for files, messages and summaries."""
+
+from tenfold import io
+from tenfold.ops.io.tensor_protos import make_ndarray, make_tensor_proto

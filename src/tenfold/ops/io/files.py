@@ -1,0 +1,88 @@
+"""Ops that read, write and find whole files, each time that the program gets to them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import errors
+from tenfold.core.dispatch import apply, apply_many
+from tenfold.core.dtypes import DType
+from tenfold.core.op import Effect, Op
+from tenfold.core.shapes import Shape, show
+from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops.io import filesystem
+from tenfold.ops.io.paths import file_errors, local_path, replacing
+from tenfold.ops.io.strings import STRING, as_strings, require_scalar, scalar_string
+from tenfold.ops.rules import Array, Namespace
+
+
+class _FileOp(Op):
+    effect = Effect.HOST
+    host_only = any_rank = True
+    dtypes = STRING
+    same_dtype = slice(None)
+
+
+class ReadFile(_FileOp, name="ReadFile"):
+    @staticmethod
+    def kernel(xp: Namespace, filename: Array) -> Array:
+        with file_errors(), open(local_path(filename.item()), "rb", buffering=0) as file:
+            return scalar_string(file.readall())
+
+    @staticmethod
+    def shape(filename: Operand) -> Shape:
+        require_scalar(filename, "filename")
+        return ()
+
+
+class WriteFile(_FileOp, name="WriteFile"):
+    multiple_results = True
+
+    @staticmethod
+    def kernel(xp: Namespace, filename: Array, contents: Array) -> Sequence[Array]:
+        path = local_path(filename.item())
+        filesystem.makedirs(os.path.dirname(path))
+        with file_errors(), replacing(path) as file:
+            file.write(contents.item())
+        return ()
+
+    @staticmethod
+    def dtype(filename: Operand, contents: Operand) -> Sequence[DType]:
+        return ()
+
+    @staticmethod
+    def shape(filename: Operand, contents: Operand) -> Sequence[Shape]:
+        require_scalar(filename, "filename")
+        require_scalar(contents, "contents")
+        return ()
+
+
+class MatchingFiles(_FileOp, name="MatchingFiles"):
+    @staticmethod
+    def kernel(xp: Namespace, patterns: Array) -> Array:
+        return np.array(sorted(map(os.fsencode, filesystem.glob(list(patterns.flat)))), object)
+
+    @staticmethod
+    def shape(patterns: Operand) -> Shape:
+        if len(patterns.shape or ()) > 1:
+            raise errors.invalid(f"`pattern` must be a scalar or a vector, but has shape {show(patterns.shape)}.")
+        return (None,)
+
+
+def read_file(filename: Any, name: str | None = None) -> Tensor:
+    """The whole contents of a file, as one string."""
+    return apply(ReadFile, as_strings(filename))
+
+
+def write_file(filename: Any, contents: Any, name: str | None = None) -> None:
+    """Makes `contents` the contents of a file, with any missing folders. A failed write leaves the old file."""
+    apply_many(WriteFile, as_strings(filename), as_strings(contents))
+
+
+def matching_files(pattern: Any, name: str | None = None) -> Tensor:
+    """The sorted paths that match a glob pattern, or any of a vector of them."""
+    return apply(MatchingFiles, as_strings(pattern))

@@ -1,0 +1,35 @@
+"""What the ops of this package share for taking and giving strings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import dtypes, errors
+from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.shapes import show
+from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops.rules import Array, always
+
+STRING = frozenset({dtypes.string})
+GIVES_STRINGS = always(dtypes.string)
+
+
+def as_strings(value: Any) -> Tensor:
+    return convert_to_tensor(os.fsencode(value) if isinstance(value, os.PathLike) else value, dtype_hint=dtypes.string)
+
+
+def scalar_string(value: bytes) -> Array:
+    return np.array(value, object)
+
+
+def map_strings(function: Callable[[bytes], bytes], strings: Array) -> Array:
+    return np.array([function(each) for each in strings.flat], object).reshape(strings.shape)
+
+
+def require_scalar(operand: Operand, what: str) -> None:
+    if operand.shape not in ((), None):
+        raise errors.invalid(f"`{what}` must be a scalar, but has shape {show(operand.shape)}.")
