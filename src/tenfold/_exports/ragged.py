@@ -1,1 +1,6 @@
 """Top-level names."""
+
+from tenfold import ragged, sparse
+from tenfold.ops.ragged.ragged_tensor import RaggedTensor
+from tenfold.ops.ragged.spec import RaggedTensorSpec
+from tenfold.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec

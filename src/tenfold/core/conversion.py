@@ -13,6 +13,7 @@ from tenfold.core.context import context
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType, as_dtype
 from tenfold.core.op import OPS
+from tenfold.core.overloads import Irregular
 from tenfold.core.shapes import TensorShape
 from tenfold.core.tensor import EagerTensor, Tensor, TensorLike
 
@@ -57,6 +58,10 @@ def _convert(value: Any, dtype: DType | None, cast_items: bool = False) -> Tenso
                     return _convert(converted, dtype)
         if hasattr(kind, "__tf_tensor__"):
             return _convert(value.__tf_tensor__(dtype, None), dtype)
+        if isinstance(value, Irregular):
+            raise ValueError(
+                f"A dense tensor is needed here, but got a {kind.__name__}. Convert it with `{value._densified_by}`."
+            )
     if isinstance(value, TensorShape):
         if not value.is_fully_defined():
             raise ValueError(f"Cannot convert the partly known shape {value} to a tensor. Use `tf.shape(x)`.")
@@ -81,6 +86,8 @@ def _first_tensor(items: Sequence[Any], depth: int) -> Any:
     found = None
     for item in items:
         inner = _first_tensor(item, depth + 1) if literals.is_sequence(item) else item
+        if isinstance(inner, Irregular):
+            return inner
         if hasattr(type(inner), "__tf_tensor__") or any(isinstance(inner, base) for _, base, _ in _converters):
             if own_dtype(inner) is not None:
                 return inner

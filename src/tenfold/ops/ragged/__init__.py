@@ -1,0 +1,1 @@
+"""Tensors whose rows differ in length, composed from dense ops."""

@@ -1,0 +1,1 @@
+"""Tensors that list only some of their elements, composed from dense ops."""
