@@ -104,7 +104,7 @@ def gradients_of(tf, sample, tensors):
 
 
 def as_arrays(tensors):
-    return [None if tensor is None else np.asarray(tensor) for tensor in tensors]
+    return [None if tensor is None else np.asarray(tensor.numpy(), tensor.dtype.as_numpy_dtype) for tensor in tensors]
 
 
 def assert_same(found, expected, tolerance):

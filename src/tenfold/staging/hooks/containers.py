@@ -45,7 +45,7 @@ def inspected(value: Any, depth: int = 1) -> Any:
         journal.read_array(value)
     if not isinstance(value, (*CONTAINERS, tuple)):
         return value
-    if not journal.is_guarded(value) or (type(value) is tuple and journal.reader.known_path(value) is None):
+    if not journal.is_guarded(value):
         journal.note_inspected(value)
         if _ATOMS.issuperset(map(type, dict.values(value) if isinstance(value, dict) else value)):
             return value
@@ -116,8 +116,7 @@ def plain_item(owner: Any, key: Any) -> Any:
         journal.read_layout(owner)
     value = call_native(owner, "__getitem__", position)
     position %= len(owner)
-    from_outside = type(owner) is not tuple or (journal.reader and journal.reader.known_path(owner))
-    return journal.read(Item(owner, position)) if position < len(owner) - appended and from_outside else value
+    return journal.read(Item(owner, position)) if position < len(owner) - appended else value
 
 
 def _entry(journal: Journal, owner: dict[Any, Any], key: Any) -> Any:

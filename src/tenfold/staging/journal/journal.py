@@ -100,7 +100,10 @@ class Journal:
 
     def is_outside(self, value: Any) -> bool:
         key = id(value)
-        return self.reader is not None and key not in self._births and key not in self._ignored
+        if self.reader is None or key in self._births or key in self._ignored:
+            return False
+        # A tuple cannot change, so only the place from which it was read can hold another.
+        return not isinstance(value, tuple) or self.reader.known_path(value) is not None
 
     def is_ignored(self, value: Any) -> bool:
         return id(value) in self._ignored

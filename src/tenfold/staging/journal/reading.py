@@ -13,6 +13,7 @@ from tenfold.core.shapes import TensorShape, is_static
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.graph.graph import Graph
 from tenfold.graph.inference import is_small
+from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.staging.journal.guards import Guards, Path
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Place
@@ -82,6 +83,8 @@ class Reader:
     def read(self, place: Place, value: Any, pin: bool = False) -> Any:
         """What the trace sees of `value`, which is in `place`. With `pin`, that is never a stand-in."""
         key = place.key
+        if isinstance(value, SymbolicTensor):
+            return value  # left by this trace's own unconverted code
         if key not in self._read:
             owner = self.path_of(place.owner)
             code = self.guards.compute(place.code(owner.code, self.guards.constant(place.name)))
@@ -97,8 +100,6 @@ class Reader:
 
     def present(self, path: Path, value: Any, pin: bool = False) -> Any:
         guards = self.guards
-        if isinstance(value, Tensor) and not isinstance(value, EagerTensor):
-            return value  # left by this trace's own unconverted code
         if value is None or value is UNBOUND or isinstance(value, bool):
             guards.require(f"{path.code} is {guards.constant(value)}", f"`{path.label}` changed")
         elif type(value) in NUMBERS and not pin and self._history.keeps_changing(path.label, repr(value)):

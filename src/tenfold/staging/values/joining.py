@@ -66,11 +66,11 @@ class Describer:
         immutable = isinstance(value, tuple) or (
             isinstance(value, CompositeTensor) and not isinstance(value, TensorArray)
         )
-        if (immutable and not self._is_read_from_outside(value)) or (young and is_structure(value)):
+        if (immutable and not self._has_path(value)) or (young and is_structure(value)):
             return self.structure(value)
         return self._young_object(value) if young else self._static(value)
 
-    def _is_read_from_outside(self, value: Any) -> bool:
+    def _has_path(self, value: Any) -> bool:
         return self.journal.reader is not None and self.journal.reader.known_path(value) is not None
 
     def _static(self, value: Any) -> Form:
