@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import types
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from tenfold.core.source import SourceLine
 from tenfold.graph.graph import Const
 from tenfold.runtime.partition import reasons_for_host
+from tenfold.staging.journal.places import cell_value
 
 _functions: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 # Once something will report on every function, they and their objects' traces are kept until then.
@@ -54,9 +56,30 @@ class Explanation:
 
 
 def explain(function: Any) -> Explanation:
-    """Say how a staged function has run: its traces and their causes, what is compiled, and any fallback."""
-    if not hasattr(function, "_stager"):
+    """Say how a staged function has run: its traces and their causes, what is compiled, and any fallback.
+
+    A plain function that wraps staged ones, as a Keras model's `train_function` does, stands for them.
+    """
+    found = list(_staged_within(function, set()))
+    if not found:
         raise TypeError(f"`explain` needs a function made by `tf.function`, but got {function!r}.")
+    parts = [_explain(each) for each in found]
+    parts = [part for part in parts if part.entries] or parts[:1]
+    return Explanation("; ".join(part.title for part in parts), [entry for part in parts for entry in part.entries])
+
+
+def _staged_within(value: Any, seen: set[int]) -> Iterator[Any]:
+    """`value` if it is staged, and otherwise the staged functions in its closure, at any depth."""
+    if callable(value) and id(value) not in seen:
+        seen.add(id(value))
+        if hasattr(type(value), "experimental_get_tracing_count") and hasattr(value, "_stager"):
+            yield value
+        elif isinstance(value, types.FunctionType):
+            for cell in value.__closure__ or ():
+                yield from _staged_within(cell_value(cell), seen)
+
+
+def _explain(function: Any) -> Explanation:
     stagers = function.stagers() if getattr(function, "_instance", None) is None else [function._stager]
     events = [event for stager in stagers for event in stager.events]
     traces, fallbacks = sum(stager.tracing_count for stager in stagers), sum(e.failure is not None for e in events)

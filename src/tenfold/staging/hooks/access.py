@@ -93,7 +93,9 @@ def plain_attribute(owner: Any, name: str) -> Any:
     if not _holds_user_state(owner) or (
         _is_data_descriptor(found) and not isinstance(found, types.MemberDescriptorType)
     ):
-        return _bind(found, owner, kind) if calls.is_convertible(_getter(found)) else getattr(owner, name)
+        if calls.is_convertible(_getter(found)):
+            return _bind(found, owner, kind)
+        return journal.found_in(owner, getattr(owner, name))
     place = Attribute(owner, name)
     # A method is not guarded against being shadowed later, which would cost a check for every call that is made.
     is_method = hasattr(found, "__get__") and not isinstance(

@@ -94,6 +94,15 @@ class Journal:
         if type(value) not in _ATOMS and self.reader is not None and self.reader.known_path(value) is None:
             self._ignored[id(value)] = value
 
+    def found_in(self, owner: Any, value: Any) -> Any:
+        """Give `value`, an attribute that unconverted code looks after, the standing of its `owner`."""
+        if isinstance(value, CONTAINERS):
+            if id(owner) in self._ignored:
+                self.ignore(value)
+            elif id(owner) in self._births and sys.getrefcount(value) <= _HELD_ONCE:
+                self.adopt(value)
+        return value
+
     def trust(self, value: Any) -> None:
         """Note that what `value` holds at the start needs no guards, as the signature covers it."""
         self._unguarded[id(value)] = value

@@ -1,0 +1,73 @@
+"""What large libraries do on every call, and which must not cost a trace each time."""
+
+import importlib.util
+import inspect
+
+import pytest
+
+import tenfold as tf
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """Makes a module of the given source, in a folder that installed packages live in."""
+
+    def load(source):
+        path = tmp_path / "site-packages" / "library.py"
+        path.parent.mkdir()
+        path.write_text(inspect.cleandoc(source))
+        spec = importlib.util.spec_from_file_location("library", path)
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    return load
+
+
+def results_and_traces(function):
+    staged = tf.function(function, strict=True)
+    return [float(staged(tf.constant(x))) for x in (1.0, 2.0, 3.0)], staged.experimental_get_tracing_count()
+
+
+def test_looking_at_collected_arguments_keeps_no_tensor():
+    def total(*terms):
+        return sum(terms) if len(terms) > 1 else terms[0]
+
+    assert results_and_traces(lambda x: total(x, x)) == ([2.0, 4.0, 6.0], 1)
+
+
+def test_a_container_inside_a_library_object_that_the_trace_made_is_its_own():
+    def double(x):
+        bound = inspect.signature(lambda a, b=2.0: None).bind(x)
+        bound.apply_defaults()
+        values = {**bound.arguments}
+        return values["a"] * values["b"]
+
+    assert results_and_traces(double) == ([2.0, 4.0, 6.0], 1)
+
+
+def test_a_list_in_an_installed_thread_local_changes_at_trace_time_alone(installed):
+    library = installed("""
+        import threading
+
+        state = threading.local()
+        state.names = []
+
+        def double(x):
+            state.names.append(f"double_{len(state.names)}")
+            return 2 * x
+    """)
+    assert results_and_traces(library.double) == ([2.0, 4.0, 6.0], 1)
+    assert library.state.names == ["double_0"]
+
+
+def test_explain_finds_the_staged_function_that_a_plain_one_wraps():
+    staged = tf.function(lambda x: x + 1)
+
+    def wrapper(x):
+        return staged(tf.constant(x))
+
+    wrapper(1)
+    assert str(tf.explain(wrapper)) == str(tf.explain(staged))
+    with pytest.raises(TypeError, match="made by `tf.function`"):
+        tf.explain(lambda: None)
