@@ -1,0 +1,56 @@
+"""Settings that can be read back, and that change no result."""
+
+from __future__ import annotations
+
+from typing import Any
+
+_settings: dict[str, Any] = {"determinism": False, "tensor_float_32": True, "jit": "", "inter": 0, "intra": 0}
+
+
+def enable_op_determinism() -> None:
+    """Ask that the same inputs and seeds always give the same results, as they do anyway."""
+    _settings["determinism"] = True
+
+
+def is_op_determinism_enabled() -> bool:
+    return _settings["determinism"]
+
+
+def enable_tensor_float_32_execution(enabled: bool) -> None:
+    """Allow or forbid a GPU's less precise float32 products. A CPU has none."""
+    _settings["tensor_float_32"] = bool(enabled)
+
+
+def tensor_float_32_execution_enabled() -> bool:
+    """Whether a GPU's less precise float32 products are allowed."""
+    return _settings["tensor_float_32"]
+
+
+def set_jit(enabled: bool | str) -> None:
+    """Ask for compilation. A staged function is compiled when its work earns that, whatever is asked here."""
+    _settings["jit"] = "autoclustering" if enabled in (True, "autoclustering") else ""
+
+
+def get_jit() -> str:
+    """`"autoclustering"` after `set_jit(True)`, and otherwise an empty string."""
+    return _settings["jit"]
+
+
+def set_inter_op_parallelism_threads(num_threads: int) -> None:
+    """Suggest how many ops run at a time. XLA makes its own choice."""
+    _settings["inter"] = num_threads
+
+
+def get_inter_op_parallelism_threads() -> int:
+    """The number last suggested, or 0."""
+    return _settings["inter"]
+
+
+def set_intra_op_parallelism_threads(num_threads: int) -> None:
+    """Suggest how many threads one op uses. XLA and NumPy make their own choice."""
+    _settings["intra"] = num_threads
+
+
+def get_intra_op_parallelism_threads() -> int:
+    """The number last suggested, or 0."""
+    return _settings["intra"]
