@@ -104,7 +104,7 @@ def test_the_alias_has_tensorflows_version_and_the_package_its_own(tf):
         ("tpu", "TPUs are out of scope"),
         ("dtensor", "DTensor is out of scope"),
         ("lite", "TFLite is out of scope"),
-        ("raw_ops", "Raw ops are out of scope"),
+        ("raw_ops.Add", "Raw ops are out of scope"),
     ],
 )
 @pytest.mark.parametrize("root", ["tensorflow", "tenfold"])

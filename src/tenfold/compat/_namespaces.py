@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from tenfold.compat import _catalogue
+from tenfold.compat import _catalogue, _keras
 from tenfold.version import VERSION
 
 # Attributes of the `tenfold` package that are no part of TensorFlow's API.
@@ -20,6 +20,8 @@ _OWN = frozenset({"core", "graph", "ops", "state", "runtime", "transforms", "sta
 
 # The name of each public namespace, written from `tf`.
 _paths: dict[ModuleType, str] = {}
+# The namespaces that have no file, by name.
+_made: dict[str, ModuleType] = {}
 
 
 def publish(package: ModuleType) -> None:
@@ -51,13 +53,17 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
     def find_or_explain(name: str) -> Any:
         if name.startswith("__") and name != "__internal__":
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
-        if not _has_namespace_file(home, path, name):
+        full = f"{path}.{name}"
+        if full in _keras.NAMESPACES:
+            found = _keras.load(full)
+        elif _has_namespace_file(home, path, name):
+            found = importlib.import_module(f"{home.__name__}.{name}")
+            _attach(found, full)
+        elif (found := _for_keras(path, name)) is None:
             # Giving `name` stops Python from adding a suggestion of its own.
-            raise AttributeError(_catalogue.why_missing(f"{path}.{name}", _public_names(module, path)), name=name)
-        child = importlib.import_module(f"{home.__name__}.{name}")
-        _attach(child, f"{path}.{name}")
-        setattr(module, name, child)
-        return child
+            raise AttributeError(_catalogue.why_missing(full, _public_names(module, path)), name=name)
+        setattr(module, name, found)
+        return found
 
     vars(module)["__getattr__"] = find_or_explain
     # `from module import name` drops the AttributeError's text, unless the module is a package: then it goes on
@@ -66,6 +72,23 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
     for name, value in _public_names(module, path).items():
         if isinstance(value, ModuleType) and value.__name__.startswith("tenfold."):
             _attach(value, f"{path}.{name}")
+
+
+def _for_keras(path: str, name: str) -> Any:
+    """The object or namespace `path.name`, if it is one that exists only for Keras, and otherwise `None`."""
+    full = f"{path}.{name}"
+    # Keras cannot be there without the alias.
+    if "tensorflow" not in sys.modules or sys.modules["tensorflow"] not in _paths:
+        return None
+    from tenfold.compat._keras.names import NAMES
+
+    if not any(f"{known}.".startswith(f"{full}.") for known in NAMES):
+        return NAMES.get(path, {}).get(name)
+    if full not in _made:
+        _made[full] = ModuleType("tensorflow" + full.removeprefix("tf"))
+        _made[full].__spec__ = ModuleSpec(_made[full].__name__, None, is_package=True)
+        _attach(_made[full], full)
+    return _made[full]
 
 
 def _has_namespace_file(package: ModuleType, path: str, name: str) -> bool:
@@ -87,7 +110,8 @@ class NamespaceFinder:
     ) -> ModuleSpec | None:
         parent_name, _, name = fullname.rpartition(".")
         parent = sys.modules.get(parent_name)
-        if not fullname.startswith(self._prefix) or parent not in _paths:
+        is_keras = getattr(parent, "__name__", "").startswith("keras.")
+        if not fullname.startswith(self._prefix) or not (parent in _paths or (is_keras and hasattr(parent, name))):
             return None
         try:
             found = getattr(parent, name)

@@ -1,0 +1,91 @@
+"""What Keras finds in `tf.__internal__` and `tensorflow.python`."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import tenfold as tf
+from tenfold.core import shapes
+from tenfold.core.tensor import Tensor
+from tenfold.distribute import Strategy
+from tenfold.graph.graph import Graph, current_graph
+from tenfold.staging.hooks.calls import traced
+from tenfold.staging.journal.journal import journalling
+
+
+class TensorProtocol:
+    """A base for another library's objects that `tf.is_tensor` should accept."""
+
+    is_tensor_like = True
+
+
+class ListWrapper(list[Any]):
+    """TensorFlow wraps the lists that a module holds in this. tenfold leaves them as they are."""
+
+
+class DictWrapper(dict[Any, Any]):
+    """Likewise for dictionaries."""
+
+
+class FuncGraph:
+    """A graph that is traced only to learn the shapes and dtypes of its results."""
+
+    def __init__(self, name: str) -> None:
+        self._graph = Graph(name, current_graph())
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator[FuncGraph]:
+        # It never runs, so its stores are not those of an enclosing trace.
+        with journalling(None), self._graph.active():
+            yield self
+
+
+def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    graph = current_graph()
+    if graph is None:
+        raise RuntimeError(
+            "Placeholders belong to TensorFlow 1 graphs, which are out of scope for tenfold. "
+            "Pass tensors to a `tf.function`, or use `keras.Input`."
+        )
+    return graph.placeholder(tf.as_dtype(dtype), shapes.as_shape(shape))
+
+
+def smart_cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any], name: str | None = None) -> Any:
+    """`tf.cond`, which calls only one of the functions if `pred` is known already."""
+    known = tf.get_static_value(pred)
+    return tf.cond(pred, true_fn, false_fn) if known is None else traced(true_fn if known else false_fn)()
+
+
+def maybe_merge_call(fn: Callable[..., Any], strategy: Strategy, *args: Any, **kwargs: Any) -> Any:
+    replica = tf.distribute.get_replica_context()
+    if replica is None or strategy_supports_no_merge_call():
+        return traced(fn)(strategy, *args, **kwargs)
+    return replica.merge_call(fn, args, kwargs)
+
+
+def strategy_supports_no_merge_call() -> bool:
+    return tf.distribute.get_strategy().num_replicas_in_sync == 1
+
+
+def async_wait() -> None:
+    """Every op has finished by the time that it returns."""
+
+
+class EagerContext:
+    def clear_kernel_cache(self) -> None:
+        """Compiled programs belong to their functions, and go with them."""
+
+
+def reset_default_graph() -> None:
+    """There is no default graph that could have grown."""
+
+
+def absent_strategy(name: str, why: str) -> type[Strategy]:
+    """A class for Keras to test strategies against. Making one says why that cannot be done."""
+
+    def refuse(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(why)
+
+    return type(name, (Strategy,), {"__init__": refuse, "__doc__": why})

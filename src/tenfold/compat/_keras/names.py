@@ -1,0 +1,80 @@
+"""Every name that exists only because Keras asks for it. None is part of tenfold's API.
+
+Importing this module also gives some classes the names by which Keras recognises them.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tenfold as tf
+from tenfold.compat._keras import internals, raw_ops, v1
+from tenfold.config import _hints
+from tenfold.core.specs import CompositeTensor
+from tenfold.core.tensor import EagerTensor
+from tenfold.state import trackable
+
+
+def _named(module: Any, names: str) -> dict[str, Any]:
+    return {name: getattr(module, name) for name in names.split()}
+
+
+# By namespace. Those that hold these are made as needed, and each explains the names that it lacks.
+NAMES: dict[str, dict[str, Any]] = {
+    "tf.__internal__": {
+        "CompositeTensor": CompositeTensor,
+        "EagerTensor": EagerTensor,
+        "FuncGraph": internals.FuncGraph,
+    },
+    "tf.__internal__.distribute": {"strategy_supports_no_merge_call": internals.strategy_supports_no_merge_call},
+    "tf.__internal__.distribute.interim": {"maybe_merge_call": internals.maybe_merge_call},
+    "tf.__internal__.eager_context": {"eager_mode": tf.init_scope},
+    "tf.__internal__.smart_cond": {"smart_cond": internals.smart_cond},
+    "tf.__internal__.tf2": {"enabled": lambda: True},
+    "tf.__internal__.tracking": {
+        "AutoTrackable": trackable.AutoTrackable,
+        "Trackable": trackable.Trackable,
+        "no_automatic_dependency_tracking": trackable.no_automatic_dependency_tracking,
+    },
+    "tf.__internal__.types": {"Tensor": internals.TensorProtocol},
+    "tf.compat.v1": {
+        **_named(tf, "boolean_mask cond foldl foldr gather gather_nd map_fn pad scan while_loop"),
+        **_named(
+            v1, "Dimension assign assign_add assign_sub random_normal_initializer random_uniform_initializer where"
+        ),
+        **_named(internals, "placeholder reset_default_graph"),
+    },
+    "tf.compat.v1.math": {"in_top_k": v1.in_top_k},
+    "tf.compat.v1.nn": {**_named(tf.nn, "avg_pool conv2d_transpose max_pool"), "convolution": v1.convolution},
+    "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": raw_ops.dynamic_update_slice},
+    "tf.distribute": {
+        "MultiWorkerMirroredStrategy": internals.absent_strategy(
+            "MultiWorkerMirroredStrategy", "tenfold does not have `MultiWorkerMirroredStrategy` yet."
+        ),
+        "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),
+    },
+    "tf.experimental.dtensor": {},
+    "tf.experimental.numpy": {"finfo": raw_ops.finfo, "select": raw_ops.select},
+    "tf.python.eager.context": {"async_wait": internals.async_wait, "context": internals.EagerContext},
+    "tf.python.framework.config": {"is_op_determinism_enabled": _hints.is_op_determinism_enabled},
+    "tf.python.ops.linalg.sparse.sparse_csr_matrix_ops": {},
+    "tf.python.ops.math_ops": {"is_nan": tf.math.is_nan},
+    "tf.python.trackable.data_structures": {
+        "ListWrapper": internals.ListWrapper,
+        "_DictWrapper": internals.DictWrapper,
+    },
+    "tf.raw_ops": {
+        "Bucketize": raw_ops.bucketize,
+        "UniqueV2": raw_ops.unique,
+        "UniqueWithCountsV2": raw_ops.unique_with_counts,
+    },
+}
+
+
+def _disguise(kind: type, module: str, name: str) -> None:
+    """Keras knows some classes by name and module. Each is really there too, so that it can still be pickled."""
+    kind.__module__, kind.__name__, kind.__qualname__ = f"tensorflow.python.{module}", name, name
+    NAMES.setdefault(f"tf.python.{module}", {})[name] = kind
+
+
+_disguise(tf.Tensor, "framework.tensor", "Tensor")
