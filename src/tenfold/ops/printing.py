@@ -42,14 +42,14 @@ def element_text(value: Any, dtype: DType) -> str:
     return text if float(kind(text)) == number else f"{number:.{full}g}"
 
 
-def _array_text(array: Array, dtype: DType, ends: int, depth: int = 0) -> str:
+def array_text(array: Array, dtype: DType, ends: int, depth: int = 0) -> str:
     """Nested brackets that show the first and last `ends` entries of each axis, or all if that is negative."""
     if array.ndim == 0:
         return element_text(array[()], dtype)
     length = len(array)
     shown = [*range(ends), None, *range(length - ends, length)] if 0 <= 2 * ends < length else range(length)
     separator = " " if array.ndim == 1 else "\n" * (array.ndim - 1) + " " * (depth + 1)
-    entries = ["..." if i is None else _array_text(array[i, ...], dtype, ends, depth + 1) for i in shown]
+    entries = ["..." if i is None else array_text(array[i, ...], dtype, ends, depth + 1) for i in shown]
     return f"[{separator.join(entries)}]"
 
 
@@ -68,7 +68,7 @@ class Print(Op, name="Print"):
                 return f"<{type(array).__name__}>"
             if not quoted and array.ndim == 0:
                 return str(array.item().decode(errors="backslashreplace"))
-            return _array_text(array, dtypes.BY_NUMPY[array.dtype], summarize)
+            return array_text(array, dtypes.BY_NUMPY[array.dtype], summarize)
 
         _write("".join(part if isinstance(part, str) else show(arrays[part]) for part in parts), stream)
         return ()
