@@ -2,5 +2,17 @@
 
 from tenfold.ops.ragged.building import constant, row_splits_to_segment_ids, segment_ids_to_row_splits
 from tenfold.ops.ragged.building import range_ as range
+from tenfold.ops.ragged.elementwise import map_flat_values
+from tenfold.ops.ragged.joining import stack, stack_dynamic_partitions
+from tenfold.ops.ragged.slicing import boolean_mask
 
-__all__ = ["constant", "range", "row_splits_to_segment_ids", "segment_ids_to_row_splits"]
+__all__ = [
+    "boolean_mask",
+    "constant",
+    "map_flat_values",
+    "range",
+    "row_splits_to_segment_ids",
+    "segment_ids_to_row_splits",
+    "stack",
+    "stack_dynamic_partitions",
+]

@@ -13,6 +13,7 @@ from tenfold.core.checks import require
 from tenfold.core.conversion import convert_to_tensor, convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Elementwise, Op
+from tenfold.core.overloads import elementwise, overloadable
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, guarded, logic
@@ -254,12 +255,14 @@ class Minimum(_Extremum, name="Minimum"):
         return cls.share(upstream, x, y, x <= y)
 
 
+@elementwise("x", "y")
 def add(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x + y`. Here, unlike in the other operators' functions, a Python `x` does not take the dtype of `y`."""
     first = convert_to_tensor(x)
     return apply(Add, first, convert_to_tensor(y, dtype_hint=first.dtype))
 
 
+@overloadable
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape."""
     terms = list(inputs) if isinstance(inputs, Iterable) else []
@@ -268,16 +271,19 @@ def add_n(inputs: Any, name: str | None = None) -> Tensor:
     return apply(AddN, *convert_together(*terms))
 
 
+@elementwise("x", "y")
 def subtract(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x - y`."""
     return apply(Subtract, *convert_together(x, y))
 
 
+@elementwise("x")
 def negative(x: Any, name: str | None = None) -> Tensor:
     """`-x`."""
     return apply(Negative, convert_to_tensor(x))
 
 
+@elementwise("x", "y")
 def multiply(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x * y`."""
     return apply(Multiply, *convert_together(x, y))
@@ -297,51 +303,61 @@ def division_operands(x: Any, y: Any) -> tuple[Tensor, Tensor]:
     return first, second
 
 
+@elementwise("x", "y")
 def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x / y`. Integers of up to 16 bits give float32, and wider ones float64."""
     return apply(Divide, *division_operands(x, y))
 
 
+@elementwise("x", "y")
 def realdiv(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x / y` for floats and complex numbers. Integers are not promoted."""
     return apply(Divide, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def truncatediv(x: Any, y: Any, name: str | None = None) -> Tensor:
     """The quotient rounded toward zero, as in C."""
     return apply(TruncateDivide, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def truncatemod(x: Any, y: Any, name: str | None = None) -> Tensor:
     """The remainder, with the sign of `x`, as in C."""
     return apply(TruncateMod, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x / y`, with Python's true division."""
     return truediv(x, y)
 
 
+@elementwise("x", "y")
 def floordiv(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x // y`: the quotient rounded down."""
     return apply(FloorDivide, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def floormod(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x % y`: the remainder, with the sign of `y`."""
     return apply(FloorMod, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def pow_(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x ** y`."""
     return apply(Power, *convert_together(x, y))
 
 
+@elementwise("x")
 def log(x: Any, name: str | None = None) -> Tensor:
     """The natural logarithm."""
     return apply(Log, convert_to_tensor(x))
 
 
+@elementwise("x")
 def sign(x: Any, name: str | None = None) -> Tensor:
     """-1, 0 or 1 for a real number, and `x / abs(x)` for a complex one."""
     tensor = convert_to_tensor(x)
@@ -350,16 +366,19 @@ def sign(x: Any, name: str | None = None) -> Tensor:
     return apply(Sign, tensor)
 
 
+@elementwise("x")
 def abs_(x: Any, name: str | None = None) -> Tensor:
     """The absolute value, which is real for a complex tensor too."""
     return apply(Abs, convert_to_tensor(x))
 
 
+@elementwise("x", "y")
 def maximum(x: Any, y: Any, name: str | None = None) -> Tensor:
     """The larger of `x` and `y`, element by element. NaN wins."""
     return apply(Maximum, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def minimum(x: Any, y: Any, name: str | None = None) -> Tensor:
     """The smaller of `x` and `y`, element by element. NaN wins."""
     return apply(Minimum, *convert_together(x, y))

@@ -10,6 +10,7 @@ from tenfold.core.conversion import convert_index, convert_to_tensor, static_att
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, shaping
@@ -174,16 +175,19 @@ def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str = "tr
     return casting.conj(result) if conjugate and result.dtype in dtypes.COMPLEX else result
 
 
+@overloadable
 def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
     """`input` with a new axis of size 1."""
     return apply(ExpandDims, convert_to_tensor(input), axis=one_axis(axis))
 
 
+@overloadable
 def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Tensor:
     """`input` without the given axes, which must have size 1. By default all that have are dropped."""
     return apply(Squeeze, convert_to_tensor(input), axes=() if axis is None else several_axes(axis))
 
 
+@overloadable
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
     """`tensor` with its elements in the opposite order along each axis in the list `axis`."""
     axes = static_attribute(axis, "axis")

@@ -6,6 +6,7 @@ from typing import Any
 
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, logic
 from tenfold.ops.special import Special
@@ -83,61 +84,73 @@ class BesselY1(_OnHost, name="BesselY1"):
     derivative = staticmethod(lambda x, result: bessel_y0(x) - result / x)
 
 
+@elementwise("x")
 def bessel_i0(x: Any, name: str | None = None) -> Tensor:
     """The modified Bessel function of the first kind, of order 0."""
     return apply(BesselI0, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_i1(x: Any, name: str | None = None) -> Tensor:
     """The modified Bessel function of the first kind, of order 1."""
     return apply(BesselI1, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_i0e(x: Any, name: str | None = None) -> Tensor:
     """`bessel_i0(x) * exp(-abs(x))`, which stays in range for large `x`."""
     return apply(BesselI0e, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_i1e(x: Any, name: str | None = None) -> Tensor:
     """`bessel_i1(x) * exp(-abs(x))`, which stays in range for large `x`."""
     return apply(BesselI1e, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_j0(x: Any, name: str | None = None) -> Tensor:
     """The Bessel function of the first kind, of order 0."""
     return apply(BesselJ0, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_j1(x: Any, name: str | None = None) -> Tensor:
     """The Bessel function of the first kind, of order 1."""
     return apply(BesselJ1, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_k0(x: Any, name: str | None = None) -> Tensor:
     """The modified Bessel function of the second kind, of order 0."""
     return apply(BesselK0, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_k1(x: Any, name: str | None = None) -> Tensor:
     """The modified Bessel function of the second kind, of order 1."""
     return apply(BesselK1, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_k0e(x: Any, name: str | None = None) -> Tensor:
     """`bessel_k0(x) * exp(x)`, which stays in range for large `x`."""
     return apply(BesselK0e, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_k1e(x: Any, name: str | None = None) -> Tensor:
     """`bessel_k1(x) * exp(x)`, which stays in range for large `x`."""
     return apply(BesselK1e, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_y0(x: Any, name: str | None = None) -> Tensor:
     """The Bessel function of the second kind, of order 0."""
     return apply(BesselY0, convert_to_tensor(x))
 
 
+@elementwise("x")
 def bessel_y1(x: Any, name: str | None = None) -> Tensor:
     """The Bessel function of the second kind, of order 1."""
     return apply(BesselY1, convert_to_tensor(x))

@@ -7,6 +7,7 @@ from typing import Any
 from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, convert_together
 from tenfold.core.dispatch import apply
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops.pointwise import Named
 from tenfold.ops.rules import Array, Namespace
@@ -46,31 +47,37 @@ class RightShift(_Shift, name="RightShift"):
     function = "right_shift"
 
 
+@elementwise("x", "y")
 def bitwise_and(x: Any, y: Any, name: str | None = None) -> Tensor:
     """The bits that are set in both."""
     return apply(BitwiseAnd, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def bitwise_or(x: Any, y: Any, name: str | None = None) -> Tensor:
     """The bits that are set in either."""
     return apply(BitwiseOr, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def bitwise_xor(x: Any, y: Any, name: str | None = None) -> Tensor:
     """The bits that are set in exactly one."""
     return apply(BitwiseXor, *convert_together(x, y))
 
 
+@elementwise("x")
 def invert(x: Any, name: str | None = None) -> Tensor:
     """`x` with every bit flipped."""
     return apply(Invert, convert_to_tensor(x))
 
 
+@elementwise("x", "y")
 def left_shift(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x` shifted up by `y` bits. `y` is kept between 0 and one less than the dtype's width."""
     return apply(LeftShift, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def right_shift(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x` shifted down by `y` bits, keeping its sign. `y` is limited as in `left_shift`."""
     return apply(RightShift, *convert_together(x, y))

@@ -9,6 +9,7 @@ from tenfold.core.conversion import convert_index, convert_to_tensor, own_dtype
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Elementwise, Op
+from tenfold.core.overloads import elementwise
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.partial import PartialGradient
@@ -78,6 +79,7 @@ class Bitcast(Op, name="Bitcast"):
         return x.shape[:-1]
 
 
+@elementwise("x")
 def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
     """`x` converted to `dtype`. Floats are truncated toward zero, and complex numbers lose their imaginary part."""
     dtype = dtypes.as_dtype(dtype)
@@ -92,6 +94,7 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
     return apply(Cast, x, dtype=dtype)
 
 
+@elementwise("x")
 def conj(x: Any, name: str | None = None) -> Tensor:
     """The complex conjugate of `x`. A real tensor is returned as it is."""
     tensor = x if isinstance(x, Tensor) else convert_to_tensor(x)

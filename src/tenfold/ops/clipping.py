@@ -11,6 +11,7 @@ import numpy as np
 from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dtypes import DType
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, casting, complex, elementary, logic, reduction
 from tenfold.ops.partial import PartialGradient
@@ -39,6 +40,7 @@ def _norm_limit(clip_norm: Any, dtype: DType) -> tuple[Tensor, Tensor | bool]:
     return logic.select(is_infinite, 1, limit), is_infinite
 
 
+@elementwise("t")
 def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
     """`t` with each element brought within the limits. One that is at a limit keeps its gradient."""
 
@@ -57,6 +59,7 @@ def _toward_zero(limit: float, dtype: DType) -> Any:
     return np.nextafter(value, dtype.as_numpy_dtype(0)) if abs(exact(value)) > abs(limit) else value
 
 
+@elementwise("value")
 def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
     """`cast`, with each value first brought within the range of `dtype`."""
     x, target = convert_to_tensor(value), dtypes.as_dtype(dtype)

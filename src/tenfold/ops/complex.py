@@ -12,6 +12,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Elementwise
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, elementary, logic, shaping
 from tenfold.ops.pointwise import Named
@@ -75,6 +76,7 @@ class Angle(_RealValued, name="Angle"):
         return (lambda: -casting.cast(upstream, z.dtype) * elementary.reciprocal(complex_(imag(z), real(z))),)
 
 
+@elementwise("real", "imag")
 def complex_(real: Any, imag: Any, name: str | None = None) -> Tensor:
     """The complex numbers with these parts, which are both float32 or both float64."""
     re, im = convert_to_tensor(real), convert_to_tensor(imag)
@@ -83,6 +85,7 @@ def complex_(real: Any, imag: Any, name: str | None = None) -> Tensor:
     return apply(Complex, re, im)
 
 
+@elementwise("input")
 def real(input: Any, name: str | None = None) -> Tensor:
     """The real part. A real tensor is returned as it is."""
     z = convert_to_tensor(input)
@@ -91,12 +94,14 @@ def real(input: Any, name: str | None = None) -> Tensor:
     return apply(Real, z) if z.dtype.is_complex else z
 
 
+@elementwise("input")
 def imag(input: Any, name: str | None = None) -> Tensor:
     """The imaginary part, which for a real tensor is zeros."""
     z = convert_to_tensor(input)
     return apply(Imag, z) if z.dtype.is_complex else creation.zeros_like(z)
 
 
+@elementwise("input")
 def angle(input: Any, name: str | None = None) -> Tensor:
     """The argument of a complex number, in radians. That of a real one is 0 or pi."""
     z = convert_to_tensor(input)

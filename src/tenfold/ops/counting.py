@@ -9,6 +9,7 @@ from tenfold.core.checks import require
 from tenfold.core.conversion import convert_like, convert_to_tensor, convert_together, get_static_value
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, casting, creation, elementary, identity, logic, reduction, segments, shaping
 from tenfold.ops.rules import Array, Namespace, same_shape
@@ -63,6 +64,7 @@ def _bin_count(ids: Tensor, minlength: Any, maxlength: Any) -> Tensor:
     return count if high is None else arithmetic.minimum(count, high)
 
 
+@overloadable
 def bincount(
     arr: Any,
     weights: Any = None,

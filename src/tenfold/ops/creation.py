@@ -13,6 +13,7 @@ from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
 from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import elementwise
 from tenfold.core.shapes import Shape, as_shape, is_static, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, shaping
@@ -102,12 +103,14 @@ def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None, layou
     return shaping.broadcast_to(from_array(np.array(1, dtype.numpy), dtype), shape)
 
 
+@elementwise("input")
 def zeros_like(input: Any, dtype: Any = None, name: str | None = None, layout: None = None) -> Tensor:
     """Zeros with the shape of `input`, and by default its dtype."""
     tensor = convert_to_tensor(input)
     return zeros(shaping.shape(tensor), dtype or tensor.dtype.element or tensor.dtype, layout=layout)
 
 
+@elementwise("input")
 def ones_like(input: Any, dtype: Any = None, name: str | None = None, layout: None = None) -> Tensor:
     """Ones with the shape of `input`, and by default its dtype."""
     tensor = convert_to_tensor(input)

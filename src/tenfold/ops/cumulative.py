@@ -13,6 +13,7 @@ from tenfold.core.conversion import convert_to_tensor, static_attribute
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, guarded, logic
@@ -120,6 +121,7 @@ def _scan(op: type[_Cumulative], x: Any, axis: Any, exclusive: bool, reverse: bo
     return apply(op, convert_to_tensor(x), axis=axis, exclusive=bool(exclusive), reverse=bool(reverse))
 
 
+@overloadable
 def cumsum(x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None) -> Tensor:
     """Running sums. With `exclusive`, each leaves out its own element; with `reverse`, they start from the end."""
     return _scan(CumulativeSum, x, axis, exclusive, reverse)

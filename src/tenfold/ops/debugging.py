@@ -14,6 +14,7 @@ from tenfold.core.conversion import convert_like, convert_to_tensor, own_dtype
 from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Op
+from tenfold.core.overloads import elementwise
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import arithmetic, casting, logic
@@ -265,6 +266,7 @@ def assert_near(
     _report(ok, "|x - y| < tolerance", {"x": x, "y": y, "tolerance": tolerance}, message, summarize)
 
 
+@elementwise("tensor")
 def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor:
     """`tensor`, after a check that it holds no NaN or infinity. Its gradient is checked too."""
     if not isinstance(message, str | bytes):
@@ -273,6 +275,7 @@ def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor
     return apply(CheckNumerics, convert_to_tensor(tensor), message=text)
 
 
+@elementwise("x")
 def assert_all_finite(x: Any, message: str, name: str | None = None) -> Tensor:
     """`x`, after a check that it holds no NaN or infinity."""
     return check_numerics(x, message)

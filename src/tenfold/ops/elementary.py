@@ -8,6 +8,7 @@ from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Elementwise
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import casting, guarded, shaping
 from tenfold.ops.pointwise import Analytic, Named
@@ -167,102 +168,122 @@ class IsFinite(_Classifier, name="IsFinite"):
     function = "isfinite"
 
 
+@elementwise("x")
 def exp(x: Any, name: str | None = None) -> Tensor:
     """The exponential function."""
     return apply(Exp, convert_to_tensor(x))
 
 
+@elementwise("x")
 def expm1(x: Any, name: str | None = None) -> Tensor:
     """`exp(x) - 1`, accurate for small `x`."""
     return apply(Expm1, convert_to_tensor(x))
 
 
+@elementwise("x")
 def log1p(x: Any, name: str | None = None) -> Tensor:
     """`log(1 + x)`, accurate for small `x`."""
     return apply(Log1p, convert_to_tensor(x))
 
 
+@elementwise("x")
 def square(x: Any, name: str | None = None) -> Tensor:
     """`x * x`."""
     return apply(Square, convert_to_tensor(x))
 
 
+@elementwise("x")
 def sqrt(x: Any, name: str | None = None) -> Tensor:
     """The square root."""
     return apply(Sqrt, convert_to_tensor(x))
 
 
+@elementwise("x")
 def rsqrt(x: Any, name: str | None = None) -> Tensor:
     """`1 / sqrt(x)`."""
     return apply(Rsqrt, convert_to_tensor(x))
 
 
+@elementwise("x")
 def reciprocal(x: Any, name: str | None = None) -> Tensor:
     """`1 / x`."""
     return apply(Reciprocal, convert_to_tensor(x))
 
 
+@elementwise("x")
 def tanh(x: Any, name: str | None = None) -> Tensor:
     """The hyperbolic tangent."""
     return apply(Tanh, convert_to_tensor(x))
 
 
+@elementwise("x")
 def sigmoid(x: Any, name: str | None = None) -> Tensor:
     """The logistic function, `1 / (1 + exp(-x))`."""
     return apply(Sigmoid, convert_to_tensor(x))
 
 
+@elementwise("features")
 def softplus(features: Any, name: str | None = None) -> Tensor:
     """`log(1 + exp(features))`, without overflow."""
     return apply(Softplus, convert_to_tensor(features))
 
 
+@elementwise("features")
 def softsign(features: Any, name: str | None = None) -> Tensor:
     """`features / (1 + abs(features))`."""
     return apply(Softsign, convert_to_tensor(features))
 
 
+@elementwise("x")
 def floor(x: Any, name: str | None = None) -> Tensor:
     """The largest whole number that is not above `x`."""
     return apply(Floor, convert_to_tensor(x))
 
 
+@elementwise("x")
 def ceil(x: Any, name: str | None = None) -> Tensor:
     """The smallest whole number that is not below `x`."""
     return apply(Ceil, convert_to_tensor(x))
 
 
+@elementwise("x")
 def rint(x: Any, name: str | None = None) -> Tensor:
     """The nearest whole number to a float. Halves go to the even one."""
     return apply(Round, convert_to_tensor(x))
 
 
+@elementwise("x")
 def is_nan(x: Any, name: str | None = None) -> Tensor:
     """Whether each element is NaN."""
     return apply(IsNan, convert_to_tensor(x))
 
 
+@elementwise("x")
 def is_inf(x: Any, name: str | None = None) -> Tensor:
     """Whether each element is infinite."""
     return apply(IsInf, convert_to_tensor(x))
 
 
+@elementwise("x")
 def is_finite(x: Any, name: str | None = None) -> Tensor:
     """Whether each element is neither infinite nor NaN."""
     return apply(IsFinite, convert_to_tensor(x))
 
 
+@elementwise("x")
 def round_(x: Any, name: str | None = None) -> Tensor:
     """The nearest whole number. Halves go to the even one, and integers are returned as they are."""
     tensor = convert_to_tensor(x)
     return tensor if tensor.dtype.is_integer else apply(Round, tensor)
 
 
+@elementwise("x")
 def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
     """`log(sigmoid(x))`, accurate for very negative `x`."""
     return -softplus(-convert_to_tensor(x))
 
 
+@elementwise("x1", "x2")
 def nextafter(x1: Any, x2: Any, name: str | None = None) -> Tensor:
     """The float next to `x1` in the direction of `x2`."""
     return apply(NextAfter, *convert_together(x1, x2))

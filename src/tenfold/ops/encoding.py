@@ -11,6 +11,7 @@ from tenfold.core.conversion import convert_like, convert_to_tensor, own_dtype
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import arithmetic, axes, casting, creation, reduction
@@ -41,6 +42,7 @@ class OneHot(Op, name="OneHot"):
         return (*indices.shape[:axis], size, *indices.shape[axis:])
 
 
+@overloadable
 def one_hot(
     indices: Any,
     depth: Any,

@@ -5,17 +5,20 @@ from __future__ import annotations
 from typing import Any
 
 from tenfold.core.conversion import convert_like, convert_to_tensor
+from tenfold.core.overloads import elementwise
 from tenfold.core.shapes import TensorShape
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, casting, clipping, creation, elementary, reduction
 
 
+@elementwise("x", "y")
 def squared_difference(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`(x - y) ** 2`. For complex numbers it is the squared distance."""
     difference = arithmetic.subtract(x, y)
     return difference * casting.conj(difference) if difference.dtype.is_complex else elementary.square(difference)
 
 
+@elementwise("scalar", "x")
 def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
     """A tensor or `IndexedSlices` multiplied by a scalar."""
 

@@ -12,6 +12,7 @@ from tenfold.core.conversion import convert_index, convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Dims, Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import axes, casting, indexed_slices, pending, rows, scatter, shaping, stacking
@@ -168,6 +169,7 @@ def convert_integers(value: Any, what: str = "Indices") -> Tensor:
     return casting.cast(tensor, dtypes.int32) if tensor.dtype in dtypes.SIGNED else convert_index(tensor, what)
 
 
+@overloadable
 def gather(
     params: Any,
     indices: Any,
@@ -188,6 +190,7 @@ def gather(
     )
 
 
+@overloadable
 def gather_nd(
     params: Any, indices: Any, batch_dims: Any = 0, name: str | None = None, bad_indices_policy: str = ""
 ) -> Tensor:

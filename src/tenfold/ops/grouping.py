@@ -17,6 +17,7 @@ from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.dtypes import DType
 from tenfold.core.errors import invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import arithmetic, creation, gather, reduction, rows, scatter, shaping, stacking
@@ -134,6 +135,7 @@ def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Uniq
     return Unique(*unique_with_counts(x, out_idx)[:2])
 
 
+@overloadable
 def dynamic_partition(data: Any, partitions: Any, num_partitions: int, name: str | None = None) -> list[Tensor]:
     """The slices of `data`, each dealt into the result that its entry in `partitions` names."""
     count = static_attribute(num_partitions, "num_partitions")

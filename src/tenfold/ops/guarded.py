@@ -8,6 +8,7 @@ from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Elementwise
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, casting, elementary, shaping
 from tenfold.ops.rules import Array, Gradients, Namespace
@@ -82,31 +83,37 @@ class Xlog1py(_Guarded, name="Xlog1py"):
         )
 
 
+@elementwise("x", "y")
 def multiply_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x * y`, but 0 where `y` is 0."""
     return apply(MultiplyNoNan, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def divide_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x / y`, but 0 where `y` is 0. Integers are promoted as they are by `/`."""
     return apply(DivideNoNan, *arithmetic.division_operands(x, y))
 
 
+@elementwise("x")
 def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
     """`1 / x`, but 0 where `x` is 0."""
     return apply(DivideNoNan, *convert_together(1, convert_to_tensor(x)))
 
 
+@elementwise("x", "y")
 def xdivy(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x / y`, but 0 where `x` is 0."""
     return apply(Xdivy, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def xlogy(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x * log(y)`, but 0 where `x` is 0."""
     return apply(Xlogy, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def xlog1py(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x * log1p(y)`, but 0 where `x` is 0."""
     return apply(Xlog1py, *convert_together(x, y))

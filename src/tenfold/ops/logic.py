@@ -9,6 +9,7 @@ from tenfold.core.conversion import convert_like, convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import invalid
 from tenfold.core.op import Elementwise
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops.pointwise import Named
 from tenfold.ops.rules import Array, Gradients, Namespace, always
@@ -81,51 +82,61 @@ def select(condition: Any, x: Any, y: Any) -> Tensor:
     return apply(Select, *convert_together(x, y), convert_like(condition, dtypes.bool))
 
 
+@elementwise("x", "y")
 def equal(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x == y`, element by element."""
     return apply(Equal, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def not_equal(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x != y`, element by element."""
     return apply(NotEqual, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def less(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x < y`."""
     return apply(Less, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def less_equal(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x <= y`."""
     return apply(LessEqual, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def greater(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x > y`."""
     return apply(Greater, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def greater_equal(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x >= y`."""
     return apply(GreaterEqual, *convert_together(x, y))
 
 
+@elementwise("x", "y")
 def logical_and(x: Any, y: Any, name: str | None = None) -> Tensor:
     """Whether both are true, element by element."""
     return apply(LogicalAnd, convert_like(x, dtypes.bool), convert_like(y, dtypes.bool))
 
 
+@elementwise("x", "y")
 def logical_or(x: Any, y: Any, name: str | None = None) -> Tensor:
     """Whether either is true, element by element."""
     return apply(LogicalOr, convert_like(x, dtypes.bool), convert_like(y, dtypes.bool))
 
 
+@elementwise("x", "y")
 def logical_xor(x: Any, y: Any, name: str = "LogicalXor") -> Tensor:
     """Whether exactly one is true, element by element."""
     return logical_and(logical_or(x, y), logical_not(logical_and(x, y)))
 
 
+@elementwise("x")
 def logical_not(x: Any, name: str | None = None) -> Tensor:
     """The negation of each element."""
     return apply(LogicalNot, convert_like(x, dtypes.bool))

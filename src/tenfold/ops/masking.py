@@ -14,6 +14,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Dims, Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import axes, logic, rows
@@ -99,6 +100,7 @@ class Unmask(Op, name="Unmask"):
         return (lambda: apply(BooleanMask, upstream, mask, axis=axis),)
 
 
+@overloadable
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
     """`x` where `condition` holds and `y` elsewhere or, without those, the coordinates of each true element."""
     if x is not None and y is not None:
@@ -108,6 +110,7 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
     return apply(TruePlaces, convert_to_tensor(condition))
 
 
+@overloadable
 def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str = "boolean_mask") -> Tensor:
     """The slices of `tensor` where `mask` is true. The axes that it covers, from `axis` on, become one."""
     flags = convert_to_tensor(mask)

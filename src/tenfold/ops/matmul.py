@@ -12,6 +12,7 @@ from tenfold.core import dtypes, errors, shapes
 from tenfold.core.conversion import convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, shaping
@@ -91,6 +92,7 @@ def _unbroadcast(x: Tensor, gradient: Tensor) -> Tensor:
     return gradient if gradient.ndim == 2 else shaping.sum_to_shape_of(x, gradient)
 
 
+@overloadable
 def matmul(
     a: Any,
     b: Any,

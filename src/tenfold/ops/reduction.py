@@ -12,6 +12,7 @@ from tenfold.core.conversion import convert_like, convert_to_tensor, static_attr
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import arithmetic, casting, creation, cumulative, elementary, identity, logic, shaping
@@ -176,36 +177,43 @@ def reduce(op: type[Reduction], x: Any, axis: Any, keepdims: Any) -> Tensor:
     return apply(op, convert_to_tensor(x), axes=axes, keepdims=bool(keepdims))
 
 
+@overloadable
 def reduce_sum(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The sum over `axis`, or over everything. The dtype is kept, so small integers wrap."""
     return reduce(Sum, input_tensor, axis, keepdims)
 
 
+@overloadable
 def reduce_mean(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The mean over `axis`, or over everything. That of integers is truncated toward zero."""
     return reduce(Mean, input_tensor, axis, keepdims)
 
 
+@overloadable
 def reduce_prod(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The product over `axis`, or over everything."""
     return reduce(Product, input_tensor, axis, keepdims)
 
 
+@overloadable
 def reduce_max(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The largest element over `axis`, or over everything. NaN wins, and that of nothing is the lowest value."""
     return reduce(Max, input_tensor, axis, keepdims)
 
 
+@overloadable
 def reduce_min(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The smallest element over `axis`, or over everything. NaN wins, and that of nothing is the highest value."""
     return reduce(Min, input_tensor, axis, keepdims)
 
 
+@overloadable
 def reduce_all(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """Whether every element is true, over `axis` or over everything."""
     return reduce(All, convert_like(input_tensor, dtypes.bool), axis, keepdims)
 
 
+@overloadable
 def reduce_any(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """Whether any element is true, over `axis` or over everything."""
     return reduce(AnyOf, convert_like(input_tensor, dtypes.bool), axis, keepdims)
@@ -225,6 +233,7 @@ def squared_magnitude(x: Tensor) -> Tensor:
     return casting.cast(x * casting.conj(x), x.dtype.real_dtype) if x.dtype.is_complex else elementary.square(x)
 
 
+@overloadable
 def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The mean squared distance from the mean, over `axis` or over everything."""
     x = convert_to_tensor(input_tensor)
@@ -233,6 +242,7 @@ def reduce_variance(input_tensor: Any, axis: Any = None, keepdims: bool = False,
     return reduce_mean(squared_magnitude(x - reduce_mean(x, axis, keepdims=True)), axis, keepdims)
 
 
+@overloadable
 def reduce_std(input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None) -> Tensor:
     """The square root of `reduce_variance`."""
     return elementary.sqrt(reduce_variance(input_tensor, axis, keepdims))

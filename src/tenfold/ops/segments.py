@@ -14,6 +14,7 @@ from tenfold.core.conversion import convert_index, convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import arithmetic, casting, creation, elementary, logic, shaping, stacking
@@ -175,34 +176,40 @@ def _sorted_extremum(op: type[Op], data: Tensor, ids: Tensor, count: Tensor) -> 
     return logic.select(_sizes(extremes, ids, count) > 0, extremes, 0)
 
 
+@overloadable
 def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
     """The sum of the rows of `data` that have each id. Rows with a negative id are left out."""
     return apply(SegmentSum, *_operands(data, segment_ids, num_segments))
 
 
+@overloadable
 def unsorted_segment_prod(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
     """The product of the rows that have each id, or 1 if there are none."""
     return apply(SegmentProduct, *_operands(data, segment_ids, num_segments))
 
 
+@overloadable
 def unsorted_segment_max(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
     """The maximum of the rows that have each id, or the dtype's lowest finite value if there are none."""
     maxima = apply(SegmentMax, *_operands(data, segment_ids, num_segments))
     return arithmetic.maximum(maxima, maxima.dtype.min)
 
 
+@overloadable
 def unsorted_segment_min(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
     """The minimum of the rows that have each id, or the dtype's highest finite value if there are none."""
     minima = apply(SegmentMin, *_operands(data, segment_ids, num_segments))
     return arithmetic.minimum(minima, minima.dtype.max)
 
 
+@overloadable
 def unsorted_segment_mean(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
     """The mean of the rows that have each id, or 0 if there are none."""
     totals, divisor = _sum_and_divisor(*_operands(data, segment_ids, num_segments))
     return totals / divisor
 
 
+@overloadable
 def unsorted_segment_sqrt_n(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
     """The sum of the rows that have each id, over the square root of their number."""
     totals, divisor = _sum_and_divisor(*_operands(data, segment_ids, num_segments))

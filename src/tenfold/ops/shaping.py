@@ -13,6 +13,7 @@ from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
 from tenfold.core.errors import OpError, also_as, invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, TensorShape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting
@@ -177,6 +178,7 @@ def convert_sizes(value: Any, what: str = "A shape") -> Tensor:
     return convert_index(value, what)
 
 
+@overloadable
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     """The shape of `input` as a vector. Unlike `input.shape`, it is complete while tracing too."""
     tensor = convert_to_tensor(input)
@@ -193,6 +195,7 @@ def shape_n(input: Any, out_type: Any = dtypes.int32, name: str | None = None) -
     return [shape(tensor, out_type) for tensor in input]
 
 
+@overloadable
 def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     """The number of elements of `input`."""
     tensor = convert_to_tensor(input)
@@ -201,6 +204,7 @@ def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     return apply(SizeOf, tensor, dtype=dtype) if count is None else from_array(np.array(count, dtype.numpy), dtype)
 
 
+@overloadable
 def rank(input: Any, name: str | None = None) -> Tensor:
     """The number of axes of `input`."""
     tensor = convert_to_tensor(input)

@@ -9,6 +9,7 @@ from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Elementwise
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, derived, elementary, guarded, logic, reduction, shaping, trigonometry
 from tenfold.ops.pointwise import Analytic, Named
@@ -192,41 +193,49 @@ class FresnelCos(Special, name="FresnelCos"):
         return scipy_for(xp, "special").fresnel(widened(x))[1]
 
 
+@elementwise("a", "x")
 def polygamma(a: Any, x: Any, name: str | None = None) -> Tensor:
     """The derivative of order `a` of the digamma function."""
     return apply(Polygamma, *convert_together(a, x))
 
 
+@elementwise("x")
 def erf(x: Any, name: str | None = None) -> Tensor:
     """The error function."""
     return apply(Erf, convert_to_tensor(x))
 
 
+@elementwise("x")
 def erfc(x: Any, name: str | None = None) -> Tensor:
     """`1 - erf(x)`, accurate for large `x`."""
     return apply(Erfc, convert_to_tensor(x))
 
 
+@elementwise("x")
 def erfinv(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `erf`."""
     return apply(Erfinv, convert_to_tensor(x))
 
 
+@elementwise("x")
 def ndtri(x: Any, name: str | None = None) -> Tensor:
     """The quantile function of the standard normal distribution."""
     return apply(Ndtri, convert_to_tensor(x))
 
 
+@elementwise("x")
 def lgamma(x: Any, name: str | None = None) -> Tensor:
     """The logarithm of the absolute value of the gamma function."""
     return apply(Lgamma, convert_to_tensor(x))
 
 
+@elementwise("x")
 def digamma(x: Any, name: str | None = None) -> Tensor:
     """The derivative of `lgamma`."""
     return apply(Digamma, convert_to_tensor(x))
 
 
+@elementwise("x")
 def erfcinv(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `erfc`."""
     return ndtri(convert_to_tensor(x) / 2) * -math.sqrt(0.5)
@@ -237,46 +246,55 @@ def lbeta(x: Any, name: str | None = None) -> Tensor:
     return reduction.reduce_sum(lgamma(x), -1) - lgamma(reduction.reduce_sum(x, -1))
 
 
+@elementwise("x", "q")
 def zeta(x: Any, q: Any, name: str | None = None) -> Tensor:
     """Hurwitz's zeta function: the sum of `(q + n) ** -x` over all `n` from 0. Only `q` gets a gradient."""
     return apply(Zeta, *convert_together(x, q))
 
 
+@elementwise("a", "x")
 def igamma(a: Any, x: Any, name: str | None = None) -> Tensor:
     """The regularised lower incomplete gamma function: the CDF of a gamma distribution of shape `a`."""
     return apply(Igamma, *convert_together(a, x))
 
 
+@elementwise("a", "x")
 def igammac(a: Any, x: Any, name: str | None = None) -> Tensor:
     """`1 - igamma(a, x)`, accurate in the upper tail."""
     return apply(Igammac, *convert_together(a, x))
 
 
+@elementwise("a", "b", "x")
 def betainc(a: Any, b: Any, x: Any, name: str | None = None) -> Tensor:
     """The regularised incomplete beta function: the CDF of a beta distribution. Only `x` gets a gradient."""
     return apply(Betainc, *convert_together(a, b, x))
 
 
+@elementwise("x")
 def dawsn(x: Any, name: str | None = None) -> Tensor:
     """Dawson's integral."""
     return apply(Dawsn, convert_to_tensor(x))
 
 
+@elementwise("x")
 def expint(x: Any, name: str | None = None) -> Tensor:
     """The exponential integral Ei, or NaN for a negative `x`."""
     return apply(Expint, convert_to_tensor(x))
 
 
+@elementwise("x")
 def spence(x: Any, name: str | None = None) -> Tensor:
     """Spence's function: the dilogarithm of `1 - x`."""
     return apply(Spence, convert_to_tensor(x))
 
 
+@elementwise("x")
 def fresnel_sin(x: Any, name: str | None = None) -> Tensor:
     """The integral of `sin(pi * t**2 / 2)` from 0 to `x`."""
     return apply(FresnelSin, convert_to_tensor(x))
 
 
+@elementwise("x")
 def fresnel_cos(x: Any, name: str | None = None) -> Tensor:
     """The integral of `cos(pi * t**2 / 2)` from 0 to `x`."""
     return apply(FresnelCos, convert_to_tensor(x))

@@ -15,6 +15,7 @@ from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.dtypes import DType
 from tenfold.core.errors import invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import axes, identity, indexing, shaping
@@ -161,6 +162,7 @@ def size_along(x: Tensor, axis: int) -> Any:
     return shaping.shape(x)[axis] if known is None else known
 
 
+@overloadable
 def stack(values: Any, axis: Any = 0, name: str = "stack") -> Tensor:
     """Tensors of one shape, joined along a new axis."""
     axis = axes.one_axis(axis)
@@ -187,6 +189,7 @@ def unstack(value: Any, num: int | None = None, axis: Any = 0, name: str = "unst
     return apply_many(Unstack, tensor, count=static_attribute(num, "num"), axis=axis)
 
 
+@overloadable
 def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
     """Tensors joined along an existing axis."""
     parts = convert_together(*(values if isinstance(values, list | tuple) else [values]))
@@ -197,6 +200,7 @@ def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
     return apply(Concat, *parts, axis=axes.one_axis(axis))
 
 
+@overloadable
 def split(
     value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str = "split"
 ) -> list[Tensor]:

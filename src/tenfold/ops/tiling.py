@@ -12,6 +12,7 @@ from tenfold.core.conversion import convert_like, convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import OpError, also_as, invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import axes, creation, gather, pending, reduction, shaping, slicing, stacking
@@ -192,6 +193,7 @@ class FoldMirror(Op, name="FoldMirror"):
         return (lambda: apply(MirrorPad, upstream, paddings, skip=skip),)
 
 
+@overloadable
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     """`multiples[i]` copies of `input`, end to end, along each axis `i`."""
     return apply(Tile, convert_to_tensor(input), shaping.convert_sizes(multiples, "`multiples`"))

@@ -7,6 +7,7 @@ from typing import Any
 from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, convert_together
 from tenfold.core.dispatch import apply
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import elementary, shaping
 from tenfold.ops.pointwise import Analytic, Named
@@ -77,61 +78,73 @@ class Atan2(Named, name="Atan2"):
         return lambda: shaping.sum_to_shape_of(y, scaled * x), lambda: -shaping.sum_to_shape_of(x, scaled * y)
 
 
+@elementwise("x")
 def sin(x: Any, name: str | None = None) -> Tensor:
     """The sine of an angle in radians."""
     return apply(Sin, convert_to_tensor(x))
 
 
+@elementwise("x")
 def cos(x: Any, name: str | None = None) -> Tensor:
     """The cosine of an angle in radians."""
     return apply(Cos, convert_to_tensor(x))
 
 
+@elementwise("x")
 def tan(x: Any, name: str | None = None) -> Tensor:
     """The tangent of an angle in radians."""
     return apply(Tan, convert_to_tensor(x))
 
 
+@elementwise("x")
 def asin(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `sin`."""
     return apply(Asin, convert_to_tensor(x))
 
 
+@elementwise("x")
 def acos(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `cos`."""
     return apply(Acos, convert_to_tensor(x))
 
 
+@elementwise("x")
 def atan(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `tan`."""
     return apply(Atan, convert_to_tensor(x))
 
 
+@elementwise("x")
 def sinh(x: Any, name: str | None = None) -> Tensor:
     """The hyperbolic sine."""
     return apply(Sinh, convert_to_tensor(x))
 
 
+@elementwise("x")
 def cosh(x: Any, name: str | None = None) -> Tensor:
     """The hyperbolic cosine."""
     return apply(Cosh, convert_to_tensor(x))
 
 
+@elementwise("x")
 def asinh(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `sinh`."""
     return apply(Asinh, convert_to_tensor(x))
 
 
+@elementwise("x")
 def acosh(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `cosh`."""
     return apply(Acosh, convert_to_tensor(x))
 
 
+@elementwise("x")
 def atanh(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `tanh`."""
     return apply(Atanh, convert_to_tensor(x))
 
 
+@elementwise("y", "x")
 def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
     """The angle of the point `(x, y)`, from -pi to pi."""
     return apply(Atan2, *convert_together(y, x))

@@ -12,6 +12,7 @@ from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Elementwise
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import casting, creation, elementary, logic, special, stacking
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
@@ -87,16 +88,19 @@ class Elu(Elementwise, name="Elu"):
         return (lambda: upstream * logic.select(result >= 0, scale, result + scale * alpha),)
 
 
+@elementwise("features")
 def relu(features: Any, name: str | None = None) -> Tensor:
     """`max(features, 0)`. Its gradient at 0 is 0."""
     return apply(Relu, convert_to_tensor(features))
 
 
+@elementwise("features")
 def relu6(features: Any, name: str | None = None) -> Tensor:
     """`features` clipped to lie between 0 and 6."""
     return apply(Relu6, convert_to_tensor(features))
 
 
+@elementwise("features")
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
     """`features` where they are positive, and `alpha * features` elsewhere. Integers become float32."""
     x = convert_to_tensor(features)
@@ -115,16 +119,19 @@ def crelu(features: Any, axis: Any = -1, name: str | None = None) -> Tensor:
     return relu(stacking.concat([x, -x], axis))
 
 
+@elementwise("features")
 def elu(features: Any, name: str | None = None) -> Tensor:
     """`features` where they are positive, and `exp(features) - 1` elsewhere."""
     return apply(Elu, convert_to_tensor(features), scale=1.0, alpha=1.0)
 
 
+@elementwise("features")
 def selu(features: Any, name: str | None = None) -> Tensor:
     """`elu`, scaled so that activations keep their mean and variance from layer to layer."""
     return apply(Elu, convert_to_tensor(features), scale=_SELU_SCALE, alpha=_SELU_ALPHA)
 
 
+@elementwise("features")
 def gelu(features: Any, approximate: bool = False, name: str | None = None) -> Tensor:
     """`features` times the standard normal distribution function of them, or times its approximation by `tanh`."""
     x = convert_to_tensor(features)
@@ -136,6 +143,7 @@ def gelu(features: Any, approximate: bool = False, name: str | None = None) -> T
     return 0.5 * x * special.erfc(x * -math.sqrt(0.5))
 
 
+@elementwise("features")
 def silu(features: Any, beta: Any = 1.0) -> Tensor:
     """`features * sigmoid(beta * features)`, also known as swish."""
     x = convert_to_tensor(features)

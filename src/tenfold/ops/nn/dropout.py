@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tenfold.core.conversion import convert_to_tensor, is_tensor
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import TensorShape
 from tenfold.core.tensor import Tensor
 from tenfold.ops import logic, shaping
@@ -25,6 +26,7 @@ def _noise_sizes(x: Tensor, noise_shape: Any) -> Any:
     return [size_along(x, axis) if size is None else size for axis, size in zip(axes, noise_shape, strict=True)]
 
 
+@overloadable
 def general_dropout(
     x: Any, rate: Any, uniform_sampler: Callable[..., Any], noise_shape: Any = None, name: str | None = None
 ) -> Tensor:

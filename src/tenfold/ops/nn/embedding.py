@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tenfold.core.conversion import convert_index, convert_to_tensor
+from tenfold.core.overloads import overloadable
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, casting, clipping, gather, masking, shaping, sorting, stacking
 from tenfold.ops.stacking import size_along
@@ -27,6 +28,7 @@ def _gather_from_shards(shards: Sequence[Tensor], ids: Tensor) -> Tensor:
     return gather.gather(stacking.concat(rows, 0), shaping.reshape(order, shaping.shape(ids)))
 
 
+@overloadable
 def embedding_lookup(params: Any, ids: Any, max_norm: Any = None, name: str | None = None) -> Tensor:
     """The rows `ids` of the table `params`, each scaled down to a length of `max_norm` if it is longer.
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tenfold.core import dtypes, errors, shapes
 from tenfold.core.conversion import convert_to_tensor, get_static_value
+from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import casting, debugging, logic, shaping
 from tenfold.ops.arithmetic import log
@@ -35,6 +36,7 @@ def _softplus_parts(x: Tensor) -> tuple[Tensor, Tensor]:
     return logic.select(positive, x, 0), log1p(exp(logic.select(positive, -x, x)))
 
 
+@elementwise("labels", "logits")
 def sigmoid_cross_entropy_with_logits(labels: Any = None, logits: Any = None, name: str | None = None) -> Tensor:
     """The cross-entropy between the probabilities `labels` and `sigmoid(logits)`, element by element."""
     labels, logits = _labels_and_logits(labels, logits)

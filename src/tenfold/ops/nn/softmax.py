@@ -14,6 +14,7 @@ from tenfold.core.conversion import convert_index, convert_to_tensor, static_att
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, shaping
@@ -172,12 +173,14 @@ def _logits_and_axis(logits: Any, axis: Any) -> tuple[Tensor, int]:
     return tensor, -1 if axis is None else static_attribute(axis, "axis")
 
 
+@overloadable
 def softmax(logits: Any, axis: Any = None, name: str | None = None) -> Tensor:
     """`exp(logits)`, scaled to sum to 1 along `axis`, which is the last by default."""
     logits, axis = _logits_and_axis(logits, axis)
     return apply(Softmax, logits, axis=axis)
 
 
+@overloadable
 def log_softmax(logits: Any, axis: Any = None, name: str | None = None) -> Tensor:
     """The logarithm of `softmax`, which stays accurate where the probabilities are tiny."""
     logits, axis = _logits_and_axis(logits, axis)
