@@ -1,3 +1,3 @@
 """Top-level names."""
 
-from tenfold import image
+from tenfold import audio, image, quantization, signal
