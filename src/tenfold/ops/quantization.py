@@ -66,8 +66,8 @@ def _gradients(
     below, above = (x < bottom) & (step > 0), (x > top) & (step > 0)
     return [
         lambda: logic.select(below | above, 0, upstream),
-        lambda: shaping.sum_to_shape_of(logic.select(below, upstream, 0), low),
-        lambda: shaping.sum_to_shape_of(logic.select(above, upstream, 0), high),
+        lambda: shaping.sum_to_shape_of(low, logic.select(below, upstream, 0)),
+        lambda: shaping.sum_to_shape_of(high, logic.select(above, upstream, 0)),
     ]
 
 
