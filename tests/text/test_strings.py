@@ -1,7 +1,7 @@
 import pytest
 
 import tenfold as tf
-from tenfold.ops.strings.digests import fingerprint64
+from tenfold.ops.strings.digests import fingerprint64, fingerprint_cat64
 
 ROWS = [["a", "b"], [], ["c"]]
 
@@ -20,8 +20,18 @@ def test_splitting_keeps_the_sizes_of_dense_axes():
     assert tf.strings.split([["a b"], ["c"]]).shape.as_list() == [2, 1, None]
 
 
+def test_the_rest_after_the_last_split_is_a_piece_even_if_empty():
+    assert tf.strings.split(["a", "a b c", ""], maxsplit=1).to_list() == [[b"a", b""], [b"a", b"b c"], []]
+
+
+def test_concatenated_fingerprints_are_those_of_a_hashed_cross():
+    first = fingerprint_cat64(0xDECAFCAFFE, fingerprint64(b"a"))
+    assert fingerprint_cat64(first, fingerprint64(b"b")) % 1000003 == 440112
+
+
 def test_ragged_strings_join():
     rows = tf.ragged.constant(ROWS)
+    assert tf.strings.join([rows, "!", rows], "-").to_list() == [[b"a-!-a", b"b-!-b"], [], [b"c-!-c"]]
     assert tf.strings.reduce_join(rows, separator="-") == "a-b-c"
     assert tf.strings.reduce_join(rows, 0, separator="-").numpy().tolist() == [b"a-c", b"b"]
     assert tf.strings.reduce_join(rows, -1, keepdims=True).numpy().tolist() == [[b"ab"], [b""], [b"c"]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import struct
 from collections.abc import Callable
@@ -39,6 +40,14 @@ __all__ = [
 ]
 
 
+_remembered_fingerprint = functools.lru_cache(maxsize=2**16)(fingerprint64)
+
+
+def _farmhash(data: bytes) -> int:
+    """The same short strings come back in batch after batch. Long ones would take too much memory to keep."""
+    return _remembered_fingerprint(data) if len(data) <= 64 else fingerprint64(data)
+
+
 def _siphash(key: tuple[int, ...]) -> Callable[[bytes], int]:
     from siphash24 import siphash24
 
@@ -51,7 +60,7 @@ class StringToHashBucket(EachString, name="StringToHashBucket"):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, buckets: int, method: str, key: tuple[int, ...] = ()) -> Array:
-        digest = _siphash(key) if method == "siphash" else {"farmhash": fingerprint64, "murmur": murmur64}[method]
+        digest = _siphash(key) if method == "siphash" else {"farmhash": _farmhash, "murmur": murmur64}[method]
         # Tokens and categories repeat a great deal.
         bucket_of = {text: digest(text) % buckets for text in set(x.flat)}
         return each(bucket_of.__getitem__, x, np.int64)

@@ -144,7 +144,7 @@ class RaggedNGrams(PiecesOfStrings, name="RaggedNGrams"):
         return flatten_rows([_ngrams_of(row, **attrs) for row in rows_of(values, splits)])
 
     @staticmethod
-    def shape(values: Operand, *others: Operand, **attrs: Any) -> Sequence[Shape]:
+    def shape(x: Operand, *others: Operand, **attrs: Any) -> Sequence[Shape]:
         return (None,), others[0].shape
 
 

@@ -25,8 +25,8 @@ _SINGLE_BYTES = np.array([bytes([code]) for code in range(256)], object)
 
 def _split_at_whitespace(text: bytes, maxsplit: int) -> list[bytes]:
     pieces = text.split(None, maxsplit)
-    # Unlike Python, the last split allowed keeps what remains even if that is nothing.
-    return [*pieces, b""] if len(pieces) == maxsplit and text[-1:].isspace() else pieces
+    # Unlike in Python, what remains after `maxsplit` words is a piece even if it is empty.
+    return [*pieces, b""] if len(pieces) == maxsplit else pieces
 
 
 class StringSplit(PiecesOfStrings, name="StringSplit"):
