@@ -27,7 +27,7 @@ def whole_crop(tf, size):
 
 SAMPLES = [
     Sample(
-        "resize_without_antialiasing", lambda tf, x: tf.image.resize(x, [1, 2]), [ROW], [[[[0.5], [6.5]]]], smooth=False
+        "resize_without_antialiasing", lambda tf, x: tf.image.resize(x, [1, 2]), [ROW], [[[0.5], [6.5]]], smooth=False
     ),
     Sample(
         "resize_with_filters",
@@ -35,9 +35,7 @@ SAMPLES = [
         [BATCH],
         smooth=False,
     ),
-    Sample(
-        "resize_nearest_keeps_dtype", lambda tf, x: tf.image.resize(x, [3, 2], "nearest"), [BYTES], [BYTES[:, 1::2]]
-    ),
+    Sample("resize_nearest_keeps_dtype", lambda tf, x: tf.image.resize(x, [3, 2], "nearest"), [BYTES], BYTES[:, 1::2]),
     Sample("resize_to_nothing", lambda tf, x: tf.image.resize(x, [0, 2]), [ROW], raises=INVALID),
     Sample("resize_with_pad", lambda tf, x: tf.image.resize_with_pad(x, 6, 4), [BATCH], smooth=False),
     Sample(
@@ -50,7 +48,7 @@ SAMPLES = [
         "crop_or_pad",
         lambda tf, x: tf.image.resize_with_crop_or_pad(x, 5, 2),
         [BYTES],
-        [np.pad(BYTES[:, 1:3], [(1, 1), (0, 0), (0, 0)])],
+        np.pad(BYTES[:, 1:3], [(1, 1), (0, 0), (0, 0)]),
     ),
     Sample(
         "patches", lambda tf, x: tf.image.extract_patches(x, [1, 2, 2, 1], [1, 2, 1, 1], [1, 1, 2, 1], "SAME"), [BATCH]
@@ -65,7 +63,7 @@ SAMPLES = [
         "shift_by_projection",
         shifted,
         [BATCH],
-        [np.pad(BATCH[:, :, 1:], [(0, 0), (0, 0), (0, 1), (0, 0)])],
+        np.pad(BATCH[:, :, 1:], [(0, 0), (0, 0), (0, 1), (0, 0)]),
         smooth=False,
     ),
     Sample(
@@ -75,9 +73,7 @@ SAMPLES = [
         ),
         [BYTES],
     ),
-    Sample(
-        "png_round_trip", lambda tf, x: tf.image.decode_png(tf.image.encode_png(x)), [BYTES], [BYTES], compiles=False
-    ),
+    Sample("png_round_trip", lambda tf, x: tf.image.decode_png(tf.image.encode_png(x)), [BYTES], BYTES, compiles=False),
     Sample(
         "jpeg_header",
         lambda tf, x: [read(tf.image.encode_jpeg(x)) for read in (tf.image.extract_jpeg_shape, tf.image.is_jpeg)],
@@ -89,7 +85,7 @@ SAMPLES = [
         "suppress_overlapping_boxes",
         lambda tf, boxes, scores: tf.image.non_max_suppression(boxes, scores, 3),
         [BOXES, SCORES],
-        [[1, 2]],
+        [1, 2],
         smooth=False,
         compiles=False,
     ),
@@ -98,7 +94,7 @@ SAMPLES = [
         "fake_quantization",
         lambda tf, x, low, high: tf.quantization.fake_quant_with_min_max_vars(x, low, high, 2),
         [floats([-3, 0.4, 0.6, 5]), floats(-1.1), floats(1.9)],
-        [[-1, 0, 1, 2]],
+        [-1, 0, 1, 2],
         smooth=False,
     ),
     Sample(

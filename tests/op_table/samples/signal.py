@@ -27,7 +27,7 @@ SAMPLES = [
         "frame_and_add",
         lambda tf, x: tf.signal.overlap_and_add(tf.signal.frame(x, 3, 2, pad_end=True), 2),
         [floats([1, 2, 3, 4])],
-        [[1, 2, 6, 4, 0]],
+        [1, 2, 6, 4, 0],
     ),
     Sample("stft_and_back", lambda tf, x: tf.signal.inverse_stft(tf.signal.stft(x, 4, 2), 4, 2), [WAVE]),
     Sample("dct", lambda tf, x: tf.signal.dct(x, norm="ortho"), [WAVE]),

@@ -135,7 +135,7 @@ class DecodeImage(Op, name="DecodeImage"):
             if rank != 3 and kind in ("GIF", "WEBP"):
                 pixels = _frames(picture, channels)
             elif rank == 4:
-                raise invalid(f"Expected an animation, but got a {kind} image.\n\nUse `tf.io.decode_image`.")
+                pixels = _shown(picture, channels)[None]
             else:
                 pixels = _shown(picture, channels)
         if pixels.dtype == dtype.numpy:

@@ -111,7 +111,7 @@ class ProjectiveTransform(Op, name="ProjectiveTransform"):
                 upstream,
                 inverses[:, :8] / inverses[:, 8:],
                 shaping.shape(images)[1:3],
-                fill,
+                creation.zeros_like(fill),
                 **attrs,
             )
 
