@@ -1,0 +1,122 @@
+"""When graphs are compiled, and that compiled code behaves as eager code does."""
+
+import numpy as np
+import pytest
+
+import tenfold as tf
+from tenfold.ops import indexing
+
+
+def is_compiled(function):
+    return "Compiled by XLA" in str(tf.explain(function))
+
+
+def test_work_earns_compilation_and_a_tiny_graph_never_does():
+    heavy, tiny = tf.function(lambda x: tf.tanh(x @ x) @ x), tf.function(lambda x: x + 1)
+    x = tf.ones([128, 128])
+    heavy(x)
+    assert not is_compiled(heavy)
+    for _ in range(200):
+        heavy(x), tiny(1.0 * x[0, 0])
+    assert is_compiled(heavy) and not is_compiled(tiny)
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_a_failed_check_names_its_line_and_drops_only_later_writes(jit_compile):
+    before, after, table = tf.Variable(0), tf.Variable(0), tf.Variable(tf.zeros([9, 2]))
+
+    @tf.function(jit_compile=jit_compile)
+    def walk(x):
+        i = 0
+        while True:
+            before.assign_add(1)
+            tf.gather(x, i)
+            after.assign_add(1)
+            table.scatter_nd_add([[i]], [[1.0, 1.0]])
+            i += 1
+            if x[0] < 0:
+                break
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"(?s)3.*tf.gather\(x, i\)"):
+        walk(tf.ones([3]))
+    assert (before.numpy(), after.numpy(), table.numpy().sum()) == (4, 3, 6)
+
+
+def test_a_value_read_earlier_survives_the_donation_of_its_variable():
+    variable, other = tf.Variable(tf.zeros([1000])), tf.Variable(tf.zeros([1000]))
+    step = tf.function(lambda: [other.assign(variable), variable.assign_add(tf.ones([1000]))][1], jit_compile=True)
+    seen = [(variable.read_value(), step(), other.read_value()) for _ in range(4)]
+    assert [[float(each[0]) for each in triple] for triple in seen] == [[n, n + 1, n] for n in range(4)]
+
+
+def test_large_compiled_reductions_keep_nan():
+    x = np.ones(100_000, "float32")
+    x[5] = np.nan
+    found = tf.function(lambda x: (tf.reduce_max(x), tf.reduce_sum(tf.maximum(x, 2.0))), jit_compile=True)(x)
+    assert np.isnan(found).all()
+
+
+def test_compiled_code_does_not_rearrange_arithmetic():
+    def awkward(x, y, z):
+        return tf.math.log(tf.exp(x)), (y + 1e8) - 1e8, tf.cast(y < 0, tf.float32) * z
+
+    found = tf.function(awkward, jit_compile=True)(tf.constant(100.0), tf.constant(1.0), tf.constant(np.inf))
+    np.testing.assert_array_equal(found, [np.inf, 0, np.nan])
+
+
+def test_the_hosts_jax_settings_are_left_alone():
+    import jax
+
+    assert tf.function(lambda x: x / 3, jit_compile=True)(tf.constant(1, tf.float64)).numpy() == 1 / 3
+    assert jax.numpy.ones(1).dtype == np.float32
+
+
+def test_an_untaken_branch_cannot_hang_rows_that_run_together():
+    def steps(n):
+        count = 0
+        if n > 0:
+            while n != 1:
+                n, count = n - 1, count + 1
+        return count
+
+    found = tf.function(lambda ns: tf.vectorized_map(steps, ns), jit_compile=True)(tf.constant([3, -(2**62), 1], tf.int64))
+    assert found.numpy().tolist() == [2, 0, 0]
+
+
+@pytest.mark.parametrize("length", [3, 700, 3000])
+def test_a_loop_of_unknown_length_is_differentiated_in_compiled_stretches(length):
+    @tf.function
+    def slope(x, n):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y, clock = x, tf.constant(0.0)
+            while clock < n:
+                y, clock = y + 1e-4 * y * y, clock + 1
+        return tape.gradient(y, x)
+
+    y, expected = 0.5, 1.0
+    for _ in range(length):
+        y, expected = y + 1e-4 * y * y, expected * (1 + 2e-4 * y)
+    np.testing.assert_allclose(slope(tf.fill([200], np.float64(0.5)), float(length) * tf.ones([])), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("stage", [lambda f: f, tf.function])
+def test_the_gradient_of_a_loop_copies_its_buffers_a_fixed_number_of_times(stage, monkeypatch):
+    copies = []
+    for op in (indexing.IndexAdd, indexing.IndexSet):
+        monkeypatch.setattr(op, "kernel", lambda *a, kernel=op.kernel, **k: copies.append(1) or kernel(*a, **k))
+
+    def slope(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            states, state = tf.TensorArray(tf.float32, 100), x[:, 0]
+            for t in tf.range(100):
+                tf.print(end="")
+                if t >= 0:
+                    state = state * 0.5 + x[:, t]
+                states = states.write(t, state)
+            total = tf.reduce_sum(states.stack())
+        return tape.gradient(total, x)
+
+    assert stage(slope)(tf.ones([2, 100])).numpy()[0, -2:].tolist() == [1.5, 1]
+    assert len(copies) < 10
