@@ -51,7 +51,9 @@ class TensorProgram:
         )
 
     def test(self):
-        return self.random.choice([f"tf.reduce_sum({self.value(0)}) > 0.37", "n % 2 == 0", f"{self.value(0)}[1] < 0.21"])
+        return self.random.choice(
+            [f"tf.reduce_sum({self.value(0)}) > 0.37", "n % 2 == 0", f"{self.value(0)}[1] < 0.21"]
+        )
 
     def block(self, depth, most=2):
         return [line for _ in range(self.random.randint(1, most)) for line in self.statement(depth)]
@@ -76,7 +78,11 @@ class TensorProgram:
                 [f"{t} = tf.reduce_sum(tf.abs(tf.tanh({name})))", f"while {t} < 3.1:", *inner, f"    {t} += 1.3"],
                 [*function, "    return a - b + c", f"{name} = tf.reduce_mean(tf.vectorized_map({t}, {rows}), 0)"],
                 [*function, "    return a * b - c", f"{name} = tf.map_fn({t}, {rows})[-1]"],
-                [*function, f"    return tf.tanh(a + b * c + {u})", f"{name} = tf.scan({t}, {rows}, x, reverse=True)[0]"],
+                [
+                    *function,
+                    f"    return tf.tanh(a + b * c + {u})",
+                    f"{name} = tf.scan({t}, {rows}, x, reverse=True)[0]",
+                ],
                 [
                     f"{u} = tf.TensorArray(tf.float64, size=n + 1, clear_after_read=False).write(0, {name})",
                     f"for {t} in tf.range(n):",
@@ -94,7 +100,13 @@ class PythonProgram:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.fresh = (f"t{number}" for number in itertools.count())
-        body = ["global calls", "calls += 1", "a, b, count = x, x * 0.5 + scale, 0", *self.block(3, False, 4), "return a + b, count"]
+        body = [
+            "global calls",
+            "calls += 1",
+            "a, b, count = x, x * 0.5 + scale, 0",
+            *self.block(3, False, 4),
+            "return a + b, count",
+        ]
         self.source = "\n".join(["def program(x, state):", *indented(body)]) + "\n"
 
     def value(self):
@@ -111,7 +123,14 @@ class PythonProgram:
 
     def test(self, depth=1):
         x, y = self.random.choices("abx", k=2)
-        tests = [f"{x} > 0.13", f"-0.71 < {x} < {y} + 0.4", "flag", "count % 2 == 0", "calls % 3 == 0", "state.best is None"]
+        tests = [
+            f"{x} > 0.13",
+            f"-0.71 < {x} < {y} + 0.4",
+            "flag",
+            "count % 2 == 0",
+            "calls % 3 == 0",
+            "state.best is None",
+        ]
         if depth:
             tests += [f"{self.test(0)} and not {self.test(0)}", f"{self.test(0)} or {self.test(0)}"]
         return self.random.choice(tests)

@@ -5,9 +5,9 @@ import types
 
 import numpy as np
 import pytest
+from properties.programs import PythonProgram, TensorProgram, define
 
 import tenfold as tf
-from properties.programs import PythonProgram, TensorProgram, define
 
 SEEDS = range(int(os.environ.get("TENFOLD_TEST_SEEDS", 20)))
 CALLS = [([0.3, -0.8, 1.1], 2), ([-0.4, 0.9, 0.2], 0), ([1.3, 0.5, -0.6], 3)]
@@ -67,7 +67,9 @@ def test_vectorised_rows_match_eager(seed):
     program, weight, _ = instance(source)
     function = with_derivatives(program, weight, 1)
     xs, ns = tf.constant([x for x, _ in CALLS], tf.float64), tf.constant([n for _, n in CALLS])
-    together = tf.function(lambda: tf.vectorized_map(lambda row: function(*row), (xs, ns)), jit_compile=True, strict=True)()
+    together = tf.function(
+        lambda: tf.vectorized_map(lambda row: function(*row), (xs, ns)), jit_compile=True, strict=True
+    )()
     for row, (x, n) in enumerate(zip(xs, ns, strict=True)):
         for got, want in zip(together, function(x, n), strict=True):
             np.testing.assert_allclose(got[row], want, rtol=1e-7, atol=1e-9, err_msg=source)
@@ -83,7 +85,9 @@ def observe(source, stage):
         result = program(zero + x, state)
         assert type(state.hits) is int and type(namespace["calls"]) is int
         stored = [state.kept, state.hits, namespace["table"]["entry"], namespace["calls"], namespace["seen"]]
-        observed.append([float(each) for each in (*result, *stored, np.nan if state.best is None else state.best, *state.log)])
+        observed.append(
+            [float(each) for each in (*result, *stored, np.nan if state.best is None else state.best, *state.log)]
+        )
     return observed
 
 

@@ -79,7 +79,9 @@ def test_an_untaken_branch_cannot_hang_rows_that_run_together():
                 n, count = n - 1, count + 1
         return count
 
-    found = tf.function(lambda ns: tf.vectorized_map(steps, ns), jit_compile=True)(tf.constant([3, -(2**62), 1], tf.int64))
+    found = tf.function(lambda ns: tf.vectorized_map(steps, ns), jit_compile=True)(
+        tf.constant([3, -(2**62), 1], tf.int64)
+    )
     assert found.numpy().tolist() == [2, 0, 0]
 
 

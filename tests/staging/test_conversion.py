@@ -14,9 +14,9 @@ import textwrap
 
 import numpy as np
 import pytest
+from properties.programs import define
 
 import tenfold as tf
-from properties.programs import define
 
 
 def early_exits(x):
@@ -231,10 +231,28 @@ def untaken_branch_may_be_wrong(x):
 
 
 PROGRAMS = [
-    early_exits, endless_loop, counter_divides, best_so_far, short_circuits, walrus_and_annotations, nonlocal_in_branch,
-    generators, try_and_with, objects_and_partials, two_lambdas, matching, builtins_on_tensors, chosen_functions,
-    state_in_items, appended_under_conditions, appended_pieces, list_read_in_loop, python_loop_with_tensor_break,
-    dropped_write, mutable_record, untaken_branch_may_be_wrong,
+    early_exits,
+    endless_loop,
+    counter_divides,
+    best_so_far,
+    short_circuits,
+    walrus_and_annotations,
+    nonlocal_in_branch,
+    generators,
+    try_and_with,
+    objects_and_partials,
+    two_lambdas,
+    matching,
+    builtins_on_tensors,
+    chosen_functions,
+    state_in_items,
+    appended_under_conditions,
+    appended_pieces,
+    list_read_in_loop,
+    python_loop_with_tensor_break,
+    dropped_write,
+    mutable_record,
+    untaken_branch_may_be_wrong,
 ]
 
 
@@ -318,11 +336,16 @@ def test_a_file_edited_after_import_is_not_trusted():
     assert tf.function(namespace["f"])(tf.constant(1)).numpy() == 2
 
 
-TEXT = "The quick brown fox, it's said, jumps over \"the lazy\" dog -- and well-known hyphen-ated words.\n" * 3
+TEXT = 'The quick brown fox, it\'s said, jumps over "the lazy" dog -- and well-known hyphen-ated words.\n' * 3
 USES = {
     textwrap: lambda m: (m.wrap(TEXT, 23), m.shorten(TEXT, 30), m.indent(m.dedent("  a\n   b"), "> ")),
-    difflib: lambda m: (list(m.ndiff(TEXT.split(), TEXT.title().split()[2:])), m.get_close_matches("appel", ["ape", "apple"])),
-    fractions: lambda m: [str(x) for x in (m.Fraction("3/7") ** 2 - m.Fraction(0.25), m.Fraction(355, 113).limit_denominator(9))],
+    difflib: lambda m: (
+        list(m.ndiff(TEXT.split(), TEXT.title().split()[2:])),
+        m.get_close_matches("appel", ["ape", "apple"]),
+    ),
+    fractions: lambda m: [
+        str(x) for x in (m.Fraction("3/7") ** 2 - m.Fraction(0.25), m.Fraction(355, 113).limit_denominator(9))
+    ],
     shlex: lambda m: (m.split("a 'b c' d\\ e # f", comments=True), m.join(["x y", "it's"])),
     heapq: lambda m: (list(m.merge([1, 4, 9], [2, 3], key=abs)), m.nsmallest(3, [5, 1, 8, 3, 2, 9], key=lambda v: -v)),
     dataclasses: lambda m: m.asdict(m.make_dataclass("P", ["x", ("y", list)])(1, [2, {"z": 3}])),

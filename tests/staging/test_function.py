@@ -7,7 +7,7 @@ import traceback
 
 import numpy as np
 import pytest
-from processes import output_of, python
+from processes import python
 
 import tenfold as tf
 
@@ -16,7 +16,9 @@ Pair = collections.namedtuple("Pair", "left right")
 
 
 def test_nested_arguments_and_results_keep_their_structure():
-    function = tf.function(lambda pair, *rest, scale=2: {"sum": (pair.left + pair.right["a"]) * scale, "rest": [rest, None]})
+    function = tf.function(
+        lambda pair, *rest, scale=2: {"sum": (pair.left + pair.right["a"]) * scale, "rest": [rest, None]}
+    )
     found = function(Pair(tf.constant(1), {"a": np.int32(2)}), 5)
     assert tf.nest.map_structure(lambda x: x if x is None else x.numpy(), found) == {"sum": 6, "rest": [(5,), None]}
 
@@ -40,7 +42,9 @@ def test_reduce_retracing_relaxes_sizes_unless_the_code_needs_them():
 
 def test_a_concrete_function_describes_itself_and_checks_its_arguments():
     weight = tf.Variable(2.0, name="weight")
-    concrete = tf.function(lambda x, power: {"y": weight * x**power}).get_concrete_function(tf.TensorSpec([None], name="data"), 2)
+    concrete = tf.function(lambda x, power: {"y": weight * x**power}).get_concrete_function(
+        tf.TensorSpec([None], name="data"), 2
+    )
     assert concrete.structured_input_signature == ((tf.TensorSpec([None], name="data"), 2), {})
     assert concrete.structured_outputs["y"].shape.as_list() == [None]
     assert concrete.variables[0] is weight
@@ -64,7 +68,9 @@ def test_a_concrete_function_builds_without_running():
     layer = Layer()
     concrete = layer.__call__.get_concrete_function()
     assert layer.calls.numpy() == 0
-    assert concrete([1.0]).numpy() == layer([1.0]).numpy() == copy.deepcopy(layer)([1.0]).numpy() == layer.weight.numpy()
+    assert (
+        concrete([1.0]).numpy() == layer([1.0]).numpy() == copy.deepcopy(layer)([1.0]).numpy() == layer.weight.numpy()
+    )
 
 
 def test_functions_can_be_run_eagerly():
@@ -97,7 +103,13 @@ def recursive(x):
 
 @pytest.mark.parametrize(
     "needs_eager",
-    [hidden_by_a_handler, caught_at_run_time, recursive, lambda x: random.Random().choice([2.0]), lambda x: np.sum(x) / 2],
+    [
+        hidden_by_a_handler,
+        caught_at_run_time,
+        recursive,
+        lambda x: random.Random().choice([2.0]),
+        lambda x: np.sum(x) / 2,
+    ],
 )
 def test_the_fallback_warns_once_and_does_nothing_twice(needs_eager, capsys):
     count, log = tf.Variable(0), []
@@ -144,7 +156,13 @@ def test_explain_gives_causes_tiers_and_host_ops():
     settings["<b>"] = 2.0
     step(tf.ones([2]))
     text = str(tf.explain(step))
-    for part in ("2 traces", "x: float32[2]", "`settings['<b>']` changed", "Compiled by XLA", "Print has no compiled form"):
+    for part in (
+        "2 traces",
+        "x: float32[2]",
+        "`settings['<b>']` changed",
+        "Compiled by XLA",
+        "Print has no compiled form",
+    ):
         assert part in text
     assert "<b>" not in tf.explain(step)._repr_html_()
 

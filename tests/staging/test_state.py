@@ -28,7 +28,9 @@ def test_each_kind_of_read_is_guarded(monkeypatch):
         offset = 0.0
 
     def total(x):
-        return x * RATE + cell + tf.reduce_sum(array) + settings["scale"] + sum(numbers) + Config.offset + Config().offset
+        return (
+            x * RATE + cell + tf.reduce_sum(array) + settings["scale"] + sum(numbers) + Config.offset + Config().offset
+        )
 
     function = staged(total)
     changes = [
@@ -87,7 +89,9 @@ def test_a_changed_tensor_is_an_input_and_appending_is_not_guarded():
 
 def test_containers_of_every_kind_are_changed_as_in_eager_code():
     def run(stage):
-        state = types.SimpleNamespace(recent=collections.deque(maxlen=2), seen=set(), sums=collections.defaultdict(float))
+        state = types.SimpleNamespace(
+            recent=collections.deque(maxlen=2), seen=set(), sums=collections.defaultdict(float)
+        )
         stack, given = [], {}
 
         def change(x, out):

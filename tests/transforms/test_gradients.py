@@ -5,7 +5,9 @@ import pytest
 
 import tenfold as tf
 
-MODES = pytest.mark.parametrize("stage", [lambda f: f, tf.function, tf.function(jit_compile=True)], ids=["eager", "staged", "compiled"])
+MODES = pytest.mark.parametrize(
+    "stage", [lambda f: f, tf.function, tf.function(jit_compile=True)], ids=["eager", "staged", "compiled"]
+)
 
 
 @MODES

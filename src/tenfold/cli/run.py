@@ -25,15 +25,16 @@ def main(arguments: Sequence[str]) -> int:
     """Runs the program that `arguments` name. Where the system can replace a process, this does not return."""
     parser = argparse.ArgumentParser(
         prog="tenfold run",
-        usage="%(prog)s [-h] [python options] (script.py | -m module | -c code | -) [argument ...]",
+        usage="%(prog)s [-h] [--explain] [python options] (script.py | -m module | -c code | -) [argument ...]",
         description="Runs a program as `python` does. In it, and in the Python processes that it starts, "
         "`import tensorflow` gives tenfold.",
         epilog="Python's own one-letter options, such as -u, -i and -W, are passed on.",
         allow_abbrev=False,
     )
+    parser.add_argument("--explain", action="store_true", help="at exit, say how each staged function ran")
     options, program = _split(arguments)
     # Long options are tenfold's, and one-letter options are Python's.
-    parser.parse_args([option for option in options if option.startswith("--") or option == "-h"])
+    own = parser.parse_args([option for option in options if option.startswith("--") or option == "-h"])
     python_options = [option for option in options if not option.startswith("--")]
     if refused := _ISOLATING.intersection(python_options):
         parser.error(f"Python cannot start with the alias under {min(refused)}. Call `tenfold.install()` instead.")
@@ -42,7 +43,8 @@ def main(arguments: Sequence[str]) -> int:
 
     # Those of `python -u -m tenfold run ...` were meant for the program too.
     inherited = [option for option in _split(sys.orig_argv[1:])[0] if option not in _ISOLATING]
-    return _become([sys.executable, *inherited, *python_options, *program], _environment())
+    environment = _environment() | ({"TENFOLD_EXPLAIN": "1"} if own.explain else {})
+    return _become([sys.executable, *inherited, *python_options, *program], environment)
 
 
 def _split(arguments: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -37,8 +37,11 @@ def counted_turns(body: Graph, initial: Sequence[Tensor], proceed: Tensor, limit
 
 
 def _source(tensor: SymbolicTensor) -> SymbolicTensor:
-    while tensor.node is not None and tensor.node.op is Identity:
-        tensor = tensor.node.inputs[0]
+    """Looks through copies, and casts between index dtypes, which a Python counter goes through."""
+    while (node := tensor.node) is not None and node.op in (Identity, casting.Cast):
+        if node.op is casting.Cast and not dtypes.INDEX.issuperset([tensor.dtype, node.inputs[0].dtype]):
+            break
+        tensor = node.inputs[0]
     return tensor
 
 

@@ -21,6 +21,8 @@ from tenfold.runtime.lowering import Check, Lowering, NeedsMoreDetails, Slot
 _IN_PLACE_LOOPS = ("xla_cpu_copy_insertion_use_region_analysis", True)
 # These fusions lose NaN in large reductions, and make the gradients of convolutions several times slower.
 _NO_LIBRARY_FUSIONS = ("xla_cpu_experimental_ynn_fusion_type", "")
+# These rewrites change results by more than rounding: `log(exp(x))` would be `x`, and `0 * inf` could be 0.
+_NO_ALGEBRA = ("xla_disable_hlo_passes", "algsimp")
 
 
 @functools.cache
@@ -34,7 +36,7 @@ def _is_supported(option: str, value: Any) -> bool:
 
 def _compiler_options(graph: Graph) -> dict[str, Any]:
     updates_in_loop = any(inner.op.update for node in graph.walk() if node.op is Loop for inner in node.walk())
-    wanted = [_NO_LIBRARY_FUSIONS, *([_IN_PLACE_LOOPS] if updates_in_loop else [])]
+    wanted = [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA, *([_IN_PLACE_LOOPS] if updates_in_loop else [])]
     return {option: value for option, value in wanted if _is_supported(option, value)}
 
 

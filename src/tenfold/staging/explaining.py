@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import html
+import os
+import sys
 import types
-import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,14 +15,8 @@ from tenfold.graph.graph import Const
 from tenfold.runtime.partition import reasons_for_host
 from tenfold.staging.journal.places import cell_value
 
-_functions: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-# Once something will report on every function, they and their objects' traces are kept until then.
-_kept: list[Any] | None = None
-
-
-def register(function: Any) -> None:
-    _functions[id(function)] = function
-    keep(function)
+# `tenfold run --explain` sets this. Functions and their traces are then kept until the exit.
+_kept: list[Any] | None = [] if os.environ.get("TENFOLD_EXPLAIN") == "1" else None
 
 
 def keep(value: Any) -> None:
@@ -28,9 +24,11 @@ def keep(value: Any) -> None:
         _kept.append(value)
 
 
-def keep_everything() -> None:
-    global _kept
-    _kept = list(_functions.values())
+@atexit.register
+def _explain_all() -> None:
+    for function in _kept or ():
+        if hasattr(function, "stagers") and any(stager.events for stager in function.stagers()):
+            print(explain(function), file=sys.stderr)
 
 
 class Explanation:
@@ -86,10 +84,6 @@ def _explain(function: Any) -> Explanation:
     title = f"{getattr(function, '__qualname__', function.name)}: {_count(traces, 'trace')}"
     entries = [(_heading(event), list(_details(event))) for event in events]
     return Explanation(title + (f", {_count(fallbacks, 'fallback')} to eager" if fallbacks else ""), entries)
-
-
-def explain_all() -> list[Explanation]:
-    return [explain(each) for each in list(_functions.values()) if any(stager.events for stager in each.stagers())]
 
 
 def _count(number: int, noun: str) -> str:

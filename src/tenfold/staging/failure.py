@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import traceback
 import warnings
 from typing import Any, NoReturn
 
 from tenfold.core.context import context
 from tenfold.core.source import SourceLine, user_line
+from tenfold.staging.conversion.origins import blamed
 
 
 class StagingError(Exception):
@@ -27,7 +29,8 @@ class StagingWarning(UserWarning):
 
 def cannot_stage(reason: str) -> NoReturn:
     """Stop the trace. The journal remembers why, so that no `except` on the way out can hide it."""
-    error = StagingError(reason, user_line())
+    frames = traceback.walk_stack(None)
+    error = StagingError(reason, blamed(SourceLine(f.f_code.co_filename, line, f.f_code.co_name) for f, line in frames))
     if context.journal is not None and context.journal.failure is None:
         context.journal.failure = error
     raise error

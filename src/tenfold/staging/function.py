@@ -126,7 +126,7 @@ class Function(_Staged):
         self._stager = Stager()
         self._by_instance: dict[int, tuple[Any, Stager]] = {}
         self._parameters = {bound: Parameters(python_function, bound) for bound in (False, True)}
-        explaining.register(self)
+        explaining.keep(self)
 
     @property
     def _function(self) -> Function:  # type: ignore[override]
@@ -182,6 +182,7 @@ class Function(_Staged):
             except TypeError:
                 held = instance
             table.setdefault(key, (held, Stager()))
+            explaining.keep(instance)
         return Method(self, instance, table[key][1])
 
     def __reduce__(self) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import gc
 from collections.abc import Callable, Sequence
@@ -23,7 +24,7 @@ from tenfold.staging.journal.journal import Journal, journalling
 from tenfold.staging.journal.places import UNBOUND, Contents, End, Place
 from tenfold.staging.journal.reading import History, Reader
 from tenfold.staging.tracebacks import last_user_line
-from tenfold.staging.values.forms import Decoder, Form, TensorForm, is_fixed
+from tenfold.staging.values.forms import Decoder, Form, TensorForm
 from tenfold.staging.values.joining import CallDescriber
 from tenfold.staging.values.number import kind_of
 from tenfold.staging.values.stand_ins import Choice, Run, StagedText
@@ -41,6 +42,17 @@ class _Store:
     name: Any
     owner: Form
     value: Form
+    # The variables without which it must not be made, since a branch that was not taken may have made them.
+    needs: Sequence[Any]
+
+    def carry_out(self, source: Decoder, unconditionally: bool = False) -> None:
+        place, value = self.kind(self.owner.decode(source), self.name), self.value.decode(source)
+        if not unconditionally and any(cell.value is None for cell in self.needs):
+            return
+        if isinstance(place, End):
+            list.extend(place.owner, value)
+        else:
+            place.set(value)
 
 
 class Trace:
@@ -93,12 +105,14 @@ class Trace:
         self._result = describer.form(result)
         outputs = self._result.encode(result)
         self._stores = []
-        for place, value in journal.changes().values():
+        for key, (place, value) in journal.changes().items():
             if journal.is_outside(place.owner):
                 if isinstance(place, Contents | End):
                     journal.adopt(value)
-                self._stores.append(_Store(type(place), place.name, describer.form(place.owner), describer.form(value)))
-                outputs += self._stores[-1].value.encode(value)
+                needs = [cell for cells, keys in journal.builds if key in keys for cell in cells]
+                store = _Store(type(place), place.name, describer.form(place.owner), describer.form(value), needs)
+                self._stores.append(store)
+                outputs += store.value.encode(value)
         graph.set_outputs(outputs)
 
     def _finish(self, traced: Graph) -> None:
@@ -145,32 +159,26 @@ class Trace:
         return outputs[0] if self._is_plain else self._conclude(outputs, exports)
 
     def _conclude(self, outputs: Sequence[Tensor], exports: Sequence[Any]) -> Any:
+        if self._created:
+            self._initialise_the_rest()
         for stray, value in zip(reversed(self._strays), reversed(outputs), strict=False):
             strays.heal(stray, value)
         self._strays = []
         source = Decoder(outputs, exports)
         result = self._result.decode(source)
-        stores = [
-            (store.kind(store.owner.decode(source), store.name), store.value.decode(source)) for store in self._stores
-        ]
-        built = self._initialised_all()
-        for store, (place, value) in zip(self._stores, stores, strict=True):
-            if built or not is_fixed(store.value):
-                _carry_out(place, value)
+        for store in self._stores:
+            store.carry_out(source)
         if result is UNBOUND:
             raise UnboundLocalError("The function returns a variable that was never assigned.")
         return result
 
-    def _initialised_all(self) -> bool:
-        """A variable made in a branch that was not taken still needs a value. If it can get none, it is not kept."""
+    def _initialise_the_rest(self) -> None:
+        """A variable made in a branch that was not taken still gets its value, unless that depends on the data."""
         created, self._created = self._created, []
-        try:
-            for cell in created:
+        for cell in created:
+            with contextlib.suppress(errors.FailedPreconditionError):
                 cell.read()
-                cell.initialise = None
-        except errors.FailedPreconditionError:
-            return False
-        return True
+            cell.initialise = None
 
     @property
     def builds(self) -> bool:
@@ -182,18 +190,11 @@ class Trace:
         source = Decoder((), exports)
         for store in self._stores:
             if not store.value.leaves():
-                _carry_out(store.kind(store.owner.decode(source), store.name), store.value.decode(source))
+                store.carry_out(source, unconditionally=True)
 
     def structured_outputs(self) -> Any:
         """The function's result, made of the graph's tensors."""
         return self._result.decode(Decoder(self.graph.outputs))
-
-
-def _carry_out(place: Place, value: Any) -> None:
-    if isinstance(place, End):
-        list.extend(place.owner, value)
-    else:
-        place.set(value)
 
 
 def as_result(value: Any, journal: Journal) -> Any:

@@ -7,7 +7,7 @@ import types
 
 from tenfold.core.source import SourceLine
 from tenfold.staging.conversion.converting import is_block
-from tenfold.staging.conversion.origins import is_own_file
+from tenfold.staging.conversion.origins import blamed, is_own_file
 
 _settings = {"filter": os.environ.get("TENFOLD_TRACEBACK") != "full"}
 
@@ -50,8 +50,5 @@ def filtered(traceback: types.TracebackType | None) -> types.TracebackType | Non
 
 
 def last_user_line(traceback: types.TracebackType | None) -> SourceLine | None:
-    entries = _user_entries(traceback)
-    if not entries:
-        return None
-    code = entries[-1].tb_frame.f_code
-    return SourceLine(code.co_filename, entries[-1].tb_lineno, code.co_name)
+    codes = [(entry.tb_frame.f_code, entry.tb_lineno) for entry in reversed(_user_entries(traceback))]
+    return blamed(SourceLine(code.co_filename, line, code.co_name) for code, line in codes)

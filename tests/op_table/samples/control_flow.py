@@ -1,5 +1,4 @@
 import numpy as np
-
 from op_table.sample import Sample, floats, ints, normal
 
 ROWS, VECTOR = normal(4, 3), normal(3)
@@ -10,7 +9,9 @@ def halve_until_small(tf, x):
 
 
 def grow(tf, x):
-    loop = tf.while_loop(lambda v: tf.size(v) < 10, lambda v: (tf.concat([v, v * v], 0),), (x,), (tf.TensorShape([None]),))
+    loop = tf.while_loop(
+        lambda v: tf.size(v) < 10, lambda v: (tf.concat([v, v * v], 0),), (x,), (tf.TensorShape([None]),)
+    )
     return loop[0]
 
 
@@ -54,25 +55,70 @@ def jacobians(tf, x):
 
 
 SAMPLES = [
-    Sample("cond", lambda tf, x: tf.cond(x[0] > 0, lambda: x * tf.sin(x), lambda: -x), [floats([1, 2])], lambda x: x * np.sin(x)),
-    Sample("case", lambda tf, x: tf.case([(x[0] > 5, lambda: x), (x[0] > 0, lambda: x * x)], lambda: -x), [floats([1, 2])], [1, 4]),
-    Sample("switch_default", lambda tf, x, i: tf.switch_case(i, [lambda: x, lambda: -x], lambda: x * x), [VECTOR, ints(7)], VECTOR**2),
+    Sample(
+        "cond",
+        lambda tf, x: tf.cond(x[0] > 0, lambda: x * tf.sin(x), lambda: -x),
+        [floats([1, 2])],
+        lambda x: x * np.sin(x),
+    ),
+    Sample(
+        "case",
+        lambda tf, x: tf.case([(x[0] > 5, lambda: x), (x[0] > 0, lambda: x * x)], lambda: -x),
+        [floats([1, 2])],
+        [1, 4],
+    ),
+    Sample(
+        "switch_default",
+        lambda tf, x, i: tf.switch_case(i, [lambda: x, lambda: -x], lambda: x * x),
+        [VECTOR, ints(7)],
+        VECTOR**2,
+    ),
     Sample("while_until_small", halve_until_small, [VECTOR], compiles=False),
     Sample("while_growing", grow, [floats([0.5, 2, 1])], compiles=False),
     Sample("array_in_counted_loop", running_sums, [ROWS], np.cumsum(ROWS**2, 0)),
-    Sample("array_that_grows", lambda tf, x: running_sums(tf, x, size=0, dynamic_size=True), [ROWS], np.cumsum(ROWS**2, 0), compiles=False),
+    Sample(
+        "array_that_grows",
+        lambda tf, x: running_sums(tf, x, size=0, dynamic_size=True),
+        [ROWS],
+        np.cumsum(ROWS**2, 0),
+        compiles=False,
+    ),
     Sample("array_uneven", uneven, [floats([1, 2, 3])], [[1, 4, 9, 1, 2, 3], [4, 9]], compiles=False),
     Sample("array_reordered", reordered, [ROWS], [ROWS[[3, 0]], 4, ROWS[2]]),
-    Sample("array_past_the_end", lambda tf, x, i: tf.TensorArray(x.dtype, 2).write(i, x).stack(), [VECTOR, ints(2)], raises="OutOfRangeError"),
+    Sample(
+        "array_past_the_end",
+        lambda tf, x, i: tf.TensorArray(x.dtype, 2).write(i, x).stack(),
+        [VECTOR, ints(2)],
+        raises="OutOfRangeError",
+    ),
     Sample("scan", lambda tf, x: tf.scan(lambda a, b: a * b, x), [ROWS], np.cumprod(ROWS, 0)),
-    Sample("scan_reversed", lambda tf, x, s: tf.scan(lambda a, b: a * b, x, s, reverse=True), [ROWS, VECTOR], np.cumprod(ROWS[::-1], 0)[::-1] * VECTOR),
-    Sample("folds", lambda tf, x: (tf.foldl(lambda a, b: a * b, x), tf.foldr(lambda a, b: a - b, x)), [ROWS], [ROWS.prod(0), ROWS[3] - ROWS[:3].sum(0)]),
+    Sample(
+        "scan_reversed",
+        lambda tf, x, s: tf.scan(lambda a, b: a * b, x, s, reverse=True),
+        [ROWS, VECTOR],
+        np.cumprod(ROWS[::-1], 0)[::-1] * VECTOR,
+    ),
+    Sample(
+        "folds",
+        lambda tf, x: (tf.foldl(lambda a, b: a * b, x), tf.foldr(lambda a, b: a - b, x)),
+        [ROWS],
+        [ROWS.prod(0), ROWS[3] - ROWS[:3].sum(0)],
+    ),
     Sample("map_fn", lambda tf, x, w: tf.map_fn(lambda row: row * w, x), [ROWS, VECTOR], ROWS * VECTOR),
-    Sample("vectorized_map", lambda tf, x, w: tf.vectorized_map(lambda row: tf.sin(row * w), x), [ROWS, VECTOR], np.sin(ROWS * VECTOR)),
+    Sample(
+        "vectorized_map",
+        lambda tf, x, w: tf.vectorized_map(lambda row: tf.sin(row * w), x),
+        [ROWS, VECTOR],
+        np.sin(ROWS * VECTOR),
+    ),
     Sample("custom_gradient", clipped_identity, [VECTOR], VECTOR**2, smooth=False),
-    Sample("recompute_grad", lambda tf, x: tf.recompute_grad(lambda y: y * tf.sin(y))(x), [VECTOR], VECTOR * np.sin(VECTOR)),
+    Sample(
+        "recompute_grad", lambda tf, x: tf.recompute_grad(lambda y: y * tf.sin(y))(x), [VECTOR], VECTOR * np.sin(VECTOR)
+    ),
     Sample("py_function", on_host, [VECTOR], VECTOR * np.sin(VECTOR), compiles=False),
-    Sample("numpy_function", lambda tf, x: tf.numpy_function(np.flip, [x], x.dtype), [ints([1, 2])], [2, 1], compiles=False),
+    Sample(
+        "numpy_function", lambda tf, x: tf.numpy_function(np.flip, [x], x.dtype), [ints([1, 2])], [2, 1], compiles=False
+    ),
     Sample("forward_mode", forward_derivative, [VECTOR], np.sin(VECTOR) + VECTOR * np.cos(VECTOR)),
     Sample("jacobians", jacobians, [normal(2, 3)]),
 ]

@@ -7,14 +7,16 @@ import functools
 import os
 import sys
 import sysconfig
+from collections.abc import Iterable
+
+from tenfold.core.source import SourceLine
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 _STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 # Packages that have no tensor control flow, and no state that a model's results depend on.
 _LEFT_ALONE = frozenset(
-    "numpy scipy jax jaxlib ml_dtypes pandas matplotlib PIL h5py google absl rich optree tree wrapt "
-    "_pytest pytest pluggy IPython ipykernel typing_extensions packaging".split()
+    ["numpy", "scipy", "jax", "jaxlib", "ml_dtypes", "pandas", "matplotlib", "PIL", "h5py", "google", "absl", "rich", "optree", "tree", "wrapt", "_pytest", "pytest", "pluggy", "IPython", "ipykernel", "typing_extensions", "packaging"]
 )
 
 
@@ -35,6 +37,12 @@ def origin_of(filename: str) -> Origin:
             package = parts[len(parts) - parts[::-1].index(folder)].removesuffix(".py")
             return Origin.LIBRARY if package in _LEFT_ALONE else Origin.INSTALLED
     return Origin.LIBRARY if filename.startswith(_STANDARD) else Origin.USER
+
+
+def blamed(lines: Iterable[SourceLine]) -> SourceLine | None:
+    """Of a stack's lines, innermost first: the user's own innermost one, or else an installed package's."""
+    ranked = sorted(lines, key=lambda line: origin_of(line.file).value)
+    return ranked[0] if ranked else None
 
 
 def is_own_file(filename: str) -> bool:

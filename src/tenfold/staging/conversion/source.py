@@ -6,6 +6,7 @@ import ast
 import copy
 import functools
 import linecache
+import sys
 import types
 import warnings
 from collections.abc import Iterator
@@ -18,13 +19,19 @@ Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 
 def definition_of(code: types.CodeType, module_globals: dict[str, Any]) -> tuple[Definition, str | None] | None:
     """A copy of the function's tree, and the name of the class around it. `None` if its source is lost or stale."""
-    source = "".join(linecache.getlines(code.co_filename, module_globals))
+    source = "".join(linecache.getlines(code.co_filename, module_globals)) or _command(code)
     found = [each for each in _definitions(source).get(code.co_firstlineno, ()) if _could_be(each[0], code)]
     if not found or (origin_of(code.co_filename) is Origin.USER and not _is_current(source, code)):
         return None
     # Of lambdas nested on one line, the innermost that holds all the instructions is the one.
     node, owner = min(found, key=lambda each: _extent(each[0]))
     return copy.deepcopy(node), owner
+
+
+def _command(code: types.CodeType) -> str:
+    """The program given to `python -c`, which is in no file."""
+    given = code.co_filename == "<string>" and sys.argv[:1] == ["-c"]
+    return sys.orig_argv[-len(sys.argv)] if given else ""
 
 
 @functools.lru_cache(256)

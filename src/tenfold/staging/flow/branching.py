@@ -130,10 +130,10 @@ def _keep_first_call_state(journal: Journal, outcome: Outcome, builds: bool) -> 
     for change in kept:
         describe(describer, *change)
     if builds or describer.met_new_object:
-        for key, (place, value) in list(outcome.changes.items()):
-            if is_first_call_state(place, describe(describer, place, value)):
-                put(journal, place, value)
-                del outcome.changes[key]
+        keys = [key for key, c in outcome.changes.items() if is_first_call_state(c.place, describe(describer, *c))]
+        for key in keys:
+            put(journal, *outcome.changes.pop(key))
+        journal.builds.append((list(outcome.created), set(keys)))
 
 
 def _join(journal: Journal, selector: Tensor, sides: Sequence[_Side], outcomes: Sequence[Outcome]) -> Any:

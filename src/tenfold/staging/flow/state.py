@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
+from tenfold.graph.graph import current_graph
 from tenfold.staging.failure import cannot_stage
 from tenfold.staging.journal.journal import Change, Journal, Scope
 from tenfold.staging.journal.places import UNBOUND, Contents, End, Local, Place
@@ -35,17 +36,21 @@ class Outcome(NamedTuple):
     result: Any
     changes: dict[Hashable, Change]
     scope: Scope
+    # The storage of the variables that it made.
+    created: Sequence[Any]
 
 
 def observe(journal: Journal, variables: Variables, function: Callable[[], Any]) -> Outcome:
     """Run `function`, note what it leaves in the live variables and in older objects, and undo that."""
+    created: list[Any] = current_graph().created  # type: ignore[union-attr]
+    before = len(created)
     with journal.scope() as scope:
         for place in variables.assigned:
             journal.touch(place)
         result = function()
         changes = journal.changes(scope.first_entry)
     dead = {place.key for place in variables.assigned} - {place.key for place in variables.live}
-    return Outcome(result, {key: change for key, change in changes.items() if key not in dead}, scope)
+    return Outcome(result, {key: change for key, change in changes.items() if key not in dead}, scope, created[before:])
 
 
 def describe(describer: Describer, place: Place, value: Any) -> Form:

@@ -30,9 +30,7 @@ _ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 _MAX_DEPTH = 32
 # Methods that change their container. The rest only read it.
 _CHANGING = frozenset(
-    "append appendleft extend extendleft insert pop popleft popitem remove clear sort reverse rotate update setdefault "
-    "move_to_end add discard difference_update intersection_update symmetric_difference_update "
-    "__setitem__ __delitem__ __iadd__ __imul__ __ior__ __iand__ __isub__ __ixor__ __init__".split()
+    ["append", "appendleft", "extend", "extendleft", "insert", "pop", "popleft", "popitem", "remove", "clear", "sort", "reverse", "rotate", "update", "setdefault", "move_to_end", "add", "discard", "difference_update", "intersection_update", "symmetric_difference_update", "__setitem__", "__delitem__", "__iadd__", "__imul__", "__ior__", "__iand__", "__isub__", "__ixor__", "__init__"]
 )
 
 

@@ -40,9 +40,11 @@ def _stepping(iterator: Any) -> Iterator[Any]:
 
 def refuse_outside_iterator(value: Any) -> None:
     journal, kind = context.journal, type(value)
-    if hasattr(kind, "__next__") and not hasattr(kind, "__tf_iterate__") and is_library_class(kind):
-        if journal.must_log(value):
-            cannot_stage("This takes items from an iterator that was made outside, which a graph cannot do again.")
+    if not hasattr(kind, "__next__") or hasattr(kind, "__tf_iterate__") or not is_library_class(kind):
+        return
+    read_from_outside = journal.reader is not None and journal.reader.known_path(value) is not None
+    if journal.must_log(value) and (read_from_outside or journal.born_since(value, 0)):
+        cannot_stage("This takes items from an iterator that was made outside, which a graph cannot do again.")
 
 
 def unpacked(value: Any, nesting: tuple[Any, ...]) -> Any:

@@ -109,12 +109,12 @@ def _unary(function: Callable[..., Any]) -> Any:
     return lambda self, *more: derive(function, self, *more)
 
 
-for _name in "add sub mul truediv floordiv mod pow lshift rshift and or xor".split():
+for _name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"]:
     setattr(HostScalar, f"__{_name}__", _binary(getattr(operator, f"__{_name}__"), False))
     setattr(HostScalar, f"__r{_name}__", _binary(getattr(operator, f"__{_name}__"), True))
-for _name in "lt le gt ge eq ne".split():
+for _name in ["lt", "le", "gt", "ge", "eq", "ne"]:
     setattr(HostScalar, f"__{_name}__", _binary(getattr(operator, _name), False))
 for _name, _function in {"round": round, "floor": math.floor, "ceil": math.ceil, "trunc": math.trunc}.items():
     setattr(HostScalar, f"__{_name}__", _unary(_function))
-for _name in "neg pos abs invert".split():
+for _name in ["neg", "pos", "abs", "invert"]:
     setattr(HostScalar, f"__{_name}__", _unary(getattr(operator, _name)))

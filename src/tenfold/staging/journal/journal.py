@@ -60,6 +60,8 @@ class Journal:
         self.folds_conditions = True
         # For each loop being staged: the limit that its body has set on its turns, if any.
         self.loop_limits: list[Any] = []
+        # For each side of a branch that built something: the variables that it made, and the places it kept them in.
+        self.builds: list[tuple[list[Any], set[Hashable]]] = []
         self._log: list[_Entry] = []
         self._written: set[Hashable] = set()
         # By identity. Each holds its object, so that the identity is not used again.
@@ -70,7 +72,7 @@ class Journal:
 
     def close(self) -> None:
         """Let go of everything, so that what the trace left behind can be told from what the journal holds."""
-        for table in (self._log, self._written, self._births, self._unguarded, self._ignored, self.held):
+        for table in (self._log, self._written, self._births, self._unguarded, self._ignored, self.held, self.builds):
             table.clear()
         if self.reader is not None:
             self.reader.close()

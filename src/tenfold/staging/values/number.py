@@ -119,8 +119,8 @@ def _division_by_zero(*ignored: Any) -> Exception:
     return ZeroDivisionError("division by zero")
 
 
-for _name in "add sub mul truediv floordiv mod pow and or xor".split():
+for _name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"]:
     setattr(StagedNumber, f"__{_name}__", _method(_name, False))
     setattr(StagedNumber, f"__r{_name}__", _method(_name, True))
-for _name in "lt le gt ge eq ne".split():
+for _name in ["lt", "le", "gt", "ge", "eq", "ne"]:
     setattr(StagedNumber, f"__{_name}__", _method(_name, False))
