@@ -56,6 +56,7 @@ from tenfold.ops.image.colour import (
     yiq_to_rgb,
     yuv_to_rgb,
 )
+from tenfold.ops.image.detections import combined_non_max_suppression, draw_bounding_boxes
 from tenfold.ops.image.geometry import (
     central_crop,
     crop_to_bounding_box,
@@ -80,6 +81,7 @@ __all__ = [
     "adjust_jpeg_quality",
     "adjust_saturation",
     "central_crop",
+    "combined_non_max_suppression",
     "convert_image_dtype",
     "crop_and_resize",
     "crop_to_bounding_box",
@@ -90,6 +92,7 @@ __all__ = [
     "decode_jpeg",
     "decode_png",
     "decode_webp",
+    "draw_bounding_boxes",
     "encode_jpeg",
     "encode_png",
     "extract_jpeg_shape",
