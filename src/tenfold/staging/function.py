@@ -129,7 +129,7 @@ class Function(_Staged):
         explaining.keep(self)
 
     @property
-    def _function(self) -> Function:  # type: ignore[override]
+    def _function(self) -> Function:
         return self
 
     def parameters(self, bound: bool) -> Parameters:
@@ -275,4 +275,4 @@ def function(
         "reduce_retracing": bool(reduce_retracing or experimental_relax_shapes),
         "strict": strict,
     }
-    return functools.partial(Function, **options) if func is None else Function(func, **options)  # type: ignore[arg-type]
+    return functools.partial(Function, **options) if func is None else Function(func, **options)

@@ -132,7 +132,7 @@ def while_loop(
         return convert_to_tensor(as_condition(test(*place.get()))), ()
 
     if context.graph is None:
-        for _ in range(int(limit)):  # type: ignore[call-overload]
+        for _ in range(int(limit)):
             if not as_condition(test(*place.get())):
                 break
             advance()

@@ -100,7 +100,7 @@ def _zip(*iterables: Any, strict: bool = False) -> Any:
     if staged:
         parts = [
             Indexed(len(p), lambda i, p=p: p.start + p.step * as_number(i)) if type(p) is range else p for p in parts
-        ]  # type: ignore[misc]
+        ]
     if not parts or not all(isinstance(part, Indexed | Stream) for part in parts):
         return zip(*parts, strict=strict)
     if any(isinstance(part, Stream) for part in parts):

@@ -138,7 +138,7 @@ def _chosen_item(items: Sequence[Any], index: Tensor) -> Any:
     """An item of a Python sequence, at an index that depends on a tensor."""
     count = len(items)
     fail_unless((index >= -count) & (index < count), lambda *ignored: IndexError("index out of range"))
-    return stage_branch(cast(index % max(count, 1), "int32"), [lambda each=each: each for each in items])  # type: ignore[misc]
+    return stage_branch(cast(index % max(count, 1), "int32"), [lambda each=each: each for each in items])
 
 
 def set_item(owner: Any, key: Any, value: Any) -> None:
