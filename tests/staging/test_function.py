@@ -168,6 +168,14 @@ def test_explain_gives_causes_tiers_and_host_ops():
 
 
 def test_run_explains_every_function_at_exit():
-    program = "import tensorflow as tf\ndef main():\n  @tf.function\n  def f(x): return x if x > 0 else -x\n  f(tf.constant(1))\nmain()"
+    program = """
+import tensorflow as tf
+def main():
+    @tf.function(strict=True)
+    def f(x):
+        return x if x > 0 else -x
+    f(tf.constant(1))
+main()
+"""
     done = python("-m", "tenfold", "run", "--explain", "-c", program)
     assert "f: 1 trace" in done.stderr

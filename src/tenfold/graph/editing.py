@@ -46,7 +46,7 @@ def nodes_behind(graph: Graph, targets: Iterable[SymbolicTensor], given: Collect
 def fingerprint(graph: Graph) -> Hashable:
     """A key that is equal for graphs which compute the same, by the same nodes, from the same lines."""
     numbers = {id(tensor): number for number, tensor in enumerate(graph.parameters)}
-    parts: list[Hashable] = [(t.dtype, t.dims, contents_key(t.operand.value)) for t in graph.parameters]
+    parts: list[Any] = [(t.dtype, t.dims, contents_key(t.operand.value)) for t in graph.parameters]
     for node in graph.nodes:
         if node.op is Const:
             attrs: Hashable = contents_key(node.attrs["value"].array)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tenfold.core.op import Effect
@@ -27,7 +27,7 @@ def simplified(graph: Graph) -> Graph:
 def _fold_and_share(graph: Graph) -> None:
     nodes, graph.nodes = graph.nodes, []
     replaced: dict[int, SymbolicTensor] = {}
-    seen: dict[Hashable, Sequence[SymbolicTensor]] = {}
+    seen: dict[Any, Sequence[SymbolicTensor]] = {}
 
     def fold(tensor: SymbolicTensor) -> bool:
         value = tensor.operand.value
@@ -64,7 +64,7 @@ def _fold_and_share(graph: Graph) -> None:
     graph.outputs = [replaced.get(id(tensor), tensor) for tensor in graph.outputs]
 
 
-def _attribute_key(item: tuple[str, Any]) -> Hashable:
+def _attribute_key(item: tuple[str, Any]) -> Any:
     name, value = item
     return name, id(value) if isinstance(value, EagerTensor) else value
 

@@ -48,7 +48,7 @@ def set_verbosity(level: int, alsologtostdout: bool = False) -> None:
 
 
 def do_not_convert(func: Callable[..., Any] | None = None) -> Any:
-    """Leave the control flow of `func` itself as Python's. Its reads and stores are still seen, and its callees converted."""
+    """Leave the control flow of `func` as Python's. Its reads and stores are still seen, and its callees converted."""
     if func is None:
         return do_not_convert
 

@@ -95,7 +95,7 @@ class ConcreteFunction:
                 staged = request.function if request.instance is None else request.function.__get__(request.instance)
                 return staged(*request.args, **request.kwargs)
             trace = self._trace
-            found = trace.check(request.flat.objects) if trace.check else ([], ())
+            found = trace.try_guards(request.flat.objects)
             if type(found) is not tuple or not trace.reusable:
                 trace = self._current()[0]
                 found = trace.inputs_for(request.flat.objects)
@@ -105,7 +105,7 @@ class ConcreteFunction:
             raise
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Request:
-        """Arguments go by position, by their own names or by their specs' names. Those with no tensors may be left out."""
+        """Arguments go by position, by name or by their specs' names. Those with no tensors may be left out."""
         expected = labelled(self._request)
         if len(args) > len(self._request.args):
             raise TypeError(f"`{self.name}` takes {len(self._request.args)} positional arguments, but got {len(args)}.")

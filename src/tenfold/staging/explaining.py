@@ -47,10 +47,14 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         items = "".join(
-            f"<li><code>{html.escape(heading)}</code><ul>{''.join(f'<li>{html.escape(d)}</li>' for d in details)}</ul></li>"
+            f"<li><code>{html.escape(heading)}</code><ul>{_list_items(details)}</ul></li>"
             for heading, details in self.entries
         )
         return f"<div><strong>{html.escape(self.title)}</strong><ul>{items}</ul></div>"
+
+
+def _list_items(texts: list[str]) -> str:
+    return "".join(f"<li>{html.escape(text)}</li>" for text in texts)
 
 
 def explain(function: Any) -> Explanation:

@@ -266,7 +266,8 @@ def function(
     """
     if experimental_implements or experimental_attributes or experimental_follow_type_hints:
         raise NotImplementedError(
-            "`experimental_implements`, `experimental_attributes` and `experimental_follow_type_hints` are not supported."
+            "`experimental_implements`, `experimental_attributes` and `experimental_follow_type_hints` "
+            "are not supported."
         )
     options = {
         "input_signature": _checked_signature(input_signature),

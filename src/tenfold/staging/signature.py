@@ -87,7 +87,7 @@ class Flattened:
         # The positions, among those, of Python numbers, and of objects that are keyed by identity.
         self.numbers: list[int] = []
         self.watched: list[int] = []
-        key: list[Hashable] = []
+        key: list[Any] = []
         for value in args:
             if type(value) is EagerTensor:
                 self.tensors.append(value)
@@ -99,7 +99,7 @@ class Flattened:
             self._add(kwargs[name], key, 0)
         self.key = tuple(key)
 
-    def _add(self, value: Any, key: list[Hashable], depth: int) -> None:
+    def _add(self, value: Any, key: list[Any], depth: int) -> None:
         kind = classify(value)
         if kind is Kind.TENSOR:
             self.tensors.append(value if isinstance(value, Tensor | TensorSpec) else convert_to_tensor(value))

@@ -108,10 +108,10 @@ class Stager:
                 if variant.eager and not concrete and not function.is_strict():
                     return None, [], ()
                 for trace in variant.traces:
-                    found = trace.check(flat.objects) if trace.check else ([], ())
+                    found = trace.try_guards(flat.objects)
                     if type(found) is tuple:
                         variant.traces = [trace, *(other for other in variant.traces if other is not trace)]
-                        return trace, *found
+                        return trace, found[0], found[1]
                     variant.last_miss = variant.last_miss if trace is not variant.traces[0] else trace.reasons[found]
                 try:
                     trace = self._trace(request, family, variant)

@@ -45,7 +45,7 @@ def dismantle(graph: Graph) -> list[weakref.ref[SymbolicTensor]]:
     """Cut the links between the tensors of a graph that has been copied, so that only strays stay alive."""
     tensors = tensors_of(graph)
     for tensor in tensors:
-        tensor.made_at, tensor.node = tensor.node and tensor.node.source, None
+        tensor.made_at, tensor.node = tensor.node.source if tensor.node else None, None
     graph.clear()
     return [weakref.ref(tensor) for tensor in tensors]
 

@@ -144,9 +144,13 @@ class Trace:
         self._strays = list(found.values())
         graph.outputs += [copies[position] for position in found]
 
+    def try_guards(self, objects: Sequence[Any]) -> Any:
+        """The pair of extra inputs and exported values if the guards hold, and else the number of one that fails."""
+        return self.check(objects) if self.check else ([], ())
+
     def inputs_for(self, objects: Sequence[Any]) -> tuple[list[Tensor], Sequence[Any]]:
         """What the guards give for the call that this was traced in, even if they hold no longer."""
-        found = self.check(objects) if self.check else ([], ())
+        found = self.try_guards(objects)
         if type(found) is tuple:
             return found
         # Code that the journal cannot see has changed what the trace read.

@@ -67,8 +67,8 @@ def _expose(node: Node, number: int, tensor: SymbolicTensor) -> Tensor:
             return result
     column = [tensor if position == number else None for position in range(len(node.subgraphs))]
     joined = join_results(node.subgraphs, column, stretchy=False)
-    for graph, output in zip(node.subgraphs, joined, strict=True):
-        graph.outputs.append(graph.local(output))
+    for graph, given in zip(node.subgraphs, joined, strict=True):
+        graph.outputs.append(graph.local(given))
     node.attrs["stretchy"] |= {len(node.outputs)}
     shape = functools.reduce(shapes.widen, [output.dims for output in joined])
     node.outputs.append(SymbolicTensor(node.outputs[0].graph, node, Operand(tensor.dtype, shape)))

@@ -35,7 +35,7 @@ def _live_before(statements: Sequence[ast.stmt], live: set[str], always: set[str
 
 def _live_before_statement(node: Any, after: set[str], always: set[str]) -> set[str]:
     if isinstance(node, ast.If):
-        node.assigned, node.live = bound_names([*node.body, *node.orelse]), after | always
+        vars(node).update(assigned=bound_names([*node.body, *node.orelse]), live=after | always)
         return (
             used_names([node.test]) | _live_before(node.body, after, always) | _live_before(node.orelse, after, always)
         )

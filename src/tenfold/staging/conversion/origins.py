@@ -16,7 +16,30 @@ _STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "pla
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 # Packages that have no tensor control flow, and no state that a model's results depend on.
 _LEFT_ALONE = frozenset(
-    ["numpy", "scipy", "jax", "jaxlib", "ml_dtypes", "pandas", "matplotlib", "PIL", "h5py", "google", "absl", "rich", "optree", "tree", "wrapt", "_pytest", "pytest", "pluggy", "IPython", "ipykernel", "typing_extensions", "packaging"]
+    [
+        "numpy",
+        "scipy",
+        "jax",
+        "jaxlib",
+        "ml_dtypes",
+        "pandas",
+        "matplotlib",
+        "PIL",
+        "h5py",
+        "google",
+        "absl",
+        "rich",
+        "optree",
+        "tree",
+        "wrapt",
+        "_pytest",
+        "pytest",
+        "pluggy",
+        "IPython",
+        "ipykernel",
+        "typing_extensions",
+        "packaging",
+    ]
 )
 
 

@@ -169,7 +169,7 @@ class Rewriter(ExpressionRewriter):
 
 
 def _nesting(target: ast.AST) -> Any:
-    """For each part of a target that is unpacked: its own nesting, `None` for a plain one, and `...` for a starred one."""
+    """For each part of an unpacked target: its own nesting, `None` if it is plain, and `...` if it is starred."""
     if isinstance(target, ast.Tuple | ast.List):
         return tuple(map(_nesting, target.elts))
     return ... if isinstance(target, ast.Starred) else None

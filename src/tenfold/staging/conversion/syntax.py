@@ -20,7 +20,7 @@ def load(name: str) -> ast.Name:
 
 
 def assign(name: str, value: Any) -> ast.Assign:
-    return ast.Assign([ast.Name(name, ast.Store())], value if isinstance(value, ast.AST) else ast.Constant(value))
+    return ast.Assign([ast.Name(name, ast.Store())], value if isinstance(value, ast.expr) else ast.Constant(value))
 
 
 def hook(name: str, *arguments: Any) -> ast.Call:
@@ -84,7 +84,7 @@ def suspends(*nodes: ast.AST) -> bool:
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
-    names = set()
+    names: set[Any] = set()
     for node in in_scope(nodes):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             names.add(node.id)

@@ -50,7 +50,7 @@ def converted_method(value: Any, name: str) -> Callable[..., Any] | None:
     return functools.partial(calls.invoke, method, value) if calls.is_convertible(method) else None
 
 
-def staged_list(items: list[Any]) -> StagedList:
+def staged_list(items: Any) -> StagedList:
     return StagedList(Describer(context.journal), context.journal.read_contents(items))
 
 
@@ -238,7 +238,10 @@ def set_plain_attribute(owner: Any, name: str, value: Any = UNBOUND) -> None:
         tracked = _is_users(owner)
     else:
         tracked = _holds_user_state(owner) or isinstance(owner, TensorLike | CompositeTensor)
-    return journal.write(place, value) if tracked else place.set(value)
+    if tracked:
+        journal.write(place, value)
+    else:
+        place.set(value)
 
 
 def load_global(namespace: dict[str, Any], name: str) -> Any:
@@ -269,7 +272,10 @@ def load_cell(mention: Any) -> Any:
 def write(place: Place, value: Any) -> None:
     if value is UNBOUND and place.get() is UNBOUND:
         raise NameError(f"name {place.name!r} is not defined")
-    return place.set(value) if context.journal is None else context.journal.write(place, value)
+    if context.journal is None:
+        place.set(value)
+    else:
+        context.journal.write(place, value)
 
 
 def enter(mention: Any, *collected: Any) -> None:

@@ -98,9 +98,7 @@ def _zip(*iterables: Any, strict: bool = False) -> Any:
     parts = [_as_sequence(each) for each in iterables]
     staged = [part for part in parts if isinstance(part, Indexed | Stream)]
     if staged:
-        parts = [
-            Indexed(len(p), lambda i, p=p: p.start + p.step * as_number(i)) if type(p) is range else p for p in parts
-        ]
+        parts = [_counting(part) if type(part) is range else part for part in parts]
     if not parts or not all(isinstance(part, Indexed | Stream) for part in parts):
         return zip(*parts, strict=strict)
     if any(isinstance(part, Stream) for part in parts):
@@ -111,6 +109,10 @@ def _zip(*iterables: Any, strict: bool = False) -> Any:
     return Indexed(
         functools.reduce(arithmetic.minimum, lengths), lambda position: tuple(item(position) for item in items)
     )
+
+
+def _counting(numbers: range) -> Indexed:
+    return Indexed(len(numbers), lambda position: numbers.start + numbers.step * as_number(position))
 
 
 def _fetch_together(parts: Sequence[Any], index: Tensor) -> tuple[Tensor, Any]:

@@ -33,7 +33,7 @@ def is_convertible(function: Any) -> bool:
     return type(function) is types.FunctionType and origin_of(function.__code__.co_filename) is not Origin.LIBRARY
 
 
-def converted(function: types.FunctionType, control_flow: bool = True) -> Callable[..., Any]:
+def converted(function: Any, control_flow: bool = True) -> Callable[..., Any]:
     """The converted form of a Python function that conversion reaches."""
     from tenfold.staging.hooks import table
 
@@ -174,7 +174,8 @@ def _call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_
         )
     override = builtins.OVERRIDES.get(function) if isinstance(function, _OVERRIDABLE) else None
     if override is not builtins.OVERRIDES[print] and (choice := _find_choice((args, kwargs))) is not None:
-        return distribute(choice, lambda option: _call(function, *_replaced((args, kwargs), choice, option), is_users))
+        given = args, kwargs
+        return distribute(choice, lambda option: _call(function, *_replaced(given, choice, option), is_users=is_users))  # type: ignore[misc]
     if is_users:
         impurity.refuse_if_impure(function, owner, args)
     if override is not None and (result := override(*args, **kwargs)) is not NotImplemented:

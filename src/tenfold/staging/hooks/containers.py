@@ -30,7 +30,38 @@ _ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 _MAX_DEPTH = 32
 # Methods that change their container. The rest only read it.
 _CHANGING = frozenset(
-    ["append", "appendleft", "extend", "extendleft", "insert", "pop", "popleft", "popitem", "remove", "clear", "sort", "reverse", "rotate", "update", "setdefault", "move_to_end", "add", "discard", "difference_update", "intersection_update", "symmetric_difference_update", "__setitem__", "__delitem__", "__iadd__", "__imul__", "__ior__", "__iand__", "__isub__", "__ixor__", "__init__"]
+    [
+        "append",
+        "appendleft",
+        "extend",
+        "extendleft",
+        "insert",
+        "pop",
+        "popleft",
+        "popitem",
+        "remove",
+        "clear",
+        "sort",
+        "reverse",
+        "rotate",
+        "update",
+        "setdefault",
+        "move_to_end",
+        "add",
+        "discard",
+        "difference_update",
+        "intersection_update",
+        "symmetric_difference_update",
+        "__setitem__",
+        "__delitem__",
+        "__iadd__",
+        "__imul__",
+        "__ior__",
+        "__iand__",
+        "__isub__",
+        "__ixor__",
+        "__init__",
+    ]
 )
 
 
@@ -186,7 +217,8 @@ def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, An
 
 
 def _native(owner: Any, name: str) -> Callable[..., Any]:
-    return native(type(owner), name).__get__(owner)
+    kind: Any = type(owner)
+    return native(kind, name).__get__(owner)
 
 
 def _get(journal: Journal, owner: Any, key: Any, default: Any = None) -> Any:

@@ -14,7 +14,26 @@ from tenfold.staging.hooks import containers, iteration
 from tenfold.staging.journal.places import UNBOUND
 
 _IMPURE_MODULES = frozenset(
-    ["random", "_random", "secrets", "uuid", "time", "io", "_io", "posix", "nt", "os", "shutil", "tempfile", "socket", "subprocess", "queue", "_queue", "sqlite3", "numpy.random"]
+    [
+        "random",
+        "_random",
+        "secrets",
+        "uuid",
+        "time",
+        "io",
+        "_io",
+        "posix",
+        "nt",
+        "os",
+        "shutil",
+        "tempfile",
+        "socket",
+        "subprocess",
+        "queue",
+        "_queue",
+        "sqlite3",
+        "numpy.random",
+    ]
 )
 _PURE_NAMES = frozenset({"fspath", "getenv", "cpu_count", "getpid", "StringIO", "BytesIO", "strftime"})
 _IMPURE_NAMES = {

@@ -65,8 +65,9 @@ def binary(name: str, x: Any, y: Any) -> Any:
     if (method := access.converted_method(x, _METHODS[name][0])) and not _right_goes_first(x, y):
         if (result := method(y)) is not NotImplemented:
             return result
-    elif (method := access.converted_method(y, _METHODS[name][1])) and type(x) in (int, float):
-        if (result := method(x)) is not NotImplemented:
+    elif type(x) in (int, float) and (method := access.converted_method(y, _METHODS[name][1])):
+        result = method(x)
+        if result is not NotImplemented:
             return result
     if name == "Add" and type(x) is list and type(y) is list:
         return access.made([*context.journal.read_contents(x), *context.journal.read_contents(y)])

@@ -139,13 +139,13 @@ def _attempt(stage: Callable[[], None]) -> bool:
 def _for_in_python(items: Any, body: Block, stopped: Any, variables: Callable[[], Variables]) -> None:
     iterator, unrolled = iter(items), 0
     for position, each in enumerate(iterator):
-        go_on = True if stopped is None else as_condition(not_(stopped()))
+        go_on: Any = True if stopped is None else as_condition(not_(stopped()))
         if go_on is True:
             _run(body, each)
         else:
-            if not unrolled and (rest := _rest_of(items, position, each)) is not None:
-                if _attempt(functools.partial(_stage_for, rest, body, stopped, variables())):
-                    return
+            rest = None if unrolled else _rest_of(items, position, each)
+            if rest is not None and _attempt(functools.partial(_stage_for, rest, body, stopped, variables())):
+                return
             unrolled += 1
             if isinstance(iterator, types.GeneratorType) or unrolled > 8 * MAX_UNROLLED_AS_LAST_RESORT:
                 cannot_stage("A tensor decides when to stop taking items from a generator or an endless iterator.")

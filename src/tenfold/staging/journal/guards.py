@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import types
 import weakref
@@ -76,16 +77,14 @@ class Guards:
         """By identity, without keeping `value` alive if that can be helped."""
         condition = f"{path.code} is {{}}"
         if not isinstance(value, _LONG_LIVED):
-            try:
+            with contextlib.suppress(TypeError):
                 value, condition = weakref.ref(value), condition + "() is not None"
-            except TypeError:
-                pass
         self.require(condition.replace("{}", self.constant(value)), f"`{path.label}` changed")
 
     def require_equal(self, path: Path, value: Any) -> None:
         """By type and value, telling 0.0 from -0.0."""
         test = f"{path.code} == {self.constant(value)}"
-        if isinstance(value, float | np.floating) and not abs(value) > 0:
+        if isinstance(value, float | np.floating) and (value == 0 or math.isnan(value)):
             sign = f"copysign(1, {path.code}) == {math.copysign(1, value)}"
             test = f"{test} and {sign}" if value == 0 else f"{path.code} != {path.code}"
         self.require(f"type({path.code}) is {self.constant(type(value))} and {test}", f"`{path.label}` changed")

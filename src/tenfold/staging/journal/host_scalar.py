@@ -105,7 +105,7 @@ def _binary(function: Callable[[Any, Any], Any], reflected: bool) -> Any:
     return method
 
 
-def _unary(function: Callable[..., Any]) -> Any:
+def _unary(function: Any) -> Any:
     return lambda self, *more: derive(function, self, *more)
 
 

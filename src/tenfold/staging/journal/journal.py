@@ -288,7 +288,7 @@ def _instance_values(value: Any) -> Any:
 
 
 def _count_when_held_once() -> int:
-    for item in [[]]:
+    for item in [object()]:
         return sys.getrefcount(item)
     raise AssertionError
 

@@ -43,7 +43,7 @@ class Place:
         self.owner, self.name = owner, name
 
     @property
-    def key(self) -> Hashable:
+    def key(self) -> Any:
         return type(self), id(self.owner), self.name
 
     def get(self) -> Any:
