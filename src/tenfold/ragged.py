@@ -5,10 +5,14 @@ from tenfold.ops.ragged.building import range_ as range
 from tenfold.ops.ragged.elementwise import map_flat_values
 from tenfold.ops.ragged.joining import stack, stack_dynamic_partitions
 from tenfold.ops.ragged.slicing import boolean_mask
+from tenfold.ops.sparse.crossing import ragged_cross as cross
+from tenfold.ops.sparse.crossing import ragged_cross_hashed as cross_hashed
 
 __all__ = [
     "boolean_mask",
     "constant",
+    "cross",
+    "cross_hashed",
     "map_flat_values",
     "range",
     "row_splits_to_segment_ids",

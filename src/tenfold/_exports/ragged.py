@@ -1,6 +1,6 @@
 """Top-level names."""
 
-from tenfold import ragged, sparse
+from tenfold import ragged, sets, sparse
 from tenfold.ops.ragged import functions as _functions
 from tenfold.ops.ragged import reducing as _reducing
 from tenfold.ops.ragged.ragged_tensor import RaggedTensor

@@ -24,6 +24,7 @@ from tenfold.ops.nn.convolution import (
     separable_conv2d,
 )
 from tenfold.ops.nn.ctc import ctc_loss
+from tenfold.ops.nn.ctc_decoding import ctc_beam_search_decoder, ctc_greedy_decoder
 from tenfold.ops.nn.dropout import dropout
 from tenfold.ops.nn.embedding import embedding_lookup
 from tenfold.ops.nn.losses import (
@@ -65,6 +66,7 @@ from tenfold.ops.nn.softmax import (
     softmax_cross_entropy_with_logits,
     sparse_softmax_cross_entropy_with_logits,
 )
+from tenfold.ops.nn.sparse_embedding import embedding_lookup_sparse, safe_embedding_lookup_sparse
 from tenfold.ops.searching import in_top_k
 from tenfold.ops.sorting import top_k
 
@@ -88,6 +90,8 @@ __all__ = [
     "conv_transpose",
     "convolution",
     "crelu",
+    "ctc_beam_search_decoder",
+    "ctc_greedy_decoder",
     "ctc_loss",
     "depth_to_space",
     "depthwise_conv2d",
@@ -96,6 +100,7 @@ __all__ = [
     "dropout",
     "elu",
     "embedding_lookup",
+    "embedding_lookup_sparse",
     "experimental",
     "gelu",
     "in_top_k",
@@ -117,6 +122,7 @@ __all__ = [
     "pool",
     "relu",
     "relu6",
+    "safe_embedding_lookup_sparse",
     "sampled_softmax_loss",
     "scale_regularization_loss",
     "selu",

@@ -1,4 +1,4 @@
-"""`SparseTensor` and its spec. Its operators are attached by `arithmetic`."""
+"""`SparseTensor` and its spec. Its operators are attached by `maths`."""
 
 from __future__ import annotations
 

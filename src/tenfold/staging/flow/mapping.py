@@ -13,6 +13,7 @@ from tenfold.core.tensor import Tensor
 from tenfold.ops import logic, shaping, stacking
 from tenfold.ops.identity import ensure_shape, stop_gradient
 from tenfold.ops.loop import Turn, loop
+from tenfold.staging.flow import irregular_rows
 from tenfold.staging.flow.functional import carried
 from tenfold.staging.flow.looping import LoopPlan, stage_loop
 from tenfold.staging.flow.state import Variables
@@ -80,22 +81,38 @@ def map_fn(
     fn_output_signature: Any = None,
 ) -> Any:
     """`fn` of each row of `elems`, stacked. `fn_output_signature` gives the dtypes or specs of what `fn` returns."""
-    rows, function = _rows_of(fn, elems), traced(fn)
+    leaves = nest.flatten(elems)
+    rows, function = _rows_of(fn, [irregular_rows.stand_in(leaf) for leaf in leaves]), traced(fn)
     signature = dtype if fn_output_signature is None else fn_output_signature
+    if signature is None and any(isinstance(leaf, irregular_rows.KINDS) for leaf in leaves):
+        signature = nest.map_structure(_spec_of_row, elems)
 
     def step(slices: Sequence[Tensor]) -> Any:
-        result = function(nest.pack_sequence_as(elems, slices))
+        result = function(nest.pack_sequence_as(elems, list(map(irregular_rows.row_of, leaves, slices))))
         if signature is None:
             return result
         if not nest.is_nested(signature):
-            return _as_declared(result, signature)
+            return [_as_declared(result, signature)]
         nest.assert_same_structure(signature, result, check_types=False)
-        return nest.pack_sequence_as(signature, list(map(_as_declared, nest.flatten(result), nest.flatten(signature))))
+        return list(map(_as_declared, nest.flatten(result), nest.flatten(signature)))
 
-    return _without_gradient(_over_rows(step, rows, Variables()), back_prop)
+    stacked = _over_rows(step, rows, Variables())
+    if signature is not None:
+        stacked = nest.pack_sequence_as(signature, list(map(_as_stacked, stacked, nest.flatten(signature))))
+    return _without_gradient(stacked, back_prop)
 
 
-def _as_declared(value: Any, declared: Any) -> Tensor:
+def _spec_of_row(x: Any) -> Any:
+    return x._type_spec._unbatch() if isinstance(x, irregular_rows.KINDS) else convert_to_tensor(x).dtype
+
+
+def _as_stacked(stacked: Any, declared: Any) -> Any:
+    return irregular_rows.from_blocks(stacked, declared) if isinstance(declared, irregular_rows.SPECS) else stacked
+
+
+def _as_declared(value: Any, declared: Any) -> Any:
+    if isinstance(declared, irregular_rows.SPECS):
+        return irregular_rows.to_blocks(value, declared)
     spec = declared if isinstance(declared, TensorSpec) else TensorSpec(None, declared)
     tensor = convert_to_tensor(value, dtype_hint=spec.dtype)
     if tensor.dtype is not spec.dtype:
