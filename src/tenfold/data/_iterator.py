@@ -1,0 +1,104 @@
+"""Iterators over datasets, eager and staged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tenfold.core import dtypes, nest
+from tenfold.core.context import context
+from tenfold.core.dispatch import apply
+from tenfold.core.specs import CompositeTensor, TensorSpec
+from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.data import _ops
+from tenfold.data._optional import Optional, VariantSpec
+from tenfold.data._structure import Structure
+from tenfold.staging.failure import cannot_stage
+
+# A trace never sees the end of an iterator. One that takes this many elements is a Python loop waiting for it.
+MAX_UNROLLED = 1024
+
+
+class Iterator(CompositeTensor):
+    """One pass over a dataset. Make one with `iter(dataset)`."""
+
+    def __init__(self, variant_tensor: Tensor, element_spec: Any) -> None:
+        self._variant_tensor = variant_tensor
+        self._structure = Structure.given(element_spec)
+        self._unrolled = (0, 0)
+
+    @property
+    def element_spec(self) -> Any:
+        """The specs of each element."""
+        return self._structure.spec
+
+    @property
+    def _type_spec(self) -> IteratorSpec:
+        return IteratorSpec(self._structure)
+
+    def __iter__(self) -> Iterator:
+        return self
+
+    def __next__(self) -> Any:
+        if context.graph is None:
+            element = self._variant_tensor.array.item().take()
+            if element is None:
+                raise StopIteration
+            return self._structure.value(element)
+        graph, count = self._unrolled
+        self._unrolled = id(context.graph), count + 1 if graph == id(context.graph) else 1
+        if self._unrolled[1] > MAX_UNROLLED:
+            self._unrolled = (0, 0)
+            cannot_stage(
+                "Only a converted `for` statement can take all the elements of a dataset in a staged function."
+            )
+        return self.get_next()
+
+    next = __next__
+
+    def get_next(self) -> Any:
+        """The next element. At the end this raises `OutOfRangeError`."""
+        return self.get_next_as_optional()._unwrap("end")
+
+    def get_next_as_optional(self) -> Optional:
+        """An optional that holds the next element, and is empty at the end."""
+        if context.graph is None:
+            element = self._variant_tensor.array.item().take()
+            return Optional(EagerTensor(_ops.box(element), dtypes.variant), self._structure)
+        return Optional(apply(_ops.IteratorNext, self._variant_tensor), self._structure)
+
+    def __tf_iterate__(self) -> Callable[[], tuple[Tensor, Any]]:
+        def fetch() -> tuple[Tensor, Any]:
+            optional = self.get_next_as_optional()
+            return optional.has_value(), optional._unwrap("blank")
+
+        return fetch
+
+
+class IteratorSpec(VariantSpec):
+    """The spec of a `tf.data.Iterator`."""
+
+    value_type = Iterator
+
+
+class NumpyIterator:
+    """One pass over a dataset that gives NumPy values."""
+
+    def __init__(self, dataset: Any) -> None:
+        self._iterator = iter(dataset)
+        structure = self._iterator._structure
+        self._is_dense = all(isinstance(leaf, TensorSpec) for leaf in structure.leaves)
+
+    def __iter__(self) -> NumpyIterator:
+        return self
+
+    def __next__(self) -> Any:
+        element = next(self._iterator)
+        if self._is_dense:
+            return self._iterator._structure.pack([tensor.numpy() for tensor in nest.flatten(element)])
+        return nest.map_structure(lambda leaf: leaf.numpy() if hasattr(leaf, "numpy") else leaf, element)
+
+    next = __next__
+
+    def __repr__(self) -> str:
+        return f"NumpyIterator(iterator={self._iterator!r})"

@@ -1,0 +1,168 @@
+"""The few host ops through which pipelines, iterators and optional values enter graphs."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tenfold.core import dtypes, errors
+from tenfold.core.dispatch import apply
+from tenfold.core.dtypes import DType
+from tenfold.core.op import Effect, Op
+from tenfold.core.shapes import Shape
+from tenfold.core.tensor import Tensor
+from tenfold.data._structure import Element, Structure
+from tenfold.ops.rules import Array, Namespace, always
+
+# The tensors that an argument consists of, and how to make what a stage gets from their arrays.
+Split: TypeAlias = tuple[Sequence[Tensor], Callable[[Sequence[Array]], Any]]
+
+
+def box(value: Any) -> Array:
+    """The contents of a variant tensor that holds `value`."""
+    array = np.empty((), object)
+    array[()] = value
+    return array
+
+
+def filled(shape: Sequence[int], dtype: DType) -> Array:
+    """Zeros, or empty strings."""
+    return np.full(shape, b"", object) if dtype is dtypes.string else np.zeros(shape, dtype.numpy)
+
+
+class Cursor:
+    """The state of an iterator, which several threads may share."""
+
+    def __init__(self, elements: Iterator[Element]) -> None:
+        self._elements = elements
+        self._lock = threading.RLock()
+
+    def take(self) -> Element | None:
+        with self._lock:
+            element = next(self._elements, None)
+            if element is None:
+                # This lets go of the pipeline's buffers, files and threads.
+                self._elements = iter(())
+            return element
+
+
+class _HostOp(Op):
+    host_only = any_rank = kernel_checks_shapes = True
+    dtype = staticmethod(always(dtypes.variant))
+
+    @staticmethod
+    def shape(*operands: Any, **attrs: Any) -> Any:
+        return ()
+
+
+class MakeDataset(_HostOp, name="MakeDataset"):
+    """Makes a stage of a pipeline. Stages have state, such as the epoch of a shuffle, so two are never merged."""
+
+    effect = Effect.HOST
+
+    @staticmethod
+    def kernel(xp: Namespace, *arrays: Array, stage: type, arguments: Callable[[Sequence[Array]], Any]) -> Array:
+        return box(stage(*arguments(arrays)))
+
+
+class Cardinality(_HostOp, name="DatasetCardinality"):
+    effect = Effect.HOST
+    dtype = staticmethod(always(dtypes.int64))
+
+    @staticmethod
+    def kernel(xp: Namespace, dataset: Array) -> int:
+        return int(dataset.item().cardinality())
+
+
+class MakeIterator(_HostOp, name="MakeIterator"):
+    effect = Effect.ANY
+
+    @staticmethod
+    def kernel(xp: Namespace, dataset: Array) -> Array:
+        return box(Cursor(dataset.item().open()))
+
+
+class IteratorNext(_HostOp, name="IteratorNext"):
+    """An optional value that holds the next element, if there is one."""
+
+    effect = Effect.ANY
+
+    @staticmethod
+    def kernel(xp: Namespace, iterator: Array) -> Array:
+        return box(iterator.item().take())
+
+
+class MakeOptional(_HostOp, name="MakeOptional"):
+    @staticmethod
+    def kernel(xp: Namespace, *arrays: Array, present: bool) -> Array:
+        return box(arrays if present else None)
+
+
+class OptionalHasValue(_HostOp, name="OptionalHasValue"):
+    dtype = staticmethod(always(dtypes.bool))
+
+    @staticmethod
+    def kernel(xp: Namespace, optional: Array) -> bool:
+        return isinstance(optional.item(), tuple)
+
+
+class OptionalValue(_HostOp, name="OptionalValue"):
+    """The tensors in an optional value. If there are none, `otherwise` is "blank", "end" or "invalid"."""
+
+    multiple_results = checks = True
+
+    @staticmethod
+    def kernel(
+        xp: Namespace, optional: Array, *, types: Sequence[DType], shapes: Sequence[Shape], otherwise: str
+    ) -> Sequence[Array]:
+        element = optional.item()
+        if isinstance(element, tuple):
+            return element
+        if otherwise == "blank":
+            sizes = [[0] if shape is None else [size or 0 for size in shape] for shape in shapes]
+            return list(map(filled, sizes, types))
+        raise end_of_sequence() if otherwise == "end" else no_value()
+
+    @staticmethod
+    def dtype(optional: Any, *, types: Sequence[DType], **attrs: Any) -> Sequence[DType]:
+        return types
+
+    @staticmethod
+    def shape(*operands: Any, **attrs: Any) -> Any:
+        return attrs["shapes"]
+
+
+def end_of_sequence() -> Exception:
+    return errors.OutOfRangeError(None, None, "End of sequence: the iterator has given all of its elements.")
+
+
+def no_value() -> Exception:
+    return errors.invalid("This optional has no value. Ask `has_value()` first.")
+
+
+def unwrapping(structure: Structure, otherwise: str) -> dict[str, Any]:
+    """The attributes of an `OptionalValue`."""
+    return {"types": structure.dtypes, "shapes": structure.shapes, "otherwise": otherwise}
+
+
+def make_stage(stage: type, *arguments: Any) -> Tensor:
+    """A variant that holds `stage(*arguments)`, where tensors have become arrays and datasets their stages."""
+    tensors, build = _split(list(arguments))
+    return apply(MakeDataset, *tensors, stage=stage, arguments=build)
+
+
+def _split(argument: Any) -> Split:
+    if isinstance(argument, Tensor):
+        return [argument], lambda arrays: arrays[0]
+    if hasattr(type(argument), "_as_stage_argument"):
+        return argument._as_stage_argument()
+    if type(argument) is not list:
+        return [], lambda arrays: argument
+    splits = [_split(each) for each in argument]
+    edges = itertools.pairwise([0, *itertools.accumulate(len(tensors) for tensors, _ in splits)])
+    builders = [(build, slice(*edge)) for (_, build), edge in zip(splits, edges, strict=True)]
+    return [t for tensors, _ in splits for t in tensors], lambda arrays: [build(arrays[at]) for build, at in builders]

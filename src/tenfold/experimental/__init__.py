@@ -1,0 +1,5 @@
+"""`tf.experimental`."""
+
+from tenfold.data._optional import Optional
+
+__all__ = ["Optional"]
