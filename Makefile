@@ -24,6 +24,7 @@ demo: .venv/.has-demo
 
 conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=tests $(BIN)/python -m op_table.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m files.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 
 # Installs $(2) into the environment $(1). One whose last set-up did not finish may hold half a package, so it is
 # made again.
@@ -42,6 +43,6 @@ endef
 
 tensorflow:
 ifeq ($(shell test -e "$(TENSORFLOW_ENV)/.has-tensorflow" && echo yes),)
-	$(call install,$(TENSORFLOW_ENV),tensorflow==$(TENSORFLOW_VERSION))
+	$(call install,$(TENSORFLOW_ENV),tensorflow==$(TENSORFLOW_VERSION) tensorboard)
 	@touch "$(TENSORFLOW_ENV)/.has-tensorflow"
 endif

@@ -1,0 +1,108 @@
+"""Graphs for TensorBoard to draw. Their ops are tenfold's own, so they are pictures, not programs for TensorFlow."""
+
+from __future__ import annotations
+
+import collections
+import gc
+import warnings
+from typing import Any
+
+from tenfold.core.context import context
+from tenfold.graph.graph import Graph
+from tenfold.staging.trace import Trace
+from tenfold.summary._settings import is_recording, settings
+from tenfold.summary._writing import plugin_metadata, write
+
+
+def _graph_def(graph: Graph) -> Any:
+    from tenfold.ops.io import protos
+
+    drawn = protos.GraphDef()
+    names: dict[int, str] = {}
+    uses: collections.Counter[str] = collections.Counter()
+
+    def unique(name: str) -> str:
+        uses[name] += 1
+        return name if uses[name] == 1 else f"{name}_{uses[name] - 1}"
+
+    def add(name: str, op: str, inputs: Any, outputs: Any) -> None:
+        node = drawn.node.add(name=name, op=op, input=[names[id(tensor)] for tensor in inputs])
+        for position, tensor in enumerate(outputs):
+            names[id(tensor)] = f"{name}:{position}" if position else name
+            dims = [{"size": -1 if size is None else size} for size in tensor.dims or ()]
+            node.attr["_output_shapes"].list.shape.add(dim=dims, unknown_rank=tensor.dims is None)
+
+    def draw(graph: Graph, prefix: str) -> None:
+        for tensor in graph.parameters:
+            outer = [tensor.origin] if id(tensor.origin) in names else []
+            add(unique(f"{prefix}input"), "Placeholder", outer, [tensor])
+        for node in graph.nodes:
+            name = unique(prefix + node.op.name)
+            for position, inner in enumerate(node.subgraphs):
+                draw(inner, f"{name}_body_{position}/")
+            results = [tensor for inner in node.subgraphs for tensor in inner.outputs]
+            add(name, node.op.name, [*node.inputs, *results], node.outputs)
+
+    draw(graph, "")
+    for tensor in graph.outputs:
+        add(unique("output"), "Identity", [tensor], [])
+    return drawn
+
+
+def graph(graph_data: Any) -> bool:
+    """Writes a concrete function's `graph`, or a `GraphDef`, as the graph of this run."""
+    if context.graph is not None:
+        raise ValueError("A graph cannot be written from inside a staged function.")
+    if not is_recording(settings.running):
+        return False
+    if not isinstance(graph_data, Graph) and not hasattr(graph_data, "SerializeToString"):
+        raise ValueError(f"`graph_data` must be a concrete function's `graph` or a GraphDef, but got {graph_data!r}.")
+    drawn = _graph_def(graph_data) if isinstance(graph_data, Graph) else graph_data
+    settings.running["writer"]._add(graph_def=drawn.SerializeToString())
+    return True
+
+
+class _Tracing:
+    # `None` while tracing is off. Otherwise the traces that were there before, or `False` if graphs are not wanted.
+    earlier: Any = None
+
+
+def trace_on(graph: bool = True, profiler: bool = False, profiler_outdir: str | None = None) -> None:
+    """Starts to note the graphs of the functions that are traced, for `trace_export`."""
+    if profiler:
+        raise NotImplementedError("There is no profiler for TensorBoard. Pass `profiler=False`.")
+    if _Tracing.earlier is None:
+        _Tracing.earlier = _traces() if graph else False
+
+
+def trace_off() -> None:
+    """Ends what `trace_on` began, and writes nothing."""
+    _Tracing.earlier = None
+
+
+def trace_export(name: str, step: Any = None, profiler_outdir: str | None = None) -> None:
+    """Writes the graphs of the functions that were traced since `trace_on`, and ends that."""
+    from tenfold.ops.io import protos
+
+    earlier = _Tracing.earlier
+    if earlier is None:
+        raise ValueError("Call `tf.summary.trace_on` before `trace_export`.")
+    trace_off()
+    if earlier is False:
+        return
+    known = set(map(id, earlier))
+    graphs = [{"pre_optimization_graph": _graph_def(trace.graph)} for trace in _traces() if id(trace) not in known]
+    if not graphs:
+        warnings.warn(
+            "No function was traced since `trace_on`, so there is no graph to write. For one that was traced "
+            "earlier, use `tf.summary.graph(function.get_concrete_function(...).graph)`.",
+            stacklevel=2,
+        )
+        return
+    run = protos.RunMetadata(function_graphs=graphs).SerializeToString()
+    write(name, run, step, plugin_metadata("graph_run_metadata_graph", None, b"1"))
+
+
+def _traces() -> list[Any]:
+    # Asking the collector is slow, but rare, and spares staged calls any cost.
+    return [each for each in gc.get_objects() if type(each) is Trace and hasattr(each, "graph")]
