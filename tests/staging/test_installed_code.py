@@ -69,5 +69,5 @@ def test_explain_finds_the_staged_function_that_a_plain_one_wraps():
 
     wrapper(1)
     assert str(tf.explain(wrapper)) == str(tf.explain(staged))
-    with pytest.raises(TypeError, match="made by `tf.function`"):
+    with pytest.raises(TypeError, match="needs a function made by"):
         tf.explain(lambda: None)

@@ -52,6 +52,13 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tenso
     return graph.placeholder(tf.as_dtype(dtype), shapes.as_shape(shape))
 
 
+def sparse_placeholder(dtype: Any, shape: Any, name: str | None = None) -> tf.SparseTensor:
+    rank = len(shape)
+    made = tf.SparseTensor(placeholder(tf.int64, [None, rank]), placeholder(dtype, [None]), placeholder(tf.int64, [rank]))
+    made.set_shape(shape)
+    return made
+
+
 def smart_cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any], name: str | None = None) -> Any:
     """`tf.cond`, which calls only one of the functions if `pred` is known already."""
     known = tf.get_static_value(pred)

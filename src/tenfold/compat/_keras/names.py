@@ -8,10 +8,11 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
-from tenfold.compat._keras import internals, raw_ops, v1
+from tenfold.compat._keras import internals, raw_ops, sparse_products, v1
 from tenfold.config import _hints
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import EagerTensor
+from tenfold.ops.image import warping
 from tenfold.state import trackable
 
 
@@ -40,9 +41,9 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.compat.v1": {
         **_named(tf, "boolean_mask cond foldl foldr gather gather_nd map_fn pad scan while_loop"),
         **_named(
-            v1, "Dimension assign assign_add assign_sub random_normal_initializer random_uniform_initializer where"
+            v1, "Dimension assign assign_add assign_sub random_normal_initializer random_uniform_initializer sparse_concat where"
         ),
-        **_named(internals, "placeholder reset_default_graph"),
+        **_named(internals, "placeholder reset_default_graph sparse_placeholder"),
     },
     "tf.compat.v1.math": {"in_top_k": v1.in_top_k},
     "tf.compat.v1.nn": {**_named(tf.nn, "avg_pool conv2d_transpose max_pool"), "convolution": v1.convolution},
@@ -57,7 +58,7 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.experimental.numpy": {"finfo": raw_ops.finfo, "select": raw_ops.select},
     "tf.python.eager.context": {"async_wait": internals.async_wait, "context": internals.EagerContext},
     "tf.python.framework.config": {"is_op_determinism_enabled": _hints.is_op_determinism_enabled},
-    "tf.python.ops.linalg.sparse.sparse_csr_matrix_ops": {},
+    "tf.python.ops.linalg.sparse.sparse_csr_matrix_ops": _named(sparse_products, "csr_sparse_matrix_to_sparse_tensor sparse_matrix_sparse_mat_mul sparse_tensor_to_csr_sparse_matrix"),
     "tf.python.ops.math_ops": {"is_nan": tf.math.is_nan},
     "tf.python.trackable.data_structures": {
         "ListWrapper": internals.ListWrapper,
@@ -65,6 +66,7 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.raw_ops": {
         "Bucketize": raw_ops.bucketize,
+        "ImageProjectiveTransformV3": warping.projective_transform,
         "UniqueV2": raw_ops.unique,
         "UniqueWithCountsV2": raw_ops.unique_with_counts,
     },
@@ -78,3 +80,5 @@ def _disguise(kind: type, module: str, name: str) -> None:
 
 
 _disguise(tf.Tensor, "framework.tensor", "Tensor")
+_disguise(tf.SparseTensor, "framework.sparse_tensor", "SparseTensor")
+_disguise(tf.RaggedTensor, "ops.ragged.ragged_tensor", "RaggedTensor")

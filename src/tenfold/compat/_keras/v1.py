@@ -36,6 +36,10 @@ def in_top_k(predictions: Any, targets: Any, k: Any) -> Tensor:
     return tf.math.in_top_k(targets, predictions, k)
 
 
+def sparse_concat(axis: int, sp_inputs: Any) -> Any:
+    return tf.sparse.concat(axis, sp_inputs)
+
+
 def where(condition: Any, x: Any, y: Any) -> Tensor:
     """A vector of conditions chooses among rows."""
     condition, x = tf.convert_to_tensor(condition), tf.convert_to_tensor(x)
