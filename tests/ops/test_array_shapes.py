@@ -100,3 +100,7 @@ def test_static_shapes_broadcast():
 def test_a_layout_is_refused():
     with pytest.raises(NotImplementedError, match="DTensor"):
         tf.zeros_like([1], layout=object())
+
+
+def test_a_shape_may_list_floating_point_tensors():
+    assert tf.reshape(tf.range(6), (tf.constant(3.0), 2)).shape == (3, 2)

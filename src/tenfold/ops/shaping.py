@@ -171,8 +171,11 @@ def convert_sizes(value: Any, what: str = "A shape") -> Tensor:
     if type(value) is list or type(value) is tuple:
         if all(type(size) is int and -(2**31) <= size < 2**31 for size in value):
             return from_array(np.array(value, np.int32), dtypes.int32)
-        if set(map(own_dtype, value)) >= dtypes.INDEX:
+        found = set(map(own_dtype, value))
+        if found >= dtypes.INDEX:
             value = [casting.cast(size, dtypes.int64) for size in value]
+        elif any(dtype is not None and dtype.is_floating for dtype in found):
+            value = [casting.cast(size, dtypes.int32) for size in value]
     elif isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and value.dtype != np.int64:
         value = value.astype(np.int32)
     return convert_index(value, what)
