@@ -37,6 +37,7 @@ MODELS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Layer .* was passed an input with a mask")
 @pytest.mark.parametrize("kind", MODELS)
 def test_a_hand_written_step_trains_alike_staged_and_eagerly(kind):
     x, make_layers = MODELS[kind]

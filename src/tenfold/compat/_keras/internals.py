@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import tenfold as tf
 from tenfold.core import shapes
 from tenfold.core.tensor import Tensor
+from tenfold.data._batching import Batch
 from tenfold.distribute import Strategy
 from tenfold.graph.graph import Graph, current_graph
 from tenfold.staging.hooks.calls import traced
@@ -54,7 +55,9 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tenso
 
 def sparse_placeholder(dtype: Any, shape: Any, name: str | None = None) -> tf.SparseTensor:
     rank = len(shape)
-    made = tf.SparseTensor(placeholder(tf.int64, [None, rank]), placeholder(dtype, [None]), placeholder(tf.int64, [rank]))
+    made = tf.SparseTensor(
+        placeholder(tf.int64, [None, rank]), placeholder(dtype, [None]), placeholder(tf.int64, [rank])
+    )
     made.set_shape(shape)
     return made
 
@@ -74,6 +77,14 @@ def maybe_merge_call(fn: Callable[..., Any], strategy: Strategy, *args: Any, **k
 
 def strategy_supports_no_merge_call() -> bool:
     return tf.distribute.get_strategy().num_replicas_in_sync == 1
+
+
+def batch_size_of(dataset: tf.data.Dataset) -> int:
+    """An attribute that a dataset has only if its last step was `batch`."""
+    stage = dataset._variant_tensor.array.item()
+    if not isinstance(stage, Batch):
+        raise AttributeError("_batch_size")
+    return stage._size
 
 
 def async_wait() -> None:

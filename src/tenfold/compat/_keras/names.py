@@ -41,12 +41,16 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.compat.v1": {
         **_named(tf, "boolean_mask cond foldl foldr gather gather_nd map_fn pad scan while_loop"),
         **_named(
-            v1, "Dimension assign assign_add assign_sub random_normal_initializer random_uniform_initializer sparse_concat where"
+            v1,
+            "Dimension assign assign_add assign_sub random_normal_initializer random_uniform_initializer sparse_concat where",
         ),
         **_named(internals, "placeholder reset_default_graph sparse_placeholder"),
     },
     "tf.compat.v1.math": {"in_top_k": v1.in_top_k},
-    "tf.compat.v1.nn": {**_named(tf.nn, "avg_pool conv2d_transpose max_pool"), "convolution": v1.convolution},
+    "tf.compat.v1.nn": {
+        **_named(tf.nn, "avg_pool conv2d_transpose max_pool"),
+        **_named(v1, "convolution ctc_beam_search_decoder ctc_loss"),
+    },
     "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": raw_ops.dynamic_update_slice},
     "tf.distribute": {
         "MultiWorkerMirroredStrategy": internals.absent_strategy(
@@ -58,7 +62,10 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.experimental.numpy": {"finfo": raw_ops.finfo, "select": raw_ops.select},
     "tf.python.eager.context": {"async_wait": internals.async_wait, "context": internals.EagerContext},
     "tf.python.framework.config": {"is_op_determinism_enabled": _hints.is_op_determinism_enabled},
-    "tf.python.ops.linalg.sparse.sparse_csr_matrix_ops": _named(sparse_products, "csr_sparse_matrix_to_sparse_tensor sparse_matrix_sparse_mat_mul sparse_tensor_to_csr_sparse_matrix"),
+    "tf.python.ops.linalg.sparse.sparse_csr_matrix_ops": _named(
+        sparse_products,
+        "csr_sparse_matrix_to_sparse_tensor sparse_matrix_sparse_mat_mul sparse_tensor_to_csr_sparse_matrix",
+    ),
     "tf.python.ops.math_ops": {"is_nan": tf.math.is_nan},
     "tf.python.trackable.data_structures": {
         "ListWrapper": internals.ListWrapper,
@@ -82,3 +89,5 @@ def _disguise(kind: type, module: str, name: str) -> None:
 _disguise(tf.Tensor, "framework.tensor", "Tensor")
 _disguise(tf.SparseTensor, "framework.sparse_tensor", "SparseTensor")
 _disguise(tf.RaggedTensor, "ops.ragged.ragged_tensor", "RaggedTensor")
+_disguise(tf.data.Dataset, "data.ops.dataset_ops", "DatasetV2")
+tf.data.Dataset._batch_size = property(internals.batch_size_of)  # type: ignore[attr-defined]

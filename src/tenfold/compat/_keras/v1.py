@@ -32,6 +32,26 @@ def convolution(
     return tf.nn.convolution(input, filter, strides, padding, data_format, dilation_rate)
 
 
+def ctc_loss(labels: tf.SparseTensor, inputs: Any, sequence_length: Any) -> Tensor:
+    """The labels are sparse, and the blank is the last class."""
+    counts = tf.RaggedTensor.from_sparse(labels).row_lengths()
+    return tf.nn.ctc_loss(tf.sparse.to_dense(labels), inputs, counts, sequence_length, blank_index=-1)
+
+
+def ctc_beam_search_decoder(inputs: Any, sequence_length: Any, beam_width: int, top_paths: int) -> Any:
+    """A label that follows itself is dropped from the result."""
+
+    def merged(path: tf.SparseTensor) -> tf.SparseTensor:
+        keep = (path.indices[:, 1] == 0) | (path.values != tf.concat([path.values[:1], path.values[:-1]], 0))
+        rows = tf.boolean_mask(path.indices[:, 0], keep)
+        return tf.RaggedTensor.from_value_rowids(
+            tf.boolean_mask(path.values, keep), rows, path.dense_shape[0]
+        ).to_sparse()
+
+    paths, scores = tf.nn.ctc_beam_search_decoder(inputs, sequence_length, beam_width, top_paths)
+    return [merged(path) for path in paths], scores
+
+
 def in_top_k(predictions: Any, targets: Any, k: Any) -> Tensor:
     return tf.math.in_top_k(targets, predictions, k)
 
