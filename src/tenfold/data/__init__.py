@@ -2,6 +2,7 @@
 
 from tenfold.data import experimental
 from tenfold.data._dataset import Dataset, DatasetSpec
+from tenfold.data._files import FixedLengthRecordDataset, TextLineDataset, TFRecordDataset
 from tenfold.data._iterator import Iterator, IteratorSpec, NumpyIterator
 from tenfold.data._options import Options, ThreadingOptions
 from tenfold.data._stage import AUTOTUNE
@@ -14,10 +15,13 @@ __all__ = [
     "UNKNOWN_CARDINALITY",
     "Dataset",
     "DatasetSpec",
+    "FixedLengthRecordDataset",
     "Iterator",
     "IteratorSpec",
     "NumpyIterator",
     "Options",
+    "TFRecordDataset",
+    "TextLineDataset",
     "ThreadingOptions",
     "experimental",
 ]
