@@ -169,3 +169,12 @@ def test_an_exported_trace_holds_the_graph_with_its_branches(tmp_path, writer):
     nodes = protos.RunMetadata.FromString(run).function_graphs[0].pre_optimization_graph.node
     assert {"Branch", "Tanh"} <= {node.op for node in nodes}
     assert {source.partition(":")[0] for node in nodes for source in node.input} <= {node.name for node in nodes}
+
+
+@MODES
+def test_a_python_step_may_change_on_every_call(tmp_path, writer, stage):
+    log = stage(lambda step: tf.summary.scalar("x", step * 0.5, step=step))
+    with writer.as_default():
+        for step in range(8):
+            log(step)
+    assert logged(tmp_path) == [(step, step * 0.5) for step in range(8)]

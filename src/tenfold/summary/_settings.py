@@ -45,7 +45,7 @@ class SummaryOp(Op):
 
     effect = Effect.HOST
     host_only = any_rank = True
-    dtype: Any = staticmethod(always(dtypes.bool))
+    dtype = staticmethod(always(dtypes.bool))
 
     @staticmethod
     def shape(*operands: Operand, **attrs: Any) -> Any:
@@ -66,8 +66,9 @@ class GetSummaryStep(SummaryOp, name="GetSummaryStep"):
         return step_number(settings.running)
 
 
-class SetSummaryDefault(SummaryOp, name="SetSummaryDefault"):
-    multiple_results = True
+class SetSummaryDefault(Op, name="SetSummaryDefault"):
+    effect = Effect.HOST
+    host_only = any_rank = multiple_results = True
 
     @staticmethod
     def kernel(xp: Namespace, value: Array, *, key: str) -> Sequence[Array]:

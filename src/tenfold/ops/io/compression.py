@@ -19,7 +19,7 @@ _BUFFER_BYTES = 1 << 18
 def compression_name(compression_type: Any) -> str:
     """One of "", "GZIP" and "ZLIB", from text, bytes, a string tensor or `None`."""
     if isinstance(compression_type, Tensor):
-        compression_type = compression_type.numpy()
+        compression_type = compression_type.array.item()
     if isinstance(compression_type, bytes):
         compression_type = compression_type.decode(errors="replace")
     if compression_type not in (None, "", *WINDOW_BITS):

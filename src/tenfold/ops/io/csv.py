@@ -91,7 +91,7 @@ def _split(record: bytes, separator: bytes, quoted: bool) -> list[bytes]:
 
 def _column(fields: list[bytes], column: int, default: Array, absent: Sequence[bytes]) -> Array:
     values = np.empty(len(fields), default.dtype)
-    parse = {"O": bytes, "i": int, "f": _float}[default.dtype.kind]
+    parse: Any = {"O": bytes, "i": int, "f": _float}[default.dtype.kind]
     for number, field in enumerate(fields):
         if field in absent:
             if not default.size:

@@ -62,7 +62,7 @@ def walk(
     top: Any, topdown: bool = True, onerror: Callable[[errors.OpError], Any] | None = None
 ) -> Iterator[tuple[str, list[str], list[str]]]:
     """Yields `(folder, subfolders, files)` for `top` and each folder in it. Errors go to `onerror`, if it is given."""
-    report = onerror and (lambda error: onerror(errors.from_os_error(error)))
+    report: Any = None if onerror is None else lambda error: onerror(errors.from_os_error(error))
     for folder, subfolders, files in os.walk(local_path(top), topdown, report, followlinks=True):
         subfolders.sort()
         yield folder, subfolders, sorted(files)

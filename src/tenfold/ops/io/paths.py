@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import re
 import secrets
@@ -18,7 +19,7 @@ _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.]*)://")
 
 def local_path(path: Any) -> str:
     """`path` as text. It may be a string, bytes, a `Path`, a string tensor or a `file://` address."""
-    text = os.fsdecode(path.numpy() if isinstance(path, Tensor) else path)
+    text = os.fsdecode(path.array.item() if isinstance(path, Tensor) else path)
     if "\0" in text:
         raise errors.invalid(f"The path {text[:60]!r} holds a NUL byte.\n\nIs it a file's contents, not its name?")
     scheme = _SCHEME.match(text)
@@ -48,6 +49,8 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
         with open(path, "wb") as file:
             yield file
         return
+    if os.path.exists(path) and not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
     target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".tmp{secrets.token_hex(8)}")
     try:
