@@ -27,7 +27,7 @@ from tenfold.ops.sparse.sparse_tensor import SparseTensor
 def _search(frames: Array, width: int) -> list[tuple[tuple[int, ...], float]]:
     """The best prefixes, each with its log probability. The last class is the blank."""
     # For each prefix, the log probabilities of ending in a blank and of ending in its last label.
-    beam = {(): [0.0, -np.inf]}
+    beam: dict[tuple[int, ...], Any] = {(): [0.0, -np.inf]}
     for frame in frames:
         grown: Any = collections.defaultdict(lambda: [-np.inf, -np.inf])
         # Beyond this many labels, none can make a new prefix that stays in the beam.

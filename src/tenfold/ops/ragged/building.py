@@ -44,7 +44,7 @@ def constant(
         return convert_to_tensor(pylist, dtype)
     rank = _rank([pylist])
     if ragged_rank is None:
-        ragged_rank = max(0 if len(pylist) else 1, rank - 1 - len(inner_shape or ()))
+        ragged_rank = max(0, rank - 1 - len(inner_shape or ()))
     if ragged_rank < 0:
         raise ValueError(f"`ragged_rank` cannot be negative, but is {ragged_rank}.")
     items, levels = list(pylist), []
@@ -54,8 +54,6 @@ def constant(
         splits = list(itertools.accumulate(map(len, items), initial=0))
         levels.append(partition.RowPartition(convert_to_tensor(splits, row_splits_dtype)))
         items = [inner for item in items for inner in item]
-    if dtype is None and items and isinstance(items[0], np.number):
-        dtype = np.result_type(*set(map(type, items)))
     values = convert_to_tensor(items, dtype)
     if inner_shape is not None:
         if items and values.dims[1:] != tuple(inner_shape):

@@ -84,11 +84,12 @@ def stack(values: Any, axis: Any = 0, name: str | None = None) -> Any:
     """Tensors of one rank, whose sizes may differ, joined along a new axis."""
     parts, rank = _of_one_rank(values)
     axis = layout.positive_axis(axis, None if rank is None else rank + 1)
-    if rank == 0:
-        return stacking.stack(parts)
+    dense = not any(map(layout.is_ragged, parts))
+    if rank == 0 or (dense and axis):
+        return stacking.stack(parts, axis)
     dtype = layout.index_dtype(*parts)
-    depth = max(len(layout.partitions(x)) for x in parts) if any(map(layout.is_ragged, parts)) else (rank or 1) - 1
-    return _concat([layout.deepen(expand_dims(x, axis), max(depth + 1, axis), dtype) for x in parts], axis)
+    parts = [expand_dims(x, axis) for x in parts]
+    return _concat([layout.deepen(x, rank or 1, dtype) for x in parts] if dense else parts, axis)
 
 
 def _along(axis: int, key: slice) -> tuple[slice, ...]:

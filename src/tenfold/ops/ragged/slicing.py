@@ -106,7 +106,7 @@ def get_item(x: Any, subscript: Any) -> Any:
 def _arranged_like(values: Any, indices: Any, dtype: Any) -> Any:
     """`values`, which has a row for each element of `indices`, with the axes of that."""
     levels = layout.partitions(layout.deepen(indices, layout.rank_of(indices) - 1, dtype))
-    return layout.assemble(values, [rows.with_dtype(dtype) for rows in levels])
+    return layout.assemble(values, [RowPartition(cast(rows.row_splits(), dtype)) for rows in levels])
 
 
 def _take(x: Any, indices: Any) -> Any:
@@ -143,6 +143,9 @@ def _gather(x: Any, indices: Any, axis: int, batch_dims: int) -> Any:
         return gather.gather(x, indices, axis=axis, batch_dims=batch_dims)
     if axis == 0:
         return _take(x, indices)
+    if axis == 1 and batch_dims == 0 and not layout.is_ragged(indices):
+        rows = creation.range_(x.nrows())[(..., *[None] * layout.rank_of(indices))]
+        return _take(x.values, _places_in_rows(x, rows, indices))
     if axis == 1 and batch_dims == 0:
         indices = _take(joining.expand_dims(indices, 0), creation.zeros([layout.nrows(x)], dtypes.int32))
     if axis == 1:

@@ -7,6 +7,7 @@ from typing import Any
 
 from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, static_attribute
+from tenfold.core.errors import also_as, invalid
 from tenfold.core.overloads import overload
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, creation, gather, logic, masking, reduction, segments, shaping, stacking
@@ -58,7 +59,7 @@ def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
     result = SparseTensor(places.unravel(places.ravel(x.indices, x.dense_shape), sizes), x.values, sizes)
     have, need = x.shape.num_elements(), result.shape.num_elements()
     if None not in (have, need) and have != need:
-        raise ValueError(f"Cannot reshape a sparse tensor of shape {x.shape} to {result.shape}.")
+        raise also_as(invalid(f"Cannot reshape a sparse tensor of shape {x.shape} to {result.shape}."), ValueError)
     check(reduction.reduce_prod(sizes) == total, "The new shape does not hold the tensor's {} elements.", total)
     return result
 
@@ -156,7 +157,7 @@ def fill_empty_rows(sp_input: Any, default_value: Any, name: str | None = None) 
 def eye(num_rows: Any, num_columns: Any = None, dtype: Any = dtypes.float32, name: str | None = None) -> SparseTensor:
     """A sparse matrix with ones on its diagonal."""
     sizes = [_long(num_rows), _long(num_rows if num_columns is None else num_columns)]
-    diagonal = creation.range_(arithmetic.minimum(*sizes))
+    diagonal = creation.range_(arithmetic.minimum(sizes[0], sizes[1]))
     return SparseTensor(stacking.stack([diagonal, diagonal], 1), creation.ones_like(diagonal, dtype), sizes)
 
 

@@ -210,9 +210,9 @@ def bincount(
     if axis not in (None, 0, -1):
         raise ValueError(f"`axis` must be None, 0 or -1, but got {axis}.")
     ids, rows, row_count = _entries(values)
-    ids = cast(ids, dtypes.int64)
+    ones, ids = creation.ones_like(ids), cast(ids, dtypes.int64)
     check(ids >= 0, "`bincount` cannot count the negative value {}.", ids)
-    amounts = creation.ones_like(ids) if weights is None else _entries(weights)[0]
+    amounts = ones if weights is None else _entries(weights)[0]
     width = arithmetic.maximum(greatest(ids + 1), cast(0 if minlength is None else minlength, dtypes.int64))
     width = width if maxlength is None else cast(maxlength, dtypes.int64)
     columns, sizes = ([rows, ids], [row_count, width]) if axis == -1 and rows is not None else ([ids], [width])

@@ -8,7 +8,6 @@ from typing import Any
 from tenfold.core import errors
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, creation, reduction, shaping, stacking, tiling
-from tenfold.ops.joining_blocks import join_blocks
 from tenfold.ops.ragged import layout, partition
 from tenfold.ops.ragged.ragged_tensor import RaggedTensor
 from tenfold.ops.ragged.spec import RaggedTensorSpec
@@ -17,6 +16,13 @@ from tenfold.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec, req
 
 KINDS = (RaggedTensor, SparseTensor)
 SPECS = (RaggedTensorSpec, SparseTensorSpec)
+
+
+class Block:
+    """A result of one turn whose rows continue those of the turn before, however many there are."""
+
+    def __init__(self, rows: Tensor) -> None:
+        self.rows = rows
 
 
 def stand_in(x: Any) -> Any:
@@ -34,8 +40,8 @@ def row_of(x: Any, row: Tensor) -> Any:
     return x[row] if layout.is_ragged(x) else row
 
 
-def to_blocks(value: Any, spec: Any) -> list[Tensor]:
-    """One turn's result as dense tensors, each of which continues that of the turn before."""
+def to_blocks(value: Any, spec: Any) -> list[Block]:
+    """One turn's result as dense blocks."""
     if isinstance(spec, SparseTensorSpec):
         value = require_sparse(value)
         blocks = [value.values, value.indices, shaping.shape(value.values), value.dense_shape[None]]
@@ -50,12 +56,12 @@ def to_blocks(value: Any, spec: Any) -> list[Tensor]:
     if value.dtype is not spec.dtype or not spec.shape.is_compatible_with(value.shape):
         message = f"`fn` returned {value.dtype.name} of shape {value.shape}, but is declared to return {spec}."
         raise errors.also_as(errors.invalid(message), ValueError)
-    return blocks
+    return list(map(Block, blocks))
 
 
-def from_blocks(stacked: Sequence[Tensor], spec: Any) -> Any:
-    """The results of all the turns, stacked, given what the loop made of their blocks."""
-    values, *rest = map(join_blocks, stacked)
+def from_blocks(joined: Sequence[Tensor], spec: Any) -> Any:
+    """The results of all the turns, stacked, given their joined blocks."""
+    values, *rest = joined
     if isinstance(spec, RaggedTensorSpec):
         return layout.assemble(values, [partition.of_lengths(lengths) for lengths in rest])
     indices, counts, sizes = rest

@@ -46,6 +46,8 @@ class LoopPlan:
     by_contents: bool = False
     # Gives the shapes declared for the state, given its places and forms.
     invariants: Callable[[Place, Form], Sequence[Any]] | None = None
+    # Whether the caller deals with stacked values whose shapes differ from turn to turn.
+    allow_uneven: bool = False
 
 
 class _Retrace(BaseException):
@@ -127,7 +129,7 @@ class _Staging:
         source = Decoder([join_blocks(blocks) for blocks in finished.stacked[own:]])
         for place, form in self._appended:
             put(journal, place, [form.decode(source)])
-        return [ensure_even(stacked) for stacked in finished.stacked[:own]]
+        return [stacked if plan.allow_uneven else ensure_even(stacked) for stacked in finished.stacked[:own]]
 
     def _enter_and_run(self, index: Tensor, tensors: Sequence[Tensor], rows: Sequence[Tensor]) -> Any:
         source = Decoder(tensors)

@@ -12,9 +12,11 @@ from tenfold.core.specs import TensorSpec
 from tenfold.core.tensor import Tensor
 from tenfold.ops import logic, shaping, stacking
 from tenfold.ops.identity import ensure_shape, stop_gradient
-from tenfold.ops.loop import Turn, loop
+from tenfold.ops.joining_blocks import join_blocks
+from tenfold.ops.loop import Turn, ensure_even, loop
 from tenfold.staging.flow import irregular_rows
 from tenfold.staging.flow.functional import carried
+from tenfold.staging.flow.irregular_rows import Block
 from tenfold.staging.flow.looping import LoopPlan, stage_loop
 from tenfold.staging.flow.state import Variables
 from tenfold.staging.hooks.calls import traced
@@ -46,21 +48,33 @@ def _over_rows(
 ) -> Any:
     """What `step` gives for each row of `rows`, stacked, in the structure that it gives."""
     structure: list[Any] = []
+    is_block: list[bool] = []
 
     def body(index: Tensor, slices: Sequence[Tensor]) -> Any:
         result = step(slices)
         if structure and context.graph is None:
             nest.assert_same_structure(structure[0], result, check_types=False)
         structure[:] = [nest.map_structure(lambda leaf: None if leaf is None else 0, result)]
-        return None, [convert_to_tensor(leaf) for leaf in nest.flatten(result) if leaf is not None]
+        leaves = [leaf for leaf in nest.flatten(result) if leaf is not None]
+        is_block[:] = [isinstance(leaf, Block) for leaf in leaves]
+        return None, [leaf.rows if isinstance(leaf, Block) else convert_to_tensor(leaf) for leaf in leaves]
 
     length = _common_length(rows)
-    if context.graph is None:
-        turn = lambda index, state, slices: Turn([], body(index, slices)[1])  # noqa: E731
-        stacked = loop(turn, [], limit=length, rows=rows, reverse=reverse).stacked
+    if context.graph is None and length:
+        order = -1 if reverse else 1
+        each_row = list(enumerate(zip(*map(stacking.unstack, rows), strict=True)))
+        turns = [body(convert_to_tensor(index), slices)[1] for index, slices in each_row[::order]][::order]
+        columns = zip(zip(*turns, strict=True), is_block, strict=True)
+        stacked = [stacking.concat(column, 0) if block else stacking.stack(column) for column, block in columns]
     else:
-        plan = LoopPlan(body, variables, length, rows=rows, reverse=reverse, parallel=parallel, by_contents=True)
-        stacked = stage_loop(plan)
+        if context.graph is None:
+            stacked = loop(
+                lambda index, state, slices: Turn([], body(index, slices)[1]), [], limit=0, rows=rows
+            ).stacked
+        else:
+            options = {"reverse": reverse, "parallel": parallel, "by_contents": True, "allow_uneven": True}
+            stacked = stage_loop(LoopPlan(body, variables, length, rows=rows, **options))  # type: ignore[arg-type]
+        stacked = [join_blocks(x) if block else ensure_even(x) for x, block in zip(stacked, is_block, strict=True)]
     results = iter(stacked)
     return nest.map_structure(lambda leaf: None if leaf is None else next(results), structure[0])
 
