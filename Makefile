@@ -9,7 +9,7 @@ TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TE
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test demo conformance tensorflow again
+.PHONY: test demo bench conformance tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -21,6 +21,9 @@ test: .venv/.has-test
 
 demo: .venv/.has-demo
 	$(BIN)/tenfold run examples/forecast.py $(ARGS)
+
+bench: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
+	$(BIN)/python benchmarks/compare.py "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
 
 conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=tests $(BIN)/python -m op_table.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)

@@ -102,3 +102,10 @@ def test_sizes_stay_known_while_tracing_a_decoded_image():
         return found
 
     assert [each.shape.as_list() for each in prepare(tf.constant(saved("JPEG")))] == traced[0] == [[4, 5, 3]] * 4
+
+
+def test_a_corrupt_image_is_named_by_its_file(tmp_path):
+    path = tmp_path / "cut.png"
+    path.write_bytes(tf.image.encode_png(tf.ones([9, 9, 3], tf.uint8)).numpy()[:45])
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"cut\.png"):
+        tf.image.decode_image(tf.io.read_file(str(path)))

@@ -146,3 +146,22 @@ def test_an_error_in_a_host_function_is_both_its_own_class_and_tensorflows(stage
     with pytest.raises(tf.errors.UnknownError) as caught:
         stage(lambda x: tf.py_function(lambda y: {}["key"], [x], tf.int32))(tf.constant(1))
     assert isinstance(caught.value, KeyError)
+
+
+def test_a_tape_from_outside_a_loop_or_function_is_never_silently_unconnected():
+    weight = tf.Variable(2.0)
+
+    @tf.function(strict=True)
+    def slopes_along_the_way():
+        with tf.GradientTape(persistent=True) as tape:
+            y, total = weight * 1, 0.0
+            for _ in tf.range(2):
+                y = y * weight
+                total += tape.gradient(y, weight)
+        return total
+
+    assert slopes_along_the_way().numpy() == 4 + 12
+    with tf.GradientTape() as tape:
+        loss = weight**2
+    with pytest.warns(tf.StagingWarning, match="tape from outside"):
+        assert tf.function(lambda y: tape.gradient(y, weight), strict=False)(loss).numpy() == 4

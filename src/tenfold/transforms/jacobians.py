@@ -44,7 +44,7 @@ def _for_each_unit(
     return [next(results) if flag else None for flag in connected]
 
 
-def jacobian(recording: Recording, target: Tensor, sources: Sequence[Tensor], zero_if_unconnected: bool) -> list[Any]:
+def jacobian(target: Tensor, recording: Recording, sources: Sequence[Tensor], zero_if_unconnected: bool) -> list[Any]:
     sizes = shape(target)
     found = _for_each_unit(recording, target, sources, reduction.reduce_prod(sizes), lambda unit: reshape(unit, sizes))
     results = []
@@ -55,7 +55,7 @@ def jacobian(recording: Recording, target: Tensor, sources: Sequence[Tensor], ze
     return results
 
 
-def batch_jacobian(recording: Recording, target: Tensor, source: Tensor) -> Tensor:
+def batch_jacobian(target: Tensor, recording: Recording, source: Tensor) -> Tensor:
     ranks_fit = all(each.ndim is None or each.ndim >= 2 for each in (target, source))
     if not ranks_fit or not shapes.compatible(target.dims and target.dims[:1], source.dims and source.dims[:1]):
         raise ValueError(

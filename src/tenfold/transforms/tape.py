@@ -13,6 +13,8 @@ from tenfold.core.conversion import convert_like, convert_to_tensor, is_tensor
 from tenfold.core.op import Op, Record
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.graph.graph import Graph, current_graph
+from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.creation import ones_like, zeros_like
 from tenfold.ops.partial import PartialGradient
 from tenfold.ops.variables import cell_of
@@ -106,11 +108,13 @@ class GradientTape:
         self._recording: Recording | None = None
         self._watched: list[Tensor] = []
         self._open = False
+        self._graph: Graph | None = None
 
     def __enter__(self) -> Self:
         if self._open:
             raise ValueError("This tape is recording already. A tape cannot be nested in itself.")
         self._current().start()
+        self._graph = current_graph()
         self._open = True
         return self
 
@@ -196,11 +200,15 @@ class GradientTape:
             found = [zeros_like(s) if each is None else each for each, s in zip(found, flat_sources, strict=True)]
         return pack_gradients(sources, found)
 
-    @staticmethod
-    def _as_target(value: Any) -> Tensor:
+    def _as_target(self, value: Any) -> Tensor:
         if not is_tensor(value):
             raise TypeError(f"The target of a gradient must be a tensor or a variable, but got {value!r}.")
-        return as_source(value) if hasattr(value, "handle") else convert_to_tensor(value)
+        target = as_source(value) if hasattr(value, "handle") else convert_to_tensor(value)
+        if isinstance(target, SymbolicTensor) and self._recording is not None and not self._recording.listening:
+            could_see = self._graph is not None and self._graph.is_within(target.graph)
+            if not could_see and not self._recording.knows(target):
+                target.refuse(RuntimeError, "A tape from outside a staged loop or function", "Open the tape inside it.")
+        return target
 
     def jacobian(
         self,
@@ -215,7 +223,7 @@ class GradientTape:
 
         zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
         flat_sources = [as_source(source) for source in nest.flatten(sources)]
-        return nest.pack_sequence_as(sources, jacobian(self._take(), self._as_target(target), flat_sources, zero))
+        return nest.pack_sequence_as(sources, jacobian(self._as_target(target), self._take(), flat_sources, zero))
 
     def batch_jacobian(
         self,
@@ -229,7 +237,7 @@ class GradientTape:
         from tenfold.transforms.jacobians import batch_jacobian
 
         UnconnectedGradients(unconnected_gradients)
-        return batch_jacobian(self._take(), self._as_target(target), as_source(source))
+        return batch_jacobian(self._as_target(target), self._take(), as_source(source))
 
 
 def _flatten_weights(output_gradients: Any) -> list[Any]:

@@ -20,6 +20,7 @@ from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import identity, slicing, stacking
 from tenfold.ops.image import colour, layout
+from tenfold.ops.io.provenance import naming_file
 from tenfold.ops.rules import Array, Namespace, always, dtype_attribute, same_shape
 
 # A file that declares more pixels than this, over all its frames, is refused before memory is taken for them.
@@ -52,7 +53,8 @@ def _opened(data: bytes) -> Iterator[Any]:
 
     kind = next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None)
     if kind is None:
-        raise invalid(f"Unknown image file format: expected JPEG, PNG, GIF, BMP or WebP, but it starts {data[:16]!r}.")
+        expected = "expected JPEG, PNG, GIF, BMP or WebP"
+        raise invalid(f"Unknown image file format: {expected}, but it starts {data[:16]!r}.{naming_file(data)}")
     Image.preinit()
     if kind not in Image.OPEN:
         Image.init()
@@ -72,7 +74,8 @@ def _opened(data: bytes) -> Iterator[Any]:
         struct.error,
         Image.DecompressionBombError,
     ) as error:
-        raise invalid(f"The {kind} image of {len(data)} bytes is corrupt or truncated: {error}.") from None
+        cause = f"The {kind} image of {len(data)} bytes is corrupt or truncated: {error}."
+        raise invalid(cause + naming_file(data)) from None
 
 
 def _own_channels(picture: Any) -> int:

@@ -14,7 +14,7 @@ from tenfold.core.dtypes import DType
 from tenfold.core.op import Effect, Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops.io import filesystem
+from tenfold.ops.io import filesystem, provenance
 from tenfold.ops.io.paths import file_errors, local_path, replacing
 from tenfold.ops.io.strings import STRING, as_strings, require_scalar, scalar_string
 from tenfold.ops.rules import Array, Namespace
@@ -31,7 +31,9 @@ class ReadFile(_FileOp, name="ReadFile"):
     @staticmethod
     def kernel(xp: Namespace, filename: Array) -> Array:
         with file_errors(), open(local_path(filename.item()), "rb", buffering=0) as file:
-            return scalar_string(file.readall())
+            contents = file.readall()
+        provenance.note_read(contents, os.fsdecode(file.name))
+        return scalar_string(contents)
 
     @staticmethod
     def shape(filename: Operand) -> Shape:

@@ -30,7 +30,7 @@ from tenfold.ops.rules import Array, Namespace, always, same_shape
 
 # `source(kind, extent, blocks)` gives the stream for one draw. A source that has a counter moves it on by `blocks`
 # times the product of `extent()`. An op seed has a counter for each `kind` of draw.
-Source: TypeAlias = Callable[[Hashable, Callable[[], Tensor], int], Tensor]
+Source: TypeAlias = Callable[[Any, Callable[[], Tensor], int], Tensor]
 
 # How many blocks TensorFlow sets aside for each element of a draw.
 BLOCKS_PER_ELEMENT = 256
