@@ -243,3 +243,17 @@ def test_a_failed_trace_leaves_nothing_behind(error):
     assert tf.executing_eagerly() and gc.isenabled() and not tf.is_tensor(state.value)
     state.fails = False
     assert function(ONE).numpy() == state.value.numpy() == 1
+
+
+def test_a_loop_may_first_set_an_attribute_that_has_a_class_default():
+    class Smoother:
+        level = None
+
+        @staged
+        def __call__(self, readings):
+            for reading in readings:
+                self.level = reading if self.level is None else (self.level + reading) / 2
+
+    smoother = Smoother()
+    smoother(tf.constant([8.0, 4.0]))
+    assert (smoother.level.numpy(), Smoother.level) == (6, None)

@@ -54,7 +54,19 @@ def jacobians(tf, x):
     return tape.jacobian(y, x), tape.batch_jacobian(y, x)
 
 
+def appended(tf, x):
+    @tf.function
+    def squares(rows):
+        found = []
+        for row in rows:
+            found.append(row * row)
+        return tf.stack(found)
+
+    return squares(x)
+
+
 SAMPLES = [
+    Sample("appended_in_loop", appended, [ROWS], ROWS**2, differs="TensorFlow cannot stage this"),
     Sample(
         "cond",
         lambda tf, x: tf.cond(x[0] > 0, lambda: x * tf.sin(x), lambda: -x),

@@ -102,6 +102,9 @@ def plain_attribute(owner: Any, name: str) -> Any:
         found, functools.cached_property | types.MemberDescriptorType
     )
     own = UNBOUND if is_method and place.get() is UNBOUND else journal.read(place)
+    if isinstance(own, Choice) and found is not UNBOUND and not hasattr(found, "__get__"):
+        inherited = _class_level(journal, kind, name, owner)
+        return Choice(own.tag, [inherited if option is UNBOUND else option for option in own.options])
     if own is not UNBOUND:
         return own
     if isinstance(found, functools.cached_property):
