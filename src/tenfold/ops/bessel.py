@@ -1,8 +1,5 @@
 """Bessel functions of orders 0 and 1."""
 
-# The derivatives name decorated functions that are defined below them.
-# mypy: disable-error-code="has-type"
-
 from __future__ import annotations
 
 from typing import Any

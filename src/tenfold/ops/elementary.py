@@ -1,8 +1,5 @@
 """Exponentials, roots and rounding, and the tests for NaN and infinity."""
 
-# The derivatives name decorated functions that are defined below them.
-# mypy: disable-error-code="has-type"
-
 from __future__ import annotations
 
 from typing import Any

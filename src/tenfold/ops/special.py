@@ -1,8 +1,5 @@
 """The error function, the gamma function and their relatives, as SciPy and JAX compute them."""
 
-# The derivatives name decorated functions that are defined below them.
-# mypy: disable-error-code="has-type"
-
 from __future__ import annotations
 
 import math

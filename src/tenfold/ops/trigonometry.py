@@ -1,8 +1,5 @@
 """Circular and hyperbolic functions, and their inverses. `tanh` is with the other activations, in `elementary`."""
 
-# The derivatives name decorated functions that are defined below them.
-# mypy: disable-error-code="has-type"
-
 from __future__ import annotations
 
 from typing import Any
