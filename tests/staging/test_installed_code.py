@@ -71,3 +71,21 @@ def test_explain_finds_the_staged_function_that_a_plain_one_wraps():
     assert str(tf.explain(wrapper)) == str(tf.explain(staged))
     with pytest.raises(TypeError, match="needs a function made by"):
         tf.explain(lambda: None)
+
+
+def test_the_numbers_that_building_in_a_branch_sets_up_stay_plain():
+    slots, positions = [], {}
+
+    def accumulate(x):
+        if x > 1:
+            if not slots:
+                slots.append(tf.Variable(0.0))
+                positions["total"] = 0
+            if "total" not in positions:
+                raise ValueError("It was never built.")
+        if x > 1:
+            x = slots[list(positions.values()).pop()].assign_add(x).read_value()
+        assert type(positions.get("total", 0)) is int and positions
+        return x
+
+    assert results_and_traces(accumulate)[0] == [1.0, 2.0, 5.0]

@@ -83,6 +83,9 @@ def is_first_call_state(place: Place, form: Form) -> bool:
     """Whether a change belongs with building a model: a flag that is set, or objects that are kept."""
     if isinstance(form, Structure):
         return all(is_first_call_state(place, child) or isinstance(child, Static) for child in form.children)
-    if not isinstance(form, Static) or type(form.value) in (int, float) or form.value is UNBOUND:
+    if not isinstance(form, Static) or form.value is UNBOUND:
         return False
+    if type(form.value) in (int, float):
+        # A number that replaces none is a size or a position. Any other may be a count of the calls.
+        return not isinstance(place, Local) and (place.get() is UNBOUND or place.get() is None)
     return not isinstance(place, Local) or not (form.value is None or isinstance(form.value, bool | str))
