@@ -40,10 +40,8 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.__internal__.types": {"Tensor": internals.TensorProtocol},
     "tf.compat.v1": {
         **_named(tf, "boolean_mask cond foldl foldr gather gather_nd map_fn pad scan while_loop"),
-        **_named(
-            v1,
-            "Dimension assign assign_add assign_sub random_normal_initializer random_uniform_initializer sparse_concat where",
-        ),
+        **_named(v1, "Dimension assign assign_add assign_sub sparse_concat where"),
+        **_named(v1, "random_normal_initializer random_uniform_initializer"),
         **_named(internals, "placeholder reset_default_graph sparse_placeholder"),
     },
     "tf.compat.v1.math": {"in_top_k": v1.in_top_k},
