@@ -1,5 +1,7 @@
 """When graphs are compiled, and that compiled code behaves as eager code does."""
 
+import concurrent.futures
+
 import numpy as np
 import pytest
 
@@ -122,3 +124,16 @@ def test_the_gradient_of_a_loop_copies_its_buffers_a_fixed_number_of_times(stage
 
     assert stage(slope)(tf.ones([2, 100])).numpy()[0, -2:].tolist() == [1.5, 1]
     assert len(copies) < 10
+
+
+def test_a_compiled_call_does_not_see_later_writes_to_a_numpy_argument():
+    array = np.ones(100_000, "float32")
+    found = tf.function(lambda x: (x, x * 2), jit_compile=True)(array)
+    array[:] = 0
+    assert [float(tf.reduce_min(each)) for each in found] == [1, 2]
+
+
+def test_float64_survives_compiled_code_and_host_calls_in_another_thread():
+    function = tf.function(lambda x: tf.numpy_function(np.negative, [x / 3], tf.float64) * 2, jit_compile=True)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        assert pool.submit(function, tf.constant(1, tf.float64)).result().numpy() == -2 / 3

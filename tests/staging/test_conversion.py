@@ -8,8 +8,10 @@ import functools
 import heapq
 import importlib.util
 import itertools
+import linecache
 import pathlib
 import shlex
+import sys
 import textwrap
 
 import numpy as np
@@ -329,8 +331,6 @@ def test_loop_options_limit_the_turns_and_do_not_convert_leaves_control_flow():
 
 def test_a_file_edited_after_import_is_not_trusted():
     namespace = define("def f(x):\n    return x + 1\n")
-    import linecache
-
     name = namespace["f"].__code__.co_filename
     linecache.cache[name] = 1, None, ["def f(x):\n", "    return x + 2\n"], name
     assert tf.function(namespace["f"])(tf.constant(1)).numpy() == 2
@@ -360,7 +360,7 @@ def test_converted_standard_library_gives_the_same_results(module, tmp_path):
     spec = importlib.util.spec_from_file_location("copy_of_module", path)
     copy, found = importlib.util.module_from_spec(spec), []
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(__import__("sys").modules, spec.name, copy)
+        patch.setitem(sys.modules, spec.name, copy)
         spec.loader.exec_module(copy)
         tf.function(lambda: found.append(USES[module](copy)), strict=True)()
     assert found == [USES[module](module)]

@@ -179,3 +179,37 @@ main()
 """
     done = python("-m", "tenfold", "run", "--explain", "-c", program)
     assert "f: 1 trace" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("use", "error"),
+    [
+        (
+            tf.autograph.experimental.do_not_convert(lambda x: 1 if x[0] else 0),
+            tf.errors.OperatorNotAllowedInGraphError,
+        ),
+        (lambda x: x.numpy(), AttributeError),
+        (np.asarray, NotImplementedError),
+    ],
+)
+def test_a_concrete_function_that_needs_a_value_raises_as_in_tensorflow(use, error):
+    with pytest.raises(error):
+        tf.function(use).get_concrete_function(VECTOR)
+
+
+@pytest.mark.parametrize("mistake", [lambda x: x + tf.ones([2]), lambda x: x[5]])
+def test_a_shape_error_found_while_tracing_has_the_eager_and_the_staged_class(mistake):
+    with pytest.raises(ValueError) as caught:
+        tf.function(mistake)(tf.ones([3]))
+    assert isinstance(caught.value, tf.errors.InvalidArgumentError)
+
+
+def test_each_python_value_has_its_own_trace_and_a_stray_from_no_call_names_its_line():
+    kept = []
+    keep = eval("lambda x: kept.append(x)", {"kept": kept})
+    function = tf.function(lambda x, n: keep(x * n))
+    for n in (1, 2, 3):
+        function.get_concrete_function(VECTOR, n)
+    assert function.experimental_get_tracing_count() == 3
+    with pytest.raises(TypeError, match=r"keep\(x \* n\)"):
+        kept[0] + 1

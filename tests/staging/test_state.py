@@ -73,7 +73,7 @@ def test_a_changing_number_that_is_needed_as_a_constant_is_one():
 
 
 def test_a_changed_tensor_is_an_input_and_appending_is_not_guarded():
-    holder = types.SimpleNamespace(weights=ONE, history=[], recent=collections.deque(maxlen=2))
+    holder = types.SimpleNamespace(weights=ONE, history=[])
 
     @staged
     def record(x):
@@ -161,7 +161,7 @@ class Lazy(tf.Module):
 
 
 def test_variables_are_made_once_in_loops_and_branches():
-    in_loop, in_branch, made = Lazy(), Lazy(), []
+    in_loop, in_branch = Lazy(), Lazy()
 
     @staged
     def function(xs):
@@ -171,7 +171,7 @@ def test_variables_are_made_once_in_loops_and_branches():
         return total + (in_branch(total) if total > 10 else 0.0)
 
     assert [function(tf.constant(xs)).numpy() for xs in ([1.0, 2.0, 4.0], [20.0, 2.0], [30.0, 2.0])] == [4, 20, 40]
-    assert (in_loop.origin.numpy(), in_branch.origin.numpy(), made) == (1, 20, [])
+    assert (in_loop.origin.numpy(), in_branch.origin.numpy()) == (1, 20)
 
 
 def test_a_module_that_gains_a_variable_is_traced_again():

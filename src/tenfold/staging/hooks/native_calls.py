@@ -1,0 +1,152 @@
+"""Calls of what is not converted. The call is overridden, refused, or made on arguments that the journal has seen."""
+
+from __future__ import annotations
+
+import functools
+import types
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold.core.context import context
+from tenfold.staging.conversion.origins import is_own_file
+from tenfold.staging.flow.branching import distribute
+from tenfold.staging.hooks import access, builtins, calls, containers, impurity
+from tenfold.staging.journal.host_scalar import HostScalar, derive, is_number
+from tenfold.staging.journal.places import CONTAINERS, UNBOUND
+from tenfold.staging.values.on_host import text_as_tensor, text_of
+from tenfold.staging.values.stand_ins import Choice, StagedText
+from tenfold.staging.values.structures import is_record, take_apart
+
+_BOUND_NATIVES = (types.BuiltinMethodType, types.MethodWrapperType)
+_UNBOUND_NATIVES = (types.WrapperDescriptorType, types.MethodDescriptorType)
+_OVERRIDABLE = (type, types.FunctionType, types.BuiltinFunctionType)
+_LOG_METHODS = frozenset({"debug", "info", "warning", "error", "critical", "log"})
+
+
+def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: bool) -> Any:
+    """Call what is not converted."""
+    name = getattr(function, "__name__", "")
+    owner, rest = UNBOUND, args
+    if isinstance(function, _BOUND_NATIVES):
+        owner = function.__self__
+    elif isinstance(function, _UNBOUND_NATIVES) and args:
+        owner, rest = args[0], args[1:]
+    if name in ("__setattr__", "__delattr__") and owner is not UNBOUND:
+        return access.set_plain_attribute(owner, *rest)
+    if name == "__getattribute__" and owner is not UNBOUND and not isinstance(owner, type):
+        return access.plain_attribute(owner, *rest)
+    if isinstance(owner, CONTAINERS) and _is_container_method(owner, name):
+        return containers.call_method(owner, name, rest, kwargs)
+    if isinstance(owner, str) and name in ("format", "join"):
+        return text_of(
+            functools.partial(_text_method, name, tuple(kwargs)), owner, *_listed(name, rest), *kwargs.values()
+        )
+    override = builtins.OVERRIDES.get(function) if isinstance(function, _OVERRIDABLE) else None
+    if override is not builtins.OVERRIDES[print] and (choice := _find_choice((args, kwargs))) is not None:
+        return distribute(choice, functools.partial(_call_on_option, function, (args, kwargs), choice, is_users))
+    if is_users:
+        impurity.refuse_if_impure(function, owner, args)
+    if override is not None and (result := override(*args, **kwargs)) is not NotImplemented:
+        return result
+    if is_users and name in _LOG_METHODS and _is_logging(function):
+        return builtins.emit(function, *args, **kwargs)
+    own = is_own_file(getattr(getattr(function, "__code__", None), "co_filename", "")) or _is_own_class(function)
+    if not own and args and all(map(is_number, args)) and not kwargs and _is_pure_arithmetic(function, args):
+        return derive(function, *args)
+    prepare = _for_tenfold if own else functools.partial(_for_foreign, function)
+    if not own and args and impurity.changes_first_argument(function):
+        context.journal.before_changing(args[0])
+        return function(args[0], *map(prepare, args[1:]), **kwargs)
+    return function(*map(prepare, args), **{key: prepare(value) for key, value in kwargs.items()})
+
+
+def _call_on_option(function: Any, arguments: Any, choice: Choice, is_users: bool, option: Any) -> Any:
+    args, kwargs = _replaced(arguments, choice, option)
+    return call_native(function, args, kwargs, is_users)
+
+
+def _is_container_method(owner: Any, name: str) -> bool:
+    return any(
+        name in vars(base)
+        for base in type(owner).__mro__
+        if base is not object and base.__module__ in ("builtins", "collections")
+    ) and name not in ("fromkeys", "__class_getitem__", "__new__")
+
+
+def _listed(name: str, args: Sequence[Any]) -> Sequence[Any]:
+    return [access.made(list(containers.inspected(each))) for each in args] if name == "join" else args
+
+
+def _text_method(name: str, keywords: Sequence[str], text: str, *values: Any) -> str:
+    split = len(values) - len(keywords)
+    return getattr(text, name)(*values[:split], **dict(zip(keywords, values[split:], strict=True)))
+
+
+def _is_logging(function: Any) -> bool:
+    return getattr(function, "__module__", "") in ("logging", "absl.logging") and not isinstance(function, type)
+
+
+def _is_own_class(function: Any) -> bool:
+    kind = function if isinstance(function, type) else type(function)
+    return kind.__module__.startswith(("tenfold.", "tensorflow."))
+
+
+def _is_pure_arithmetic(function: Any, args: Sequence[Any]) -> bool:
+    pure = isinstance(function, np.ufunc) or getattr(function, "__module__", "") in ("math", "_operator")
+    return (pure or function in (int, float, abs, round, pow, divmod)) and any(isinstance(x, HostScalar) for x in args)
+
+
+def _for_tenfold(value: Any) -> Any:
+    return text_as_tensor(value) if isinstance(value, StagedText) else containers.deeply_inspected(value)
+
+
+def _for_foreign(function: Any, value: Any) -> Any:
+    """An argument for Python's own, or another library's, code."""
+    if isinstance(value, HostScalar) and not _only_keeps(function):
+        return value.pin()
+    if calls.is_convertible(value) and _calls_back(function):
+        return calls.traced(value)
+    if is_record(value) and not isinstance(value, type) and context.journal.is_guarded(value):
+        for item in take_apart(value, pin=True)[1]:
+            containers.deeply_inspected(item)
+    return containers.deeply_inspected(value)
+
+
+def _only_keeps(function: Any) -> bool:
+    """Whether a function puts its arguments in a container and does nothing else with them."""
+    if isinstance(function, type):
+        return issubclass(function, dict | tuple | types.SimpleNamespace | functools.partial) or hasattr(
+            function, "__dataclass_fields__"
+        )
+    return getattr(function, "__module__", "") == "dataclasses"
+
+
+def _calls_back(function: Any) -> bool:
+    return function in (map, filter, sorted, functools.reduce) or getattr(function, "__module__", "") == "itertools"
+
+
+def _find_choice(value: Any, depth: int = 0) -> Choice | None:
+    if isinstance(value, Choice):
+        return value
+    if (
+        type(value) not in (list, tuple, dict)
+        or depth > 4
+        or (depth > 1 and type(value) is not tuple and context.journal.is_guarded(value))
+    ):
+        return None
+    for item in value.values() if type(value) is dict else value:
+        if type(item) in (Choice, list, tuple, dict) and (found := _find_choice(item, depth + 1)) is not None:
+            return found
+    return None
+
+
+def _replaced(value: Any, choice: Choice, option: Any) -> Any:
+    if value is choice:
+        return option
+    if _find_choice(value) is None or type(value) is Choice:
+        return value
+    if type(value) is dict:
+        return access.made({key: _replaced(item, choice, option) for key, item in value.items()})
+    return access.made(type(value)(_replaced(item, choice, option) for item in value))
