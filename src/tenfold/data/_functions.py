@@ -193,10 +193,10 @@ class ElementFunction:
         self._latest = structure = Structure.of(result)
         return structure.tensors(result)
 
-    def _traced(self, *tensors: Tensor) -> list[Tensor]:
+    def _traced(self, *tensors: Tensor) -> tuple[Tensor, ...]:
         with using_creators(self._creators), any_journal():
             result = self._flat_result(calls.invoke(self._function, *self._takes.arguments(tensors)))
-        return [apply(Identity, tensor) for tensor in result]
+        return tuple(apply(Identity, tensor) for tensor in result)
 
     def _trace_nested(self) -> None:
         """Within a trace, the function may use that trace's tensors, and shares its guards."""
