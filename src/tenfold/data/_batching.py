@@ -67,7 +67,7 @@ def _padded(arrays: Sequence[Array], sizes: Sequence[int], value: Array) -> Arra
     target = [found if size < 0 else size for size, found in zip(sizes, largest, strict=True)]
     if any(found > size for size, found in zip(target, largest, strict=True)):
         raise errors.DataLossError(None, None, f"Elements as large as {largest} do not fit the padded shape {target}.")
-    batch = np.full((len(arrays), *target), value, arrays[0].dtype)
+    batch: Array = np.full((len(arrays), *target), value, arrays[0].dtype)
     for position, array in enumerate(arrays):
         batch[(position, *map(slice, array.shape), ...)] = array
     return batch

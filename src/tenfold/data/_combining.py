@@ -22,7 +22,7 @@ class Zip(Stage):
 
         def step() -> Element:
             element: Element = ()
-            failures = []
+            failures: list[Exception] = []
             for each in passes:
                 try:
                     element += next(each)

@@ -86,7 +86,7 @@ def _divided(value: Element, ragged_rank: int) -> Element:
 def _stack_ragged(values: Sequence[Element], splits_dtype: DType) -> Element:
     flat, *levels = zip(*values, strict=True)
     outer = [len(splits) - 1 for splits in levels[0]] if levels else list(map(len, flat))
-    lengths = [outer, *(np.concatenate([np.diff(splits) for splits in level]) for level in levels)]
+    lengths: list[Any] = [outer, *(np.concatenate([np.diff(splits) for splits in level]) for level in levels)]
     if len({array.shape[1:] for array in flat}) > 1:
         raise errors.invalid("Cannot batch ragged tensors whose inner, dense axes differ in size.")
     return np.concatenate(flat), *(np.append(0, np.cumsum(each)).astype(splits_dtype.numpy) for each in lengths)

@@ -31,7 +31,7 @@ _NUMBERS = (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64)
 
 def _format(field_delim: Any, use_quote_delim: Any, na_value: Any, header: Any, encoding: str) -> Format:
     delimiter, missing = (
-        convert_to_tensor(each, dtypes.string).numpy().decode() if isinstance(each, Tensor) else os.fsdecode(each)
+        convert_to_tensor(each, dtypes.string).array.item().decode() if isinstance(each, Tensor) else os.fsdecode(each)
         for each in (field_delim, na_value)
     )
     if len(delimiter) != 1:

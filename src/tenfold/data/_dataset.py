@@ -105,7 +105,7 @@ class Dataset(CompositeTensor):
     def __len__(self) -> int:
         if context.graph is not None:
             cannot_stage("`len` needs a dataset that exists already. Use `dataset.cardinality()`.")
-        count = int(self.cardinality())
+        count = int(self.cardinality().array)
         if count < 0:
             raise TypeError("The dataset is infinite." if count == INFINITE else "The dataset length is unknown.")
         return count

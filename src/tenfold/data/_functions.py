@@ -143,7 +143,7 @@ class _GraphRunner(Runner):
 
     @property
     def on_batch(self) -> Callable[[Element], Element] | None:  # type: ignore[override]
-        return self._staged.batched and functools.partial(self._staged.run_batch, self._captured)
+        return functools.partial(self._staged.run_batch, self._captured) if self._staged.batched else None
 
     def prepare(self, element: Element) -> list[Any]:
         arguments = [*element, *self._captured]

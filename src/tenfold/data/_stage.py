@@ -1,7 +1,7 @@
 """What a dataset's variant holds: a stage, which can be passed over any number of times.
 
 A pass must be able to go on after an error, as `ignore_errors` needs. A generator cannot, so most passes are
-`stream(step)`, where `step` gives the next element and raises `StopIteration` at the end.
+`stream(step)`, where `step` gives the next element and, at the end, gives `None` or raises `StopIteration`.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ AUTOTUNE, INFINITE, UNKNOWN = -1, -1, -2
 T = TypeVar("T")
 
 
-def stream(step: Callable[[], T]) -> Iterator[T]:
+def stream(step: Callable[[], T | None]) -> Iterator[T]:
     return iter(step, None)
 
 

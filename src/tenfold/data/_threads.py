@@ -51,7 +51,8 @@ class Workers:
         return len(self._pending)
 
     def submit(self, function: Callable[[Any], Any], argument: Any) -> None:
-        self._pending.append(reply := queue.SimpleQueue())
+        reply: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._pending.append(reply)
         self._jobs.put((function, argument, reply))
 
     def result(self) -> Any:
