@@ -19,6 +19,7 @@ from tenfold.core.tensor import Tensor, TensorLike
 from tenfold.staging.conversion.origins import Origin, is_library_class, origin_of
 from tenfold.staging.flow.branching import distribute
 from tenfold.staging.hooks import calls
+from tenfold.staging.hooks.sizes import shape_of
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.journal import Journal
 from tenfold.staging.journal.places import (
@@ -56,6 +57,8 @@ def staged_list(items: Any) -> StagedList:
 
 def attribute(owner: Any, name: str) -> Any:
     journal, kind = context.journal, type(owner)
+    if name == "shape" and journal is not None and isinstance(owner, Tensor):
+        return shape_of(owner, sys._getframe(1).f_code.co_filename)
     if journal is None or kind in _PLAIN or (isinstance(owner, Tensor)):
         return getattr(owner, name)
     if kind is types.ModuleType or issubclass(kind, types.ModuleType):

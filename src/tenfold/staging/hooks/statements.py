@@ -23,6 +23,7 @@ from tenfold.staging.flow.looping import LoopPlan, stage_loop
 from tenfold.staging.flow.state import Variables
 from tenfold.staging.hooks import access, iteration
 from tenfold.staging.hooks.conditions import as_condition, not_
+from tenfold.staging.hooks.sizes import with_sizes_if_needed
 from tenfold.staging.journal.places import UNBOUND
 from tenfold.staging.values.sequences import Indexed, Stream, as_indexed, as_number, as_stream
 from tenfold.staging.values.stand_ins import Choice
@@ -166,7 +167,9 @@ def _rest_of(items: Any, position: int, current: Any) -> Indexed | None:
 def _for_in_stream(stream: Stream, body: Block, stopped: Any, variables: Variables) -> None:
     def turn(index: Tensor, rows: Any) -> Any:
         more, element = stream.fetch(index)
-        stage_branch(more, [lambda: None, functools.partial(_run, body, element)], variables)
+        with_sizes_if_needed(
+            lambda side: stage_branch(more, [lambda: None, side], variables), functools.partial(_run, body, element)
+        )
         return more if stopped is None else logic.logical_and(more, _goes_on(stopped)), ()
 
     stage_loop(LoopPlan(turn, variables, proceed=convert_to_tensor(True)))

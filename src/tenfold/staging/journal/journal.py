@@ -62,6 +62,9 @@ class Journal:
         self.loop_limits: list[Any] = []
         # For each side of a branch that built something: the variables that it made, and the places it kept them in.
         self.builds: list[tuple[list[Any], set[Hashable]]] = []
+        # How often the user's code has read a shape with `None` in it, and whether it gets staged numbers instead.
+        self.unknown_shapes_read = 0
+        self.stages_sizes = False
         self._log: list[_Entry] = []
         self._written: set[Hashable] = set()
         # By identity. Each holds its object, so that the identity is not used again.

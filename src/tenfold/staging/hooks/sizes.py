@@ -1,0 +1,64 @@
+"""`x.shape[0]` of a dataset's batch: a number in eager code, and `None` in a trace.
+
+It stays `None` for code that copes with that. Code that fails on it is traced again with a staged number in its place.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tenfold.core.context import context
+from tenfold.core.tensor import Tensor
+from tenfold.ops.stacking import size_along
+from tenfold.staging.conversion.origins import Origin, origin_of
+from tenfold.staging.values.sequences import as_number
+
+
+class StagedShape(tuple[Any, ...]):
+    """A shape of which some sizes are known only when the graph runs."""
+
+    @property
+    def rank(self) -> int:
+        return len(self)
+
+    def as_list(self) -> list[Any]:
+        return list(self)
+
+
+class _NeedsSizes(BaseException):
+    """Not an `Exception`, so that the branch does not take it for the program's own error."""
+
+
+def shape_of(tensor: Tensor, reader_file: str) -> Any:
+    """`tensor.shape` for the code in a file. Installed packages are written to expect `None`."""
+    dims, journal = tensor.dims, context.journal
+    if dims is None or None not in dims or origin_of(reader_file) is not Origin.USER:
+        return tensor.shape
+    if not journal.stages_sizes:
+        journal.unknown_shapes_read += 1
+        return tensor.shape
+    return StagedShape(as_number(size_along(tensor, axis)) if size is None else size for axis, size in enumerate(dims))
+
+
+def with_sizes_if_needed(stage: Callable[[Callable[[], None]], None], body: Callable[[], None]) -> None:
+    """`stage(body)`, which must leave nothing behind if it is interrupted."""
+    journal = context.journal
+    reads, staged, failure = journal.unknown_shapes_read, journal.stages_sizes, journal.failure
+
+    def first_try() -> None:
+        try:
+            body()
+        except Exception:
+            if journal.unknown_shapes_read == reads:
+                raise
+            raise _NeedsSizes from None
+
+    try:
+        return stage(first_try)
+    except _NeedsSizes:
+        journal.failure, journal.stages_sizes = failure, True
+    try:
+        return stage(body)
+    finally:
+        journal.stages_sizes = staged
