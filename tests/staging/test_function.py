@@ -122,7 +122,7 @@ def test_the_fallback_warns_once_and_does_nothing_twice(needs_eager, capsys):
 
     staged, x = tf.function(function, strict=False), tf.constant([1.0, 3.0])
     with pytest.warns(tf.StagingWarning, match=r"test_function.py, line \d+") as caught:
-        results = [float(staged(x)), float(staged(x))]
+        results = [staged(x).numpy(), staged(x).numpy()]
     assert results == [float(needs_eager(x))] * 2
     assert (len(caught), count.numpy(), log, capsys.readouterr().out) == (1, 2, ["called"] * 2, "printed\n" * 2)
     with pytest.raises(tf.StagingError):

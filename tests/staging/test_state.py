@@ -257,3 +257,10 @@ def test_a_loop_may_first_set_an_attribute_that_has_a_class_default():
     smoother = Smoother()
     smoother(tf.constant([8.0, 4.0]))
     assert (smoother.level.numpy(), Smoother.level) == (6, None)
+
+
+def test_a_list_that_unconverted_code_makes_of_the_traces_tensors_causes_no_retrace():
+    call_with_list = eval("lambda function, x: function([x, x + 1])")
+    function = staged(lambda x: call_with_list(lambda parts: tf.add_n(parts) * len(parts), x))
+    assert [function(tf.constant(x)).numpy() for x in (1, 2, 3)] == [6, 10, 14]
+    assert function.experimental_get_tracing_count() == 1

@@ -10,17 +10,16 @@ from typing import Any
 
 from tenfold.core import nest
 from tenfold.core.context import context
-from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.specs import TypeSpec
 from tenfold.staging import explaining, tracebacks
 from tenfold.staging.concrete import ConcreteFunction
 from tenfold.staging.failure import strict_by_default
-from tenfold.staging.hooks import calls, containers
+from tenfold.staging.hooks import calls
 from tenfold.staging.journal.guards import Path
 from tenfold.staging.journal.journal import any_journal
 from tenfold.staging.signature import Flattened, Parameters, conform
 from tenfold.staging.stager import Request, Stager
-from tenfold.staging.trace import as_result
+from tenfold.staging.trace import arrays_as_tensors, as_result
 
 _settings = {"eager": False}
 
@@ -61,7 +60,7 @@ class _Staged:
         function = self._function
         with any_journal() as journal:
             args, kwargs = function.bind(self._instance, args, kwargs)
-            args, kwargs = _arrays_as_tensors(args), {name: _arrays_as_tensors(value) for name, value in kwargs.items()}
+            args, kwargs = arrays_as_tensors(args), {name: arrays_as_tensors(value) for name, value in kwargs.items()}
             self._stager.note_inlined()
             return as_result(function.call_converted(self._instance, args, kwargs), journal)
 
@@ -91,13 +90,6 @@ class _Staged:
 
     def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:
         return "\n\n".join(each.pretty_printed_signature(verbose) for each in self._list_all_concrete_functions())
-
-
-def _arrays_as_tensors(value: Any) -> Any:
-    if type(value) is tuple:
-        return tuple(map(_arrays_as_tensors, value))
-    is_array = hasattr(type(value), "__array_interface__") and not isinstance(value, str | bytes)
-    return convert_to_tensor(containers.inspected(value)) if is_array else value
 
 
 class Function(_Staged):

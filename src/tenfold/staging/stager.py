@@ -19,7 +19,7 @@ from tenfold.staging.failure import StagingError, fall_back
 from tenfold.staging.journal.guards import Path
 from tenfold.staging.journal.journal import Journal, journalling
 from tenfold.staging.signature import Flattened, Kind, rebuild
-from tenfold.staging.trace import NeedsValues, Trace
+from tenfold.staging.trace import NeedsValues, Trace, arrays_as_tensors, as_result
 from tenfold.staging.values.structures import is_structure
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Stager:
         request = Request(function, instance, args, kwargs, flat)
         trace, inputs, exports = self.find(request)
         if trace is None:
-            return function.call_python(instance, args, kwargs)
+            return _run_eagerly(request)
         return trace.run(flat.tensors + inputs, exports)
 
     def find(self, request: Request, concrete: bool = False) -> tuple[Any, list[Any], Sequence[Any]]:
@@ -150,7 +150,7 @@ class Stager:
 
     def _give_up(self, request: Request, variant: Variant, error: StagingError) -> None:
         function = request.function
-        self._note(request, variant, failure=error)
+        self._note(request, variant, failure=StagingError(error.reason, error.source))
         if function.is_strict() or error.source not in self._warned:
             self._warned.add(error.source)
             fall_back(function.name, error, function.is_strict())
@@ -184,6 +184,12 @@ class Stager:
             *self.events[1 - MAX_EVENTS :],
             Event(number, _describe(request, variant.shapes), reason, **details),
         ]
+
+
+def _run_eagerly(request: Request) -> Any:
+    """The fallback takes and gives tensors where a graph would, so that callers see no difference."""
+    args, kwargs = arrays_as_tensors(request.args), {k: arrays_as_tensors(v) for k, v in request.kwargs.items()}
+    return as_result(request.function.call_python(request.instance, args, kwargs), Journal(None))
 
 
 def labelled(request: Request) -> list[tuple[str, Any]]:

@@ -20,6 +20,7 @@ from tenfold.graph.graph import Graph
 from tenfold.ops.replay import evaluate
 from tenfold.staging import strays
 from tenfold.staging.failure import StagingError, value_needed_by
+from tenfold.staging.hooks import containers
 from tenfold.staging.journal.journal import Journal, journalling
 from tenfold.staging.journal.places import UNBOUND, Contents, End, Place
 from tenfold.staging.journal.reading import History, Reader
@@ -199,6 +200,13 @@ class Trace:
     def structured_outputs(self) -> Any:
         """The function's result, made of the graph's tensors."""
         return self._result.decode(Decoder(self.graph.outputs))
+
+
+def arrays_as_tensors(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(arrays_as_tensors, value))
+    is_array = hasattr(type(value), "__array_interface__") and not isinstance(value, str | bytes)
+    return convert_to_tensor(containers.inspected(value)) if is_array else value
 
 
 def as_result(value: Any, journal: Journal) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 
 from tenfold.core.context import context
 from tenfold.core.tensor import Tensor
+from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
 from tenfold.staging.journal.reading import Reader
 
@@ -116,8 +117,14 @@ class Journal:
         key = id(value)
         if self.reader is None or key in self._births or key in self._ignored:
             return False
+        if self.reader.known_path(value) is not None:
+            return True
+        if type(value) in (list, dict) and _holds_symbolic(value):
+            # Unconverted code has made it during this trace.
+            self._births[key] = 0, value
+            return False
         # A tuple cannot change, so only the place from which it was read can hold another.
-        return not isinstance(value, tuple) or self.reader.known_path(value) is not None
+        return not isinstance(value, tuple)
 
     def is_ignored(self, value: Any) -> bool:
         return id(value) in self._ignored
@@ -206,6 +213,8 @@ class Journal:
 
     def touch(self, place: Place) -> None:
         """Log what `place` holds, before it is changed."""
+        if self.reader is not None and not isinstance(place, Local) and self.is_outside(place.owner):
+            self.reader.path_of(place.owner)  # so that it still counts as outside once it holds tensors
         self._log.append(_Entry(place, place.get(), place.key in self._written))
         self._written.add(place.key)
 
@@ -281,6 +290,10 @@ class Journal:
         if isinstance(place, End):
             return []
         return self.read_contents(place.owner) if isinstance(place, Contents) else self.read(place)
+
+
+def _holds_symbolic(container: Any) -> bool:
+    return SymbolicTensor in map(type, container.values() if isinstance(container, dict) else container)
 
 
 def _instance_values(value: Any) -> Any:
