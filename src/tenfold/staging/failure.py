@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import traceback
 import warnings
 from typing import Any, NoReturn
@@ -47,10 +48,15 @@ def value_needed_by(error: BaseException | None) -> Any:
     return None
 
 
+def lacked_a_size(error: BaseException, journal: Any) -> bool:
+    """Whether `error` seems to come from a `None` that the user's code found in a shape."""
+    return bool(journal.reader and journal.unknown_shapes_read and re.search(r"\bNone(Type)?\b", str(error)))
+
+
 def is_limit_of_staging(error: BaseException) -> bool:
     """Whether eager code would not have raised `error`."""
     journal = context.journal
-    failed = journal is not None and journal.failure is not None
+    failed = journal is not None and (journal.failure is not None or lacked_a_size(error, journal))
     return failed or isinstance(error, RecursionError) or value_needed_by(error) is not None
 
 

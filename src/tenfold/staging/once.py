@@ -7,13 +7,13 @@ from typing import Any
 
 from tenfold.staging.failure import StagingError
 from tenfold.staging.journal.reading import History
-from tenfold.staging.trace import Trace
+from tenfold.staging.trace import NeedsValues, Trace
 
 
 def stage_once(function: Callable[[], Any]) -> Any:
     """What `function()` gives and does, run as a graph if it can be staged. Equal graphs share their programs."""
     try:
         trace = Trace("once", lambda graph, journal: function(), History(pins_everything=True), False, shared=True)
-    except StagingError:
+    except (StagingError, NeedsValues):
         return function()
     return trace.run(*trace.inputs_for([None]))

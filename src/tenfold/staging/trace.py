@@ -19,11 +19,11 @@ from tenfold.graph.editing import copy_graph
 from tenfold.graph.graph import Graph
 from tenfold.ops.replay import evaluate
 from tenfold.staging import strays
-from tenfold.staging.failure import StagingError, value_needed_by
+from tenfold.staging.failure import StagingError, lacked_a_size, value_needed_by
 from tenfold.staging.hooks import containers
 from tenfold.staging.journal.journal import Journal, journalling
 from tenfold.staging.journal.places import UNBOUND, Contents, End, Place
-from tenfold.staging.journal.reading import History, Reader
+from tenfold.staging.journal.reading import UNKNOWN_SIZES, History, Reader
 from tenfold.staging.tracebacks import last_user_line
 from tenfold.staging.values.forms import Decoder, Form, TensorForm
 from tenfold.staging.values.joining import CallDescriber
@@ -85,6 +85,7 @@ class Trace:
     def _record(self, graph: Graph, body: Callable[[Graph, Journal], Any], history: History) -> list[Any]:
         reader = Reader(graph, history)
         journal = Journal(reader)
+        journal.stages_sizes = UNKNOWN_SIZES in history.pinned
         try:
             with journalling(journal), graph.active():
                 result = as_result(body(graph, journal), journal)
@@ -233,6 +234,8 @@ def as_result(value: Any, journal: Journal) -> Any:
 def _explained(error: Exception, journal: Journal, reader: Reader) -> Exception:
     """What a failed trace raises: a request to try with more constants, a `StagingError`, or the user's own error."""
     cause = journal.failure or value_needed_by(error)
+    if lacked_a_size(error, journal):
+        return NeedsValues({UNKNOWN_SIZES})
     needed = getattr(cause, "unknown_tensor", None)
     labels = {label for placeholder, label, _ in reader.inputs if placeholder is needed}
     if not labels and (cause is not None or reader.has_host_inputs):

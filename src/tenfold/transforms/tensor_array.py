@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -69,6 +70,11 @@ class TensorArray(CompositeTensor):
             if isinstance(slots, BufferSlots):
                 self._slots = slots = slots.as_list()
             return slots
+        if (journal := context.journal) is not None:
+            # An array from outside the trace may hold something else on the next call.
+            slots = journal.load(self, "_slots")
+            if isinstance(slots, ListSlots):
+                slots = dataclasses.replace(slots, items=journal.read_contents(journal.load(slots, "items")))
         return slots if isinstance(slots, BufferSlots) else BufferSlots.from_list(slots)
 
     def _becomes(self, slots: ListSlots | BufferSlots) -> TensorArray:

@@ -26,6 +26,8 @@ from tenfold.staging.conversion.syntax import (
 # These look at the frame that calls them.
 _NEED_THE_FRAME = frozenset({"locals", "globals", "vars", "dir", "eval", "exec", "super"})
 
+_EXHAUSTING = frozenset({"sum", "min", "max", "list", "tuple"})
+
 
 @dataclasses.dataclass
 class Scope:
@@ -116,12 +118,22 @@ class ExpressionRewriter(ast.NodeTransformer):
         if direct or needs_the_frame(node):
             node.args = [self.visit(each) for each in node.args]
             return node
+        if self._is_exhausted_at_once(node):
+            generator: Any = node.args[0]
+            node.args[0] = ast.copy_location(ast.ListComp(generator.elt, generator.generators), generator)
         self.generic_visit(node)
         for keyword in node.keywords:
             keyword.value = keyword.value if keyword.arg else hook("inspected", keyword.value)
         call = hook("call" if self._is_users else "installed_call", node.func, *node.args)
         call.keywords = node.keywords
         return ast.copy_location(call, node)
+
+    def _is_exhausted_at_once(self, call: ast.Call) -> bool:
+        """Whether the first argument is a generator expression for which a list would do as well."""
+        name = getattr(call.func, "id", None)
+        if name not in _EXHAUSTING or self._kind_of(name) != "global" or not call.args:
+            return False
+        return isinstance(call.args[0], ast.GeneratorExp) and self._can_be_loop(call.args[0])
 
     def visit_Starred(self, node: ast.Starred) -> ast.expr:
         self.generic_visit(node)
@@ -148,7 +160,37 @@ class ExpressionRewriter(ast.NodeTransformer):
         self._scopes.pop()
         return hook("made", node)
 
-    visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _comprehension
+    visit_SetComp = visit_DictComp = visit_GeneratorExp = _comprehension
+
+    def _can_be_loop(self, node: Any) -> bool:
+        """Not if something made in it might see its variables later, when they have moved on."""
+        parts = [node.elt, *node.generators]
+        lasting = contains(parts, (ast.Lambda, ast.GeneratorExp, ast.NamedExpr))
+        plain = all(
+            not each.is_async and not contains([each.target], (ast.Attribute, ast.Subscript))
+            for each in node.generators
+        )
+        return self._is_users and self._can_defer(node) and plain and not lasting
+
+    def visit_ListComp(self, node: Any) -> ast.expr:
+        """As nested loops and conditions around an `append`, any of which can be staged."""
+        if not self._can_be_loop(node):
+            return self._comprehension(node)
+        first, items = self.visit(node.generators[0].iter), self._fresh("items")
+        self._scopes.append(Scope(bound_names([each.target for each in node.generators]), is_comprehension=True))
+        body: ast.expr = hook("append", load(items), self.visit(node.elt))
+        for each in reversed(node.generators):
+            for test in reversed(each.ifs):
+                body = hook("choose", self._test(test), thunk(body), thunk(ast.Constant(None)))
+            if isinstance(each.target, ast.Name):
+                item = each.target.id
+            else:
+                item = self._fresh("item")
+                unpacking = ast.comprehension(each.target, ast.Tuple([load(item)], ast.Load()), [], 0)
+                body = ast.ListComp(body, [unpacking])
+            body = hook("for_each", first if each is node.generators[0] else self.visit(each.iter), thunk(body, item))
+        self._scopes.pop()
+        return hook("collected", thunk(body, items))
 
     def visit_YieldFrom(self, node: ast.YieldFrom) -> ast.expr:
         return ast.YieldFrom(hook("iterate", self.visit(node.value)))

@@ -76,7 +76,10 @@ class _Simplify(ast.NodeTransformer):
             test, before = _comparison(case.pattern, subject), []
             if test is None:
                 cases = [ast.match_case(case.pattern, None, [assign(matched, True)])]
-                inspect = ast.Match(hook("inspected", load(subject)), cases)
+                by_class = any(
+                    isinstance(n, ast.MatchClass) and (n.patterns or n.kwd_attrs) for n in ast.walk(case.pattern)
+                )
+                inspect = ast.Match(hook("matched", load(subject), by_class), cases)
                 test, before = (
                     load(matched),
                     [placed(assign(matched, False), case.pattern), placed(inspect, case.pattern)],

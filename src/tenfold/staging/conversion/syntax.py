@@ -32,8 +32,8 @@ def parameters(*names: str) -> ast.arguments:
     return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, [])
 
 
-def thunk(value: ast.expr) -> ast.Lambda:
-    node = ast.copy_location(ast.Lambda(parameters(), value), value)
+def thunk(value: ast.expr, *names: str) -> ast.Lambda:
+    node = ast.copy_location(ast.Lambda(parameters(*names), value), value)
     node.generated = True  # type: ignore[attr-defined]
     return node
 

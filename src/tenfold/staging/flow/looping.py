@@ -21,7 +21,7 @@ from tenfold.staging.flow.branching import stage_branch
 from tenfold.staging.flow.state import Outcome, Variables, describe, observe, put, run_form
 from tenfold.staging.journal.journal import Journal, any_journal
 from tenfold.staging.journal.places import Contents, End, Local, Place
-from tenfold.staging.values.forms import Decoder, Form, RunForm, Static
+from tenfold.staging.values.forms import Decoder, Form, ListForm, RunForm, Static, Structure, TensorForm
 from tenfold.staging.values.joining import NOTHING_YOUNG, Describer, join, loosened
 from tenfold.staging.values.number import StagedNumber
 
@@ -44,6 +44,8 @@ class LoopPlan:
     parallel: bool = False
     # Whether the variables are state by their contents from the start, as those given to `while_loop` are.
     by_contents: bool = False
+    # Whether the loop is unrolled if it cannot be staged.
+    may_unroll: bool = False
     # Gives the shapes declared for the state, given its places and forms.
     invariants: Callable[[Place, Form], Sequence[Any]] | None = None
     # Whether the caller deals with stacked values whose shapes differ from turn to turn.
@@ -167,11 +169,35 @@ class _Staging:
         self._is_limited = True
         raise _Retrace
 
+    def _grows_as_state(self, place: Place, value: Any, outcome: Outcome) -> bool:
+        """Whether this is a list that turns both lengthen and read, in a loop that is too long to be unrolled."""
+        if place.key in self._state and isinstance(self._state[place.key][1], ListForm):
+            return type(value) is list
+        if self._plan.may_unroll or type(value) is not list:
+            return False
+        if isinstance(place, End):
+            return bool(value) and id(place.owner) in outcome.scope.inspected
+        before = None if isinstance(place, Contents) else place.get()
+        return type(before) is list and len(value) > len(before)
+
+    def _widen_list(self, describer: Describer, place: Place, value: list[Any]) -> bool:
+        """Carry the whole list from turn to turn. Gives whether it was carried in the right form already."""
+        if isinstance(place, End):
+            place = Contents(place.owner)
+        held = self._state.get(place.key, (place, None))[1]
+        earlier = [] if isinstance(held, ListForm) else self._journal.read_contents(self._journal.current(place))
+        form = ListForm(run_form(describer, [*earlier, *value]).item)
+        self._state[place.key] = place, form
+        return form == held
+
     def _widen(self, outcome: Outcome) -> None:
         """Make room in the state for what the turn left. If that changes any form, the body is traced again."""
         describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
         stable = True
         for key, (place, value) in outcome.changes.items():
+            if self._grows_as_state(place, value, outcome):
+                stable = self._widen_list(describer, place, value) and stable
+                continue
             if isinstance(place, End) or (key not in self._state and isinstance(place, Local) and value is place.get()):
                 continue
             if isinstance(place, Contents):
@@ -179,10 +205,21 @@ class _Staging:
                     k: pair for k, pair in self._state.items() if pair[0].owner is not place.owner or k == key
                 }
             before = self._state[key][1] if key in self._state else self._form_now(place)
-            after = join(before, describe(describer, place, value))
+            after = _spreading(before, join(before, describe(describer, place, value)))
             stable = stable and key in self._state and after == before
             self._state[key] = place, after
         if describer.met_new_object and self._may_peel:
             raise _Peel
         if not stable:
             raise _Retrace
+
+
+def _spreading(before: Form, after: Form) -> Form:
+    """`after`, in which each number that has become a tensor starts with that tensor's shape."""
+    if isinstance(after, TensorForm) and not isinstance(before, TensorForm):
+        return dataclasses.replace(after, spreads=True)
+    if isinstance(after, Structure):
+        same = isinstance(before, Structure) and len(before.children) == len(after.children)
+        earlier = before.children if same else [before] * len(after.children)  # type: ignore[attr-defined]
+        return Structure(after.layout, list(map(_spreading, earlier, after.children)))
+    return after

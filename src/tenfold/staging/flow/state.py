@@ -11,7 +11,7 @@ from tenfold.staging.failure import cannot_stage
 from tenfold.staging.journal.journal import Change, Journal, Scope
 from tenfold.staging.journal.places import UNBOUND, Contents, End, Local, Place
 from tenfold.staging.values.forms import Form, RunForm, Static, Structure
-from tenfold.staging.values.joining import Describer, join_all
+from tenfold.staging.values.joining import Describer, join_all, loosened
 from tenfold.staging.values.stand_ins import Run, StandIn
 
 
@@ -64,7 +64,7 @@ def describe(describer: Describer, place: Place, value: Any) -> Form:
 def run_form(describer: Describer, items: Sequence[Any]) -> RunForm:
     """The form of any number of items like these."""
     forms = [item.form if isinstance(item, Run) else describer.form(item) for item in items]
-    joined = join_all(forms)
+    joined = loosened(join_all(forms), False)
     if any(isinstance(item, Run) and item.form != joined for item in items):
         cannot_stage("Items of different kinds are appended to one list under tensor conditions.")
     return RunForm(joined)

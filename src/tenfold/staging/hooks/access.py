@@ -7,6 +7,7 @@ import functools
 import sys
 import threading
 import types
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -41,6 +42,7 @@ from tenfold.state.variable import Variable
 
 _PLAIN = frozenset({int, float, bool, str, bytes, type(None), tuple, list, dict, set, type(...), range, slice})
 _ARRAY_METADATA = frozenset({"shape", "dtype", "ndim", "size", "nbytes", "itemsize"})
+_ATTRIBUTE_HOLDERS = frozenset({"SimpleNamespace", "Namespace", "Function", "UserDict", "UserList"})
 _MODULE_WALKS = frozenset({"variables", "trainable_variables", "non_trainable_variables", "submodules"})
 
 
@@ -72,6 +74,8 @@ def attribute(owner: Any, name: str) -> Any:
         journal.read_array(owner)
     if kind is super:
         return _super_attribute(owner, name)
+    if kind in weakref.ProxyTypes:
+        return attribute(owner.__repr__.__self__, name)
     if isinstance(owner, type):
         return _class_level(journal, owner, name, None)
     if calls.is_convertible(custom := class_attribute(kind, "__getattribute__")):
@@ -100,11 +104,12 @@ def plain_attribute(owner: Any, name: str) -> Any:
             return _bind(found, owner, kind)
         return journal.found_in(owner, getattr(owner, name))
     place = Attribute(owner, name)
-    # A method is not guarded against being shadowed later, which would cost a check for every call that is made.
+    # A package's method is not guarded against being shadowed later, which would cost a check for every call it makes.
     is_method = hasattr(found, "__get__") and not isinstance(
         found, functools.cached_property | types.MemberDescriptorType
     )
-    own = UNBOUND if is_method and place.get() is UNBOUND else journal.read(place)
+    is_fixed = is_method and not _is_users(defining_class(kind, name))
+    own = UNBOUND if is_fixed and place.get() is UNBOUND else journal.read(place)
     if isinstance(own, Choice) and found is not UNBOUND and not hasattr(found, "__get__"):
         inherited = _class_level(journal, kind, name, owner)
         return Choice(own.tag, [inherited if option is UNBOUND else option for option in own.options])
@@ -122,10 +127,11 @@ def _holds_user_state(owner: Any) -> bool:
     """Library objects keep their own house, apart from the kinds that exist to hold the user's attributes."""
     kind = type(owner)
     if isinstance(owner, threading.local):
-        return False
+        reader = context.journal.reader
+        return reader is not None and reader.known_path(owner) is not None
     if not is_library_class(kind):
         return not isinstance(owner, HostScalar)
-    return isinstance(owner, AutoTrackable | types.FunctionType) or kind.__name__ in ("SimpleNamespace", "Namespace")
+    return isinstance(owner, AutoTrackable | types.FunctionType) or kind.__name__ in _ATTRIBUTE_HOLDERS
 
 
 def _is_data_descriptor(found: Any) -> bool:
@@ -150,7 +156,11 @@ def _class_level(journal: Journal, kind: type, name: str, instance: Any) -> Any:
             journal.read(Attribute(kind, name))
         return getattr(kind, name)
     found = base.__dict__[name]
+    for nearer in filter(_is_users, kind.__mro__[: kind.__mro__.index(base)]):
+        journal.read(Attribute(nearer, name))
     if _getter(found) is not UNBOUND:
+        if _is_users(base):
+            journal.read(Attribute(base, name))
         return _bind(found, instance, kind)
     if not _is_users(base):
         journal.ignore(found)
@@ -196,6 +206,9 @@ def _read_module(journal: Journal, value: Any, seen: set[int]) -> None:
         names = [name for name, held in vars(value).items() if held is None or _may_hold_state(held)]
         children = [journal.read(Attribute(value, name)) for name in names]
         if journal.reader is not None and journal.is_guarded(value):
+            for name in [name for name, held in vars(value).items() if type(held) in (list, dict) and not held]:
+                if journal.is_guarded(empty := journal.read(Attribute(value, name))):
+                    journal.reader.require(empty, "not ({0} and {1}({0}))", _starts_with_state, "the contents of")
             journal.reader.require(value, "len({0}.__dict__) == {1}", journal.original_size(value), "the attributes of")
     elif _may_hold_state(value) and not isinstance(value, Variable):
         contents = journal.read_contents(value)
@@ -204,6 +217,10 @@ def _read_module(journal: Journal, value: Any, seen: set[int]) -> None:
         return
     for child in children:
         _read_module(journal, child, seen)
+
+
+def _starts_with_state(container: Any) -> bool:
+    return _may_hold_state(next(iter(container.values() if isinstance(container, dict) else container)))
 
 
 def _may_hold_state(value: Any, depth: int = 0) -> bool:
@@ -224,6 +241,8 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
     if method := converted_method(owner, "__delattr__" if deletes else "__setattr__"):
         return method(name) if deletes else method(name, value)
     inherited = class_attribute(type(owner), "__setattr__")
+    if getattr(inherited, "__name__", "") == "__setitem__" and not deletes:
+        return calls.invoke(inherited, owner, name, value)  # a dictionary whose entries are its attributes
     if isinstance(inherited, types.FunctionType) and not isinstance(owner, Module):
         return delattr(owner, name) if deletes else setattr(owner, name, value)  # a frozen dataclass, say
     return set_plain_attribute(owner, name, value)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import math
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,9 +12,9 @@ from tenfold.core import dtypes
 from tenfold.core.context import context
 from tenfold.core.conversion import convert_to_tensor, get_static_value, own_dtype
 from tenfold.core.tensor import Tensor
-from tenfold.ops import arithmetic, elementary, logic, reduction, stacking
+from tenfold.ops import arithmetic, elementary, logic, reduction, stacking, trigonometry
 from tenfold.ops.failing import fail_unless
-from tenfold.staging.hooks import access, calls, conditions, containers, iteration, operators
+from tenfold.staging.hooks import access, calls, conditions, containers, iteration, opaque, operators
 from tenfold.staging.journal.host_scalar import HostScalar, derive, is_number
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND
 from tenfold.staging.values.number import StagedNumber
@@ -66,8 +68,12 @@ def _len(value: Any) -> Any:
         return method()
     if isinstance(value, list) and any(isinstance(item, Run) for item in value):
         return access.staged_list(value).length()
+    if isinstance(value, dict):
+        containers.read_keys(value)
     if isinstance(value, (*CONTAINERS, tuple)):
         context.journal.read_layout(value)
+    elif isinstance(value, opaque.HOLDERS):
+        opaque.read_whole(value)
     return len(value)
 
 
@@ -139,7 +145,10 @@ def _extreme(builtin: Any, better: str, reduce: Callable[..., Tensor]) -> None:
     def replacement(*args: Any, key: Any = None, **options: Any) -> Any:
         if len(args) == 1:
             whole = containers.inspected(args[0])
-            if key is None and (isinstance(whole, StagedList) or (_is_tensor(whole) and whole.shape.rank == 1)):
+            if key is None and not options and isinstance(whole, StagedList):
+                fail_unless(convert_to_tensor(whole.length() > 0), lambda *ignored: ValueError("the sequence is empty"))
+                return whole.reduced(reduce)
+            if key is None and _is_tensor(whole) and whole.shape.rank == 1:
                 return reduce(convert_to_tensor(whole))
             args = tuple(iteration.iterate(whole))
         if len(args) < 2:
@@ -166,7 +175,9 @@ _extreme(max, "Gt", reduction.reduce_max)
 @overrides(sum)
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
     items = containers.inspected(iterable)
-    if isinstance(items, StagedList) or _is_tensor(items):
+    if isinstance(items, StagedList):
+        return items.reduced(reduction.reduce_sum) + start
+    if _is_tensor(items):
         return reduction.reduce_sum(convert_to_tensor(items), 0) + start
     terms = list(iteration.iterate(items))
     if all(type(term) in (int, float, bool) for term in terms) and is_number(start):
@@ -224,6 +235,38 @@ def _round(number: Any, ndigits: Any = None) -> Any:
     return StagedNumber.of(elementary.round_(number.tensor), int) if number.kind is float else number
 
 
+def _math(builtin: Any, function: Callable[[Tensor], Tensor], kind: type = float, defined: Any = None) -> None:
+    @overrides(builtin)
+    def replacement(*args: Any) -> Any:
+        if len(args) != 1 or not _is_staged(args[0]):
+            return NotImplemented
+        number = OVERRIDES[float](args[0])
+        if not isinstance(number, StagedNumber):
+            return builtin(number)
+        if defined is not None:
+            inside = defined(number.tensor) | logic.not_equal(number.tensor, number.tensor)
+            fail_unless(inside, lambda *ignored: ValueError("math domain error"))
+        return StagedNumber.of(function(number.tensor), kind)
+
+
+_math(math.sqrt, elementary.sqrt, defined=lambda x: x >= 0)
+_math(math.log, arithmetic.log, defined=lambda x: x > 0)
+_math(math.exp, elementary.exp)
+_math(math.sin, trigonometry.sin)
+_math(math.cos, trigonometry.cos)
+_math(math.fabs, abs)
+_math(math.floor, elementary.floor, int)
+_math(math.ceil, elementary.ceil, int)
+_math(math.isnan, lambda x: logic.not_equal(x, x), bool)
+_math(math.isinf, lambda x: logic.equal(abs(x), math.inf), bool)
+_math(math.isfinite, lambda x: abs(x) < math.inf, bool)
+
+
+@overrides(os.getenv)
+def _getenv(key: str, default: Any = None) -> Any:
+    return calls.invoke(os.environ.get, key, default)
+
+
 @overrides(abs)
 def _abs(value: Any) -> Any:
     method = access.converted_method(value, "__abs__")
@@ -271,6 +314,7 @@ def _hasattr(owner: Any, name: str) -> Any:
         return False
 
 
+OVERRIDES[vars] = lambda owner: access.attribute(owner, "__dict__")
 OVERRIDES[setattr] = lambda owner, name, value: access.set_attribute(owner, name, value)
 OVERRIDES[delattr] = lambda owner, name: access.set_attribute(owner, name, UNBOUND)
 

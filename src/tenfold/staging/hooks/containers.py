@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,18 +11,18 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.context import context
-from tenfold.core.conversion import get_static_value
+from tenfold.core.conversion import convert_to_tensor, get_static_value
 from tenfold.core.tensor import Tensor, TensorLike
 from tenfold.ops import stacking
 from tenfold.ops.casting import cast
 from tenfold.ops.failing import fail_unless
 from tenfold.staging.failure import cannot_stage
 from tenfold.staging.flow.branching import distribute, stage_branch
-from tenfold.staging.hooks import access, iteration
+from tenfold.staging.hooks import access, iteration, opaque
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.journal import Journal
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Contents, Item, call_native, native
-from tenfold.staging.values.number import StagedNumber
+from tenfold.staging.values.number import StagedNumber, kind_of
 from tenfold.staging.values.sequences import StagedList
 from tenfold.staging.values.stand_ins import Choice, Run
 from tenfold.staging.values.structures import take_apart
@@ -72,6 +73,8 @@ def inspected(value: Any, depth: int = 1) -> Any:
         return value
     if isinstance(value, np.ndarray):
         journal.read_array(value)
+    elif isinstance(value, opaque.HOLDERS):
+        opaque.read_whole(value)
     if not isinstance(value, (*CONTAINERS, tuple)):
         return value
     if not journal.is_guarded(value):
@@ -106,6 +109,18 @@ def _plain_key(key: Any) -> Any:
     return key
 
 
+def _is_staged_index(key: Any) -> bool:
+    key = _plain_key(key)
+    return context.graph is not None and (isinstance(key, StagedNumber) or (isinstance(key, Tensor) and key.dims == ()))
+
+
+def read_keys(owner: Any) -> None:
+    """Before a dictionary's keys are counted or gone through."""
+    if any(isinstance(each, Choice) and is_bound(each) is not True for each in dict.values(owner)):
+        cannot_stage("Which keys a dictionary has depends on a tensor condition.")
+    context.journal.read_order(owner)
+
+
 def item(owner: Any, key: Any) -> Any:
     journal = context.journal
     if journal is None:
@@ -120,6 +135,14 @@ def item(owner: Any, key: Any) -> Any:
         return plain_item(owner, key)
     if isinstance(owner, TensorLike):
         return owner[deeply_inspected(key)]
+    if isinstance(owner, opaque.HOLDERS):
+        opaque.before_method(owner, "__getitem__", [key])
+        return owner[_plain_key(key)]
+    if isinstance(owner, np.ndarray) and _is_staged_index(key) and owner.dtype.kind in "biufc":
+        row = convert_to_tensor(inspected(owner))[key]
+        # A NumPy scalar takes the dtype of a tensor that it meets, as a Python number does.
+        is_number = owner.ndim == 1 and owner.dtype.kind != "c"
+        return StagedNumber.of(row, type(owner.dtype.type().item())) if is_number else row
     result = inspected(owner)[key if isinstance(owner, type) else _plain_key(inspected(key))]
     if isinstance(result, np.ndarray):
         # A view is covered by the guard on its base, and is still outside for the purpose of changing it.
@@ -150,7 +173,7 @@ def plain_item(owner: Any, key: Any) -> Any:
 
 def _entry(journal: Journal, owner: dict[Any, Any], key: Any) -> Any:
     if isinstance(key, StagedNumber):
-        cannot_stage("A dictionary is looked up by a number that depends on a tensor.")
+        return _chosen_entry(journal.read_contents(owner), key)
     value = journal.read(Item(owner, key))
     if value is not UNBOUND:
         return value
@@ -161,15 +184,27 @@ def _entry(journal: Journal, owner: dict[Any, Any], key: Any) -> Any:
     return call_native(owner, "__getitem__", key)
 
 
+def _chosen_entry(entries: dict[Any, Any], key: StagedNumber) -> Any:
+    if not entries or not all(map(kind_of, entries)):
+        cannot_stage("A dictionary is looked up by a number that depends on a tensor.")
+    fail_unless(sum(key == each for each in entries) > 0, lambda *ignored: KeyError("no entry has this number"))
+    position = sum(order * (key == each) for order, each in enumerate(entries))
+    return _chosen_item(list(entries.values()), convert_to_tensor(position))
+
+
 def _staged_item(items: StagedList, key: Any) -> Any:
-    return items.refuse() if isinstance(key, slice) else items.indexed().item(key)
+    return access.made(items.sliced(key)) if isinstance(key, slice) else items.indexed().item(key)
 
 
 def _chosen_item(items: Sequence[Any], index: Tensor) -> Any:
     """An item of a Python sequence, at an index that depends on a tensor."""
-    count = len(items)
+    return _at_index([lambda each=each: each for each in items], index)
+
+
+def _at_index(sides: Sequence[Callable[..., Any]], index: Tensor) -> Any:
+    count = len(sides)
     fail_unless((index >= -count) & (index < count), lambda *ignored: IndexError("index out of range"))
-    return stage_branch(cast(index % max(count, 1), "int32"), [lambda each=each: each for each in items])
+    return stage_branch(cast(index % max(count, 1), "int32"), sides)
 
 
 def set_item(owner: Any, key: Any, value: Any) -> None:
@@ -184,6 +219,8 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
         return method(*arguments)
     if isinstance(owner, CONTAINERS):
         return call_method(owner, name, arguments, {})
+    if isinstance(owner, opaque.HOLDERS):
+        opaque.before_method(owner, name, arguments)
     refuse_unrecorded_change(owner)
     return operator.delitem(owner, key) if deletes else operator.setitem(owner, _plain_key(key), value)
 
@@ -208,10 +245,15 @@ def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, An
     if name not in ("append", "appendleft", "add", "insert", "__setitem__"):
         args = [inspected(each) for each in args]
     if name not in _CHANGING:
+        if name in ("keys", "values", "items"):
+            read_keys(owner)
         seen = inspected(owner)
         return seen.refuse() if isinstance(seen, StagedList) else _native(seen, name)(*args, **kwargs)
     if isinstance(owner, list) and any(isinstance(each, Run) for each in owner):
-        access.staged_list(owner).refuse()
+        items = access.staged_list(owner)
+        if name != "reverse":
+            items.refuse()
+        return journal.write(Contents(owner), items.sliced(slice(None, None, -1)))
     journal.before_changing(owner)
     return _native(owner, name)(*args, **kwargs)
 
@@ -272,6 +314,11 @@ def _extend(journal: Journal, owner: Any, items: Any) -> None:
 
 def _set_position(journal: Journal, owner: Any, key: Any, value: Any) -> Any:
     position = _plain_key(key)
+    if any(isinstance(each, Run) for each in owner):
+        return NotImplemented
+    if owner and _is_staged_index(position):
+        stores = [functools.partial(set_item, owner, each, value) for each in range(len(inspected(owner)))]
+        return _at_index(stores, position.tensor if isinstance(position, StagedNumber) else position)
     if not isinstance(position, int) or not 0 <= position < journal.original_length(owner):
         return NotImplemented
     return journal.write(Item(owner, position), value)

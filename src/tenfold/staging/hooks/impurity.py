@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import collections
 import io
 import types
 from collections.abc import Sequence
@@ -81,6 +82,8 @@ def refuse_if_impure(function: Any, owner: Any, args: Sequence[Any]) -> None:
 
 def changes_first_argument(function: Any) -> bool:
     module = getattr(function, "__module__", "")
+    if function is collections.Counter.update or function is collections.Counter.subtract:
+        return True
     return (module == "_heapq" and function.__name__.startswith("heap")) or (
         module == "_bisect" and "insort" in function.__name__
     )

@@ -24,6 +24,8 @@ def iterate(value: Any, is_users: bool = False) -> Any:
     if method := access.converted_method(value, "__iter__"):
         iterator = method()
         return _stepping(iterator) if access.converted_method(iterator, "__next__") else iterator
+    if isinstance(value, dict):
+        containers.read_keys(value)
     if is_users:
         refuse_outside_iterator(value)
     return containers.inspected(value)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from tenfold.core.context import context
-from tenfold.staging.conversion.origins import is_own_file
+from tenfold.staging.conversion.origins import is_library_class, is_own_file
 from tenfold.staging.flow.branching import distribute
-from tenfold.staging.hooks import access, builtins, calls, containers, impurity
+from tenfold.staging.hooks import access, builtins, calls, containers, impurity, opaque
 from tenfold.staging.journal.host_scalar import HostScalar, derive, is_number
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND
 from tenfold.staging.values.on_host import text_as_tensor, text_of
@@ -22,6 +22,10 @@ from tenfold.staging.values.structures import is_record, take_apart
 _BOUND_NATIVES = (types.BuiltinMethodType, types.MethodWrapperType)
 _UNBOUND_NATIVES = (types.WrapperDescriptorType, types.MethodDescriptorType)
 _OVERRIDABLE = (type, types.FunctionType, types.BuiltinFunctionType)
+# The methods of a string that give a string.
+_TEXT_METHODS = frozenset(
+    {"format", "join", "upper", "lower", "title", "strip", "lstrip", "rstrip", "replace", "ljust", "rjust", "zfill"}
+)
 _LOG_METHODS = frozenset({"debug", "info", "warning", "error", "critical", "log"})
 
 
@@ -39,12 +43,21 @@ def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_u
         return access.plain_attribute(owner, *rest)
     if isinstance(owner, CONTAINERS) and _is_container_method(owner, name):
         return containers.call_method(owner, name, rest, kwargs)
-    if isinstance(owner, str) and name in ("format", "join"):
+    holder = args[0] if owner is UNBOUND and args and "." in getattr(function, "__qualname__", "") else owner
+    if isinstance(holder, opaque.HOLDERS):
+        opaque.before_method(holder, name, rest if holder is owner else args[1:])
+    if isinstance(owner, StagedText) and name not in _TEXT_METHODS:
+        owner.refuse()
+    if isinstance(owner, StagedText) or (isinstance(owner, str) and name in ("format", "join")):
         return text_of(
             functools.partial(_text_method, name, tuple(kwargs)), owner, *_listed(name, rest), *kwargs.values()
         )
     override = builtins.OVERRIDES.get(function) if isinstance(function, _OVERRIDABLE) else None
-    if override is not builtins.OVERRIDES[print] and (choice := _find_choice((args, kwargs))) is not None:
+    if (
+        function is not print
+        and not (function is len and type(args[0]) is dict)
+        and (choice := _find_choice((args, kwargs))) is not None
+    ):
         return distribute(choice, functools.partial(_call_on_option, function, (args, kwargs), choice, is_users))
     if is_users:
         impurity.refuse_if_impure(function, owner, args)
@@ -108,10 +121,25 @@ def _for_foreign(function: Any, value: Any) -> Any:
         return value.pin()
     if calls.is_convertible(value) and _calls_back(function):
         return calls.traced(value)
-    if is_record(value) and not isinstance(value, type) and context.journal.is_guarded(value):
+    if isinstance(value, StagedText) and (function is int or function is float):
+        value.refuse()
+    if is_record(value) or getattr(function, "__module__", "") in ("copy", "operator"):
+        _read_attributes(value)
+    return containers.deeply_inspected(value)
+
+
+def _read_attributes(value: Any) -> None:
+    is_plain = is_record(value) or isinstance(value, types.SimpleNamespace) or not is_library_class(type(value))
+    if is_plain and not isinstance(value, type) and context.journal.is_guarded(value):
         for item in take_apart(value, pin=True)[1]:
             containers.deeply_inspected(item)
-    return containers.deeply_inspected(value)
+
+
+def matched(subject: Any, by_class: bool) -> Any:
+    """The subject of a `match`, whose parts Python will look at by itself."""
+    if context.journal is not None and by_class:
+        _read_attributes(subject)
+    return containers.deeply_inspected(subject)
 
 
 def _only_keeps(function: Any) -> bool:

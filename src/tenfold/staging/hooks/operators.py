@@ -11,8 +11,9 @@ import numpy as np
 from tenfold.core.context import context
 from tenfold.core.conversion import own_dtype
 from tenfold.core.tensor import Tensor
+from tenfold.ops.reduction import reduce_any
 from tenfold.staging.flow.branching import distribute
-from tenfold.staging.hooks import access, conditions, containers
+from tenfold.staging.hooks import access, conditions, containers, opaque
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.places import CONTAINERS
 from tenfold.staging.values.number import StagedNumber
@@ -46,7 +47,7 @@ _SIMPLE = (int, float, Tensor, type(None))
 
 def binary(name: str, x: Any, y: Any) -> Any:
     function = _FUNCTIONS[name]
-    if context.journal is None or (isinstance(x, _SIMPLE) and isinstance(y, _SIMPLE)):
+    if context.journal is None or (isinstance(x, _SIMPLE) and isinstance(y, _SIMPLE) and not name.endswith("In")):
         return function(x, y)
     if isinstance(x, Choice):
         return distribute(x, lambda option: binary(name, option, y))
@@ -89,6 +90,11 @@ def _contains(container: Any, x: Any) -> Any:
         return conditions.truth(method(x))
     if isinstance(container, dict):
         return containers.call_method(container, "__contains__", [x], {})
+    if isinstance(container, opaque.HOLDERS):
+        opaque.before_method(container, "__contains__", [x])
+        return x in container
+    if isinstance(container, Tensor) and container.ndim == 1 and context.graph is not None:
+        return StagedNumber(reduce_any(container == x))
     container = containers.deeply_inspected(container)
     staged = isinstance(x, StagedNumber) or own_dtype(x) is not None
     if staged and isinstance(container, list | tuple | set | frozenset | range) and context.graph is not None:

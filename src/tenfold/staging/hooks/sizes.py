@@ -1,10 +1,11 @@
-"""`x.shape[0]` of a dataset's batch: a number in eager code, and `None` in a trace.
+"""`x.shape[0]` of a dataset's batch, or a size that depends on data: a number in eager code, and `None` in a trace.
 
 It stays `None` for code that copes with that. Code that fails on it is traced again with a staged number in its place.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,19 @@ class StagedShape(tuple[Any, ...]):
     def as_list(self) -> list[Any]:
         return list(self)
 
+    def num_elements(self) -> Any:
+        return math.prod(self)
+
+    def __getitem__(self, key: Any) -> Any:
+        found = super().__getitem__(key)
+        return StagedShape(found) if isinstance(key, slice) else found
+
+    def __add__(self, other: Any) -> StagedShape:
+        return StagedShape((*self, *other))
+
+    def __radd__(self, other: Any) -> StagedShape:
+        return StagedShape((*other, *self))
+
 
 class _NeedsSizes(BaseException):
     """Not an `Exception`, so that the branch does not take it for the program's own error."""
@@ -35,7 +49,7 @@ def shape_of(tensor: Tensor, reader_file: str) -> Any:
     dims, journal = tensor.dims, context.journal
     if dims is None or None not in dims or origin_of(reader_file) is not Origin.USER:
         return tensor.shape
-    if not journal.stages_sizes:
+    if not (journal.stages_sizes or (journal.reader and journal.reader.has_relaxed_sizes)):
         journal.unknown_shapes_read += 1
         return tensor.shape
     return StagedShape(as_number(size_along(tensor, axis)) if size is None else size for axis, size in enumerate(dims))

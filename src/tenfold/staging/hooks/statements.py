@@ -109,7 +109,8 @@ def _stage_for(items: Indexed, body: Block, stopped: Any, variables: Variables) 
         _run(body, items.item(index))
         return _goes_on(stopped), ()
 
-    stage_loop(LoopPlan(turn, variables, items.length, _goes_on(stopped)))
+    short = isinstance(items.length, int) and items.length <= MAX_UNROLLED_AS_LAST_RESORT
+    stage_loop(LoopPlan(turn, variables, items.length, _goes_on(stopped), may_unroll=short))
 
 
 def _for_in_tensor(items: Indexed, body: Block, stopped: Any, variables: Callable[[], Variables]) -> None:

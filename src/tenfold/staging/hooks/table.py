@@ -2,15 +2,18 @@
 
 from tenfold.staging.hooks.access import attribute, enter, installed_global, load_cell, load_global, made
 from tenfold.staging.hooks.calls import call, installed_call
+from tenfold.staging.hooks.comprehensions import append, collected, for_each
 from tenfold.staging.hooks.conditions import and_, choose, not_, or_, python_condition, truth
 from tenfold.staging.hooks.containers import inspected, item
 from tenfold.staging.hooks.iteration import iterate, unpacked
+from tenfold.staging.hooks.native_calls import matched
 from tenfold.staging.hooks.operators import binary, chain, field, in_place, joined, unary
 from tenfold.staging.hooks.statements import assertion_error, caught, for_, if_, managed, returned, trying, while_
 from tenfold.staging.hooks.targets import assigned, attributes, cells, items, key_maker, names
 
 __all__ = [
     "and_",
+    "append",
     "assertion_error",
     "assigned",
     "attribute",
@@ -21,9 +24,11 @@ __all__ = [
     "cells",
     "chain",
     "choose",
+    "collected",
     "enter",
     "field",
     "for_",
+    "for_each",
     "if_",
     "in_place",
     "inspected",
@@ -38,6 +43,7 @@ __all__ = [
     "load_global",
     "made",
     "managed",
+    "matched",
     "names",
     "not_",
     "or_",

@@ -111,7 +111,13 @@ class Journal:
 
     def trust(self, value: Any) -> None:
         """Note that what `value` holds at the start needs no guards, as the signature covers it."""
-        self._unguarded[id(value)] = value
+        self._unguarded[id(value)] = value, list(value) if isinstance(value, dict) else ()
+
+    def read_order(self, entries: dict[Any, Any]) -> None:
+        """The signature covers which keys an argument has, but not their order."""
+        keys = self._unguarded.get(id(entries), (None, ()))[1]
+        if self.reader is not None and len(keys) > 1:
+            self.reader.require(entries, "list({0}) == {1}", keys, "the order of")
 
     def is_outside(self, value: Any) -> bool:
         key = id(value)
@@ -229,6 +235,9 @@ class Journal:
         elif context.graph is None:
             self._written.add(place.key)
         place.set(value)
+
+    def load(self, owner: Any, name: str) -> Any:
+        return self.read(Attribute(owner, name))
 
     def store(self, owner: Any, name: str, value: Any) -> None:
         self.write(Attribute(owner, name), value)

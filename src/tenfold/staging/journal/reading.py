@@ -22,6 +22,8 @@ NUMBERS = (int, float, np.float32, np.float64, np.int32, np.int64)
 _BY_VALUE = (int, float, complex, str, bytes, range, frozenset, TensorShape, np.generic)
 # A number is a constant until it has had this many values. A tensor's shape is static likewise.
 VALUES_BEFORE_DYNAMIC = 3
+# Among the pinned labels: the function needs sizes that are unknown while it is traced.
+UNKNOWN_SIZES = "<unknown sizes>"
 
 
 @dataclasses.dataclass
@@ -56,6 +58,8 @@ class Reader:
         # The labels of the numbers that vary, and whether any has become a tensor.
         self.host_labels: set[str] = set()
         self.has_host_inputs = False
+        # Whether a tensor from outside has been given an unknown size, which no program expects.
+        self.has_relaxed_sizes = False
         self._graph: Any = graph
         self._history = history
         self._paths: dict[int, tuple[Path, Any]] = {}
@@ -148,6 +152,7 @@ class Reader:
         guards, shape = self.guards, tensor.dims
         sizes = [self._history.keeps_changing(f"{path.label}.shape[{i}]", size) for i, size in enumerate(shape)]
         shape = tuple(None if changing else size for changing, size in zip(sizes, shape, strict=True))
+        self.has_relaxed_sizes |= any(sizes)
         found = f"{path.code}.array.shape"
         fits = (
             f"{found} == {shape}"

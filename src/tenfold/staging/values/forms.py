@@ -270,6 +270,18 @@ class RunForm(Form):
         return [self.item.decode(Decoder(parts[1:], source.exports)) for parts in zip(*rows, strict=True)]
 
 
+class ListForm(RunForm):
+    """A whole list of any length."""
+
+    def encode(self, value: Any) -> list[Tensor]:
+        return super().encode(context.journal.read_contents(value))
+
+    def decode(self, source: Decoder) -> Any:
+        items = [super().decode(source)]
+        context.journal.adopt(items)
+        return items
+
+
 def _rows(column: Tensor) -> list[Tensor]:
     if isinstance(column.array, Uneven):
         return [EagerTensor(row, column.dtype) for row in column.array.rows]

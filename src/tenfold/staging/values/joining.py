@@ -194,8 +194,12 @@ def _merge(a: Form, b: Form) -> Form | None:
                 if kind
                 else isinstance(other, Static) and _dtype_of(other.value) is tensor.dtype
             )
-            return TensorForm(tensor.dtype, tensor.shape, tensor.spreads or tensor is b) if converts else None
-    a, b = _opened(a), _opened(b)
+            # Only what a loop starts with, or may have started with, takes the shape of the tensor.
+            carried = isinstance(other, NumberForm) and bool(context.journal and context.journal.loop_limits)
+            return TensorForm(tensor.dtype, tensor.shape, tensor.spreads or carried) if converts else None
+    if _is_older_mutable(a) and _is_older_mutable(b):
+        return None  # a later change must reach whichever was chosen
+    a, b = _opened(a, b), _opened(b, a)
     if isinstance(a, Structure) and isinstance(b, Structure) and a.layout.matches(b.layout):
         theirs = a.layout.reorder(b.layout, b.children)
         return Structure(a.layout, [join(x, y) for x, y in zip(a.children, theirs, strict=True)])
@@ -210,9 +214,15 @@ def _dtype_of(value: Any) -> Any:
     return None if isinstance(value, StandIn) else own_dtype(value)
 
 
-def _opened(form: Form) -> Form:
-    """An older structure by its contents, for where its identity cannot be kept."""
-    if not isinstance(form, Static) or not is_structure(form.value):
+def _is_older_mutable(form: Form) -> bool:
+    return isinstance(form, Static) and not isinstance(form.value, tuple | CompositeTensor)
+
+
+def _opened(form: Form, like: Form | None = None) -> Form:
+    """An older structure, or an object of the class in `like`, by its contents, where its identity cannot be kept."""
+    if not isinstance(form, Static):
+        return form
+    if not is_structure(form.value) and not (isinstance(like, Structure) and like.layout.kind is type(form.value)):
         return form
     layout, items = take_apart(form.value)
     describer = Describer(context.journal, since=NOTHING_YOUNG)

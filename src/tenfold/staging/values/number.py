@@ -13,6 +13,7 @@ from tenfold.core.tensor import Tensor, TensorLike
 from tenfold.ops import logic
 from tenfold.ops.casting import cast
 from tenfold.ops.failing import fail_unless
+from tenfold.staging.failure import cannot_stage
 from tenfold.staging.journal.host_scalar import HostScalar
 
 # In order of promotion, with the dtype that holds each and the one that it gets as a tensor.
@@ -61,6 +62,27 @@ class StagedNumber(TensorLike):
 
     def __invert__(self) -> Any:
         return StagedNumber(~self.tensor)
+
+    def __hash__(self) -> int:
+        cannot_stage("A number that depends on a tensor is used as a key.")
+
+    def __divmod__(self, other: Any) -> Any:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return other // self, other % self
+
+    def __lshift__(self, other: Any) -> Any:
+        return self * 2**other
+
+    def __rlshift__(self, other: Any) -> Any:
+        return other * 2**self
+
+    def __rshift__(self, other: Any) -> Any:
+        return self // 2**other
+
+    def __rrshift__(self, other: Any) -> Any:
+        return other // 2**self
 
     def __neg__(self) -> Any:
         return 0 - self if self.kind is not float else StagedNumber(-self.tensor)

@@ -108,11 +108,21 @@ class StagedList(StandIn):
         columns = self._columns()[1:]
         return Indexed(self._length(), lambda i: self._form.decode(Decoder([column[i] for column in columns])))
 
+    def sliced(self, key: slice) -> list[Any]:
+        return [Run(self._form, [column[key] for column in self._columns()])]
+
     def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:  # type: ignore[override]
         if not isinstance(self._form, TensorForm | NumberForm):
             self.refuse()
         stacked = self._columns()[1]
         return stacked if isinstance(self._form, TensorForm) else convert_to_tensor(StagedNumber(stacked), dtype)
+
+    def reduced(self, reduce: Callable[..., Tensor]) -> Any:
+        """Of Python numbers it is a Python number."""
+        if not isinstance(self._form, NumberForm):
+            return reduce(convert_to_tensor(self), 0)
+        column = self._columns()[1]
+        return StagedNumber(reduce(cast(column, dtypes.int64) if column.dtype.is_bool else column, 0))
 
     def stacked(self, axis: int) -> Tensor:
         return _moved(convert_to_tensor(self), 0, axis)

@@ -64,3 +64,11 @@ class StagedText(str):
         self = super().__new__(cls, text)
         self.render, self.arguments = render, arguments
         return self
+
+    def refuse(self, *ignored: Any) -> NoReturn:
+        cannot_stage("This needs the characters of a string that is made from a tensor.")
+
+    __hash__ = __len__ = __iter__ = __getitem__ = __contains__ = refuse
+
+    def __bool__(self) -> bool:
+        return True

@@ -102,7 +102,7 @@ def _container_builder(model: Any, keys: Sequence[Any] | None) -> Callable[[list
     if isinstance(model, tuple):
         return lambda items: tuple.__new__(kind, items)
     if kind is dict:
-        return lambda items: dict(zip(keys or (), items, strict=True))
+        return lambda items: _entries(keys or (), items)
     attributes = dict(getattr(model, "__dict__", {}))
     if isinstance(model, collections.defaultdict):
         attributes["default_factory"] = model.default_factory
@@ -114,7 +114,12 @@ def _container_builder(model: Any, keys: Sequence[Any] | None) -> Callable[[list
             collections.deque.__init__(made, (), maxlen)
         for name, item in attributes.items():
             Attribute(made, name).set(item)
-        Contents(made).set(items if keys is None else dict(zip(keys, items, strict=True)))
+        Contents(made).set(items if keys is None else _entries(keys, items))
         return made
 
     return build
+
+
+def _entries(keys: Sequence[Any], items: Sequence[Any]) -> dict[Any, Any]:
+    """Without those that only a branch which was not taken would have added."""
+    return {key: item for key, item in zip(keys, items, strict=True) if item is not UNBOUND}
