@@ -103,7 +103,6 @@ def test_python_in_a_model_works_as_it_does_eagerly():
     def history(run_eagerly):
         keras.utils.set_random_seed(0)
         model = Model()
-        model(X)
         model.compile("adam", "mse", run_eagerly=run_eagerly)
         return model.fit(X, Y, batch_size=4, epochs=4, callbacks=[Meddle()], verbose=0).history["loss"]
 

@@ -13,7 +13,6 @@ from tenfold.data._batching import Batch
 from tenfold.distribute import Strategy
 from tenfold.graph.graph import Graph, current_graph
 from tenfold.staging.hooks.calls import traced
-from tenfold.staging.journal.journal import journalling
 
 
 class TensorProtocol:
@@ -38,8 +37,7 @@ class FuncGraph:
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator[FuncGraph]:
-        # It never runs, so its stores are not those of an enclosing trace.
-        with journalling(None), self._graph.active():
+        with self._graph.active():
             yield self
 
 
