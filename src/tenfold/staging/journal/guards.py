@@ -39,6 +39,11 @@ _HELPERS = {
 _LONG_LIVED = (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc)
 
 
+def _unchecked(line: str) -> tuple[str, ...]:
+    """A line of the check without its guard. A path that only guards used may lead nowhere by now."""
+    return () if line.startswith("if ") else (f"try: {line}", "except Exception: pass")
+
+
 class Guards:
     """Builds `check(objects)`, where `objects` are a call's arguments other than tensors.
 
@@ -96,7 +101,7 @@ class Guards:
     def compile(self, checked: bool = True) -> Any:
         if not self.reasons and not self.inputs and not self._exports:
             return None
-        lines = [line for line in self._lines if checked or not line.startswith("if ")]
+        lines = self._lines if checked else [text for line in self._lines for text in _unchecked(line)]
         body = [*lines, f"return [{', '.join(self.inputs)}], [{', '.join(self._exports)}]"]
         source = "\n".join(
             ["def check(objects):", " try:", *(f"  {line}" for line in body), " except Exception:", "  return -1"]
