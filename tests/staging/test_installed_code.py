@@ -112,3 +112,22 @@ def test_the_size_of_a_batch_stays_none_for_code_that_expects_that():
         return found
 
     assert tf.function(unknown, strict=True)(tf.data.Dataset.range(3).batch(2))
+
+
+def test_rows_may_declare_an_attribute_on_first_use():
+    class Cell:
+        def __setattr__(self, name, value):
+            try:
+                if getattr(self, name) is value:
+                    return
+            except AttributeError:
+                pass
+            super().__setattr__(name, value)
+
+        def __call__(self, row):
+            if not hasattr(self, "mask"):
+                self.mask = None
+            return 2 * row if self.mask is None else row
+
+    cell = Cell()
+    assert results_and_traces(lambda x: tf.reduce_sum(tf.vectorized_map(cell, tf.stack([x, x]))))[0] == [4.0, 8.0, 12.0]

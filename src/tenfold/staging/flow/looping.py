@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from tenfold.core.context import switched
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph, current_graph
+from tenfold.graph.text import format_graph
 from tenfold.ops import arithmetic, logic
 from tenfold.ops.casting import cast
 from tenfold.ops.joining_blocks import join_blocks
@@ -20,7 +22,7 @@ from tenfold.staging.failure import cannot_stage
 from tenfold.staging.flow.branching import stage_branch
 from tenfold.staging.flow.state import Outcome, Variables, describe, observe, put, run_form
 from tenfold.staging.journal.journal import Journal, any_journal
-from tenfold.staging.journal.places import Contents, End, Local, Place
+from tenfold.staging.journal.places import UNBOUND, Attribute, Contents, End, Local, Place
 from tenfold.staging.values.forms import Decoder, Form, ListForm, RunForm, Static, Structure, TensorForm
 from tenfold.staging.values.joining import NOTHING_YOUNG, Describer, join, loosened
 from tenfold.staging.values.number import StagedNumber
@@ -99,6 +101,9 @@ class _Staging:
         self._journal, self._plan, self._may_peel = journal, plan, may_peel
         self._outer: Graph | None = current_graph()
         self._is_limited = False
+        # The attributes that the first turn declares, and what else that turn did.
+        self._undeclared: list[Place] = []
+        self._first_turn: Any = None
         self._state: dict[Hashable, tuple[Place, Form]] = {}
         self._appended: list[tuple[Place, RunForm]] = []
         for place in plan.variables.live:
@@ -111,6 +116,8 @@ class _Staging:
 
     def attempt(self) -> list[Tensor]:
         plan, journal = self._plan, self._journal
+        while self._undeclared:
+            put(journal, self._undeclared.pop(), None)
         state = list(self._state.values())
         initial = [tensor for place, form in state for tensor in form.encode(journal.current(place))]
         declared = None if plan.invariants is None else [s for pair in state for s in plan.invariants(*pair)]
@@ -148,6 +155,7 @@ class _Staging:
             limit = self._journal.loop_limits.pop()
         if limit is not None and not self._is_limited:
             self._limit_turns(limit)
+        self._hoist_declarations(outcome)
         self._widen(outcome)
         describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
         appended = [change for change in outcome.changes.values() if isinstance(change.place, End) and change.value]
@@ -189,6 +197,27 @@ class _Staging:
         form = ListForm(run_form(describer, [*earlier, *value]).item)
         self._state[place.key] = place, form
         return form == held
+
+    def _hoist_declarations(self, outcome: Outcome) -> None:
+        """A new attribute that a turn leaves as `None` is set before the loop, if the turn then does the same."""
+        new = [
+            place
+            for place, value in outcome.changes.values()
+            if isinstance(place, Attribute) and value is None and place.get() is UNBOUND
+        ]
+        if new and self._may_peel:
+            raise _Peel
+        if not new and self._first_turn is None:
+            return
+        graph: Any = current_graph()
+        text = re.sub(r" at 0x\w+", "", format_graph(graph))
+        work = text, {key for key, change in outcome.changes.items() if change.value is not None}
+        if new:
+            self._undeclared, self._first_turn = new, work
+            raise _Retrace
+        if work != self._first_turn:
+            cannot_stage("The first row of this loop adds an attribute, and is treated differently from the rest.")
+        self._first_turn = None
 
     def _widen(self, outcome: Outcome) -> None:
         """Make room in the state for what the turn left. If that changes any form, the body is traced again."""
