@@ -148,6 +148,56 @@ def size_that_depends_on_data(x):
     return tf.ones(positive.shape), tf.reduce_sum(positive) / positive.shape[0]
 
 
+@of_vector
+def recording_stopped_inside_a_loop_and_a_branch(x):
+    with tf.GradientTape() as outer:
+        outer.watch(x)
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = x
+            for _ in tf.range(2):
+                with tape.stop_recording():
+                    unseen = y * x
+                y = y * x + unseen
+            if x[0] > 0:
+                with tape.stop_recording():
+                    unseen = y * x
+                y += unseen
+    return tape.gradient(y, x), outer.gradient(y, x)
+
+
+@of_count
+def names_made_from_a_loop_index(n):
+    x = VECTOR
+    for i in tf.range(n):
+        with tf.name_scope(f"block{i}"):
+            x = tf.add(x, 1, name=f"sum{i}")
+    return x
+
+
+@falls_back
+def gradient_by_a_tensor_from_inside_a_branch(x):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        hidden, y = x * 3, x * 4
+        if x[0] > 0:
+            hidden = x * 2
+            y = hidden * hidden
+    return tape.gradient(y, hidden, unconnected_gradients="zero")
+
+
+@falls_back
+def gradient_by_a_state_that_a_loop_appended(x):
+    states = []
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        state = x
+        for _ in tf.range(3):
+            state *= x
+            states.append(state)
+    return tape.gradient(state, states[0])
+
+
 @falls_back
 def length_of_text_made_from_a_tensor(x):
     return len(str(int(x[0])))
@@ -279,3 +329,26 @@ def test_tensor_array_from_outside_keeps_each_write():
     for count in range(1, 4):
         push(tf.constant(float(count)))
         assert array.stack().numpy().tolist() == list(range(1, count + 1))
+
+
+def test_sizes_of_a_kept_tensor_are_numbers_however_often_they_change():
+    holder = Holder()
+    fits = staged(lambda x: (holder.kept.shape == x.shape, x.shape != holder.kept.shape, holder.kept.shape[0] == 1))
+    for size in (5, 4, 2, 3, 1):
+        holder.kept = tf.ones(size)
+        assert_same(fits(VECTOR), (size == 3, size != 3, size == 1))
+
+
+def test_copy_of_an_object_stages_its_own_method():
+    class Model:
+        def __init__(self):
+            self.weight = tf.Variable(1.0)
+            self.read = staged(self.read)
+
+        def read(self):
+            return self.weight * 1
+
+    model = Model()
+    twin = copy.deepcopy(model)
+    twin.weight.assign(5.0)
+    assert [model.read(), twin.read()] == [1, 5]

@@ -26,6 +26,8 @@ class SymbolicTensor(Tensor):
     # Whether `set_shape` has added to what inference found.
     declared = False
     made_at: SourceLine | None = None
+    # Whether it is the copy, out of a stack, of a tensor that a branch or loop appended to a list.
+    is_appended_item = False
 
     def __init__(self, graph: Graph, node: Node | None, operand: Operand, origin: Any = None) -> None:
         self.graph = graph
@@ -52,7 +54,17 @@ class SymbolicTensor(Tensor):
 
     def become(self, array: Any) -> None:
         """Turn into the eager tensor with this value, wherever the program has kept this one."""
-        for name in ("graph", "node", "operand", "origin", "declared", "made_at", "stretchy", "token"):
+        for name in (
+            "graph",
+            "node",
+            "operand",
+            "origin",
+            "declared",
+            "made_at",
+            "stretchy",
+            "token",
+            "is_appended_item",
+        ):
             vars(self).pop(name, None)
         self.array, self.__class__ = array, EagerTensor  # type: ignore[assignment]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import types
 import weakref
@@ -180,6 +181,13 @@ class Function(_Staged):
     def __reduce__(self) -> Any:
         """By name, as a plain function is pickled and copied."""
         return self.__qualname__  # type: ignore[attr-defined]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Function:
+        """One that stages a bound method belongs to the object, so the object's copy gets its own."""
+        if not isinstance(self.python_function, types.MethodType):
+            return self
+        options = self.input_signature, self._autograph, self.jit_compile, self.reduce_retracing, self._strict
+        return Function(copy.deepcopy(self.python_function, memo), *options)
 
     def __repr__(self) -> str:
         return f"<tf.function {getattr(self, '__qualname__', self.name)}>"

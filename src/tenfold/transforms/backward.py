@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextvars
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from tenfold.core.op import Op, Record
@@ -15,6 +16,9 @@ from tenfold.ops.creation import zeros_like
 from tenfold.ops.partial import PartialGradient, add_parts
 
 Gradient: TypeAlias = Tensor | PartialGradient
+
+# The identities of the nodes, inside branches and loops, that the tape whose backward pass this is did not see.
+unseen_nodes: contextvars.ContextVar[Collection[int]] = contextvars.ContextVar("unseen_nodes", default=())
 
 
 class Totals:
@@ -87,6 +91,8 @@ def dependents(records: Iterable[Record | Node], sources: Iterable[Tensor]) -> s
 
 def backpropagate(records: Sequence[Any], totals: Totals, sources: Sequence[Tensor]) -> list[Any]:
     """Carry `totals` back through `records`. Each source gets a tensor, `IndexedSlices` or `None`."""
+    if unseen := unseen_nodes.get():
+        records = [record for record in records if id(record) not in unseen]
     reached = dependents(records, sources)
     kept = totals.sources = set(map(id, sources))
     for record in records[::-1]:

@@ -13,12 +13,14 @@ from tenfold.core.conversion import convert_like, convert_to_tensor, is_tensor
 from tenfold.core.op import Op, Record
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import EagerTensor, Tensor
-from tenfold.graph.graph import Graph, current_graph
+from tenfold.graph.graph import Graph, Node, current_graph
 from tenfold.graph.symbolic import SymbolicTensor
+from tenfold.ops.branch import Branch
 from tenfold.ops.creation import ones_like, zeros_like
+from tenfold.ops.loop import Loop
 from tenfold.ops.partial import PartialGradient
 from tenfold.ops.variables import cell_of
-from tenfold.transforms.backward import Totals, backpropagate, is_differentiable
+from tenfold.transforms.backward import Totals, backpropagate, dependents, is_differentiable, unseen_nodes
 
 
 class UnconnectedGradients(enum.Enum):
@@ -34,6 +36,8 @@ def as_source(value: Any) -> Tensor:
         return value
     if hasattr(value, "_should_act_as_resource_variable"):
         return value.handle
+    if context.graph is not None and hasattr(value, "refuse"):
+        value.refuse()  # it stands for tensors that only the running graph has
     message = f"A gradient is taken with respect to tensors and variables, but got {value!r}."
     raise (ValueError if value is not None and not is_tensor(value) else TypeError)(message)
 
@@ -44,6 +48,8 @@ class Recording:
     def __init__(self, watch_variables: bool) -> None:
         self.records: list[Record] = []
         self.watched: list[Tensor] = []
+        # By identity: the nodes that a branch or loop added while this was stopped.
+        self.unseen: dict[int, Node] = {}
         self._watch_variables = watch_variables
         # By identity, which is safe since the two lists keep everything alive.
         self._tracked: set[int] = set()
@@ -56,6 +62,9 @@ class Recording:
     def knows(self, tensor: Tensor) -> bool:
         # A branch or a loop can gain results after it was recorded, so its node stands for them.
         return id(tensor) in self._tracked or id(getattr(tensor, "node", None)) in self._tracked
+
+    def has_recorded(self, node: Node) -> bool:
+        return id(node) in self._tracked
 
     def tracks(self, tensor: Tensor) -> bool:
         if self.knows(tensor):
@@ -81,7 +90,11 @@ class Recording:
     def gradients(self, seeds: Sequence[tuple[Tensor, Any]], sources: Sequence[Tensor]) -> list[Any]:
         totals = Totals(seeds)
         known = [source for source in sources if self.knows(source) or source in totals]
-        found = dict(zip(map(id, known), backpropagate(self.records, totals, known), strict=True))
+        token = unseen_nodes.set(self.unseen)
+        try:
+            found = dict(zip(map(id, known), backpropagate(self.records, totals, known), strict=True))
+        finally:
+            unseen_nodes.reset(token)
         return [found.get(id(source)) for source in sources]
 
     @property
@@ -146,11 +159,17 @@ class GradientTape:
         """A scope that this tape does not see."""
         if not self._open:
             raise RuntimeError("`stop_recording` needs a tape that is recording.")
+        recording, graph, was_listening = self._current(), current_graph(), self._current().listening
+        nodes = graph.nodes if graph is not None and graph is not self._graph else []
+        first = len(nodes)
         self.__exit__()
         try:
             yield
         finally:
-            self.__enter__()
+            recording.unseen.update({id(node): node for node in nodes[first:]})
+            self._open = True
+            if was_listening:
+                self._current().start()
 
     def reset(self) -> None:
         """Forget all that was recorded and watched, and go on recording."""
@@ -196,6 +215,8 @@ class GradientTape:
             if each.dtype.is_differentiable
         ]
         found = recording.gradients(seeds, flat_sources)
+        if context.graph is not None:
+            _refuse_inner_sources(recording, flat_sources, found, targets)
         if unconnected is UnconnectedGradients.ZERO:
             found = [zeros_like(s) if each is None else each for each, s in zip(found, flat_sources, strict=True)]
         return pack_gradients(sources, found)
@@ -238,6 +259,32 @@ class GradientTape:
 
         UnconnectedGradients(unconnected_gradients)
         return batch_jacobian(self._as_target(target), self._take(), as_source(source))
+
+
+def _refuse_inner_sources(
+    recording: Recording, sources: Sequence[Any], found: Sequence[Any], targets: Sequence[Any]
+) -> None:
+    """What a branch or loop hands out is not the tensor that it went on to use, so a gradient would be lost."""
+    for source, gradient in zip(sources, found, strict=True):
+        if getattr(source, "node", None) is None:
+            continue
+        is_result = source.node.op in (Branch, Loop) and recording.has_recorded(source.node)
+        if (source.is_appended_item and gradient is None) or (is_result and _feeds_target_from_inside(source, targets)):
+            source.refuse(RuntimeError, "A gradient with respect to a tensor from inside a tensor branch or loop")
+
+
+def _feeds_target_from_inside(source: Any, targets: Sequence[Any]) -> bool:
+    node = source.node
+    position = next(order for order, output in enumerate(node.outputs) if output is source)
+    fed = []
+    for graph in node.subgraphs:
+        inner = graph.outputs[position]
+        if inner.node is None:
+            continue
+        reached = dependents(graph.nodes, [inner])
+        pairs = zip(node.outputs, graph.outputs, strict=True)
+        fed += [outer for outer, output in pairs if outer is not source and id(output) in reached]
+    return bool(fed) and not dependents(source.graph.nodes, fed).isdisjoint(map(id, targets))
 
 
 def _flatten_weights(output_gradients: Any) -> list[Any]:

@@ -68,6 +68,9 @@ def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_u
     own = is_own_file(getattr(getattr(function, "__code__", None), "co_filename", "")) or _is_own_class(function)
     if not own and args and all(map(is_number, args)) and not kwargs and _is_pure_arithmetic(function, args):
         return derive(function, *args)
+    if own and (name == "name_scope" or "name" in kwargs):
+        args = [_as_name(each) for each in args] if name == "name_scope" else args
+        kwargs = {key: _as_name(value) if key == "name" else value for key, value in kwargs.items()}
     prepare = _for_tenfold if own else functools.partial(_for_foreign, function)
     if not own and args and impurity.changes_first_argument(function):
         context.journal.before_changing(args[0])
@@ -109,6 +112,11 @@ def _is_own_class(function: Any) -> bool:
 def _is_pure_arithmetic(function: Any, args: Sequence[Any]) -> bool:
     pure = isinstance(function, np.ufunc) or getattr(function, "__module__", "") in ("math", "_operator")
     return (pure or function in (int, float, abs, round, pow, divmod)) and any(isinstance(x, HostScalar) for x in args)
+
+
+def _as_name(value: Any) -> Any:
+    """A name is needed now, and changes no result, so one that is made from a tensor goes without its value."""
+    return "staged" if isinstance(value, StagedText) else value
 
 
 def _for_tenfold(value: Any) -> Any:

@@ -14,6 +14,7 @@ from tenfold.core.tensor import Tensor
 from tenfold.ops.reduction import reduce_any
 from tenfold.staging.flow.branching import distribute
 from tenfold.staging.hooks import access, conditions, containers, opaque
+from tenfold.staging.hooks.sizes import StagedShape
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.places import CONTAINERS
 from tenfold.staging.values.number import StagedNumber
@@ -58,6 +59,8 @@ def binary(name: str, x: Any, y: Any) -> Any:
             if isinstance(staged, StagedNumber) and staged.kind is bool and isinstance(other, bool):
                 return (staged == other) if name == "Is" else (staged != other)
         return function(x, y)
+    if name in ("Eq", "NotEq") and isinstance(y, StagedShape):
+        return function(y, x)
     if name in ("In", "NotIn"):
         return _contains(y, x) if name == "In" else conditions.not_(_contains(y, x))
     if isinstance(x, str) and not isinstance(y, Tensor if name == "Add" else ()) and _makes_text(name, x, y):

@@ -5,11 +5,14 @@ It stays `None` for code that copes with that. Code that fails on it is traced a
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from tenfold.core.context import context
+from tenfold.core.shapes import TensorShape
 from tenfold.core.tensor import Tensor
 from tenfold.ops.stacking import size_along
 from tenfold.staging.conversion.origins import Origin, origin_of
@@ -28,6 +31,16 @@ class StagedShape(tuple[Any, ...]):
 
     def num_elements(self) -> Any:
         return math.prod(self)
+
+    def __eq__(self, other: Any) -> Any:
+        if not isinstance(other, TensorShape | list | tuple) or len(other) != len(self):
+            return False
+        return functools.reduce(operator.and_, map(operator.eq, self, other), True)
+
+    def __ne__(self, other: Any) -> Any:
+        return (self == other) ^ True
+
+    __hash__ = tuple.__hash__
 
     def __getitem__(self, key: Any) -> Any:
         found = super().__getitem__(key)

@@ -106,7 +106,14 @@ class StagedList(StandIn):
 
     def indexed(self) -> Indexed:
         columns = self._columns()[1:]
-        return Indexed(self._length(), lambda i: self._form.decode(Decoder([column[i] for column in columns])))
+
+        def item(position: Any) -> Any:
+            parts: list[Any] = [column[position] for column in columns]
+            for part in parts:
+                part.is_appended_item = True
+            return self._form.decode(Decoder(parts))
+
+        return Indexed(self._length(), item)
 
     def sliced(self, key: slice) -> list[Any]:
         return [Run(self._form, [column[key] for column in self._columns()])]
