@@ -1,0 +1,110 @@
+"""Run a random sample of Keras's own tests on tenfold, and those that do not pass on TensorFlow too.
+
+    python tools/keras_tests.py KERAS_CHECKOUT TENSORFLOW_PYTHON WORK_FOLDER
+
+Both sides run the checkout's Keras, since the tests reach into private modules that move between versions.
+Both interpreters need pytest, pytest-timeout and whatever the tests import (pandas, grain, jax, torch).
+Results gather in the work folder, and a test that has one is not run again: delete `tenfold.jsonl` to start afresh,
+or give `--retry` to repeat the failures. This file is also the pytest plugin that picks tests and notes results.
+"""
+
+import argparse
+import collections
+import json
+import os
+import random
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+PARTS = ("layers", "losses", "metrics", "optimizers", "models", "trainers", "callbacks")
+# It posts to whatever listens on a fixed local port.
+LEFT_OUT = "keras/src/callbacks/remote_monitor_test.py"
+SEED, SIZE = 0, 1100
+
+
+def pytest_collection_modifyitems(items):
+    wanted = set(Path(os.environ["KERAS_TESTS_WANTED"]).read_text().splitlines())
+    items[:] = [item for item in items if item.nodeid in wanted]
+
+
+def pytest_runtest_logreport(report):
+    if report.when == "call" or not report.passed:
+        note(Path(os.environ["KERAS_TESTS_RESULTS"]), report.nodeid, report.outcome, report.longreprtext)
+
+
+def note(results: Path, test: str, outcome: str, detail: str) -> None:
+    with results.open("a") as file:
+        file.write(json.dumps({"test": test, "outcome": outcome, "detail": detail}) + "\n")
+
+
+def outcomes(results: Path) -> dict[str, str]:
+    rows = map(json.loads, results.read_text().splitlines() if results.exists() else [])
+    return {row["test"]: row["outcome"] for row in rows}
+
+
+def pytest(python: list[str], work: Path, arguments: list[str], **variables: str) -> str:
+    options = ["-m", "pytest", "-o", "addopts=", "-q", "--continue-on-collection-errors", "--tb=short"]
+    environment = os.environ | {"KERAS_BACKEND": "tensorflow", "KERAS_HOME": str(work / "home")} | variables
+    command = [*python, *options, *arguments]
+    return subprocess.run(command, cwd=work, env=environment, stdout=subprocess.PIPE, text=True, check=False).stdout
+
+
+def draw(python: list[str], checkout: Path, work: Path) -> list[str]:
+    """The sample is drawn from the tests that TensorFlow can collect, so one that tenfold cannot is a failure."""
+    sample = work / "sample.txt"
+    if not sample.exists():
+        folders = [f"{checkout}/keras/src/{part}" for part in PARTS]
+        listing = pytest(python, work, ["--collect-only", f"--ignore={checkout / LEFT_OUT}", *folders])
+        (work / "collection.log").write_text(listing)
+        tests = sorted(line for line in listing.splitlines() if line.startswith("keras/") and "::" in line)
+        sample.write_text("\n".join(sorted(random.Random(SEED).sample(tests, SIZE))))
+    return sample.read_text().splitlines()
+
+
+def run(python: list[str], checkout: Path, work: Path, side: str, tests: list[str], jobs: int = 1) -> None:
+    wanted, results = work / f"{side}.wanted", work / f"{side}.jsonl"
+    wanted.write_text("\n".join(tests))
+    path = os.pathsep.join(filter(None, [str(Path(__file__).resolve().parent), os.environ.get("PYTHONPATH")]))
+    variables = {"KERAS_TESTS_WANTED": str(wanted), "KERAS_TESTS_RESULTS": str(results), "PYTHONPATH": path}
+    files = sorted({str(checkout / test.partition("::")[0]) for test in tests})
+
+    def share(job: int) -> str:
+        return pytest(python, work, ["-p", "keras_tests", "--timeout=300", *files[job::jobs]], **variables)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        (work / f"{side}.log").write_text("".join(pool.map(share, range(min(jobs, len(files))))))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("checkout", type=Path, help="a checkout of Keras's repository")
+    parser.add_argument("python", help="an interpreter that has TensorFlow")
+    parser.add_argument("work", type=Path, help="a folder for the sample, the logs and the results")
+    parser.add_argument("--retry", action="store_true", help="run the tests that failed on tenfold again")
+    parser.add_argument("--jobs", type=int, default=1, help="how many processes run tests on tenfold")
+    options = parser.parse_args()
+    work, tensorflow = options.work.resolve(), [options.python]
+    checkout = options.checkout.resolve()
+    work.mkdir(exist_ok=True)
+    sample = draw(tensorflow, checkout, work)
+
+    ours = outcomes(work / "tenfold.jsonl")
+    pending = [test for test in sample if test not in ours or (options.retry and ours[test] == "failed")]
+    run([sys.executable, "-m", "tenfold", "run"], checkout, work, "tenfold", pending, options.jobs)
+    ours = outcomes(work / "tenfold.jsonl")
+    others = [test for test in sample if ours.get(test) != "passed"]
+    theirs = outcomes(work / "tensorflow.jsonl")
+    run(tensorflow, checkout, work, "tensorflow", [test for test in others if test not in theirs])
+    theirs = outcomes(work / "tensorflow.jsonl")
+
+    print(*(f"FAILS {test}" for test in others if theirs.get(test) == "passed"), sep="\n")
+    print(f"{len(sample) - len(others)} of {len(sample)} pass on tenfold. Of the others:")
+    pairs = collections.Counter((ours.get(test, "not run"), theirs.get(test, "not run")) for test in others)
+    for (here, there), count in sorted(pairs.items()):
+        print(f"{count:5} {here} on tenfold, {there} on TensorFlow")
+
+
+if __name__ == "__main__":
+    main()
