@@ -25,7 +25,7 @@ class DType:
         self.is_bool = kind == "bool"
         self.is_integer = kind in ("signed", "unsigned")
         self.is_unsigned = kind == "unsigned"
-        self.is_floating = kind == "floating"
+        self.is_floating = kind in ("floating", "storage")
         self.is_complex = kind == "complex"
         self.is_numeric = self.is_integer or self.is_floating or self.is_complex
         self.is_numpy_compatible = kind != "opaque"
@@ -33,7 +33,7 @@ class DType:
         # A variable's handle has a dtype of its own, which remembers that of the variable.
         self.element = element
         self.is_differentiable: builtins.bool = (
-            element.is_differentiable if element else self.is_floating or self.is_complex
+            element.is_differentiable if element else kind in ("floating", "complex")
         )
 
     @property
@@ -116,6 +116,9 @@ float16 = _declare("float16", np.float16, 19, "floating")
 bfloat16 = _declare("bfloat16", ml_dtypes.bfloat16, 14, "floating")
 float32 = _declare("float32", np.float32, 1, "floating")
 float64 = _declare("float64", np.float64, 2, "floating")
+# Values can be cast to and from these, and moved about. They have no arithmetic, and no gradient passes them.
+float8_e4m3fn = _declare("float8_e4m3fn", ml_dtypes.float8_e4m3fn, 25, "storage")
+float8_e5m2 = _declare("float8_e5m2", ml_dtypes.float8_e5m2, 24, "storage")
 complex64 = _declare("complex64", np.complex64, 8, "complex")
 complex128 = _declare("complex128", np.complex128, 18, "complex")
 int8 = _declare("int8", np.int8, 6, "signed")
@@ -143,7 +146,8 @@ INEXACT = FLOATING | COMPLEX
 REAL = FLOATING | INTEGER
 NUMERIC = REAL | COMPLEX
 BOOL = frozenset({bool})
-COMPILABLE = NUMERIC | BOOL
+FLOAT8 = frozenset({float8_e4m3fn, float8_e5m2})
+COMPILABLE = NUMERIC | BOOL | FLOAT8
 
 BY_NUMPY: dict[np.dtype[Any], DType] = {dtype.numpy: dtype for dtype in (*COMPILABLE, string)}
 _NAMED = (*COMPILABLE, string, resource, variant)

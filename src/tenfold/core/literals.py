@@ -17,8 +17,8 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 # The kinds of dtype that each kind of Python value may become.
 _TARGETS = {
     "bool": dtypes.COMPILABLE,
-    "int": dtypes.NUMERIC,
-    "float": dtypes.INEXACT,
+    "int": dtypes.NUMERIC | dtypes.FLOAT8,
+    "float": dtypes.INEXACT | dtypes.FLOAT8,
     "complex": dtypes.COMPLEX,
     "string": frozenset({dtypes.string}),
 }

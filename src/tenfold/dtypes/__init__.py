@@ -24,6 +24,7 @@ from tenfold.core.dtypes import (
     uint64,
     variant,
 )
+from tenfold.dtypes import experimental
 from tenfold.ops.casting import cast
 from tenfold.ops.clipping import saturate_cast
 from tenfold.ops.complex import complex_ as complex
@@ -38,6 +39,7 @@ __all__ = [
     "complex64",
     "complex128",
     "double",
+    "experimental",
     "float16",
     "float32",
     "float64",
