@@ -47,7 +47,7 @@ def to_proto(array: Array, dims: Any = None, packed: bool = True) -> Any:
     dtype = dtypes.BY_NUMPY[array.dtype]
     shape = {"dim": [{"size": size} for size in (array.shape if dims is None else dims)]}
     proto = protos.TensorProto(dtype=dtype.as_datatype_enum, tensor_shape=shape)
-    if packed and dtype is not dtypes.string:
+    if (packed and dtype is not dtypes.string) or dtype in dtypes.FLOAT8:
         proto.tensor_content = array.tobytes()
     else:
         field, stored = _list_of(dtype)
