@@ -175,6 +175,24 @@ def names_made_from_a_loop_index(n):
     return x
 
 
+@of_count
+def appended_pairs_taken_apart(n):
+    pairs = []
+    for i in tf.range(n):
+        pairs.append((i, VECTOR * 2))
+    numbers, vectors = zip(*pairs)  # noqa: B905
+    return tf.stack(list(reversed(numbers))), tf.stack(vectors)
+
+
+@falls_back
+def iterator_used_after_a_tensor_break(x):
+    numbers = iter([1, 2, 3])
+    for number in numbers:
+        if x[0] * number > 0:
+            break
+    return next(numbers, -1)
+
+
 @falls_back
 def gradient_by_a_tensor_from_inside_a_branch(x):
     with tf.GradientTape() as tape:
@@ -352,3 +370,30 @@ def test_copy_of_an_object_stages_its_own_method():
     twin = copy.deepcopy(model)
     twin.weight.assign(5.0)
     assert [model.read(), twin.read()] == [1, 5]
+
+
+def returns_from_an_inner_loop(x):
+    for i in range(2):
+        for j in tf.range(i + 1):
+            if x[j] * x[i] < 0:
+                return x[j] ** 2
+    return tf.reduce_prod(x)
+
+
+def grows_in_a_loop(x):
+    for i in tf.range(2):
+        x = tf.concat([x, x[-2:] * x[i]], 0)
+    return tf.reduce_sum(x**3)
+
+
+@pytest.mark.parametrize("function", [returns_from_an_inner_loop, grows_in_a_loop])
+def test_forward_derivative_of_the_gradient_of_a_compiled_call(function):
+    def curvature(called):
+        with tf.autodiff.ForwardAccumulator(VECTOR, VECTOR) as accumulator:
+            with tf.GradientTape() as tape:
+                tape.watch(VECTOR)
+                y = called(VECTOR)
+            gradient = tape.gradient(y, VECTOR)
+        return accumulator.jvp(gradient)
+
+    assert_same(curvature(staged(function, jit_compile=True)), curvature(function))

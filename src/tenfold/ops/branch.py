@@ -75,7 +75,8 @@ def join_results(graphs: Sequence[Graph], column: Sequence[Tensor | None], stret
         found = " and ".join(tensor.dtype.name for tensor in given)
         message = f"The branches must give results of one dtype, but give {found}.\n\nConvert one with `tf.cast`."
         raise errors.also_as(errors.invalid(message), TypeError)
-    model = next((tensor for tensor in given if not subgraphs.is_blank(tensor)), given[0])
+    # A real value may be empty too, as one that only carries a shape is, but in fewer of its axes.
+    model = min(given, key=lambda tensor: (tensor.dims or ()).count(0))
     joined = []
     for graph, tensor in zip(graphs, column, strict=True):
         with graph.active():

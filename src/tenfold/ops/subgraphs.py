@@ -73,6 +73,8 @@ def stretch(x: Tensor, target: Shape) -> Tensor:
     """
     if target is None or not is_blank(x):
         return x
+    if x.ndim == len(target):
+        target = tuple(own if size == 0 else size for own, size in zip(x.dims, target, strict=True))
     own_axes = len(target) if x.ndim == len(target) else min(1, x.ndim - 1)
     sizes = [
         size if size is not None else stacking.size_along(x, axis) if axis < own_axes else 0

@@ -159,9 +159,15 @@ class _Recordable:
             return tensor
         if tensor.operand.value is not None:
             return EagerTensor(tensor.operand.value, tensor.dtype)
-        if any(node.effect > Effect.READ for node in nodes_behind(self._graph, [tensor], values)):
+        nodes = nodes_behind(self._graph, [tensor], values)
+        if any(node.effect > Effect.READ for node in nodes):
             raise errors.InternalError(None, None, "A gradient needs a value that the call did not keep.")
-        return evaluate(self._graph, [tensor], values)[0]
+        if not any(node.subgraphs for node in nodes):
+            return evaluate(self._graph, [tensor], values)[0]
+        # Only a program can stack what a loop's turns give, if their shapes differ.
+        made = {id(output) for node in nodes for output in node.outputs}
+        inputs = list({id(each): each for node in nodes for each in node.inputs if id(each) not in made}.values())
+        return GraphFunction(extract("again", inputs, nodes, [tensor]))([values[id(each)] for each in inputs])[0]
 
 
 @rule_for(Call)

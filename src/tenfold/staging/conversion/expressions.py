@@ -118,6 +118,9 @@ class ExpressionRewriter(ast.NodeTransformer):
         if direct or needs_the_frame(node):
             node.args = [self.visit(each) for each in node.args]
             return node
+        spread = node.args[0] if len(node.args) == 1 and not node.keywords else None
+        if self._is_users and getattr(function, "id", None) == "zip" and isinstance(spread, ast.Starred):
+            return ast.copy_location(hook("zipped", self.visit(function), self.visit(spread.value)), node)
         if self._is_exhausted_at_once(node):
             generator: Any = node.args[0]
             node.args[0] = ast.copy_location(ast.ListComp(generator.elt, generator.generators), generator)

@@ -14,7 +14,7 @@ from tenfold.core.conversion import convert_to_tensor, get_static_value, own_dty
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, elementary, logic, reduction, stacking, trigonometry
 from tenfold.ops.failing import fail_unless
-from tenfold.staging.hooks import access, calls, conditions, containers, iteration, opaque, operators
+from tenfold.staging.hooks import access, calls, comprehensions, conditions, containers, iteration, opaque, operators
 from tenfold.staging.journal.host_scalar import HostScalar, derive, is_number
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND
 from tenfold.staging.values.number import StagedNumber
@@ -342,6 +342,11 @@ def _collection(kind: type) -> None:
     def replacement(*args: Any) -> Any:
         if len(args) != 1:
             return NotImplemented
+        if kind is list and isinstance(args[0], Indexed):
+            append = comprehensions.append
+            return comprehensions.collected(
+                lambda out: comprehensions.for_each(args[0], functools.partial(append, out))
+            )
         # A list that a tensor loop appended to can be copied, runs and all.
         return kind(
             context.journal.read_contents(args[0]) if type(args[0]) is list is kind else iteration.iterate(args[0])

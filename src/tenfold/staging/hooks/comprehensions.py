@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from tenfold.core.context import context
-from tenfold.staging.hooks import access, iteration
+from tenfold.staging.hooks import access, calls, containers, iteration
 from tenfold.staging.hooks.statements import for_
-from tenfold.staging.values.sequences import as_indexed, as_stream
+from tenfold.staging.values.sequences import StagedList, as_indexed, as_stream
 
 
 def collected(fill: Callable[[list[Any]], None]) -> list[Any]:
@@ -34,6 +34,14 @@ def for_each(iterable: Any, body: Callable[[Any], Any]) -> None:
         return for_(staged, body, None, _no_variables, (), True)
     for item in iterable if staged is None else staged:
         body(item)
+
+
+def zipped(function: Any, rows: Any) -> Any:
+    """`function(*rows)`, where the function is called `zip`."""
+    items = containers.inspected(rows)
+    if function is zip and isinstance(items, StagedList):
+        return iter([access.made(column) for column in items.transposed()])
+    return calls.call(function, *iteration.iterate(rows))
 
 
 def _no_variables() -> None:

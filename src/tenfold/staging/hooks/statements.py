@@ -34,6 +34,9 @@ MAX_UNROLLED = 32
 # A loop over a tensor of known length whose body cannot be staged is unrolled, up to this length.
 MAX_UNROLLED_AS_LAST_RESORT = 512
 
+# Iterators that code makes in order to go on with them later, so that it matters how far a loop takes them.
+_KEPT_ITERATORS = (types.GeneratorType, type(iter([])), type(iter(())), type(iter(range(0))))
+
 
 def _run(block: Block | None, *arguments: Any) -> None:
     try:
@@ -149,8 +152,8 @@ def _for_in_python(items: Any, body: Block, stopped: Any, variables: Callable[[]
             if rest is not None and _attempt(functools.partial(_stage_for, rest, body, stopped, variables())):
                 return
             unrolled += 1
-            if isinstance(iterator, types.GeneratorType) or unrolled > 8 * MAX_UNROLLED_AS_LAST_RESORT:
-                cannot_stage("A tensor decides when to stop taking items from a generator or an endless iterator.")
+            if isinstance(items, _KEPT_ITERATORS) or unrolled > 8 * MAX_UNROLLED_AS_LAST_RESORT:
+                cannot_stage("A tensor decides when to stop taking items from a generator or an iterator.")
             stage_branch(go_on, [lambda: None, functools.partial(_run, body, each)], variables())
         if stopped is not None and as_condition(stopped()) is True:
             return

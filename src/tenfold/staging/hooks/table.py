@@ -2,7 +2,7 @@
 
 from tenfold.staging.hooks.access import attribute, enter, installed_global, load_cell, load_global, made
 from tenfold.staging.hooks.calls import call, installed_call
-from tenfold.staging.hooks.comprehensions import append, collected, for_each
+from tenfold.staging.hooks.comprehensions import append, collected, for_each, zipped
 from tenfold.staging.hooks.conditions import and_, choose, not_, or_, python_condition, truth
 from tenfold.staging.hooks.containers import inspected, item
 from tenfold.staging.hooks.iteration import iterate, unpacked
@@ -54,4 +54,5 @@ __all__ = [
     "unary",
     "unpacked",
     "while_",
+    "zipped",
 ]

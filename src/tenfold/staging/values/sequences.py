@@ -14,7 +14,7 @@ from tenfold.ops.casting import cast
 from tenfold.ops.joining_blocks import join_blocks
 from tenfold.ops.loop import ensure_even
 from tenfold.staging.failure import cannot_stage
-from tenfold.staging.values.forms import Decoder, NumberForm, RunForm, TensorForm
+from tenfold.staging.values.forms import Decoder, NumberForm, RunForm, Structure, TensorForm
 from tenfold.staging.values.joining import Describer, join_all
 from tenfold.staging.values.number import StagedNumber
 from tenfold.staging.values.stand_ins import Run, StandIn
@@ -114,6 +114,14 @@ class StagedList(StandIn):
             return self._form.decode(Decoder(parts))
 
         return Indexed(self._length(), item)
+
+    def transposed(self) -> list[list[Any]]:
+        """For items that are sequences of one length: the list of each of their positions."""
+        if not isinstance(self._form, Structure) or not issubclass(self._form.layout.kind, tuple | list):
+            self.refuse()
+        marker, *columns = self._columns()
+        source = Decoder(columns)
+        return [[Run(child, [marker, *source.take(len(child.leaves()))])] for child in self._form.children]
 
     def sliced(self, key: slice) -> list[Any]:
         return [Run(self._form, [column[key] for column in self._columns()])]
