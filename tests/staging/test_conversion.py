@@ -10,6 +10,7 @@ import importlib.util
 import itertools
 import linecache
 import pathlib
+import runpy
 import shlex
 import sys
 import textwrap
@@ -364,3 +365,11 @@ def test_converted_standard_library_gives_the_same_results(module, tmp_path):
         spec.loader.exec_module(copy)
         tf.function(lambda: found.append(USES[module](copy)), strict=True)()
     assert found == [USES[module](module)]
+
+
+def test_a_file_edited_after_a_function_is_staged_does_not_matter(tmp_path):
+    path = tmp_path / "edited.py"
+    path.write_text("import tenfold as tf\n@tf.function(strict=True)\ndef f(x):\n    return x if x > 0 else -x\n")
+    function = runpy.run_path(str(path))["f"]
+    path.write_text("")
+    assert function(tf.constant(-2)).numpy() == 2

@@ -14,6 +14,7 @@ from tenfold.core.context import context
 from tenfold.core.specs import TypeSpec
 from tenfold.staging import explaining, tracebacks
 from tenfold.staging.concrete import ConcreteFunction
+from tenfold.staging.conversion.source import remember_source
 from tenfold.staging.failure import strict_by_default
 from tenfold.staging.hooks import calls
 from tenfold.staging.journal.guards import Path
@@ -111,6 +112,7 @@ class Function(_Staged):
             raise TypeError(f"`tf.function` needs a function, but got {python_function!r}.")
         functools.update_wrapper(self, python_function, updated=())
         self.python_function = python_function
+        remember_source(python_function)
         self.name = getattr(python_function, "__name__", type(python_function).__name__)
         self.input_signature = _checked_signature(input_signature)
         self.declared_shapes = None if input_signature is None else Flattened(self.input_signature, {}).shapes()

@@ -28,6 +28,13 @@ def definition_of(code: types.CodeType, module_globals: dict[str, Any]) -> tuple
     return copy.deepcopy(node), owner
 
 
+def remember_source(function: Any) -> None:
+    """Read a function's file now, since it may be edited before the function is first called."""
+    code = getattr(function, "__code__", None)
+    if code is not None:
+        linecache.getlines(code.co_filename, getattr(function, "__globals__", None))
+
+
 def _command(code: types.CodeType) -> str:
     """The program given to `python -c`, which is in no file."""
     given = code.co_filename == "<string>" and sys.argv[:1] == ["-c"]
