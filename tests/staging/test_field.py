@@ -130,6 +130,24 @@ def change_to_a_chosen_list(x):
 
 
 @of_vector
+def chosen_dictionary_that_is_only_read(x):
+    first, second = {"k": x}, {"k": x * 2}
+    chosen = tf.cond(x[0] > 0, lambda: first, lambda: second)
+    with tf.GradientTape() as tape:
+        tape.watch(chosen)
+        y = chosen["k"] ** 2
+    return {**chosen}, tape.gradient(y, chosen)
+
+
+@of_count
+def list_that_a_loop_fills_once(n):
+    states = []
+    for _ in tf.range(n):
+        states = [VECTOR, VECTOR[:2]]
+    return states
+
+
+@of_vector
 def number_or_vector(x):
     return tf.reduce_sum(x if x[0] > 0 else 1.0)
 

@@ -23,7 +23,7 @@ from tenfold.staging.failure import StagingError, lacked_a_size, value_needed_by
 from tenfold.staging.hooks import containers
 from tenfold.staging.journal.journal import Journal, journalling
 from tenfold.staging.journal.places import UNBOUND, Contents, End, Place
-from tenfold.staging.journal.reading import UNKNOWN_SIZES, History, Reader
+from tenfold.staging.journal.reading import IDENTITIES, UNKNOWN_SIZES, History, Reader
 from tenfold.staging.tracebacks import last_user_line
 from tenfold.staging.values.forms import Decoder, Form, TensorForm
 from tenfold.staging.values.joining import CallDescriber
@@ -86,11 +86,14 @@ class Trace:
         reader = Reader(graph, history)
         journal = Journal(reader)
         journal.stages_sizes = UNKNOWN_SIZES in history.pinned
+        journal.keeps_identities = IDENTITIES in history.pinned
         try:
             with journalling(journal), graph.active():
                 result = as_result(body(graph, journal), journal)
                 if journal.failure is not None:
                     raise journal.failure
+                if journal.changed_merged:
+                    raise NeedsValues({IDENTITIES})
                 self._describe(graph, journal, result)
             self.reasons, self.check = reader.guards.reasons, reader.guards.compile()
             self._unchecked = lambda objects, guards=reader.guards: guards.compile(checked=False)(objects)
@@ -233,6 +236,8 @@ def as_result(value: Any, journal: Journal) -> Any:
 
 def _explained(error: Exception, journal: Journal, reader: Reader) -> Exception:
     """What a failed trace raises: a request to try with more constants, a `StagingError`, or the user's own error."""
+    if journal.changed_merged:
+        return NeedsValues({IDENTITIES})
     cause = journal.failure or value_needed_by(error)
     if lacked_a_size(error, journal):
         return NeedsValues({UNKNOWN_SIZES})

@@ -186,7 +186,7 @@ class _Staging:
         if isinstance(place, End):
             return bool(value) and id(place.owner) in outcome.scope.inspected
         before = None if isinstance(place, Contents) else place.get()
-        return type(before) is list and len(value) > len(before)
+        return type(before) is list and id(before) in outcome.scope.lengthened and len(value) > len(before)
 
     def _widen_list(self, describer: Describer, place: Place, value: list[Any]) -> bool:
         """Carry the whole list from turn to turn. Gives whether it was carried in the right form already."""
@@ -250,5 +250,5 @@ def _spreading(before: Form, after: Form) -> Form:
     if isinstance(after, Structure):
         same = isinstance(before, Structure) and len(before.children) == len(after.children)
         earlier = before.children if same else [before] * len(after.children)  # type: ignore[attr-defined]
-        return Structure(after.layout, list(map(_spreading, earlier, after.children)))
+        return dataclasses.replace(after, children=list(map(_spreading, earlier, after.children)))
     return after

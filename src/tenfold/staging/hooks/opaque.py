@@ -14,7 +14,7 @@ from tenfold.staging.failure import cannot_stage
 
 _MAPPINGS = (collections.UserDict, collections.ChainMap, types.MappingProxyType, type(os.environ))
 _VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
-HOLDERS: tuple[type, ...] = (*_MAPPINGS, *_VIEWS, collections.UserList, contextvars.ContextVar)
+HOLDERS: Any = (*_MAPPINGS, *_VIEWS, collections.UserList, contextvars.ContextVar)
 _LOOKUPS = frozenset({"get", "__getitem__", "__contains__"})
 _READS = frozenset({"keys", "values", "items", "copy", "index", "count", "__iter__", "__len__"})
 

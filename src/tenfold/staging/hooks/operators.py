@@ -74,6 +74,8 @@ def binary(name: str, x: Any, y: Any) -> Any:
         if result is not NotImplemented:
             return result
     if name == "Add" and type(x) is list and type(y) is list:
+        for scope in context.journal.scopes:
+            scope.lengthened.add(id(x))
         return access.made([*context.journal.read_contents(x), *context.journal.read_contents(y)])
     depth = 1 if name in _ARITHMETIC and own_dtype(x) is None and own_dtype(y) is None else 32
     result = function(containers.inspected(x, depth), containers.inspected(y, depth))

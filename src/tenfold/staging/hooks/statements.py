@@ -35,7 +35,7 @@ MAX_UNROLLED = 32
 MAX_UNROLLED_AS_LAST_RESORT = 512
 
 # Iterators that code makes in order to go on with them later, so that it matters how far a loop takes them.
-_KEPT_ITERATORS = (types.GeneratorType, type(iter([])), type(iter(())), type(iter(range(0))))
+_KEPT_ITERATORS: tuple[type, ...] = (types.GeneratorType, type(iter([])), type(iter(())), type(iter(range(0))))
 
 
 def _run(block: Block | None, *arguments: Any) -> None:

@@ -39,6 +39,8 @@ class Scope:
     first_birth: int
     # The containers, by identity, whose contents were looked at.
     inspected: set[int] = dataclasses.field(default_factory=set)
+    # The lists, by identity, of which `+` made a longer one.
+    lengthened: set[int] = dataclasses.field(default_factory=set)
 
 
 class Journal:
@@ -66,6 +68,11 @@ class Journal:
         # How often the user's code has read a shape with `None` in it, and whether it gets staged numbers instead.
         self.unknown_shapes_read = 0
         self.stages_sizes = False
+        # Whether a choice between older containers stays one. If not, a copy is made: `merged` has all of them, by
+        # identity, and `changed_merged` says that one was changed afterwards, which voids the trace.
+        self.keeps_identities = reader is None
+        self.merged: dict[int, Any] = {}
+        self.changed_merged = False
         self._log: list[_Entry] = []
         self._written: set[Hashable] = set()
         # By identity. Each holds its object, so that the identity is not used again.
@@ -78,6 +85,7 @@ class Journal:
         """Let go of everything, so that what the trace left behind can be told from what the journal holds."""
         for table in (self._log, self._written, self._births, self._unguarded, self._ignored, self.held, self.builds):
             table.clear()
+        self.merged.clear()
         if self.reader is not None:
             self.reader.close()
 
@@ -212,6 +220,8 @@ class Journal:
             self.reader.require(array, "same_array({0}, {1})", np.array(array), "the contents of")
 
     def must_log(self, owner: Any) -> bool:
+        """Asked before each change to `owner`."""
+        self.changed_merged |= id(owner) in self.merged
         # What happens under `init_scope` happens once, and for good.
         if context.graph is None or id(owner) in self._ignored:
             return False

@@ -24,6 +24,8 @@ _BY_VALUE = (int, float, complex, str, bytes, range, frozenset, TensorShape, np.
 VALUES_BEFORE_DYNAMIC = 3
 # Among the pinned labels: the function needs sizes that are unknown while it is traced.
 UNKNOWN_SIZES = "<unknown sizes>"
+# Likewise: the function changes a container that a tensor has chosen, so a copy cannot stand for that.
+IDENTITIES = "<identities>"
 
 
 @dataclasses.dataclass

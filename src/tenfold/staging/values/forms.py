@@ -129,6 +129,8 @@ class NumberForm(Form):
 class Structure(Form):
     layout: Layout
     children: Sequence[Form]
+    # Whether it stands for one of several older objects, which the program could tell from a copy by changing them.
+    is_merged: bool = dataclasses.field(default=False, compare=False)
 
     def leaves(self) -> list[TensorForm]:
         return [leaf for child in self.children for leaf in child.leaves()]
@@ -150,6 +152,8 @@ class Structure(Form):
         value = self.layout.build(items)
         if context.journal is not None:
             context.journal.adopt(value)
+            if self.is_merged:
+                context.journal.merged[id(value)] = value
         return value
 
 

@@ -197,12 +197,16 @@ def _merge(a: Form, b: Form) -> Form | None:
             # Only what a loop starts with, or may have started with, takes the shape of the tensor.
             carried = isinstance(other, NumberForm) and bool(context.journal and context.journal.loop_limits)
             return TensorForm(tensor.dtype, tensor.shape, tensor.spreads or carried) if converts else None
-    if _is_older_mutable(a) and _is_older_mutable(b):
-        return None  # a later change must reach whichever was chosen
+    older = [each.value for each in (a, b) if isinstance(each, Static) and _is_mutable(each.value)]
+    if len(older) == 2 and context.journal.keeps_identities:
+        return None
     a, b = _opened(a, b), _opened(b, a)
     if isinstance(a, Structure) and isinstance(b, Structure) and a.layout.matches(b.layout):
         theirs = a.layout.reorder(b.layout, b.children)
-        return Structure(a.layout, [join(x, y) for x, y in zip(a.children, theirs, strict=True)])
+        if len(older) == 2:
+            context.journal.merged.update({id(each): each for each in older})
+        children = [join(x, y) for x, y in zip(a.children, theirs, strict=True)]
+        return Structure(a.layout, children, len(older) == 2 or a.is_merged)
     return None
 
 
@@ -214,8 +218,8 @@ def _dtype_of(value: Any) -> Any:
     return None if isinstance(value, StandIn) else own_dtype(value)
 
 
-def _is_older_mutable(form: Form) -> bool:
-    return isinstance(form, Static) and not isinstance(form.value, tuple | CompositeTensor)
+def _is_mutable(value: Any) -> bool:
+    return not isinstance(value, tuple | CompositeTensor)
 
 
 def _opened(form: Form, like: Form | None = None) -> Form:
