@@ -28,6 +28,7 @@ bench: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=tests $(BIN)/python -m op_table.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
 	PYTHONPATH=tests $(BIN)/python -m files.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
+	PYTHONPATH=tests $(BIN)/python -m checkpoints.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 
 # Installs $(2) into the environment $(1). One whose last set-up did not finish may hold half a package, so it is
 # made again.

@@ -1,4 +1,4 @@
-"""`tf.train`: the messages that record files hold. It is loaded on first use, since it needs `protobuf`."""
+"""`tf.train`: checkpoints, and the messages of record files. It is loaded on first use, since it needs `protobuf`."""
 
 from tenfold.ops.io.protos import (
     BytesList,
@@ -11,9 +11,21 @@ from tenfold.ops.io.protos import (
     Int64List,
     SequenceExample,
 )
+from tenfold.saving.checkpoint import Checkpoint, CheckpointOptions
+from tenfold.saving.folder import (
+    get_checkpoint_state,
+    latest_checkpoint,
+    list_variables,
+    load_checkpoint,
+    load_variable,
+)
+from tenfold.saving.manager import CheckpointManager
 
 __all__ = [
     "BytesList",
+    "Checkpoint",
+    "CheckpointManager",
+    "CheckpointOptions",
     "Example",
     "Feature",
     "FeatureList",
@@ -22,4 +34,9 @@ __all__ = [
     "FloatList",
     "Int64List",
     "SequenceExample",
+    "get_checkpoint_state",
+    "latest_checkpoint",
+    "list_variables",
+    "load_checkpoint",
+    "load_variable",
 ]

@@ -16,7 +16,7 @@ from tenfold.compat import _catalogue, _keras
 from tenfold.version import VERSION
 
 # Attributes of the `tenfold` package that are no part of TensorFlow's API.
-_OWN = frozenset({"core", "graph", "ops", "state", "runtime", "transforms", "staging", "cli", "install"})
+_OWN = frozenset({"core", "graph", "ops", "state", "runtime", "transforms", "staging", "saving", "cli", "install"})
 
 # The name of each public namespace, written from `tf`.
 _paths: dict[ModuleType, str] = {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tenfold.core import dtypes, nest
+from tenfold.core import dtypes, errors, nest
 from tenfold.core.context import context
 from tenfold.core.dispatch import apply
 from tenfold.core.specs import CompositeTensor, TensorSpec
@@ -14,12 +14,25 @@ from tenfold.data import _ops
 from tenfold.data._optional import Optional, VariantSpec
 from tenfold.data._structure import Structure
 from tenfold.staging.failure import cannot_stage
+from tenfold.state.trackable import Trackable
 
 # A trace never sees the end of an iterator. One that takes this many elements is a Python loop waiting for it.
 MAX_UNROLLED = 1024
 
 
-class Iterator(CompositeTensor):
+class _Unsaved(Trackable):
+    """An iterator's position is state, so a checkpoint must not pass over it in silence."""
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        raise errors.UnimplementedError(
+            None,
+            None,
+            "A dataset's iterator cannot be saved or restored yet.\n\n"
+            "Leave it out of the checkpoint, count steps in a variable, and resume with `dataset.skip(step)`.",
+        )
+
+
+class Iterator(CompositeTensor, _Unsaved):
     """One pass over a dataset. Make one with `iter(dataset)`."""
 
     def __init__(self, variant_tensor: Tensor, element_spec: Any) -> None:
@@ -81,7 +94,7 @@ class IteratorSpec(VariantSpec):
     value_type = Iterator
 
 
-class NumpyIterator:
+class NumpyIterator(_Unsaved):
     """One pass over a dataset that gives NumPy values."""
 
     def __init__(self, dataset: Any) -> None:

@@ -32,6 +32,9 @@ from tenfold.staging.values.stand_ins import Choice, Run, StagedText
 from tenfold.staging.values.structures import take_apart
 from tenfold.transforms.call import GraphFunction, shared_function
 
+# Called at the end of each trace, while its stores are in place. They are then undone until the graph has run.
+STORE_OBSERVERS: list[Callable[[], None]] = []
+
 
 class NeedsValues(Exception):
     """The trace failed, and might not if the places with these labels were constants in it."""
@@ -95,6 +98,8 @@ class Trace:
                 if journal.changed_merged:
                     raise NeedsValues({IDENTITIES})
                 self._describe(graph, journal, result)
+                for observer in STORE_OBSERVERS:
+                    observer()
             self.reasons, self.check = reader.guards.reasons, reader.guards.compile()
             self._unchecked = lambda objects, guards=reader.guards: guards.compile(checked=False)(objects)
             return list(journal.held)

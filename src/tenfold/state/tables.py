@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from tenfold.core import dtypes, errors, shapes
 from tenfold.core.context import context
@@ -167,6 +169,7 @@ class MutableHashTable(Table):
     """A table that can change. Its values have the shape of `default_value`, which a missing key gives."""
 
     _reserved: Sequence[Any] = ()
+    _tensor_group = "table"
 
     def __init__(
         self,
@@ -219,6 +222,22 @@ class MutableHashTable(Table):
         """All the keys, and their values."""
         return self._export(tables.MutableTableExport, self._value_shape)
 
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return dict(zip(("-keys", "-values"), self.export(), strict=True))
+
+    def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> None:
+        keys, values = restored_tensors["-keys"], restored_tensors["-values"]
+        if (keys.dtype, values.dtype) != (self._key_dtype, self._value_dtype):
+            raise invalid(
+                f"This table maps {self._key_dtype.name} to {self._value_dtype.name}, "
+                f"but the saved one maps {keys.dtype.name} to {values.dtype.name}."
+            )
+        self._clear()
+        self.insert(*self._saved_pairs(keys, values))
+
+    def _saved_pairs(self, keys: Tensor, values: Tensor) -> tuple[Any, Any]:
+        return keys, values
+
 
 class DenseHashTable(MutableHashTable):
     """A mutable table of scalar keys, in which `empty_key` and `deleted_key` cannot be used."""
@@ -247,6 +266,32 @@ class DenseHashTable(MutableHashTable):
     def lookup(self, keys: Any, name: str | None = None) -> Any:  # type: ignore[override]
         """The value of each key."""
         return super().lookup(keys)
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        """A row for each bucket. TensorFlow adopts them as they are, so each key lies where it will look."""
+        keys, values = self.export()
+        count = 4 << len(keys.array).bit_length()
+        hashes = hashing.to_hash_bucket(keys, count) if keys.dtype is dtypes.string else keys
+        rows: dict[int, int] = {}
+        for row, start in enumerate(hashes.array.tolist()):
+            bucket, step = start % count, 0
+            while bucket in rows:
+                step += 1
+                bucket = (bucket + step) % count
+            rows[bucket] = row
+        all_keys = np.full(count, np.array(self._reserved[0], keys.array.dtype))
+        blank = b"" if values.dtype is dtypes.string else 0
+        all_values = np.full((count, *values.array.shape[1:]), blank, values.array.dtype)
+        all_keys[list(rows)], all_values[list(rows)] = keys.array, values.array
+        return {
+            "-keys": EagerTensor(all_keys.reshape(count, 1), keys.dtype),
+            "-values": EagerTensor(all_values.reshape(count, -1), values.dtype),
+        }
+
+    def _saved_pairs(self, keys: Tensor, values: Tensor) -> tuple[Any, Any]:
+        flat = keys.array.ravel()
+        used = np.array([key not in self._reserved for key in flat.tolist()], bool)
+        return flat[used], values.array.reshape(len(flat), *self._default_value.shape)[used]
 
     insert_or_assign = MutableHashTable.insert
     erase = MutableHashTable.remove

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -14,6 +15,9 @@ PRIVATE_PREFIX = "_self_"
 
 class Trackable:
     """An object with named children that are saved with it. Subclasses need not call any constructor."""
+
+    # If set, a checkpoint records the object's tensors as one attribute of this name, and theirs are suffixes to it.
+    _tensor_group = ""
 
     def _track_trackable(self, trackable: Any, name: str, overwrite: bool = False) -> Any:
         """Make `trackable` the child called `name`, and return it."""
@@ -29,12 +33,45 @@ class Trackable:
         """A new dictionary of the children by name. Each is a `Trackable`, or a container that holds one."""
         return dict(vars(self).get("_self_tracked", ()))
 
+    def _checkpointed_object(self) -> Trackable | None:
+        """What a checkpoint holds in this object's place. A wrapper gives its contents, or `None` until it has any."""
+        return self
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        """The object's own state by name. A class that has any defines this and `_restore_from_tensors`."""
+        raise NotImplementedError
+
+    def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> Any:
+        """Take on the state that `_serialize_to_tensors` gave."""
+        raise NotImplementedError
+
+
+def _is_tracking(owner: Any) -> bool:
+    return "_self_before_pause" not in vars(owner)
+
+
+def _set_tracking(owner: Any, tracking: bool) -> None:
+    """Assignments are not watched, so those made during a pause are found by comparing its two ends."""
+    state = vars(owner)
+    if not tracking:
+        state.setdefault("_self_before_pause", dict(state))
+    elif (before := state.pop("_self_before_pause", None)) is not None:
+        assigned = {
+            name: value
+            for name, value in state.items()
+            if before.get(name) is not value and not name.startswith(PRIVATE_PREFIX)
+        }
+        state.setdefault("_self_untracked", {}).update(assigned)
+
 
 class AutoTrackable(Trackable):
     """A trackable object whose children include whatever its attributes hold at the time of asking.
 
     Lists, tuples and dictionaries are looked into, and are left as they are: nothing wraps them.
     """
+
+    # What is assigned while this is false does not become a child.
+    _self_setattr_tracking = property(_is_tracking, _set_tracking)
 
     def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
         children = super()._trackable_children(save_type, **kwargs)
@@ -54,19 +91,12 @@ def no_automatic_dependency_tracking(method: F) -> F:
 
     @functools.wraps(method)
     def untracked(self: Any, *args: Any, **kwargs: Any) -> Any:
-        state = vars(self)
-        before = dict(state)
-        state["_self_setattr_tracking"] = False
+        before = _is_tracking(self)
+        _set_tracking(self, False)
         try:
             return method(self, *args, **kwargs)
         finally:
-            state["_self_setattr_tracking"] = before.get("_self_setattr_tracking", True)
-            assigned = {
-                name: value
-                for name, value in state.items()
-                if before.get(name) is not value and not name.startswith(PRIVATE_PREFIX)
-            }
-            state.setdefault("_self_untracked", {}).update(assigned)
+            _set_tracking(self, before)
 
     return untracked  # type: ignore[return-value]
 
@@ -99,7 +129,9 @@ def children_of(value: Any, save_type: str = "checkpoint", **kwargs: Any) -> dic
         return value._trackable_children(save_type, **kwargs)
     children = {key: item for key, item in container_items(value) if is_trackable(item)}
     if isinstance(value, Mapping):
-        for key in children:
-            if not isinstance(key, str):
+        for key in [key for key in children if not isinstance(key, str)]:
+            if type(value) in (dict, OrderedDict):
                 raise ValueError(f"A dictionary that holds state must have strings as its keys, but has {key!r}.")
+            # TensorFlow never looks into other kinds of mapping, so libraries keep their indexes in them.
+            del children[key]
     return {str(key): item for key, item in children.items()}

@@ -7,8 +7,8 @@ import enum
 import functools
 import inspect
 import weakref
-from collections.abc import Iterator
-from typing import Any, NoReturn, Self
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 
@@ -77,6 +77,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     device = CPU
     # As for any variable made in eager mode: there is no op left to run.
     initializer = None
+    # Told of each new cell, while a restore waits for variables.
+    _on_creation: ClassVar[Callable[[Cell], None] | None] = None
     _constraint: Any = None
     _synchronization = VariableSynchronization.AUTO
     _aggregation = VariableAggregation.NONE
@@ -121,6 +123,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         self._adopt(Cell(value.dtype, declared, None if graph else value.array, full_name, trainable))
         if graph is not None:
             initialise_in(graph, self._handle, value)
+        if Variable._on_creation is not None:
+            Variable._on_creation(self._cell)
 
     def _adopt(self, cell: Cell) -> None:
         self._cell = cell
@@ -219,6 +223,12 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     def _snapshot(self) -> EagerTensor:
         """The value outside any graph, unseen by tapes."""
         return EagerTensor(self._handle.array.read(), self._cell.dtype)
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return {"VARIABLE_VALUE": self.read_value()}
+
+    def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> Any:
+        return self.assign(restored_tensors["VARIABLE_VALUE"])
 
     def assign(self, value: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True) -> Any:
         """Replace the value. Like every other write, this is atomic and returns the variable."""

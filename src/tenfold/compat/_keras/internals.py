@@ -20,6 +20,10 @@ class TensorProtocol:
 
     is_tensor_like = True
 
+    def _checkpointed_object(self) -> Any:
+        """A Keras variable is saved as the variable inside it, which it lacks until it is initialised."""
+        return vars(self).get("_value", self)
+
 
 class ListWrapper(list[Any]):
     """TensorFlow wraps the lists that a module holds in this. tenfold leaves them as they are."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 _MASK_DELTA = 0xA282EAD8
@@ -11,5 +12,18 @@ def masked_crc32c(data: Any) -> int:
     """The CRC32C of `data`, rotated and offset so that data which itself holds checksums is still well covered."""
     import google_crc32c
 
-    crc = google_crc32c.value(data)
+    return _masked(google_crc32c.value(data))
+
+
+def masked_crc32c_of_parts(parts: Iterable[Any]) -> int:
+    """`masked_crc32c` of the concatenation of `parts`, each of which is finished with before the next is taken."""
+    import google_crc32c
+
+    crc = 0
+    for part in parts:
+        crc = google_crc32c.extend(crc, part)
+    return _masked(crc)
+
+
+def _masked(crc: int) -> int:
     return (((crc >> 15) | (crc << 17)) + _MASK_DELTA) & 0xFFFFFFFF

@@ -1,0 +1,1 @@
+"""Checkpoints, in the format that TensorFlow reads and writes."""

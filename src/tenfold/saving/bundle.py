@@ -1,0 +1,302 @@
+"""Named tensors on disk: `PREFIX.index` says where each lies in the files `PREFIX.data-*`."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import math
+import os
+import shutil
+import struct
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from tenfold.core import dtypes, errors
+from tenfold.core.dtypes import DType
+from tenfold.ops.io.checksums import masked_crc32c, masked_crc32c_of_parts
+from tenfold.ops.io.paths import file_errors, local_path, replacing
+from tenfold.ops.rules import Array
+from tenfold.saving import sorted_table
+from tenfold.saving.messages import BundleEntry, BundleHeader
+
+MAX_INDEX_BYTES = 1 << 28
+MAX_RANK = 64
+MAX_SHARDS = 99_999
+
+_VERSION = 1
+_STORED = {dtype.as_datatype_enum: dtype for dtype in dtypes.BY_NUMPY.values()}
+# Small enough to be still in the processor's cache when its checksum is taken.
+_CHUNK = 1 << 20
+
+
+def damaged(path: str, reason: object) -> errors.OpError:
+    """The error for a file that is truncated or altered."""
+    return errors.DataLossError(
+        None, None, f"{path} is damaged: {reason}.\n\nUse another copy or an earlier checkpoint."
+    )
+
+
+def exists(prefix: str) -> bool:
+    """Whether a save to `prefix` has finished. The index is written last."""
+    return os.path.isfile(f"{prefix}.index")
+
+
+def remove(prefix: str) -> None:
+    """Delete the files of a checkpoint, and no others."""
+    with file_errors(), contextlib.suppress(FileNotFoundError):
+        count = _shard_count(prefix) or 1
+        os.remove(f"{prefix}.index")
+        _remove_shards(prefix, count)
+
+
+def write(prefix: str, tensors: Iterable[tuple[str, Array]]) -> None:
+    """Write `tensors`, one at a time. At every moment `prefix` is either the old checkpoint or the new one."""
+    with file_errors():
+        os.makedirs(os.path.dirname(prefix) or ".", exist_ok=True)
+        old_count = _shard_count(prefix)
+        # Two files cannot be replaced in one step. But a data file's name holds the number of shards, so the new
+        # data can lie beside the old, as the first of two, until the index has switched over.
+        count = 2 if old_count == 1 else 1
+        entries = {}
+        with replacing(_shard_path(prefix, 0, count)) as file:
+            for name, array in tensors:
+                entries[name.encode()] = _write_tensor(file, array).SerializeToString()
+        _write_index(prefix, entries, count)
+        _remove_shards(prefix, old_count)
+        if count != 1:
+            _duplicate(_shard_path(prefix, 0, count), _shard_path(prefix, 0, 1))
+            _write_index(prefix, entries, 1)
+            _remove_shards(prefix, count)
+
+
+def _shard_path(prefix: str, shard: int, count: int) -> str:
+    return f"{prefix}.data-{shard:05}-of-{count:05}"
+
+
+def _shard_count(prefix: str) -> int:
+    """The number of data files of the checkpoint at `prefix`, or 0 if no readable one is there."""
+    try:
+        return _read_index(prefix)[0]
+    except (errors.NotFoundError, errors.DataLossError, errors.UnimplementedError):
+        return 0
+
+
+def _remove_shards(prefix: str, count: int) -> None:
+    for shard in range(count):
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(_shard_path(prefix, shard, count))
+
+
+def _duplicate(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # Some file systems have no links.
+        with open(source, "rb") as original, replacing(target) as copy:
+            shutil.copyfileobj(original, copy)
+
+
+def _write_index(prefix: str, entries: dict[bytes, bytes], count: int) -> None:
+    header = BundleHeader(num_shards=count, version={"producer": _VERSION})
+    with replacing(f"{prefix}.index") as file:
+        file.write(sorted_table.encode({b"": header.SerializeToString(), **entries}))
+
+
+def _write_tensor(file: Any, array: Array) -> Any:
+    offset = file.tell()
+    if array.dtype == object:
+        strings = array.ravel().tolist()
+        lengths = [len(string) for string in strings]
+        text = b"".join(strings)
+        length_check, checksum = _string_checksums(lengths, text)
+        file.writelines([b"".join(map(sorted_table.varint, lengths)), length_check, text])
+    else:
+        data = _bytes_of(np.ascontiguousarray(array))
+        checksum = masked_crc32c(data)
+        file.write(data)
+    return BundleEntry(
+        dtype=dtypes.BY_NUMPY[array.dtype].as_datatype_enum,
+        shape={"dim": [{"size": size} for size in array.shape]},
+        offset=offset,
+        size=file.tell() - offset,
+        crc32c=checksum,
+    )
+
+
+def _bytes_of(array: Array) -> Array:
+    return array.reshape(-1).view(np.uint8)
+
+
+def _string_checksums(lengths: list[int], text: bytes) -> tuple[bytes, int]:
+    """That of the lengths, which is stored after them, and that of the tensor. Both see lengths at a fixed width."""
+    fixed = b"".join(length.to_bytes(8 if length >> 32 else 4, "little") for length in lengths)
+    length_check = struct.pack("<I", masked_crc32c(fixed))
+    return length_check, masked_crc32c_of_parts([fixed, length_check, text])
+
+
+def _read_index(prefix: str) -> tuple[int, dict[str, Any]]:
+    """The number of shards, and the entry of each tensor."""
+    path = f"{prefix}.index"
+    if not exists(prefix):
+        raise errors.NotFoundError(
+            None,
+            None,
+            f"There is no checkpoint at {prefix}, since {path} does not exist.\n\n"
+            "Give the prefix that `save` returned, with no suffix, or `tf.train.latest_checkpoint(folder)`.",
+        )
+    try:
+        with file_errors(), open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_INDEX_BYTES:
+                raise ValueError(f"it is larger than the limit of {MAX_INDEX_BYTES} bytes")
+            pairs = sorted_table.decode(file.read())
+        header = BundleHeader.FromString(pairs.pop(b"", b""))
+        if not 0 < header.num_shards <= MAX_SHARDS:
+            raise ValueError(f"it claims {header.num_shards} data files")
+        # The parts of a sliced tensor have binary keys that start with a zero.
+        entries = {key.decode(): BundleEntry.FromString(value) for key, value in pairs.items() if key[0]}
+    except (ValueError, DecodeError) as error:
+        raise damaged(path, error) from None
+    if header.version.min_consumer > _VERSION or header.endianness:
+        raise errors.UnimplementedError(None, None, f"{path} is big-endian, or in a newer version of the format.")
+    return header.num_shards, entries
+
+
+class CheckpointReader:
+    """The tensors of a checkpoint, by name. It holds the data files open, so a later save does not disturb it."""
+
+    def __init__(self, filepattern: Any) -> None:
+        prefix = local_path(filepattern)
+        self.index_path = f"{prefix}.index"
+        count, self._entries = _read_index(prefix)
+        self._lock = threading.Lock()
+        self._shards: dict[int, io.FileIO] = {}
+        for name, entry in self._entries.items():
+            if not 0 <= entry.shard_id < count or not self._is_plausible(name):
+                raise damaged(self.index_path, f"the shape, size and place of {name!r} do not agree")
+            if entry.shard_id not in self._shards:
+                with file_errors():
+                    self._shards[entry.shard_id] = io.FileIO(_shard_path(prefix, entry.shard_id, count))
+                weakref.finalize(self, self._shards[entry.shard_id].close)
+            file = self._shards[entry.shard_id]
+            if entry.offset + entry.size > os.fstat(file.fileno()).st_size:
+                raise damaged(str(file.name), f"it ends before {name!r} does")
+
+    def _is_plausible(self, name: str) -> bool:
+        """Whether the tensor takes the room that its shape needs, which bounds what reading it allocates."""
+        entry, shape = self._entries[name], self.shape_of(name)
+        if len(shape) > MAX_RANK or min((*shape, entry.offset, entry.size)) < 0:
+            return False
+        if math.prod(filter(None, shape)) >> 58:  # NumPy refuses these even where another dimension is 0.
+            return False
+        dtype, count = _STORED.get(entry.dtype), math.prod(shape)
+        if dtype is None or entry.slices:
+            return True
+        return bool(entry.size >= count + 4 if dtype is dtypes.string else entry.size == count * dtype.numpy.itemsize)
+
+    def _entry(self, name: str) -> Any:
+        if name not in self._entries:
+            message = f"Key {name} not found in checkpoint {self.index_path}.\n\n`tf.train.list_variables` lists them."
+            raise errors.NotFoundError(None, None, message)
+        return self._entries[name]
+
+    def shape_of(self, name: str) -> tuple[int, ...]:
+        return tuple(dim.size for dim in self._entry(name).shape.dim)
+
+    def size_of(self, name: str) -> int:
+        """The bytes that the tensor takes on disk."""
+        return int(self._entry(name).size)
+
+    def dtype_of(self, name: str) -> DType:
+        number = self._entry(name).dtype
+        try:
+            return dtypes.as_dtype(number)
+        except TypeError:
+            message = f"{name!r} in {self.index_path} has TensorFlow's dtype number {number}, which tenfold lacks."
+            raise errors.UnimplementedError(None, None, message) from None
+
+    def has_tensor(self, tensor_str: str | bytes) -> bool:
+        """Whether there is a tensor of this name."""
+        return os.fsdecode(tensor_str) in self._entries
+
+    def get_variable_to_shape_map(self) -> dict[str, list[int]]:
+        """The shape of each tensor."""
+        return {name: list(self.shape_of(name)) for name in self._entries}
+
+    def get_variable_to_dtype_map(self) -> dict[str, DType]:
+        """The dtype of each tensor."""
+        return {name: self.dtype_of(name) for name in self._entries}
+
+    def debug_string(self) -> bytes:
+        """A line for each tensor, with its dtype and shape."""
+        shapes = self.get_variable_to_shape_map()
+        return "".join(f"{name} ({self.dtype_of(name).name}) {shape}\n" for name, shape in shapes.items()).encode()
+
+    def get_tensor(self, tensor_str: str | bytes) -> Any:
+        """The value of a tensor, as a NumPy array or, at rank 0, a scalar."""
+        array = self.read(os.fsdecode(tensor_str))
+        return array if array.ndim else array[()]
+
+    def read(self, name: str) -> Array:
+        """The value of a tensor, once it has matched its checksum."""
+        entry, dtype = self._readable(name)
+        if dtype is dtypes.string:
+            return self._read_strings(name)
+        array = np.empty(self.shape_of(name), dtype.numpy)
+        self._check(name, masked_crc32c_of_parts(self._chunks(entry, _bytes_of(array))))
+        return array
+
+    def verify(self, name: str) -> None:
+        """Raise what `read` would, without room for the whole tensor."""
+        entry, dtype = self._readable(name)
+        if dtype is dtypes.string:
+            self._read_strings(name)
+        else:
+            self._check(name, masked_crc32c_of_parts(self._chunks(entry)))
+
+    def _readable(self, name: str) -> tuple[Any, DType]:
+        entry = self._entry(name)
+        if entry.slices or entry.dtype not in _STORED:
+            kind = "is stored in slices" if entry.slices else f"has the dtype {self.dtype_of(name).name}"
+            raise errors.UnimplementedError(None, None, f"{name!r} in {self.index_path} {kind}, and cannot be read.")
+        return entry, _STORED[entry.dtype]
+
+    def _chunks(self, entry: Any, into: Array | None = None) -> Iterator[Array]:
+        """The bytes of a tensor, in turn. Without `into`, each chunk overwrites the last."""
+        file, scratch = self._shards[entry.shard_id], np.empty(_CHUNK if into is None else 0, np.uint8)
+        done = 0
+        while done < entry.size:
+            chunk = scratch[: entry.size - done] if into is None else into[done : done + _CHUNK]
+            with self._lock, file_errors():
+                file.seek(entry.offset + done)
+                count = file.readinto(chunk.data)
+            if not count:
+                raise damaged(str(file.name), "it has become shorter")
+            done += count
+            yield chunk[:count]
+
+    def _read_strings(self, name: str) -> Array:
+        entry, shape = self._entries[name], self.shape_of(name)
+        data = b"".join(chunk.tobytes() for chunk in self._chunks(entry))
+        try:
+            lengths, position = sorted_table.read_varints(data, 0, math.prod(shape))
+        except ValueError:
+            raise self._altered(name) from None
+        text = data[position + 4 :]
+        if sum(lengths) != len(text):
+            raise self._altered(name)
+        length_check, checksum = _string_checksums(lengths, text)
+        if length_check != data[position : position + 4]:
+            raise self._altered(name)
+        self._check(name, checksum)
+        return np.fromiter(map(io.BytesIO(text).read, lengths), object, len(lengths)).reshape(shape)
+
+    def _check(self, name: str, checksum: int) -> None:
+        if checksum != self._entries[name].crc32c:
+            raise self._altered(name)
+
+    def _altered(self, name: str) -> errors.OpError:
+        return damaged(str(self._shards[self._entries[name].shard_id].name), f"{name!r} does not match its checksum")
