@@ -149,3 +149,11 @@ def test_a_split_dataset_keeps_its_batches():
         [[0, 1], [2, 3]],
         [[4, 5], [6, 7]],
     ]
+
+
+def test_the_tensorboard_callback_logs_scalars_histograms_and_the_model(tmp_path):
+    callback = keras.callbacks.TensorBoard(str(tmp_path), histogram_freq=1, update_freq=1)
+    linear().fit(X, Y, batch_size=4, verbose=0, callbacks=[callback])
+    records = tf.data.TFRecordDataset([str(path) for path in (tmp_path / "train").iterdir()])
+    logged = b"".join(record.numpy() for record in records)
+    assert all(tag in logged for tag in (b"epoch_loss", b"batch_loss", b"kernel/histogram", b"graph_keras_model"))

@@ -13,6 +13,7 @@ from tenfold.config import _hints
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.ops.image import warping
+from tenfold.ops.io import protos
 from tenfold.state import trackable
 
 
@@ -39,6 +40,7 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.__internal__.types": {"Tensor": internals.TensorProtocol},
     "tf.compat.v1": {
+        "SummaryMetadata": protos.SummaryMetadata,
         **_named(tf, "boolean_mask cond foldl foldr gather gather_nd map_fn pad scan while_loop"),
         **_named(v1, "Dimension assign assign_add assign_sub sparse_concat where"),
         **_named(v1, "random_normal_initializer random_uniform_initializer"),

@@ -131,7 +131,8 @@ class Item(Place):
             return (
                 f"{owner}.get({name}, UNBOUND)" if type(self.owner) is dict else f"dict.get({owner}, {name}, UNBOUND)"
             )
-        return f"item_at({owner}, {name})"
+        plain = type(self.owner) in (list, tuple) and self.get() is not UNBOUND
+        return f"{owner}[{name}]" if plain else f"item_at({owner}, {name})"
 
     def label(self, owner: str) -> str:
         return f"{owner}[{self.name!r}]"
