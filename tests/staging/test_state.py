@@ -264,3 +264,10 @@ def test_a_list_that_unconverted_code_makes_of_the_traces_tensors_causes_no_retr
     function = staged(lambda x: call_with_list(lambda parts: tf.add_n(parts) * len(parts), x))
     assert [function(tf.constant(x)).numpy() for x in (1, 2, 3)] == [6, 10, 14]
     assert function.experimental_get_tracing_count() == 1
+
+
+def test_a_value_that_unconverted_code_changes_between_two_reads_is_read_afresh():
+    state = types.SimpleNamespace(count=1)
+    bump = eval("lambda state: setattr(state, 'count', state.count + 1)")
+    function = staged(lambda: (state.count, bump(state), state.count)[::2])
+    assert [tuple(map(int, function())) for _ in range(4)] == [(1, 2), (2, 3), (3, 4), (4, 5)]

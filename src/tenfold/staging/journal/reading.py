@@ -65,7 +65,7 @@ class Reader:
         self._graph: Any = graph
         self._history = history
         self._paths: dict[int, tuple[Path, Any]] = {}
-        self._read: dict[Hashable, tuple[Path, Any]] = {}
+        self._read: dict[Hashable, tuple[Path, Any, Any]] = {}
         self._stand_ins: dict[int, Any] = {}
 
     def close(self) -> None:
@@ -95,8 +95,10 @@ class Reader:
             owner = self.path_of(place.owner)
             code = self.guards.compute(place.code(owner.code, self.guards.constant(place.name)))
             path = Path(code, place.label(owner.label))
-            self._read[key] = path, self.present(path, value, pin or context.graph is None)
-        path, seen = self._read[key]
+            self._read[key] = path, value, self.present(path, value, pin or context.graph is None)
+        path, original, seen = self._read[key]
+        if value is not original:
+            return value  # changed by unconverted code, so the guard on the original fails on the next call
         if seen is value or not (pin or context.graph is None):
             return seen
         if isinstance(seen, HostScalar):
@@ -176,7 +178,7 @@ class Reader:
         path = self.path_of(value)
         key = (id(value), template)
         if key not in self._read:
-            self._read[key] = path, None
+            self._read[key] = path, None, None
             self.guards.require(
                 template.format(path.code, self.guards.constant(expected)), f"{what} `{path.label}` changed"
             )
