@@ -23,6 +23,8 @@ PARTS = ("layers", "losses", "metrics", "optimizers", "models", "trainers", "cal
 LEFT_OUT = "keras/src/callbacks/remote_monitor_test.py"
 SEED, SIZE = 0, 1100
 
+_failed: set[str] = set()
+
 
 def pytest_collection_modifyitems(items):
     wanted = set(Path(os.environ["KERAS_TESTS_WANTED"]).read_text().splitlines())
@@ -30,8 +32,11 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_logreport(report):
-    if report.when == "call" or not report.passed:
+    # A test with subtests reports several times, and has failed if any of them has.
+    if (report.when == "call" or not report.passed) and report.nodeid not in _failed:
         note(Path(os.environ["KERAS_TESTS_RESULTS"]), report.nodeid, report.outcome, report.longreprtext)
+    if report.failed:
+        _failed.add(report.nodeid)
 
 
 def note(results: Path, test: str, outcome: str, detail: str) -> None:
