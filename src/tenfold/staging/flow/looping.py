@@ -200,7 +200,7 @@ class _Staging:
 
     def _hoist_declarations(self, outcome: Outcome) -> None:
         """A new attribute that a turn leaves as `None` is set before the loop, if the turn then does the same."""
-        new = [
+        new: list[Any] = [
             place
             for place, value in outcome.changes.values()
             if isinstance(place, Attribute) and value is None and place.get() is UNBOUND

@@ -98,7 +98,9 @@ class Reader:
             self._read[key] = path, value, self.present(path, value, pin or context.graph is None)
         path, original, seen = self._read[key]
         if value is not original:
-            return value  # changed by unconverted code, so the guard on the original fails on the next call
+            # Unconverted code changes it. Kept a constant, it fails its guard, and each call is traced.
+            self._history.pinned.add(path.label)
+            return value
         if seen is value or not (pin or context.graph is None):
             return seen
         if isinstance(seen, HostScalar):

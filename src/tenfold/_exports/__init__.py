@@ -1,1 +1,0 @@
-"""The names of the top-level namespace, by family."""

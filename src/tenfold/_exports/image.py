@@ -1,3 +1,0 @@
-"""Top-level names."""
-
-from tenfold import audio, image, quantization, signal

@@ -1,3 +1,0 @@
-"""Top-level names."""
-
-from tenfold import nn
