@@ -26,8 +26,14 @@ def _python_function(entity: Any) -> types.FunctionType:
     return function
 
 
+def refuse_optional_features(features: Any) -> None:
+    if features is not None:
+        raise NotImplementedError("The conversion has no optional features. Leave the argument out.")
+
+
 def to_code(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> str:
     """The source of a function as it is traced. Callees are converted when they are called, so they are not shown."""
+    refuse_optional_features(experimental_optional_features)
     tree = converted_tree(_python_function(entity))
     if tree is None:
         raise ValueError(f"The source of {entity!r} cannot be found.")
@@ -36,6 +42,9 @@ def to_code(entity: Any, recursive: bool = True, experimental_optional_features:
 
 def to_graph(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> Callable[..., Any]:
     """A function that does what `entity` does, and whose control flow on tensors is staged when it is traced."""
+    refuse_optional_features(experimental_optional_features)
+    if not recursive:
+        raise NotImplementedError("Callees are always converted. Mark those to leave alone with `do_not_convert`.")
     converted = functools.wraps(entity)(calls.converted(_python_function(entity)))
     return types.MethodType(converted, entity.__self__) if inspect.ismethod(entity) else converted
 

@@ -13,6 +13,7 @@ from tenfold.core import nest
 from tenfold.core.context import context
 from tenfold.core.specs import TypeSpec
 from tenfold.staging import explaining, tracebacks
+from tenfold.staging.autograph import refuse_optional_features
 from tenfold.staging.concrete import ConcreteFunction
 from tenfold.staging.conversion.source import remember_source
 from tenfold.staging.failure import strict_by_default
@@ -271,6 +272,7 @@ def function(
             "`experimental_implements`, `experimental_attributes` and `experimental_follow_type_hints` "
             "are not supported."
         )
+    refuse_optional_features(experimental_autograph_options)
     options = {
         "input_signature": _checked_signature(input_signature),
         "autograph": autograph,

@@ -11,7 +11,6 @@ HOOKS, GLOBALS = "tf__", "tf__globals"
 # Begins the name of every other generated variable.
 PREFIX = "tf__"
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 Node = TypeVar("Node", bound=ast.AST)
 
 

@@ -140,9 +140,6 @@ class Journal:
         # A tuple cannot change, so only the place from which it was read can hold another.
         return not isinstance(value, tuple)
 
-    def is_ignored(self, value: Any) -> bool:
-        return id(value) in self._ignored
-
     def born_since(self, value: Any, first_birth: int) -> bool:
         return self._births.get(id(value), (-1,))[0] >= first_birth
 
