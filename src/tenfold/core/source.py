@@ -8,7 +8,7 @@ import sys
 from types import FrameType
 from typing import NamedTuple
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class SourceLine(NamedTuple):
@@ -24,6 +24,6 @@ class SourceLine(NamedTuple):
 def user_line() -> SourceLine | None:
     """The innermost line on the stack that is not tenfold's own."""
     frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith(PACKAGE_FOLDER):
         frame = frame.f_back
     return frame and SourceLine(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)

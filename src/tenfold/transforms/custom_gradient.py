@@ -24,7 +24,7 @@ from tenfold.ops.rules import Array, Namespace
 from tenfold.ops.variables import Cell, cell_of
 from tenfold.state.variable import variable_of
 from tenfold.transforms.backward import Totals, rule_for, zero_filled
-from tenfold.transforms.tape import GradientTape
+from tenfold.transforms.tape import GradientTape, flatten_gradients
 
 # A gradient function may call the function that it belongs to, so tracing it ahead of need has to stop somewhere.
 MAX_TRACED_ORDER = 4
@@ -144,7 +144,7 @@ def _attach(result: Any, gradient: Callable[..., Any], arguments: list[Any], han
 
     def backward(upstreams: Sequence[Any], captured: Sequence[Tensor]) -> list[Any]:
         found, for_variables = gradient(*upstreams, variables=variables) if variables else (gradient(*upstreams), [])
-        flat = _flatten_gradients(found)
+        flat = flatten_gradients(found)
         # The `self` of a method needs no gradient, though it may be given one.
         if len(flat) == len(arguments):
             flat = [flat[position] for position in positions]
@@ -164,10 +164,6 @@ def _attach(result: Any, gradient: Callable[..., Any], arguments: list[Any], han
         rule.captured = []
     outputs = apply_many(CustomGradient, *inputs, count=len(results), arity=len(sources), backward=rule)
     return nest.pack_sequence_as(result, outputs, expand_composites=True)
-
-
-def _flatten_gradients(found: Any) -> list[Any]:
-    return [part for leaf in nest.flatten(found) for part in nest.flatten(leaf, not isinstance(leaf, PartialGradient))]
 
 
 def _takes_variables(function: Callable[..., Any]) -> bool:

@@ -205,7 +205,7 @@ class GradientTape:
             raise TypeError("The target of a gradient must be a tensor, a variable or a nest of them, but is None.")
         flat_sources = [as_source(source) for source in nest.flatten(sources, expand_composites=True)]
         targets = [self._as_target(each) for each in nest.flatten(target, expand_composites=True)]
-        weights = [None] * len(targets) if output_gradients is None else _flatten_weights(output_gradients)
+        weights = [None] * len(targets) if output_gradients is None else flatten_gradients(output_gradients)
         if len(weights) != len(targets):
             raise ValueError(f"There are {len(targets)} targets, but {len(weights)} output gradients.")
         recording = self._take()
@@ -287,8 +287,9 @@ def _feeds_target_from_inside(source: Any, targets: Sequence[Any]) -> bool:
     return bool(fed) and not dependents(source.graph.nodes, fed).isdisjoint(map(id, targets))
 
 
-def _flatten_weights(output_gradients: Any) -> list[Any]:
-    leaves = nest.flatten(output_gradients)
+def flatten_gradients(gradients: Any) -> list[Any]:
+    """One gradient for each tensor. Composite values are expanded, but `IndexedSlices` stand for one tensor."""
+    leaves = nest.flatten(gradients)
     return [part for leaf in leaves for part in nest.flatten(leaf, not isinstance(leaf, PartialGradient))]
 
 

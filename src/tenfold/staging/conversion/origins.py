@@ -9,9 +9,8 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 
-from tenfold.core.source import SourceLine
+from tenfold.core.source import PACKAGE_FOLDER, SourceLine
 
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 _STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 # Packages that have no tensor control flow, and no state that a model's results depend on.
@@ -52,7 +51,7 @@ class Origin(enum.Enum):
 
 @functools.lru_cache(4096)
 def origin_of(filename: str) -> Origin:
-    if filename.startswith((_PACKAGE, "<frozen ", "<guards>")):
+    if filename.startswith((PACKAGE_FOLDER, "<frozen ", "<guards>")):
         return Origin.LIBRARY
     parts = filename.split(os.sep)
     for folder in _INSTALL_FOLDERS:
@@ -69,7 +68,7 @@ def blamed(lines: Iterable[SourceLine]) -> SourceLine | None:
 
 
 def is_own_file(filename: str) -> bool:
-    return filename.startswith(_PACKAGE)
+    return filename.startswith(PACKAGE_FOLDER)
 
 
 def is_library_class(kind: type) -> bool:

@@ -21,13 +21,12 @@ from tenfold.staging.flow.branching import distribute, stage_branch
 from tenfold.staging.hooks import access, iteration, opaque
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.journal import Journal
-from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Contents, Item, call_native, native
+from tenfold.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Contents, Item, call_native, native
 from tenfold.staging.values.number import StagedNumber, kind_of
 from tenfold.staging.values.sequences import StagedList
 from tenfold.staging.values.stand_ins import Choice, Run
 from tenfold.staging.values.structures import take_apart
 
-_ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 _MAX_DEPTH = 32
 # Methods that change their container. The rest only read it.
 _CHANGING = frozenset(
@@ -69,7 +68,7 @@ _CHANGING = frozenset(
 def inspected(value: Any, depth: int = 1) -> Any:
     """`value`, for code that will look inside it to some depth: guarded, and with stand-ins for what varies."""
     journal = context.journal
-    if journal is None or type(value) in _ATOMS or depth == 0:
+    if journal is None or type(value) in ATOMS or depth == 0:
         return value
     if isinstance(value, np.ndarray):
         journal.read_array(value)
@@ -79,7 +78,7 @@ def inspected(value: Any, depth: int = 1) -> Any:
         return value
     if not journal.is_guarded(value):
         journal.note_inspected(value)
-        if _ATOMS.issuperset(map(type, dict.values(value) if isinstance(value, dict) else value)):
+        if ATOMS.issuperset(map(type, dict.values(value) if isinstance(value, dict) else value)):
             return value
         layout, items = take_apart(value, through_journal=False)
     else:

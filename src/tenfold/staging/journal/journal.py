@@ -13,10 +13,8 @@ import numpy as np
 from tenfold.core.context import context
 from tenfold.core.tensor import Tensor
 from tenfold.graph.symbolic import SymbolicTensor
-from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
+from tenfold.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
 from tenfold.staging.journal.reading import Reader
-
-_ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 
 
 class _Entry(NamedTuple):
@@ -91,21 +89,21 @@ class Journal:
 
     def adopt(self, value: Any) -> None:
         """Note that the trace made `value`, and with it whatever only that holds."""
-        if type(value) in _ATOMS or isinstance(value, Tensor) or id(value) in self._births:
+        if type(value) in ATOMS or isinstance(value, Tensor) or id(value) in self._births:
             return
         self._births[id(value)] = len(self._births), value
         if isinstance(value, (*CONTAINERS, tuple)):
             items = dict.values(value) if isinstance(value, dict) else value
         else:
             items = _instance_values(value)
-        if not _ATOMS.issuperset(map(type, items)):
+        if not ATOMS.issuperset(map(type, items)):
             for item in items:
                 if sys.getrefcount(item) <= _HELD_ONCE:
                     self.adopt(item)
 
     def ignore(self, value: Any) -> None:
         """Leave out an installed package's global state, which changes at trace time alone."""
-        if type(value) not in _ATOMS and self.reader is not None and self.reader.known_path(value) is None:
+        if type(value) not in ATOMS and self.reader is not None and self.reader.known_path(value) is None:
             self._ignored[id(value)] = value
 
     def found_in(self, owner: Any, value: Any) -> Any:
@@ -205,7 +203,7 @@ class Journal:
     def _guard_whole(self, container: Any, contents: Any) -> bool:
         """One guard for a long list of plain values, in place of one for each."""
         untouched = not any(entry.place.owner is container for entry in self._log) if len(contents) > 32 else False
-        if not untouched or not isinstance(container, list | tuple) or not _ATOMS.issuperset(map(type, contents)):
+        if not untouched or not isinstance(container, list | tuple) or not ATOMS.issuperset(map(type, contents)):
             return False
         assert self.reader is not None
         expected = contents, list(map(type, contents))

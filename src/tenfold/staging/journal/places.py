@@ -8,6 +8,8 @@ import types
 from collections.abc import Hashable
 from typing import Any
 
+# The types of values that hold nothing and cannot change.
+ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 CONTAINERS = (list, dict, set, collections.deque)
 
 
