@@ -1,5 +1,22 @@
 """`tf.linalg`: dense linear algebra on batches of matrices."""
 
+from tenfold.linalg._compound_operators import (
+    LinearOperatorAdjoint,
+    LinearOperatorBlockDiag,
+    LinearOperatorComposition,
+    LinearOperatorInversion,
+    LinearOperatorKronecker,
+    LinearOperatorLowRankUpdate,
+)
+from tenfold.linalg._operator import LinearOperator
+from tenfold.linalg._simple_operators import (
+    LinearOperatorDiag,
+    LinearOperatorFullMatrix,
+    LinearOperatorIdentity,
+    LinearOperatorLowerTriangular,
+    LinearOperatorScaledIdentity,
+    LinearOperatorZeros,
+)
 from tenfold.ops.clipping import global_norm
 from tenfold.ops.formulas import l2_normalize
 from tenfold.ops.linalg.contraction import einsum, tensordot
@@ -15,6 +32,19 @@ from tenfold.ops.linalg.triangular import cholesky, cholesky_solve, triangular_s
 from tenfold.ops.matmul import matmul
 
 __all__ = [
+    "LinearOperator",
+    "LinearOperatorAdjoint",
+    "LinearOperatorBlockDiag",
+    "LinearOperatorComposition",
+    "LinearOperatorDiag",
+    "LinearOperatorFullMatrix",
+    "LinearOperatorIdentity",
+    "LinearOperatorInversion",
+    "LinearOperatorKronecker",
+    "LinearOperatorLowRankUpdate",
+    "LinearOperatorLowerTriangular",
+    "LinearOperatorScaledIdentity",
+    "LinearOperatorZeros",
     "adjoint",
     "band_part",
     "cholesky",
