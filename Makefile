@@ -9,7 +9,7 @@ TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TE
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test demo bench conformance tensorflow again
+.PHONY: test demo bench conformance coverage tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -29,6 +29,9 @@ conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=tests $(BIN)/python -m op_table.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
 	PYTHONPATH=tests $(BIN)/python -m files.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m checkpoints.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
+
+coverage: .venv/.has-test
+	$(BIN)/python tools/write_coverage.py
 
 # Installs $(2) into the environment $(1). One whose last set-up did not finish may hold half a package, so it is
 # made again.

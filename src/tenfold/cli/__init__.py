@@ -7,9 +7,9 @@ import sys
 from collections.abc import Sequence
 
 from tenfold._version import __version__
-from tenfold.cli import run, show
+from tenfold.cli import check, run, show
 
-_COMMANDS = {"run": run, "show": show}
+_COMMANDS = {"run": run, "check": check, "show": show}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -18,7 +18,9 @@ _INSTEAD_OF_GRAPHS = "Run the code eagerly, or stage it with `tf.function`."
 
 # Each reason covers the names listed, and everything inside them.
 _OUT_OF_SCOPE = {
-    f"{_GRAPHS} {_INSTEAD_OF_GRAPHS}": "compat.v1 contrib Graph graph_util import_graph_def",
+    f"{_GRAPHS} {_INSTEAD_OF_GRAPHS}": (
+        "compat.v1 contrib Graph Operation RegisterGradient no_gradient graph_util import_graph_def io.write_graph"
+    ),
     "Estimators are out of scope for tenfold. Train with Keras or a `tf.GradientTape`.": "estimator",
     "Feature columns are out of scope for tenfold. Keras's preprocessing layers replace them.": "feature_column",
     "TPUs are out of scope for tenfold.": (
@@ -52,14 +54,20 @@ def namespaces() -> dict[str, Namespace]:
     return table
 
 
-def why_missing(path: str, present: Iterable[str] = ()) -> str:
-    """Explains the absence of `path` from tenfold. `present` holds the names that its namespace does have."""
+def why_excluded(path: str) -> str | None:
+    """Why tenfold will not offer `path`, if it is out of scope or private."""
     for reason, names in _OUT_OF_SCOPE.items():
         if any(_is_within(path, f"tf.{name}") for name in names.split()):
             return f"`{path}` is not available. {reason}"
     if any(_is_within(path, private) for private in _PRIVATE):
         return f"`{path}` is private to TensorFlow, and tenfold does not have it. Use the public API instead."
+    return None
 
+
+def why_missing(path: str, present: Iterable[str] = ()) -> str:
+    """Explains the absence of `path` from tenfold. `present` holds the names that its namespace does have."""
+    if reason := why_excluded(path):
+        return reason
     parent, _, name = path.rpartition(".")
     namespace = namespaces().get(parent, Namespace(frozenset(), frozenset()))
     if name in namespace.names:

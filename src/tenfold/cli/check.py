@@ -1,0 +1,90 @@
+"""`tenfold check`: the TensorFlow names that programs use and tenfold lacks."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tenfold.cli import _programs
+from tenfold.cli._uses import UseFinder
+from tenfold.compat._coverage import gap_in
+
+SUMMARY = "list the TensorFlow names that programs use and tenfold lacks"
+# Python's parser raises the last two for code that is nested too deeply.
+_UNREADABLE = (OSError, SyntaxError, ValueError, RecursionError, MemoryError)
+
+
+@dataclasses.dataclass
+class Report:
+    files: int = 0
+    missing: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    unreadable: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+
+    def read(self, path: Path) -> None:
+        self.files += 1
+        finder = UseFinder()
+        try:
+            for finder.cell, source in _programs.sources_in(path):
+                try:
+                    finder.visit(_programs.parse(source))
+                except _UNREADABLE as error:
+                    self.note_failure(error, path, finder.cell)
+            uses = finder.uses()
+        except _UNREADABLE as error:
+            self.note_failure(error, path)
+            return
+        gaps = dict.fromkeys((use.cell, use.line, gap) for use in uses if (gap := gap_in(use.path)))
+        self.missing += [{"file": str(path), "cell": cell, "line": line, **gap._asdict()} for cell, line, gap in gaps]
+
+    def note_failure(self, error: Exception, path: Path | None = None, cell: int | None = None) -> None:
+        reason = getattr(error, "strerror", None) or getattr(error, "msg", None) or str(error)
+        if isinstance(error, RecursionError | MemoryError):
+            reason = "it is nested too deeply"
+        file = str(path or getattr(error, "filename", ""))
+        self.unreadable.append({"file": file, "cell": cell, "line": getattr(error, "lineno", None), "reason": reason})
+
+    def lines(self) -> list[str]:
+        """The reason for each name is given at its first use."""
+        lines, names = [], set()
+        for use in self.missing:
+            lines.append(f"{_place(use)}: {use['name']}" + ("" if use["name"] in names else f": {use['reason']}"))
+            names.add(use["name"])
+        lines += [f"{_place(failure)}: cannot be read: {failure['reason']}" for failure in self.unreadable]
+        found = f"{_count(len(names), 'name')} missing, in {_count(len(self.missing), 'place')}"
+        unread = f"; {len(self.unreadable)} could not be read" if self.unreadable else ""
+        return [*lines, f"{_count(self.files, 'file')}: {found if names else 'nothing missing'}{unread}"]
+
+
+def _place(item: dict[str, Any]) -> str:
+    return ":".join(str(part) for part in (item["file"], item["cell"] and f"cell {item['cell']}", item["line"]) if part)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Prints what is missing. The status is 1 if anything is, and otherwise 2 if anything could not be read."""
+    parser = argparse.ArgumentParser(
+        prog="tenfold check",
+        description="Lists each TensorFlow name that programs use and tenfold lacks, without running them.",
+        epilog="The exit status is 1 if a name is missing, 2 if none is but something could not be read, and else 0.",
+    )
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a script, a notebook or a folder")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    options = parser.parse_intermixed_args(arguments)
+
+    report = Report()
+    for path in dict.fromkeys(file for top in options.paths for file in _programs.files_in(top, report.note_failure)):
+        report.read(path)
+    if options.json:
+        print(json.dumps(dataclasses.asdict(report), indent=2))
+    else:
+        for line in report.lines():
+            # A file's name may hold control characters, or bytes that are no text.
+            print(line if line.isprintable() else line.encode("unicode_escape").decode())
+    return 1 if report.missing else 2 if report.unreadable else 0
