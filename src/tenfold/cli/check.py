@@ -44,7 +44,7 @@ class Report:
         reason = getattr(error, "strerror", None) or getattr(error, "msg", None) or str(error)
         if isinstance(error, RecursionError | MemoryError):
             reason = "it is nested too deeply"
-        file = str(path or getattr(error, "filename", ""))
+        file = str(getattr(error, "filename", "") if path is None else path)
         self.unreadable.append({"file": file, "cell": cell, "line": getattr(error, "lineno", None), "reason": reason})
 
     def lines(self) -> list[str]:
