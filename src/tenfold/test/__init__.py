@@ -1,0 +1,27 @@
+"""Tools for testing programs: a test case that understands tensors, and a check of gradients."""
+
+from tenfold.test import experimental
+from tenfold.test._case import TestCase, disable_with_predicate, main
+from tenfold.test._gradients import compute_gradient
+from tenfold.test._platform import (
+    gpu_device_name,
+    is_built_with_cuda,
+    is_built_with_gpu_support,
+    is_built_with_rocm,
+    is_built_with_xla,
+    is_gpu_available,
+)
+
+__all__ = [
+    "TestCase",
+    "compute_gradient",
+    "disable_with_predicate",
+    "experimental",
+    "gpu_device_name",
+    "is_built_with_cuda",
+    "is_built_with_gpu_support",
+    "is_built_with_rocm",
+    "is_built_with_xla",
+    "is_gpu_available",
+    "main",
+]
