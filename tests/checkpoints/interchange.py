@@ -1,6 +1,6 @@
 """Pass checkpoints both ways between tenfold and a real TensorFlow: `python -m checkpoints.interchange PYTHON`.
 
-The folder `from_tensorflow` holds the module that `PYTHON -m checkpoints.interchange --write FOLDER` wrote.
+The folder `from_tensorflow` holds what `PYTHON -m checkpoints.interchange --write FOLDER` wrote.
 """
 
 import collections
@@ -15,6 +15,7 @@ import numpy as np
 NUMBERS = "float16 bfloat16 float32 float64 complex64 complex128 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool"
 WORDS = [b"", b"\xff\0", b"long" * 50]
 Pair = collections.namedtuple("Pair", "left right")
+ROWS = (np.arange(8300).reshape(-1, 1) % 251).astype("uint8")
 X = np.linspace(-1, 1, 24, dtype="float32").reshape(8, 3)
 
 
@@ -55,6 +56,29 @@ def check_module(tf, folder):
 
 def write_module(tf, folder):
     tf.train.CheckpointManager(tf.train.Checkpoint(module=make_module(tf, True)), f"{folder}/module", 2).save()
+
+
+def make_sharded(tf, counts, filled):
+    """Numbers in shards of `counts` rows, enough of them that the keys of slices hold long numbers, and strings."""
+    from tensorflow.python.distribute.sharded_variable import ShardedVariable
+
+    words = WORDS if filled else [b""] * 3
+    return tf.train.Checkpoint(
+        numbers=ShardedVariable([tf.Variable(part) for part in tf.split(ROWS * filled, counts)]),
+        words=ShardedVariable([tf.Variable(words[: 1 + filled]), tf.Variable(words[1 + filled :])]),
+    )
+
+
+def write_sharded(tf, folder):
+    make_sharded(tf, [3, 100, 8197], True).write(f"{folder}/sharded/ckpt")
+
+
+def check_sharded(tf, folder):
+    plain = tf.train.Checkpoint(numbers=tf.Variable(ROWS * 0), words=tf.Variable([b""] * 3))
+    for checkpoint in (make_sharded(tf, [50, 8250], False), plain):
+        checkpoint.read(f"{folder}/sharded/ckpt").assert_consumed()
+        np.testing.assert_array_equal(checkpoint.numbers.numpy(), ROWS)
+        assert checkpoint.words.numpy().tolist() == WORDS
 
 
 def make_model(tf):
@@ -100,9 +124,11 @@ def as_tensorflow(theirs, ours=None):
     import tensorflow as tf
 
     write_module(tf, theirs)
+    write_sharded(tf, theirs)
     if ours is not None:
         write_model(tf, theirs)
         check_module(tf, ours)
+        check_sharded(tf, ours)
         # Otherwise TensorFlow does not resume this model correctly, even from a checkpoint of its own.
         check_model(tf, ours, build_first=True)
         print("TensorFlow resumes from tenfold's checkpoints.")
@@ -114,9 +140,11 @@ def main(python):
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
         write_module(tf, ours)
         write_model(tf, ours)
+        write_sharded(tf, ours)
         subprocess.run([python, __file__, "--write", theirs, ours], check=True)
         check_module(tf, theirs)
         check_model(tf, theirs)
+        check_sharded(tf, theirs)
         print("tenfold resumes from TensorFlow's checkpoints.")
 
 

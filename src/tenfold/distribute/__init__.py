@@ -1,5 +1,7 @@
 """Distribution strategies."""
 
+from tenfold.distribute import experimental
+from tenfold.distribute._partitioners import sharding_creator
 from tenfold.distribute._strategy import (
     ReplicaContext,
     Strategy,
@@ -16,6 +18,7 @@ from tenfold.distribute._values import (
     InputContext,
     ReduceOp,
 )
+from tenfold.state.sharded_variable import ShardedVariable
 
 __all__ = [
     "DistributedDataset",
@@ -24,10 +27,13 @@ __all__ = [
     "InputContext",
     "ReduceOp",
     "ReplicaContext",
+    "ShardedVariable",
     "Strategy",
     "StrategyExtended",
+    "experimental",
     "get_replica_context",
     "get_strategy",
     "has_strategy",
     "in_cross_replica_context",
+    "sharding_creator",
 ]

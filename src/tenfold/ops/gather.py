@@ -14,8 +14,9 @@ from tenfold.core.errors import invalid
 from tenfold.core.op import Op
 from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Dims, Shape, show
+from tenfold.core.sharded import sharded_behind
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import axes, casting, indexed_slices, pending, rows, scatter, shaping, stacking
+from tenfold.ops import axes, casting, indexed_slices, pending, rows, scatter, shaping, shards, stacking
 from tenfold.ops.in_place import InPlace
 from tenfold.ops.rules import Array, Gradients, Namespace
 
@@ -70,7 +71,7 @@ class Gather(Op, name="Gather"):
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, params: Tensor, indices: Tensor, **attrs: Any) -> Gradients:
         if attrs["axis"] == 0:
-            return (lambda: _row_gradient(upstream, params, indices),)
+            return (lambda: row_gradient(upstream, shaping.shape(params), indices),)
         return (lambda: pending.PendingAddition(GatherAdd, upstream, params, indices, attrs),)
 
     @staticmethod
@@ -78,8 +79,8 @@ class Gather(Op, name="Gather"):
         return math.prod(outputs[0])
 
 
-def _row_gradient(upstream: Tensor, params: Tensor, indices: Tensor) -> indexed_slices.IndexedSlices:
-    sizes = shaping.shape(params)
+def row_gradient(upstream: Tensor, sizes: Tensor, indices: Tensor) -> indexed_slices.IndexedSlices:
+    """The gradient of a table of shape `sizes` from which the rows at `indices` were read."""
     if indices.ndim != 1:
         upstream = shaping.reshape(upstream, stacking.concat([[shaping.size(indices)], sizes[1:]], 0))
         indices = shaping.reshape(indices, [-1])
@@ -153,7 +154,7 @@ class GatherNd(Op, name="GatherNd"):
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, params: Tensor, indices: Tensor, **attrs: Any) -> Gradients:
         if indices.ndim == 2 and indices.dims[1] == 1 and not any(attrs.values()):
-            return (lambda: _row_gradient(upstream, params, axes.squeeze(indices, 1)),)
+            return (lambda: row_gradient(upstream, shaping.shape(params), axes.squeeze(indices, 1)),)
         return (lambda: pending.PendingAddition(scatter.ScatterAdd, upstream, params, indices, attrs),)
 
     work = staticmethod(Gather.work)
@@ -184,6 +185,10 @@ def gather(
     """
     batch_dims = axes.one_axis(batch_dims, "batch_dims")
     axis = batch_dims if axis is None else axes.one_axis(axis)
+    sharded = sharded_behind(params) if axis == 0 else None
+    # A wrapper that casts what it reads must be read in its own way.
+    if sharded is not None and params.dtype == sharded.variables[0].dtype:
+        return shards.gather_rows(sharded.variables, convert_integers(indices))
     # TensorFlow disregards `batch_dims` when it is told to gather along axis 0.
     return apply(
         Gather, convert_to_tensor(params), convert_integers(indices), axis=axis, batch_dims=axis and batch_dims

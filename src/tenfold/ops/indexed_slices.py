@@ -20,6 +20,9 @@ class IndexedSlices(PartialGradient, CompositeTensor):
     """A tensor of shape `dense_shape` that is zero but for `values[i]` in row `indices[i]`. Duplicates add up."""
 
     is_tensor_like = True
+    # For the gradient of a shard: each gradient of the whole table that this has rows of, with the position of the
+    # shard and their number. See `ops.shards`.
+    cut_from: tuple[tuple[IndexedSlices, int, int], ...] = ()
 
     def __init__(self, values: Any, indices: Any, dense_shape: Any = None) -> None:
         self._values = values
@@ -85,7 +88,10 @@ class IndexedSlices(PartialGradient, CompositeTensor):
         if len({each.dtype for each in indices}) > 1:
             indices = [casting.cast(each, dtypes.int64) for each in indices]
         values = stacking.concat([term.values for term in terms], 0)
-        return IndexedSlices(values, stacking.concat(indices, 0), self._dense_shape)
+        total = IndexedSlices(values, stacking.concat(indices, 0), self._dense_shape)
+        if all(term.cut_from for term in terms):
+            total.cut_from = tuple(source for term in terms for source in term.cut_from)
+        return total
 
     @property
     def _type_spec(self) -> IndexedSlicesSpec:

@@ -15,6 +15,7 @@ from tenfold.core.errors import OpError, also_as, invalid
 from tenfold.core.op import Op
 from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, TensorShape, show
+from tenfold.core.sharded import sharded_behind
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting
 from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, widened
@@ -184,10 +185,13 @@ def convert_sizes(value: Any, what: str = "A shape") -> Tensor:
 @overloadable
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     """The shape of `input` as a vector. Unlike `input.shape`, it is complete while tracing too."""
-    tensor = convert_to_tensor(input)
     dtype = dtypes.int32 if out_type is None else dtypes.as_dtype(out_type)
     if dtype not in dtypes.INDEX:
         raise also_as(invalid(f"`out_type` must be int32 or int64, but is {dtype.name}."), TypeError)
+    sharded = sharded_behind(input)
+    if sharded is not None:  # Reading it would join the shards.
+        return convert_to_tensor(sharded.shape, dtype)
+    tensor = convert_to_tensor(input)
     if shapes.is_static(tensor.dims):
         return from_array(np.array(tensor.dims, dtype.numpy), dtype)
     return apply(ShapeOf, tensor, dtype=dtype)

@@ -21,7 +21,7 @@ from tenfold.core.dtypes import DType
 from tenfold.ops.io.checksums import masked_crc32c, masked_crc32c_of_parts
 from tenfold.ops.io.paths import file_errors, local_path, replacing
 from tenfold.ops.rules import Array
-from tenfold.saving import sorted_table
+from tenfold.saving import slices, sorted_table
 from tenfold.saving.messages import BundleEntry, BundleHeader
 
 MAX_INDEX_BYTES = 1 << 28
@@ -54,18 +54,22 @@ def remove(prefix: str) -> None:
         _remove_shards(prefix, count)
 
 
-def write(prefix: str, tensors: Iterable[tuple[str, Array]]) -> None:
-    """Write `tensors`, one at a time. At every moment `prefix` is either the old checkpoint or the new one."""
+def write(prefix: str, tensors: Iterable[tuple[str, Array | list[Array]]]) -> None:
+    """Write `tensors`, one at a time. At every moment `prefix` is either the old checkpoint or the new one.
+
+    A list holds blocks of a tensor's rows, which are stored as its slices.
+    """
     with file_errors():
         os.makedirs(os.path.dirname(prefix) or ".", exist_ok=True)
         old_count = _shard_count(prefix)
         # Two files cannot be replaced in one step. But a data file's name holds the number of shards, so the new
         # data can lie beside the old, as the first of two, until the index has switched over.
         count = 2 if old_count == 1 else 1
-        entries = {}
+        entries: dict[bytes, bytes] = {}
         with replacing(_shard_path(prefix, 0, count)) as file:
             for name, array in tensors:
-                entries[name.encode()] = _write_tensor(file, array).SerializeToString()
+                written = _write_blocks(file, name, array if isinstance(array, list) else [array])
+                entries |= {key: entry.SerializeToString() for key, entry in written.items()}
         _write_index(prefix, entries, count)
         _remove_shards(prefix, old_count)
         if count != 1:
@@ -104,6 +108,21 @@ def _write_index(prefix: str, entries: dict[bytes, bytes], count: int) -> None:
     header = BundleHeader(num_shards=count, version={"producer": _VERSION})
     with replacing(f"{prefix}.index") as file:
         file.write(sorted_table.encode({b"": header.SerializeToString(), **entries}))
+
+
+def _write_blocks(file: Any, name: str, blocks: list[Array]) -> dict[bytes, Any]:
+    blocks = [block for block in blocks if block.shape[:1] != (0,)] or blocks[:1]
+    if len(blocks) == 1:
+        return {name.encode(): _write_tensor(file, blocks[0])}
+    entries, listed, start = {}, [], 0
+    for block in blocks:
+        extents = [(start, len(block)), *((0, size) for size in block.shape[1:])]
+        entry = entries[slices.key_of(name, extents)] = _write_tensor(file, block)
+        listed.append({"extent": [{"start": first, "length": length} for first, length in extents]})
+        start += len(block)
+    whole = BundleEntry(dtype=entry.dtype, shape=entry.shape, slices=listed)
+    whole.shape.dim[0].size = start
+    return entries | {name.encode(): whole}
 
 
 def _write_tensor(file: Any, array: Array) -> Any:
@@ -156,13 +175,17 @@ def _read_index(prefix: str) -> tuple[int, dict[str, Any]]:
         header = BundleHeader.FromString(pairs.pop(b"", b""))
         if not 0 < header.num_shards <= MAX_SHARDS:
             raise ValueError(f"it claims {header.num_shards} data files")
-        # The parts of a sliced tensor have binary keys that start with a zero.
-        entries = {key.decode(): BundleEntry.FromString(value) for key, value in pairs.items() if key[0]}
+        entries = {_name_of(key): BundleEntry.FromString(value) for key, value in pairs.items()}
     except (ValueError, DecodeError) as error:
         raise damaged(path, error) from None
     if header.version.min_consumer > _VERSION or header.endianness:
         raise errors.UnimplementedError(None, None, f"{path} is big-endian, or in a newer version of the format.")
     return header.num_shards, entries
+
+
+def _name_of(key: bytes) -> str:
+    """The key of a slice is binary, and starts with a zero."""
+    return key.decode("utf-8" if key[0] else "latin-1")
 
 
 class CheckpointReader:
@@ -172,6 +195,7 @@ class CheckpointReader:
         prefix = local_path(filepattern)
         self.index_path = f"{prefix}.index"
         count, self._entries = _read_index(prefix)
+        self._names = [name for name in self._entries if name[0] != "\0"]
         self._lock = threading.Lock()
         self._shards: dict[int, io.FileIO] = {}
         for name, entry in self._entries.items():
@@ -208,7 +232,8 @@ class CheckpointReader:
 
     def size_of(self, name: str) -> int:
         """The bytes that the tensor takes on disk."""
-        return int(self._entry(name).size)
+        entry = self._entry(name)
+        return sum(self._entries[part].size for part, _ in self._slices(name)) if entry.slices else int(entry.size)
 
     def dtype_of(self, name: str) -> DType:
         number = self._entry(name).dtype
@@ -224,11 +249,11 @@ class CheckpointReader:
 
     def get_variable_to_shape_map(self) -> dict[str, list[int]]:
         """The shape of each tensor."""
-        return {name: list(self.shape_of(name)) for name in self._entries}
+        return {name: list(self.shape_of(name)) for name in self._names}
 
     def get_variable_to_dtype_map(self) -> dict[str, DType]:
         """The dtype of each tensor."""
-        return {name: self.dtype_of(name) for name in self._entries}
+        return {name: self.dtype_of(name) for name in self._names}
 
     def debug_string(self) -> bytes:
         """A line for each tensor, with its dtype and shape."""
@@ -243,6 +268,12 @@ class CheckpointReader:
     def read(self, name: str) -> Array:
         """The value of a tensor, once it has matched its checksum."""
         entry, dtype = self._readable(name)
+        if entry.slices:
+            parts = self._slices(name)
+            whole: Array = np.empty(self.shape_of(name), dtype.numpy)
+            for part, place in parts:
+                whole[(*place, ...)] = self.read(part)
+            return whole
         if dtype is dtypes.string:
             return self._read_strings(name)
         array = np.empty(self.shape_of(name), dtype.numpy)
@@ -252,17 +283,40 @@ class CheckpointReader:
     def verify(self, name: str) -> None:
         """Raise what `read` would, without room for the whole tensor."""
         entry, dtype = self._readable(name)
-        if dtype is dtypes.string:
+        if entry.slices:
+            for part, _ in self._slices(name):
+                self.verify(part)
+        elif dtype is dtypes.string:
             self._read_strings(name)
         else:
             self._check(name, masked_crc32c_of_parts(self._chunks(entry)))
 
     def _readable(self, name: str) -> tuple[Any, DType]:
         entry = self._entry(name)
-        if entry.slices or entry.dtype not in _STORED:
-            kind = "is stored in slices" if entry.slices else f"has the dtype {self.dtype_of(name).name}"
+        if entry.dtype not in _STORED:
+            kind = f"has the dtype {self.dtype_of(name).name}"
             raise errors.UnimplementedError(None, None, f"{name!r} in {self.index_path} {kind}, and cannot be read.")
         return entry, _STORED[entry.dtype]
+
+    def _slices(self, name: str) -> list[tuple[str, tuple[slice, ...]]]:
+        """The name and place of each slice of a tensor, once they are known to make up all of it."""
+        entry, shape, parts = self._entries[name], self.shape_of(name), []
+        try:
+            for extents in map(slices.extents_of, entry.slices):
+                place, part = slices.subscript(extents, shape), _name_of(slices.key_of(name, extents))
+                found = self._entries.get(part)
+                if found is None or found.slices or found.dtype != entry.dtype:
+                    raise ValueError("a slice is missing")
+                if self.shape_of(part) != slices.sizes_of(place):
+                    raise ValueError("a slice has another shape than its place")
+                parts.append((part, place))
+            room = sum(os.fstat(file.fileno()).st_size for file in self._shards.values())
+            if entry.dtype not in _STORED or sum(self._entries[part].size for part, _ in parts) > room:
+                raise ValueError("the data files cannot hold its slices")
+            slices.check_cover([place for _, place in parts], shape)
+        except ValueError as error:
+            raise damaged(self.index_path, f"{name!r} is stored in slices, and {error}") from None
+        return parts
 
     def _chunks(self, entry: Any, into: Array | None = None) -> Iterator[Array]:
         """The bytes of a tensor, in turn. Without `into`, each chunk overwrites the last."""

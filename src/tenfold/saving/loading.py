@@ -11,6 +11,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.ops.rules import Array
 from tenfold.saving.bundle import CheckpointReader
+from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.state.variable import Variable
 
 # So much is kept in memory from when it is checked until it is assigned. The rest is read a second time.
@@ -19,11 +20,11 @@ KEPT_BYTES = 1 << 27
 
 def load(reader: CheckpointReader, matches: Sequence[tuple[Any, Any]]) -> None:
     """Restore each object from the node that it is paired with. Nothing changes until everything is checked."""
-    variables: list[tuple[Variable, str, Array | None]] = []
+    variables: list[tuple[Variable | ShardedVariable, str, Array | None]] = []
     others = []
     room = KEPT_BYTES
     for target, node in matches:
-        if isinstance(target, Variable):
+        if isinstance(target, Variable | ShardedVariable):
             key = _keys(reader, target, node, ["VARIABLE_VALUE"])["VARIABLE_VALUE"]
             _check_fit(reader, key, target)
             room -= reader.size_of(key)
@@ -61,7 +62,7 @@ def _keys(reader: CheckpointReader, target: Any, node: Any, names: list[str]) ->
     return {name: keys[name] for name in names}
 
 
-def _check_fit(reader: CheckpointReader, key: str, variable: Variable) -> None:
+def _check_fit(reader: CheckpointReader, key: str, variable: Variable | ShardedVariable) -> None:
     dtype, shape = reader.dtype_of(key), reader.shape_of(key)
     source = f"{key} in {reader.index_path}"
     if dtype is not variable.dtype:

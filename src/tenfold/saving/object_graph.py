@@ -13,6 +13,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.ops.rules import Array
 from tenfold.saving.bundle import CheckpointReader, damaged
 from tenfold.saving.messages import ObjectGraph
+from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.state.trackable import Trackable, children_of
 from tenfold.state.variable import Variable
 
@@ -74,7 +75,7 @@ def leading_to(nodes: Any, targets: set[int]) -> set[int]:
     return found
 
 
-def tensors_to_save(*roots: Any) -> Iterator[tuple[str, Array]]:
+def tensors_to_save(*roots: Any) -> Iterator[tuple[str, Array | list[Array]]]:
     """Every tensor under `roots` by its key, and lastly the description of the objects."""
     graph = ObjectGraph()
     for value, path, edges in walk(*roots):
@@ -87,16 +88,21 @@ def tensors_to_save(*roots: Any) -> Iterator[tuple[str, Array]]:
         for name, tensor in value._serialize_to_tensors().items():
             key = stem + group + _escaped(name)
             if not group:
-                full_name = value._shared_name if isinstance(value, Variable) else ""
+                full_name = value._shared_name if isinstance(value, Variable | ShardedVariable) else ""
                 node.attributes.add(name=name, full_name=full_name, checkpoint_key=key)
-            tensor = convert_to_tensor(tensor)
-            if tensor.dtype not in dtypes.COMPILABLE and tensor.dtype is not dtypes.string:
-                raise errors.UnimplementedError(None, None, f"{key} is a {tensor.dtype.name}, which cannot be saved.")
-            yield key, np.asarray(tensor.array)
+            is_sharded = isinstance(tensor, ShardedVariable)
+            yield key, [_array(key, shard) for shard in tensor] if is_sharded else _array(key, tensor)
     holders = leading_to(graph.nodes, {position for position, node in enumerate(graph.nodes) if node.attributes})
     for position, node in enumerate(graph.nodes):
         node.has_checkpoint_values.value = position in holders
     yield GRAPH_KEY, np.array(graph.SerializeToString(), object)
+
+
+def _array(key: str, value: Any) -> Array:
+    tensor = convert_to_tensor(value)
+    if tensor.dtype not in dtypes.COMPILABLE and tensor.dtype is not dtypes.string:
+        raise errors.UnimplementedError(None, None, f"{key} is a {tensor.dtype.name}, which cannot be saved.")
+    return np.asarray(tensor.array)
 
 
 def read_nodes(reader: CheckpointReader) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from tenfold.core.conversion import convert_index, convert_to_tensor
 from tenfold.core.dtypes import DType
+from tenfold.core.shapes import TensorShape
 from tenfold.core.tensor import Tensor
 from tenfold.ops import axes, creation, gather, scatter, shaping, stacking, variables
 from tenfold.ops.indexed_slices import IndexedSlices
@@ -18,6 +19,10 @@ class RowAccess:
 
     @property
     def dtype(self) -> DType:
+        raise NotImplementedError
+
+    @property
+    def shape(self) -> TensorShape:
         raise NotImplementedError
 
     def sparse_read(self, indices: Any, name: str | None = None) -> Tensor:
@@ -35,7 +40,7 @@ class RowAccess:
     def _scatter(self, op: type[scatter.Scatter], sparse_delta: Any) -> Self:
         indices, values = self._parts(sparse_delta)
         if values.dims == () and indices.dims != ():
-            row = self._handle.shape[1:]
+            row = self.shape[1:]
             sizes = row if row.is_fully_defined() else shaping.shape(self)[1:]
             values = creation.fill(stacking.concat([shaping.shape(indices), sizes], 0), values)
         return self._scatter_nd(op, axes.expand_dims(indices, -1), values)

@@ -11,14 +11,18 @@ from tenfold.core import nest
 from tenfold.core.context import context
 from tenfold.core.conversion import convert_like, convert_to_tensor, is_tensor
 from tenfold.core.op import Op, Record
+from tenfold.core.sharded import Sharded, sharded_behind
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.graph.graph import Graph, Node, current_graph
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.branch import Branch
-from tenfold.ops.creation import ones_like, zeros_like
+from tenfold.ops.creation import ones_like, zeros, zeros_like
 from tenfold.ops.loop import Loop
 from tenfold.ops.partial import PartialGradient
+from tenfold.ops.shaping import shape
+from tenfold.ops.shards import joined_gradient
+from tenfold.ops.stacking import concat
 from tenfold.ops.variables import cell_of
 from tenfold.transforms.backward import Totals, backpropagate, dependents, is_differentiable, unseen_nodes
 
@@ -35,11 +39,23 @@ def as_source(value: Any) -> Tensor:
     if isinstance(value, Tensor):
         return value
     if hasattr(value, "_should_act_as_resource_variable"):
-        return value.handle
+        if isinstance(handle := value.handle, Sharded):
+            raise TypeError(f"{handle!r} cannot be used whole here. Pass its shards, which are its `variables`.")
+        return handle
     if context.graph is not None and hasattr(value, "refuse"):
         value.refuse()  # it stands for tensors that only the running graph has
     message = f"A gradient is taken with respect to tensors and variables, but got {value!r}."
     raise (ValueError if value is not None and not is_tensor(value) else TypeError)(message)
+
+
+def _pieces(value: Any) -> Sequence[Any]:
+    """The shards of a sharded variable, and otherwise just `value`."""
+    sharded = sharded_behind(value)
+    return [value] if sharded is None else sharded.variables
+
+
+def _as_sources(values: Any, expand_composites: bool = True) -> list[Tensor]:
+    return [as_source(piece) for value in nest.flatten(values, expand_composites) for piece in _pieces(value)]
 
 
 class Recording:
@@ -144,8 +160,8 @@ class GradientTape:
 
     def watch(self, tensor: Any) -> None:
         """Record from here on what is computed from `tensor`, or from a nest of tensors and variables."""
-        for each in nest.flatten(tensor, expand_composites=True):
-            self._current().watch(as_source(each))
+        for source in _as_sources(tensor):
+            self._current().watch(source)
 
     def watched_variables(self) -> tuple[Any, ...]:
         """The variables that this tape watches, in the order in which they were made."""
@@ -203,7 +219,7 @@ class GradientTape:
         unconnected = UnconnectedGradients(unconnected_gradients)
         if target is None:
             raise TypeError("The target of a gradient must be a tensor, a variable or a nest of them, but is None.")
-        flat_sources = [as_source(source) for source in nest.flatten(sources, expand_composites=True)]
+        flat_sources = _as_sources(sources)
         targets = [self._as_target(each) for each in nest.flatten(target, expand_composites=True)]
         weights = [None] * len(targets) if output_gradients is None else flatten_gradients(output_gradients)
         if len(weights) != len(targets):
@@ -243,8 +259,20 @@ class GradientTape:
         from tenfold.transforms.jacobians import jacobian
 
         zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
-        flat_sources = [as_source(source) for source in nest.flatten(sources)]
-        return nest.pack_sequence_as(sources, jacobian(self._as_target(target), self._take(), flat_sources, zero))
+        flat_sources = _as_sources(sources, expand_composites=False)
+        found = iter(jacobian(self._as_target(target), self._take(), flat_sources, zero))
+
+        def pack(source: Any) -> Any:
+            parts = [next(found) for _ in _pieces(source)]
+            known = next((part for part in parts if part is not None), None)
+            if len(parts) == 1 or known is None:
+                return known
+            leading = shape(known)[: -len(source.shape)]
+            pairs = zip(parts, _pieces(source), strict=True)
+            filled = [zeros(concat([leading, v.shape], 0), v.dtype) if part is None else part for part, v in pairs]
+            return concat(filled, -len(source.shape))
+
+        return nest.map_structure(pack, sources)
 
     def batch_jacobian(
         self,
@@ -302,6 +330,8 @@ def pack_gradients(sources: Any, found: Sequence[Any]) -> Any:
     remaining = iter(found)
 
     def pack(source: Any) -> Any:
+        if (sharded := sharded_behind(source)) is not None:
+            return joined_gradient(sharded.variables, [next(remaining) for _ in sharded.variables])
         if not isinstance(source, CompositeTensor):
             return next(remaining)
         parts = [(part, next(remaining)) for part in nest.flatten(source, expand_composites=True)]

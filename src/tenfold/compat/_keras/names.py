@@ -12,6 +12,7 @@ from tenfold.compat._keras import internals, raw_ops, sparse_products, v1
 from tenfold.config import _hints
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import EagerTensor
+from tenfold.distribute.experimental import partitioners
 from tenfold.ops.image import warping
 from tenfold.ops.io import protos
 from tenfold.state import trackable
@@ -60,6 +61,10 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.experimental.dtensor": {},
     "tf.experimental.numpy": {"finfo": raw_ops.finfo, "select": raw_ops.select},
+    "tf.python.distribute.sharded_variable": {
+        "ShardedVariable": tf.distribute.ShardedVariable,
+        **_named(partitioners, " ".join(partitioners.__all__)),
+    },
     "tf.python.eager.context": {"async_wait": internals.async_wait, "context": internals.EagerContext},
     "tf.python.framework.config": {"is_op_determinism_enabled": _hints.is_op_determinism_enabled},
     "tf.python.ops.linalg.sparse.sparse_csr_matrix_ops": _named(

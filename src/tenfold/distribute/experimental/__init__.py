@@ -1,0 +1,5 @@
+"""Parts of `tf.distribute` that TensorFlow calls experimental."""
+
+from tenfold.distribute.experimental import partitioners
+
+__all__ = ["partitioners"]

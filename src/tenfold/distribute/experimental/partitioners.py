@@ -1,0 +1,5 @@
+"""Functions that choose how many shards a variable gets."""
+
+from tenfold.distribute._partitioners import FixedShardsPartitioner, MaxSizePartitioner, MinSizePartitioner, Partitioner
+
+__all__ = ["FixedShardsPartitioner", "MaxSizePartitioner", "MinSizePartitioner", "Partitioner"]
