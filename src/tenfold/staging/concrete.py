@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import inspect
+import re
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold.core import nest
+from tenfold.core import errors, nest
 from tenfold.core.context import context
+from tenfold.core.conversion import is_tensor
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph
 from tenfold.staging import tracebacks
 from tenfold.staging.failure import StagingError
-from tenfold.staging.signature import conform, covers
+from tenfold.staging.signature import Kind, conform, covers, rebuild
 from tenfold.staging.stager import Request, Stager, labelled
 from tenfold.state.variable import variable_of
 
@@ -88,6 +91,23 @@ class ConcreteFunction:
     def output_dtypes(self) -> Any:
         return nest.map_structure(lambda output: getattr(output, "dtype", None), self.structured_outputs)
 
+    @property
+    def function_type(self) -> inspect.Signature:
+        """The signature, with a spec or the one value that was traced as the annotation of each argument."""
+        given = labelled(self._request)
+        kinds: list[Any] = [inspect.Parameter.POSITIONAL_OR_KEYWORD] * len(self._request.args)
+        kinds += [inspect.Parameter.KEYWORD_ONLY] * len(self._request.kwargs)
+        parameters = [
+            inspect.Parameter(re.sub(r"\W+", "_", label.rstrip("]")), kind, annotation=value)
+            for (label, value), kind in zip(given, kinds, strict=True)
+        ]
+        return inspect.Signature(parameters, return_annotation=nest.map_structure(_spec_of, self.structured_outputs))
+
+    @property
+    def inference_fn(self) -> ConcreteFunction:
+        """This function itself: a call does the work for gradients only under a tape."""
+        return self
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         try:
             request = self._bind(args, kwargs)
@@ -105,6 +125,27 @@ class ConcreteFunction:
             raise
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Request:
+        """The arguments as they were traced or, failing that, just their tensors in a row."""
+        try:
+            return self._bind_structured(args, kwargs)
+        except TypeError as error:
+            if kwargs or len(args) != len(self._request.flat.tensors) or not all(map(is_tensor, args)):
+                raise
+            try:
+                return self._bind_flat(args)
+            except TypeError:
+                raise errors.also_as(errors.invalid(str(error)), type(error)) from None
+
+    def _bind_flat(self, tensors: Sequence[Any]) -> Request:
+        remaining = iter(tensors)
+
+        def fill(kind: Kind, value: Any, label: str) -> Any:
+            return conform(value, next(remaining), label) if kind is Kind.TENSOR else value
+
+        expected = labelled(self._request)
+        return self._request.with_values([rebuild(model, label, fill, _ignore) for label, model in expected])
+
+    def _bind_structured(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Request:
         """Arguments go by position, by name or by their specs' names. Those with no tensors may be left out."""
         expected = labelled(self._request)
         if len(args) > len(self._request.args):
@@ -139,6 +180,10 @@ class ConcreteFunction:
 
     def __str__(self) -> str:
         return f"ConcreteFunction {self.pretty_printed_signature()}"
+
+
+def _ignore(*arguments: Any) -> Any:
+    return _ignore
 
 
 def _conformed(model: Any, value: Any, label: str) -> Any:

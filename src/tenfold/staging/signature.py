@@ -114,6 +114,10 @@ class Flattened:
             key.append((layout.kind, tuple(layout.keys) if isinstance(layout.keys, list) else layout.keys))
             for item in items:
                 self._add(item, key, depth + 1)
+        elif kind is Kind.OBJECT and hasattr(type(value), "__tf_tracing_type__"):
+            # Guards start from the object of each call, so sharing a trace cannot change a result.
+            self.objects.append(value)
+            key.append((type(value), value.__tf_tracing_type__(None)))
         else:
             (self.numbers if kind is Kind.NUMBER else self.watched).append(len(self.objects))
             self.objects.append(value)

@@ -1,52 +1,17 @@
-"""Graphs for TensorBoard to draw. Their ops are tenfold's own, so they are pictures, not programs for TensorFlow."""
+"""Graphs for TensorBoard to draw."""
 
 from __future__ import annotations
 
-import collections
 import gc
 import warnings
 from typing import Any
 
 from tenfold.core.context import context
 from tenfold.graph.graph import Graph
+from tenfold.ops.io.graph_defs import as_graph_def
 from tenfold.staging.trace import Trace
 from tenfold.summary._settings import is_recording, settings
 from tenfold.summary._writing import plugin_metadata, write
-
-
-def _graph_def(graph: Graph) -> Any:
-    from tenfold.ops.io import protos
-
-    drawn = protos.GraphDef()
-    names: dict[int, str] = {}
-    uses: collections.Counter[str] = collections.Counter()
-
-    def unique(name: str) -> str:
-        uses[name] += 1
-        return name if uses[name] == 1 else f"{name}_{uses[name] - 1}"
-
-    def add(name: str, op: str, inputs: Any, outputs: Any) -> None:
-        node = drawn.node.add(name=name, op=op, input=[names[id(tensor)] for tensor in inputs])
-        for position, tensor in enumerate(outputs):
-            names[id(tensor)] = f"{name}:{position}" if position else name
-            dims = [{"size": -1 if size is None else size} for size in tensor.dims or ()]
-            node.attr["_output_shapes"].list.shape.add(dim=dims, unknown_rank=tensor.dims is None)
-
-    def draw(graph: Graph, prefix: str) -> None:
-        for tensor in graph.parameters:
-            outer = [tensor.origin] if id(tensor.origin) in names else []
-            add(unique(f"{prefix}input"), "Placeholder", outer, [tensor])
-        for node in graph.nodes:
-            name = unique(prefix + node.op.name)
-            for position, inner in enumerate(node.subgraphs):
-                draw(inner, f"{name}_body_{position}/")
-            results = [tensor for inner in node.subgraphs for tensor in inner.outputs]
-            add(name, node.op.name, [*node.inputs, *results], node.outputs)
-
-    draw(graph, "")
-    for tensor in graph.outputs:
-        add(unique("output"), "Identity", [tensor], [])
-    return drawn
 
 
 def graph(graph_data: Any) -> bool:
@@ -57,7 +22,7 @@ def graph(graph_data: Any) -> bool:
         return False
     if not isinstance(graph_data, Graph) and not hasattr(graph_data, "SerializeToString"):
         raise ValueError(f"`graph_data` must be a concrete function's `graph` or a GraphDef, but got {graph_data!r}.")
-    drawn = _graph_def(graph_data) if isinstance(graph_data, Graph) else graph_data
+    drawn = as_graph_def(graph_data) if isinstance(graph_data, Graph) else graph_data
     settings.running["writer"]._add(graph_def=drawn.SerializeToString())
     return True
 
@@ -91,7 +56,7 @@ def trace_export(name: str, step: Any = None, profiler_outdir: str | None = None
     if earlier is False:
         return
     known = set(map(id, earlier))
-    graphs = [{"pre_optimization_graph": _graph_def(trace.graph)} for trace in _traces() if id(trace) not in known]
+    graphs = [{"pre_optimization_graph": as_graph_def(trace.graph)} for trace in _traces() if id(trace) not in known]
     if not graphs:
         warnings.warn(
             "No function was traced since `trace_on`, so there is no graph to write. For one that was traced "
