@@ -4,6 +4,7 @@ The modules that are imported under private names register operators, gradient r
 """
 
 import sys as _sys
+import typing as _typing
 
 from tenfold import (
     audio,
@@ -36,9 +37,10 @@ from tenfold import (
     version,
 )
 from tenfold._version import __version__
-from tenfold.compat._alias import install
+from tenfold.compat._alias import install, load_ipython_extension
 from tenfold.compat._namespaces import publish as _publish
 from tenfold.config._devices import device
+from tenfold.config._environment import get_logger
 from tenfold.core.context import executing_eagerly
 from tenfold.core.conversion import convert_to_tensor, get_static_value, is_tensor, register_tensor_conversion_function
 from tenfold.core.dtypes import (
@@ -57,6 +59,11 @@ from tenfold.core.dtypes import (
     int16,
     int32,
     int64,
+    qint8,
+    qint16,
+    qint32,
+    quint8,
+    quint16,
     resource,
     string,
     uint8,
@@ -69,6 +76,7 @@ from tenfold.core.shapes import TensorShape
 from tenfold.core.specs import TensorSpec, TypeSpec, type_spec_from_value
 from tenfold.core.tensor import Tensor
 from tenfold.data._optional import OptionalSpec
+from tenfold.data._structure import NoneTensorSpec
 from tenfold.linalg import eig, eigvals, einsum, eye, norm, tensordot
 from tenfold.ops import operators as _operators  # noqa: F401
 from tenfold.ops.arithmetic import abs_ as abs
@@ -186,26 +194,35 @@ from tenfold.state.scopes import (
     group,
     init_scope,
     inside_function,
+    is_symbolic_tensor,
     name_scope,
     no_op,
 )
+from tenfold.state.scopes import tuple_ as tuple
 from tenfold.state.variable import Variable, VariableAggregation, VariableSynchronization
 from tenfold.transforms import branch_gradient as _branch_gradient  # noqa: F401
 from tenfold.transforms import loop_gradient as _loop_gradient  # noqa: F401
 from tenfold.transforms.custom_gradient import custom_gradient, grad_pass_through, recompute_grad
+from tenfold.transforms.graph_gradients import AggregationMethod, gradients, hessians
 from tenfold.transforms.host_calls import numpy_function, py_function
 from tenfold.transforms.tape import GradientTape, UnconnectedGradients
 from tenfold.transforms.tensor_array import TensorArray, TensorArraySpec
 
+if _typing.TYPE_CHECKING:
+    # These are loaded at their first use. Editors see them here.
+    from tenfold import profiler, sysconfig, train, types  # noqa: F401
+
 newaxis = None
 
 __all__ = [
+    "AggregationMethod",
     "Assert",
     "DType",
     "GradientTape",
     "IndexedSlices",
     "IndexedSlicesSpec",
     "Module",
+    "NoneTensorSpec",
     "OptionalSpec",
     "RaggedTensor",
     "RaggedTensorSpec",
@@ -308,12 +325,15 @@ __all__ = [
     "gather",
     "gather_nd",
     "get_current_name_scope",
+    "get_logger",
     "get_static_value",
     "grad_pass_through",
+    "gradients",
     "greater",
     "greater_equal",
     "group",
     "half",
+    "hessians",
     "histogram_fixed_width",
     "histogram_fixed_width_bins",
     "identity",
@@ -327,11 +347,13 @@ __all__ = [
     "int32",
     "int64",
     "io",
+    "is_symbolic_tensor",
     "is_tensor",
     "less",
     "less_equal",
     "linalg",
     "linspace",
+    "load_ipython_extension",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -362,7 +384,12 @@ __all__ = [
     "pow",
     "print",
     "py_function",
+    "qint8",
+    "qint16",
+    "qint32",
     "quantization",
+    "quint8",
+    "quint16",
     "ragged",
     "random",
     "random_normal_initializer",
@@ -434,6 +461,7 @@ __all__ = [
     "truediv",
     "truncatediv",
     "truncatemod",
+    "tuple",
     "type_spec_from_value",
     "uint8",
     "uint16",

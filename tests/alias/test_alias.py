@@ -139,3 +139,12 @@ def test_compat_converts_between_text_and_bytes():
     for convert in (compat.as_bytes, compat.as_text):
         with pytest.raises(TypeError, match="got 1"):
             convert(1)
+
+
+def test_dtensor_can_be_imported_and_refuses_when_it_is_used(tf):
+    from tensorflow.experimental import dtensor
+
+    assert not isinstance(tf.Variable(1), dtensor.DVariable)
+    for use in (dtensor.create_mesh, dtensor.Layout, dtensor.Layout.replicated):
+        with pytest.raises(NotImplementedError, match="DTensor is out of scope"):
+            use([("batch", 2)])

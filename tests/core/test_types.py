@@ -103,3 +103,11 @@ def test_an_error_names_the_users_line():
     with pytest.raises(tf.errors.InvalidArgumentError) as caught:
         tf.zeros([2]) + tf.zeros([3])
     assert "tf.zeros([2]) + tf.zeros([3])" in str(caught.value)
+
+
+def test_quantized_values_can_be_held_and_bitcast_but_not_added():
+    x = tf.function(lambda x: tf.reverse(x, [0]), jit_compile=True)(tf.constant([1, -1], tf.qint8))
+    assert (x.dtype.is_quantized, x.dtype.is_integer, tf.as_dtype(11)) == (True, False, x.dtype)
+    assert tf.bitcast(x, tf.uint8).numpy().tolist() == [255, 1]
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        x + x

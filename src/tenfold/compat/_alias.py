@@ -33,6 +33,11 @@ def install() -> None:
     sys.modules["tensorflow"] = _tensorflow()
 
 
+def load_ipython_extension(shell: object) -> None:
+    """What `%load_ext tenfold` does: it is `install`."""
+    install()
+
+
 def aliased_environment(environment: Mapping[str, str]) -> dict[str, str]:
     """A copy of `environment` in which every Python process starts with the alias."""
     entries = environment["PYTHONPATH"].split(os.pathsep) if environment.get("PYTHONPATH") else []

@@ -16,7 +16,21 @@ from tenfold.compat import _catalogue, _keras
 from tenfold.version import VERSION
 
 # Attributes of the `tenfold` package that are no part of TensorFlow's API.
-_OWN = frozenset({"core", "graph", "ops", "state", "runtime", "transforms", "staging", "saving", "cli", "install"})
+_OWN = frozenset(
+    {
+        "core",
+        "graph",
+        "ops",
+        "state",
+        "runtime",
+        "transforms",
+        "staging",
+        "saving",
+        "cli",
+        "install",
+        "load_ipython_extension",
+    }
+)
 
 # The name of each public namespace, written from `tf`.
 _paths: dict[ModuleType, str] = {}
@@ -65,7 +79,13 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
         setattr(module, name, found)
         return found
 
-    vars(module)["__getattr__"] = find_or_explain
+    def names_for_completion() -> list[str]:
+        known = _catalogue.namespaces().get(path)
+        unloaded = [name for name in (known.names if known else ()) if f"{path}.{name}" in _catalogue.namespaces()]
+        # Keras is left out until it is loaded, since tools fetch all that is listed, and that would set the alias.
+        return [*{*vars(module), *(name for name in unloaded if _has_namespace_file(home, path, name))}]
+
+    vars(module).update(__getattr__=find_or_explain, __dir__=names_for_completion)
     # `from module import name` drops the AttributeError's text, unless the module is a package: then it goes on
     # to import `module.name`, and the finder below gets to explain.
     vars(module).setdefault("__path__", [])

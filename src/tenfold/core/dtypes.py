@@ -27,9 +27,9 @@ class DType:
         self.is_unsigned = kind == "unsigned"
         self.is_floating = kind in ("floating", "storage")
         self.is_complex = kind == "complex"
+        self.is_quantized = kind == "quantized"
         self.is_numeric = self.is_integer or self.is_floating or self.is_complex
         self.is_numpy_compatible = kind != "opaque"
-        self.is_quantized = False
         # A variable's handle has a dtype of its own, which remembers that of the variable.
         self.element = element
         self.is_differentiable: builtins.bool = (
@@ -74,12 +74,15 @@ class DType:
         raise TypeError(f"{self.name} has no smallest or largest value.")
 
     def is_compatible_with(self, other: Any) -> builtins.bool:
+        """Whether `other` names this dtype."""
         return self == as_dtype(other)
 
     def is_subtype_of(self, other: Any) -> builtins.bool:
+        """Whether `other` is this dtype: none is a subtype of another."""
         return self == other
 
     def most_specific_common_supertype(self, others: Iterable[Any]) -> DType | None:
+        """This dtype if all of `others` are it, and otherwise `None`."""
         return self if all(self == other for other in others) else None
 
     def __int__(self) -> int:
@@ -129,6 +132,12 @@ uint8 = _declare("uint8", np.uint8, 4, "unsigned")
 uint16 = _declare("uint16", np.uint16, 17, "unsigned")
 uint32 = _declare("uint32", np.uint32, 22, "unsigned")
 uint64 = _declare("uint64", np.uint64, 23, "unsigned")
+# Integers that stand for scaled numbers. They can be made, moved about and bitcast, and have no arithmetic.
+qint8 = _declare("qint8", np.int8, 11, "quantized")
+qint16 = _declare("qint16", np.int16, 15, "quantized")
+qint32 = _declare("qint32", np.int32, 13, "quantized")
+quint8 = _declare("quint8", np.uint8, 12, "quantized")
+quint16 = _declare("quint16", np.uint16, 16, "quantized")
 bool = _declare("bool", np.bool_, 10, "bool")
 string = _declare("string", object, 7, "string")
 resource = _declare("resource", object, 20, "opaque")
@@ -147,10 +156,11 @@ REAL = FLOATING | INTEGER
 NUMERIC = REAL | COMPLEX
 BOOL = frozenset({bool})
 FLOAT8 = frozenset({float8_e4m3fn, float8_e5m2})
+QUANTIZED = frozenset({qint8, qint16, qint32, quint8, quint16})
 COMPILABLE = NUMERIC | BOOL | FLOAT8
 
 BY_NUMPY: dict[np.dtype[Any], DType] = {dtype.numpy: dtype for dtype in (*COMPILABLE, string)}
-_NAMED = (*COMPILABLE, string, resource, variant)
+_NAMED = (*COMPILABLE, *QUANTIZED, string, resource, variant)
 _BY_NAME = {dtype.name: dtype for dtype in _NAMED} | {"half": half, "float": float32, "double": double}
 _BY_ENUM = {dtype.as_datatype_enum: dtype for dtype in _NAMED}
 _BY_PYTHON_TYPE = {float: float32, builtins.bool: bool, int: int64, str: string, bytes: string}

@@ -17,7 +17,7 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 # The kinds of dtype that each kind of Python value may become.
 _TARGETS = {
     "bool": dtypes.COMPILABLE,
-    "int": dtypes.NUMERIC | dtypes.FLOAT8,
+    "int": dtypes.NUMERIC | dtypes.FLOAT8 | dtypes.QUANTIZED,
     "float": dtypes.INEXACT | dtypes.FLOAT8,
     "complex": dtypes.COMPLEX,
     "string": frozenset({dtypes.string}),
@@ -45,7 +45,7 @@ def from_array(array: Any, dtype: DType | None) -> tuple[Any, DType]:
         raise ValueError(f"Cannot convert a NumPy array of dtype {array.dtype} to a tensor.")
     if dtype is None or dtype is own:
         return np.array(array, own.numpy, order="C"), own
-    if dtype not in dtypes.COMPILABLE or (own.is_complex and not dtype.is_complex):
+    if not (dtype in dtypes.COMPILABLE or dtype.is_quantized) or (own.is_complex and not dtype.is_complex):
         raise TypeError(f"Cannot convert a NumPy array of dtype {array.dtype} to a tensor of dtype {dtype.name}.")
     with np.errstate(all="ignore"):
         return np.array(array, dtype.numpy, order="C"), dtype

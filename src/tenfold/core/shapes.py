@@ -174,6 +174,7 @@ class TensorShape:
         return self._dims
 
     def as_list(self) -> list[int | None]:
+        """The sizes, with `None` for those that are unknown. The rank must be known."""
         return list(self._known("list"))
 
     def __len__(self) -> int:
@@ -197,21 +198,27 @@ class TensorShape:
         return TensorShape.of((None,) * (key.stop - start) if bounded else None)
 
     def num_elements(self) -> int | None:
+        """The product of the sizes, or `None` if any is unknown."""
         return element_count(self._dims)
 
     def is_fully_defined(self) -> bool:
+        """Whether the rank and every size are known."""
         return is_static(self._dims)
 
     def is_compatible_with(self, other: Any) -> bool:
+        """Whether one tensor could have both shapes."""
         return compatible(self._dims, as_shape(other))
 
     def is_subtype_of(self, other: Any) -> bool:
+        """Whether every tensor of this shape also has the shape `other`."""
         return isinstance(other, TensorShape) and widen(self._dims, other._dims) == other._dims
 
     def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+        """What this shape and `other` agree on."""
         return TensorShape.of(widen(self._dims, as_shape(other)))
 
     def most_specific_common_supertype(self, others: Iterable[Any]) -> TensorShape | None:
+        """What this shape and all of `others` agree on, or `None` if one of them is no shape."""
         shape = self
         for other in others:
             if not isinstance(other, TensorShape):
@@ -220,10 +227,12 @@ class TensorShape:
         return shape
 
     def merge_with(self, other: Any) -> TensorShape:
+        """All that is known from either shape. They must be compatible."""
         self.assert_is_compatible_with(other)
         return TensorShape.of(merge(self._dims, as_shape(other)))
 
     def concatenate(self, other: Any) -> TensorShape:
+        """The axes of this shape, and then those of `other`."""
         tail = as_shape(other)
         return TensorShape.of(None if self._dims is None or tail is None else self._dims + tail)
 
@@ -233,32 +242,39 @@ class TensorShape:
         return TensorShape(other).concatenate(self)
 
     def with_rank(self, rank: int | None) -> TensorShape:
+        """This shape, known to have `rank`. Another known rank is a `ValueError`."""
         return self if rank is None else self.merge_with([None] * rank)
 
     def with_rank_at_least(self, rank: int) -> TensorShape:
+        """This shape. A known rank below `rank` is a `ValueError`."""
         if self._dims is not None and len(self._dims) < rank:
             raise ValueError(f"Shape {self} must have rank at least {rank}.")
         return self
 
     def with_rank_at_most(self, rank: int) -> TensorShape:
+        """This shape. A known rank above `rank` is a `ValueError`."""
         if self._dims is not None and len(self._dims) > rank:
             raise ValueError(f"Shape {self} must have rank at most {rank}.")
         return self
 
     def assert_has_rank(self, rank: int) -> None:
+        """Raise `ValueError` if the rank is known and is not `rank`."""
         if self.rank not in (None, rank):
             raise ValueError(f"Shape {self} must have rank {rank}.")
 
     def assert_same_rank(self, other: Any) -> None:
+        """Raise `ValueError` if both ranks are known and differ."""
         other = TensorShape(other)
         if None not in (self.rank, other.rank) and self.rank != other.rank:
             raise ValueError(f"Shapes {self} and {other} must have the same rank.")
 
     def assert_is_compatible_with(self, other: Any) -> None:
+        """Raise `ValueError` unless one tensor could have both shapes."""
         if not self.is_compatible_with(other):
             raise ValueError(f"Shapes {self} and {TensorShape(other)} are incompatible.")
 
     def assert_is_fully_defined(self) -> None:
+        """Raise `ValueError` unless the rank and every size are known."""
         if not self.is_fully_defined():
             raise ValueError(f"Shape {self} is not fully defined.")
 

@@ -46,6 +46,7 @@ class TypeSpec:
         return list(zip(self._serialize(), other._serialize(), strict=True))
 
     def is_compatible_with(self, spec_or_value: Any) -> bool:
+        """Whether one value could fit both this spec and the other spec or value."""
         other = spec_or_value if isinstance(spec_or_value, TypeSpec) else type_spec_from_value(spec_or_value)
         fields = self._fields_with(other)
         return fields is not None and all(
@@ -53,12 +54,14 @@ class TypeSpec:
         )
 
     def is_subtype_of(self, other: Any) -> bool:
+        """Whether every value that fits this spec fits `other`."""
         fields = self._fields_with(other)
         return fields is not None and all(
             a.is_subtype_of(b) if isinstance(a, TensorShape | TypeSpec) else a == b for a, b in fields
         )
 
     def most_specific_common_supertype(self, others: Sequence[Any]) -> TypeSpec | None:
+        """The narrowest spec that covers this one and `others`, or `None` if there is none."""
         if any(type(other) is not type(self) for other in others):
             return None
         merged = []
@@ -73,6 +76,7 @@ class TypeSpec:
         return self._deserialize(merged)
 
     def most_specific_compatible_type(self, other: TypeSpec) -> TypeSpec:
+        """The narrowest spec that covers this one and `other`. It is a `ValueError` if there is none."""
         merged = self.most_specific_common_supertype([other])
         if merged is None:
             raise ValueError(f"No type is compatible with both {self} and {other}.")
@@ -113,12 +117,14 @@ class TensorSpec(TypeSpec):
 
     @classmethod
     def from_tensor(cls, tensor: Tensor, name: str | None = None) -> TensorSpec:
+        """The spec with the shape and dtype of `tensor`."""
         if not isinstance(tensor, Tensor):
             raise ValueError(f"`tensor` must be a tf.Tensor, but got a {type(tensor).__name__}.")
         return cls(tensor.shape, tensor.dtype, name)
 
     @classmethod
     def from_spec(cls, spec: Any, name: str | None = None) -> TensorSpec:
+        """A spec with the shape and dtype of `spec`, and its name unless one is given."""
         return cls(spec.shape, spec.dtype, name or spec.name)
 
     @property

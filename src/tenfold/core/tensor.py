@@ -112,6 +112,7 @@ class Tensor(TensorLike):
         return TensorShape.of(self.dims)
 
     def get_shape(self) -> TensorShape:
+        """The same as `shape`."""
         return self.shape
 
     @property

@@ -1,5 +1,6 @@
 """Element types, and conversion between them."""
 
+from tenfold.core.dtypes import QUANTIZED as QUANTIZED_DTYPES
 from tenfold.core.dtypes import (
     DType,
     as_dtype,
@@ -16,6 +17,11 @@ from tenfold.core.dtypes import (
     int16,
     int32,
     int64,
+    qint8,
+    qint16,
+    qint32,
+    quint8,
+    quint16,
     resource,
     string,
     uint8,
@@ -30,6 +36,7 @@ from tenfold.ops.clipping import saturate_cast
 from tenfold.ops.complex import complex_ as complex
 
 __all__ = [
+    "QUANTIZED_DTYPES",
     "DType",
     "as_dtype",
     "bfloat16",
@@ -48,6 +55,11 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "qint8",
+    "qint16",
+    "qint32",
+    "quint8",
+    "quint16",
     "resource",
     "saturate_cast",
     "string",

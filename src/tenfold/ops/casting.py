@@ -61,7 +61,7 @@ class Conj(Elementwise, name="Conj"):
 
 class Bitcast(Op, name="Bitcast"):
     dtype = staticmethod(dtype_attribute)
-    dtypes = dtypes.NUMERIC
+    dtypes = dtypes.NUMERIC | dtypes.QUANTIZED
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, dtype: DType) -> Array:
@@ -89,7 +89,8 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
     if x.dtype is dtype:
         return x
     if x.dtype not in dtypes.COMPILABLE or dtype not in dtypes.COMPILABLE:
-        advice = "Use `tf.strings.to_number` or `tf.strings.as_string`."
+        is_quantized = x.dtype.is_quantized or dtype.is_quantized
+        advice = "Use `tf.bitcast`." if is_quantized else "Use `tf.strings.to_number` or `tf.strings.as_string`."
         raise errors.UnimplementedError(None, None, f"Cannot cast {x.dtype.name} to {dtype.name}.\n\n{advice}")
     return apply(Cast, x, dtype=dtype)
 
@@ -106,7 +107,7 @@ def conj(x: Any, name: str | None = None) -> Tensor:
 def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
     """The same bytes read as another dtype. A narrower one adds a last axis, and a wider one takes it away."""
     dtype = dtypes.as_dtype(type)
-    if not dtype.is_numeric:
+    if dtype not in dtypes.NUMERIC | dtypes.QUANTIZED | dtypes.FLOAT8:
         raise errors.invalid(f"Bytes can be read only as numbers, not as {dtype.name}.")
     return apply(Bitcast, convert_to_tensor(input), dtype=dtype)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tenfold.core.context import context, switched
+from tenfold.graph.symbolic import SymbolicTensor
 
 
 class _Names(threading.local):
@@ -84,3 +85,18 @@ def no_op(name: str | None = None) -> None:
 
 def group(*inputs: Any, name: str | None = None) -> None:
     """Wait for all of `inputs`. Effects keep program order anyway, so there is nothing left to wait for."""
+
+
+def tuple_(tensors: Iterable[Any], control_inputs: Any = None, name: str | None = None) -> list[Any]:
+    """`tensors` as a list, once all of them and `control_inputs` are done. Effects keep program order anyway."""
+    return list(tensors)
+
+
+def async_scope() -> contextlib.AbstractContextManager[None]:
+    """A scope by whose end all its calls have finished. Every call has when it returns, so it adds nothing."""
+    return contextlib.nullcontext()
+
+
+def is_symbolic_tensor(tensor: Any) -> bool:
+    """Whether `tensor` belongs to a graph that is being traced, and so has no value."""
+    return isinstance(tensor, SymbolicTensor)

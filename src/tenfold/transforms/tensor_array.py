@@ -102,9 +102,11 @@ class TensorArray(CompositeTensor):
         return TensorArraySpec.from_value(self)
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of slots, as a tensor."""
         return convert_to_tensor(self._here.size, dtypes.int32)
 
     def identity(self) -> TensorArray:
+        """An array with the same contents."""
         return self
 
     def mark_used(self) -> None:
@@ -202,6 +204,7 @@ class TensorArraySpec(TypeSpec):
 
     @staticmethod
     def from_value(value: TensorArray) -> TensorArraySpec:
+        """The spec that describes `value`."""
         return TensorArraySpec(value.element_shape, *value._slots.settings)
 
     @property

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
+from tenfold.compat._dtensor import NAMES as DTENSOR_NAMES
 from tenfold.compat._keras import internals, raw_ops, sparse_products, v1
 from tenfold.config import _hints
 from tenfold.core.specs import CompositeTensor
@@ -59,7 +60,7 @@ NAMES: dict[str, dict[str, Any]] = {
         ),
         "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),
     },
-    "tf.experimental.dtensor": {},
+    "tf.experimental.dtensor": DTENSOR_NAMES,
     "tf.experimental.numpy": {"finfo": raw_ops.finfo, "select": raw_ops.select},
     "tf.python.distribute.sharded_variable": {
         "ShardedVariable": tf.distribute.ShardedVariable,

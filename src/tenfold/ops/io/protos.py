@@ -104,6 +104,9 @@ _classes = declare(
     __name__, _EXAMPLES | _TENSORS | _SUMMARIES | _GRAPHS, {"DataType": _DATA_TYPES, "DataClass": _DATA_CLASSES}
 )
 
+for _name, _fields in _EXAMPLES.items():
+    _classes[_name].__doc__ = f"A protocol buffer message. It has {', '.join(f'`{f.split()[1]}`' for f in _fields)}."
+
 BytesList = _classes["BytesList"]
 Event = _classes["Event"]
 Example = _classes["Example"]

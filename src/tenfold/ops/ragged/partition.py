@@ -138,27 +138,35 @@ class RowPartition:
         return self._splits.dtype
 
     def row_splits(self) -> Tensor:
+        """Where each row starts, followed by where the last one ends."""
         return self._splits
 
     def row_starts(self) -> Tensor:
+        """Where each row starts."""
         return self._splits[:-1]
 
     def row_limits(self) -> Tensor:
+        """Where each row ends."""
         return self._splits[1:]
 
     def row_lengths(self) -> Tensor:
+        """The length of each row."""
         return self._splits[1:] - self._splits[:-1]
 
     def nrows(self) -> Tensor:
+        """The number of rows."""
         return length_of(self._splits, self.dtype) - 1
 
     def nvals(self) -> Tensor:
+        """The number of values in all the rows."""
         return self._splits[-1] if self._nvals is None else cast(self._nvals, self.dtype)
 
     def uniform_row_length(self) -> Tensor | None:
+        """The length that all rows were given, or `None`."""
         return self._uniform
 
     def is_uniform(self) -> bool:
+        """Whether it was made with one length for all rows."""
         return self._uniform is not None
 
     def value_rowids(self) -> Tensor:

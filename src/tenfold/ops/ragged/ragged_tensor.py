@@ -170,6 +170,7 @@ class RaggedTensor(CompositeTensor, Irregular):
         return TensorShape.of((rows.static_nrows, rows.static_uniform_row_length)) + self._values.shape[1:]
 
     def get_shape(self) -> TensorShape:
+        """The same as `shape`."""
         return self.shape
 
     @property
@@ -201,18 +202,23 @@ class RaggedTensor(CompositeTensor, Irregular):
         return self._row_partition.uniform_row_length()
 
     def nrows(self, out_type: Any = None, name: Any = None) -> Tensor:
+        """The number of rows, as a tensor."""
         return casting.cast(self._row_partition.nrows(), out_type or self._row_partition.dtype)
 
     def value_rowids(self, name: Any = None) -> Tensor:
+        """The row of each of `values`."""
         return self._row_partition.value_rowids()
 
     def nested_value_rowids(self, name: Any = None) -> tuple[Tensor, ...]:
+        """The `value_rowids` of each ragged axis, outermost first."""
         return tuple(rows.value_rowids() for rows in self._nested_row_partitions)
 
     def row_starts(self, name: Any = None) -> Tensor:
+        """Where each row starts in `values`."""
         return self._row_partition.row_starts()
 
     def row_limits(self, name: Any = None) -> Tensor:
+        """Where each row ends in `values`."""
         return self._row_partition.row_limits()
 
     def row_lengths(self, axis: int = 1, name: Any = None) -> Any:
@@ -224,6 +230,7 @@ class RaggedTensor(CompositeTensor, Irregular):
         return layout.assemble(rows.row_lengths(), outer)
 
     def nested_row_lengths(self, name: Any = None) -> tuple[Tensor, ...]:
+        """The row lengths of each ragged axis, outermost first."""
         return tuple(rows.row_lengths() for rows in self._nested_row_partitions)
 
     def bounding_shape(self, axis: Any = None, name: Any = None, out_type: Any = None) -> Tensor:

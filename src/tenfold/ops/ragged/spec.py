@@ -44,6 +44,7 @@ class RaggedTensorSpec(TypeSpec):
 
     @classmethod
     def from_value(cls, value: Any) -> RaggedTensorSpec:
+        """The spec that describes `value`."""
         return cls(value.shape, value.dtype, len(layout.partitions(value)), layout.index_dtype(value))
 
     @property

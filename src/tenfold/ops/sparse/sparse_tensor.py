@@ -34,6 +34,7 @@ class SparseTensor(CompositeTensor, Irregular):
 
     @classmethod
     def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+        """A sparse tensor with the indices, values and dense shape of another."""
         value = require_sparse(sparse_tensor_value)
         return value.with_values(value.values)
 
@@ -58,6 +59,7 @@ class SparseTensor(CompositeTensor, Irregular):
         return self._shape
 
     def get_shape(self) -> TensorShape:
+        """The same as `shape`."""
         return self._shape
 
     def set_shape(self, shape: Any) -> None:
@@ -75,6 +77,7 @@ class SparseTensor(CompositeTensor, Irregular):
         return result
 
     def is_eager(self) -> bool:
+        """Whether its parts have values, and are not being traced."""
         return all(isinstance(part, EagerTensor) for part in (self._indices, self._values, self._dense_shape))
 
     def __repr__(self) -> str:
@@ -101,6 +104,7 @@ class SparseTensorSpec(TypeSpec):
 
     @classmethod
     def from_value(cls, value: Any) -> SparseTensorSpec:
+        """The spec that describes `value`."""
         return require_sparse(value)._type_spec
 
     @property

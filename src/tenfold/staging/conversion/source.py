@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import copy
 import functools
 import linecache
@@ -19,7 +20,7 @@ Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 
 def definition_of(code: types.CodeType, module_globals: dict[str, Any]) -> tuple[Definition, str | None] | None:
     """A copy of the function's tree, and the name of the class around it. `None` if its source is lost or stale."""
-    source = "".join(linecache.getlines(code.co_filename, module_globals)) or _command(code)
+    source = "".join(linecache.getlines(code.co_filename, module_globals)) or _command(code) or _timed_cell(code)
     found = [each for each in _definitions(source).get(code.co_firstlineno, ()) if _could_be(each[0], code)]
     if not found or (origin_of(code.co_filename) is Origin.USER and not _is_current(source, code)):
         return None
@@ -39,6 +40,20 @@ def _command(code: types.CodeType) -> str:
     """The program given to `python -c`, which is in no file."""
     given = code.co_filename == "<string>" and sys.argv[:1] == ["-c"]
     return sys.orig_argv[-len(sys.argv)] if given else ""
+
+
+def _timed_cell(code: types.CodeType) -> str:
+    """The `%%time` cell that made `code`. IPython keeps its text only in the history."""
+    ipython = sys.modules.get("IPython") if code.co_filename == "<timed exec>" else None
+    shell: Any = ipython and ipython.get_ipython()
+    for cell in reversed(shell.history_manager.input_hist_raw) if shell else ():
+        magic, _, body = cell.lstrip().partition("\n")
+        if magic.split()[:1] == ["%%time"]:
+            source = shell.transform_cell(body)
+            with contextlib.suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
+                if code in nested_codes(shell.compile(source, code.co_filename, "exec")):
+                    return str(source)
+    return ""
 
 
 @functools.lru_cache(256)

@@ -1,0 +1,5 @@
+"""`tf.profiler`."""
+
+from tenfold.profiler import experimental
+
+__all__ = ["experimental"]
