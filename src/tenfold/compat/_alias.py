@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -13,11 +14,25 @@ from types import ModuleType
 from tenfold.compat._namespaces import ExistingModule, NamespaceFinder, mirror
 
 _STARTUP = str(Path(__file__).with_name("_startup"))
-_FINDER = NamespaceFinder("tensorflow")
+
+
+class _ProbabilityFinder(NamespaceFinder):
+    """Imports `tensorflow_probability` as `tenfold.probability`, which is loaded only then."""
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if fullname != "tensorflow_probability":
+            return super().find_spec(fullname, path, target)
+        package = importlib.import_module("tenfold.probability")
+        return ModuleSpec(fullname, ExistingModule(package), origin=package.__file__, is_package=True)  # type: ignore[arg-type]
+
+
+_FINDERS = (NamespaceFinder("tensorflow"), _ProbabilityFinder("tensorflow_probability"))
 
 
 def install() -> None:
-    """Makes `tensorflow` resolve to tenfold in this process, even if TensorFlow is installed.
+    """Makes `tensorflow` and `tensorflow_probability` resolve to tenfold in this process, even if they are installed.
 
     Call it before anything imports TensorFlow. Calling it again does nothing.
     """
@@ -28,8 +43,7 @@ def install() -> None:
             "Call `tenfold.install()` before the first import of TensorFlow or of a library that uses it, "
             "or start the program with `tenfold run`. In a notebook, restart the kernel first."
         )
-    if _FINDER not in sys.meta_path:
-        sys.meta_path.insert(0, _FINDER)
+    sys.meta_path[:0] = [finder for finder in _FINDERS if finder not in sys.meta_path]
     sys.modules["tensorflow"] = _tensorflow()
 
 

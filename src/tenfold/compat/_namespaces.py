@@ -28,6 +28,7 @@ _OWN = frozenset(
         "saving",
         "cli",
         "install",
+        "probability",
         "load_ipython_extension",
     }
 )
@@ -119,6 +120,11 @@ def _has_namespace_file(package: ModuleType, path: str, name: str) -> bool:
     return PathFinder.find_spec(f"{package.__name__}.{name}", package.__path__) is not None
 
 
+def _is_probability_namespace(module: ModuleType | None) -> bool:
+    """These explain their missing names by themselves, once the package has been imported whole."""
+    return module is not None and module.__name__.startswith("tenfold.probability") and "__getattr__" in vars(module)
+
+
 class NamespaceFinder:
     """Imports `root.a.b` as the very module that the attribute `root.a.b` is, so that none is loaded twice."""
 
@@ -131,7 +137,8 @@ class NamespaceFinder:
         parent_name, _, name = fullname.rpartition(".")
         parent = sys.modules.get(parent_name)
         is_keras = getattr(parent, "__name__", "").startswith("keras.")
-        if not fullname.startswith(self._prefix) or not (parent in _paths or (is_keras and hasattr(parent, name))):
+        is_namespace = parent in _paths or _is_probability_namespace(parent)
+        if not fullname.startswith(self._prefix) or not (is_namespace or (is_keras and hasattr(parent, name))):
             return None
         try:
             found = getattr(parent, name)

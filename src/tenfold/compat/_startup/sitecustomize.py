@@ -11,12 +11,14 @@ import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
+_STANDS_FOR = {"tensorflow": "tensorflow", "tensorflow_probability": "tenfold.probability"}
+
 
 class AliasOnDemand:
-    """The finder and loader of `tensorflow`."""
+    """The finder and loader of `tensorflow` and `tensorflow_probability`."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if fullname != "tensorflow":
+        if fullname not in _STANDS_FOR:
             return None
         tenfold = importlib.util.find_spec("tenfold")
         # Another environment keeps its own TensorFlow. Without an origin, this is just a folder called "tenfold".
@@ -26,7 +28,7 @@ class AliasOnDemand:
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         importlib.import_module("tenfold").install()
-        return sys.modules["tensorflow"]
+        return importlib.import_module(_STANDS_FOR[spec.name])
 
     def exec_module(self, module: ModuleType) -> None:
         """The module is complete when it is created."""

@@ -40,6 +40,8 @@ _LEFT_ALONE = frozenset(
         "packaging",
     ]
 )
+# It is written on the public API and calls back its users' models, so it is staged as any installed library is.
+_PROBABILITY_FOLDER = os.path.join(PACKAGE_FOLDER, "probability", "")
 
 
 class Origin(enum.Enum):
@@ -51,6 +53,8 @@ class Origin(enum.Enum):
 
 @functools.lru_cache(4096)
 def origin_of(filename: str) -> Origin:
+    if filename.startswith(_PROBABILITY_FOLDER):
+        return Origin.INSTALLED
     if filename.startswith((PACKAGE_FOLDER, "<frozen ", "<guards>")):
         return Origin.LIBRARY
     parts = filename.split(os.sep)
@@ -72,5 +76,7 @@ def is_own_file(filename: str) -> bool:
 
 
 def is_library_class(kind: type) -> bool:
+    if kind.__module__.startswith("tenfold.probability."):
+        return False
     package = kind.__module__.partition(".")[0]
     return package in ("tenfold", "tensorflow") or package in _LEFT_ALONE or package in sys.stdlib_module_names
