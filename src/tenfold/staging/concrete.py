@@ -167,6 +167,11 @@ class ConcreteFunction:
             raise TypeError(f"These arguments do not fit the concrete function {self.pretty_printed_signature(False)}.")
         return request
 
+    def add_to_graph(self, g: Any = None, overwrite: bool = False) -> None:
+        """Nothing needs registering: a graph holds the functions that it calls, and their gradients."""
+
+    add_gradient_functions_to_graph = add_to_graph
+
     def pretty_printed_signature(self, verbose: bool = True) -> str:
         arguments = [f"{label}: {value!r}" for label, value in labelled(self._request)]
         result = nest.map_structure(_spec_of, self.structured_outputs)

@@ -25,6 +25,8 @@ from tenfold.staging.stager import Request, Stager
 from tenfold.staging.trace import arrays_as_tensors, as_result
 
 _settings = {"eager": False}
+# These offer an equivalent function that may be faster on some device. The one that is called is the one that runs.
+_HINTS = {"api_implements", "api_preferred_device"}
 
 
 def run_functions_eagerly(run_eagerly: bool) -> None:
@@ -111,18 +113,21 @@ class Function(_Staged):
     ) -> None:
         if not callable(python_function):
             raise TypeError(f"`tf.function` needs a function, but got {python_function!r}.")
-        functools.update_wrapper(self, python_function, updated=())
-        self.python_function = python_function
-        remember_source(python_function)
-        self.name = getattr(python_function, "__name__", type(python_function).__name__)
+        self._stage(python_function)
         self.input_signature = _checked_signature(input_signature)
         self.declared_shapes = None if input_signature is None else Flattened(self.input_signature, {}).shapes()
         self.jit_compile, self.reduce_retracing = bool(jit_compile), reduce_retracing
         self._autograph, self._strict = autograph, strict
         self._stager = Stager()
         self._by_instance: dict[int, tuple[Any, Stager]] = {}
-        self._parameters = {bound: Parameters(python_function, bound) for bound in (False, True)}
         explaining.keep(self)
+
+    def _stage(self, python_function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, python_function, updated=())
+        self.python_function = python_function
+        remember_source(python_function)
+        self.name = getattr(python_function, "__name__", type(python_function).__name__)
+        self._parameters = {bound: Parameters(python_function, bound) for bound in (False, True)}
 
     @property
     def _function(self) -> Function:
@@ -267,11 +272,10 @@ def function(
     `input_signature` fixes the arguments' dtypes and shapes, and `reduce_retracing` lets one trace serve shapes
     that differ. A function that cannot be staged runs eagerly, with a warning or, if `strict`, raises `StagingError`.
     """
-    if experimental_implements or experimental_attributes or experimental_follow_type_hints:
-        raise NotImplementedError(
-            "`experimental_implements`, `experimental_attributes` and `experimental_follow_type_hints` "
-            "are not supported."
-        )
+    if experimental_implements or experimental_follow_type_hints:
+        raise NotImplementedError("`experimental_implements` and `experimental_follow_type_hints` are not supported.")
+    if unknown := set(experimental_attributes or ()) - _HINTS:
+        raise NotImplementedError(f"`experimental_attributes` may hold only {sorted(_HINTS)}, not {sorted(unknown)}.")
     refuse_optional_features(experimental_autograph_options)
     options = {
         "input_signature": _checked_signature(input_signature),

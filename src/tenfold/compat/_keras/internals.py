@@ -94,6 +94,13 @@ def async_wait() -> None:
 
 
 class EagerContext:
+    executing_eagerly = staticmethod(tf.executing_eagerly)
+
+    @property
+    def device_spec(self) -> Any:
+        """Where an op would run now."""
+        return tf.DeviceSpec.from_string(tf.constant(0).device)
+
     def clear_kernel_cache(self) -> None:
         """Compiled programs belong to their functions, and go with them."""
 

@@ -1,4 +1,4 @@
-"""Every name that exists only because Keras asks for it. None is part of tenfold's API.
+"""Every name that exists only because Keras or Sonnet asks for it. None is part of tenfold's API.
 
 Importing this module also gives some classes the names by which Keras recognises them.
 """
@@ -10,12 +10,14 @@ from typing import Any
 import tenfold as tf
 from tenfold.compat._dtensor import NAMES as DTENSOR_NAMES
 from tenfold.compat._keras import internals, raw_ops, sparse_products, v1
+from tenfold.compat._sonnet import cudnn_rnn, decorate, fused_batch_norm
 from tenfold.config import _hints
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.distribute.experimental import partitioners
 from tenfold.ops.image import warping
 from tenfold.ops.io import protos
+from tenfold.staging.function import Function
 from tenfold.state import trackable
 
 
@@ -79,6 +81,8 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.raw_ops": {
         "Bucketize": raw_ops.bucketize,
+        "CudnnRNN": cudnn_rnn,
+        "FusedBatchNormV2": fused_batch_norm,
         "ImageProjectiveTransformV3": warping.projective_transform,
         "UniqueV2": raw_ops.unique,
         "UniqueWithCountsV2": raw_ops.unique_with_counts,
@@ -97,3 +101,4 @@ _disguise(tf.SparseTensor, "framework.sparse_tensor", "SparseTensor")
 _disguise(tf.RaggedTensor, "ops.ragged.ragged_tensor", "RaggedTensor")
 _disguise(tf.data.Dataset, "data.ops.dataset_ops", "DatasetV2")
 tf.data.Dataset._batch_size = property(internals.batch_size_of)  # type: ignore[attr-defined]
+Function._decorate = decorate  # type: ignore[attr-defined]
