@@ -15,7 +15,7 @@ ENVIRONMENT = {**os.environ, "TENFOLD_STRICT": "1", "TF_CPP_MIN_LOG_LEVEL": "3"}
 
 
 def workload_names():
-    for module in ("core", "models"):
+    for module in ("core", "models", "inference"):
         for node in ast.parse((WORKLOADS / f"{module}.py").read_text()).body:
             if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
                 yield f"{module}.{node.name}"

@@ -6,11 +6,23 @@ functions, and the user's functions that they call back, are converted, and what
 
 import sys as _sys
 
-from tenfold.probability import bijectors, distributions, random, util
+from tenfold.probability import bijectors, distributions, math, mcmc, optimizer, random, stats, sts, util, vi
 from tenfold.probability._namespaces import VERSION as __version__
 from tenfold.probability._namespaces import publish as _publish
 
-__all__ = ["__version__", "bijectors", "distributions", "random", "util"]
+__all__ = [
+    "__version__",
+    "bijectors",
+    "distributions",
+    "math",
+    "mcmc",
+    "optimizer",
+    "random",
+    "stats",
+    "sts",
+    "util",
+    "vi",
+]
 
 # This comes last, once every namespace has been imported.
 _publish(_sys.modules[__name__])

@@ -15,6 +15,7 @@ from tenfold.probability.distributions._multivariate_normal import (
     MultivariateNormalLinearOperator,
     MultivariateNormalTriL,
 )
+from tenfold.probability.distributions._state_space import LinearGaussianStateSpaceModel
 from tenfold.probability.distributions._transformed import TransformedDistribution
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Gumbel",
     "Independent",
     "Laplace",
+    "LinearGaussianStateSpaceModel",
     "Logistic",
     "MultivariateNormalDiag",
     "MultivariateNormalFullCovariance",
