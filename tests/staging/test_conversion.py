@@ -373,3 +373,18 @@ def test_a_file_edited_after_a_function_is_staged_does_not_matter(tmp_path):
     function = runpy.run_path(str(path))["f"]
     path.write_text("")
     assert function(tf.constant(-2)).numpy() == 2
+
+
+def test_locals_holds_only_the_users_names_and_leaves_the_trace_reusable():
+    def arguments(row, scale=2):
+        return dict(locals())
+
+    def scaled(row):
+        given = arguments([row])
+        assert list(given) == ["row", "scale"]
+        return given["row"][0] * given["scale"]
+
+    staged = tf.function(lambda x: tf.map_fn(scaled, x), strict=True)
+    for _ in range(2):
+        assert staged(tf.constant([1, 2])).numpy().tolist() == [2, 4]
+    assert staged.experimental_get_tracing_count() == 1

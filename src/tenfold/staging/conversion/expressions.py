@@ -117,7 +117,8 @@ class ExpressionRewriter(ast.NodeTransformer):
         direct = isinstance(function, ast.Attribute) and getattr(function.value, "id", None) == HOOKS
         if direct or needs_the_frame(node):
             node.args = [self.visit(each) for each in node.args]
-            return node
+            lists_names = getattr(function, "id", None) in ("locals", "vars") and not node.args
+            return ast.copy_location(hook("own_names", node), node) if lists_names else node
         spread = node.args[0] if len(node.args) == 1 and not node.keywords else None
         if self._is_users and getattr(function, "id", None) == "zip" and isinstance(spread, ast.Starred):
             return ast.copy_location(hook("zipped", self.visit(function), self.visit(spread.value)), node)

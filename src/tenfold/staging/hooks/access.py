@@ -18,6 +18,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import Tensor, TensorLike
 from tenfold.staging.conversion.origins import Origin, is_library_class, origin_of
+from tenfold.staging.conversion.syntax import PREFIX
 from tenfold.staging.flow.branching import distribute
 from tenfold.staging.hooks import calls
 from tenfold.staging.hooks.sizes import shape_of
@@ -308,6 +309,13 @@ def enter(mention: Any, *collected: Any) -> None:
     if context.journal is not None:
         for made in (*(mention.__closure__ or ()), *collected):
             context.journal.adopt(made)
+
+
+def own_names(frame_locals: Any) -> Any:
+    """What `locals()` gives, as a dictionary of the trace's own and without the names that conversion has added."""
+    if not isinstance(frame_locals, dict):
+        return frame_locals
+    return made({name: value for name, value in frame_locals.items() if not str(name).startswith(PREFIX)})
 
 
 def made(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """The names by which converted code calls the hooks."""
 
-from tenfold.staging.hooks.access import attribute, enter, installed_global, load_cell, load_global, made
+from tenfold.staging.hooks.access import attribute, enter, installed_global, load_cell, load_global, made, own_names
 from tenfold.staging.hooks.calls import call, installed_call
 from tenfold.staging.hooks.comprehensions import append, collected, for_each, zipped
 from tenfold.staging.hooks.conditions import and_, choose, not_, or_, python_condition, truth
@@ -47,6 +47,7 @@ __all__ = [
     "names",
     "not_",
     "or_",
+    "own_names",
     "python_condition",
     "returned",
     "truth",
