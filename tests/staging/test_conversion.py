@@ -388,3 +388,23 @@ def test_locals_holds_only_the_users_names_and_leaves_the_trace_reusable():
     for _ in range(2):
         assert staged(tf.constant([1, 2])).numpy().tolist() == [2, 4]
     assert staged.experimental_get_tracing_count() == 1
+
+
+def test_a_loop_limit_may_be_computed_in_the_body_from_what_no_turn_changes():
+    @tf.function(strict=True, input_signature=[tf.TensorSpec([None])])
+    def count(x):
+        total = tf.constant(0)
+        while total >= 0:
+            tf.autograph.experimental.set_loop_options(maximum_iterations=tf.shape(x)[0] - 1)
+            total += 1
+        return total
+
+    @tf.function(strict=True)
+    def moving(x):
+        while x > 0:
+            tf.autograph.experimental.set_loop_options(maximum_iterations=x + 1)
+            x -= 1
+
+    assert [int(count(tf.zeros(size))) for size in (3, 6)] == [2, 5]
+    with pytest.raises(ValueError, match="before the loop starts"):
+        moving(tf.constant(3))

@@ -11,13 +11,16 @@ from typing import Any
 from tenfold.core import dtypes
 from tenfold.core.context import switched
 from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.op import Effect
 from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph, current_graph
+from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.graph.text import format_graph
 from tenfold.ops import arithmetic, logic
 from tenfold.ops.casting import cast
 from tenfold.ops.joining_blocks import join_blocks
 from tenfold.ops.loop import UNLIMITED, Turn, ensure_even, loop
+from tenfold.ops.replay import replay_node
 from tenfold.staging.failure import cannot_stage
 from tenfold.staging.flow.branching import stage_branch
 from tenfold.staging.flow.state import Outcome, Variables, describe, observe, put, run_form
@@ -171,11 +174,24 @@ class _Staging:
 
     def _limit_turns(self, limit: Any) -> None:
         with switched(self._outer):
+            limit = self._before_the_loop(limit.tensor if isinstance(limit, StagedNumber) else limit)
             self._plan = dataclasses.replace(
                 self._plan, limit=arithmetic.minimum(self._plan.limit, cast(limit, dtypes.int32))
             )
         self._is_limited = True
         raise _Retrace
+
+    def _before_the_loop(self, value: Any) -> Any:
+        """`value`, computed again outside the body if it was computed there from what no turn changes."""
+        if not isinstance(value, SymbolicTensor) or (self._outer is not None and self._outer.is_within(value.graph)):
+            return value
+        if value.origin is not None:
+            return self._before_the_loop(value.origin)
+        node = value.node
+        if node is None or node.effect > Effect.READ:
+            raise ValueError("`maximum_iterations` must be known before the loop starts, but depends on its turns.")
+        results = replay_node(node, [self._before_the_loop(tensor) for tensor in node.inputs])
+        return next(new for old, new in zip(node.outputs, results, strict=True) if old is value)
 
     def _grows_as_state(self, place: Place, value: Any, outcome: Outcome) -> bool:
         """Whether this is a list that turns both lengthen and read, in a loop that is too long to be unrolled."""
