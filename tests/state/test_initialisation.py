@@ -150,3 +150,15 @@ def test_a_variable_that_a_branch_chooses_can_be_written():
     for amount in (3.0, -2.0, 4.0):
         traced.run(amount)
     assert (float(income), float(spending)) == (7, 2)
+
+
+def test_a_variable_made_from_an_outside_tensor_has_its_value_before_any_call():
+    start, made = tf.constant([1.0, 2.0]), []
+
+    @tf.function(strict=True)
+    def build():
+        if not made:
+            made.append(tf.Variable(start * 2))
+
+    build.get_concrete_function()
+    assert made[0].numpy().tolist() == [2, 4]

@@ -28,6 +28,8 @@ class SymbolicTensor(Tensor):
     made_at: SourceLine | None = None
     # Whether it is the copy, out of a stack, of a tensor that a branch or loop appended to a list.
     is_appended_item = False
+    # For an input that stands for a tensor which the trace read from outside: a weak reference to that tensor.
+    first_value: Any = None
 
     def __init__(self, graph: Graph, node: Node | None, operand: Operand, origin: Any = None) -> None:
         self.graph = graph
@@ -61,6 +63,7 @@ class SymbolicTensor(Tensor):
             "origin",
             "declared",
             "made_at",
+            "first_value",
             "stretchy",
             "token",
             "is_appended_item",

@@ -57,7 +57,10 @@ class EarlyValue:
             tensor = _outermost(tensor)
             if id(tensor) not in values:
                 if isinstance(tensor, SymbolicTensor):
-                    raise self._needs_inputs()
+                    found = tensor.first_value and tensor.first_value()
+                    if found is None:
+                        raise self._needs_inputs()
+                    return found
                 copied = tensor.dtype.element and tensor.array not in streams
                 values[id(tensor)] = _copy_of(tensor.array) if copied else tensor
             return values[id(tensor)]

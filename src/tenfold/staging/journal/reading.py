@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import weakref
 from collections.abc import Hashable
 from typing import Any
 
@@ -172,6 +173,7 @@ class Reader:
         guards.inputs.append(path.code)
         placeholder = self._graph.placeholder(tensor.dtype, shape)
         vars(placeholder).update({k: v for k, v in vars(tensor).items() if not isinstance(v, Tensor)})
+        placeholder.first_value = weakref.ref(tensor)
         self.inputs.append((placeholder, path.label, tensor))
         return placeholder
 
