@@ -161,3 +161,19 @@ def test_tracking_can_be_switched_off_for_a_method():
     assert children_of(holder) == {}
     holder.v = named("shown")
     assert list(children_of(holder)) == ["v"]
+
+
+def test_a_staged_module_keeps_its_attributes_and_a_staged_method_is_a_staged_function():
+    class Scale(tf.Module):
+        def __init__(self):
+            self.factor = tf.Variable(2.0)
+
+        @tf.function
+        def __call__(self, x):
+            return x * self.factor
+
+    module = Scale()
+    staged = tf.function(module)
+    assert staged.factor is module.factor
+    assert isinstance(module.__call__, type(staged))
+    assert not hasattr(staged, "offset")

@@ -168,3 +168,19 @@ def test_a_cell_outlives_its_variable():
     gc.collect()
     again = variable_of(cell)
     assert (again.name, float(again)) == ("kept:0", 4) and variable_of(cell) is again
+
+
+def test_references_can_be_the_keys_of_a_nest():
+    first, second = tf.Variable(1), tf.Variable(2)
+    orders = [{first.ref(): 1, second.ref(): 2}, {second.ref(): 2, first.ref(): 1}]
+    assert sorted(orders[0]) == sorted(orders[1])
+    assert tf.nest.flatten(orders[0]) == tf.nest.flatten(orders[1])
+
+
+def test_arithmetic_reads_a_subclass_through_its_own_value_method():
+    class Halved(tf.Variable):
+        def value(self):
+            return self.read_value() / 2
+
+    v = Halved(4.0)
+    assert [float(each) for each in (v + 1, 1 - v, -v)] == [3, -1, -2]

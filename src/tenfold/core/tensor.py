@@ -82,6 +82,10 @@ class Reference:
     def __hash__(self) -> int:
         return id(self._target)
 
+    def __lt__(self, other: Reference) -> bool:
+        """An arbitrary but fixed order, since nests sort the keys of dictionaries."""
+        return id(self._target) < id(other._target) if isinstance(other, Reference) else NotImplemented
+
     def __repr__(self) -> str:
         return f"<Reference wrapping {self._target!r}>"
 

@@ -114,7 +114,7 @@ _COMPARISONS = {
     "gt": _of(logic.Greater),
     "ge": _of(logic.GreaterEqual),
 }
-_METHODS: dict[str, Callable[..., Any]] = {
+METHODS: dict[str, Callable[..., Any]] = {
     **{name: _method(function, False) for name, function in (_ARITHMETIC | _COMPARISONS).items()},
     **{f"r{name}": _method(function, True) for name, function in _ARITHMETIC.items()},
     # `None` is no operand, but it can be compared with.
@@ -127,5 +127,5 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "invert": _invert,
     "getitem": _get_item,
 }
-for _name, _function in _METHODS.items():
+for _name, _function in METHODS.items():
     setattr(TensorLike, f"__{_name}__", _function)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import copy
 import functools
 import types
@@ -97,7 +98,7 @@ class _Staged:
         return "\n\n".join(each.pretty_printed_signature(verbose) for each in self._list_all_concrete_functions())
 
 
-class Function(_Staged):
+class Function(_Staged, abc.ABC):
     """A Python function that runs as a graph. See `function`."""
 
     _instance = None
@@ -186,6 +187,13 @@ class Function(_Staged):
             explaining.keep(instance)
         return Method(self, instance, table[key][1])
 
+    def __getattr__(self, name: str) -> Any:
+        """The public attributes of what is staged, such as a module's variables, are this function's too."""
+        attributes = getattr(vars(self).get("python_function"), "__dict__", {})
+        if name.startswith("_") or name not in attributes:
+            raise AttributeError(f"A staged function has no attribute {name!r}.", name=name, obj=self)
+        return attributes[name]
+
     def __reduce__(self) -> Any:
         """By name, as a plain function is pickled and copied."""
         return self.__qualname__  # type: ignore[attr-defined]
@@ -201,6 +209,7 @@ class Function(_Staged):
         return f"<tf.function {getattr(self, '__qualname__', self.name)}>"
 
 
+@Function.register  # Programs tell what is staged by comparing with the type of a staged function.
 class Method(_Staged):
     """A staged method, bound to an object. Each object has traces of its own."""
 

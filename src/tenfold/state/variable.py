@@ -20,7 +20,7 @@ from tenfold.core.dtypes import DType
 from tenfold.core.shapes import TensorShape
 from tenfold.core.tensor import CPU, EagerTensor, Tensor, TensorLike, value_repr
 from tenfold.graph.graph import current_graph
-from tenfold.ops import assignment, indexing, shaping, variables
+from tenfold.ops import assignment, indexing, operators, shaping, variables
 from tenfold.ops.variables import WRITE_LOCK, Cell, ReadVariable
 from tenfold.state import creators
 from tenfold.state.initialisation import EarlyValue, initialise_in
@@ -125,6 +125,14 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
             initialise_in(graph, self._handle, value)
         if Variable._on_creation is not None:
             Variable._on_creation(self._cell)
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A subclass that has its own `value` is read through that in arithmetic, whatever else converts it."""
+        super().__init_subclass__(**kwargs)
+        if "value" in vars(cls):
+            for name, operator in operators.METHODS.items():
+                if name != "getitem" and getattr(cls, f"__{name}__") is operator:
+                    setattr(cls, f"__{name}__", _on_value(operator))
 
     def _adopt(self, cell: Cell) -> None:
         self._cell = cell
@@ -317,6 +325,10 @@ _REQUEST = {
     for name, parameter in inspect.signature(Variable).parameters.items()
     if parameter.kind is not parameter.VAR_KEYWORD
 }
+
+
+def _on_value(operator: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda variable, *operands: operator(variable.value(), *operands)
 
 
 def _assign_part(handle: Tensor, subscript: Any, sizes: shapes.Shape, val: Any, name: str | None = None) -> Variable:

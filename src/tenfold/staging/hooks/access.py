@@ -15,6 +15,7 @@ import numpy as np
 
 from tenfold.core.context import context
 from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.sharded import Sharded
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import Tensor, TensorLike
 from tenfold.staging.conversion.origins import Origin, is_library_class, origin_of
@@ -211,7 +212,7 @@ def _read_module(journal: Journal, value: Any, seen: set[int]) -> None:
                 if journal.is_guarded(empty := journal.read(Attribute(value, name))):
                     journal.reader.require(empty, "not ({0} and {1}({0}))", _starts_with_state, "the contents of")
             journal.reader.require(value, "len({0}.__dict__) == {1}", journal.original_size(value), "the attributes of")
-    elif _may_hold_state(value) and not isinstance(value, Variable):
+    elif _may_hold_state(value) and not isinstance(value, Variable | Sharded):
         contents = journal.read_contents(value)
         children = list(contents.values() if isinstance(contents, dict) else contents)
     else:
@@ -225,7 +226,7 @@ def _starts_with_state(container: Any) -> bool:
 
 
 def _may_hold_state(value: Any, depth: int = 0) -> bool:
-    if isinstance(value, Module | Variable):
+    if isinstance(value, Module | Variable | Sharded):
         return True
     if not isinstance(value, list | tuple | dict) or depth > 8:
         return False
