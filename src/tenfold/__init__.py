@@ -39,8 +39,9 @@ from tenfold import (
 from tenfold._version import __version__
 from tenfold.compat._alias import install, load_ipython_extension
 from tenfold.compat._namespaces import publish as _publish
-from tenfold.config._devices import device
+from tenfold.config._device_spec import DeviceSpec
 from tenfold.config._environment import get_logger
+from tenfold.config._placement import device
 from tenfold.core.context import executing_eagerly
 from tenfold.core.conversion import convert_to_tensor, get_static_value, is_tensor, register_tensor_conversion_function
 from tenfold.core.dtypes import (
@@ -218,6 +219,7 @@ __all__ = [
     "AggregationMethod",
     "Assert",
     "DType",
+    "DeviceSpec",
     "GradientTape",
     "IndexedSlices",
     "IndexedSlicesSpec",

@@ -1,5 +1,6 @@
 """Assertions about values, shapes and dtypes."""
 
+from tenfold.config._placement import get_log_device_placement, set_log_device_placement
 from tenfold.ops.debugging import assert_ as Assert
 from tenfold.ops.debugging import (
     assert_all_finite,
@@ -60,6 +61,8 @@ __all__ = [
     "check_numerics",
     "disable_traceback_filtering",
     "enable_traceback_filtering",
+    "get_log_device_placement",
     "is_numeric_tensor",
     "is_traceback_filtering_enabled",
+    "set_log_device_placement",
 ]

@@ -3,14 +3,16 @@
 from tenfold.config import experimental, optimizer, threading
 from tenfold.config._devices import (
     LogicalDevice,
+    LogicalDeviceConfiguration,
     PhysicalDevice,
-    get_soft_device_placement,
+    get_logical_device_configuration,
     get_visible_devices,
     list_logical_devices,
     list_physical_devices,
-    set_soft_device_placement,
+    set_logical_device_configuration,
     set_visible_devices,
 )
+from tenfold.config._placement import get_soft_device_placement, set_soft_device_placement
 from tenfold.staging.function import functions_run_eagerly, run_functions_eagerly
 
 experimental_run_functions_eagerly = run_functions_eagerly
@@ -18,17 +20,20 @@ experimental_functions_run_eagerly = functions_run_eagerly
 
 __all__ = [
     "LogicalDevice",
+    "LogicalDeviceConfiguration",
     "PhysicalDevice",
     "experimental",
     "experimental_functions_run_eagerly",
     "experimental_run_functions_eagerly",
     "functions_run_eagerly",
+    "get_logical_device_configuration",
     "get_soft_device_placement",
     "get_visible_devices",
     "list_logical_devices",
     "list_physical_devices",
     "optimizer",
     "run_functions_eagerly",
+    "set_logical_device_configuration",
     "set_soft_device_placement",
     "set_visible_devices",
     "threading",

@@ -1,13 +1,16 @@
-"""The devices that a program can name. There is one: the host's CPU."""
+"""Physical devices, and the logical devices that a program makes of them."""
 
 from __future__ import annotations
 
-import contextlib
-import re
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from tenfold.core import errors
+from tenfold.config import _backend
+from tenfold.core.placement import Device
+
+# JAX starts threads for each.
+MAX_LOGICAL_DEVICES = 1024
 
 
 class PhysicalDevice(NamedTuple):
@@ -24,28 +27,55 @@ class LogicalDevice(NamedTuple):
     device_type: str
 
 
-_PHYSICAL = (PhysicalDevice("/physical_device:CPU:0", "CPU"),)
-_LOGICAL = (LogicalDevice("/device:CPU:0", "CPU"),)
-_PART = re.compile(
-    r"|job:\w+|(?:replica|task):(?:\d+|\*)"
-    r"|(?:device:(?P<any>\w+)|(?P<short>(?i:cpu|gpu|tpu)))(?::(?P<index>\d+|\*))?"
-)
-_settings = {"soft_placement": True}
+class LogicalDeviceConfiguration(NamedTuple):
+    """One of the logical devices on a physical one. `memory_limit` is in MiB, and the rest are only hints."""
+
+    memory_limit: float | None = None
+    experimental_priority: int | None = None
+    experimental_device_ordinal: int | None = None
+
+
+@dataclasses.dataclass
+class _Settings:
+    hidden: set[PhysicalDevice] = dataclasses.field(default_factory=set)
+    divided: dict[PhysicalDevice, list[LogicalDeviceConfiguration]] = dataclasses.field(default_factory=dict)
+    growth: dict[PhysicalDevice, bool] = dataclasses.field(default_factory=dict)
+
+
+_CPU = PhysicalDevice("/physical_device:CPU:0", "CPU")
+_settings = _Settings()
+
+
+def _gpus() -> dict[PhysicalDevice, _backend.Gpu]:
+    return {PhysicalDevice(f"/physical_device:GPU:{n}", "GPU"): gpu for n, gpu in enumerate(_backend.gpus())}
 
 
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
     """The hardware that tenfold can use, or only that of one type, such as `"GPU"`."""
-    return [each for each in _PHYSICAL if device_type in (None, each.device_type)]
-
-
-def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
-    """The places in which ops can run, or only those of one type."""
-    return [each for each in _LOGICAL if device_type in (None, each.device_type)]
+    return [each for each in (_CPU, *_gpus()) if device_type in (None, each.device_type)]
 
 
 def get_visible_devices(device_type: str | None = None) -> list[PhysicalDevice]:
     """The physical devices that are in use."""
-    return list_physical_devices(device_type)
+    return [each for each in list_physical_devices(device_type) if each not in _settings.hidden]
+
+
+def devices_of(kind: str) -> list[Device]:
+    """The logical devices of one type. Each logical CPU has a JAX device, and those of one GPU share that."""
+    shares = [len(_settings.divided.get(each, [None])) for each in get_visible_devices(kind)]
+    ordinals = range(shares[0]) if kind == "CPU" else [n for n, count in enumerate(shares) for _ in range(count)]
+    preferred = kind == preferred_kind()
+    return [Device(kind, number, ordinal, preferred and not number) for number, ordinal in enumerate(ordinals)]
+
+
+def preferred_kind() -> str:
+    return "GPU" if get_visible_devices("GPU") else "CPU"
+
+
+def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
+    """The places in which ops can run, or only those of one type."""
+    kinds = [kind for kind in ("CPU", "GPU") if device_type in (None, kind)]
+    return [LogicalDevice(f"/device:{kind}:{each.number}", kind) for kind in kinds for each in devices_of(kind)]
 
 
 def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], device_type: str | None = None) -> None:
@@ -57,47 +87,68 @@ def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], devi
             raise ValueError(f"{each} is not a device of type {device_type!r}.")
     if device_type in (None, "CPU") and not chosen:
         raise ValueError('The CPU cannot be hidden. To hide only GPUs, write `set_visible_devices([], "GPU")`.')
+    if device_type in (None, "GPU") and (gpus := list(_gpus())):
+        _settings.hidden = set(gpus) - set(chosen)
+        _backend.show_gpus([number for number, each in enumerate(gpus) if each in chosen])
+
+
+def set_logical_device_configuration(
+    device: PhysicalDevice, logical_devices: Sequence[LogicalDeviceConfiguration]
+) -> None:
+    """Divide `device` into one logical device for each configuration. Call this before anything is compiled."""
+    _check_known(device)
+    parts = list(logical_devices)
+    if not 0 < len(parts) <= MAX_LOGICAL_DEVICES or not all(isinstance(x, LogicalDeviceConfiguration) for x in parts):
+        raise ValueError(
+            f"`logical_devices` must be a list of 1 to {MAX_LOGICAL_DEVICES} `tf.config.LogicalDeviceConfiguration`s."
+        )
+    limits = [part.memory_limit for part in parts if part.memory_limit is not None]
+    if device == _CPU:
+        if limits:
+            raise ValueError("A logical CPU cannot have a `memory_limit`. Write `LogicalDeviceConfiguration()`.")
+        _backend.ask_for_cpus(len(parts))
+    elif len(limits) < len(parts):
+        raise ValueError("Each logical GPU needs a `memory_limit`, in MiB.")
+    elif memory := _gpus()[device].memory:
+        _backend.limit_memory(sum(limits) * 2**20 / memory)
+    _settings.divided[device] = parts
+
+
+def get_logical_device_configuration(device: PhysicalDevice) -> list[LogicalDeviceConfiguration] | None:
+    """How `device` has been divided, or `None` if it has not."""
+    _check_known(device)
+    return list(_settings.divided.get(device, ())) or None
 
 
 def get_device_details(device: PhysicalDevice) -> dict[str, Any]:
     """What is known of a device beyond its name. For a CPU that is nothing."""
     _check_known(device)
-    return {}
+    if device == _CPU:
+        return {}
+    gpu = _gpus()[device]
+    capability = tuple(int(part) for part in gpu.compute_capability.split(".") if part.isdigit())
+    return {"device_name": gpu.model} | ({"compute_capability": capability} if capability else {})
 
 
 def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
-    """Have a GPU's memory taken as it is needed. A CPU has no such setting."""
+    """Have the memory of GPUs taken as it is needed. Call this before anything is compiled."""
+    _check_gpu(device)
+    _settings.growth[device] = bool(enable)
+    _backend.take_memory_as_needed(any(_settings.growth.values()))
+
+
+def get_memory_growth(device: PhysicalDevice) -> bool | None:
+    """What `set_memory_growth` was last told for a GPU."""
+    _check_gpu(device)
+    return _settings.growth.get(device)
+
+
+def _check_gpu(device: Any) -> None:
     _check_known(device)
-    raise ValueError(f"Memory growth is a setting of GPUs, but got {device}.")
+    if device == _CPU:
+        raise ValueError(f"Memory growth is a setting of GPUs, but got {device}.")
 
 
 def _check_known(device: Any) -> None:
-    if device not in _PHYSICAL:
+    if device not in list_physical_devices():
         raise ValueError(f"{device!r} is not one of `tf.config.list_physical_devices()`.")
-
-
-def get_soft_device_placement() -> bool:
-    """Whether what is placed on a device that does not exist runs on the CPU."""
-    return _settings["soft_placement"]
-
-
-def set_soft_device_placement(enabled: bool) -> None:
-    """Choose between running on the CPU, and an error, when `tf.device` names a device that does not exist."""
-    _settings["soft_placement"] = bool(enabled)
-
-
-def device(device_name: str | LogicalDevice | None) -> contextlib.AbstractContextManager[None]:
-    """A scope whose ops run on the named device or, if there is no such device, on the CPU."""
-    name = device_name.name if isinstance(device_name, LogicalDevice) else device_name
-    if name is not None and not isinstance(name, str):
-        raise ValueError(f"`tf.device` needs a name such as '/CPU:0', but got {device_name!r}.")
-    for part in (name or "").split("/"):
-        match = _PART.fullmatch(part)
-        if match is None:
-            raise ValueError(
-                f"{name!r} is not the name of a device: {part!r} should be like 'CPU:0' or 'device:GPU:1'."
-            )
-        kind = (match["any"] or match["short"] or "CPU").upper()
-        if (kind != "CPU" or match["index"] not in (None, "0", "*")) and not get_soft_device_placement():
-            raise errors.invalid(f"There is no device {name!r}, and soft placement is off. The only one is '/CPU:0'.")
-    return contextlib.nullcontext()

@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 _settings: dict[str, Any] = {"determinism": False, "tensor_float_32": True, "jit": "", "inter": 0, "intra": 0}
+_optimizer_options: dict[str, Any] = {"disable_model_pruning": False, "disable_meta_optimizer": False}
+_OPTIMIZER_OPTIONS = frozenset(
+    "arithmetic_optimization auto_mixed_precision auto_parallel constant_folding debug_stripper "  # noqa: SIM905
+    "dependency_optimization disable_meta_optimizer disable_model_pruning function_optimization "
+    "implementation_selector layout_optimizer loop_optimization min_graph_nodes pin_to_host_optimization remapping "
+    "scoped_allocator_optimization shape_optimization".split()
+)
 
 
 def enable_op_determinism() -> None:
@@ -34,6 +42,28 @@ def set_jit(enabled: bool | str) -> None:
 def get_jit() -> str:
     """`"autoclustering"` after `set_jit(True)`, and otherwise an empty string."""
     return _settings["jit"]
+
+
+def set_experimental_options(options: Mapping[str, Any]) -> None:
+    """Note settings of TensorFlow's graph optimiser. They change no result there, and nothing here."""
+    if options.get("auto_mixed_precision"):
+        raise NotImplementedError("Graphs are not rewritten to half precision. Use `keras.mixed_precision`.")
+    _optimizer_options.update({name: value for name, value in options.items() if name in _OPTIMIZER_OPTIONS})
+
+
+def get_experimental_options() -> dict[str, Any]:
+    """The options that have been set."""
+    return {name: value for name, value in _optimizer_options.items() if value is not None}
+
+
+def set_synchronous_execution(enable: bool | None) -> None:
+    """Allow or forbid an op to return before it has finished. None does."""
+    _settings["synchronous"] = enable is None or bool(enable)
+
+
+def get_synchronous_execution() -> bool:
+    """What `set_synchronous_execution` was last told."""
+    return _settings.get("synchronous", True)
 
 
 def set_inter_op_parallelism_threads(num_threads: int) -> None:

@@ -1,27 +1,42 @@
 """More settings, and older names of those in `tf.config`."""
 
+from tenfold.config._devices import LogicalDeviceConfiguration as VirtualDeviceConfiguration
 from tenfold.config._devices import (
     get_device_details,
+    get_memory_growth,
     get_visible_devices,
     list_logical_devices,
     list_physical_devices,
     set_memory_growth,
     set_visible_devices,
 )
+from tenfold.config._devices import get_logical_device_configuration as get_virtual_device_configuration
+from tenfold.config._devices import set_logical_device_configuration as set_virtual_device_configuration
 from tenfold.config._hints import (
     enable_op_determinism,
     enable_tensor_float_32_execution,
+    get_synchronous_execution,
+    set_synchronous_execution,
     tensor_float_32_execution_enabled,
 )
+from tenfold.config._placement import get_memory_info, get_memory_usage
 
 __all__ = [
+    "VirtualDeviceConfiguration",
     "enable_op_determinism",
     "enable_tensor_float_32_execution",
     "get_device_details",
+    "get_memory_growth",
+    "get_memory_info",
+    "get_memory_usage",
+    "get_synchronous_execution",
+    "get_virtual_device_configuration",
     "get_visible_devices",
     "list_logical_devices",
     "list_physical_devices",
     "set_memory_growth",
+    "set_synchronous_execution",
+    "set_virtual_device_configuration",
     "set_visible_devices",
     "tensor_float_32_execution_enabled",
 ]

@@ -33,6 +33,10 @@ class _Context(threading.local):
     recorders: tuple[Recorder, ...] = ()
     # What the trace reads and writes in Python objects: a `staging.journal.journal.Journal`.
     journal: Any = None
+    # Where new nodes are placed, and compiled programs run: a `core.placement.Device`.
+    device: Any = None
+    # The thread's place in a distribution strategy, unless that is the default: a `distribute._place.Place`.
+    place: Any = None
 
 
 context = _Context()

@@ -1,7 +1,19 @@
 """Distribution strategies."""
 
 from tenfold.distribute import experimental
+from tenfold.distribute._input import DistributedDataset, DistributedIterator
+from tenfold.distribute._local import MirroredStrategy, OneDeviceStrategy
+from tenfold.distribute._options import (
+    CrossDeviceOps,
+    HierarchicalCopyAllReduce,
+    InputOptions,
+    InputReplicationMode,
+    NcclAllReduce,
+    ReductionToOneDevice,
+    RunOptions,
+)
 from tenfold.distribute._partitioners import sharding_creator
+from tenfold.distribute._replicated import experimental_set_strategy
 from tenfold.distribute._strategy import (
     ReplicaContext,
     Strategy,
@@ -12,8 +24,6 @@ from tenfold.distribute._strategy import (
     in_cross_replica_context,
 )
 from tenfold.distribute._values import (
-    DistributedDataset,
-    DistributedIterator,
     DistributedValues,
     InputContext,
     ReduceOp,
@@ -21,16 +31,26 @@ from tenfold.distribute._values import (
 from tenfold.state.sharded_variable import ShardedVariable
 
 __all__ = [
+    "CrossDeviceOps",
     "DistributedDataset",
     "DistributedIterator",
     "DistributedValues",
+    "HierarchicalCopyAllReduce",
     "InputContext",
+    "InputOptions",
+    "InputReplicationMode",
+    "MirroredStrategy",
+    "NcclAllReduce",
+    "OneDeviceStrategy",
     "ReduceOp",
+    "ReductionToOneDevice",
     "ReplicaContext",
+    "RunOptions",
     "ShardedVariable",
     "Strategy",
     "StrategyExtended",
     "experimental",
+    "experimental_set_strategy",
     "get_replica_context",
     "get_strategy",
     "has_strategy",

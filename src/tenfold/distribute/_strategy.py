@@ -1,4 +1,4 @@
-"""The default strategy, which has one replica, and each thread's place in a strategy.
+"""The default strategy, which has one replica.
 
 A strategy with more replicas overrides the methods of these three classes.
 """
@@ -6,13 +6,14 @@ A strategy with more replicas overrides the methods of these three classes.
 from __future__ import annotations
 
 import contextlib
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tenfold.core import dtypes, nest
+from tenfold.core.context import context
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import Tensor
+from tenfold.distribute._place import Place, entered
 from tenfold.distribute._values import InputContext, ReduceOp, ValueContext, as_reduce_op
 from tenfold.ops import identity, reduction
 from tenfold.staging.hooks.calls import traced
@@ -23,21 +24,20 @@ Keywords = Mapping[str, Any] | None
 class Strategy:
     """A way to spread a computation over replicas. `get_strategy()` gives the one in force."""
 
-    cluster_resolver = None
+    cluster_resolver: Any = None
 
     def __init__(self, extended: StrategyExtended) -> None:
         self.extended = extended
+        extended._strategy = self
 
     @property
     def num_replicas_in_sync(self) -> int:
         """The number of replicas whose gradients are combined."""
         return len(self.extended.worker_devices)
 
-    @contextlib.contextmanager
-    def scope(self) -> Iterator[Strategy]:
+    def scope(self) -> contextlib.AbstractContextManager[Any]:
         """A scope in which this strategy is in force. That of the default strategy changes nothing."""
-        with contextlib.nullcontext() if self is _DEFAULT else _placed(self, None):
-            yield self
+        return contextlib.nullcontext(self) if self is _DEFAULT else entered(Place(self))
 
     def run(
         self, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Keywords = None, options: Any = None
@@ -45,8 +45,7 @@ class Strategy:
         """Call `fn` on each replica. `options` holds only hints."""
         if not isinstance(args, list | tuple):
             raise ValueError(f"`args` must be a list or a tuple, but got {type(args).__name__}. Write `args=(x,)`.")
-        with _placed(self, ReplicaContext(self, 0)):
-            return traced(fn)(*args, **(kwargs or {}))
+        return self.extended.call_for_each_replica(fn, args, kwargs)
 
     def reduce(self, reduce_op: ReduceOp | str, value: Any, axis: int | None) -> Any:
         """Combine `value` across the replicas, and along `axis` too unless that is `None`."""
@@ -85,6 +84,24 @@ class StrategyExtended:
 
     worker_devices: tuple[str, ...] = ("/device:CPU:0",)
     parameter_devices = worker_devices
+    # False on a worker that leaves these to the chief.
+    should_checkpoint = should_save_summary = True
+    _strategy: Any
+
+    def call_for_each_replica(self, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Keywords = None) -> Any:
+        """As `Strategy.run`."""
+        with entered(None if self._strategy is _DEFAULT else Place(self._strategy, ReplicaContext(self._strategy, 0))):
+            return traced(fn)(*args, **(kwargs or {}))
+
+    def read_var(self, v: Any) -> Tensor:
+        """The value of `v` across the replicas."""
+        return convert_to_tensor(v)
+
+    def _has_copies(self, v: Any) -> bool:
+        return False
+
+    def _in_multi_worker_mode(self) -> bool:
+        return False
 
     def colocate_vars_with(self, colocate_with_variable: Any) -> contextlib.AbstractContextManager[None]:
         """A scope whose new variables live where the given one does."""
@@ -138,7 +155,7 @@ class ReplicaContext:
         """Wait for the other replicas, and call `merge_fn(strategy, *args, **kwargs)` once for them all."""
         if get_replica_context() is None:
             raise RuntimeError("`merge_call` is for a replica, but this code runs across replicas already.")
-        with _placed(self.strategy, None):
+        with entered(Place(self.strategy)):
             return traced(merge_fn)(self.strategy, *args, **(kwargs or {}))
 
     def all_reduce(self, reduce_op: ReduceOp | str, value: Any, options: Any = None) -> Any:
@@ -152,42 +169,24 @@ class ReplicaContext:
 
 
 _DEFAULT = _DefaultStrategy(StrategyExtended())
-
-
-class _Place(threading.local):
-    strategy: Strategy = _DEFAULT
-    # `None` across replicas.
-    replica: ReplicaContext | None = ReplicaContext(_DEFAULT, 0)
-
-
-_place = _Place()
-
-
-@contextlib.contextmanager
-def _placed(strategy: Strategy, replica: ReplicaContext | None) -> Iterator[None]:
-    before = _place.strategy, _place.replica
-    try:
-        _place.strategy, _place.replica = strategy, replica
-        yield
-    finally:
-        _place.strategy, _place.replica = before
+_DEFAULT_PLACE = Place(_DEFAULT, ReplicaContext(_DEFAULT, 0))
 
 
 def get_strategy() -> Strategy:
     """The strategy in whose scope this thread is, or the default one."""
-    return _place.strategy
+    return (context.place or _DEFAULT_PLACE).strategy
 
 
 def has_strategy() -> bool:
     """Whether a strategy other than the default one is in force."""
-    return _place.strategy is not _DEFAULT
+    return get_strategy() is not _DEFAULT
 
 
 def get_replica_context() -> ReplicaContext | None:
     """The replica that this code runs on, or `None` if it runs across replicas."""
-    return _place.replica
+    return (context.place or _DEFAULT_PLACE).replica
 
 
 def in_cross_replica_context() -> bool:
     """Whether this code runs once for all replicas, as in a strategy's scope or in a `merge_call`."""
-    return _place.replica is None
+    return get_replica_context() is None

@@ -16,7 +16,7 @@ def extract(name: str, inputs: Sequence[SymbolicTensor], nodes: Iterable[Node], 
     copies = dict(zip(map(id, inputs), graph.inputs, strict=True))
     for node in nodes:
         attrs = {**node.attrs, "graphs": tuple(map(copy_graph, node.subgraphs))} if node.subgraphs else node.attrs
-        copy = Node(node.op, [copies[id(tensor)] for tensor in node.inputs], attrs, node.source)
+        copy = Node(node.op, [copies[id(tensor)] for tensor in node.inputs], attrs, node.source, node.device)
         for output in node.outputs:
             copies[id(output)] = twin = SymbolicTensor(graph, copy, output.operand)
             if output.declared:
@@ -53,7 +53,8 @@ def fingerprint(graph: Graph) -> Hashable:
         else:
             attrs = tuple({**node.attrs, "graphs": tuple(map(fingerprint, node.subgraphs))}.items())
         results = tuple((output.dtype, output.dims) for output in node.outputs)
-        parts.append((node.op, tuple(numbers[id(tensor)] for tensor in node.inputs), attrs, results, node.source))
+        inputs = tuple(numbers[id(tensor)] for tensor in node.inputs)
+        parts.append((node.op, inputs, attrs, results, node.source, node.device))
         numbers.update({id(output): len(numbers) + order for order, output in enumerate(node.outputs)})
     return (*parts, tuple(numbers[id(output)] for output in graph.outputs))
 

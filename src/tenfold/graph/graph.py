@@ -10,6 +10,7 @@ from tenfold.core import errors
 from tenfold.core.context import Recorder, context, switched
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Effect, Op
+from tenfold.core.placement import Device
 from tenfold.core.shapes import Shape
 from tenfold.core.source import SourceLine, user_line
 from tenfold.core.tensor import EagerTensor, Operand, Tensor
@@ -36,15 +37,21 @@ class Const(Op, name="Const"):
 class Node:
     """One application of an op, with the user's line that caused it."""
 
-    __slots__ = ("attrs", "inputs", "op", "outputs", "source")
+    __slots__ = ("attrs", "device", "inputs", "op", "outputs", "source")
 
     def __init__(
-        self, op: type[Op], inputs: list[SymbolicTensor], attrs: dict[str, Any], source: SourceLine | None
+        self,
+        op: type[Op],
+        inputs: list[SymbolicTensor],
+        attrs: dict[str, Any],
+        source: SourceLine | None,
+        device: Device | None = None,
     ) -> None:
         self.op = op
         self.inputs = inputs
         self.attrs = attrs
         self.source = source
+        self.device = device
         self.outputs: list[SymbolicTensor] = []
 
     @property
@@ -99,6 +106,8 @@ class Graph:
         self._captures: dict[int, SymbolicTensor] = {}
         # While nodes are copied from another graph, they keep the line that they had there.
         self.source: SourceLine | None = parent.source if parent else None
+        # A scope that was open before the trace began places this call, and not the nodes, which serve other calls.
+        self._outer_device: Device | None = parent._outer_device if parent else context.device
         # The storage of the variables made during this trace, nested graphs included.
         self.created: list[Any] = parent.created if parent else []
 
@@ -159,7 +168,8 @@ class Graph:
 
     def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]:
         """Append a node, and give the very list of its outputs. Go through `apply`, which also tells the tapes."""
-        node = Node(op, [self.local(tensor) for tensor in inputs], attrs, self.source or user_line())
+        device = None if context.device is self._outer_device else context.device
+        node = Node(op, [self.local(tensor) for tensor in inputs], attrs, self.source or user_line(), device)
         try:
             results = infer(op, [tensor.operand for tensor in node.inputs], attrs)
         except errors.OpError as error:

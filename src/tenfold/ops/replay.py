@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 
 from tenfold.core import shapes
+from tenfold.core.context import context
 from tenfold.core.conversion import from_array
 from tenfold.core.dispatch import apply_many
 from tenfold.core.tensor import Operand, Tensor
@@ -29,11 +30,12 @@ def replay_node(node: Node, inputs: Sequence[Tensor]) -> list[Tensor]:
     target = current_graph()
     if target is None:
         return _apply_again(node, inputs)
-    before, target.source = target.source, node.source
+    before = target.source, context.device
+    target.source, context.device = node.source, node.device or context.device
     try:
         results = _apply_again(node, inputs)
     finally:
-        target.source = before
+        target.source, context.device = before
     for old, new in zip(node.outputs, results, strict=True):
         # What `set_shape` declared cannot be inferred.
         if old.declared and isinstance(new, SymbolicTensor) and shapes.compatible(old.dims, new.dims):

@@ -14,6 +14,7 @@ import numpy as np
 from tenfold.graph.graph import Graph
 from tenfold.ops.loop import Loop
 from tenfold.ops.variables import WRITE_LOCK, Cell
+from tenfold.runtime.devices import on_present_device
 from tenfold.runtime.interpreter import Runner
 from tenfold.runtime.lowering import Check, Lowering, NeedsMoreDetails, Slot
 
@@ -83,7 +84,7 @@ class Executable:
             return self._fallback(arguments)  # one variable under two handles
         plain = [arguments[position] for position in self._plain]
         arguments.clear()
-        with jax.enable_x64(True):
+        with jax.enable_x64(True), on_present_device(self._graph.name):
             results = self._run_on_variables(cells, plain) if cells else self._compiled(*plain)
         if self._checks:
             *results, code, details = results

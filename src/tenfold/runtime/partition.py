@@ -44,8 +44,12 @@ def can_hold(tensor: SymbolicTensor) -> bool:
     return tensor.dtype in dtypes.COMPILABLE and is_static(tensor.dims)
 
 
+def _is_elsewhere(node: Node) -> bool:
+    return node.device is not None and not node.device.is_default
+
+
 def can_compile(node: Node) -> bool:
-    return all(_is_static(each) and not _is_host_op(each) for each in node.walk())
+    return all(_is_static(each) and not _is_host_op(each) and not _is_elsewhere(each) for each in node.walk())
 
 
 def _stays_on_host(node: Node) -> bool:
@@ -56,7 +60,7 @@ def _stays_on_host(node: Node) -> bool:
     return (
         not open_inputs
         or any(tensor.node is None for tensor in open_inputs)
-        or any(each.op is Loop or _is_host_op(each) for each in node.walk())
+        or any(each.op is Loop or _is_host_op(each) or _is_elsewhere(each) for each in node.walk())
     )
 
 
@@ -71,13 +75,14 @@ def split(graph: Graph) -> Graph:
     needed_later = set(map(id, graph.outputs))
     nodes: list[Node] = []
     for on_host, run in reversed(runs):
-        new = run if on_host else [_segment(run, needed_later, order)]
+        new = run if on_host else [segment(run, needed_later, order)]
         needed_later.update(id(tensor) for node in new for tensor in node.inputs)
         nodes += reversed(new)
     return extract(graph.name, graph.inputs, [*constants, *reversed(nodes)], graph.outputs)
 
 
-def _segment(run: Sequence[Node], needed_later: set[int], order: dict[int, int]) -> Node:
+def segment(run: Sequence[Node], needed_later: set[int], order: dict[int, int]) -> Node:
+    """One node in place of `run`, which gives those of its results that are needed later."""
     # Constants and shape arithmetic are repeated inside, where they can fold.
     inside = {id(node): node for node in run}
     inputs: dict[int, SymbolicTensor] = {}
@@ -93,9 +98,9 @@ def _segment(run: Sequence[Node], needed_later: set[int], order: dict[int, int])
     outputs = [output for node in run for output in node.outputs if id(output) in needed_later]
     nodes = sorted(inside.values(), key=lambda node: order[id(node)])
     graph = extract("segment", list(inputs.values()), nodes, outputs)
-    segment = Node(Segment, list(inputs.values()), {"graphs": (graph,)}, None)
-    segment.outputs = outputs
-    return segment
+    whole = Node(Segment, list(inputs.values()), {"graphs": (graph,)}, None)
+    whole.outputs = outputs
+    return whole
 
 
 def _follows_from_shapes(node: Node, depth: int) -> bool:

@@ -54,7 +54,7 @@ def _fold_and_share(graph: Graph) -> None:
             same = node.inputs
         else:
             same = seen.setdefault(
-                (node.op, *map(id, node.inputs), *map(_attribute_key, node.attrs.items())), node.outputs
+                (node.op, node.device, *map(id, node.inputs), *map(_attribute_key, node.attrs.items())), node.outputs
             )
         # What `set_shape` declared of a result would be lost with it.
         if same is node.outputs or any(a.dims != b.dims for a, b in zip(node.outputs, same, strict=False)):

@@ -17,7 +17,7 @@ from tenfold.graph.graph import Const, Graph, Node
 from tenfold.ops.branch import Branch
 from tenfold.ops.loop import Loop, Uneven
 from tenfold.ops.replay import retrace
-from tenfold.runtime import costs, partition
+from tenfold.runtime import costs, lanes, partition
 from tenfold.runtime.interpreter import Interpreter, Runner
 from tenfold.runtime.passes import simplified
 
@@ -112,6 +112,8 @@ class Program:
         except errors.OpError:
             # These shapes do not suit some node. The interpreter raises if, and when, the program gets there.
             return self._general
+        if lanes.are_needed(graph):
+            return lanes.unless_aliased(graph, Interpreter(lanes.split(graph), self._runner_for), self._general)
         if not is_compilable(graph):
             graph = partition.split(graph)
             self._host_nodes = [node for node in graph.nodes if node.op not in (Const, partition.Segment)]
@@ -130,7 +132,8 @@ class Program:
         if node.op is Branch:
             sides = [self._part(graph) for graph in node.subgraphs]
             return lambda arguments: sides[_selector(arguments.pop(0))](arguments)
-        return self._part(node.subgraphs[0], compile_at_once=self._compile_at_once, proven=True)
+        piece = functools.partial(self._part, compile_at_once=self._compile_at_once, proven=True)
+        return lanes.RoundRunner(node, piece) if node.op is lanes.Round else piece(node.subgraphs[0])
 
     def _part(self, graph: Graph, **options: bool) -> Program:
         part = Program(graph, **options)

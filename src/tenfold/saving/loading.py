@@ -42,7 +42,7 @@ def load(reader: CheckpointReader, matches: Sequence[tuple[Any, Any]]) -> None:
             target._restore_from_tensors(stored)
         undo.pop_all()
     for variable, key, array in variables:
-        variable.assign(_tensor(reader.read(key) if array is None else array))
+        variable._restore_from_tensors({"VARIABLE_VALUE": _tensor(reader.read(key) if array is None else array)})
 
 
 def _tensor(array: Array) -> EagerTensor:

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from tenfold.core import shapes
+from tenfold.core.context import context
 from tenfold.core.shapes import Shape
 from tenfold.staging.journal.reading import History
 from tenfold.staging.signature import Flattened, covers, identifying_parts, number_key
@@ -79,6 +80,11 @@ class Family:
         return variant
 
 
+def family_key(call: Flattened) -> Hashable:
+    """Each place in a strategy has traces of its own, since it has its own copies of variables."""
+    return call.key if context.place is None else (call.key, context.place)
+
+
 class TraceCache:
     """It holds a bounded number of traces, and forgets those for an argument once that is dead."""
 
@@ -87,11 +93,12 @@ class TraceCache:
         self._order: list[weakref.ref[Trace]] = []
 
     def family_for(self, call: Flattened) -> Family:
-        if call.key not in self.families:
+        key = family_key(call)
+        if key not in self.families:
             if len(self.families) >= 4 * MAX_TRACES:
                 self.families.pop(next(iter(self.families)), None)
-            self.families[call.key] = Family([self._watch(call.objects[i], call.key) for i in call.watched])
-        return self.families[call.key]
+            self.families[key] = Family([self._watch(call.objects[i], key) for i in call.watched])
+        return self.families[key]
 
     def _watch(self, value: Any, key: Hashable) -> Any:
         """Something that keeps the identity of `value` meaningful for as long as the key is in use."""

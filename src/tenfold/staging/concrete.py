@@ -39,7 +39,7 @@ class ConcreteFunction:
             except StagingError as error:
                 raise error.__cause__ or error from None
             if not trace.builds:
-                self._trace, self._inputs = trace, inputs
+                self._trace, self._inputs, self._place = trace, inputs, context.place
                 return trace, inputs, exports
             trace.settle(exports)
         raise ValueError(
@@ -116,7 +116,7 @@ class ConcreteFunction:
                 return staged(*request.args, **request.kwargs)
             trace = self._trace
             found = trace.try_guards(request.flat.objects)
-            if type(found) is not tuple or not trace.reusable:
+            if type(found) is not tuple or not trace.reusable or context.place != self._place:
                 trace = self._current()[0]
                 found = trace.inputs_for(request.flat.objects)
             return trace.run(request.flat.tensors + found[0], found[1])

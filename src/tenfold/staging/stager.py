@@ -14,7 +14,7 @@ from tenfold.core.shapes import Shape, is_static, show
 from tenfold.core.specs import TensorSpec
 from tenfold.graph.graph import Graph
 from tenfold.staging import explaining
-from tenfold.staging.cache import Family, TraceCache, Variant
+from tenfold.staging.cache import Family, TraceCache, Variant, family_key
 from tenfold.staging.failure import StagingError, fall_back
 from tenfold.staging.journal.guards import Path
 from tenfold.staging.journal.journal import Journal, journalling
@@ -81,7 +81,7 @@ class Stager:
 
     def call(self, function: Function, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         flat = Flattened(args, kwargs, instance)
-        family = self.cache.families.get(flat.key)
+        family = self.cache.families.get(family_key(flat))
         if family is not None:
             sizes = function.declared_shapes or tuple([tensor.array.shape for tensor in flat.tensors])
             variant = family.variants.get((sizes, family.numbers_of(flat) if flat.numbers else ()))

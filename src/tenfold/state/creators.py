@@ -22,6 +22,11 @@ def active_creators() -> tuple[Creator, ...]:
     return _stack.creators
 
 
+def set_creators(creators: tuple[Creator, ...]) -> None:
+    """Replace the whole stack, until it is set again."""
+    _stack.creators = creators
+
+
 @contextlib.contextmanager
 def using_creators(creators: tuple[Creator, ...]) -> Iterator[None]:
     """Replace the whole stack, for code that runs later or elsewhere on behalf of whoever had `creators`."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Self
 
 from tenfold.core import dtypes, nest
-from tenfold.core.context import switched
+from tenfold.core.context import context, switched
 from tenfold.core.conversion import convert_to_tensor, static_attribute
 from tenfold.core.dispatch import apply
 from tenfold.core.tensor import Tensor
@@ -137,6 +137,16 @@ class Generator(AutoTrackable):
         return self._state_var[-1]
 
     def _source(self, kind: Hashable, extent: Callable[[], Tensor], blocks: int) -> Tensor:
+        stream = self._advance(extent, blocks)
+        place = context.place
+        if place is None or place.replica is None or not place.strategy.extended._has_copies(self._state_var):
+            return stream
+        # Every replica has the same state, so each hashes the key with its own number.
+        counter = casting.cast(stacking.stack([place.replica.replica_id_in_sync_group, 0]), dtypes.int64)
+        key = draw(RandomBits, lambda *_: stacking.concat([counter, stream[2:]], 0), [1], dtypes.int64)
+        return stacking.concat([stream[:2], key], 0)
+
+    def _advance(self, extent: Callable[[], Tensor], blocks: int) -> Tensor:
         require_philox(self._alg)
         with WRITE_LOCK:
             stream = convert_to_tensor(self._state_var)
@@ -146,7 +156,7 @@ class Generator(AutoTrackable):
     def skip(self, delta: Any) -> Tensor:
         """Move on as a draw of `delta` numbers would, and return the state from before."""
         steps = casting.cast(_as_int64(delta), dtypes.uint64)
-        return self._source(None, lambda: shaping.reshape(steps, []), BLOCKS_PER_ELEMENT)
+        return self._advance(lambda: shaping.reshape(steps, []), BLOCKS_PER_ELEMENT)
 
     def normal(
         self, shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = dtypes.float32, name: str | None = None

@@ -113,6 +113,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         self._aggregation = VariableAggregation(aggregation or 0)
         if trainable is None:
             trainable = self._synchronization is not VariableSynchronization.ON_READ
+        if context.device is not None:
+            self.device = context.device.name
         graph = current_graph()
         with switched(graph):
             value = convert_to_tensor(initial_value() if callable(initial_value) else initial_value, dtype)

@@ -100,5 +100,6 @@ _disguise(tf.Tensor, "framework.tensor", "Tensor")
 _disguise(tf.SparseTensor, "framework.sparse_tensor", "SparseTensor")
 _disguise(tf.RaggedTensor, "ops.ragged.ragged_tensor", "RaggedTensor")
 _disguise(tf.data.Dataset, "data.ops.dataset_ops", "DatasetV2")
+_disguise(tf.distribute.DistributedDataset, "distribute.input_lib", "DistributedDataset")
 tf.data.Dataset._batch_size = property(internals.batch_size_of)  # type: ignore[attr-defined]
 Function._decorate = decorate  # type: ignore[attr-defined]

@@ -1,5 +1,14 @@
 """Parts of `tf.distribute` that TensorFlow calls experimental."""
 
+from tenfold.distribute._local import CentralStorageStrategy
+from tenfold.distribute._options import CommunicationImplementation, CommunicationOptions
+from tenfold.distribute._values import ValueContext
 from tenfold.distribute.experimental import partitioners
 
-__all__ = ["partitioners"]
+__all__ = [
+    "CentralStorageStrategy",
+    "CommunicationImplementation",
+    "CommunicationOptions",
+    "ValueContext",
+    "partitioners",
+]

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from tenfold.core import dtypes, errors, shapes
+from tenfold.core.context import context
 from tenfold.core.conversion import convert_to_tensor, get_static_value
 from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
@@ -75,7 +76,7 @@ def l2_loss(t: Any, name: str | None = None) -> Tensor:
 
 def _replica_count() -> int:
     """The number of replicas whose gradients are summed in a training step."""
-    return 1
+    return 1 if context.place is None else context.place.strategy.num_replicas_in_sync
 
 
 def _weighted(losses: Tensor, sample_weight: Any) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Any
 from tenfold.core import nest
 from tenfold.core.context import context
 from tenfold.core.shapes import TensorShape
-from tenfold.core.specs import CompositeTensor, TypeSpec
+from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Attribute, Contents, own_attribute
 
 
@@ -78,8 +78,10 @@ def _slot_names(kind: type) -> Sequence[str]:
 def layout_of_spec(spec: TypeSpec) -> tuple[Layout, Sequence[Any]]:
     """The layout of the composite tensors that `spec` describes, and the specs of their parts."""
     parts = nest.flatten(spec, expand_composites=True)
-    # The spec's own shapes are left out, since its parts carry them.
+    # The spec's own shapes are left out, since its parts carry them. So are those of a spec that only lists parts.
     static = [field for field in spec._serialize() if not isinstance(field, TensorShape)]
+    if static and isinstance(static[0], TypeSpec) and spec._component_specs == tuple(static):
+        static = [(type(each), *layout_of_spec(each)[0].keys) for each in static if not isinstance(each, TensorSpec)]
     keys = [len(parts), *(field if isinstance(field, Hashable) else repr(field) for field in static)]
     return Layout(type(spec), keys, lambda tensors: nest.pack_sequence_as(spec, tensors, expand_composites=True)), parts
 

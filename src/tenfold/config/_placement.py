@@ -1,0 +1,90 @@
+"""`tf.device`: from a name to a logical device."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tenfold.config import _backend
+from tenfold.config._device_spec import DeviceSpec
+from tenfold.config._devices import LogicalDevice, devices_of, list_logical_devices, preferred_kind
+from tenfold.core import errors
+from tenfold.core.context import context
+from tenfold.core.placement import Device
+from tenfold.runtime import devices
+
+_settings = {"soft_placement": True}
+
+
+def get_soft_device_placement() -> bool:
+    """Whether what is placed on a device that does not exist runs on the default one."""
+    return _settings["soft_placement"]
+
+
+def set_soft_device_placement(enabled: bool) -> None:
+    """Choose between the default device, and an error, when `tf.device` names a device that does not exist."""
+    _settings["soft_placement"] = bool(enabled)
+
+
+def get_log_device_placement() -> bool:
+    """Whether compiled programs say where they run."""
+    return devices.settings["log"]
+
+
+def set_log_device_placement(enabled: bool) -> None:
+    """Have each compiled program say, on standard error, where it runs. All else runs in NumPy, on the host."""
+    devices.settings["log"] = bool(enabled)
+
+
+def as_spec(name: Any) -> DeviceSpec:
+    if isinstance(name, DeviceSpec):
+        return name
+    if not isinstance(name, str | LogicalDevice):
+        raise ValueError(f"Expected the name of a device, such as '/CPU:0', but got {name!r}.")
+    return DeviceSpec.from_string(name if isinstance(name, str) else name.name)
+
+
+def _find(spec: DeviceSpec) -> Device | None:
+    found = devices_of(spec.device_type or preferred_kind())
+    number = spec.device_index or 0
+    return found[number] if 0 <= number < len(found) else None
+
+
+def resolve(name: Any) -> Device:
+    """The device with this name or, if there is none and placement is soft, the default one."""
+    spec = as_spec(name)
+    found = _find(spec)
+    if found is None and not get_soft_device_placement():
+        known = ", ".join(each.name for each in list_logical_devices())
+        raise errors.invalid(f"There is no device {spec.to_string()!r}, and soft placement is off. There are: {known}.")
+    return found or devices_of(preferred_kind())[0]
+
+
+class device:
+    """A scope whose compiled ops run on the named device. `None` clears the choice of the enclosing scopes."""
+
+    def __init__(self, device_name: str | LogicalDevice | DeviceSpec | None) -> None:
+        self._inherits = device_name is not None and as_spec(device_name).device_type is None
+        self._device = None if device_name is None or self._inherits else resolve(device_name)
+        self._outer: list[Device | None] = []
+
+    def __enter__(self) -> None:
+        self._outer.append(context.device)
+        if not self._inherits:
+            context.device = self._device
+
+    def __exit__(self, *exception: object) -> None:
+        context.device = self._outer.pop()
+
+
+def get_memory_info(device: str) -> dict[str, int]:
+    """The bytes that a GPU has in use now, as `"current"`, and has had at most, as `"peak"`."""
+    found = _find(as_spec(device))
+    statistics = found and found.kind != "CPU" and _backend.memory_statistics(found)
+    if not statistics:
+        raise ValueError(f"Memory is counted only on GPUs, and {device!r} is not one that is in use.")
+    return {"current": statistics["bytes_in_use"], "peak": statistics["peak_bytes_in_use"]}
+
+
+def get_memory_usage(device: str) -> int:
+    """The bytes that a GPU has in use."""
+    return get_memory_info(device)["current"]

@@ -1,0 +1,36 @@
+"""Where compiled work runs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tenfold.core.context import context
+
+LOCAL_TASK = "/job:localhost/replica:0/task:0"
+
+
+class Device(NamedTuple):
+    """A logical device that exists."""
+
+    kind: str
+    number: int
+    # Its position among JAX's local devices of that kind. Positions past the end wrap round.
+    ordinal: int
+    # Whether it is where work runs that no scope has placed.
+    is_default: bool
+
+    @property
+    def name(self) -> str:
+        return f"{LOCAL_TASK}/device:{self.kind}:{self.number}"
+
+
+@contextlib.contextmanager
+def placed_on(device: Device | None) -> Iterator[None]:
+    """A scope whose new nodes, and compiled programs, are on `device`. `None` leaves them unplaced."""
+    before, context.device = context.device, device
+    try:
+        yield
+    finally:
+        context.device = before

@@ -1,0 +1,30 @@
+import pytest
+
+import tenfold as tf
+from tenfold.config import _devices
+
+
+@pytest.fixture
+def four_cpus(monkeypatch):
+    monkeypatch.setattr(_devices, "_settings", _devices._Settings())
+    (cpu,) = tf.config.list_physical_devices("CPU")
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 4)
+
+
+@pytest.fixture
+def mirrored(four_cpus):
+    """Makes a strategy with so many replicas."""
+    return lambda count: tf.distribute.MirroredStrategy([f"CPU:{number}" for number in range(count)])
+
+
+@pytest.fixture
+def two(mirrored):
+    return mirrored(2)
+
+
+@pytest.fixture(params=["eager", "staged", "compiled"])
+def mode(request):
+    """Wraps a function so that it runs in this way."""
+    if request.param == "eager":
+        return lambda function: function
+    return tf.function(jit_compile=request.param == "compiled", strict=True)
