@@ -41,8 +41,8 @@ def fused_batch_norm(
     mean, variance = tf.nn.moments(wide, axes) if is_training else (mean, variance)
     count = tf.cast(tf.reduce_prod(tf.gather(tf.shape(x), axes)), scale.dtype)
     reported = variance * count / tf.maximum(count - 1, 1) if is_training else variance
-    statistics = (tf.reshape(each, per_channel) for each in (mean, variance, offset, scale))
-    y = tf.nn.batch_normalization(wide, *statistics, variance_epsilon=epsilon)  # type: ignore[misc]
+    centre, spread, offset, scale = (tf.reshape(each, per_channel) for each in (mean, variance, offset, scale))
+    y = tf.nn.batch_normalization(wide, centre, spread, offset, scale, epsilon)
     return tf.cast(y, x.dtype), *map(tf.stop_gradient, (mean, reported, mean, variance))
 
 

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from tenfold.core import dtypes
-from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.shapes import TensorShape
 from tenfold.ops import stacking
-from tenfold.state.creators import Creator
+from tenfold.state.creators import Creator, initial_tensor
 from tenfold.state.sharded_variable import ShardedVariable
 
 
@@ -94,7 +93,7 @@ def sharding_creator(partitioner: Callable[..., list[int]]) -> Creator:
         initial, declared = request.get("initial_value"), request.get("shape")
         if initial is None:
             return next_creator(**request)
-        value = convert_to_tensor(initial() if callable(initial) else initial, request.get("dtype"))
+        value = initial_tensor(initial, request.get("dtype"))
         is_fixed = value.shape.is_fully_defined() and (declared is None or TensorShape(declared) == value.shape)
         count = _shard_count(partitioner, value.shape, value.dtype) if is_fixed and value.ndim else 1
         if count == 1:

@@ -17,6 +17,7 @@ from tenfold.staging import tracebacks
 from tenfold.staging.failure import StagingError
 from tenfold.staging.signature import Kind, conform, covers, rebuild
 from tenfold.staging.stager import Request, Stager, labelled
+from tenfold.state.creators import active_creators, using_creators
 from tenfold.state.variable import variable_of
 
 # A function that builds something new in every trace never settles.
@@ -28,6 +29,7 @@ class ConcreteFunction:
 
     def __init__(self, stager: Stager, request: Request) -> None:
         self._stager = stager
+        self._creators = active_creators()
         self._request = request.with_specs(request.function.declared_shapes or request.flat.shapes())
         self._current()
 
@@ -35,7 +37,8 @@ class ConcreteFunction:
         """The trace that holds now, once all that the first call would build has been built."""
         for _ in range(MAX_BUILDING_TRACES):
             try:
-                trace, inputs, exports = self._stager.find(self._request, concrete=True)
+                with using_creators(self._creators):
+                    trace, inputs, exports = self._stager.find(self._request, concrete=True)
             except StagingError as error:
                 raise error.__cause__ or error from None
             if not trace.builds:
@@ -113,7 +116,8 @@ class ConcreteFunction:
             request = self._bind(args, kwargs)
             if context.graph is not None:
                 staged = request.function if request.instance is None else request.function.__get__(request.instance)
-                return staged(*request.args, **request.kwargs)
+                with using_creators(self._creators):
+                    return staged(*request.args, **request.kwargs)
             trace = self._trace
             found = trace.try_guards(request.flat.objects)
             if type(found) is not tuple or not trace.reusable or context.place != self._place:

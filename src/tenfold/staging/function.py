@@ -196,7 +196,7 @@ class Function(_Staged, abc.ABC):
 
     def __reduce__(self) -> Any:
         """By name, as a plain function is pickled and copied."""
-        return self.__qualname__  # type: ignore[attr-defined]
+        return self.__qualname__
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Function:
         """One that stages a bound method belongs to the object, so the object's copy gets its own."""

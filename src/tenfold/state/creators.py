@@ -7,6 +7,10 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tenfold.core.context import context
+from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.tensor import Tensor
+
 Creator = Callable[..., Any]
 
 
@@ -56,6 +60,8 @@ def variable_creator_scope(variable_creator: Creator) -> Iterator[None]:
 
 def create(default: Callable[..., Any], request: dict[str, Any]) -> Any:
     """Pass `request` down the stack, from the innermost creator to `default`."""
+    if context.journal is not None:
+        context.journal.read_creators()
     next_creator = default
     for creator in _stack.creators:
         next_creator = _link(creator, next_creator)
@@ -63,4 +69,15 @@ def create(default: Callable[..., Any], request: dict[str, Any]) -> Any:
 
 
 def _link(creator: Creator, next_creator: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda **request: creator(next_creator, **request)
+    return lambda **request: _call_back(creator, next_creator, **request)
+
+
+def initial_tensor(initial_value: Any, dtype: Any) -> Tensor:
+    """The tensor that a request's `initial_value` stands for."""
+    return convert_to_tensor(_call_back(initial_value) if callable(initial_value) else initial_value, dtype)
+
+
+def _call_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """In a trace the function is staged as any callee is: its reads are guarded, and its stores replayed."""
+    journal = context.journal
+    return function(*args, **kwargs) if journal is None else journal.invoke(function, *args, **kwargs)

@@ -117,7 +117,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
             self.device = context.device.name
         graph = current_graph()
         with switched(graph):
-            value = convert_to_tensor(initial_value() if callable(initial_value) else initial_value, dtype)
+            value = creators.initial_tensor(initial_value, dtype)
         declared = value.dims if shape is None else shapes.as_shape(shape)
         if not shapes.compatible(declared, value.dims):
             raise ValueError(f"An initial value of shape {value.shape} does not fit `shape={TensorShape(shape)}`.")

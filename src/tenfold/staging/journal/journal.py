@@ -15,6 +15,7 @@ from tenfold.core.tensor import Tensor
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
 from tenfold.staging.journal.reading import Reader
+from tenfold.state.creators import active_creators
 
 
 class _Entry(NamedTuple):
@@ -71,6 +72,7 @@ class Journal:
         self.keeps_identities = reader is None
         self.merged: dict[int, Any] = {}
         self.changed_merged = False
+        self._creators = active_creators()
         self._log: list[_Entry] = []
         self._written: set[Hashable] = set()
         # By identity. Each holds its object, so that the identity is not used again.
@@ -209,6 +211,19 @@ class Journal:
         expected = contents, list(map(type, contents))
         self.reader.require(container, "(list({0}), list(map(type, {0}))) == {1}", expected, "the contents of")
         return True
+
+    def read_creators(self) -> None:
+        """A trace that makes a variable holds only under the variable creators that were around it."""
+        if self.reader is not None:
+            guards = self.reader.guards
+            condition = f"{guards.constant(active_creators)}() == {guards.constant(self._creators)}"
+            guards.require(condition, "the variable creators changed")
+
+    def invoke(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """`hooks.calls.invoke`, for the layers below this one."""
+        from tenfold.staging.hooks import calls
+
+        return calls.invoke(function, *args, **kwargs)
 
     def read_array(self, array: Any) -> None:
         if self.reader is not None and self.is_guarded(array):
