@@ -20,6 +20,7 @@ from tenfold.saving.folder import (
     load_variable,
 )
 from tenfold.saving.manager import CheckpointManager
+from tenfold.saving.view import TrackableView
 
 __all__ = [
     "BytesList",
@@ -34,6 +35,7 @@ __all__ = [
     "FloatList",
     "Int64List",
     "SequenceExample",
+    "TrackableView",
     "get_checkpoint_state",
     "latest_checkpoint",
     "list_variables",

@@ -27,6 +27,8 @@ class Sample:
     compiles: bool = True
     # False if the function needs its inputs' sizes while tracing, in TensorFlow too.
     any_size: bool = True
+    # False if a saved model cannot hold it, and saving says so.
+    saves: bool = True
     tolerance: float = 2e-5
     # Why TensorFlow gives something else, if it does on purpose.
     differs: str | None = None

@@ -112,6 +112,32 @@ def test_staged_matches_eager(sample, sizes):
         assert array is None or compatible(declared.shape._dims, array.shape)
 
 
+def module_for(sample):
+    tensors, module = tensors_of(sample), tf.Module()
+    unknown = works(sample) and sample.any_size
+    signature = [tf.TensorSpec([None] * t.ndim if unknown else t.shape, t.dtype) for t in tensors]
+    module.function = tf.function(lambda *inputs: results_of(tf, sample, inputs), signature, autograph=False)
+    return module
+
+
+@each_sample(lambda sample: not sample.saves)
+def test_saving_is_refused_with_the_line(sample, tmp_path):
+    with pytest.raises(ValueError, match=r'cannot be saved.\n\n  File ".*samples'):
+        tf.saved_model.save(module_for(sample), tmp_path)
+
+
+@each_sample(lambda sample: sample.saves)
+def test_saved_and_loaded_matches_eager(sample, tmp_path):
+    tensors = tensors_of(sample)
+    with raising(sample.raises) if sample.raises else contextlib.nullcontext():
+        tf.saved_model.save(module_for(sample), tmp_path)
+        loaded = tf.saved_model.load(tmp_path).function
+        found = loaded(*tensors)
+    if works(sample):
+        found += differentiate(tf, lambda inputs: loaded(*inputs), tensors) if has_gradient(sample) else []
+        assert_same(as_arrays(found), as_arrays(results_and_gradients(sample)(*tensors)), sample.tolerance)
+
+
 @each_sample(works)
 def test_compiled_matches_eager(sample):
     from tenfold.runtime.program import Program

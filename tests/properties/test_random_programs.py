@@ -75,6 +75,25 @@ def test_vectorised_rows_match_eager(seed):
             np.testing.assert_allclose(got[row], want, rtol=1e-7, atol=1e-9, err_msg=source)
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_saved_and_loaded_program_matches_eager(seed, tmp_path):
+    source = TensorProgram(seed, writes=True).source
+    (eager, weight, total), module = instance(source), tf.Module()
+    program, module.weight, module.total = instance(source)
+    module.program = tf.function(program, ANY_LENGTH)
+    tf.saved_model.save(module, tmp_path / "first")
+    tf.saved_model.save(tf.saved_model.load(tmp_path / "first"), tmp_path / "second")
+    loaded = tf.saved_model.load(tmp_path / "second")
+    for x, n in CALLS:
+        arguments = tf.constant(x, tf.float64), tf.constant(n)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(tf, "vectorized_map", tf.map_fn)
+            expected = with_derivatives(eager, weight, 1)(*arguments)
+        for got, want in zip(with_derivatives(loaded.program, loaded.weight, 1)(*arguments), expected, strict=True):
+            np.testing.assert_allclose(got, want, rtol=1e-7, atol=1e-9, err_msg=source)
+        np.testing.assert_allclose(loaded.total, total, rtol=1e-7, atol=1e-9, err_msg=source)
+
+
 def observe(source, stage):
     zero = tf.constant(0.0, tf.float64)
     namespace = define(source, tf=tf, calls=0, scale=1.5, flag=True, table={"entry": zero + 1}, seen=tf.Variable(0))

@@ -1,37 +1,53 @@
-"""`tenfold show`: what a checkpoint holds."""
+"""`tenfold show`: what a saved model or a checkpoint holds."""
 
 from __future__ import annotations
 
 import argparse
 import math
+import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tenfold.core import errors
 
-SUMMARY = "list the tensors in a checkpoint"
+SUMMARY = "list what a saved model or a checkpoint holds"
 
 
 def main(arguments: Sequence[str]) -> int:
-    """Prints a line for each tensor. The status is 1 if the checkpoint cannot be read."""
-    from tenfold.saving.folder import load_checkpoint
-    from tenfold.saving.object_graph import GRAPH_KEY
+    """The status is 1 if the files cannot be read."""
+    from tenfold.saving.model import folder, listing
 
-    parser = argparse.ArgumentParser(prog="tenfold show", description="Lists the tensors in a checkpoint.")
-    parser.add_argument("path", help="a checkpoint's prefix, one of its files, or a folder for its latest checkpoint")
+    parser = argparse.ArgumentParser(
+        prog="tenfold show",
+        description="Lists a saved model's signatures, functions, variables and assets, or a checkpoint's tensors.",
+    )
+    parser.add_argument(
+        "path", help="a saved model's folder; a checkpoint's prefix or one of its files; or a folder of checkpoints"
+    )
     path = re.sub(r"\.(index|data-\d+-of-\d+)$", "", parser.parse_args(arguments).path)
+    if os.path.basename(path) == folder.MODEL_FILE:
+        path = os.path.dirname(path) or "."
     try:
-        reader = load_checkpoint(path)
-        shapes = reader.get_variable_to_shape_map()
-        shapes.pop(GRAPH_KEY, None)
-        rows = [(reader.dtype_of(name).name, str(shape), name) for name, shape in shapes.items()]
+        lines = list(listing.describe(path) if folder.holds_model(path) else _tensors_in(path))
     except (errors.OpError, ValueError) as error:
         print(f"tenfold show: {error}", file=sys.stderr)
         return 1
-    values, size = sum(map(math.prod, shapes.values())), sum(map(reader.size_of, shapes))
-    print(f"{reader.index_path.removesuffix('.index')}: {len(rows):,} tensors, {values:,} values, {size:,} bytes")
-    width = max((len(shape) for _, shape, _ in rows), default=0)
-    for dtype, shape, name in rows:
-        print(f"  {dtype:<10}  {shape:<{width}}  {name if name.isprintable() else repr(name)}")
+    for line in lines:
+        # Names come from the file, and must not act on the terminal.
+        print("".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in line))
     return 0
+
+
+def _tensors_in(path: str) -> Iterator[str]:
+    from tenfold.saving.folder import load_checkpoint
+    from tenfold.saving.object_graph import GRAPH_KEY
+
+    reader = load_checkpoint(path)
+    shapes = reader.get_variable_to_shape_map()
+    shapes.pop(GRAPH_KEY, None)
+    values, size = sum(map(math.prod, shapes.values())), sum(map(reader.size_of, shapes))
+    yield f"{reader.index_path.removesuffix('.index')}: {len(shapes):,} tensors, {values:,} values, {size:,} bytes"
+    width = max((len(str(shape)) for shape in shapes.values()), default=0)
+    for name, shape in shapes.items():
+        yield f"  {reader.dtype_of(name).name:<10}  {shape!s:<{width}}  {name if name.isprintable() else repr(name)}"

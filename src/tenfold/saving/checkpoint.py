@@ -109,14 +109,15 @@ class Checkpoint(AutoTrackable):
         require_eager()
         if save_path is None:
             return LoadStatus(None, self._roots())
-        restoration = Restoration(local_path(save_path))
+        restoration = Restoration(folder.prefix_in(local_path(save_path)))
         restoration.start(self._roots())
         return LoadStatus(restoration, self._roots())
 
     def restore(self, save_path: Any, options: CheckpointOptions | None = None) -> LoadStatus:
         """Give objects their saved values: at once if they exist, and otherwise when they are attached.
 
-        With `None`, which `latest_checkpoint` gives for a new folder, nothing is restored.
+        `save_path` is a prefix, or the folder of a saved model. With `None`, which `latest_checkpoint` gives for a new
+        folder, nothing is restored.
         """
         require_eager()
         if save_path is not None:

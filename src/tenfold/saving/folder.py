@@ -11,6 +11,7 @@ from google.protobuf import text_format
 from tenfold.ops.io.paths import file_errors, local_path, replacing
 from tenfold.saving import bundle
 from tenfold.saving.messages import CheckpointState
+from tenfold.saving.model.folder import checkpoint_prefix
 
 MAX_STATE_BYTES = 1 << 26
 _STATE_FILE = "checkpoint"
@@ -54,9 +55,15 @@ def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -
     return state.model_checkpoint_path if state is not None and bundle.exists(state.model_checkpoint_path) else None
 
 
+def prefix_in(path: str) -> str:
+    """`path` or, if that is the folder of a saved model, the prefix of the model's variables."""
+    return (not bundle.exists(path) and checkpoint_prefix(path)) or path
+
+
 def load_checkpoint(ckpt_dir_or_file: Any) -> bundle.CheckpointReader:
-    """A reader of the checkpoint with this prefix, or of the latest in this folder."""
+    """A reader of the checkpoint with this prefix, of the latest in this folder, or of a saved model's variables."""
     path = local_path(ckpt_dir_or_file)
+    path = path if os.path.isfile(os.path.join(path, _STATE_FILE)) else prefix_in(path)
     prefix = latest_checkpoint(path) if os.path.isdir(path) and not bundle.exists(path) else path
     if prefix is None:
         raise ValueError(f"The folder {path} has no `checkpoint` file that names a checkpoint. Give a prefix instead.")

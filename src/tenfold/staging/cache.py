@@ -31,8 +31,6 @@ class Variant:
     eager: bool = False
     # Why the last trace could not serve the next call.
     last_miss: str | None = None
-    # The arguments with specs for tensors, if that keeps no object alive.
-    arguments: Any = None
 
 
 class Family:

@@ -18,13 +18,14 @@ from tenfold.staging.failure import StagingError
 from tenfold.staging.signature import Kind, conform, covers, rebuild
 from tenfold.staging.stager import Request, Stager, labelled
 from tenfold.state.creators import active_creators, using_creators
+from tenfold.state.trackable import SavedFunction
 from tenfold.state.variable import variable_of
 
 # A function that builds something new in every trace never settles.
 MAX_BUILDING_TRACES = 3
 
 
-class ConcreteFunction:
+class ConcreteFunction(SavedFunction):
     """It keeps its object and variables alive. If something that it read changes, it traces again, as a call would."""
 
     def __init__(self, stager: Stager, request: Request) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 import copy
 import functools
 import types
@@ -15,6 +16,7 @@ from tenfold.core.context import context
 from tenfold.core.specs import TypeSpec
 from tenfold.staging import explaining, tracebacks
 from tenfold.staging.autograph import refuse_optional_features
+from tenfold.staging.calls_seen import Call
 from tenfold.staging.concrete import ConcreteFunction
 from tenfold.staging.conversion.source import remember_source
 from tenfold.staging.failure import strict_by_default
@@ -24,6 +26,8 @@ from tenfold.staging.journal.journal import any_journal
 from tenfold.staging.signature import Flattened, Parameters, conform
 from tenfold.staging.stager import Request, Stager
 from tenfold.staging.trace import arrays_as_tensors, as_result
+from tenfold.staging.values.stand_ins import StandIn
+from tenfold.state.trackable import SavedFunction
 
 _settings = {"eager": False}
 # These offer an equivalent function that may be faster on some device. The one that is called is the one that runs.
@@ -40,7 +44,7 @@ def functions_run_eagerly() -> bool:
     return _settings["eager"]
 
 
-class _Staged:
+class _Staged(SavedFunction):
     """What a staged function and a staged method of one object have in common."""
 
     _function: Function
@@ -68,7 +72,16 @@ class _Staged:
             args, kwargs = function.bind(self._instance, args, kwargs)
             args, kwargs = arrays_as_tensors(args), {name: arrays_as_tensors(value) for name, value in kwargs.items()}
             self._stager.note_inlined()
+            if not journal.is_for_saving and function.input_signature is None:
+                self._remember_inlined(args, kwargs)
             return as_result(function.call_converted(self._instance, args, kwargs), journal)
+
+    def _remember_inlined(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        # Within a trace a function can take more than it can alone, and so more than a saved one can.
+        with contextlib.suppress(TypeError, ValueError):
+            flat = Flattened(args, kwargs, self._instance)
+            if not any(isinstance(each, StandIn) for each in flat.objects):
+                self._stager.remember(Request(self._function, self._instance, args, kwargs, flat), flat.shapes())
 
     def get_concrete_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction:
         """The trace for these arguments, in which specs may stand for tensors. Nothing is run."""
@@ -91,8 +104,19 @@ class _Staged:
     def _list_all_concrete_functions(self) -> list[ConcreteFunction]:
         if self._function.input_signature is not None:
             return [self.get_concrete_function()]
-        traced = [variant.arguments for variant in self._stager.cache.variants() if variant.arguments is not None]
-        return [self.get_concrete_function(*args, **kwargs) for args, kwargs in traced]
+        return [self.get_concrete_function(*args, **kwargs) for args, kwargs in self._stager.calls_seen.staged()]
+
+    def _calls_to_save(self) -> list[Call]:
+        """The arguments of each trace that a saved model holds."""
+        function = self._function
+        if function.input_signature is None:
+            return self._stager.calls_seen.all()
+        return [Call(*function.bind(self._instance, function.input_signature, {}))]
+
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        """As in TensorFlow, a function's children in a saved model are its traces."""
+        traces = [] if save_type == "checkpoint" else self._list_all_concrete_functions()
+        return {f"trace_{position}": trace for position, trace in enumerate(traces)}
 
     def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:
         return "\n\n".join(each.pretty_printed_signature(verbose) for each in self._list_all_concrete_functions())

@@ -38,6 +38,7 @@ class Parameters:
         positional = [each for each in listed if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
         self.names = [each.name for each in positional]
         self._defaults = tuple(each.default for each in positional)
+        self.defaults = [each.default for each in listed]
         self._required = sum(default is inspect.Parameter.empty for default in self._defaults)
         self._has_keyword_defaults = any(each.kind is each.KEYWORD_ONLY for each in listed)
         # A decorator may take other arguments than the function whose signature it shows.
@@ -214,7 +215,7 @@ def conform(spec: Any, value: Any, label: str) -> Any:
     """`value` converted to what `spec`, a spec or a nest of them, describes."""
     if not isinstance(spec, TypeSpec):
         if not _is_shallow(spec, value):
-            raise _Mismatch(f"`{label}` must have the structure of {spec!r}, as `input_signature` says.")
+            raise ArgumentMismatch(f"`{label}` must have the structure of {spec!r}, as `input_signature` says.")
         given = dict(nest.keyed_children(value)) if isinstance(spec, dict) else dict(enumerate(value))
         pairs = nest.keyed_children(spec) if isinstance(spec, dict) else list(enumerate(spec))
         converted = [conform(each, given[key], f"{label}[{key!r}]") for key, each in pairs]
@@ -233,11 +234,11 @@ def conform(spec: Any, value: Any, label: str) -> Any:
             if isinstance(value, Tensor | TensorSpec)
             else repr(value)
         )
-        raise _Mismatch(f"`{label}` must be {spec}, as `input_signature` says, but is {shown}.")
+        raise ArgumentMismatch(f"`{label}` must be {spec}, as `input_signature` says, but is {shown}.")
     return value
 
 
-class _Mismatch(TypeError, ValueError):
+class ArgumentMismatch(TypeError, ValueError):
     """TensorFlow has raised each of these for an argument that does not fit a signature."""
 
 

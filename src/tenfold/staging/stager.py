@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tenfold.core.context import switched
@@ -15,6 +15,7 @@ from tenfold.core.specs import TensorSpec
 from tenfold.graph.graph import Graph
 from tenfold.staging import explaining
 from tenfold.staging.cache import Family, TraceCache, Variant, family_key
+from tenfold.staging.calls_seen import CallsSeen
 from tenfold.staging.failure import StagingError, fall_back
 from tenfold.staging.journal.guards import Path
 from tenfold.staging.journal.journal import Journal, journalling
@@ -74,6 +75,7 @@ class Stager:
 
     def __init__(self) -> None:
         self.cache = TraceCache()
+        self.calls_seen = CallsSeen()
         self.tracing_count = 0
         self.events: list[Event] = []
         self._lock = threading.RLock()
@@ -155,6 +157,7 @@ class Stager:
             self._warned.add(error.source)
             fall_back(function.name, error, function.is_strict())
         variant.eager = True
+        self.remember(request, variant.shapes)
 
     def _trace(self, request: Request, family: Family, variant: Variant) -> Trace:
         def body(graph: Graph, journal: Journal) -> Any:
@@ -168,14 +171,18 @@ class Stager:
         explaining.keep((self, trace))
         if trace.reusable:
             self.cache.add(variant, trace)
-        if not request.flat.watched:
-            described = request.with_specs(variant.shapes)
-            variant.arguments = described.args, described.kwargs
+        self.remember(request, variant.shapes, family.dynamic, was_staged=True)
         variant.last_miss = None if trace.reusable else f"the trace before {trace.why_not_reusable}"
         return trace
 
     def note_inlined(self) -> None:
         self.tracing_count += 1
+
+    def remember(
+        self, request: Request, sizes: Sequence[Shape], dynamic: Collection[int] = (), was_staged: bool = False
+    ) -> None:
+        defaults = request.function.parameters(request.instance is not None).defaults
+        self.calls_seen.add(request.with_specs(sizes), defaults, dynamic, was_staged)
 
     def _note(self, request: Request, variant: Variant, **details: Any) -> None:
         reason = variant.last_miss or ("it is the first call" if not self.events else "the arguments are of a new kind")

@@ -46,6 +46,10 @@ class Trackable:
         raise NotImplementedError
 
 
+class SavedFunction:
+    """A staged function. It is a child of its owner in a saved model, but not in a checkpoint."""
+
+
 def _is_tracking(owner: Any) -> bool:
     return "_self_before_pause" not in vars(owner)
 
@@ -79,10 +83,15 @@ class AutoTrackable(Trackable):
         for name, value in vars(self).items():
             if name.startswith(PRIVATE_PREFIX) or (name in untracked and untracked[name] is value):
                 continue
-            if is_trackable(value):
+            if is_trackable(value, save_type):
                 children[name] = value
             else:
                 children.pop(name, None)
+        if save_type != "checkpoint":
+            members = {name: value for base in type(self).__mro__[::-1] for name, value in vars(base).items()}
+            for name, member in members.items():
+                if name not in vars(self) and isinstance(getattr(member, "__func__", member), SavedFunction):
+                    children[name] = getattr(self, name)
         return children
 
 
@@ -110,12 +119,18 @@ def container_items(value: Any) -> Iterator[tuple[Any, Any]]:
     return iter(())
 
 
-def is_trackable(value: Any) -> bool:
-    """Whether `value` is a `Trackable`, or a container with one somewhere inside."""
+def is_trackable(value: Any, save_type: str = "checkpoint") -> bool:
+    """Whether `value` is a `Trackable`, or a container with one somewhere inside.
+
+    A saved model also keeps staged functions, and empty lists and dictionaries.
+    """
+    kinds = Trackable if save_type == "checkpoint" else (Trackable, SavedFunction)
+    if save_type != "checkpoint" and type(value) in (list, dict) and not value:
+        return True
     pending, seen = [value], set()
     while pending:
         value = pending.pop()
-        if isinstance(value, Trackable):
+        if isinstance(value, kinds):
             return True
         if id(value) not in seen:
             seen.add(id(value))
@@ -127,10 +142,10 @@ def children_of(value: Any, save_type: str = "checkpoint", **kwargs: Any) -> dic
     """The children of a trackable object or of a container, by the names that a checkpoint gives them."""
     if isinstance(value, Trackable):
         return value._trackable_children(save_type, **kwargs)
-    children = {key: item for key, item in container_items(value) if is_trackable(item)}
+    children = {key: item for key, item in container_items(value) if is_trackable(item, save_type)}
     if isinstance(value, Mapping):
         for key in [key for key in children if not isinstance(key, str)]:
-            if type(value) in (dict, OrderedDict):
+            if type(value) in (dict, OrderedDict) and is_trackable(children[key]):
                 raise ValueError(f"A dictionary that holds state must have strings as its keys, but has {key!r}.")
             # TensorFlow never looks into other kinds of mapping, so libraries keep their indexes in them.
             del children[key]

@@ -88,6 +88,19 @@ class TracedBackward:
         finally:
             _depth.order -= 1
 
+    @classmethod
+    def of(cls, graph: Graph, present: list[bool]) -> TracedBackward:
+        """One that was traced earlier. `graph` gives the gradients that are `present`."""
+        rule = cls.failing(None)
+        rule.graph, rule.present = graph, present
+        return rule
+
+    @classmethod
+    def failing(cls, error: Exception | None) -> TracedBackward:
+        rule = object.__new__(cls)
+        rule.error, rule.captured = error, []
+        return rule
+
     def __call__(self, upstreams: Sequence[Any], captured: Sequence[Tensor]) -> list[Any]:
         if self.error is not None:
             raise self.error

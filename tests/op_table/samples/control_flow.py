@@ -127,9 +127,14 @@ SAMPLES = [
     Sample(
         "recompute_grad", lambda tf, x: tf.recompute_grad(lambda y: y * tf.sin(y))(x), [VECTOR], VECTOR * np.sin(VECTOR)
     ),
-    Sample("py_function", on_host, [VECTOR], VECTOR * np.sin(VECTOR), compiles=False),
+    Sample("py_function", on_host, [VECTOR], VECTOR * np.sin(VECTOR), compiles=False, saves=False),
     Sample(
-        "numpy_function", lambda tf, x: tf.numpy_function(np.flip, [x], x.dtype), [ints([1, 2])], [2, 1], compiles=False
+        "numpy_function",
+        lambda tf, x: tf.numpy_function(np.flip, [x], x.dtype),
+        [ints([1, 2])],
+        [2, 1],
+        compiles=False,
+        saves=False,
     ),
     Sample("forward_mode", forward_derivative, [VECTOR], np.sin(VECTOR) + VECTOR * np.cos(VECTOR)),
     Sample("jacobians", jacobians, [normal(2, 3)]),

@@ -126,5 +126,5 @@ SAMPLES = [
     on_host("sequences", sequences, []),
     on_host("one_sequence", lambda tf: sequences(tf, single=True), []),
     on_host("sparse_strings", sparse_strings, []),
-    on_host("summaries", summaries, [ints(4, "int64")], [True, True, False, 4]),
+    Sample("summaries", summaries, [ints(4, "int64")], [True, True, False, 4], compiles=False, saves=False),
 ]

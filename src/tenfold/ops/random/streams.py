@@ -193,6 +193,28 @@ _current_op_streams: dict[Hashable, EagerTensor] = {}
 _ONE = np.ones((), np.int64)
 
 
+_SHARED = {"table": _table, "draw_count": _draw_count, "setting": _setting}
+
+
+def describe_state(cell: variables.Cell) -> tuple[str, list[int] | None] | None:
+    """For a saved model: the role of a cell of this module and, if it is an op seed's, how far its stream has come."""
+    for role, handle in _SHARED.items():
+        if handle.array is cell:
+            return role, None
+    if cell.owner is not None or not cell.name.startswith("random/seed_"):
+        return None
+    *stream, epoch = cell.read().tolist()
+    return cell.name.removeprefix("random/"), stream if epoch == _setting.array.read()[1] else None
+
+
+def state_handle(role: str, stream: list[int] | None) -> EagerTensor:
+    """What a loaded model uses for such a cell: this process's global state, or a stream that goes on from there."""
+    if role in _SHARED:
+        return _SHARED[role]
+    low, high, key = stream or (0, 0, 0)
+    return _new_handle(f"random/{role}", [low, high, key, _setting.array.read()[1] if stream else -1])
+
+
 def _reseed_child_process() -> None:
     """Without a global seed, forked workers must not all draw the same numbers."""
     if np.asarray(_table.array.value)[0] != np.asarray(_setting.array.value)[0]:

@@ -96,8 +96,10 @@ def _raise_at_run_time(journal: Journal, error: Exception) -> None:
     notes = _where(error.__traceback__)
     kind = type(error)
     if depends_on_tensors(error.args):
-        call_at_run_time(functools.partial(_raise_new, kind, notes), error.args)
-        return
+        if not journal.is_for_saving:
+            call_at_run_time(functools.partial(_raise_new, kind, notes), error.args)
+            return
+        error.args = tuple(str.__str__(str(each)) for each in error.args)
     # The exception's traceback and causes hold the trace's frames.
     model = _detached(error, notes)
     fail_unless(False, lambda *ignored: _detached(model, ()))

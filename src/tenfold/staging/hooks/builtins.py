@@ -372,6 +372,8 @@ def emit(function: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
     journal = context.journal
     if context.graph is None:
         function(*args, **kwargs)
+    elif journal.is_for_saving:
+        return
     elif journal.scopes or depends_on_tensors(args):
         call_at_run_time(lambda *values: function(*values, **kwargs), args)
     else:

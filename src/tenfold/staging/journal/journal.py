@@ -73,6 +73,9 @@ class Journal:
         self.merged: dict[int, Any] = {}
         self.changed_merged = False
         self._creators = active_creators()
+        # Whether the graph is to be saved, so that what only prints or words an error must not call back into Python.
+        self.is_for_saving = False
+        self._supposed: list[Change] = []
         self._log: list[_Entry] = []
         self._written: set[Hashable] = set()
         # By identity. Each holds its object, so that the identity is not used again.
@@ -83,11 +86,19 @@ class Journal:
 
     def close(self) -> None:
         """Let go of everything, so that what the trace left behind can be told from what the journal holds."""
+        while self._supposed:
+            place, before = self._supposed.pop()
+            place.set(before)
         for table in (self._log, self._written, self._births, self._unguarded, self._ignored, self.held, self.builds):
             table.clear()
         self.merged.clear()
         if self.reader is not None:
             self.reader.close()
+
+    def suppose(self, place: Place, value: Any) -> None:
+        """Have the trace find `value` in `place`, as if it had been there before. Closing puts back what really was."""
+        self._supposed.append(Change(place, place.get()))
+        place.set(value)
 
     def adopt(self, value: Any) -> None:
         """Note that the trace made `value`, and with it whatever only that holds."""

@@ -17,7 +17,7 @@ from tenfold.graph.inference import is_small
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.staging.journal.guards import Guards, Path
 from tenfold.staging.journal.host_scalar import HostScalar
-from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Place
+from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Contents, Place
 
 NUMBERS = (int, float, np.float32, np.float64, np.int32, np.int64)
 _BY_VALUE = (int, float, complex, str, bytes, range, frozenset, TensorShape, np.generic)
@@ -63,6 +63,8 @@ class Reader:
         self.has_host_inputs = False
         # Whether a tensor from outside has been given an unknown size, which no program expects.
         self.has_relaxed_sizes = False
+        # The key of each place that was read. For a container's length or keys, it is that of its `Contents`.
+        self.consulted: set[Hashable] = set()
         self._graph: Any = graph
         self._history = history
         self._paths: dict[int, tuple[Path, Any]] = {}
@@ -90,6 +92,7 @@ class Reader:
     def read(self, place: Place, value: Any, pin: bool = False) -> Any:
         """What the trace sees of `value`, which is in `place`. With `pin`, that is never a stand-in."""
         key = place.key
+        self.consulted.add(key)
         if isinstance(value, SymbolicTensor):
             return value  # left by this trace's own unconverted code
         if key not in self._read:
@@ -180,6 +183,7 @@ class Reader:
     def require(self, value: Any, template: str, expected: Any, what: str) -> None:
         """Guard on `template`, in which `{0}` stands for `value` and `{1}` for `expected`."""
         path = self.path_of(value)
+        self.consulted.add(Contents(value).key)
         key = (id(value), template)
         if key not in self._read:
             self._read[key] = path, None, None

@@ -1,0 +1,41 @@
+"""`tf.saved_model`."""
+
+from tenfold.saved_model import experimental
+from tenfold.saving.model.loading import contains_saved_model, load
+from tenfold.saving.model.options import LoadOptions, SaveOptions
+from tenfold.saving.model.saving import SERVING, save
+from tenfold.saving.model.signatures import DEFAULT_KEY as DEFAULT_SERVING_SIGNATURE_DEF_KEY
+from tenfold.state.asset import Asset
+
+ASSETS_DIRECTORY = "assets"
+VARIABLES_DIRECTORY = VARIABLES_FILENAME = "variables"
+# Further tags, and the names that serving clients use by convention.
+GPU, TPU, TRAINING = "gpu", "tpu", "train"
+CLASSIFY_INPUTS = PREDICT_INPUTS = REGRESS_INPUTS = "inputs"
+PREDICT_OUTPUTS = REGRESS_OUTPUTS = "outputs"
+CLASSIFY_OUTPUT_CLASSES, CLASSIFY_OUTPUT_SCORES = "classes", "scores"
+
+__all__ = [
+    "ASSETS_DIRECTORY",
+    "CLASSIFY_INPUTS",
+    "CLASSIFY_OUTPUT_CLASSES",
+    "CLASSIFY_OUTPUT_SCORES",
+    "DEFAULT_SERVING_SIGNATURE_DEF_KEY",
+    "GPU",
+    "PREDICT_INPUTS",
+    "PREDICT_OUTPUTS",
+    "REGRESS_INPUTS",
+    "REGRESS_OUTPUTS",
+    "SERVING",
+    "TPU",
+    "TRAINING",
+    "VARIABLES_DIRECTORY",
+    "VARIABLES_FILENAME",
+    "Asset",
+    "LoadOptions",
+    "SaveOptions",
+    "contains_saved_model",
+    "experimental",
+    "load",
+    "save",
+]

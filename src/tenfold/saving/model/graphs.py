@@ -1,0 +1,158 @@
+"""Graphs as JSON and back."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+from tenfold import ops
+from tenfold.core.op import OPS, Effect, Op
+from tenfold.core.source import SourceLine
+from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.graph.graph import Const, Graph, Node
+from tenfold.ops.failing import Require
+from tenfold.saving.model import failures, values
+from tenfold.saving.model.values import NotSavable, checked, entry
+from tenfold.transforms.custom_gradient import TracedBackward
+from tenfold.transforms.host_calls import HostCall
+
+# Namespaces that declare ops of their own, and that only their first use imports.
+_LATE_NAMESPACES = ("tenfold.io", "tenfold.summary")
+_SAVED = "<saved "
+
+
+def refusal(what: str, source: SourceLine | None, advice: str) -> ValueError:
+    """The error for a part of a function that no file can hold."""
+    return ValueError("\n\n".join([f"{what}, which cannot be saved.", *([str(source)] if source else []), advice]))
+
+
+class GraphWriter:
+    """`store` takes a constant, and gives the number by which graphs refer to it."""
+
+    def __init__(self, store: Callable[[Tensor], int]) -> None:
+        self._store = store
+        self._lines: dict[SourceLine, int] = {}
+
+    def lines(self) -> list[Any]:
+        """The lines to which the graphs refer. A file goes by its own name alone, since its folder may be private."""
+        names = [os.path.basename(line.file).removeprefix(_SAVED).removesuffix(">") for line in self._lines]
+        return [[name, line.line, line.function] for name, line in zip(names, self._lines, strict=True)]
+
+    def encode(self, graph: Graph) -> dict[str, Any]:
+        numbers = {id(tensor): number for number, tensor in enumerate(graph.parameters)}
+        nodes = []
+        for node in graph.nodes:
+            nodes.append(self._node(node, [numbers[id(tensor)] for tensor in node.inputs]))
+            for output in node.outputs:
+                numbers[id(output)] = len(numbers)
+        return {
+            "name": graph.name,
+            "parameters": [[values.encode_dtype(each.dtype), each.dims] for each in graph.parameters],
+            "nodes": nodes,
+            "outputs": [numbers[id(output)] for output in graph.outputs],
+        }
+
+    def _node(self, node: Node, inputs: list[int]) -> dict[str, Any]:
+        if issubclass(node.op, HostCall):
+            advice = (
+                "A saved model holds no code. Write this step with TensorFlow ops, or do it before or after the call."
+            )
+            raise refusal("This line calls Python at run time, as `tf.py_function` does", node.source, advice)
+        if node.op.effect is Effect.ANY or node.op.name == "MakeDataset":
+            advice = "Pass the function tensors, and iterate over the dataset outside it."
+            raise refusal("This line uses a dataset or an iterator", node.source, advice)
+        data: dict[str, Any] = {"op": node.op.name, "inputs": inputs}
+        try:
+            attrs = {name: self._attribute(node, name, value) for name, value in node.attrs.items()}
+        except NotSavable as error:
+            raise refusal(f"This line uses {error}", node.source, "Move it out of the saved function.") from None
+        if attrs:
+            data["attrs"] = attrs
+        if any(output.declared for output in node.outputs):
+            data["shapes"] = [output.dims if output.declared else None for output in node.outputs]
+        if node.source is not None:
+            data["line"] = self._lines.setdefault(node.source, len(self._lines))
+        return data
+
+    def _attribute(self, node: Node, name: str, value: Any) -> Any:
+        if node.op is Require and name == "error":
+            return {"failure": failures.encode_maker(value)}
+        return values.encode(value, self._other)
+
+    def _other(self, value: Any) -> Any:
+        if isinstance(value, Graph):
+            return {"graph": self.encode(value)}
+        if isinstance(value, EagerTensor):
+            return {"tensor": self._store(value)}
+        if not isinstance(value, TracedBackward):
+            raise NotSavable(f"an object of type {type(value).__name__}")
+        if value.error is not None:
+            return {"failed_gradient": failures.encode_exception(value.error)}
+        return {"gradient": [self.encode(value.graph), value.present]}
+
+
+class GraphReader:
+    """Each node is checked by its op's own rules as it is added. Nothing is run."""
+
+    def __init__(self, fetch: Callable[[int], Any], lines: list[Any]) -> None:
+        self._fetch = fetch
+        # Nothing looks for the text of a line whose file has a name in angle brackets.
+        self._lines = [SourceLine(f"{_SAVED}{file}>", checked(line, int), str(name)) for file, line, name in lines]
+
+    def decode(self, data: Any) -> Graph:
+        graph = Graph(checked(data["name"], str))
+        tensors: list[Any] = [
+            graph.placeholder(values.decode_dtype(dtype), values.decode_shape(shape))
+            for dtype, shape in data["parameters"]
+        ]
+        for node in data["nodes"]:
+            op = op_named(node["op"])
+            attrs = {name: values.decode(value, self._other) for name, value in node.get("attrs", {}).items()}
+            graph.source = entry(self._lines, node["line"]) if "line" in node else None
+            if op is Const:
+                results = [graph.constant(checked(attrs["value"], EagerTensor))]
+            else:
+                results = graph.add(op, [entry(tensors, number) for number in node["inputs"]], attrs)
+            for result, shape in zip(results, node.get("shapes", [None] * len(results)), strict=True):
+                if shape is not None:
+                    result.set_shape(values.decode_shape(shape))
+            tensors += results
+        graph.source = None
+        graph.set_outputs([entry(tensors, number) for number in data["outputs"]])
+        return graph
+
+    def _other(self, kind: str, body: Any) -> Any:
+        match kind:
+            case "graph":
+                return self.decode(body)
+            case "tensor":
+                return self._fetch(body)
+            case "failure":
+                return failures.decode(body)
+            case "gradient":
+                return TracedBackward.of(self.decode(body[0]), [checked(each, bool) for each in body[1]])
+            case "failed_gradient":
+                return TracedBackward.failing(failures.decode(body)())
+        raise ValueError(f"{kind!r:.40} is no kind of attribute")
+
+
+class UnknownOp(Exception):
+    """A file names an op that this release lacks."""
+
+
+def op_named(name: str) -> type[Op]:
+    if checked(name, str) not in OPS:
+        declare_all_ops()
+    if name not in OPS or OPS[name].effect is Effect.ANY or name == "MakeDataset":
+        raise UnknownOp(name)
+    return OPS[name]
+
+
+@functools.cache
+def declare_all_ops() -> None:
+    for name in (*(each.name for each in pkgutil.walk_packages(ops.__path__, f"{ops.__name__}.")), *_LATE_NAMESPACES):
+        importlib.import_module(name)

@@ -1,0 +1,135 @@
+"""The object tree of a saved model: what each node records, and what it becomes when it is loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tenfold.core.tensor import Tensor
+from tenfold.saving.model import values
+from tenfold.saving.model.resources import ResourceReader, ResourceWriter
+from tenfold.saving.model.signatures import SignatureMap
+from tenfold.saving.model.values import checked
+from tenfold.saving.object_graph import resolved
+from tenfold.state import tables
+from tenfold.state.asset import Asset
+from tenfold.state.module import Module
+from tenfold.state.random_generator import Generator
+from tenfold.state.trackable import SavedFunction, Trackable, children_of
+from tenfold.state.variable import Variable
+
+# So that a list whose last item is numbered in the billions is not allocated.
+MAX_LIST_LENGTH = 1 << 20
+
+_TABLE = {"key_dtype": "_key_dtype", "value_dtype": "_value_dtype", "name": "_name", "contents": "resource_handle"}
+_MUTABLE = _TABLE | {"default": "_default_value", "value_shape": "_value_shape"}
+# The classes that come back as themselves: each with its name in the file, and its attributes by theirs.
+_REVIVED: dict[str, tuple[type, dict[str, str]]] = {
+    "DenseHashTable": (tables.DenseHashTable, _MUTABLE | {"reserved": "_reserved"}),
+    "MutableHashTable": (tables.MutableHashTable, _MUTABLE),
+    "StaticHashTable": (tables.StaticHashTable, _TABLE | {"default": "_default_value"}),
+    "StaticVocabularyTable": (tables.StaticVocabularyTable, _TABLE | {"buckets": "_num_oov_buckets"}),
+    "Generator": (Generator, {"algorithm": "_alg"}),
+}
+
+
+def saved_children(value: Any) -> dict[str, Any]:
+    """The children that a saved model keeps."""
+    if isinstance(value, SavedFunction | Variable):
+        return {}
+    children = {name: resolved(child) for name, child in children_of(value, "savedmodel", cache={}).items()}
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        children = {str(value._fields.index(name)): child for name, child in children.items()}
+    return {
+        name: child for name, child in children.items() if child is not None and not isinstance(child, SignatureMap)
+    }
+
+
+def walk(root: Any) -> list[tuple[Any, str, dict[str, int]]]:
+    """Each object, breadth first, with its path and the positions of its children."""
+    found: list[tuple[Any, str, dict[str, int]]] = [(root, "", {})]
+    positions = {id(root): 0}
+    for value, path, edges in found:
+        for name, child in saved_children(value).items():
+            if id(child) not in positions:
+                positions[id(child)] = len(found)
+                found.append((child, f"{path}.{name}".removeprefix("."), {}))
+            edges[name] = positions[id(child)]
+    return found
+
+
+def describe(value: Any, resources: ResourceWriter) -> dict[str, Any]:
+    """The node for anything but a function, without its children."""
+    if isinstance(value, Variable | Asset):
+        tensor = value.handle if isinstance(value, Variable) else value.asset_path
+        return {"kind": "resource", "resource": resources.add(tensor)}
+    if not isinstance(value, Trackable):
+        return {"kind": "dict" if isinstance(value, Mapping) else "list"}
+    for name, (kind, attributes) in _REVIVED.items():
+        if isinstance(value, kind):
+            store = lambda tensor: {"tensor": resources.add(tensor)}  # noqa: E731
+            fields = {field: values.encode(getattr(value, attribute), store) for field, attribute in attributes.items()}
+            return {"kind": name, "fields": fields}
+    name = vars(value).get("_self_class_name", type(value).__name__)
+    return {"kind": "object", "class": name}
+
+
+class _UnlessSaved:
+    """A property of modules, which gives way to a saved attribute of its name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._property = vars(Module)[name]
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else self._property.__get__(instance)
+
+
+class LoadedObject(Module):
+    """Stands for an object of any class, with the variables, functions and further objects that were its attributes."""
+
+    name, name_scope, submodules = _UnlessSaved(), _UnlessSaved(), _UnlessSaved()
+    variables, trainable_variables, non_trainable_variables = _UnlessSaved(), _UnlessSaved(), _UnlessSaved()
+
+    def __init__(self, class_name: str) -> None:
+        super().__init__(class_name.lower() if class_name.isascii() and class_name.isidentifier() else None)
+        self._self_class_name = class_name
+
+    def __repr__(self) -> str:
+        return f"<loaded {self._self_class_name} at {id(self):#x}>"
+
+
+class CallableLoadedObject(LoadedObject):
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return vars(self)["__call__"](*args, **kwargs)
+
+
+def revive(node: dict[str, Any], resources: ResourceReader, function: Callable[[dict[str, Any]], Any]) -> Any:
+    """The object for a node, as yet without its children."""
+    match node["kind"]:
+        case "resource":
+            return resources.get(node["resource"])
+        case "function" | "concrete_function":
+            return function(node)
+        case "dict":
+            return {}
+        case "list":
+            return []
+        case "object":
+            kind = CallableLoadedObject if "__call__" in node.get("children", ()) else LoadedObject
+            return kind(checked(node["class"], str))
+    revived, attributes = _REVIVED[node["kind"]]
+    made: Any = object.__new__(revived)
+    for field, attribute in attributes.items():
+        value = values.decode(node["fields"][field], lambda kind, number: resources.get(number))
+        vars(made)["_self_handle" if isinstance(value, Tensor) and field == "contents" else attribute] = value
+    return made
+
+
+def attach(parent: Any, children: dict[str, Any]) -> None:
+    if type(parent) is list:
+        items = {int(name): child for name, child in children.items()}
+        if not all(0 <= position < MAX_LIST_LENGTH for position in items):
+            raise ValueError(f"a list is longer than the limit of {MAX_LIST_LENGTH}")
+        parent += map(items.get, range(max(items, default=-1) + 1))
+    else:
+        (parent if type(parent) is dict else vars(parent)).update(children)

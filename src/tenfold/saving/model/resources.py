@@ -1,0 +1,178 @@
+"""What graphs and objects hold from outside: constants, variables, tables, random streams and files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import dtypes, shapes
+from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.graph.editing import contents_key
+from tenfold.graph.inference import MAX_FOLDED_SIZE
+from tenfold.ops.random import streams
+from tenfold.ops.rules import Array
+from tenfold.ops.tables import Entries
+from tenfold.ops.variables import Cell
+from tenfold.saving.bundle import CheckpointReader
+from tenfold.saving.model import values
+from tenfold.saving.model.values import NotSavable, checked, entry
+from tenfold.state.asset import Asset, names_asset
+from tenfold.state.variable import Variable, VariableAggregation, VariableSynchronization, variable_of
+
+
+class ResourceWriter:
+    """Numbers each resource once. `keys` says where the checkpoint of the object tree already has a variable."""
+
+    def __init__(self, keys: dict[Cell, str]) -> None:
+        self.entries: list[dict[str, Any]] = []
+        # The paths of the files to copy. Their entries refer to them by position.
+        self.assets: list[str] = []
+        self._keys = keys
+        self._numbers: dict[Hashable, int] = {}
+        self._arrays: dict[str, Array | Cell] = {}
+        # So that no identity is used twice.
+        self._held: list[Tensor] = []
+
+    def tensors(self) -> Iterator[tuple[str, Array]]:
+        """What must be added to the checkpoint."""
+        return ((key, each.read() if isinstance(each, Cell) else each) for key, each in self._arrays.items())
+
+    def add(self, tensor: Tensor) -> int:
+        key = _identity(tensor)
+        if key not in self._numbers:
+            self._held.append(tensor)
+            self.entries.append(self._describe(tensor))
+            self._numbers[key] = len(self.entries) - 1
+        return self._numbers[key]
+
+    def _stored(self, value: Array | Cell) -> str:
+        key = f".RESOURCES/{len(self._arrays)}"
+        self._arrays[key] = value
+        return key
+
+    def _describe(self, tensor: Tensor) -> dict[str, Any]:
+        array = tensor.array
+        if isinstance(array, Cell):
+            return self._stream(array) or self._variable(array)
+        if names_asset(tensor):
+            self.assets.append(os.fsdecode(array.item()))
+            return {"kind": "asset", "file": len(self.assets) - 1}
+        if tensor.dtype.is_numpy_compatible:
+            return {"kind": "constant", "key": self._stored(np.asarray(array))}
+        contents = array.item() if np.shape(array) == () else array
+        if not isinstance(contents, Entries):
+            raise NotSavable(f"an object of type {type(contents).__name__.lstrip('_')}")
+        items = contents.items.copy()
+        return {
+            "kind": "table",
+            "keys": self._stored(_as_array(list(items))),
+            "values": self._stored(_as_array(list(items.values()))),
+            "reserved": values.encode(contents.reserved),
+        }
+
+    @staticmethod
+    def _stream(cell: Cell) -> dict[str, Any] | None:
+        described = streams.describe_state(cell)
+        return described and {"kind": "random", "role": described[0], "state": described[1]}
+
+    def _variable(self, cell: Cell) -> dict[str, Any]:
+        variable = variable_of(cell)
+        # One that a function makes afresh in each call has no value before the first.
+        has_value = cell.value is not None or cell.initialise is not None
+        return {
+            "kind": "variable",
+            "name": cell.name.removesuffix(":0"),
+            "dtype": cell.dtype.name,
+            "shape": cell.shape,
+            "trainable": bool(cell.trainable),
+            "synchronization": variable.synchronization.name,
+            "aggregation": variable.aggregation.name,
+            "key": self._keys.get(cell) or (self._stored(cell) if has_value else None),
+        }
+
+
+def _identity(tensor: Tensor) -> Hashable:
+    array = tensor.array
+    if isinstance(array, Cell):
+        return id(array)
+    if names_asset(tensor):
+        return "asset", os.path.abspath(array.item())
+    if not tensor.dtype.is_numpy_compatible:
+        return id(array.item() if np.shape(array) == () else array)
+    return (tensor.dtype, contents_key(array)) if array.size <= MAX_FOLDED_SIZE else id(array)
+
+
+def _as_array(items: list[Any]) -> Array:
+    """A table holds Python values, so any dtype that gives the same ones back will do."""
+    array = np.array(items, object)
+    kinds = set(map(type, array.flat))
+    if kinds == {int} and max(array.flat) >> 63 > 0:
+        return array.astype(np.uint64)
+    return array if bytes in kinds else np.array(items)
+
+
+class ResourceReader:
+    """Makes each resource once, on first use. A variable is made as any other is, through the active creators."""
+
+    def __init__(self, entries: list[Any], reader: CheckpointReader, assets: list[str]) -> None:
+        self._entries, self._reader, self._assets = checked(entries, list), reader, assets
+        self._made: dict[int, Any] = {}
+
+    def get(self, number: int) -> Any:
+        """A tensor, a variable or an asset."""
+        data = entry(self._entries, number)
+        if number not in self._made:
+            self._made[number] = self._make(data)
+        return self._made[number]
+
+    def variables(self) -> list[Any]:
+        """Those made so far, but for the scratch variables of functions."""
+        kept = [number for number in sorted(self._made) if self._entries[number]["kind"] == "variable"]
+        return [self._made[number] for number in kept if self._entries[number]["key"] is not None]
+
+    def _tensor(self, key: str) -> EagerTensor:
+        return EagerTensor(self._reader.read(checked(key, str)), self._reader.dtype_of(key))
+
+    def _make(self, data: dict[str, Any]) -> Any:
+        match data["kind"]:
+            case "constant":
+                return self._tensor(data["key"])
+            case "asset":
+                return Asset(entry(self._assets, data["file"]))
+            case "random":
+                return streams.state_handle(checked(data["role"], str), data["state"])
+            case "variable":
+                return self._variable(data)
+            case "table":
+                entries = Entries(values.decode(data["reserved"]))
+                columns = [self._tensor(data[part]).array.tolist() for part in ("keys", "values")]
+                entries.items = dict(zip(*columns, strict=True))
+                return EagerTensor(entries.boxed(), dtypes.variant)
+        raise ValueError(f"{data['kind']!r:.40} is no kind of resource")
+
+    def _variable(self, data: dict[str, Any]) -> Any:
+        name, trainable = checked(data["name"], str), checked(data["trainable"], bool)
+        dtype, shape = values.decode_dtype(data["dtype"]), values.decode_shape(data["shape"])
+        if data["key"] is None:
+            return variable_of(Cell(dtype, shape, None, f"{name}:0", trainable))
+        value = self._tensor(data["key"])
+        if value.dtype is not dtype or not shapes.compatible(shape, value.dims):
+            raise ValueError(f"the value of the variable {name!r} does not fit it")
+        return Variable(
+            value,
+            trainable,
+            name=name,
+            shape=None if shape == value.dims else shapes.TensorShape(shape),
+            synchronization=VariableSynchronization[data["synchronization"]],
+            aggregation=VariableAggregation[data["aggregation"]],
+        )
+
+
+def as_input(resource: Any) -> Tensor:
+    """What a graph takes for a resource."""
+    if isinstance(resource, Tensor):
+        return resource
+    return resource.asset_path if isinstance(resource, Asset) else resource.handle

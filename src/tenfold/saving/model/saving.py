@@ -1,0 +1,137 @@
+"""`tf.saved_model.save`."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+from tenfold._version import __version__
+from tenfold.core.context import context, switched
+from tenfold.ops.io.paths import local_path
+from tenfold.ops.variables import Cell
+from tenfold.saving import object_graph
+from tenfold.saving.model import folder, objects
+from tenfold.saving.model import signatures as serving
+from tenfold.saving.model.exporting import FunctionWriter, sources_of
+from tenfold.saving.model.options import SaveOptions
+from tenfold.saving.model.resources import ResourceWriter
+from tenfold.saving.model.signatures import SignatureMap
+from tenfold.staging.concrete import ConcreteFunction
+from tenfold.staging.failure import cannot_stage
+from tenfold.state.trackable import SavedFunction, Trackable
+from tenfold.state.variable import Variable
+
+SERVING = "serve"
+
+
+def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions | None = None) -> None:
+    """Write `obj` to the folder `export_dir`, with the variables, tables, assets and staged functions that it holds.
+
+    A function is saved for its `input_signature`, or else for each kind of arguments that it has been traced for,
+    together with all that it uses. `signatures` is a concrete function or a dictionary of them, to be served by name.
+    Without it, the only function of `obj` that could be a signature, if there is just one, is "serving_default".
+    """
+    if context.graph is not None:
+        cannot_stage("A model is saved eagerly. Move this call out of the staged function.")
+    path, options = local_path(export_dir), options or SaveOptions()
+    root = object_graph.resolved(obj)
+    if not isinstance(root, Trackable):
+        raise ValueError(
+            f"`tf.saved_model.save` takes a `tf.Module`, a Keras model or another trackable object, but got "
+            f"{obj!r:.200}. Make a function or a container an attribute of a `tf.Module`."
+        )
+    if "signatures" in objects.saved_children(root):
+        raise ValueError("The attribute `signatures` is where a loaded model has its signatures. Give it another name.")
+    with switched(None):
+        default = getattr(root, "_default_save_signature", None) if signatures is None else None
+        served = _named_signatures(root, signatures if default is None else default)
+        aliases = dict(options.function_aliases or {})
+        tree = _built_tree(root, [*served.values(), *aliases.values()])
+        if default is not None and "__call__" not in tree[0][2]:
+            tree[0][2]["__call__"] = len(tree)
+            tree.append((default, "__call__", {}))
+        alias_nodes = {name: len(tree) + offset for offset, name in enumerate(aliases)}
+        tree += [(function, name, {}) for name, function in aliases.items()]
+        resources = ResourceWriter(_checkpoint_keys(root))
+        writer = FunctionWriter([*_functions_in(tree), *served.values()], resources)
+        if signatures is None and not served:
+            served = _only_candidate([tree[position][0] for position in tree[0][2].values()], writer)
+        model = {
+            "saved_by": __version__,
+            "tags": [SERVING, *(options.extra_tags or ())],
+            "signatures": {key: _signature(key, function, writer) for key, function in served.items()},
+            "aliases": alias_nodes,
+            "objects": [_node(*each, writer, resources) for each in tree],
+            **writer.tables(),
+            "resources": resources.entries,
+        }
+        folder.write(
+            path, model, itertools.chain(object_graph.tensors_to_save(root), resources.tensors()), resources.assets
+        )
+
+
+def _named_signatures(root: Any, signatures: Any) -> dict[str, Any]:
+    loaded = vars(root).get("signatures")
+    if signatures is None:
+        return dict(loaded) if isinstance(loaded, SignatureMap) else {}
+    return serving.by_key(signatures)
+
+
+def _functions_in(tree: Iterable[tuple[Any, str, Any]]) -> list[Any]:
+    return [value for value, _, _ in tree if isinstance(value, SavedFunction)]
+
+
+def _built_tree(root: Any, others: list[Any]) -> list[tuple[Any, str, dict[str, int]]]:
+    """The objects, once each function has made what its first call would, as `get_concrete_function` has it do."""
+    built: set[Any] = set()
+    while True:
+        tree = objects.walk(root)
+        pending = [
+            staged
+            for staged in (*_functions_in(tree), *others)
+            if not isinstance(staged, ConcreteFunction)
+            and staged.input_signature is not None
+            and staged._stager not in built
+        ]
+        if not pending:
+            return tree
+        for staged in pending:
+            built.add(staged._stager)
+            # It may need what another function stores. If it can never be traced, saving will say why.
+            with contextlib.suppress(Exception):
+                staged.get_concrete_function()
+
+
+def _checkpoint_keys(root: Any) -> dict[Cell, str]:
+    return {
+        value._cell: f"{path}/.ATTRIBUTES/VARIABLE_VALUE"
+        for value, path, _ in object_graph.walk(root)
+        if isinstance(value, Variable)
+    }
+
+
+def _only_candidate(children: list[Any], writer: FunctionWriter) -> dict[str, Any]:
+    candidates = []
+    for child in filter(serving.can_be_signature, children):
+        with contextlib.suppress(ValueError):
+            _signature("", child, writer)
+            candidates.append(child)
+    return {serving.DEFAULT_KEY: candidates[0]} if len(candidates) == 1 else {}
+
+
+def _signature(key: str, function: Any, writer: FunctionWriter) -> dict[str, Any]:
+    (source,) = sources_of(function)
+    for result in writer.results_of(source):
+        serving.require_flat(key, result)
+    return {
+        "body": writer.body_of(source),
+        "inputs": serving.input_names(source),
+        "jit_compile": source.function.jit_compile,
+    }
+
+
+def _node(value: Any, path: str, edges: dict[str, int], writer: FunctionWriter, resources: ResourceWriter) -> Any:
+    node = writer.describe(value, path) if isinstance(value, SavedFunction) else objects.describe(value, resources)
+    return node | {"children": edges} if edges else node

@@ -1,0 +1,116 @@
+"""Finding every trace that calls of the saved functions can come to need, in whatever order they are made.
+
+Functions pass values to one another through attributes, globals and containers. Each such place becomes a slot,
+whose states are explored from the present one. Everything else that a function reads is frozen as it is now.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from tenfold.saving.model.tracing import Case, Outcome, Slot, Source, described, trace_for_saving
+from tenfold.staging.failure import StagingError
+from tenfold.staging.journal.journal import Journal
+from tenfold.staging.journal.places import Place
+
+MAX_CASES = 8
+MAX_OUTCOMES = 64
+MAX_STATES = 1 << 14
+
+
+class _StartAgain(Exception):
+    """A slot has been found, or has come to hold more shapes than some traces were made for."""
+
+
+class Exploration:
+    """`outcomes` has the traces of each source, and `slots` what they share."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.slots: dict[Hashable, Slot] = {}
+        self.outcomes: dict[Source, list[Outcome]] = {source: [] for source in sources}
+        self._read: set[Hashable] = set()
+        self._changed: dict[Hashable, tuple[Place, str]] = {}
+        while True:
+            with contextlib.suppress(_StartAgain):
+                self._explore()
+                break
+        for source, outcomes in self.outcomes.items():
+            failed = [each.error for each in outcomes if each.error is not None]
+            if len(failed) == len(outcomes) and not source.call.has_any_number:
+                raise _located(source, failed[0])
+
+    def _explore(self) -> None:
+        slots = list(self.slots.values())
+        pending = [(0,) * len(slots)]
+        seen = set(pending)
+        while pending:
+            state = dict(zip(slots, pending.pop(), strict=True))
+            for source in self.outcomes:
+                outcome = self._outcome(source, state)
+                after = tuple(
+                    (state | {slot: self._admit(source, slot, form) for slot, form in outcome.gives.items()}).values()
+                )
+                if after not in seen:
+                    seen.add(after)
+                    pending.append(after)
+            if len(seen) > MAX_STATES:
+                raise _too_many(slots)
+
+    def _outcome(self, source: Source, state: dict[Slot, int]) -> Outcome:
+        outcomes = self.outcomes[source]
+        for outcome in outcomes:
+            if all(state[slot] == case for slot, case in outcome.needs.items()):
+                return outcome
+        if len(outcomes) == MAX_OUTCOMES:
+            raise _too_many(list(state))
+        outcome = trace_for_saving(source, state)
+        if isinstance(outcome.error, StagingError) and not source.call.has_any_number:
+            raise _located(source, outcome.error)
+        outcomes.append(outcome)
+        self._read |= outcome.read
+        self._changed |= outcome.changed
+        if found := [key for key in self._changed if key in self._read and key not in self.slots]:
+            self.slots |= {key: _new_slot(*self._changed[key]) for key in found}
+            self._start_again(set(found))
+        return outcome
+
+    def _admit(self, source: Source, slot: Slot, form: Any) -> int:
+        number, widened = slot.admit(form)
+        if number == MAX_CASES:
+            raise ValueError(
+                f"`{source.function.name}` cannot be saved, since it keeps changing the Python value "
+                f"`{slot.label}`, which a saved function reads.\n\n"
+                "Keep that value in a `tf.Variable`, or change it outside the function."
+            )
+        if widened:
+            self._start_again({slot.place.key})
+        return number
+
+    def _start_again(self, keys: set[Hashable]) -> None:
+        for outcomes in self.outcomes.values():
+            outcomes[:] = [each for each in outcomes if keys.isdisjoint(each.read) and keys.isdisjoint(each.changed)]
+        raise _StartAgain
+
+
+def _new_slot(place: Place, label: str) -> Slot:
+    form, tensors = described(place.get(), Journal(None))
+    return Slot(place, label, tensors, [Case(form, [tensor.dims for tensor in tensors])])
+
+
+def _located(source: Source, error: Exception) -> Exception:
+    name = source.function.name
+    if isinstance(error, StagingError):
+        failure = ValueError(f"`{name}` cannot be saved, since it cannot be staged. {error}")
+        return failure.with_traceback(error.__traceback__)
+    error.add_note(f"This was raised while `{name}` was traced for saving.")
+    return error
+
+
+def _too_many(slots: Sequence[Slot]) -> ValueError:
+    names = ", ".join(f"`{slot.label}`" for slot in slots if len(slot.cases) > 1)
+    return ValueError(
+        f"The saved functions depend on too many combinations of what they keep in {names:.300}.\n\n"
+        "Call each function once before saving, or keep these values in variables."
+    )

@@ -1,0 +1,186 @@
+"""Python values as JSON and back: the attributes of ops, and the outlines of arguments and results."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import enum
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from tenfold.core import dtypes, shapes
+from tenfold.core.dtypes import DType
+from tenfold.core.shapes import Shape, TensorShape
+from tenfold.core.specs import TensorSpec, TypeSpec
+from tenfold.ops.indexed_slices import IndexedSlicesSpec
+from tenfold.ops.io.examples import Column
+from tenfold.ops.loop import Layout
+from tenfold.ops.ragged.spec import RaggedTensorSpec
+from tenfold.ops.sparse.sparse_tensor import SparseTensorSpec
+from tenfold.staging.calls_seen import AnyNumber, AnyVariable
+from tenfold.staging.values.stand_ins import StandIn
+from tenfold.staging.values.structures import is_record, take_apart
+from tenfold.transforms.tensor_array import TensorArraySpec
+
+_HANDLE = "resource:"
+
+
+class NotSavable(Exception):
+    """A value has no form in a file. The message is a noun phrase for it."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Opaque:
+    """Stands for an argument's value that a file cannot hold, such as a function that is its default."""
+
+    label: str
+
+    @classmethod
+    def of(cls, value: Any) -> Opaque:
+        if isinstance(value, enum.Enum):
+            return cls(f"{type(value).__name__}.{value.name}")
+        return value if isinstance(value, Opaque) else cls(getattr(value, "__name__", None) or type(value).__name__)
+
+    def __repr__(self) -> str:
+        return f"<{self.label}>"
+
+
+# Classes that are rebuilt by calling them on their fields. These names are part of the format.
+_CLASSES: dict[str, type] = {
+    "LoopLayout": Layout,
+    "ExampleColumn": Column,
+    "AnyNumber": AnyNumber,
+    "AnyVariable": AnyVariable,
+    "Opaque": Opaque,
+    "TensorSpec": TensorSpec,
+    "RaggedTensorSpec": RaggedTensorSpec,
+    "SparseTensorSpec": SparseTensorSpec,
+    "IndexedSlicesSpec": IndexedSlicesSpec,
+    "TensorArraySpec": TensorArraySpec,
+}
+_NAMES = {kind: name for name, kind in _CLASSES.items()}
+
+
+def encode_dtype(dtype: DType) -> str:
+    return dtype.name if dtype.element is None else _HANDLE + dtype.element.name
+
+
+def decode_dtype(name: str) -> DType:
+    found = dtypes.as_dtype(checked(name, str).removeprefix(_HANDLE))
+    return dtypes.handle_of(found) if name.startswith(_HANDLE) else found
+
+
+def decode_shape(sizes: Any) -> Shape:
+    return None if sizes is None else shapes.as_shape(checked(sizes, list))
+
+
+def checked(value: Any, kind: type) -> Any:
+    """`value`, from a file, which must be of exactly this type."""
+    if type(value) is not kind:
+        raise TypeError(f"{value!r:.40} is not a {kind.__name__}")
+    return value
+
+
+def entry(table: list[Any], position: Any) -> Any:
+    """The item of `table` to which a file refers."""
+    if not 0 <= checked(position, int) < len(table):
+        raise IndexError(f"there is no item {position} among {len(table)}")
+    return table[position]
+
+
+def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
+    """JSON for `value`. A list is a tuple, and an object has one key, which names the kind. `other` takes the rest."""
+    kind = type(value)
+    each = functools.partial(encode, other=other)
+    if value is None or kind in (bool, int, str):
+        return value
+    if isinstance(value, np.generic) and not isinstance(value, str | bytes):
+        return each(value.item())
+    if kind is float:
+        return {"float": repr(value)}
+    if kind is complex:
+        return {"complex": repr(value)}
+    if isinstance(value, bytes):
+        return {"bytes": value.decode("latin-1")}
+    if isinstance(value, DType):
+        return {"dtype": encode_dtype(value)}
+    if kind is TensorShape:
+        return {"shape": value._dims}
+    if kind is range:
+        return {"range": [value.start, value.stop, value.step]}
+    if value is ...:
+        return {"ellipsis": None}
+    if kind in _NAMES:
+        parts = value._serialize() if isinstance(value, TypeSpec) else take_apart(value, through_journal=False)[1]
+        return {_NAMES[kind]: [each(part) for part in parts]}
+    if isinstance(value, Mapping):
+        pairs = [[each(key), each(item)] for key, item in value.items()]
+        return {"ordered" if isinstance(value, collections.OrderedDict) else "dict": pairs}
+    if (fields := fields_of(value)) is not None:
+        return {"record": [kind.__name__, list(fields), [each(item) for item in fields.values()]]}
+    if isinstance(value, tuple | list):
+        items = [each(item) for item in value]
+        return items if isinstance(value, tuple) else {"list": items}
+    if kind is frozenset:
+        return {"set": sorted(map(each, value), key=repr)}
+    if other is None:
+        raise NotSavable(value.description if isinstance(value, StandIn) else f"an object of type {kind.__name__}")
+    return other(value)
+
+
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """The fields of a named tuple, or of an instance of a dataclass or an `attrs` class."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    if is_record(value) and not isinstance(value, (type, StandIn, *_CLASSES.values())):
+        layout, items = take_apart(value, through_journal=False)
+        return dict(zip(layout.keys, items, strict=True))
+    return None
+
+
+def decode(data: Any, other: Callable[[str, Any], Any] | None = None) -> Any:
+    """The value that `encode` wrote. A record comes back as a named tuple."""
+    each = functools.partial(decode, other=other)
+    if type(data) is list:
+        return tuple(map(each, data))
+    if type(data) is not dict:
+        return data
+    ((kind, body),) = data.items()
+    if kind in _CLASSES:
+        return _CLASSES[kind](*map(each, checked(body, list)))
+    match kind:
+        case "float":
+            return float(body)
+        case "complex":
+            return complex(body)
+        case "bytes":
+            return body.encode("latin-1")
+        case "dtype":
+            return decode_dtype(body)
+        case "shape":
+            return TensorShape(decode_shape(body))
+        case "range":
+            return range(*body)
+        case "ellipsis":
+            return ...
+        case "dict" | "ordered":
+            return (dict if kind == "dict" else collections.OrderedDict)((each(key), each(item)) for key, item in body)
+        case "record":
+            name, fields, items = body
+            return _record_class(name, tuple(fields))(*map(each, items))
+        case "list" | "set":
+            return (list if kind == "list" else frozenset)(map(each, checked(body, list)))
+    if other is None:
+        raise ValueError(f"{kind!r:.40} is no kind of value")
+    return other(kind, body)
+
+
+@functools.lru_cache(256)
+def _record_class(name: str, fields: tuple[str, ...]) -> Any:
+    """`namedtuple` takes only identifiers, and numbers any field whose name it cannot use."""
+    kind = collections.namedtuple("Record", fields, rename=True)  # type: ignore[misc]
+    kind.__name__ = kind.__qualname__ = name
+    return kind
