@@ -43,6 +43,11 @@ def as_parameter(value: Any, dtype: Any = None) -> Any:
     return tf.convert_to_tensor(value, dtype)
 
 
+def arguments(local_names: Mapping[str, Any]) -> dict[str, Any]:
+    """A constructor's arguments, from `locals()` at its start."""
+    return {key: value for key, value in local_names.items() if key != "self" and not key.startswith("_")}
+
+
 def exactly_one(**choices: Any) -> None:
     if sum(value is not None for value in choices.values()) != 1:
         raise ValueError(f"Pass exactly one of {' and '.join(f'`{name}`' for name in choices)}.")
@@ -156,8 +161,7 @@ class Parameterized(tf.Module):
     @_parameters.setter
     def _parameters(self, parameters: Mapping[str, Any] | None) -> None:
         # Subclasses pass `dict(locals())`. The prefix keeps a second path to each variable out of checkpoints.
-        given = (parameters or {}).items()
-        self._self_parameters = {key: value for key, value in given if key != "self" and not key.startswith("__")}
+        self._self_parameters = arguments(parameters or {})
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -195,6 +199,7 @@ class Parameterized(tf.Module):
                     f"or a batch of them, but has shape {value.shape}."
                 )
             setattr(self, "_" + name, value)
+            dtype = dtype or (None if value is None else value.dtype)
         return dtype
 
     def _values(self) -> list[Any]:

@@ -67,6 +67,28 @@ def uniform(sizes: Sizes, dtype: Any, seed: Any, minval: Any = 0, maxval: Any = 
     return tf.random.stateless_uniform(_shapes.as_tensor(sizes), sanitize_seed(seed), minval, maxval, dtype)
 
 
+def gamma(sizes: Sizes, concentration: tf.Tensor, seed: Any) -> tf.Tensor:
+    alpha = _shapes.spread(concentration, sizes)
+    return tf.random.stateless_gamma(_shapes.as_tensor(sizes), sanitize_seed(seed), alpha, dtype=alpha.dtype)
+
+
+def log_gamma(sizes: Sizes, concentration: tf.Tensor, seed: Any) -> tf.Tensor:
+    """The logs of gamma draws, which stay distinct where a small concentration makes the draws underflow."""
+    first, second = split_seed(seed)
+    shrinkage = tf.math.log1p(-uniform(sizes, concentration.dtype, second)) / concentration
+    return tf.math.log(gamma(sizes, concentration + 1, first)) + shrinkage
+
+
+def poisson(sizes: Sizes, rate: tf.Tensor, seed: Any) -> tf.Tensor:
+    rate = _shapes.spread(tf.stop_gradient(rate), sizes)
+    return tf.random.stateless_poisson(_shapes.as_tensor(sizes), sanitize_seed(seed), rate, rate.dtype)
+
+
+def binomial(sizes: Sizes, trials: tf.Tensor, probs: tf.Tensor, seed: Any) -> tf.Tensor:
+    trials, probs = [_shapes.spread(tf.stop_gradient(each), sizes) for each in (trials, probs)]
+    return tf.random.stateless_binomial(_shapes.as_tensor(sizes), sanitize_seed(seed), trials, probs, probs.dtype)
+
+
 def rademacher(shape: Any, dtype: Any = tf.float32, seed: Any = None, name: str | None = None) -> tf.Tensor:
     """Draws of -1 and 1, equally likely."""
     return tf.cast(2 * uniform(_shapes.as_sizes(shape), tf.int64, seed, 0, 2) - 1, dtype)

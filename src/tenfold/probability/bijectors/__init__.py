@@ -16,22 +16,42 @@ from tenfold.probability.bijectors._elementwise import (
     Square,
     Tanh,
 )
+from tenfold.probability.bijectors._triangular import FillScaleTriL, FillTriangular, TransformDiagonal
+from tenfold.probability.bijectors._vectors import (
+    Ascending,
+    Permute,
+    Reshape,
+    ScaleMatvecDiag,
+    ScaleMatvecLinearOperator,
+    ScaleMatvecTriL,
+    SoftmaxCentered,
+)
 
 __all__ = [
+    "Ascending",
     "Bijector",
     "Chain",
     "Exp",
+    "FillScaleTriL",
+    "FillTriangular",
     "Identity",
     "Invert",
     "JointMap",
     "Log",
+    "Permute",
     "Power",
     "Reciprocal",
+    "Reshape",
     "Scale",
+    "ScaleMatvecDiag",
+    "ScaleMatvecLinearOperator",
+    "ScaleMatvecTriL",
     "Shift",
     "Sigmoid",
+    "SoftmaxCentered",
     "Softplus",
     "Softsign",
     "Square",
     "Tanh",
+    "TransformDiagonal",
 ]

@@ -22,7 +22,7 @@ class Family(Distribution):
     _is_discrete: ClassVar[bool] = False
 
     def __init__(self, **given: Any) -> None:
-        self._real = self._keep(given)
+        self._real = self._keep(given, None if self._takes_any_dtype() else tf.float32)
         if not self._real.is_floating and not self._takes_any_dtype():
             raise TypeError(f"The parameters of {type(self).__name__} must be floating-point, not {self._real.name}.")
         kind = NOT_REPARAMETERIZED if self._is_discrete else FULLY_REPARAMETERIZED

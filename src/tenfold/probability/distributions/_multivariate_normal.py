@@ -8,23 +8,12 @@ import tenfold as tf
 from tenfold.probability import _seeds, _shapes
 from tenfold.probability._parameters import INVERTIBLE_TRIANGLE, NON_ZERO, Constraint, Parameter, common_dtype
 from tenfold.probability._shapes import Sizes
-from tenfold.probability._special import HALF_LOG_TWO_PI
+from tenfold.probability._special import HALF_LOG_TWO_PI, solve_triangular
 from tenfold.probability.distributions._family import Family
 from tenfold.probability.distributions._kl import RegisterKL
 from tenfold.probability.distributions._location_scale import normal_kl
 
 _SYMMETRIC = Constraint("symmetric", lambda x: tf.abs(x - tf.linalg.matrix_transpose(x)) <= 1e-5 * (1 + tf.abs(x)))
-
-
-def solve_lower(triangle: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
-    """Solves for each vector in `x`. Vectors that share a matrix are solved together, as its columns."""
-    batch, sizes = _shapes.sizes_of(triangle)[:-2], _shapes.sizes_of(x)
-    leading, rest = _shapes.split(sizes, len(batch) + 1)
-    if not leading:
-        return tf.linalg.triangular_solve(triangle, x[..., None])[..., 0]
-    columns = _shapes.move_axes(_shapes.reshaped(x, (_shapes.count(leading), *rest)), 0, 1, len(rest))
-    solved = _shapes.move_axes(tf.linalg.triangular_solve(triangle, columns), len(rest), 1, 0)
-    return _shapes.reshaped(solved, leading + _shapes.sizes_of(solved)[1:])
 
 
 def _log_abs_product(diagonal: tf.Tensor) -> tf.Tensor:
@@ -203,7 +192,7 @@ class _Triangular(MultivariateNormalLinearOperator):
         return tf.einsum("...ij,...j->...i", factor, z)
 
     def _solve(self, factor: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
-        return solve_lower(factor, x)
+        return solve_triangular(factor, x)
 
     def _log_determinant(self, factor: tf.Tensor) -> tf.Tensor:
         return _log_abs_product(tf.linalg.diag_part(factor))

@@ -206,12 +206,6 @@ class TransformedDistribution(Distribution):
 
     def _default_event_space_bijector(self) -> Any:
         inner = self._distribution.experimental_default_event_space_bijector()
-        if self._is_joint and inner is not None:
-            return bijectors.JointMap(
-                tf.nest.map_structure(
-                    lambda outer, each: outer(each), self._bijector.bijectors, inner.bijectors, check_types=False
-                )
-            )
         return None if inner is None else self._bijector(inner)
 
 
