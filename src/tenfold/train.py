@@ -1,5 +1,6 @@
 """`tf.train`: checkpoints, and the messages of record files. It is loaded on first use, since it needs `protobuf`."""
 
+from tenfold.distribute._cluster import ClusterSpec
 from tenfold.ops.io.protos import (
     BytesList,
     Example,
@@ -27,6 +28,7 @@ __all__ = [
     "Checkpoint",
     "CheckpointManager",
     "CheckpointOptions",
+    "ClusterSpec",
     "Example",
     "Feature",
     "FeatureList",

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from tenfold.cli._workers import MAX_WORKERS, run_workers
 from tenfold.compat._alias import aliased_environment
 
 SUMMARY = "run a Python program with tenfold as its TensorFlow"
@@ -25,13 +26,17 @@ def main(arguments: Sequence[str]) -> int:
     """Runs the program that `arguments` name. Where the system can replace a process, this does not return."""
     parser = argparse.ArgumentParser(
         prog="tenfold run",
-        usage="%(prog)s [-h] [--explain] [python options] (script.py | -m module | -c code | -) [argument ...]",
+        usage="%(prog)s [-h] [--explain] [--workers N] [python options] "
+        "(script.py | -m module | -c code | -) [argument ...]",
         description="Runs a program as `python` does. In it, and in the Python processes that it starts, "
         "`import tensorflow` gives tenfold.",
         epilog="Python's own one-letter options, such as -u, -i and -W, are passed on.",
         allow_abbrev=False,
     )
     parser.add_argument("--explain", action="store_true", help="at exit, say how each staged function ran")
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="run it N times, as a cluster that TF_CONFIG describes"
+    )
     options, program = _split(arguments)
     # Long options are tenfold's, and one-letter options are Python's.
     own = parser.parse_args([option for option in options if option.startswith("--") or option == "-h"])
@@ -40,11 +45,16 @@ def main(arguments: Sequence[str]) -> int:
         parser.error(f"Python cannot start with the alias under {min(refused)}. Call `tenfold.install()` instead.")
     if not program:
         parser.error("name a script, or give -m module, -c code, or - to read the program from standard input")
+    if own.workers is not None and not 0 < own.workers <= MAX_WORKERS:
+        parser.error(f"--workers must be from 1 to {MAX_WORKERS}")
+    if own.workers and program[0] == "-":
+        parser.error("workers cannot share a program from standard input. Name a script instead")
 
     # Those of `python -u -m tenfold run ...` were meant for the program too.
     inherited = [option for option in _split(sys.orig_argv[1:])[0] if option not in _ISOLATING]
     environment = _environment() | ({"TENFOLD_EXPLAIN": "1"} if own.explain else {})
-    return _become([sys.executable, *inherited, *python_options, *program], environment)
+    command = [sys.executable, *inherited, *python_options, *program]
+    return run_workers(own.workers, command, environment) if own.workers else _become(command, environment)
 
 
 def _split(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -54,6 +64,8 @@ def _split(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
         option = rest.pop(0)
         if option in ("-W", "-X") and rest:
             option += rest.pop(0)
+        elif option == "--workers" and rest:
+            option += f"={rest.pop(0)}"
         elif option[1] not in "-WX" and len(option) > 2:  # Several in one, as in `-um module`.
             rest.insert(0, f"-{option[2:]}")
             option = option[:2]

@@ -31,6 +31,11 @@ _OUT_OF_SCOPE = {
         "distribute.ParameterServerStrategy distribute.experimental.ParameterServerStrategy "
         "distribute.coordinator distribute.experimental.coordinator"
     ),
+    "Running ops on a remote server is out of scope for tenfold. Run the program on every worker, with "
+    "`tf.distribute.MultiWorkerMirroredStrategy`.": (
+        "distribute.Server distribute.experimental.rpc config.experimental_connect_to_cluster "
+        "config.experimental_connect_to_host config.experimental.ClusterDeviceFilters train.ServerDef"
+    ),
     "TFLite is out of scope for tenfold.": "lite",
     "Raw ops are out of scope for tenfold. Call the public function that does the same job.": "raw_ops",
 }

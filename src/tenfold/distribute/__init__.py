@@ -1,8 +1,9 @@
 """Distribution strategies."""
 
-from tenfold.distribute import experimental
+from tenfold.distribute import cluster_resolver, experimental
 from tenfold.distribute._input import DistributedDataset, DistributedIterator
 from tenfold.distribute._local import MirroredStrategy, OneDeviceStrategy
+from tenfold.distribute._multi_worker import MultiWorkerMirroredStrategy
 from tenfold.distribute._options import (
     CrossDeviceOps,
     HierarchicalCopyAllReduce,
@@ -40,6 +41,7 @@ __all__ = [
     "InputOptions",
     "InputReplicationMode",
     "MirroredStrategy",
+    "MultiWorkerMirroredStrategy",
     "NcclAllReduce",
     "OneDeviceStrategy",
     "ReduceOp",
@@ -49,6 +51,7 @@ __all__ = [
     "ShardedVariable",
     "Strategy",
     "StrategyExtended",
+    "cluster_resolver",
     "experimental",
     "experimental_set_strategy",
     "get_replica_context",

@@ -66,8 +66,8 @@ class DistributedVariable(DistributedValues, Variable):
         return self._primary._unique_id
 
     @property
-    def _is_saved_by_another_worker(self) -> bool:
-        return not self.distribute_strategy.extended.should_checkpoint
+    def _spans_workers(self) -> bool:
+        return self.distribute_strategy.extended._in_multi_worker_mode()
 
     def set_shape(self, shape: Any) -> None:
         for each in self._values:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import inspect
 import os
@@ -11,7 +12,7 @@ from typing import Any
 from tenfold.core import dtypes
 from tenfold.core.context import context, switched
 from tenfold.ops.io.paths import local_path
-from tenfold.saving import bundle, folder
+from tenfold.saving import bundle, chief, folder
 from tenfold.saving.object_graph import named_children, resolved, tensors_to_save
 from tenfold.saving.restoration import LoadStatus, Restoration
 from tenfold.staging.failure import cannot_stage
@@ -85,12 +86,21 @@ class Checkpoint(AutoTrackable):
     def _roots(self) -> list[Any]:
         return [self] if self._self_root is None else [resolved(self._self_root), self]
 
+    def _is_left_to_chief(self) -> bool:
+        return chief.writes(self._roots())
+
     def write(self, file_prefix: Any, options: CheckpointOptions | None = None) -> str:
         """Write a checkpoint with exactly this prefix, and return it. `latest_checkpoint` will not know of it."""
         require_eager()
         prefix = local_path(file_prefix)
         with switched(None):
-            bundle.write(prefix, tensors_to_save(*self._roots()))
+            tensors = tensors_to_save(*self._roots())
+            if self._is_left_to_chief():
+                # The chief needs this worker's share of each variable that is aggregated when it is read.
+                collections.deque(tensors, 0)
+                chief.expect(prefix)
+            else:
+                bundle.write(prefix, tensors)
         if options is not None:
             options._call_back(prefix)
         return prefix
@@ -99,7 +109,8 @@ class Checkpoint(AutoTrackable):
         """Write the checkpoint `file_prefix-N`, where N counts saves, as its folder's latest. Returns that prefix."""
         require_eager()
         prefix = self.write(f"{local_path(file_prefix)}-{int(self.save_counter.assign_add(1))}")
-        folder.record(os.path.dirname(prefix), prefix)
+        if not self._is_left_to_chief():
+            folder.record(os.path.dirname(prefix), prefix)
         if options is not None:
             options._call_back(prefix)
         return prefix
@@ -109,6 +120,7 @@ class Checkpoint(AutoTrackable):
         require_eager()
         if save_path is None:
             return LoadStatus(None, self._roots())
+        chief.wait_for(local_path(save_path))
         restoration = Restoration(folder.prefix_in(local_path(save_path)))
         restoration.start(self._roots())
         return LoadStatus(restoration, self._roots())

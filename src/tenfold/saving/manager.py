@@ -96,10 +96,11 @@ class CheckpointManager:
         self._times.pop(path, None)
         self._times[path] = time.time()
         expired = self._expire()
-        # The list changes first, so that it never names a checkpoint that has gone.
-        folder.record(self._folder, path, self._times, self._preserved)
-        for old in expired:
-            bundle.remove(old)
+        if not self._checkpoint._is_left_to_chief():
+            # The list changes first, so that it never names a checkpoint that has gone.
+            folder.record(self._folder, path, self._times, self._preserved)
+            for old in expired:
+                bundle.remove(old)
         if options is not None:
             options._call_back(path)
         return path

@@ -57,9 +57,6 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": raw_ops.dynamic_update_slice},
     "tf.distribute": {
-        "MultiWorkerMirroredStrategy": internals.absent_strategy(
-            "MultiWorkerMirroredStrategy", "tenfold does not have `MultiWorkerMirroredStrategy` yet."
-        ),
         "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),
     },
     "tf.experimental.dtensor": DTENSOR_NAMES,

@@ -1,0 +1,32 @@
+"""Of several workers that hold the same variables, only the chief writes them."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold.saving.object_graph import walk
+
+WAIT_SECONDS = 60
+settings = {"is_elsewhere": False}
+# The prefixes that this worker has left to the chief, and has not read since.
+_expected: set[str] = set()
+
+
+def writes(roots: Sequence[Any]) -> bool:
+    """Whether it is for another process to write these objects. State that is this worker's alone is its to write."""
+    return settings["is_elsewhere"] and any(getattr(value, "_spans_workers", False) for value, _, _ in walk(*roots))
+
+
+def expect(prefix: str) -> None:
+    _expected.add(prefix)
+
+
+def wait_for(prefix: str) -> None:
+    """A save does not hold the workers together, since the chief may make it alone. So a restore may have to wait."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while prefix in _expected and not os.path.exists(f"{prefix}.index") and time.monotonic() < deadline:
+        time.sleep(0.02)
+    _expected.discard(prefix)

@@ -1,0 +1,82 @@
+"""What `test_workers.py` has each worker do. It writes what it finds to a file of its own, in the given folder."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import numpy as np
+import training
+
+import tenfold as tf
+
+strategy = tf.distribute.MultiWorkerMirroredStrategy()
+index, folder = strategy.cluster_resolver.task_id, Path(sys.argv[2])
+
+
+def train():
+    return {"by hand": training.by_hand(strategy, 17), "keras": training.with_keras(strategy, 20)}
+
+
+def exchange():
+    with strategy.scope():
+        drawn = tf.Variable(tf.random.normal([300]))
+        total = tf.Variable(
+            0.0, aggregation=tf.VariableAggregation.SUM, synchronization=tf.VariableSynchronization.ON_READ
+        )
+    strategy.run(lambda: total.assign_add(index + 1.0))
+    checkpoint = tf.train.Checkpoint(total=total)
+    path = checkpoint.write(folder / "total")
+    checkpoint.write(folder / f"written by {index}")
+    total.assign(0.0)
+    checkpoint.read(path)
+    large = strategy.run(lambda: tf.range(1000, dtype=tf.float64) * (index + 1))
+    uneven = strategy.distribute_datasets_from_function(
+        lambda c: tf.data.Dataset.range(1 + 2 * c.input_pipeline_id).batch(2)
+    )
+    words = strategy.gather(tf.constant(["a" * 600] if index else ["", "b"]), 0)
+    return {
+        "drawn": drawn.numpy(),
+        "total": total.numpy(),
+        "mean": tf.function(lambda x: strategy.reduce("MEAN", x, axis=None))(large).numpy(),
+        "words": tf.strings.length(words).numpy(),
+        "shared out": [
+            x.numpy().tolist() for x in strategy.experimental_distribute_dataset(tf.data.Dataset.range(5).batch(4))
+        ],
+        "uneven": [x.numpy().tolist() for x in uneven],
+    }
+
+
+def everything():
+    return train() | exchange()
+
+
+def resume():
+    """On the first attempt, the second worker is killed in the third epoch."""
+    trainer, epochs = training.Trainer(strategy), tf.Variable(0)
+    manager = tf.train.CheckpointManager(tf.train.Checkpoint(trainer=trainer, epochs=epochs), folder / "saved", 1)
+    manager.restore_or_initialize()
+    first, distributed = int(epochs), strategy.experimental_distribute_dataset(training.batches(20))
+    for epoch in range(first, 4):
+        for batch in distributed:
+            strategy.run(trainer.step, batch)
+            if (first, epoch, index) == (0, 2, 1):
+                os.kill(os.getpid(), signal.SIGKILL)
+        epochs.assign_add(1)
+        manager.save()
+    return {"first": first, "weights": training.flat(trainer.weights)}
+
+
+def end_early():
+    if index:
+        sys.exit(0)
+    strategy.reduce("SUM", tf.ones(1), axis=0)
+
+
+def disagree():
+    strategy.reduce("SUM", tf.ones(1000 + index), axis=None)
+
+
+found = globals()[sys.argv[1]]()
+(folder / f"{index}.json").write_text(json.dumps(found, default=lambda array: np.asarray(array).tolist()))
