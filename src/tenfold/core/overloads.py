@@ -17,6 +17,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 _overloads: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 # For a type, `handler(function, *operands)`, which applies a function of dense operands element by element.
 ELEMENTWISE_HANDLERS: dict[type, Callable[..., Any]] = {}
+# The user's overloads, latest last. Each takes the function, the names of its elementwise operands and a call's
+# `BoundArguments`, and gives the result or `NotImplemented`.
+USER_RULES: list[Callable[..., Any]] = []
 
 
 class Irregular:
@@ -50,9 +53,14 @@ def _with_fallback(function: Any, operands: tuple[str, ...]) -> Any:
             values = (*args, *kwargs.values())
             handler = _handler_for(handlers, values)
             generic = _handler_for(ELEMENTWISE_HANDLERS, values) if operands else None
+            if handler is None and generic is None and not USER_RULES:
+                raise
+            call = inspect.signature(function).bind(*args, **kwargs)
+            for rule in reversed(USER_RULES):
+                if (result := rule(dispatcher, operands, call)) is not NotImplemented:
+                    return result
             if handler is None and generic is None:
                 raise
-        call = inspect.signature(function).bind(*args, **kwargs)
         call.apply_defaults()
         if handler is not None:
             return handler(*[value for name, value in call.arguments.items() if name != "name"])
@@ -66,6 +74,10 @@ def _with_fallback(function: Any, operands: tuple[str, ...]) -> Any:
 
     _overloads[dispatcher] = handlers
     return dispatcher
+
+
+def is_overloadable(function: Callable[..., Any]) -> bool:
+    return function in _overloads
 
 
 def overloadable(function: F) -> F:

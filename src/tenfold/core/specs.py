@@ -40,6 +40,10 @@ class TypeSpec:
     def _from_components(self, components: Any) -> Any:
         raise NotImplementedError
 
+    def _static_fields(self) -> list[Any]:
+        """What two values must share for one graph to carry both. Shapes are left out, since the parts carry them."""
+        return [field for field in self._serialize() if not isinstance(field, TensorShape)]
+
     def _fields_with(self, other: Any) -> list[tuple[Any, Any]] | None:
         if type(other) is not type(self):
             return None
@@ -103,6 +107,18 @@ class CompositeTensor:
     @property
     def _type_spec(self) -> TypeSpec:
         raise NotImplementedError
+
+
+class Stackable(CompositeTensor):
+    """A composite tensor of which a batch holds the stack of each part."""
+
+    __slots__ = ()
+
+
+class StackableSpec(TypeSpec):
+    """The spec of a `Stackable`. It has `_batch` and `_unbatch`."""
+
+    __slots__ = ()
 
 
 class TensorSpec(TypeSpec):

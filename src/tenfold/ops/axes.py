@@ -168,6 +168,7 @@ class Roll(Op, name="Roll"):
         return (lambda: apply(Roll, upstream, -shifts, axes=axes),)
 
 
+@overloadable
 def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str = "transpose") -> Tensor:
     """`a` with its axis `perm[i]` as axis `i`. By default the axes are reversed."""
     order = None if perm is None else several_axes(perm, "perm")
@@ -209,6 +210,7 @@ def reverse_sequence(
     )
 
 
+@overloadable
 def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
     """`input` moved `shift` places along `axis`, with what leaves one end entering at the other."""
     return apply(Roll, convert_to_tensor(input), convert_index(shift, "`shift`"), axes=several_axes(axis))

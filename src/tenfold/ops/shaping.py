@@ -218,16 +218,19 @@ def rank(input: Any, name: str | None = None) -> Tensor:
     return size(shape(tensor)) if tensor.dims is None else convert_to_tensor(len(tensor.dims))
 
 
+@overloadable
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
     """The elements of `tensor`, in order, with another shape. One size may be -1, to take up the rest."""
     return apply(Reshape, convert_to_tensor(tensor), convert_sizes(shape))
 
 
+@overloadable
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
     """`input` repeated along new leading axes, and along those of size 1, to have `shape`."""
     return apply(BroadcastTo, convert_to_tensor(input), convert_sizes(shape))
 
 
+@overloadable
 def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Tensor:
     """The shape to which two shapes broadcast, with all three as vectors."""
     both = convert_together(shape_x, shape_y, dtype_hint=dtypes.int32)

@@ -13,6 +13,7 @@ from tenfold.core.conversion import convert_index, convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import indexing, pending, shaping
@@ -129,6 +130,7 @@ def _entries(vector: Tensor) -> list[Any]:
     return [vector[place] if entry is None else entry for place, entry in enumerate(vector.operand.entries)]
 
 
+@overloadable
 def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
     """The block of `input_` that starts at `begin` and has the shape `size`, in which -1 stands for all the rest."""
     x, starts, sizes = (

@@ -13,6 +13,7 @@ from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
 from tenfold.core.errors import also_as, invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, shaping
@@ -169,11 +170,13 @@ def _arg_extremum(op: type[Op], x: Any, axis: Any, output_type: Any) -> Tensor:
     return apply(op, convert_to_tensor(x), axis=axis or 0, dtype=dtype)
 
 
+@overloadable
 def argmax(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None) -> Tensor:
     """The index of the largest element along `axis`, which by default is the first. NaN is passed over."""
     return _arg_extremum(ArgMax, input, axis, output_type)
 
 
+@overloadable
 def argmin(input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None) -> Tensor:
     """The index of the smallest element along `axis`, which by default is the first. NaN is passed over."""
     return _arg_extremum(ArgMin, input, axis, output_type)
@@ -191,6 +194,7 @@ def argsort(
     return apply(ArgSort, convert_to_tensor(values), axis=axis, descending=direction == "DESCENDING")
 
 
+@overloadable
 def sort(values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | None = None) -> Tensor:
     """`values` in order along `axis`. NaN counts as larger than every number."""
     x = convert_to_tensor(values)

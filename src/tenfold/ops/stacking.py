@@ -177,6 +177,7 @@ def stack(values: Any, axis: Any = 0, name: str = "stack") -> Tensor:
     return apply(Stack, *parts, axis=axis)
 
 
+@overloadable
 def unstack(value: Any, num: int | None = None, axis: Any = 0, name: str = "unstack") -> list[Tensor]:
     """The slices of `value` along an axis, whose size `num` must give if it is not known while tracing."""
     tensor, axis = convert_to_tensor(value), axes.one_axis(axis)

@@ -199,6 +199,7 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     return apply(Tile, convert_to_tensor(input), shaping.convert_sizes(multiples, "`multiples`"))
 
 
+@overloadable
 def repeat(input: Any, repeats: Any, axis: Any = None, name: str | None = None) -> Tensor:
     """Each slice along `axis`, or each element, as many times in a row as `repeats` says: one count, or one each."""
     x, counts = convert_to_tensor(input), gather.convert_integers(repeats, "`repeats`")
@@ -207,6 +208,7 @@ def repeat(input: Any, repeats: Any, axis: Any = None, name: str | None = None) 
     return apply(Repeat, x, counts, axis=0 if axis is None else axes.one_axis(axis))
 
 
+@overloadable
 def pad(
     tensor: Any, paddings: Any, mode: str = "CONSTANT", constant_values: Any = 0, name: str | None = None
 ) -> Tensor:

@@ -13,6 +13,7 @@ from tenfold.core import dtypes
 from tenfold.core.conversion import convert_together, static_attribute
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, shaping, stacking
@@ -94,6 +95,7 @@ class TensorDot(Contraction, name="TensorDot"):
         return subscripts.label_pairs(first, second, ranks)
 
 
+@overloadable
 def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Tensor:
     """The product of `inputs`, summed over the labels that the output lacks: 'ij,jk->ik' is the matrix product.
 
@@ -106,6 +108,7 @@ def einsum(equation: str, *inputs: Any, **kwargs: Any) -> Tensor:
     return apply(Einsum, *convert_together(*inputs), equation=subscripts.explicit(equation, len(inputs)))
 
 
+@overloadable
 def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
     """The product of `a` and `b`, summed over pairs of axes. The other axes of `a` come first, then those of `b`.
 

@@ -9,6 +9,7 @@ from typing import Any
 from tenfold.core import dtypes, errors, shapes
 from tenfold.core.conversion import convert_to_tensor, static_attribute
 from tenfold.core.dispatch import apply
+from tenfold.core.overloads import overloadable
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, axes, casting, logic, reduction
 from tenfold.ops.linalg import decompositions
@@ -77,6 +78,7 @@ def _matrix_norm(x: Tensor, order: Any, pair: tuple[int, int], keepdims: bool) -
     return axes.expand_dims(axes.expand_dims(largest, restored[0]), restored[1]) if keepdims else largest
 
 
+@overloadable
 def norm(
     tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: bool | None = None, name: str | None = None
 ) -> Tensor:

@@ -8,6 +8,7 @@ from tenfold.core import dtypes, errors, shapes
 from tenfold.core.conversion import convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import axes
@@ -43,6 +44,7 @@ def cross(a: Any, b: Any, name: str | None = None) -> Tensor:
     return apply(Cross, *convert_together(a, b))
 
 
+@overloadable
 def matvec(
     a: Any,
     b: Any,

@@ -9,6 +9,7 @@ from tenfold.core.conversion import convert_to_tensor, convert_together, static_
 from tenfold.core.dispatch import apply
 from tenfold.core.errors import invalid
 from tenfold.core.op import Op
+from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, shaping, tiling
@@ -53,6 +54,7 @@ class BiasAdd(Op, name="BiasAdd"):
         return lambda: upstream, by_bias
 
 
+@overloadable
 def bias_add(value: Any, bias: Any, data_format: str | None = None, name: str | None = None) -> Tensor:
     """Add a vector along the channels: the last axis, or the second if `data_format` starts with "NC"."""
     if data_format is None or (data_format.startswith("N") and data_format.endswith("C")):

@@ -19,7 +19,6 @@ from tenfold.ops import (
     reduction,
     shaping,
 )
-from tenfold.ops.casting import cast
 from tenfold.ops.nn import dropout, embedding
 from tenfold.ops.ragged import densifying, elementwise, layout, partition
 from tenfold.ops.ragged.ragged_tensor import RaggedTensor
@@ -133,40 +132,3 @@ def _matmul(a: Any, b: Any, ta: bool, tb: bool, ha: bool, hb: bool, _a: Any, _b:
     if layout.rank_of(a) != layout.rank_of(b):
         raise ValueError(f"A ragged product needs tensors of one rank, but got the shapes {a.shape} and {b.shape}.")
     return _product(a, b, transpose_a=ta, transpose_b=tb, adjoint_a=ha, adjoint_b=hb, output_type=output_type)
-
-
-class DynamicRaggedShape:
-    """What `tf.shape` gives for a ragged tensor. Only the axes that are not ragged have a size."""
-
-    def __init__(self, row_partitions: Any, inner_shape: Any, dtype: Any = None) -> None:
-        self.dtype = dtypes.as_dtype(dtype or (row_partitions[0].dtype if row_partitions else dtypes.int64))
-        self.row_partitions = tuple(rows.with_dtype(self.dtype) for rows in row_partitions)
-        self.inner_shape = cast(inner_shape, self.dtype)
-
-    @property
-    def num_row_partitions(self) -> int:
-        return len(self.row_partitions)
-
-    @property
-    def rank(self) -> int | None:
-        inner = self.inner_shape.shape[0]
-        return None if inner is None else inner + len(self.row_partitions)
-
-    def is_uniform(self, axis: int) -> bool:
-        return not 0 < axis <= len(self.row_partitions) or self.row_partitions[axis - 1].is_uniform()
-
-    def __getitem__(self, axis: int) -> Tensor:
-        axis, levels = layout.positive_axis(axis, self.rank), self.row_partitions
-        if not self.is_uniform(axis):
-            raise ValueError(f"Axis {axis} is ragged, so it has no one size. Use `x.row_lengths({axis})`.")
-        if axis > len(levels) or not levels:
-            return self.inner_shape[axis - len(levels)]
-        return levels[0].nrows() if axis == 0 else levels[axis - 1].width()
-
-    def __repr__(self) -> str:
-        return f"<DynamicRaggedShape row_partitions={self.row_partitions} inner_shape={self.inner_shape}>"
-
-
-@overload(shaping.shape, RaggedTensor)
-def _shape(x: Any, out_type: Any) -> DynamicRaggedShape:
-    return DynamicRaggedShape(layout.partitions(x), shaping.shape(x.flat_values), out_type or dtypes.int32)

@@ -1,11 +1,12 @@
-"""How `map_fn` takes the rows of ragged and sparse tensors, and stacks results of those kinds."""
+"""How `map_fn` takes the rows of ragged, sparse and other composite tensors, and stacks results of those kinds."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold.core import errors
+from tenfold.core import errors, nest
+from tenfold.core.specs import Stackable, StackableSpec
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, creation, reduction, shaping, stacking, tiling
 from tenfold.ops.ragged import layout, partition
@@ -14,8 +15,8 @@ from tenfold.ops.ragged.spec import RaggedTensorSpec
 from tenfold.ops.sparse import arranging
 from tenfold.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec, require_sparse
 
-KINDS = (RaggedTensor, SparseTensor)
-SPECS = (RaggedTensorSpec, SparseTensorSpec)
+KINDS = (RaggedTensor, SparseTensor, Stackable)
+SPECS = (RaggedTensorSpec, SparseTensorSpec, StackableSpec)
 
 
 class Block:
@@ -29,11 +30,16 @@ def stand_in(x: Any) -> Any:
     """What the loop goes over: a dense tensor itself, and for the others the numbers of their rows."""
     if not isinstance(x, KINDS):
         return x
+    if isinstance(x, Stackable):
+        x = nest.flatten(x, expand_composites=True)[0]
     return creation.range_(arranging.sizes_of(x)[0] if isinstance(x, SparseTensor) else layout.nrows(x))
 
 
 def row_of(x: Any, row: Tensor) -> Any:
     """The row of `x`, given that of its stand-in."""
+    if isinstance(x, Stackable):
+        parts = [part[row] for part in nest.flatten(x, expand_composites=True)]
+        return nest.pack_sequence_as(x._type_spec._unbatch(), parts, expand_composites=True)  # type: ignore[attr-defined]
     if isinstance(x, SparseTensor):
         kept = arranging.retain(x, x.indices[:, 0] == row)
         return SparseTensor(kept.indices[:, 1:], kept.values, x.dense_shape[1:])
@@ -42,6 +48,12 @@ def row_of(x: Any, row: Tensor) -> Any:
 
 def to_blocks(value: Any, spec: Any) -> list[Block]:
     """One turn's result as dense blocks."""
+    if isinstance(spec, StackableSpec):
+        if not spec.is_compatible_with(value):
+            raise errors.also_as(
+                errors.invalid(f"`fn` returned {value}, but is declared to return {spec}."), ValueError
+            )
+        return [Block(part[None]) for part in nest.flatten(value, expand_composites=True)]
     if isinstance(spec, SparseTensorSpec):
         value = require_sparse(value)
         blocks = [value.values, value.indices, shaping.shape(value.values), value.dense_shape[None]]
@@ -61,6 +73,8 @@ def to_blocks(value: Any, spec: Any) -> list[Block]:
 
 def from_blocks(joined: Sequence[Tensor], spec: Any) -> Any:
     """The results of all the turns, stacked, given their joined blocks."""
+    if isinstance(spec, StackableSpec):
+        return nest.pack_sequence_as(spec._batch(joined[0].shape[0]), joined, expand_composites=True)  # type: ignore[attr-defined]
     values, *rest = joined
     if isinstance(spec, RaggedTensorSpec):
         return layout.assemble(values, [partition.of_lengths(lengths) for lengths in rest])

@@ -9,7 +9,6 @@ from typing import Any
 
 from tenfold.core import nest
 from tenfold.core.context import context
-from tenfold.core.shapes import TensorShape
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Attribute, Contents, own_attribute
 
@@ -79,7 +78,7 @@ def layout_of_spec(spec: TypeSpec) -> tuple[Layout, Sequence[Any]]:
     """The layout of the composite tensors that `spec` describes, and the specs of their parts."""
     parts = nest.flatten(spec, expand_composites=True)
     # The spec's own shapes are left out, since its parts carry them. So are those of a spec that only lists parts.
-    static = [field for field in spec._serialize() if not isinstance(field, TensorShape)]
+    static = spec._static_fields()
     if static and isinstance(static[0], TypeSpec) and spec._component_specs == tuple(static):
         static = [(type(each), *layout_of_spec(each)[0].keys) for each in static if not isinstance(each, TensorSpec)]
     keys = [len(parts), *(field if isinstance(field, Hashable) else repr(field) for field in static)]
