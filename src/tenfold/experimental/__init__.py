@@ -1,5 +1,7 @@
 """`tf.experimental`."""
 
+import typing as _typing
+
 from tenfold.core.dtypes import float8_e4m3fn, float8_e5m2
 from tenfold.data._optional import Optional
 from tenfold.experimental import dlpack, extension_type
@@ -13,6 +15,9 @@ from tenfold.experimental._extension_type import BatchableExtensionType, Extensi
 from tenfold.ops.ragged.dynamic_shape import DynamicRaggedShape
 from tenfold.ops.ragged.partition import RowPartition
 from tenfold.state.scopes import async_scope
+
+if _typing.TYPE_CHECKING:
+    from tenfold.experimental import numpy  # noqa: F401
 
 __all__ = [
     "BatchableExtensionType",

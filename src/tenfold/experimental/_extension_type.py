@@ -90,7 +90,7 @@ def _install_constructor(cls: type[_Record]) -> None:
             vars(self)[name] = converted(value, kinds[name], label, isinstance(self, TypeSpec))
         traced(self.__validate__)()
 
-    cls.__init__ = construct  # type: ignore[method-assign]
+    cls.__init__ = construct  # type: ignore[assignment]
 
 
 class ExtensionTypeSpec(_Record, TypeSpec):

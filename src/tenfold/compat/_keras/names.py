@@ -60,7 +60,6 @@ NAMES: dict[str, dict[str, Any]] = {
         "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),
     },
     "tf.experimental.dtensor": DTENSOR_NAMES,
-    "tf.experimental.numpy": {"finfo": raw_ops.finfo, "select": raw_ops.select},
     "tf.python.distribute.sharded_variable": {
         "ShardedVariable": tf.distribute.ShardedVariable,
         **_named(partitioners, " ".join(partitioners.__all__)),

@@ -1,11 +1,9 @@
-"""The few raw ops and NumPy-style functions that Keras calls, in terms of public functions."""
+"""The few raw ops that Keras calls, in terms of public functions."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
-
-import ml_dtypes
 
 import tenfold as tf
 from tenfold.core.tensor import Tensor
@@ -50,16 +48,3 @@ def dynamic_update_slice(operand: Any, update: Any, indices: Any, name: str | No
     corner = tf.clip_by_value(tf.cast(indices, tf.int32), 0, tf.shape(operand) - sizes)
     grids = tf.meshgrid(*[tf.range(sizes[axis]) for axis in range(update.ndim)], indexing="ij")
     return tf.tensor_scatter_nd_update(operand, tf.stack(grids, axis=-1) + corner, update)
-
-
-def finfo(dtype: Any) -> Any:
-    return ml_dtypes.finfo(tf.as_dtype(dtype).as_numpy_dtype)
-
-
-def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Tensor:
-    """For each element, the choice of the first condition that holds."""
-    chosen = default
-    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
-        choice = tf.convert_to_tensor(choice)
-        chosen = tf.where(tf.cast(condition, tf.bool), choice, tf.cast(chosen, choice.dtype))
-    return chosen

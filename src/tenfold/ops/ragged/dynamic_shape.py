@@ -37,7 +37,7 @@ class DynamicRaggedShape:
         for rows, count in zip(self.row_partitions, counts, strict=True):
             message = "Rows that hold {} values cannot divide {} of them."
             if len({rows.static_nvals, partition.static_int(count)} - {None}) > 1:
-                raise ValueError(message.format(rows.static_nvals, int(count)))
+                raise ValueError(message.format(rows.static_nvals, partition.static_int(count)))
             if validate:
                 partition.check(rows.nvals() == count, message, rows.nvals(), count)
 

@@ -117,7 +117,8 @@ def map_fn(
 
 
 def _spec_of_row(x: Any) -> Any:
-    return x._type_spec._unbatch() if isinstance(x, irregular_rows.KINDS) else convert_to_tensor(x).dtype
+    is_composite = isinstance(x, irregular_rows.KINDS)
+    return x._type_spec._unbatch() if is_composite else convert_to_tensor(x).dtype
 
 
 def _as_stacked(stacked: Any, declared: Any) -> Any:
