@@ -172,10 +172,6 @@ def test_what_cannot_be_saved_is_refused(tmp_path):
         Checkpoint(step=1)
     with pytest.raises(ValueError, match="strings as its keys"):
         Checkpoint(a={1: tf.Variable(1)}).write(tmp_path / "c")
-    dataset = tf.data.Dataset.range(3)
-    for iterator in iter(dataset), dataset.as_numpy_iterator():
-        with pytest.raises(tf.errors.UnimplementedError, match="iterator cannot be saved"):
-            Checkpoint(inside=[iterator]).write(tmp_path / "c")
     assert os.listdir(tmp_path) == []
     with pytest.raises(tf.errors.NotFoundError, match="no checkpoint at"):
         Checkpoint().restore(tmp_path / "c")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,19 @@ from tenfold.core.specs import TensorSpec
 from tenfold.core.tensor import Tensor
 from tenfold.data import _composites
 from tenfold.data._ops import box, filled
-from tenfold.data._stage import UNKNOWN, Listed, Stage, Transformation, groups_of, scalar, stream
+from tenfold.data._stage import (
+    ENDED,
+    UNKNOWN,
+    Listed,
+    Pass,
+    Stage,
+    Transformation,
+    count_from,
+    over,
+    parts,
+    scalar,
+    stream,
+)
 from tenfold.data._structure import Element, Structure, is_branch, leaves_up_to
 from tenfold.ops.rules import Array
 
@@ -25,9 +37,9 @@ class _Batching(Transformation):
         super().__init__(source)
         self._size, self._drop_remainder = scalar(size, "batch_size", 1), bool(drop_remainder)
 
-    def _groups(self) -> Iterator[list[Element]]:
-        groups = groups_of(self.source.open(), self._size)
-        return filter(lambda group: len(group) == self._size, groups) if self._drop_remainder else groups
+    def _groups(self, saved: Any) -> Pass:
+        groups = self.source.open(saved).grouped(self._size)
+        return groups.filtered(lambda group: len(group) == self._size) if self._drop_remainder else groups
 
     def count_for(self, count: int) -> int:
         return count // self._size if self._drop_remainder else -(-count // self._size)
@@ -38,11 +50,11 @@ class Batch(_Batching):
         super().__init__(source, size, drop_remainder)
         self._single, self._many = single, many
 
-    def open(self) -> Iterator[Element]:
+    def open(self, saved: Any = None) -> Pass:
         if not _composites.is_dense(self._many) or not self._many.parts:
-            return map(lambda group: _composites.batch_of(self._single, self._many, group), self._groups())  # noqa: C417
-        blocks = self.source.blocks(self._size)
-        return filter(lambda block: len(block[0]) == self._size, blocks) if self._drop_remainder else blocks
+            return self._groups(saved).mapped(lambda group: _composites.batch_of(self._single, self._many, group))
+        blocks = self.source.blocks(self._size, saved)
+        return blocks.filtered(lambda block: len(block[0]) == self._size) if self._drop_remainder else blocks
 
 
 class PaddedBatch(_Batching):
@@ -52,8 +64,8 @@ class PaddedBatch(_Batching):
         super().__init__(source, size, drop_remainder)
         self._sizes, self._values = [each.tolist() for each in sizes], values
 
-    def open(self) -> Iterator[Element]:
-        return map(self._pad, self._groups())
+    def open(self, saved: Any = None) -> Pass:
+        return self._groups(saved).mapped(self._pad)
 
     def _pad(self, group: Sequence[Element]) -> Element:
         return tuple(map(_padded, zip(*group, strict=True), self._sizes, self._values))
@@ -114,18 +126,24 @@ class Unbatch(Transformation):
         super().__init__(source)
         self._structure = structure
 
-    def open(self) -> Iterator[Element]:
-        batches = self.source.open()
-        rows: Iterator[Element] = iter(())
+    def _rows(self, batch: Element | None, saved: Any) -> Pass:
+        if batch is None:
+            return ENDED
+        length, row = _composites.rows_of(self._structure, batch)
+        return over(range(length), saved).mapped(row)
+
+    def open(self, saved: Any = None) -> Pass:
+        source, batch, given = parts(saved, 3)
+        batches, rows = self.source.open(source), self._rows(batch, given)
 
         def step() -> Element:
-            nonlocal rows
-            while (element := next(rows, None)) is None:
-                length, row = _composites.rows_of(self._structure, next(batches))
-                rows = map(row, range(length))
+            nonlocal batch, rows
+            while (element := next(rows.items, None)) is None:
+                following = next(batches.items)
+                batch, rows = following, self._rows(following, None)
             return element
 
-        return stream(step)
+        return Pass(stream(step), lambda: [batches.state(), batch, rows.state()])
 
     def count_for(self, count: int) -> int:
         lengths = [shape[0] for shape in self._structure.shapes if shape and shape[0] is not None]
@@ -141,10 +159,10 @@ class Window(Transformation):
         self._extent = (scalar(size, "size", 1) - 1) * self._stride + 1
         self._drop_remainder, self._spans = bool(drop_remainder), spans
 
-    def open(self) -> Iterator[Element]:
-        elements = self.source.open()
-        buffer: collections.deque[Element] = collections.deque()
-        to_skip = 0
+    def open(self, saved: Any = None) -> Pass:
+        source, held, to_skip = parts(saved, 3)
+        (elements, state), to_skip = self.source.open(source), count_from(to_skip)
+        buffer: collections.deque[Element] = collections.deque(held or ())
 
         def step() -> Element | None:
             nonlocal to_skip
@@ -161,7 +179,7 @@ class Window(Transformation):
                 buffer.popleft()
             return tuple([box(Listed([element[span] for element in window])) for span in self._spans])
 
-        return stream(step)
+        return Pass(stream(step), lambda: [state(), list(buffer), to_skip])
 
     def count_for(self, count: int) -> int:
         return len(range(0, count - self._extent + 1 if self._drop_remainder else count, self._shift))

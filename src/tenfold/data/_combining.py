@@ -4,28 +4,44 @@ from __future__ import annotations
 
 import bisect
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 from tenfold.core import errors
 from tenfold.data._seeds import Seeds
-from tenfold.data._stage import INFINITE, UNKNOWN, Stage, scalar, stream
+from tenfold.data._stage import INFINITE, UNKNOWN, Memory, Pass, Stage, parts, scalar, stays_ended, stream
 from tenfold.data._structure import Element
 from tenfold.ops.rules import Array
 
 
-class Zip(Stage):
+class _Combination(Stage):
     def __init__(self, sources: Sequence[Stage]) -> None:
         self._sources = sources
 
-    def open(self) -> Iterator[Element]:
-        passes = [source.open() for source in self._sources]
+    def inputs(self) -> Sequence[Stage]:
+        return self._sources
+
+    def _paired(self, saved: Any) -> list[tuple[Stage, Any]]:
+        return list(zip(self._sources, parts(saved, len(self._sources)), strict=True))
+
+    def _open_all(self, saved: Any) -> list[Pass]:
+        return [source.open(state) for source, state in self._paired(saved)]
+
+
+def _states(passes: Sequence[Pass]) -> list[Any]:
+    return [each.state() for each in passes]
+
+
+class Zip(_Combination):
+    def open(self, saved: Any = None) -> Pass:
+        passes = self._open_all(saved)
 
         def step() -> Element:
             element: Element = ()
             failures: list[Exception] = []
             for each in passes:
                 try:
-                    element += next(each)
+                    element += next(each.items)
                 except StopIteration:
                     if not failures:
                         raise
@@ -37,12 +53,13 @@ class Zip(Stage):
                 raise failures.pop()
             return element
 
-        return stream(step)
+        return Pass(stream(step), lambda: _states(passes))
 
-    def blocks(self, size: int) -> Iterator[Element]:
+    def blocks(self, size: int, saved: Any = None) -> Pass:
         if any(source.gather is None for source in self._sources):
-            return super().blocks(size)
-        return map(_joined, *[source.blocks(size) for source in self._sources])
+            return super().blocks(size, saved)
+        passes = [source.blocks(size, state) for source, state in self._paired(saved)]
+        return Pass(map(_joined, *[each.items for each in passes]), lambda: _states(passes))
 
     def cardinality(self) -> int:
         counts = {source.cardinality() for source in self._sources}
@@ -55,65 +72,86 @@ def _joined(*blocks: Element) -> Element:
     return tuple([array[:length] for array in arrays])
 
 
-class Concatenate(Stage):
+class Concatenate(_Combination):
     def __init__(self, first: Stage, second: Stage) -> None:
-        self._sources = first, second
+        super().__init__([first, second])
 
-    def open(self) -> Iterator[Element]:
-        return itertools.chain.from_iterable(source.open() for source in self._sources)
+    def open(self, saved: Any = None) -> Pass:
+        source, is_second = parts(saved, 2)
+        current = self._sources[bool(is_second)].open(source)
+
+        def step() -> Element | None:
+            nonlocal current, is_second
+            if (element := next(current.items, None)) is not None or is_second:
+                return element
+            is_second = True
+            current = self._sources[1].open()
+            return next(current.items, None)
+
+        return Pass(stream(step), lambda: [current.state(), bool(is_second)])
 
     def cardinality(self) -> int:
         counts = [source.cardinality() for source in self._sources]
         return INFINITE if INFINITE in counts else UNKNOWN if UNKNOWN in counts else sum(counts)
 
 
-class Choose(Stage):
-    """Takes each element from the dataset whose number the next element of `choices` is."""
+class _Selection(_Combination):
+    """The elements of `guide` decide which dataset each element is taken from."""
 
-    def __init__(self, sources: Sequence[Stage], choices: Stage, stop_on_empty: bool) -> None:
-        self._sources, self._choices, self._stop_on_empty = sources, choices, stop_on_empty
+    def __init__(self, sources: Sequence[Stage], guide: Stage, stop_on_empty: bool) -> None:
+        super().__init__([*sources, guide])
+        self._count, self._stop_on_empty = len(sources), stop_on_empty
 
-    def open(self) -> Iterator[Element]:
-        choices, count = self._choices.open(), len(self._sources)
-        passes = {number: source.open() for number, source in enumerate(self._sources)}
+
+class Choose(_Selection):
+    """Takes each element from the dataset whose number the next element of `guide` is."""
+
+    @stays_ended
+    def open(self, saved: Any = None) -> Pass:
+        sources, emptied = parts(saved, 2)
+        passes, live = self._open_all(sources), set(range(self._count)).difference(emptied or ())
 
         def step() -> Element | None:
-            while passes:
-                number = scalar(next(choices)[0], "choice")
-                if not 0 <= number < count:
-                    raise errors.invalid(f"The choice {number} is out of range for {count} datasets.")
-                if number in passes:
-                    if (element := next(passes[number], None)) is not None or self._stop_on_empty:
+            while live:
+                number = scalar(next(passes[-1].items)[0], "choice")
+                if not 0 <= number < self._count:
+                    raise errors.invalid(f"The choice {number} is out of range for {self._count} datasets.")
+                if number in live:
+                    if (element := next(passes[number].items, None)) is not None or self._stop_on_empty:
                         return element
-                    del passes[number]
+                    live.remove(number)
             return None
 
-        return stream(step)
+        return Pass(stream(step), lambda: [_states(passes), sorted(set(range(self._count)) - live)])
 
 
-class Sample(Stage):
+class Sample(_Selection):
     """Takes each element from a dataset that is drawn by the next element of `weights`."""
 
     def __init__(
         self, sources: Sequence[Stage], weights: Stage, seed: Array, renewed: bool, stop_on_empty: bool
     ) -> None:
-        self._sources, self._weights, self._stop_on_empty = sources, weights, stop_on_empty
+        super().__init__(sources, weights, stop_on_empty)
         self._seeds = Seeds(seed, renewed)
 
-    def open(self) -> Iterator[Element]:
-        all_weights, words = self._weights.open(), self._seeds.next_pass()
-        passes = {number: source.open() for number, source in enumerate(self._sources)}
+    def memories(self) -> Sequence[Memory]:
+        return [self._seeds]
+
+    @stays_ended
+    def open(self, saved: Any = None) -> Pass:
+        sources, ended, drawn = parts(saved, 3)
+        passes, emptied, words = self._open_all(sources), set(ended or ()), self._seeds.next_pass(drawn)
 
         def step() -> Element | None:
-            weights = next(all_weights)[0].tolist()
-            if len(weights) != len(self._sources) or not all(weight >= 0 for weight in weights):
-                raise errors.invalid(f"{len(self._sources)} weights that are not negative are needed, not {weights}.")
-            while live := [number for number in passes if weights[number]]:
+            weights = next(passes[-1].items)[0].tolist()
+            if len(weights) != self._count or not all(weight >= 0 for weight in weights):
+                raise errors.invalid(f"{self._count} weights that are not negative are needed, not {weights}.")
+            while live := [number for number, weight in enumerate(weights) if weight and number not in emptied]:
                 edges = list(itertools.accumulate(weights[number] for number in live))
-                number = live[bisect.bisect(edges, next(words) / 2**32 * edges[-1])]
-                if (element := next(passes[number], None)) is not None or self._stop_on_empty:
+                number = live[bisect.bisect(edges, next(words.items) / 2**32 * edges[-1])]
+                if (element := next(passes[number].items, None)) is not None or self._stop_on_empty:
                     return element
-                del passes[number]
+                emptied.add(number)
             return None
 
-        return stream(step)
+        return Pass(stream(step), lambda: [_states(passes), sorted(emptied), words.state()])

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.data._ops import box
+from tenfold.data._stage import ENDED, Pass, counted
 from tenfold.data._structure import Element
 from tenfold.data._text import fault, lines_of
 from tenfold.ops.rules import Array
@@ -119,17 +120,18 @@ def number(field: str, dtype: Any) -> Array:
 
 
 def read_csv(
+    start: int,
     path: str,
     compression_type: bytes,
     form: Format,
     defaults: Sequence[Array],
     selected: Sequence[int] | None,
     excluded: Sequence[int],
-) -> Iterator[Element]:
+) -> Pass:
     rows = form.rows(path, compression_type)
     first = next(rows, None)
     if first is None:
-        return iter(())
+        return ENDED
     width = len(defaults) + len(excluded) if selected is None else max(selected[-1] + 1, len(first.fields))
     columns = selected or [column for column in range(width) if column not in excluded]
     if form.header:
@@ -141,4 +143,5 @@ def read_csv(
         pairs = zip(columns, defaults, strict=True)
         return tuple([form.value(path, row.line, column, row.fields[column], default) for column, default in pairs])
 
-    return map(parse, rows if form.header else itertools.chain([first], rows))
+    data = rows if form.header else itertools.chain([first], rows)
+    return counted(itertools.islice(data, start, None), start).mapped(parse)

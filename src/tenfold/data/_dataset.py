@@ -15,7 +15,18 @@ from tenfold.core.dispatch import apply
 from tenfold.core.shapes import TensorShape
 from tenfold.core.specs import CompositeTensor, TensorSpec
 from tenfold.core.tensor import Tensor
-from tenfold.data import _batching, _combining, _composites, _mapping, _ops, _ordering, _passing, _recipes, _sources
+from tenfold.data import (
+    _batching,
+    _caching,
+    _combining,
+    _composites,
+    _mapping,
+    _ops,
+    _ordering,
+    _passing,
+    _recipes,
+    _sources,
+)
 from tenfold.data._functions import ElementFunction
 from tenfold.data._iterator import Iterator, NumpyIterator
 from tenfold.data._optional import VariantSpec
@@ -23,7 +34,7 @@ from tenfold.data._options import Options
 from tenfold.data._seeds import stream_for
 from tenfold.data._stage import AUTOTUNE, INFINITE, Listed
 from tenfold.data._structure import Element, Structure, leaves_up_to, normalise
-from tenfold.ops import casting
+from tenfold.ops import casting, stacking
 from tenfold.staging.failure import cannot_stage
 
 Function = Callable[..., Any]
@@ -84,11 +95,17 @@ class Dataset(CompositeTensor):
     def _as_stage_argument(self) -> _ops.Split:
         return [self._variant_tensor], lambda arrays: arrays[0].item()
 
+    @staticmethod
+    def _stack(datasets: Sequence[Dataset]) -> Dataset:
+        """A list of datasets as one leaf of an element, which can be sliced."""
+        structure = _recipes.common_structure(datasets)
+        return Dataset(stacking.stack([each._variant_tensor for each in datasets]), structure)
+
     def _then(self, stage: type, *arguments: Any) -> Dataset:
         return made(stage, self._structure, self, *arguments)
 
     def _first(self) -> Element | None:
-        return next(self._variant_tensor.array.item().open(), None)
+        return next(self._variant_tensor.array.item().open().items, None)
 
     def _function(self, function: Function, **options: Any) -> ElementFunction:
         return ElementFunction(function, self._structure, self._first, **options)
@@ -268,10 +285,10 @@ class Dataset(CompositeTensor):
         """The elements of the first complete pass, kept in memory or in a file whose name starts with `filename`."""
         prefix = _recipes.as_paths(filename)
         if get_static_value(prefix) == b"":
-            return self._then(_passing.MemoryCache)
+            return self._then(_caching.MemoryCache)
         if dtypes.variant in self._structure.dtypes:
             raise TypeError(f"Elements of the type {self._structure} cannot be cached in a file.")
-        return self._then(_passing.FileCache, prefix, len(self._structure.parts))
+        return self._then(_caching.FileCache, prefix, len(self._structure.parts))
 
     def ignore_errors(self, log_warning: bool = False, name: str | None = None) -> Dataset:
         """The elements that can be computed without an error."""

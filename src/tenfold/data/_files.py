@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -15,17 +16,17 @@ from tenfold.data._dataset import Dataset, as_count, made
 from tenfold.data._ops import box
 from tenfold.data._recipes import as_paths
 from tenfold.data._sources import Slices
-from tenfold.data._stage import UNKNOWN, Stage, scalar
+from tenfold.data._stage import UNKNOWN, Pass, Stage, count_from, counted, scalar, stays_ended
 from tenfold.data._structure import Element, Structure
 from tenfold.data._text import lines_of
 from tenfold.ops import shaping
 from tenfold.ops.io import filesystem
 from tenfold.ops.io.compression import open_compressed
-from tenfold.ops.io.records import read_records
+from tenfold.ops.io.records import FRAME_BYTES, read_records
 from tenfold.ops.rules import Array
 
 _STRINGS = Structure(TensorSpec((), dtypes.string))
-Reader = Callable[..., Iterator[Element]]
+Reader = Callable[..., Pass]
 
 
 class _Matches(Slices):
@@ -46,12 +47,13 @@ class _File(Stage):
     def __init__(self, read: Reader, path: Array, compression_type: Array, arguments: Sequence[Any]) -> None:
         self._read, self._arguments = read, (os.fsdecode(path.item()), compression_type.item(), *arguments)
 
-    def open(self) -> Iterator[Element]:
-        return self._read(*self._arguments)
+    @stays_ended
+    def open(self, saved: Any = None) -> Pass:
+        return self._read(count_from(saved), *self._arguments)
 
 
 class FileDataset(Dataset):
-    """What `read(path, compression_type, *arguments)` gives for each file: in turn, or interleaved."""
+    """What `read(start, path, compression_type, *arguments)` gives for each file: in turn, or interleaved."""
 
     def __init__(
         self,
@@ -79,30 +81,34 @@ class FileDataset(Dataset):
         self._options = whole._options
 
 
-def _read_lines(path: str, compression_type: bytes) -> Iterator[Element]:
-    for line in lines_of(path, compression_type):
-        yield (box(line.rstrip("\r\n").encode(errors="surrogateescape")),)
+def _read_lines(start: int, path: str, compression_type: bytes) -> Pass:
+    lines = counted(itertools.islice(lines_of(path, compression_type), start, None), start)
+    return lines.mapped(lambda line: (box(line.rstrip("\r\n").encode(errors="surrogateescape")),))
 
 
-def _read_records(path: str, compression_type: bytes) -> Iterator[Element]:
-    return ((box(record),) for record in read_records(path, compression_type))
+def _read_records(start: int, path: str, compression_type: bytes) -> Pass:
+    records = counted(read_records(path, compression_type, start), start, lambda record: len(record) + FRAME_BYTES)
+    return records.mapped(lambda record: (box(record),))
 
 
-def _read_fixed(path: str, compression_type: bytes, record: Array, header: Array, footer: Array) -> Iterator[Element]:
-    size, held_back = scalar(record, "record_bytes", 1), scalar(footer, "footer_bytes", 0)
-    with open_compressed(path, compression_type) as file:
+def _read_fixed(start: int, path: str, compression_type: bytes, record: Array, header: Array, footer: Array) -> Pass:
+    def records() -> Iterator[Element]:
+        size, held_back = scalar(record, "record_bytes", 1), scalar(footer, "footer_bytes", 0)
         edges = scalar(header, "header_bytes", 0) + held_back
-        start = file.read(edges)
-        window = start[edges - held_back :]
-        while len(piece := file.read(size)) == size:
-            window += piece
-            yield (box(window[:size]),)
-            window = window[size:]
-    if piece or len(start) < edges:
-        raise errors.invalid(
-            f"Between its header and its footer, {path} does not hold a whole number of records of {size} bytes."
-            "\n\nIt may be truncated."
-        )
+        with open_compressed(path, compression_type, start * size) as file:
+            first = file.read(edges)
+            window = first[edges - held_back :]
+            while len(piece := file.read(size)) == size:
+                window += piece
+                yield (box(window[:size]),)
+                window = window[size:]
+        if piece or len(first) < edges:
+            raise errors.invalid(
+                f"Between its header and its footer, {path} does not hold a whole number of records of {size} bytes."
+                "\n\nIt may be truncated."
+            )
+
+    return counted(records(), start)
 
 
 class TextLineDataset(FileDataset):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from tenfold.core import dtypes, errors, nest
+from tenfold.core import dtypes, nest
 from tenfold.core.context import context
+from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.specs import CompositeTensor, TensorSpec
 from tenfold.core.tensor import EagerTensor, Tensor
@@ -18,22 +19,11 @@ from tenfold.state.trackable import Trackable
 
 # A trace never sees the end of an iterator. One that takes this many elements is a Python loop waiting for it.
 MAX_UNROLLED = 1024
+_STATE = "ITERATOR_POSITION"
 
 
-class _Unsaved(Trackable):
-    """An iterator's position is state, so a checkpoint must not pass over it in silence."""
-
-    def _serialize_to_tensors(self) -> dict[str, Any]:
-        raise errors.UnimplementedError(
-            None,
-            None,
-            "A dataset's iterator cannot be saved or restored yet.\n\n"
-            "Leave it out of the checkpoint, count steps in a variable, and resume with `dataset.skip(step)`.",
-        )
-
-
-class Iterator(CompositeTensor, _Unsaved):
-    """One pass over a dataset. Make one with `iter(dataset)`."""
+class Iterator(CompositeTensor, Trackable):
+    """One pass over a dataset. Make one with `iter(dataset)`. A checkpoint that holds it saves where it is."""
 
     def __init__(self, variant_tensor: Tensor, element_spec: Any) -> None:
         self._variant_tensor = variant_tensor
@@ -87,6 +77,13 @@ class Iterator(CompositeTensor, _Unsaved):
 
         return fetch
 
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return {_STATE: EagerTensor(_ops.box(self._variant_tensor.array.item().save()), dtypes.string)}
+
+    def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> None:
+        state = convert_to_tensor(restored_tensors[_STATE], dtypes.string)
+        self._variant_tensor.array.item().restore(state.array.item())
+
 
 class IteratorSpec(VariantSpec):
     """The spec of a `tf.data.Iterator`."""
@@ -94,7 +91,7 @@ class IteratorSpec(VariantSpec):
     value_type = Iterator
 
 
-class NumpyIterator(_Unsaved):
+class NumpyIterator(Trackable):
     """One pass over a dataset that gives NumPy values."""
 
     def __init__(self, dataset: Any) -> None:
@@ -112,6 +109,20 @@ class NumpyIterator(_Unsaved):
         return nest.map_structure(lambda leaf: leaf.numpy() if hasattr(leaf, "numpy") else leaf, element)
 
     next = __next__
+
+    def save(self) -> Tensor:
+        """Where the iterator is, as a string for `restore`."""
+        return self._serialize_to_tensors()[_STATE]
+
+    def restore(self, state: Any) -> None:
+        """Go on from where `save` was called on an iterator over the same dataset."""
+        self._restore_from_tensors({_STATE: state})
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return self._iterator._serialize_to_tensors()
+
+    def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> None:
+        self._iterator._restore_from_tensors(restored_tensors)
 
     def __repr__(self) -> str:
         return f"NumpyIterator(iterator={self._iterator!r})"

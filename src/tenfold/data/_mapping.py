@@ -5,64 +5,90 @@ from __future__ import annotations
 import collections
 import itertools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from tenfold.core import errors
-from tenfold.data import _threads
-from tenfold.data._functions import Runner
+from tenfold.data import _resuming, _threads
 from tenfold.data._ops import box
+from tenfold.data._runners import Callee, Runner
 from tenfold.data._stage import (
     AUTOTUNE,
     UNKNOWN,
     Listed,
+    Memory,
+    Pass,
     Stage,
     Transformation,
-    groups_of,
+    count_from,
+    over,
+    parts,
     scalar,
     stack_elements,
+    stays_ended,
     stream,
 )
 from tenfold.data._structure import Element
 from tenfold.ops.rules import Array
 
-Start = Callable[[], Runner]
-
 
 class _Calling(Transformation):
-    def __init__(self, source: Stage, start: Start) -> None:
+    def __init__(self, source: Stage, callee: Callee) -> None:
         super().__init__(source)
-        self._start = start
+        self._callee = callee
+
+    def _begin(self, saved: Any) -> tuple[Runner, Pass]:
+        """The function, and a pass over the source whose state covers both."""
+        drawn, source = parts(saved, 2)
+        runner = self._callee.start(drawn)
+        elements, state = self.source.open(source)
+        return runner, Pass(elements, lambda: [runner.state(), state()])
+
+    def inputs(self) -> Sequence[Stage]:
+        return [self.source, *self._callee.datasets()]
+
+    def memories(self) -> Sequence[Memory]:
+        return [self._callee]
 
     def cardinality(self) -> int:
         return UNKNOWN
 
 
 class Map(_Calling):
-    def __init__(self, source: Stage, start: Start, parallel: Array | None) -> None:
-        super().__init__(source, start)
+    def __init__(self, source: Stage, callee: Callee, parallel: Array | None) -> None:
+        super().__init__(source, callee)
         self._parallel = 1 if parallel is None else _threads.parallelism(parallel, "num_parallel_calls")
 
-    def _mapped(self, runner: Runner) -> Iterator[Element]:
-        elements = self.source.open()
-        if self._parallel == 1 or runner.is_serial:
-            return map(runner, elements)
+    def _mapped(self, runner: Runner, elements: Pass, ready: Sequence[Any] | None) -> Pass:
+        count = 1 if runner.is_serial else _threads.worker_count(self._parallel)
 
-        def overlapped() -> Iterator[Element]:
-            count = _threads.worker_count(self._parallel)
-            return map(tuple, _threads.in_parallel(runner.run, map(runner.prepare, elements), count))
+        def overlapped() -> Pass:
+            return _threads.in_parallel(runner.run, elements.mapped(runner.prepare), count, ready)
 
-        return overlapped() if runner.runs_python else _threads.once_slow(map(runner, elements), overlapped)
+        if ready or (count > 1 and runner.runs_python):
+            return overlapped()
+        in_turn = elements.mapped(runner)
+        return _threads.in_line(in_turn) if count == 1 else _threads.once_slow(in_turn, overlapped)
 
-    def open(self) -> Iterator[Element]:
-        return self._mapped(self._start())
+    def open(self, saved: Any = None) -> Pass:
+        ready, source = parts(saved, 2)
+        return self._mapped(*self._begin(source), ready)
 
-    def blocks(self, size: int) -> Iterator[Element]:
-        runner = self._start()
-        if (on_batch := runner.on_batch) is None:
-            return map(stack_elements, groups_of(self._mapped(runner), size))
-        return map(on_batch, self.source.blocks(size))
+    def blocks(self, size: int, saved: Any = None) -> Pass:
+        """A state of one entry is that of the source's blocks, and one of two is that of `open`."""
+        if saved is not None and len(saved) == 2:
+            return super().blocks(size, saved)
+        runner = self._callee.start()
+        if (on_batch := runner.on_batch) is not None:
+            blocks, state = self.source.blocks(size, *parts(saved, 1))
+            return Pass(map(on_batch, blocks), lambda: [state()])
+        if saved is not None:
+            raise ValueError("the function of a `map` has changed")
+        elements, state = self.source.open()
+        whole = Pass(elements, lambda: [runner.state(), state()])
+        return self._mapped(runner, whole, None).grouped(size).mapped(stack_elements)
 
     def cardinality(self) -> int:
         return self.source.cardinality()
@@ -79,30 +105,34 @@ def _test(runner: Runner) -> Callable[[Element], bool]:
 
 
 class Filter(_Calling):
-    def open(self) -> Iterator[Element]:
-        return filter(_test(self._start()), self.source.open())
+    def open(self, saved: Any = None) -> Pass:
+        runner, elements = self._begin(saved)
+        return elements.filtered(_test(runner))
 
 
 class TakeWhile(_Calling):
-    def open(self) -> Iterator[Element]:
-        return itertools.takewhile(_test(self._start()), self.source.open())
+    @stays_ended
+    def open(self, saved: Any = None) -> Pass:
+        runner, (elements, state) = self._begin(saved)
+        return Pass(itertools.takewhile(_test(runner), elements), state)
 
 
 class Scan(_Calling):
-    def __init__(self, source: Stage, start: Start, initial: Sequence[Array]) -> None:
-        super().__init__(source, start)
+    def __init__(self, source: Stage, callee: Callee, initial: Sequence[Array]) -> None:
+        super().__init__(source, callee)
         self._initial = tuple(initial)
 
-    def open(self) -> Iterator[Element]:
-        runner, state = self._start(), self._initial
+    def open(self, saved: Any = None) -> Pass:
+        source, carried = saved or (None, self._initial)
+        runner, (elements, state) = self._begin(source)
 
         def advance(element: Element) -> Element:
-            nonlocal state
-            results = runner(state + element)
-            state = results[: len(state)]
-            return results[len(state) :]
+            nonlocal carried
+            results = runner(carried + element)
+            carried = results[: len(carried)]
+            return results[len(carried) :]
 
-        return map(advance, self.source.open())
+        return Pass(map(advance, elements), lambda: [state(), carried])
 
     def cardinality(self) -> int:
         return self.source.cardinality()
@@ -111,101 +141,126 @@ class Scan(_Calling):
 class Reduce(Scan):
     """Its one element is the last state."""
 
-    def open(self) -> Iterator[Element]:
-        runner, state = self._start(), self._initial
-        for element in self.source.open():
-            state = runner(state + element)
-        yield state
+    def open(self, saved: Any = None) -> Pass:
+        return over(range(1), saved).mapped(lambda _: self._last())
+
+    def _last(self) -> Element:
+        (runner, elements), carried = self._begin(None), self._initial
+        for element in elements.items:
+            carried = runner(carried + element)
+        return carried
 
     def cardinality(self) -> int:
         return 1
 
 
-class FlatMap(_Calling):
-    def open(self) -> Iterator[Element]:
-        datasets = map(self._start(), self.source.open())
-        inner: Iterator[Element] = iter(())
+class _Flattening(_Calling):
+    """Its function gives datasets. One that is open is saved as the call that made it, which resuming repeats."""
+
+    def _inner(self, runner: Runner, element: Element, saved: Any = None) -> Pass:
+        drawn = runner.state()
+        stage = runner(element)[0].item()
+        items, state = _resuming.opened(stage, saved, self._open_inner)
+        return Pass(items, lambda: [drawn, element, state()])
+
+    def _open_inner(self, stage: Stage, saved: Any) -> Pass:
+        return stage.open(saved)
+
+    def _resumed(self, runner: Runner, saved: Any) -> Pass | None:
+        if saved is None:
+            return None
+        drawn, element, state = saved
+        return self._inner(runner if drawn is None else self._callee.start(drawn), element, state)
+
+
+class FlatMap(_Flattening):
+    def open(self, saved: Any = None) -> Pass:
+        source, current = parts(saved, 2)
+        runner, (elements, state) = self._begin(source)
+        inner = self._resumed(runner, current)
 
         def step() -> Element:
             nonlocal inner
-            while (element := next(inner, None)) is None:
-                inner = next(datasets)[0].item().open()
+            while inner is None or (element := next(inner.items, None)) is None:
+                inner = None
+                inner = self._inner(runner, next(elements))
             return element
 
-        return stream(step)
+        return Pass(stream(step), lambda: [state(), inner and inner.state()])
 
 
-class Interleave(_Calling):
-    def __init__(self, source: Stage, start: Start, cycle: Array, block: Array, parallel: Array | None) -> None:
-        super().__init__(source, start)
+class Interleave(_Flattening):
+    def __init__(self, source: Stage, callee: Callee, cycle: Array, block: Array, parallel: Array | None) -> None:
+        super().__init__(source, callee)
         self._parallel = 1 if parallel is None else _threads.parallelism(parallel, "num_parallel_calls")
         self._cycle, self._block = _threads.parallelism(cycle, "cycle_length"), scalar(block, "block_length", 1)
         if self._cycle == AUTOTUNE:
             self._cycle = self._parallel if self._parallel > 1 else os.cpu_count() or 1
 
-    def _begin(self, dataset: Element) -> Iterator[Element]:
-        elements = dataset[0].item().open()
-        if self._parallel == 1:
-            return elements
-        if self._parallel == AUTOTUNE:
-            return _threads.once_slow(elements, lambda: _threads.ahead(elements, 2 * self._block))
-        return _threads.ahead(elements, 2 * self._block)
+    def _open_inner(self, stage: Stage, saved: Any) -> Pass:
+        (ready, source), size = parts(saved, 2), 0 if self._parallel == 1 else 2 * self._block
+        return _threads.prefetched(stage.open(source), size, self._parallel == AUTOTUNE, ready)
 
-    def open(self) -> Iterator[Element]:
-        passes = map(self._begin, map(self._start(), self.source.open()))
+    def open(self, saved: Any = None) -> Pass:
+        source, places, taken, is_filled = parts(saved, 4)
+        (runner, elements), taken = self._begin(source), count_from(taken)
+        passes, state = elements.mapped(lambda element: self._inner(runner, element))
         # The place whose turn it is comes first. One that has run out is filled when its turn comes again.
-        cycle: collections.deque[Iterator[Element] | None] = collections.deque()
-        taken, is_filled = 0, False
+        cycle = collections.deque(self._resumed(runner, place) for place in places or ())
 
         def step() -> Element:
             nonlocal taken, is_filled
             while not is_filled:
                 cycle.append(next(passes, None))
-                is_filled = len(cycle) == self._cycle or cycle[-1] is None
+                is_filled = len(cycle) >= self._cycle or cycle[-1] is None
             while cycle:
                 if (current := cycle[0] or next(passes, None)) is None:
                     cycle.popleft()
                     continue
                 cycle[0] = current
-                element = next(current, None)
+                element = next(current.items, None)
                 taken += 1
                 if element is None:
                     cycle[0] = None
-                if element is None or taken == self._block:
+                if element is None or taken >= self._block:
                     cycle.rotate(-1)
                     taken = 0
                 if element is not None:
                     return element
             raise StopIteration
 
-        return stream(step)
+        return Pass(stream(step), lambda: [state(), [each and each.state() for each in cycle], taken, is_filled])
 
 
 class GroupByWindow(_Calling):
     """Gives a key and a dataset of elements that have it, whenever enough have come, and the rest at the end."""
 
-    def __init__(self, source: Stage, start: Start, start_size: Start) -> None:
-        super().__init__(source, start)
-        self._start_size = start_size
+    def __init__(self, source: Stage, callee: Callee, sizer: Callee) -> None:
+        super().__init__(source, callee)
+        self._sizer = sizer
 
-    def open(self) -> Iterator[Element]:
-        elements, key_of, size_of = self.source.open(), self._start(), self._start_size()
-        groups: dict[int, list[Element]] = {}
-        sizes: dict[int, int] = {}
+    def memories(self) -> Sequence[Memory]:
+        return [self._callee, self._sizer]
+
+    def open(self, saved: Any = None) -> Pass:
+        source, drawn, held = parts(saved, 3)
+        (key_of, (elements, state)), size_of = self._begin(source), self._sizer.start(drawn)
+        # For each key, the size of its window and the elements so far.
+        groups: dict[int, tuple[int, list[Element]]] = {key: (size, list(group)) for key, size, group in held or ()}
 
         def release(key: int) -> Element:
-            del sizes[key]
-            return np.array(key, np.int64), box(Listed(groups.pop(key)))
+            return np.array(key, np.int64), box(Listed(groups.pop(key)[1]))
 
         def step() -> Element | None:
             for element in elements:
                 found = key_of(element)
                 key = scalar(found[0], "key")
-                if key not in sizes:
-                    sizes[key] = scalar(size_of(found)[0], "window_size", 1)
-                groups.setdefault(key, []).append(element)
-                if len(groups[key]) == sizes[key]:
+                if key not in groups:
+                    groups[key] = scalar(size_of(found)[0], "window_size", 1), []
+                size, group = groups[key]
+                group.append(element)
+                if len(group) == size:
                     return release(key)
             return release(min(groups)) if groups else None
 
-        return stream(step)
+        return Pass(stream(step), lambda: [state(), size_of.state(), [[key, *each] for key, each in groups.items()]])

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import itertools
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +14,8 @@ from tenfold.core.dtypes import DType
 from tenfold.core.op import Effect, Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Tensor
-from tenfold.data._structure import Element, Structure
+from tenfold.data._resuming import Cursor
+from tenfold.data._structure import Structure
 from tenfold.ops.rules import Array, Namespace, always
 
 # The tensors that an argument consists of, and how to make what a stage gets from their arrays.
@@ -32,22 +32,6 @@ def box(value: Any) -> Array:
 def filled(shape: Sequence[int], dtype: DType) -> Array:
     """Zeros, or empty strings."""
     return np.full(shape, b"", object) if dtype is dtypes.string else np.zeros(shape, dtype.numpy)
-
-
-class Cursor:
-    """The state of an iterator, which several threads may share."""
-
-    def __init__(self, elements: Iterator[Element]) -> None:
-        self._elements = elements
-        self._lock = threading.RLock()
-
-    def take(self) -> Element | None:
-        with self._lock:
-            element = next(self._elements, None)
-            if element is None:
-                # This lets go of the pipeline's buffers, files and threads.
-                self._elements = iter(())
-            return element
 
 
 class _HostOp(Op):
@@ -83,7 +67,7 @@ class MakeIterator(_HostOp, name="MakeIterator"):
 
     @staticmethod
     def kernel(xp: Namespace, dataset: Array) -> Array:
-        return box(Cursor(dataset.item().open()))
+        return box(Cursor(dataset.item()))
 
 
 class IteratorNext(_HostOp, name="IteratorNext"):

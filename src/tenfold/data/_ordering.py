@@ -3,16 +3,30 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold.core import errors
 from tenfold.data._seeds import Seeds
-from tenfold.data._stage import INFINITE, UNKNOWN, Stage, Transformation, scalar, stream
-from tenfold.data._structure import Element
+from tenfold.data._stage import (
+    ENDED,
+    INFINITE,
+    UNKNOWN,
+    Memory,
+    Pass,
+    Stage,
+    Transformation,
+    count_from,
+    over,
+    parts,
+    scalar,
+    stays_ended,
+    stream,
+)
 from tenfold.ops.rules import Array
 
-Opener = Callable[[], Iterator[Any]]
+Opener = Callable[[Any], Pass]
+_ENDLESS = range(2**63 - 1)
 
 
 class Ordering(Transformation):
@@ -20,14 +34,21 @@ class Ordering(Transformation):
         super().__init__(source)
         self.gather = source.gather
 
-    def arrange(self, begin: Opener) -> Iterator[Any]:
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
         raise NotImplementedError
 
-    def open(self) -> Iterator[Element]:
-        return self.arrange(self.source.open)
+    def open(self, saved: Any = None) -> Pass:
+        return self.arrange(self.source.open, saved)
 
-    def positions(self) -> Iterator[int]:
-        return self.arrange(self.source.positions)
+    def positions(self, saved: Any = None) -> Pass:
+        return self.arrange(self.source.positions, saved)
+
+
+def _selected(begin: Opener, saved: Any, is_wanted: Callable[[int], bool]) -> Pass:
+    """The items whose numbers are wanted."""
+    source, seen = parts(saved, 2)
+    (items, state), (numbers, count) = begin(source), over(_ENDLESS, seen)
+    return Pass(itertools.compress(items, map(is_wanted, numbers)), lambda: [state(), count()])
 
 
 class Take(Ordering):
@@ -35,20 +56,19 @@ class Take(Ordering):
         super().__init__(source)
         self._count = scalar(count, "count")
 
-    def arrange(self, begin: Opener) -> Iterator[Any]:
-        if self._count < 0:
-            return begin()
-        items, left = begin(), self._count
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        source, taken = parts(saved, 2)
+        (items, state), taken, count = begin(source), count_from(taken), self._count
 
         def step() -> Any:
-            nonlocal left
-            if not left:
+            nonlocal taken
+            if 0 <= count <= taken:
                 raise StopIteration
             item = next(items)
-            left -= 1
+            taken += 1
             return item
 
-        return stream(step)
+        return Pass(stream(step), lambda: [state(), taken])
 
     def cardinality(self) -> int:
         count = self.source.cardinality()
@@ -62,12 +82,8 @@ class Skip(Ordering):
         super().__init__(source)
         self._count = scalar(count, "count")
 
-    def arrange(self, begin: Opener) -> Iterator[Any]:
-        if self._count < 0:
-            return iter(())
-        return itertools.compress(
-            begin(), itertools.chain(itertools.repeat(False, self._count), itertools.repeat(True))
-        )
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        return ENDED if self._count < 0 else _selected(begin, saved, self._count.__le__)
 
     def count_for(self, count: int) -> int:
         return 0 if self._count < 0 else max(count - self._count, 0)
@@ -80,8 +96,8 @@ class Shard(Ordering):
         if self._index >= self._count:
             raise errors.invalid(f"`index` must be less than `num_shards`, but they are {index} and {count}.")
 
-    def arrange(self, begin: Opener) -> Iterator[Any]:
-        return itertools.compress(begin(), (i % self._count == self._index for i in itertools.count()))
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        return _selected(begin, saved, lambda number: number % self._count == self._index)
 
     def count_for(self, count: int) -> int:
         return len(range(self._index, count, self._count))
@@ -92,21 +108,24 @@ class Repeat(Ordering):
         super().__init__(source)
         self._count = scalar(count, "count")
 
-    def arrange(self, begin: Opener) -> Iterator[Any]:
-        left = self._count
-        items, is_empty = begin() if left else iter(()), True
+    @stays_ended
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        if not self._count:
+            return ENDED
+        source, finished, is_empty = saved or (None, 0, True)
+        (items, state), finished = begin(source), count_from(finished)
 
         def step() -> Any:
-            nonlocal items, left, is_empty
+            nonlocal items, state, finished, is_empty
             while (item := next(items, None)) is None:
-                left -= 1
-                if left in (0, -1) or (is_empty and left < 0):
+                finished += 1
+                if is_empty if self._count < 0 else finished >= self._count:
                     raise StopIteration
-                items, is_empty = begin(), True
+                (items, state), is_empty = begin(None), True
             is_empty = False
             return item
 
-        return stream(step)
+        return Pass(stream(step), lambda: [state(), finished, is_empty])
 
     def cardinality(self) -> int:
         count = self.source.cardinality()
@@ -123,16 +142,21 @@ class Shuffle(Ordering):
             raise errors.invalid(f"`buffer_size` must be greater than zero, but is {size}.")
         self._seeds = Seeds(seed, reshuffle)
 
-    def arrange(self, begin: Opener) -> Iterator[Any]:
-        items, words, size = begin(), self._seeds.next_pass(), self._size
+    def memories(self) -> Sequence[Memory]:
+        return [self._seeds]
+
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        source, drawn, held = parts(saved, 3)
+        (items, state), (words, words_state) = begin(source), self._seeds.next_pass(drawn)
+        size = _ENDLESS.stop if self._size == UNKNOWN else self._size
         # The waiting items are `buffer[start:]`. Taking them in this way gives the order that TensorFlow gives.
-        buffer: list[Any] = []
+        buffer: list[Any] = list(held or ())
         start, is_open = 0, True
 
         def step() -> Any:
             nonlocal start, is_open
             waiting = len(buffer) - start
-            while is_open and waiting != size:
+            while is_open and waiting < size:
                 if (item := next(items, None)) is None:
                     is_open = False
                 else:
@@ -150,4 +174,4 @@ class Shuffle(Ordering):
                 start = 0
             return item
 
-        return stream(step)
+        return Pass(stream(step), lambda: [state(), words_state(), buffer[start:]])

@@ -11,6 +11,7 @@ import numpy as np
 from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, get_static_value
 from tenfold.core.tensor import Tensor
+from tenfold.data._stage import Pass, count_from
 from tenfold.ops import stacking
 from tenfold.ops.random import philox, streams
 from tenfold.ops.rules import Array
@@ -27,26 +28,37 @@ def stream_for(seed: Any) -> Tensor:
     return streams.stateful_source(seed)("dataset", lambda: convert_to_tensor(0), 0)
 
 
-def _words(high: int, key: int) -> Iterator[int]:
-    def chunks() -> Iterator[list[int]]:
-        start, blocks = 0, _FIRST_BLOCKS
-        while True:
-            stream = np.array([start, high, key], np.int64)
-            yield philox.words(np, stream, 4 * blocks, 1)[0].tolist()
-            start, blocks = start + blocks, min(4 * blocks, _MOST_BLOCKS)
+def _words(high: int, key: int, position: int = 0) -> Pass:
+    chunk: Any = iter([])
+    end = count_from(position)
 
-    return itertools.chain.from_iterable(chunks())
+    def chunks() -> Iterator[Iterator[int]]:
+        nonlocal chunk, end
+        blocks = _FIRST_BLOCKS
+        while True:
+            start, used = divmod(end, 4)
+            stream = np.array([start, high, key], np.int64)
+            chunk, end = iter(philox.words(np, stream, 4 * blocks, 1)[0][used:].tolist()), 4 * (start + blocks)
+            yield chunk
+            blocks = min(4 * blocks, _MOST_BLOCKS)
+
+    return Pass(itertools.chain.from_iterable(chunks()), lambda: [high, key, end - chunk.__length_hint__()])
 
 
 class Seeds:
     """Gives each pass over a stage its random 32-bit words."""
 
     def __init__(self, stream: Array, renewed: bool = True) -> None:
-        self._high, self._key = stream.tolist()[1:3]
-        self._passes = _words(self._high, self._key) if renewed else None
+        self._passes, self._renewed = _words(*stream.tolist()[1:3]), renewed
 
-    def next_pass(self) -> Iterator[int]:
-        if self._passes is None:
-            return _words(self._high, self._key)
-        key, high = next(self._passes), next(self._passes)
+    def next_pass(self, saved: Any = None) -> Pass:
+        if saved is not None or not self._renewed:
+            return _words(*saved or self.state())
+        key, high = next(self._passes.items), next(self._passes.items)
         return _words(high, key)
+
+    def state(self) -> Any:
+        return self._passes.state()
+
+    def restore(self, saved: Any) -> None:
+        self._passes = _words(*saved)

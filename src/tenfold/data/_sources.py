@@ -12,7 +12,7 @@ from tenfold.core.context import switched
 from tenfold.core.dtypes import DType
 from tenfold.data import _composites
 from tenfold.data._seeds import Seeds
-from tenfold.data._stage import INFINITE, Stage, scalar
+from tenfold.data._stage import INFINITE, Memory, Pass, Stage, over, scalar, stages_in, unsavable
 from tenfold.data._structure import Element, Structure
 from tenfold.ops.rules import Array
 
@@ -22,11 +22,15 @@ _LIMITS = np.iinfo(np.int64)
 class Slices(Stage):
     def __init__(self, columns: Sequence[Array], structure: Structure) -> None:
         self._length, self._row = _composites.rows_of(structure, tuple(columns))
+        self._columns = columns
         if _composites.is_dense(structure):
             self.gather = lambda positions: tuple([column[positions] for column in columns])
 
-    def open(self) -> Iterator[Element]:
-        return map(self._row, self.positions())
+    def open(self, saved: Any = None) -> Pass:
+        return self.positions(saved).mapped(self._row)
+
+    def inputs(self) -> Sequence[Stage]:
+        return stages_in(self._columns)
 
     def cardinality(self) -> int:
         return self._length
@@ -40,11 +44,12 @@ class Range(Stage):
         self._dtype = numpy_dtype = dtype.numpy
         self.gather = lambda numbers: (numbers.astype(numpy_dtype, copy=False),)
 
-    def positions(self) -> Iterator[int]:
-        return iter(self._range)
+    def positions(self, saved: Any = None) -> Pass:
+        return over(self._range, saved)
 
-    def open(self) -> Iterator[Element]:
-        return ((np.array(number, np.int64).astype(self._dtype, copy=False),) for number in self._range)
+    def open(self, saved: Any = None) -> Pass:
+        dtype = self._dtype
+        return self.positions(saved).mapped(lambda number: (np.array(number, np.int64).astype(dtype, copy=False),))
 
     def cardinality(self) -> int:
         span = self._range
@@ -57,8 +62,11 @@ class Random(Stage):
     def __init__(self, stream: Array, renewed: bool) -> None:
         self._seeds = Seeds(stream, renewed)
 
-    def open(self) -> Iterator[Element]:
-        return ((np.array(word, np.int64),) for word in self._seeds.next_pass())
+    def open(self, saved: Any = None) -> Pass:
+        return self._seeds.next_pass(saved).mapped(lambda word: (np.array(word, np.int64),))
+
+    def memories(self) -> Sequence[Memory]:
+        return [self._seeds]
 
     def cardinality(self) -> int:
         return INFINITE
@@ -68,7 +76,16 @@ class Generated(Stage):
     def __init__(self, generator: Callable[..., Any], arguments: Sequence[Array], structure: Structure) -> None:
         self._generator, self._arguments, self._structure = generator, arguments, structure
 
-    def open(self) -> Iterator[Element]:
+    def open(self, saved: Any = None) -> Pass:
+        return Pass(self._elements(), self.memories)
+
+    def memories(self) -> Sequence[Memory]:
+        raise unsavable(
+            "its dataset is made with `from_generator`, and a Python generator's state cannot be stored.\n\n"
+            "Leave it out of the checkpoint, count steps in a variable, and resume with `dataset.skip(step)`."
+        )
+
+    def _elements(self) -> Iterator[Element]:
         with switched(None):
             items = iter(self._generator(*[each.copy() if each.ndim else each[()] for each in self._arguments]))
         while True:

@@ -2,13 +2,17 @@
 
 A pass must be able to go on after an error, as `ignore_errors` needs. A generator cannot, so most passes are
 `stream(step)`, where `step` gives the next element and, at the end, gives `None` or raises `StopIteration`.
+
+Between two elements a pass can tell its state, and a new pass that is opened with that as `saved` gives the rest.
+States and the names of the stages' classes are stored in checkpoints: a change to them needs a new `_states.VERSION`.
 """
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -20,12 +24,95 @@ AUTOTUNE, INFINITE, UNKNOWN = -1, -1, -2
 T = TypeVar("T")
 
 
+class Pass(NamedTuple):
+    items: Iterator[Any]
+    # Gives what `_states` can encode, but never `None`, which stands for the beginning.
+    state: Callable[[], Any]
+
+    def mapped(self, function: Callable[[Any], Any]) -> Pass:
+        return Pass(map(function, self.items), self.state)
+
+    def filtered(self, predicate: Callable[[Any], bool]) -> Pass:
+        return Pass(filter(predicate, self.items), self.state)
+
+    def grouped(self, size: int) -> Pass:
+        items = self.items
+        return Pass(iter(lambda: list(itertools.islice(items, size)), []), self.state)
+
+
+class Memory(Protocol):
+    """What a stage carries from one pass to the next."""
+
+    def state(self) -> Any: ...
+
+    def restore(self, saved: Any) -> None: ...
+
+
+_ENDED = "ended"
+ENDED = Pass(iter(()), lambda: _ENDED)
+
+
+def stays_ended(begin: Callable[..., Pass]) -> Callable[..., Pass]:
+    """For a method whose last argument is `saved`, if its pass might go on when it is resumed after its end."""
+
+    @functools.wraps(begin)
+    def opened(*arguments: Any) -> Pass:
+        if type(arguments[-1]) is str:
+            return ENDED
+        items, state = begin(*arguments)
+
+        def end() -> None:
+            nonlocal state
+            state = ENDED.state
+
+        return Pass(itertools.chain(items, stream(end)), lambda: state())
+
+    return opened
+
+
+def over(values: range | list[Any], saved: Any) -> Pass:
+    """A pass whose state is the number of `values` that it has given."""
+    start = count_from(saved)
+    rest: Any = iter(values[start:] if start else values)
+    length = start + rest.__length_hint__()
+    return Pass(rest, lambda: length - rest.__length_hint__())
+
+
+def counted(items: Iterator[Any], saved: Any, size: Callable[[Any], int] = lambda item: 1) -> Pass:
+    """A pass whose state starts at `saved`, and grows by the `size` of each of `items`."""
+    total = count_from(saved)
+
+    def count(item: Any) -> Any:
+        nonlocal total
+        total += size(item)
+        return item
+
+    return Pass(map(count, items), lambda: total)
+
+
+def count_from(saved: Any) -> int:
+    if saved is not None and (type(saved) is not int or saved < 0):
+        raise ValueError(f"{saved!r:.40} is no count")
+    return saved or 0
+
+
+def parts(saved: Any, count: int) -> Sequence[Any]:
+    """The entries of a state that is a list. At the beginning each is `None`."""
+    return [None] * count if saved is None else saved
+
+
+def unsavable(reason: str) -> Exception:
+    return errors.FailedPreconditionError(None, None, f"This iterator cannot be saved or restored: {reason}")
+
+
+def stages_in(arrays: Iterable[Any]) -> list[Stage]:
+    """The datasets that the variants among `arrays` hold."""
+    objects = [array for array in arrays if isinstance(array, np.ndarray) and array.dtype == object and array.size]
+    return [stage for array in objects if isinstance(array.flat[0], Stage) for stage in array.flat]
+
+
 def stream(step: Callable[[], T | None]) -> Iterator[T]:
     return iter(step, None)
-
-
-def groups_of(items: Iterator[T], size: int) -> Iterator[list[T]]:
-    return iter(lambda: list(itertools.islice(items, size)), [])
 
 
 def scalar(value: Array, name: str, least: int | None = None) -> int:
@@ -56,19 +143,26 @@ class Stage:
     # For elements that lie in memory: the batch of those at an array of `positions`.
     gather: Callable[[Array], Element] | None = None
 
-    def open(self) -> Iterator[Element]:
-        """Begin a pass."""
+    def open(self, saved: Any = None) -> Pass:
+        """Begin a pass, or resume one."""
         raise NotImplementedError
 
-    def positions(self) -> Iterator[int]:
-        """Begin a pass that gives, for each element, where `gather` finds it."""
-        return iter(range(self.cardinality()))
+    def positions(self, saved: Any = None) -> Pass:
+        """A pass that gives, for each element, where `gather` finds it."""
+        return over(range(self.cardinality()), saved)
 
-    def blocks(self, size: int) -> Iterator[Element]:
-        """Begin a pass that stacks dense elements, `size` at a time."""
+    def blocks(self, size: int, saved: Any = None) -> Pass:
+        """A pass that stacks dense elements, `size` at a time."""
         if (gather := self.gather) is None:
-            return map(stack_elements, groups_of(self.open(), size))
-        return map(gather, map(np.array, groups_of(self.positions(), size)))
+            return self.open(saved).grouped(size).mapped(stack_elements)
+        return self.positions(saved).grouped(size).mapped(np.array).mapped(gather)
+
+    def inputs(self) -> Sequence[Stage]:
+        """The stages that its passes may open, as far as they exist beforehand."""
+        return ()
+
+    def memories(self) -> Sequence[Memory]:
+        return ()
 
     def cardinality(self) -> int:
         return UNKNOWN
@@ -80,6 +174,9 @@ class Transformation(Stage):
     def __init__(self, source: Stage) -> None:
         self.source = source
 
+    def inputs(self) -> Sequence[Stage]:
+        return [self.source]
+
     def cardinality(self) -> int:
         count = self.source.cardinality()
         return count if count < 0 else self.count_for(count)
@@ -90,10 +187,13 @@ class Transformation(Stage):
 
 class Listed(Stage):
     def __init__(self, elements: Sequence[Sequence[Any]]) -> None:
-        self._elements = list(map(tuple, elements))
+        self.elements = list(map(tuple, elements))
 
-    def open(self) -> Iterator[Element]:
-        return iter(self._elements)
+    def open(self, saved: Any = None) -> Pass:
+        return over(self.elements, saved)
+
+    def inputs(self) -> Sequence[Stage]:
+        return stages_in(itertools.chain(*self.elements))
 
     def cardinality(self) -> int:
-        return len(self._elements)
+        return len(self.elements)

@@ -51,7 +51,15 @@ def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
 
 def normalise(element: Any) -> Any:
     """`element` with every leaf a tensor, a composite tensor or `None`."""
-    return map_leaves(lambda x: x if x is None or isinstance(x, CompositeTensor) else convert_to_tensor(x), element)
+    return map_leaves(_as_leaf, element)
+
+
+def _as_leaf(value: Any) -> Any:
+    if value is None or isinstance(value, CompositeTensor):
+        return value
+    if isinstance(value, list) and value and hasattr(type(value[0]), "_stack"):
+        return value[0]._stack(value)
+    return convert_to_tensor(value)
 
 
 def leaves_up_to(template: Any, value: Any) -> list[Any]:

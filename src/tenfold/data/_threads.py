@@ -8,17 +8,19 @@ import queue
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tenfold.core import errors
-from tenfold.data._stage import AUTOTUNE, scalar, stream
+from tenfold.data._stage import AUTOTUNE, Pass, scalar, stream
 from tenfold.ops.rules import Array
+from tenfold.ops.variables import WRITE_LOCK
 
 # Handing an item between threads costs some tens of microseconds, so quicker work than this stays in line.
 WORTH_A_THREAD = 500e-6
 # How long dropping a pass waits for a thread that is busy in the user's code. It ends by itself after that.
 PATIENCE = 1.0
+_POLL = 1e-3
 
 
 def parallelism(count: Array, name: str) -> int:
@@ -32,12 +34,33 @@ def worker_count(requested: int) -> int:
     return min(max(os.cpu_count() or 1, 4), 16) if requested == AUTOTUNE else requested
 
 
-class Workers:
-    """Threads that run jobs. The results come back in the order in which the jobs were given."""
+def wait_until(is_done: Callable[[], bool]) -> None:
+    """Wait for other threads, letting go meanwhile of the lock on variables, which a restore holds."""
+    unlocked = threading.Condition(WRITE_LOCK)
+    while not is_done():
+        with unlocked:
+            unlocked.wait(_POLL)
 
-    def __init__(self, count: int) -> None:
+
+class _Job:
+    """Its outcome is a value or an exception. Waiting takes nothing away, so an interrupted wait can be repeated."""
+
+    __slots__ = ("busy", "outcome")
+
+    def __init__(self, outcome: Any = None) -> None:
+        self.busy, self.outcome = threading.Lock(), outcome
+
+    def wait(self) -> Any:
+        with self.busy:
+            return self.outcome
+
+
+class Workers:
+    """Threads that run jobs. The outcomes come back in the order in which the jobs were given, after those `ready`."""
+
+    def __init__(self, count: int, ready: Sequence[Any] = ()) -> None:
         self._jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._pending: collections.deque[queue.SimpleQueue[Any]] = collections.deque()
+        self._pending = collections.deque(map(_Job, ready))
         stopped = threading.Event()
         threads = [
             threading.Thread(target=_work, args=(self._jobs, stopped), name="tenfold-data", daemon=True)
@@ -51,26 +74,31 @@ class Workers:
         return len(self._pending)
 
     def submit(self, function: Callable[[Any], Any], argument: Any) -> None:
-        reply: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._pending.append(reply)
-        self._jobs.put((function, argument, reply))
+        job = _Job()
+        job.busy.acquire()
+        self._jobs.put((function, argument, job))
+        self._pending.append(job)
 
     def result(self) -> Any:
-        value, failure = self._pending[0].get()
-        self._pending.popleft()
-        if failure:
-            # Popped, so that the traceback's frame does not hold the error in a cycle that keeps the threads alive.
-            raise failure.pop()
-        return value
+        if isinstance(self._pending[0].wait(), BaseException):
+            # In no variable, or the traceback's frame would hold the error in a cycle that keeps the threads alive.
+            raise self._pending.popleft().outcome
+        return self._pending.popleft().outcome
+
+    def outcomes(self) -> list[Any]:
+        """Those that have not been taken, once all the threads are idle."""
+        wait_until(lambda: not any(job.busy.locked() for job in self._pending))
+        return [job.outcome for job in self._pending]
 
 
 def _work(jobs: queue.SimpleQueue[Any], stopped: threading.Event) -> None:
-    while (job := jobs.get()) is not None and not stopped.is_set():
+    while (order := jobs.get()) is not None and not stopped.is_set():
         try:
-            job[2].put((job[0](job[1]), None))
+            order[2].outcome = order[0](order[1])
         except BaseException as error:
-            job[2].put((None, [error]))
-        del job
+            order[2].outcome = error
+        order[2].busy.release()
+        del order
 
 
 def _stop(jobs: queue.SimpleQueue[Any], stopped: threading.Event, threads: list[threading.Thread]) -> None:
@@ -91,50 +119,68 @@ def _raise(failure: list[BaseException]) -> None:
     raise failure.pop()
 
 
-def ahead(items: Iterator[Any], size: int) -> Iterator[Any]:
-    """`items`, of which a thread keeps up to `size` ready."""
-    workers = Workers(1)
-    for _ in range(size):
-        workers.submit(_next_or_none, items)
+# The state of each pass below is the outcomes that are ready, and the state of its source after those.
+
+
+def in_line(source: Pass) -> Pass:
+    """`source`, with no thread."""
+    return Pass(source.items, lambda: [[], source.state()])
+
+
+def ahead(source: Pass, size: int, ready: Sequence[Any] | None = None) -> Pass:
+    """`source`, of which a thread keeps up to `size` ready. A resumed pass does no work until it is first asked."""
+    workers = Workers(1, ready or ())
+
+    def fill(count: int) -> None:
+        while len(workers) < count:
+            workers.submit(_next_or_none, source.items)
 
     def step() -> Any:
-        workers.submit(_next_or_none, items)
+        fill(size + 1)
         return workers.result()
 
-    return stream(step)
+    fill(size if ready is None else 0)
+    return Pass(stream(step), lambda: [workers.outcomes(), source.state()])
 
 
-def in_parallel(function: Callable[[Any], Any], items: Iterator[Any], count: int) -> Iterator[Any]:
-    """`map(function, items)`, with up to `count` calls at a time."""
-    workers = Workers(count)
+def in_parallel(function: Callable[[Any], Any], source: Pass, count: int, ready: Sequence[Any] | None = None) -> Pass:
+    """`source.mapped(function)`, with up to `count` calls at a time."""
+    workers = Workers(count, ready or ())
 
     def step() -> Any:
         while len(workers) < count:
             try:
-                workers.submit(function, next(items))
+                workers.submit(function, next(source.items))
             except StopIteration:
                 break
             except Exception as error:
                 workers.submit(_raise, [error])
         return workers.result() if len(workers) else None
 
-    return stream(step)
+    return Pass(stream(step), lambda: [workers.outcomes(), source.state()])
 
 
-def once_slow(items: Iterator[Any], overlapped: Callable[[], Iterator[Any]]) -> Iterator[Any]:
-    """`items` until they prove slow enough to be worth threads, and from then on the rest through `overlapped()`."""
-    slow, threaded = 0, None
+def once_slow(source: Pass, overlapped: Callable[[], Pass]) -> Pass:
+    """`source` until it proves slow enough to be worth threads, and from then on the rest through `overlapped()`."""
+    slow, current = 0, in_line(source)
 
     def step() -> Any:
-        nonlocal slow, threaded
-        if threaded is not None:
-            return next(threaded)
+        nonlocal slow, current
+        if slow == 2:
+            return next(current.items)
         began = time.perf_counter()
-        item = next(items)
+        item = next(source.items)
         # The first item may have filled a buffer, and any one may have met a compilation.
         slow = slow + 1 if time.perf_counter() - began > WORTH_A_THREAD else 0
         if slow == 2:
-            threaded = overlapped()
+            current = overlapped()
         return item
 
-    return stream(step)
+    return Pass(stream(step), lambda: current.state())
+
+
+def prefetched(source: Pass, size: int, automatic: bool, ready: Sequence[Any] | None) -> Pass:
+    """`ahead`, if there is a `size`. If `automatic`, only once that proves worthwhile."""
+    if ready or (size and not automatic):
+        return ahead(source, size, ready)
+    return once_slow(source, lambda: ahead(source, size)) if size else in_line(source)

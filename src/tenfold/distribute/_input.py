@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import functools
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold.core import dtypes, errors
@@ -15,7 +14,7 @@ from tenfold.data import _composites, _iterator
 from tenfold.data._dataset import Dataset, made, require_datasets
 from tenfold.data._ops import filled
 from tenfold.data._options import AutoShardPolicy
-from tenfold.data._stage import INFINITE, UNKNOWN, Stage, Transformation, groups_of, stream
+from tenfold.data._stage import INFINITE, UNKNOWN, Pass, Stage, Transformation, stays_ended, stream
 from tenfold.data._structure import Element, NoneTensorSpec, Structure
 from tenfold.distribute._combining import Workers
 from tenfold.distribute._values import PerReplicaSpec
@@ -148,8 +147,16 @@ class _Cut(Transformation):
         super().__init__(source)
         self._structure, self._parts = structure, parts
 
-    def open(self) -> Iterator[Element]:
-        return itertools.chain.from_iterable(map(self._cut, self.source.open()))
+    def open(self, saved: Any = None) -> Pass:
+        source, rest = saved or (None, [])
+        (batches, state), waiting = self.source.open(source), list(rest)
+
+        def step() -> Element:
+            if not waiting:
+                waiting.extend(self._cut(next(batches)))
+            return waiting.pop(0)  # type: ignore[no-any-return]
+
+        return Pass(stream(step), lambda: [state(), list(waiting)])
 
     def _cut(self, batch: Element) -> list[Element]:
         if _composites.is_dense(self._structure) and not all(array.ndim for array in batch):
@@ -172,9 +179,9 @@ class _Share(Transformation):
         super().__init__(source)
         self._structure, self._parts, self._mine = structure, parts, mine
 
-    def open(self) -> Iterator[Element]:
-        groups = groups_of(self.source.open(), self._parts)
-        return map(lambda group: _flat(self._structure, group[self._mine]), groups)  # noqa: C417
+    def open(self, saved: Any = None) -> Pass:
+        groups = self.source.open(saved).grouped(self._parts)
+        return groups.mapped(lambda group: _flat(self._structure, group[self._mine]))
 
     def count_for(self, count: int) -> int:
         return count // self._parts
@@ -188,9 +195,10 @@ class _Deal(Transformation):
         self._structure, self._replicas, self._workers = structure, replicas, workers
         self._can_be_empty = all(_has_rows(x) or isinstance(x, NoneTensorSpec) for x in structure.leaves)
 
-    def open(self) -> Iterator[Element]:
-        groups = groups_of(self.source.open(), self._replicas)
-        last: list[Element] = []
+    @stays_ended
+    def open(self, saved: Any = None) -> Pass:
+        source, latest = saved or (None, [])
+        (groups, state), last = self.source.open(source).grouped(self._replicas), list(latest)
 
         def step() -> Element | None:
             group = next(groups, [])
@@ -203,7 +211,7 @@ class _Deal(Transformation):
                 group += [self._empty(last)] * (self._replicas - len(group))
             return _flat(self._structure, group)
 
-        return stream(step)
+        return Pass(stream(step), lambda: [state(), list(last)])
 
     def _empty(self, last: Sequence[Element]) -> Element:
         if last:

@@ -55,9 +55,11 @@ def _keys(reader: CheckpointReader, target: Any, node: Any, names: list[str]) ->
     if target._tensor_group in keys:
         return {name: keys[target._tensor_group] + name for name in names}
     if not keys.keys() >= set(names):
+        is_theirs = "ITERATOR" in keys
         raise ValueError(
-            f"A {type(target).__name__} cannot be restored from {node.attributes[0].checkpoint_key} in "
-            f"{reader.index_path}, which another kind of object wrote."
+            f"This {type(target).__name__} cannot be restored from {node.attributes[0].checkpoint_key} in "
+            f"{reader.index_path}, which {'an iterator of TensorFlow' if is_theirs else 'another kind of object'} "
+            "wrote. Leave it out of the checkpoint that restores."
         )
     return {name: keys[name] for name in names}
 

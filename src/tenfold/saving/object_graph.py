@@ -78,10 +78,13 @@ def leading_to(nodes: Any, targets: set[int]) -> set[int]:
 def tensors_to_save(*roots: Any) -> Iterator[tuple[str, Array | list[Array]]]:
     """Every tensor under `roots` by its key, and lastly the description of the objects."""
     graph = ObjectGraph()
+    stateful = []
     for value, path, edges in walk(*roots):
         node = graph.nodes.add(children=[{"node_id": child, "local_name": name} for name, child in edges.items()])
-        if not has_state(value):
-            continue
+        if has_state(value):
+            stateful.append((value, path, node))
+    # Variables go last, since the threads of an iterator may write them until it has been saved.
+    for value, path, node in sorted(stateful, key=lambda each: isinstance(each[0], Variable | ShardedVariable)):
         stem, group = f"{path}/.ATTRIBUTES/", value._tensor_group
         if group:
             node.attributes.add(name=group, checkpoint_key=stem + group)

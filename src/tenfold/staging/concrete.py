@@ -50,6 +50,11 @@ class ConcreteFunction(SavedFunction):
             f"`{self.name}` makes and keeps new variables in every trace, so it has no one concrete function."
         )
 
+    def as_graph(self) -> tuple[Graph, list[Tensor]] | None:
+        """The graph that holds now and its captured inputs, or `None` if a call does more than run that graph."""
+        trace = self._current()[0]
+        return (trace.graph, self.captured_inputs) if trace.is_graph_alone else None
+
     @property
     def name(self) -> str:
         return self._request.function.name

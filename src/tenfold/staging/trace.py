@@ -34,6 +34,8 @@ from tenfold.transforms.call import GraphFunction, shared_function
 
 # Called at the end of each trace, while its stores are in place. They are then undone until the graph has run.
 STORE_OBSERVERS: list[Callable[[], None]] = []
+# Called with the graph of each trace that succeeds.
+GRAPH_OBSERVERS: list[Callable[[Graph], None]] = []
 
 
 class NeedsValues(Exception):
@@ -82,6 +84,8 @@ class Trace:
             self._finish(graph)
         self.function = shared_function(self.graph) if shared else GraphFunction(self.graph, jit_compile)
         self._is_plain = not self._stores and not self._strays and type(self._result) is TensorForm
+        for observer in GRAPH_OBSERVERS:
+            observer(self.graph)
         for output in held:
             output()
 
@@ -193,6 +197,11 @@ class Trace:
             with contextlib.suppress(errors.FailedPreconditionError):
                 cell.read()
             cell.initialise = None
+
+    @property
+    def is_graph_alone(self) -> bool:
+        """Whether running its graph has all the effects of a call, and may be repeated."""
+        return self.reusable and not self._stores
 
     @property
     def builds(self) -> bool:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 import warnings
 from typing import Any
 
 from tenfold.core.context import context
 from tenfold.graph.graph import Graph
 from tenfold.ops.io.graph_defs import as_graph_def
-from tenfold.staging.trace import Trace
+from tenfold.staging.trace import GRAPH_OBSERVERS
 from tenfold.summary._settings import is_recording, settings
 from tenfold.summary._writing import plugin_metadata, write
 
@@ -28,35 +27,43 @@ def graph(graph_data: Any) -> bool:
 
 
 class _Tracing:
-    # `None` while tracing is off. Otherwise the traces that were there before, or `False` if graphs are not wanted.
-    earlier: Any = None
+    # The graphs that were traced since `trace_on`. It is `None` while tracing is off.
+    graphs: list[Graph] | None = None
+
+
+def _note(traced: Graph) -> None:
+    if _Tracing.graphs is not None:
+        _Tracing.graphs.append(traced)
 
 
 def trace_on(graph: bool = True, profiler: bool = False, profiler_outdir: str | None = None) -> None:
     """Starts to note the graphs of the functions that are traced, for `trace_export`."""
     if profiler:
         raise NotImplementedError("There is no profiler for TensorBoard. Pass `profiler=False`.")
-    if _Tracing.earlier is None:
-        _Tracing.earlier = _traces() if graph else False
+    if _Tracing.graphs is None:
+        _Tracing.graphs = []
+        if graph:
+            GRAPH_OBSERVERS.append(_note)
 
 
 def trace_off() -> None:
     """Ends what `trace_on` began, and writes nothing."""
-    _Tracing.earlier = None
+    _Tracing.graphs = None
+    if _note in GRAPH_OBSERVERS:
+        GRAPH_OBSERVERS.remove(_note)
 
 
 def trace_export(name: str, step: Any = None, profiler_outdir: str | None = None) -> None:
     """Writes the graphs of the functions that were traced since `trace_on`, and ends that."""
     from tenfold.ops.io import protos
 
-    earlier = _Tracing.earlier
-    if earlier is None:
+    traced, is_wanted = _Tracing.graphs, _note in GRAPH_OBSERVERS
+    if traced is None:
         raise ValueError("Call `tf.summary.trace_on` before `trace_export`.")
     trace_off()
-    if earlier is False:
+    if not is_wanted:
         return
-    known = set(map(id, earlier))
-    graphs = [{"pre_optimization_graph": as_graph_def(trace.graph)} for trace in _traces() if id(trace) not in known]
+    graphs = [{"pre_optimization_graph": as_graph_def(each)} for each in traced]
     if not graphs:
         warnings.warn(
             "No function was traced since `trace_on`, so there is no graph to write. For one that was traced "
@@ -66,8 +73,3 @@ def trace_export(name: str, step: Any = None, profiler_outdir: str | None = None
         return
     run = protos.RunMetadata(function_graphs=graphs).SerializeToString()
     write(name, run, step, plugin_metadata("graph_run_metadata_graph", None, b"1"))
-
-
-def _traces() -> list[Any]:
-    # Asking the collector is slow, but rare, and spares staged calls any cost.
-    return [each for each in gc.get_objects() if type(each) is Trace and hasattr(each, "graph")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import zlib
 from typing import IO, Any
@@ -27,13 +28,25 @@ def compression_name(compression_type: Any) -> str:
     return compression_type or ""
 
 
-def open_compressed(path: Any, compression_type: Any = None) -> IO[bytes]:
-    """A buffered binary file of the uncompressed contents of `path`. Reading corrupt data raises `DataLossError`."""
+def open_compressed(path: Any, compression_type: Any = None, offset: int = 0) -> IO[bytes]:
+    """The uncompressed contents of `path` from the byte `offset` on. Reading corrupt data raises `DataLossError`."""
     path, kind = local_path(path), compression_name(compression_type)
-    with file_errors():
-        if not kind:
-            return open(path, "rb", buffering=_BUFFER_BYTES)
-        return io.BufferedReader(_Inflater(io.FileIO(path), path, kind))
+    with file_errors(), contextlib.ExitStack() as on_failure:
+        raw = on_failure.enter_context(io.FileIO(path))
+        file = io.BufferedReader(_Inflater(raw, path, kind)) if kind else io.BufferedReader(raw, _BUFFER_BYTES)
+        if offset and not _advance(file, offset):
+            raise errors.DataLossError(None, None, f"{path} has changed: it ends before byte {offset}.")
+        on_failure.pop_all()
+    return file
+
+
+def _advance(file: IO[bytes], distance: int) -> bool:
+    """Whether the file was long enough to move on so far."""
+    if file.seekable():
+        return distance <= file.seek(0, io.SEEK_END) and file.seek(distance) == distance
+    while distance and (piece := file.read(min(distance, _BUFFER_BYTES))):
+        distance -= len(piece)
+    return not distance
 
 
 class _Inflater(io.RawIOBase):

@@ -16,6 +16,8 @@ MAX_RECORD_BYTES = 2**31 - 1
 
 _HEADER = struct.Struct("<QI")
 _CHECKSUM = struct.Struct("<I")
+# What a record takes in a file, beyond its data.
+FRAME_BYTES = _HEADER.size + _CHECKSUM.size
 _PIECE_BYTES = 1 << 24
 
 
@@ -27,11 +29,10 @@ def frame(record: bytes) -> bytes:
     return b"".join((header, record, _CHECKSUM.pack(masked_crc32c(record))))
 
 
-def read_records(path: Any, compression_type: Any = None) -> Generator[bytes, None, None]:
-    """Yields the records of a file one by one. A truncated or altered one raises `DataLossError` when reached."""
+def read_records(path: Any, compression_type: Any = None, offset: int = 0) -> Generator[bytes, None, None]:
+    """Yields a file's records from the byte `offset` on. A damaged one raises `DataLossError` when it is reached."""
     path = local_path(path)
-    offset = 0
-    with open_compressed(path, compression_type) as file, file_errors():
+    with open_compressed(path, compression_type, offset) as file, file_errors():
         while header := file.read(_HEADER.size):
             if len(header) < _HEADER.size:
                 raise _damaged("Truncated", path, offset)
@@ -47,7 +48,7 @@ def read_records(path: Any, compression_type: Any = None) -> Generator[bytes, No
             if masked_crc32c(record) != _CHECKSUM.unpack(footer)[0]:
                 raise _damaged("Corrupted", path, offset)
             yield record
-            offset += _HEADER.size + length + _CHECKSUM.size
+            offset += length + FRAME_BYTES
 
 
 def _read_in_pieces(file: IO[bytes], length: int) -> bytes:
