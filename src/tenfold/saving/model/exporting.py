@@ -15,7 +15,7 @@ from tenfold.core.tensor import Tensor
 from tenfold.saving.model import outlines, values
 from tenfold.saving.model.graphs import GraphWriter, refusal
 from tenfold.saving.model.resources import ResourceWriter
-from tenfold.saving.model.slots import Exploration
+from tenfold.saving.model.slots import Exploration, pruned
 from tenfold.saving.model.tracing import Outcome, Slot, Source
 from tenfold.saving.model.values import NotSavable, Opaque
 from tenfold.staging.calls_seen import Call, any_variable
@@ -52,11 +52,9 @@ class FunctionWriter:
         self._resources, self._graphs = resources, GraphWriter(resources.add)
         self._sources = {id(staged): sources_of(staged) for staged in functions}
         distinct = {_key(source): source for sources in self._sources.values() for source in sources}
-        found = Exploration(list(distinct.values()))
-        self._outcomes = {
-            key: [o for o in found.outcomes[source] if o.error is None] for key, source in distinct.items()
-        }
-        self._slots = {slot: number for number, slot in enumerate(found.slots.values())}
+        self._slots: dict[Slot, int] = {}
+        found = pruned(Exploration(list(distinct.values())).outcomes, self._trace)
+        self._outcomes = {key: found[source] for key, source in distinct.items()}
         self._bodies = {key: number for number, key in enumerate(key for key in distinct if self._outcomes[key])}
         self._traces = [[self._trace(distinct[key], each) for each in self._outcomes[key]] for key in self._bodies]
 
@@ -131,12 +129,15 @@ class FunctionWriter:
                 user = next((node.source for node in graph.nodes if any(t is parameter for t in node.inputs)), None)
                 raise refusal(f"`{name}` uses {error}", user, "Move that out of the saved function.") from None
         return {
-            "needs": [[self._slots[slot], case] for slot, case in outcome.needs.items()],
+            "needs": [[self._number(slot), case] for slot, case in outcome.needs.items()],
             "gives": [self._given(slot, form) for slot, form in outcome.gives.items()],
             "result": result,
             "captures": captures[::-1],
             "graph": encoded,
         }
 
+    def _number(self, slot: Slot) -> int:
+        return self._slots.setdefault(slot, len(self._slots))
+
     def _given(self, slot: Slot, form: Any) -> list[int]:
-        return [self._slots[slot], slot.admit(form)[0], len(form.leaves())]
+        return [self._number(slot), slot.admit(form)[0], len(form.leaves())]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -11,7 +12,6 @@ import numpy as np
 from tenfold.core import dtypes, shapes
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.graph.editing import contents_key
-from tenfold.graph.inference import MAX_FOLDED_SIZE
 from tenfold.ops.random import streams
 from tenfold.ops.rules import Array
 from tenfold.ops.tables import Entries
@@ -102,7 +102,13 @@ def _identity(tensor: Tensor) -> Hashable:
         return "asset", os.path.abspath(array.item())
     if not tensor.dtype.is_numpy_compatible:
         return id(array.item() if np.shape(array) == () else array)
-    return (tensor.dtype, contents_key(array)) if array.size <= MAX_FOLDED_SIZE else id(array)
+    if tensor.dtype is dtypes.string:
+        return contents_key(array)
+    return (
+        tensor.dtype,
+        array.shape,
+        hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).digest(),
+    )
 
 
 def _as_array(items: list[Any]) -> Array:

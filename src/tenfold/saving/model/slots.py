@@ -7,10 +7,10 @@ whose states are explored from the present one. Everything else that a function 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from tenfold.saving.model.tracing import Case, Outcome, Slot, Source, described, trace_for_saving
+from tenfold.saving.model.tracing import Case, Outcome, Slot, Source, form_in, trace_for_saving
 from tenfold.staging.failure import StagingError
 from tenfold.staging.journal.journal import Journal
 from tenfold.staging.journal.places import Place
@@ -31,7 +31,7 @@ class Exploration:
         self.slots: dict[Hashable, Slot] = {}
         self.outcomes: dict[Source, list[Outcome]] = {source: [] for source in sources}
         self._read: set[Hashable] = set()
-        self._changed: dict[Hashable, tuple[Place, str]] = {}
+        self._changed: dict[Hashable, Slot] = {}
         while True:
             with contextlib.suppress(_StartAgain):
                 self._explore()
@@ -70,9 +70,12 @@ class Exploration:
             raise _located(source, outcome.error)
         outcomes.append(outcome)
         self._read |= outcome.read
-        self._changed |= outcome.changed
+        for key, (place, label, form) in outcome.changed.items():
+            # Storing a plain value where it is already changes nothing.
+            if key not in self._changed and (form.leaves() or form != form_in(place, Journal(None))):
+                self._changed[key] = _new_slot(place, label)
         if found := [key for key in self._changed if key in self._read and key not in self.slots]:
-            self.slots |= {key: _new_slot(*self._changed[key]) for key in found}
+            self.slots |= {key: self._changed[key] for key in found}
             self._start_again(set(found))
         return outcome
 
@@ -94,8 +97,43 @@ class Exploration:
         raise _StartAgain
 
 
+def pruned(
+    outcomes: dict[Source, list[Outcome]], behaviour: Callable[[Source, Outcome], Any]
+) -> dict[Source, list[Outcome]]:
+    """The traces that succeed, without the slots that make no difference, such as a library's notes to itself.
+
+    `behaviour` is equal for traces that do the same.
+    """
+    relevant: set[Slot] = set()
+    while True:
+        count, kept = len(relevant), {}
+        for source, traces in outcomes.items():
+            for trace in traces:
+                relevant |= _slots_used(trace, relevant)
+            kept[source] = [trace.only_with(relevant) for trace in traces]
+            if len(traces) == 1:
+                continue
+            ways = [trace.error or behaviour(source, trace) for trace in kept[source]]
+            if all(way == ways[0] for way in ways):
+                del kept[source][1:]
+            else:
+                needed = {slot for trace in traces for slot in trace.needs}
+                relevant |= {slot for slot in needed if len({trace.needs.get(slot) for trace in traces}) > 1}
+        if len(relevant) == count:
+            return {source: [trace for trace in traces if trace.error is None] for source, traces in kept.items()}
+
+
+def _slots_used(trace: Outcome, relevant: set[Slot]) -> set[Slot]:
+    if trace.error is not None or not trace.needs:
+        return set()
+    graph = trace.only_with(relevant).graph
+    used = {id(tensor) for node in graph.nodes for tensor in node.inputs} | set(map(id, graph.outputs))
+    return {slot for slot, inputs in trace.inputs_of_slots().items() if not used.isdisjoint(map(id, inputs))}
+
+
 def _new_slot(place: Place, label: str) -> Slot:
-    form, tensors = described(place.get(), Journal(None))
+    form = form_in(place, Journal(None))
+    tensors = form.encode(place.get())
     return Slot(place, label, tensors, [Case(form, [tensor.dims for tensor in tensors])])
 
 

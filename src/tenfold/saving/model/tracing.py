@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
-from collections.abc import Hashable, Mapping
+import itertools
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 from tenfold.core import shapes
@@ -21,6 +23,8 @@ from tenfold.staging.journal.reading import History
 from tenfold.staging.trace import NeedsValues, Trace, as_result
 from tenfold.staging.values.forms import Decoder, Form
 from tenfold.staging.values.joining import Describer
+from tenfold.staging.values.stand_ins import StandIn
+from tenfold.staging.values.structures import is_structure
 
 
 @dataclasses.dataclass(eq=False)
@@ -68,19 +72,43 @@ class Outcome:
     # The case of each slot that the trace depends on.
     needs: dict[Slot, int] = dataclasses.field(default_factory=dict)
     gives: dict[Slot, Form] = dataclasses.field(default_factory=dict)
-    # The keys of all places that it read, and those that it changed with what the user calls them.
+    # The keys of all places that it read. Those that it wrote come with the user's name for them and the new form.
     read: set[Hashable] = dataclasses.field(default_factory=set)
-    changed: dict[Hashable, tuple[Place, str]] = dataclasses.field(default_factory=dict)
+    changed: dict[Hashable, tuple[Place, str, Form]] = dataclasses.field(default_factory=dict)
+    argument_count: int = 0
     result: Any = None
     graph: Any = None
     captured: list[Tensor] = dataclasses.field(default_factory=list)
     error: Exception | None = None
 
+    def inputs_of_slots(self) -> dict[Slot, list[Any]]:
+        remaining = iter(self.graph.inputs[self.argument_count :])
+        return {slot: [next(remaining) for _ in slot.cases[case].shapes] for slot, case in self.needs.items()}
 
-def described(value: Any, journal: Journal) -> tuple[Form, list[Tensor]]:
+    def only_with(self, slots: Collection[Slot]) -> Outcome:
+        """The same trace, less what it takes from and gives to all other slots."""
+        needs = {slot: case for slot, case in self.needs.items() if slot in slots}
+        if self.error is not None:
+            return dataclasses.replace(self, needs=needs)
+        graph = copy.copy(self.graph)
+        dropped = {id(each) for slot, inputs in self.inputs_of_slots().items() if slot not in slots for each in inputs}
+        graph.inputs = [each for each in graph.inputs if id(each) not in dropped]
+        kept = [slot in slots for slot, form in self.gives.items() for _ in form.leaves()]
+        graph.outputs = list(itertools.compress(graph.outputs, [True] * (len(graph.outputs) - len(kept)) + kept))
+        gives = {slot: form for slot, form in self.gives.items() if slot in slots}
+        return dataclasses.replace(self, needs=needs, gives=gives, graph=graph)
+
+
+class _HeldDescriber(Describer):
     """Containers count by what they hold, however old they are."""
-    form = Describer(journal, since=-1).form(value)
-    return form, form.encode(value)
+
+    def form(self, value: Any) -> Form:
+        is_data = is_structure(value) and not isinstance(value, StandIn | type) and id(value) not in self._within
+        return self.structure(value) if is_data else super().form(value)
+
+
+def form_in(place: Place, journal: Journal) -> Form:
+    return _HeldDescriber(journal).form(place.get())
 
 
 def _whole(place: Place) -> Place:
@@ -131,21 +159,20 @@ class _Attempt:
         finally:
             outcome.read = reader.consulted | {(Contents, key[1], None) for key in reader.consulted if key[0] is Item}  # type: ignore[index]
             outcome.needs = {slot: case for slot, case in self._state.items() if slot.place.key in outcome.read}
-        for place, _ in journal.changes().values():
-            if journal.is_outside(place.owner):
-                whole = _whole(place)
-                outcome.changed[whole.key] = whole, whole.label(reader.path_of(place.owner).label)
-                # A change to part of a container passes on the rest.
-                outcome.needs |= {
-                    s: case for s, case in self._state.items() if whole is not place and s.place.key == whole.key
-                }
+        for place in [change.place for change in journal.changes().values() if journal.is_outside(change.place.owner)]:
+            whole = _whole(place)
+            outcome.changed[whole.key] = whole, whole.label(reader.path_of(place.owner).label), form_in(whole, journal)
+            if whole is not place:  # What is not changed is passed on.
+                outcome.needs |= {slot: case for slot, case in self._state.items() if slot.place.key == whole.key}
         for slot, before in supposed.items():
             if slot in outcome.needs or slot.place.key in outcome.changed:
-                form, after = described(_held_by(slot, journal), journal)
+                form = form_in(slot.place, journal)
+                after = form.encode(slot.place.get())
                 same = form == slot.cases[self._state[slot]].form and list(map(id, after)) == list(map(id, before))
                 if not same or slot not in outcome.needs:
                     outcome.gives[slot] = form
                     outputs += after
+        outcome.argument_count = len(tensors)
         graph.inputs[:] = [*tensors, *(tensor for slot in outcome.needs for tensor in supposed[slot])]
         self.output_count = len(outputs)
         return outputs
@@ -160,10 +187,3 @@ class _Attempt:
             journal.reader.path_of(slot.place.owner)  # so that it counts as outside although it holds placeholders
         journal.suppose(slot.place, case.form.decode(Decoder(tensors)))
         return tensors
-
-
-def _held_by(slot: Slot, journal: Journal) -> Any:
-    value = slot.place.get()
-    if isinstance(slot.place, Contents):
-        journal.adopt(value)
-    return value
