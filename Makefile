@@ -28,6 +28,7 @@ bench: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=tests $(BIN)/python -m op_table.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
 	PYTHONPATH=tests $(BIN)/python -m files.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
+	PYTHONPATH=tests $(BIN)/python -m inference.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m checkpoints.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 
 coverage: .venv/.has-test
@@ -50,6 +51,6 @@ endef
 
 tensorflow:
 ifeq ($(shell test -e "$(TENSORFLOW_ENV)/.has-tensorflow" && echo yes),)
-	$(call install,$(TENSORFLOW_ENV),tensorflow==$(TENSORFLOW_VERSION) tensorboard)
+	$(call install,$(TENSORFLOW_ENV),tensorflow==$(TENSORFLOW_VERSION) tensorboard tf-keras tensorflow-probability==0.25.0)
 	@touch "$(TENSORFLOW_ENV)/.has-tensorflow"
 endif

@@ -7,6 +7,7 @@ step before. All else is computed afterwards for every step at once, with time i
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -95,6 +96,22 @@ class _Update:
         return self._if_seen(-0.5 * tf.reduce_sum(terms + math.log(math.tau), -2, keepdims=True))
 
 
+def _staged_in_float64(function: Callable[..., Any]) -> Any:
+    """Variances that differ by more than float32 can resolve are common: a vague start beside a slow drift will do."""
+
+    def cast(structure: Any, dtype: tf.DType) -> Any:
+        def cast_leaf(x: Any) -> Any:
+            return tf.cast(x, dtype) if tf.is_tensor(x) and x.dtype.is_floating else x
+
+        return tf.nest.map_structure(cast_leaf, structure)
+
+    @functools.wraps(function)
+    def widened(*arguments: Any) -> Any:
+        return cast(function(*cast(arguments, tf.float64)), arguments[0].mean.dtype)
+
+    return tf.function(widened)
+
+
 def _outer(a: Tensor, b: Tensor) -> Tensor:
     return tf.matmul(a, b, transpose_b=True)
 
@@ -172,20 +189,20 @@ def _forward(system: System, x: Tensor, missing: Tensor | None) -> tuple[_Update
     return _Update(before, _over_time(observation, system.varying[1]), x, missing), after
 
 
-@tf.function
+@_staged_in_float64
 def log_likelihood(system: System, x: Tensor, missing: Tensor | None) -> Tensor:
     """The log density of each whole series."""
     return tf.reduce_sum(_forward(system, x, missing)[0].log_likelihood(), [-3, -2, -1])
 
 
-@tf.function
+@_staged_in_float64
 def filter_(system: System, x: Tensor, missing: Tensor | None) -> tuple[Tensor, Moments, Moments, Moments]:
     """For each step: the log likelihood, the filtered state, the next state, and what was expected to be observed."""
     update, predicted = _forward(system, x, missing)
     return update.log_likelihood()[..., 0, 0], update.filtered(), predicted, update.expected
 
 
-@tf.function
+@_staged_in_float64
 def smooth(system: System, x: Tensor, missing: Tensor | None) -> Moments:
     """Each state given the whole series, by the modified Bryson-Frazier recursion.
 
@@ -208,7 +225,7 @@ def smooth(system: System, x: Tensor, missing: Tensor | None) -> Moments:
     return Moments(filtered.mean + _inner(ahead, later.mean), filtered.cov - _inner(ahead, later.cov @ ahead))
 
 
-@tf.function
+@_staged_in_float64
 def smooth_filtered(system: System, filtered: Moments, predicted: Moments) -> Moments:
     """Each state given the whole series, from the results of the filter alone, by Rauch, Tung and Striebel's pass."""
     transition = _over_time(system.transition, system.varying[0]).matrix

@@ -22,7 +22,7 @@ def softplus_inverse(x: Any, name: str | None = None) -> tf.Tensor:
 
 def log1mexp(x: Any, name: str | None = None) -> tf.Tensor:
     """`log(1 - exp(-abs(x)))`."""
-    return _special.log1mexp(-tf.abs(*_floats(x)))
+    return _special.log1mexp(-tf.abs(_floats(x)[0]))
 
 
 def log_add_exp(x: Any, y: Any, name: str | None = None) -> tf.Tensor:
@@ -40,7 +40,7 @@ def log_sub_exp(x: Any, y: Any, return_sign: bool = False, name: str | None = No
 
 def log_cosh(x: Any, name: str | None = None) -> tf.Tensor:
     """`log(cosh(x))`."""
-    size = tf.abs(*_floats(x))
+    size = tf.abs(_floats(x)[0])
     near = tf.math.log1p(2 * tf.square(tf.sinh(tf.minimum(size, 1) / 2)))
     return tf.where(size < 1, near, size + tf.math.log(0.5 + 0.5 * tf.exp(-2 * size)))
 
