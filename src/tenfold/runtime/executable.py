@@ -5,40 +5,43 @@ from __future__ import annotations
 import collections
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
+from tenfold.core.context import context
 from tenfold.graph.graph import Graph
 from tenfold.ops.loop import Loop
 from tenfold.ops.variables import WRITE_LOCK, Cell
+from tenfold.runtime import compiler
 from tenfold.runtime.devices import on_present_device
 from tenfold.runtime.interpreter import Runner
 from tenfold.runtime.lowering import Check, Lowering, NeedsMoreDetails, Slot
 
-# Without this, XLA copies the whole of a loop's buffer on each turn that both reads and writes a slot of it.
-_IN_PLACE_LOOPS = ("xla_cpu_copy_insertion_use_region_analysis", True)
-# These fusions lose NaN in large reductions, and make the gradients of convolutions several times slower.
-_NO_LIBRARY_FUSIONS = ("xla_cpu_experimental_ynn_fusion_type", "")
-# These rewrites change results by more than rounding: `log(exp(x))` would be `x`, and `0 * inf` could be 0.
-_NO_ALGEBRA = ("xla_disable_hlo_passes", "algsimp")
+
+class _Mailbox(collections.deque[Any]):
+    """Where JAX puts the new values of a program's variables, without running any Python. It needs `WRITE_LOCK`.
+
+    A call gives up the old buffers. So if Ctrl-C comes before it has returned, the new ones must not be lost with it.
+    To JAX this is a container among the results, which it rebuilds by pushing the contents into the very same object.
+    """
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    __eq__ = object.__eq__
+
+    def __repr__(self) -> str:
+        return f"mailbox({self.maxlen})"
+
+
+jax.tree_util.register_pytree_node(_Mailbox, lambda mailbox: (list(mailbox), mailbox), _Mailbox.__iadd__)
 
 
 @functools.cache
-def _is_supported(option: str, value: Any) -> bool:
-    try:
-        jax.jit(lambda: 0).lower().compile({option: value})
-    except (ValueError, RuntimeError):
-        return False
-    return True
-
-
-def _compiler_options(graph: Graph) -> dict[str, Any]:
-    updates_in_loop = any(inner.op.update for node in graph.walk() if node.op is Loop for inner in node.walk())
-    wanted = [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA, *([_IN_PLACE_LOOPS] if updates_in_loop else [])]
-    return {option: value for option, value in wanted if _is_supported(option, value)}
+def _mailbox(size: int) -> _Mailbox:
+    """Equal programs share an executable, and so they must share this."""
+    return _Mailbox(maxlen=size)
 
 
 class Executable:
@@ -54,12 +57,21 @@ class Executable:
         self._handles = self._written + read
         self._plain = [position for position, tensor in inputs if not tensor.dtype.element]
         self._checks: list[Check] = []
-        self._compiled = jax.jit(
-            self._lower,
-            donate_argnums=tuple(range(len(self._written))),
-            compiler_options=_compiler_options(graph) or None,
-        )
+        self._mailbox = _mailbox(len(self._written))
+        self._programs: dict[Hashable, Any] = {}
         self._warm = False
+
+    def _compile(self) -> Any:
+        """The program for the present device."""
+        taken = [self._graph.inputs[position] for position in self._handles + self._plain]
+        specs = [jax.ShapeDtypeStruct(each.dims, (each.dtype.element or each.dtype).numpy) for each in taken]
+        loops = [node for node in self._graph.walk() if node.op is Loop]
+        with WRITE_LOCK:
+            lowered = jax.jit(self._lower, donate_argnums=tuple(range(len(self._written)))).lower(*specs)
+            self._mailbox.clear()
+        program = compiler.compiled(lowered, any(inner.op.update for loop in loops for inner in loop.walk()))
+        self._programs[context.device], self._warm = program, False
+        return program
 
     def _lower(self, *values: Any) -> list[Any]:
         """The new values of the written variables, then the graph's outputs, then the alarm if there are checks."""
@@ -76,7 +88,8 @@ class Executable:
                 continue
             self._checks = lowering.checks
             alarm = lowering.alarm if lowering.checks else ()
-            return [*(arguments[position].value for position in self._written), *outputs, *alarm]
+            self._mailbox.extend(arguments[position].value for position in self._written)
+            return [self._mailbox, *outputs, *alarm]
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
         cells: list[Cell] = [arguments[position] for position in self._handles]
@@ -85,25 +98,29 @@ class Executable:
         plain = [arguments[position] for position in self._plain]
         arguments.clear()
         with jax.enable_x64(True), on_present_device(self._graph.name):
-            results = self._run_on_variables(cells, plain) if cells else self._compiled(*plain)
+            program = self._programs.get(context.device) or self._compile()
+            _, *results = self._run_on_variables(program, cells, plain) if cells else program(*plain)
         if self._checks:
             *results, code, details = results
             if number := np.asarray(code).item():
                 raise self._checks[number - 1].error(np.asarray(details))
         return list(map(np.asarray, results))
 
-    def _run_on_variables(self, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
+    def _run_on_variables(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
         written = len(self._written)
         with WRITE_LOCK:
             values = [cell.value for cell in cells]
             if not self._warm or any(type(value) is np.ndarray or value is None for value in values):
                 values = [self._prepare(cell, order < written) for order, cell in enumerate(cells)]
-            # The call gives up the old buffers. Chained like this, no Python runs between it and the storing of
-            # the new ones, so Ctrl-C cannot come between them.
-            results = itertools.chain.from_iterable(itertools.starmap(self._compiled, [(*values, *plain)]))
-            collections.deque(map(setattr, cells[:written], itertools.repeat("value"), results), 0)
+            self._mailbox.clear()
+            stores = map(setattr, cells, itertools.repeat("value"), itertools.chain(self._mailbox))
+            try:
+                results: list[Any] = program(*values, *plain)
+            finally:
+                collections.deque(stores, 0)
+                self._mailbox.clear()
             self._warm = True
-            return list(results)
+            return results
 
     def _prepare(self, cell: Cell, written: bool) -> Any:
         """The argument for a variable that is not on the device yet, or for any variable on the first call."""
@@ -111,5 +128,5 @@ class Executable:
             if not isinstance(cell.value, jax.Array):
                 cell.value = jax.device_put(cell.read())
             return cell.value
-        # The first call compiles, and can be interrupted, so it gets copies.
+        # The first call runs Python inside JAX, and can be interrupted there, so it gets copies.
         return cell.value if self._warm and isinstance(cell.value, jax.Array) else jax.device_put(np.array(cell.read()))

@@ -1,0 +1,99 @@
+"""From a lowered program to machine code: XLA's options, and reuse of what this or an earlier process compiled."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+import platform
+import weakref
+from pathlib import Path
+from typing import Any
+
+import jax
+import jaxlib
+import numpy as np
+from jax.experimental import serialize_executable
+
+from tenfold.runtime import disk_cache, scratch
+
+# Without this, XLA copies the whole of a loop's buffer on each turn that both reads and writes a slot of it.
+_IN_PLACE_LOOPS = ("xla_cpu_copy_insertion_use_region_analysis", True)
+# These fusions lose NaN in large reductions, and make the gradients of convolutions several times slower.
+_NO_LIBRARY_FUSIONS = ("xla_cpu_experimental_ynn_fusion_type", "")
+# These rewrites change results by more than rounding: `log(exp(x))` would be `x`, and `0 * inf` could be 0.
+_NO_ALGEBRA = ("xla_disable_hlo_passes", "algsimp")
+# On a CPU, the second pass would drop the barriers of `ops.fusing` before they had any effect.
+_NO_ALGEBRA_AND_LASTING_BARRIERS = ("xla_disable_hlo_passes", "algsimp,cse_barrier_expander")
+# A program whose text is longer than this leaves the compiler with memory that is worth giving back.
+_LONG_TEXT = 50_000
+
+_in_use: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
+
+
+def compiled(lowered: Any, updates_in_loop: bool) -> Any:
+    """The executable of a program that JAX has lowered. Equal programs share one."""
+    device, text = jax.device_put(0).device, lowered.as_text()
+    wanted: list[tuple[str, Any]] = [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA]
+    wanted += [_NO_ALGEBRA_AND_LASTING_BARRIERS] * (device.platform == "cpu") + [_IN_PLACE_LOOPS] * updates_in_loop
+    # The text leaves out the arguments that are not used.
+    context = (_machine(), str(device), os.environ.get("XLA_FLAGS"), wanted, lowered.in_avals, lowered.out_tree)
+    key = hashlib.sha256(f"{context}{text}".encode()).hexdigest()
+    executable = _in_use.get(key) or _load(key, lowered, device)
+    if executable is None:
+        executable = _compile(lowered, wanted)
+        _store(key, executable, device)
+        if len(text) > _LONG_TEXT:
+            scratch.release_unused()
+    _in_use[key] = executable
+    if device.platform == "cpu" and (memory := executable.memory_analysis()):
+        scratch.keep_mapped(memory.temp_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes)
+    return executable
+
+
+def _compile(lowered: Any, wanted: list[tuple[str, Any]]) -> Any:
+    try:
+        return lowered.compile(dict(wanted))
+    except (ValueError, RuntimeError):
+        # The options are not a stable interface, so another version of XLA may refuse some.
+        return lowered.compile(dict(filter(_is_supported, wanted)))
+
+
+@functools.cache
+def _is_supported(option: tuple[str, Any]) -> bool:
+    try:
+        jax.jit(jax.lax.optimization_barrier).lower(0).compile(dict([option]))
+    except (ValueError, RuntimeError):
+        return False
+    return True
+
+
+def _load(key: str, lowered: Any, device: Any) -> Any:
+    """Only ever after lowering, which is what registers the LAPACK routines that the program may call."""
+    if device.platform == "cpu" and (stored := disk_cache.read(key)):
+        with contextlib.suppress(Exception):
+            return serialize_executable.deserialize_and_load(
+                stored, lowered.in_tree, lowered.out_tree, execution_devices=[device]
+            )
+    return None
+
+
+def _store(key: str, executable: Any, device: Any) -> None:
+    # With JAX's own cache on, the executable may have been loaded from there, and need not survive a second trip.
+    if device.platform == "cpu" and disk_cache.folder() and not jax.config.jax_compilation_cache_dir:
+        with contextlib.suppress(ValueError, RuntimeError):  # not every program can be serialised
+            disk_cache.write(key, serialize_executable.serialize(executable)[0])
+
+
+@functools.cache
+def _machine() -> tuple[Any, ...]:
+    """What machine code depends on besides its program. A home folder may be shared between unlike machines."""
+    try:
+        lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
+        processor = [line for line in lines if line.startswith(("model", "flags", "Features", "CPU part"))]
+    except OSError:
+        processor = []
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    versions = jax.__version__, jaxlib.__version__, np.__version__, platform.python_version()
+    return versions, platform.machine(), processor or platform.node(), cores

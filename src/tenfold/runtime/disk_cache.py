@@ -1,0 +1,101 @@
+"""Bytes kept between processes, one file to a key. It is only a cache: whatever goes wrong counts as a miss."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import re
+import stat
+import sys
+import tempfile
+import warnings
+import zlib
+from pathlib import Path
+
+DEFAULT_MEGABYTES = 500
+# Each write lists the folder, so the count is bounded too.
+MAX_ENTRIES = 2000
+# An entry, or the start of one that a killed process left. Nothing else in the folder is ever removed.
+_OWN_NAME = re.compile(r"[0-9a-f]{64}\.(program|\w+\.partial)")
+
+
+def folder() -> Path | None:
+    """Where entries are kept, or `None` if the cache is off."""
+    chosen = os.environ.get("TENFOLD_CACHE_DIR")
+    if chosen is None:
+        usual = "~/Library/Caches" if sys.platform == "darwin" else os.environ.get("LOCALAPPDATA") or "~/.cache"
+        chosen = os.path.join(os.environ.get("XDG_CACHE_HOME") or usual, "tenfold")
+    path = os.path.expanduser(chosen)
+    return Path(path, "programs") if path and not path.startswith("~") and _capacity() else None
+
+
+def _capacity() -> float:
+    text = os.environ.get("TENFOLD_CACHE_MB") or str(DEFAULT_MEGABYTES)
+    if not re.fullmatch(r"\d+(\.\d+)?", text):
+        warnings.warn(f"TENFOLD_CACHE_MB must be a number, not {text!r}. Using {DEFAULT_MEGABYTES}.", stacklevel=1)
+        text = str(DEFAULT_MEGABYTES)
+    return float(text) * 2**20
+
+
+def _checksum(key: str, packed: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + packed).digest()
+
+
+def _is_trusted(status: os.stat_result) -> bool:
+    """An entry is machine code, so nobody but this user or the administrator may have had a hand in it."""
+    return os.name != "posix" or (
+        status.st_uid in (0, os.geteuid()) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    )
+
+
+def read(key: str) -> bytes | None:
+    """What was written under `key`, a SHA-256 digest in hex, if it is still there and whole."""
+    if (home := folder()) is None:
+        return None
+    path = home / f"{key}.program"
+    try:
+        with path.open("rb") as file:
+            if not _is_trusted(os.fstat(file.fileno())):
+                return None
+            checksum, packed = file.read(32), file.read()
+    except OSError:
+        return None
+    if checksum != _checksum(key, packed):
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return zlib.decompress(packed)
+
+
+def write(key: str, contents: bytes) -> None:
+    """Store `contents` in one atomic step, and drop the least recently used entries that no longer fit."""
+    if (home := folder()) is None:
+        return
+    packed = zlib.compress(contents, 1)
+    if len(packed) > _capacity():
+        return
+    with contextlib.suppress(OSError):
+        home.mkdir(0o700, parents=True, exist_ok=True)
+        descriptor, partial = tempfile.mkstemp(".partial", f"{key}.", home)
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(_checksum(key, packed) + packed)
+            os.replace(partial, home / f"{key}.program")
+        finally:
+            Path(partial).unlink(missing_ok=True)
+        _evict(home)
+
+
+def _evict(home: Path) -> None:
+    found = []
+    for name in filter(_OWN_NAME.fullmatch, os.listdir(home)):
+        with contextlib.suppress(OSError):  # another process may be evicting too
+            status = (home / name).stat()
+            found.append((status.st_mtime_ns, status.st_size, name))
+    room = _capacity()
+    for count, (_, size, name) in enumerate(sorted(found, reverse=True)):
+        room -= size
+        if room < 0 or count >= MAX_ENTRIES:
+            with contextlib.suppress(OSError):
+                (home / name).unlink()
