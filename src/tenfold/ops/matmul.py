@@ -6,8 +6,6 @@ import functools
 import math
 from typing import Any
 
-import numpy as np
-
 from tenfold.core import dtypes, errors, shapes
 from tenfold.core.conversion import convert_together
 from tenfold.core.dispatch import apply
@@ -17,6 +15,7 @@ from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, shaping
 from tenfold.ops.casting import conj
+from tenfold.ops.fusing import matrix_product, settled
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
 
 # Up to this many rows and columns, products that XLA can fuse are several times faster than its matrix routine.
@@ -35,12 +34,23 @@ class MatMul(Op, name="MatMul"):
         if a.dtype.itemsize == 2:
             a, b = widened(a), widened(b)
         a, b = a.mT if transpose_a else a, b.mT if transpose_b else b
-        if xp is not np and a.shape[-1] and max(*a.shape[-2:], b.shape[-1]) <= _MAX_UNROLLED_SIZE:
-            return functools.reduce(xp.add, [a[..., k, None] * b[..., None, k, :] for k in range(a.shape[-1])])
         if a.ndim > 2 and b.ndim == 2:
             # One large product is much faster than a batch of small ones.
             return (a.reshape(math.prod(a.shape[:-1]), a.shape[-1]) @ b).reshape(*a.shape[:-1], b.shape[1])
         return xp.matmul(a, b)
+
+    @staticmethod
+    def xla_kernel(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
+        import jax.numpy as jnp
+
+        if max(*a.shape[-2:], *b.shape[-2:]) <= _MAX_UNROLLED_SIZE and a.shape[-2 if transpose_a else -1]:
+            a, b = widened(a.mT if transpose_a else a), widened(b.mT if transpose_b else b)
+            return functools.reduce(jnp.add, [a[..., k, None] * b[..., None, k, :] for k in range(a.shape[-1])])
+        # The matrix routine reads either way round. Left to itself, XLA would compute an operand in transposed order.
+        a, b = settled(a) if transpose_a else a, settled(b) if transpose_b else b
+        if a.ndim == b.ndim == 2:
+            return matrix_product(widened(a), widened(b), 0 if transpose_a else 1, 1 if transpose_b else 0)
+        return MatMul.kernel(jnp, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
     @staticmethod
     def shape(a: Operand, b: Operand, *, transpose_a: bool, transpose_b: bool) -> Shape:

@@ -15,7 +15,7 @@ from tenfold.core.op import Op
 from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import arithmetic, casting, creation, cumulative, elementary, identity, logic, shaping
+from tenfold.ops import arithmetic, casting, creation, cumulative, elementary, fusing, identity, logic, shaping
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
 
 Axes: TypeAlias = tuple[int, ...] | None
@@ -63,8 +63,7 @@ class Sum(Reduction, name="Sum"):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, axes: Axes, keepdims: bool) -> Array:
-        x = widened(x)
-        return x.sum(axes, x.dtype, keepdims=keepdims)
+        return fusing.total(xp, widened(x), axes, keepdims)
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, **attrs: Any) -> Gradients:

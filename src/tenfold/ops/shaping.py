@@ -18,6 +18,7 @@ from tenfold.core.shapes import Shape, TensorShape, show
 from tenfold.core.sharded import sharded_behind
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting
+from tenfold.ops.fusing import total
 from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, widened
 
 
@@ -156,7 +157,7 @@ class SumTo(Op, name="SumTo"):
             return x
         padded = (1,) * (x.ndim - len(target)) + target
         axes = tuple(axis for axis, size in enumerate(padded) if size == 1)
-        return widened(x).sum(axes).reshape(target)
+        return total(xp, widened(x), axes).reshape(target)
 
     @staticmethod
     def shape(x: Operand, sizes: Operand) -> Shape:

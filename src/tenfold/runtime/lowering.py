@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 import functools
@@ -20,7 +21,9 @@ from tenfold.graph.graph import Const, Graph, Node
 from tenfold.ops import variables
 from tenfold.ops.branch import Branch
 from tenfold.ops.derived import jax_kernel
+from tenfold.ops.fusing import settled
 from tenfold.ops.loop import Layout, Loop
+from tenfold.ops.random.sampler import Sampler
 
 
 @dataclasses.dataclass(eq=False)
@@ -64,8 +67,11 @@ class Lowering:
 
     def run(self, graph: Graph, arguments: Sequence[Any]) -> list[Any]:
         values = dict(zip(map(id, graph.inputs), arguments, strict=True))
+        shared_noise = _shared_noise(graph)
         for node in graph.nodes:
             results = self._node(node, [values[id(tensor)] for tensor in node.inputs])
+            if node in shared_noise:
+                results = list(map(settled, results))
             values.update(zip(map(id, node.outputs), results, strict=True))
         return [jnp.asarray(values[id(output)]) for output in graph.outputs]
 
@@ -222,6 +228,19 @@ class Lowering:
             unfinished, advance, (np.int32(0), jnp.asarray(start), initial, carried)
         )
         return count, state, carried
+
+
+def _shared_noise(graph: Graph) -> set[Node]:
+    """Where random numbers, such as a dropout mask, first get several readers. XLA would draw them again for each."""
+    readers = collections.Counter(id(tensor) for node in graph.nodes for tensor in node.inputs)
+    unshared: set[Node] = set()
+    found: set[Node] = set()
+    for node in graph.nodes:
+        if len(node.outputs) == 1 and not node.subgraphs:
+            (result,) = node.outputs
+            if issubclass(node.op, Sampler) or any(x.node in unshared and x.dims == result.dims for x in node.inputs):
+                (found if readers[id(result)] > 1 else unshared).add(node)
+    return found
 
 
 def _scan(turn: Callable[..., Any], count: int, initial: Any, rows: Any, carried: Any, reverse: bool) -> Any:

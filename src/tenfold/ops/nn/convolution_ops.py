@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Dims, Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import shaping
-from tenfold.ops.nn.windows import Ints, Padding, Slide, padded, slides, step_counts, transposed, whole_axis
+from tenfold.ops.nn.windows import Ints, Padding, Slide, padded, slides, step_counts, whole_axis
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
 
 # The NumPy kernels copy about this many elements of patches at a time, so that those stay in the cache.
@@ -87,31 +87,6 @@ class _Patches:
         return np.ascontiguousarray(patches).reshape(self.groups, -1, self.length)
 
 
-def _lax_convolution(images: Array, filters: Array, *, strides: Ints, dilations: Ints, padding: Padding) -> Array:
-    from jax import lax
-
-    motion = slides(images.shape[1:-1], filters.shape[:-2], strides, dilations, padding)
-    spatial, last = tuple(range(1, images.ndim - 1)), images.ndim - 1
-    layout = (0, last, *spatial)
-    return lax.conv_general_dilated(
-        images,
-        filters,
-        strides,
-        [(slide.before, slide.after) for slide in motion],
-        rhs_dilation=dilations,
-        dimension_numbers=lax.ConvDimensionNumbers(layout, (last, last - 1, *range(last - 1)), layout),
-        feature_group_count=images.shape[-1] // filters.shape[-2],
-    )
-
-
-def _lax_gradient(convolve: Callable[[Array, Array], Array], other: Array, sizes: Array, upstream: Array) -> Array:
-    """The gradient of `convolve` for its first argument, which has the shape `sizes`."""
-    if upstream.dtype.kind == "i":
-        # JAX cannot transpose a function of integers. Doubles hold them exactly.
-        return _lax_gradient(convolve, other.astype(np.float64), sizes, upstream.astype(np.float64)).astype(np.int64)
-    return transposed(lambda varying: convolve(varying, widened(other)), sizes, widened(upstream))
-
-
 def _work(images: Ints, filters: Ints, result: Ints) -> float:
     """Copying patches takes about a nanosecond an element, and BLAS does some twenty products in that time."""
     return 20_000 + math.prod(result[:-1]) * math.prod(filters[:-2]) * (images[-1] + math.prod(filters[-2:]) / 20)
@@ -136,7 +111,9 @@ class Convolution(_Bilinear, name="Convolution"):
 
     @staticmethod
     def xla_kernel(images: Array, filters: Array, **attrs: Any) -> Array:
-        return _lax_convolution(widened(images), widened(filters), **attrs)
+        from tenfold.ops.nn import compiled_convolution
+
+        return compiled_convolution.convolve(images, filters, **attrs)
 
     @staticmethod
     def shape(images: Operand, filters: Operand, **attrs: Any) -> Shape:
@@ -185,7 +162,9 @@ class ConvolutionInputGradient(_Bilinear, name="ConvolutionInputGradient"):
 
     @staticmethod
     def xla_kernel(upstream: Array, filters: Array, sizes: Array, **attrs: Any) -> Array:
-        return _lax_gradient(lambda x, weights: _lax_convolution(x, weights, **attrs), filters, sizes, upstream)
+        from tenfold.ops.nn import compiled_convolution
+
+        return compiled_convolution.input_gradient(upstream, filters, sizes, **attrs)
 
     @staticmethod
     def shape(upstream: Operand, filters: Operand, sizes: Operand, **attrs: Any) -> Shape:
@@ -224,7 +203,9 @@ class ConvolutionFilterGradient(_Bilinear, name="ConvolutionFilterGradient"):
 
     @staticmethod
     def xla_kernel(upstream: Array, images: Array, sizes: Array, **attrs: Any) -> Array:
-        return _lax_gradient(lambda weights, x: _lax_convolution(x, weights, **attrs), images, sizes, upstream)
+        from tenfold.ops.nn import compiled_convolution
+
+        return compiled_convolution.filter_gradient(upstream, images, sizes, **attrs)
 
     @staticmethod
     def shape(upstream: Operand, images: Operand, sizes: Operand, **attrs: Any) -> Shape:

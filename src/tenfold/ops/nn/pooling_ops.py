@@ -22,6 +22,7 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import creation, shaping
+from tenfold.ops.fusing import settled
 from tenfold.ops.nn.windows import Ints, Slide, padded, slides, step_counts, transposed
 from tenfold.ops.rules import Array, Gradients, Namespace, always, widened
 
@@ -61,6 +62,39 @@ def _lax_reduce_windows(combine: Any, x: Array, motion: Sequence[Slide], fill: A
     return lax.reduce_window(x, fill, combine, window, strides, padding, window_dilation=dilations)
 
 
+def _lax_taps(x: Array, motion: Sequence[Slide]) -> list[Array]:
+    """What each tap of a maximum reads, in row-major order. XLA vectorises these slices, and not its own windows."""
+    from jax import lax
+
+    x = settled(lax.pad(x, _lowest(x), [(slide.before, slide.after, 0) for slide in motion]))
+    keys = itertools.product(*[map(slide.tap, range(slide.taps)) for slide in motion])
+    return [lax.slice(x, *zip(*[(k.start, k.stop, k.step) for k in key], strict=True)) for key in keys]
+
+
+def _is_tiling(motion: Sequence[Slide]) -> bool:
+    """Whether the windows lie side by side from the first element on, so that each element is in at most one."""
+    return all(
+        slide.taps == slide.stride and slide.dilation == 1 and slide.steps and not slide.before for slide in motion
+    )
+
+
+def _lax_untile(winners: Array, values: Array, motion: Sequence[Slide]) -> Array:
+    """`Unpool` for windows that tile their input: each element compares its own tap's number with the winner's."""
+    from jax import lax
+
+    # An axis for the windows and, where they span more than one element, an axis for the place in a window.
+    windows = [size for slide in motion for size in (slide.steps, 1)[: 1 + (slide.taps > 1)]]
+    places = [size for slide in motion for size in (1, slide.taps)[: 1 + (slide.taps > 1)]]
+    taps = np.arange(math.prod(places), dtype=np.int32).reshape(places)
+    # All ones at the winner. A choice between a value and zero would become a branch, ten times slower.
+    mask = (winners.astype(np.int32).reshape(windows) ^ taps) - 1 >> 31
+    bits = settled(values).view(f"i{values.dtype.itemsize}").reshape(windows)
+    tiles = (bits & mask.astype(bits.dtype)).view(values.dtype)
+    covered = [slide.steps * slide.taps for slide in motion]
+    margins = [(0, slide.size - size, 0) for slide, size in zip(motion, covered, strict=True)]
+    return lax.pad(settled(tiles).reshape(covered), np.zeros((), tiles.dtype), margins)
+
+
 class _Pooling(Op):
     any_rank = True
     # TensorFlow gives an empty average for a window that is just too large, but refuses such a maximum.
@@ -91,7 +125,10 @@ class MaxPool(_Pooling, name="MaxPool"):
     def xla_kernel(x: Array, **attrs: Any) -> Array:
         from jax import lax
 
-        return _lax_reduce_windows(lax.max, x, _motion(x.shape, **attrs), _lowest(x))
+        motion = _motion(x.shape, **attrs)
+        if math.prod(attrs["window"]) > _MAX_UNROLLED_TAPS or not x.size:
+            return _lax_reduce_windows(lax.max, x, motion, _lowest(x))
+        return settled(functools.reduce(lax.max, _lax_taps(x, motion)))
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, **attrs: Any) -> Gradients:
@@ -108,10 +145,6 @@ class PoolWinners(_Pooling, name="PoolWinners"):
     @staticmethod
     def kernel(xp: Namespace, x: Array, maxima: Array, **attrs: Any) -> Array:
         motion = _motion(x.shape, **attrs)
-        if xp is np:
-            x = padded(x, motion, _lowest(x))
-        else:
-            x = xp.pad(x, [(slide.before, slide.after) for slide in motion], constant_values=_lowest(x))
         search = xp.ones(maxima.shape, bool), xp.zeros(maxima.shape, _tap_dtype(attrs["window"]).numpy)
 
         def visit(search: tuple[Array, Array], values: Array) -> tuple[Array, Array]:
@@ -119,11 +152,17 @@ class PoolWinners(_Pooling, name="PoolWinners"):
             return pending, search[1] + pending
 
         taps = list(itertools.product(*map(range, attrs["window"])))
-        if xp is np or len(taps) <= _MAX_UNROLLED_TAPS or not maxima.size:
+        if xp is np:
+            x = padded(x, motion, _lowest(x))
             return functools.reduce(visit, (x[tuple(map(Slide.tap, motion, tap))] for tap in taps), search)[1]
+        if not maxima.size:
+            return search[1]
+        if len(taps) <= _MAX_UNROLLED_TAPS:
+            return settled(functools.reduce(visit, _lax_taps(x, motion), search)[1])
 
         from jax import lax
 
+        x = xp.pad(x, [(slide.before, slide.after) for slide in motion], constant_values=_lowest(x))
         first = tuple(slide.tap(0) for slide in motion)
         starts = np.array(taps, np.int32) * np.array(attrs["dilations"], np.int32)
 
@@ -177,7 +216,10 @@ class Unpool(_Pooling, name="Unpool"):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
-        places, values = _positions(xp, winners, _motion(x.shape, **attrs)).reshape(-1), widened(values).reshape(-1)
+        motion = _motion(x.shape, **attrs)
+        if xp is not np and _is_tiling(motion):
+            return _lax_untile(winners, values, motion)
+        places, values = _positions(xp, winners, motion).reshape(-1), widened(values).reshape(-1)
         result = xp.zeros(x.size, values.dtype)
         if xp is np:
             np.add.at(result, places, values)

@@ -18,6 +18,7 @@ from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, shaping
+from tenfold.ops.fusing import total
 from tenfold.ops.reduction import reduce_sum, unreduce
 from tenfold.ops.rules import Array, Gradients, Namespace, same_shape, widened
 
@@ -46,7 +47,7 @@ class Softmax(_AlongAxis, name="Softmax"):
     @staticmethod
     def kernel(xp: Namespace, logits: Array, *, axis: int) -> Array:
         weights = xp.exp(_shifted(logits, axis))
-        return weights / weights.sum(axis, keepdims=True)
+        return weights / total(xp, weights, axis, keepdims=True)
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, logits: Tensor, *, axis: int) -> Gradients:
@@ -59,7 +60,7 @@ class SoftmaxGradient(_AlongAxis, name="SoftmaxGradient"):
     @staticmethod
     def kernel(xp: Namespace, values: Array, probabilities: Array, *, axis: int) -> Array:
         values = widened(values)
-        return (values - (values * probabilities).sum(axis, keepdims=True)) * probabilities
+        return (values - total(xp, values * probabilities, axis, keepdims=True)) * probabilities
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, values: Tensor, probabilities: Tensor, *, axis: int) -> Gradients:
@@ -76,7 +77,7 @@ class LogSoftmax(_AlongAxis, name="LogSoftmax"):
     @staticmethod
     def kernel(xp: Namespace, logits: Array, *, axis: int) -> Array:
         shifted = _shifted(logits, axis)
-        return shifted - xp.log(xp.exp(shifted).sum(axis, keepdims=True))
+        return shifted - xp.log(total(xp, xp.exp(shifted), axis, keepdims=True))
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, logits: Tensor, *, axis: int) -> Gradients:
@@ -89,7 +90,7 @@ class CrossEntropy(_AlongAxis, name="CrossEntropy"):
 
     @staticmethod
     def kernel(xp: Namespace, logits: Array, labels: Array, *, axis: int) -> Array:
-        return -(labels * LogSoftmax.kernel(xp, logits, axis=axis)).sum(axis)
+        return -total(xp, labels * LogSoftmax.kernel(xp, logits, axis=axis), axis)
 
     @staticmethod
     def shape(logits: Operand, labels: Operand, *, axis: int) -> Shape:  # type: ignore[override]
@@ -124,7 +125,7 @@ class SparseCrossEntropy(Op, name="SparseCrossEntropy"):
             chosen = shifted.reshape(-1, classes)[np.arange(labels.size), labels.ravel()].reshape(labels.shape)
         else:
             chosen = xp.take_along_axis(shifted, labels[..., None], -1, mode="clip")[..., 0]
-        return xp.log(xp.exp(shifted).sum(-1)) - chosen
+        return xp.log(total(xp, xp.exp(shifted), -1)) - chosen
 
     @staticmethod
     def shape(logits: Operand, labels: Operand) -> Any:
