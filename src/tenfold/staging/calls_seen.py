@@ -63,6 +63,7 @@ class CallsSeen:
         """`request` has specs for its tensors. `dynamic` has the positions, among its objects, of varying numbers."""
         flat = request.flat
         objects = [flat.objects[position] for position in flat.watched]
+        objects += [each for each in flat.objects[1:] if hasattr(type(each), "__tf_tracing_type__")]
         stand_ins = {id(each): _stand_in(each, defaults) for each in objects}
         if unknown := {type(each).__name__ for each in objects if stand_ins[id(each)] is None}:
             self.left_out |= unknown
