@@ -31,6 +31,8 @@ def exchange():
     checkpoint.write(folder / f"written by {index}")
     total.assign(0.0)
     checkpoint.read(path)
+    tf.saved_model.save(checkpoint, folder / "model")
+    assert tf.saved_model.load(folder / "model").total == 3
     large = strategy.run(lambda: tf.range(1000, dtype=tf.float64) * (index + 1))
     uneven = strategy.distribute_datasets_from_function(
         lambda c: tf.data.Dataset.range(1 + 2 * c.input_pipeline_id).batch(2)

@@ -37,6 +37,8 @@ class _Context(threading.local):
     device: Any = None
     # The thread's place in a distribution strategy, unless that is the default: a `distribute._place.Place`.
     place: Any = None
+    # Whether a distributed variable is no more than its first copy, as it is in the graphs of a saved model.
+    is_undistributed = False
 
 
 context = _Context()

@@ -1,4 +1,4 @@
-"""Where compiled work runs."""
+"""Where work runs."""
 
 from __future__ import annotations
 
@@ -24,6 +24,17 @@ class Device(NamedTuple):
     @property
     def name(self) -> str:
         return f"{LOCAL_TASK}/device:{self.kind}:{self.number}"
+
+
+@contextlib.contextmanager
+def undistributed() -> Iterator[None]:
+    """A scope with no strategy, for tracing what must serve under any strategy or none."""
+    before = context.place, context.is_undistributed
+    try:
+        context.place, context.is_undistributed = None, True
+        yield
+    finally:
+        context.place, context.is_undistributed = before
 
 
 @contextlib.contextmanager

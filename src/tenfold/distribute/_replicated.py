@@ -159,7 +159,7 @@ class ReplicatedExtended(StrategyExtended):
     def _create(self, next_creator: Callable[..., Any], **request: Any) -> Any:
         """This strategy's variable creator."""
         request.pop("colocate_with", None)
-        if request.pop("skip_mirrored_creator", False):
+        if request.pop("skip_mirrored_creator", False) or context.is_undistributed:
             return next_creator(**request)
         with placed_on(self._home or self._devices[0]):
             if self._has_plain_variables:
@@ -175,6 +175,11 @@ class ReplicatedExtended(StrategyExtended):
 
     def call_for_each_replica(self, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Keywords = None) -> Any:
         self._require_across_replicas("run")
+        if context.is_undistributed and self._strategy.num_replicas_in_sync > 1:
+            raise ValueError(
+                "A function that calls `strategy.run` cannot be saved, since a saved model has no replicas. "
+                "Save the function that each replica runs."
+            )
         if context.graph is not None or len(self._devices) == 1 or not isinstance(fn, Function | Method):
             return self._on_replicas(fn, tuple(args), dict(kwargs or {}))
         # The replicas of a staged function are traced together, so that they can meet, and can run at once.
@@ -270,7 +275,8 @@ class ReplicatedExtended(StrategyExtended):
         return container_of(value)
 
     def _has_copies(self, v: Any) -> bool:
-        return isinstance(v, _variables.DistributedVariable) and v.distribute_strategy is self._strategy
+        is_own = isinstance(v, _variables.DistributedVariable) and v.distribute_strategy is self._strategy
+        return is_own and not context.is_undistributed
 
     def variable_created_in_scope(self, v: Any) -> bool:
         return self._has_copies(container_of(v)) or self._has_plain_variables

@@ -39,6 +39,8 @@ class DistributedVariable(DistributedValues, Variable):
             each._distributed_container = each._cell.owner = weakref.ref(self)  # type: ignore[attr-defined]
 
     def _place(self) -> Place:
+        if context.is_undistributed:
+            return Place(self.distribute_strategy, None, 0)
         place = context.place
         return place if place and place.strategy is self.distribute_strategy else Place(self.distribute_strategy)
 

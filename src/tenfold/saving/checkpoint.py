@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import dataclasses
 import inspect
 import os
@@ -96,9 +95,7 @@ class Checkpoint(AutoTrackable):
         with switched(None):
             tensors = tensors_to_save(*self._roots())
             if self._is_left_to_chief():
-                # The chief needs this worker's share of each variable that is aggregated when it is read.
-                collections.deque(tensors, 0)
-                chief.expect(prefix)
+                chief.leave(tensors, f"{prefix}.index")
             else:
                 bundle.write(prefix, tensors)
         if options is not None:
@@ -120,7 +117,7 @@ class Checkpoint(AutoTrackable):
         require_eager()
         if save_path is None:
             return LoadStatus(None, self._roots())
-        chief.wait_for(local_path(save_path))
+        chief.wait_for(f"{local_path(save_path)}.index")
         restoration = Restoration(folder.prefix_in(local_path(save_path)))
         restoration.start(self._roots())
         return LoadStatus(restoration, self._roots())

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import collections
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tenfold.saving.object_graph import walk
 
 WAIT_SECONDS = 60
 settings = {"is_elsewhere": False}
-# The prefixes that this worker has left to the chief, and has not read since.
+# The files that this worker has left to the chief, and has not read since.
 _expected: set[str] = set()
 
 
@@ -20,13 +21,16 @@ def writes(roots: Sequence[Any]) -> bool:
     return settings["is_elsewhere"] and any(getattr(value, "_spans_workers", False) for value, _, _ in walk(*roots))
 
 
-def expect(prefix: str) -> None:
-    _expected.add(prefix)
+def leave(tensors: Iterable[Any], path: str) -> None:
+    """In place of a write that ends with the file `path`."""
+    # The chief needs this worker's share of each variable that is aggregated when it is read.
+    collections.deque(tensors, 0)
+    _expected.add(path)
 
 
-def wait_for(prefix: str) -> None:
+def wait_for(path: str) -> None:
     """A save does not hold the workers together, since the chief may make it alone. So a restore may have to wait."""
     deadline = time.monotonic() + WAIT_SECONDS
-    while prefix in _expected and not os.path.exists(f"{prefix}.index") and time.monotonic() < deadline:
+    while path in _expected and not os.path.exists(path) and time.monotonic() < deadline:
         time.sleep(0.02)
-    _expected.discard(prefix)
+    _expected.discard(path)

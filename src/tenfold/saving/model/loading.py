@@ -12,6 +12,7 @@ from tenfold.core import errors, nest
 from tenfold.core.context import switched
 from tenfold.core.specs import TensorSpec
 from tenfold.ops.io.paths import local_path
+from tenfold.saving import chief
 from tenfold.saving.bundle import damaged
 from tenfold.saving.model import folder, objects, outlines, values
 from tenfold.saving.model.bodies import Body, LoadedSlot, LoadedTrace
@@ -71,6 +72,7 @@ class Loader:
     """Reads and checks the folder at once, and makes its objects on request."""
 
     def __init__(self, path: str) -> None:
+        chief.wait_for(os.path.join(path, folder.MODEL_FILE))
         if not folder.holds_model(path):
             raise _no_model(path)
         self._description = os.path.join(path, folder.MODEL_FILE)

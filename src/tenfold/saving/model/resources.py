@@ -38,7 +38,10 @@ class ResourceWriter:
 
     def tensors(self) -> Iterator[tuple[str, Array]]:
         """What must be added to the checkpoint."""
-        return ((key, each.read() if isinstance(each, Cell) else each) for key, each in self._arrays.items())
+        return (
+            (key, variable_of(each)._snapshot().array if isinstance(each, Cell) else each)
+            for key, each in self._arrays.items()
+        )
 
     def add(self, tensor: Tensor) -> int:
         key = _identity(tensor)
@@ -167,7 +170,7 @@ class ResourceReader:
         value = self._tensor(data["key"])
         if value.dtype is not dtype or not shapes.compatible(shape, value.dims):
             raise ValueError(f"the value of the variable {name!r} does not fit it")
-        return Variable(
+        variable = Variable(
             value,
             trainable,
             name=name,
@@ -175,6 +178,10 @@ class ResourceReader:
             synchronization=VariableSynchronization[data["synchronization"]],
             aggregation=VariableAggregation[data["aggregation"]],
         )
+        if data["synchronization"] == "ON_READ" and isinstance(variable, Variable):
+            # Under a strategy each copy has started from the value, which is that of them all together.
+            variable.assign(value)
+        return variable
 
 
 def as_input(resource: Any) -> Tensor:

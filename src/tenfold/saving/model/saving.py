@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,7 @@ from tenfold._version import __version__
 from tenfold.core.context import context, switched
 from tenfold.ops.io.paths import local_path
 from tenfold.ops.variables import Cell
-from tenfold.saving import object_graph
+from tenfold.saving import chief, object_graph
 from tenfold.saving.model import folder, objects
 from tenfold.saving.model import signatures as serving
 from tenfold.saving.model.exporting import FunctionWriter, sources_of
@@ -67,9 +68,11 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
             **writer.tables(),
             "resources": resources.entries,
         }
-        folder.write(
-            path, model, itertools.chain(object_graph.tensors_to_save(root), resources.tensors()), resources.assets
-        )
+        tensors = itertools.chain(object_graph.tensors_to_save(root), resources.tensors())
+        if chief.writes([root]):
+            chief.leave(tensors, os.path.join(path, folder.MODEL_FILE))
+        else:
+            folder.write(path, model, tensors, resources.assets)
 
 
 def _named_signatures(root: Any, signatures: Any) -> dict[str, Any]:

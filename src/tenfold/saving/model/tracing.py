@@ -10,6 +10,7 @@ from typing import Any
 
 from tenfold.core import shapes
 from tenfold.core.context import switched
+from tenfold.core.placement import undistributed
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph
@@ -122,7 +123,7 @@ def trace_for_saving(source: Source, state: Mapping[Slot, int]) -> Outcome:
     while True:
         attempt = _Attempt(source, state)
         try:
-            with switched(None), journalling(None):
+            with switched(None), journalling(None), undistributed():
                 trace = Trace(source.function.name, attempt.body, history, jit_compile=False)
         except NeedsValues as needs:
             if needs.args[0] <= history.pinned:
