@@ -162,6 +162,8 @@ def print_(
         else:
             pieces = _Slot.PATTERN.split(pprint.pformat(nest.map_structure(set_aside, each)))
             parts += [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+    if not any(part != "" for part in (*parts, end)) and not stream.startswith(_FILE):
+        return  # the idiom for the idle side of a `tf.cond`, which then needs no host
     lone_string = len(inputs) == 1 and is_tensor(inputs[0]) and tensors[0].dtype is dtypes.string
     ends = 3 if summarize is None else int(summarize)
     apply_many(Print, *tensors, parts=(*parts, end), summarize=ends, quoted=not lone_string, stream=stream)

@@ -17,11 +17,14 @@ from tenfold.graph.graph import Graph, Node
 from tenfold.ops import creation, indexing
 from tenfold.ops.loop import UNLIMITED, Layout, Turn, Uneven, loop
 from tenfold.ops.replay import replay, retrace, trace
+from tenfold.runtime import interludes
 from tenfold.runtime.passes import simplified
 from tenfold.runtime.program import MAX_SPECIALISED, Account, Program, is_compilable, shapes_of
 
 # A compiled stretch has room for about this many elements of rows and stacked values.
 STRETCH_ELEMENTS = 2**18
+# One that interludes may cut short has less, since it pays for its room however few turns it takes.
+INTERRUPTED_ELEMENTS = 2**13
 
 
 class Stretch(NamedTuple):
@@ -29,6 +32,8 @@ class Stretch(NamedTuple):
 
     program: Program
     turns: int
+    # What to run after each stretch, on the last values that it gives and on the captures.
+    interludes: Program | None
 
 
 class LoopDriver:
@@ -41,6 +46,7 @@ class LoopDriver:
         self._stacked = [output.operand for output in node.subgraphs[0].outputs[1 + self._layout.state :]]
         # A stretch is tried a little before the body would be compiled by itself.
         self._account = Account(self._body.graph, share=0.9)
+        self._keeps_shapes = all(is_static(each.dims) for each in node.subgraphs[0].inputs[1 : 1 + self._layout.state])
         self._stretches: dict[Hashable, Stretch | None] = {}
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
@@ -75,8 +81,9 @@ class LoopDriver:
         return [np.array(done, np.int32), *state, *stacked]
 
     def _consider_compiling(self, key: tuple[Any, ...], arguments: Sequence[Any], turns_to_come: int) -> None:
-        # One turn shows whether the shapes stay as they are.
-        if self._account.has_earned(key, arguments, turns_to_come if self._account.has_seen(key) else 0):
+        # Where it is not known, one turn shows whether the shapes stay as they are.
+        is_steady = self._keeps_shapes or self._account.has_seen(key)
+        if self._account.has_earned(key, arguments, turns_to_come if is_steady else 0):
             if len(self._stretches) >= MAX_SPECIALISED:
                 self._stretches.clear()
             with switched(None):
@@ -93,16 +100,21 @@ class LoopDriver:
             return None
         state, rows, captured = layout.split(operands[1:])
         results = body.outputs[1:]
+        parted = None if is_compilable(body) else interludes.part(body, len(captured))
+        body = parted.quiet if parted else body
         if not is_compilable(body) or any(a.shape != b.dims for a, b in zip(state, results, strict=False)):
             return None
         per_turn = _elements([*rows, *(result.operand for result in results[layout.state :])])
         # Each stretch copies the state in and out, so it must be long enough to pay for that.
-        room = max(STRETCH_ELEMENTS, _elements([each for each in (*state, *captured) if not each.dtype.element]))
+        copied = _elements([each for each in (*state, *captured) if not each.dtype.element])
+        room = max(INTERRUPTED_ELEMENTS if parted else STRETCH_ELEMENTS, copied)
         turns = max(room // per_turn, 4) if per_turn else UNLIMITED
         scalar = Operand(dtypes.int32, ())
         blocks = [Operand(row.dtype, (turns, *row.shape)) for row in rows]
-        graph = trace("stretch", _stretch_of(body, layout, turns), [scalar, scalar, *state, *blocks, *captured])
-        return Stretch(self._make_program(graph, compile_at_once=True), turns)
+        function = _stretch_of(body, layout, turns, len(results) - layout.state, parted)
+        graph = trace("stretch", function, [scalar, scalar, *state, *blocks, *captured])
+        pause = self._make_program(parted.interludes) if parted else None
+        return Stretch(self._make_program(graph, compile_at_once=True), turns, pause)
 
     def _run_stretch(self, stretch: Stretch, handed: list[Any], rows: Sequence[Any], index: int, left: int) -> Any:
         layout, turns = self._layout, min(stretch.turns, left)
@@ -111,29 +123,40 @@ class LoopDriver:
         blocks = [_padded(each[first : first + turns], stretch.turns) for each in rows]
         bounds = [np.array(first, np.int32), np.array(turns, np.int32)]
         taken, proceed, *results = stretch.program([*bounds, *state, *blocks, *captured])
-        return int(taken), proceed, results[: layout.state], [block[:taken] for block in results[layout.state :]]
+        edge = layout.state + len(self._stacked)
+        if stretch.interludes:
+            stretch.interludes([*results[edge:], *captured])
+        filled = slice(turns - taken, turns) if layout.reverse else slice(taken)
+        return int(taken), proceed, results[: layout.state], [block[filled] for block in results[layout.state : edge]]
 
 
 def _elements(operands: Sequence[Operand]) -> int:
     return sum(max(math.prod(size or 1 for size in operand.shape or ()), 1) for operand in operands)
 
 
-def _stretch_of(body: Graph, layout: Layout, room: int) -> Callable[..., Sequence[Tensor]]:
+def _stretch_of(
+    body: Graph, layout: Layout, room: int, stacks: int, parted: interludes.Parted | None
+) -> Callable[..., Sequence[Tensor]]:
     """A loop over `body` that reads its rows from, and writes its stacked values to, buffers of a fixed size."""
+    edge = layout.state + stacks
 
     def stretch(first: Tensor, turns: Tensor, *values: Tensor) -> Sequence[Tensor]:
         initial, rows, captured = layout.split(values)
-        buffers = [creation.zeros([room, *each.dims], each.dtype) for each in body.outputs[1 + layout.state :]]
+        buffers = [creation.zeros([room, *each.dims], each.dtype) for each in body.outputs[1 + layout.state : 1 + edge]]
+        blanks = [creation.zeros(each.dims, each.dtype) for each in body.outputs[1 + edge :]]
 
         def turn(done: Tensor, carried: list[Tensor], _: list[Tensor]) -> Turn:
             place = turns - 1 - done if layout.reverse else done
-            state, buffers = carried[1 : 1 + layout.state], carried[1 + layout.state :]
+            state, buffers = carried[1 : 1 + layout.state], carried[1 + layout.state : 1 + edge]
             proceed, *results = replay(body, [first + place, *state, *(each[place] for each in rows), *captured])
-            filled = [indexing.set_item(b, place, x) for b, x in zip(buffers, results[layout.state :], strict=True)]
-            return Turn([proceed, *results[: layout.state], *filled], proceed=proceed)
+            filled = [
+                indexing.set_item(b, place, x) for b, x in zip(buffers, results[layout.state : edge], strict=True)
+            ]
+            goes_on = proceed & ~parted.is_due(results[edge:]) if parted else proceed
+            return Turn([proceed, *results[: layout.state], *filled, *results[edge:]], proceed=goes_on)
 
         true = convert_to_tensor(True)
-        finished = loop(turn, [true, *initial, *buffers], limit=turns, proceed=true)
+        finished = loop(turn, [true, *initial, *buffers, *blanks], limit=turns, proceed=true)
         return [finished.turns, *finished.state]
 
     return stretch

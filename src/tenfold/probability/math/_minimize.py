@@ -58,9 +58,7 @@ def minimize(
         seeds = tf.random.stateless_uniform([tf.size(steps), 2], sanitize_seed(seed), None, None, tf.int32)
         if convergence_criterion is None:
             return tf.map_fn(lambda row: trace_fn(descend(*row)), (steps, seeds))
-        trace, taken = _until_converged(
-            descend, convergence_criterion, batch_convergence_reduce_fn, trace_fn, steps, seeds
-        )
+        trace, taken = _until_converged(descend, convergence_criterion, batch_convergence_reduce_fn, trace_fn, seeds)
         return trace if return_full_length_trace else tf.nest.map_structure(lambda x: x[:taken], trace)
 
     return staged(fit, name, jit_compile)
@@ -97,25 +95,34 @@ class _Descent:
 
 
 def _until_converged(
-    descend: _Descent, criterion: Any, reduce_fn: Any, trace_fn: Any, steps: tf.Tensor, seeds: tf.Tensor
+    descend: _Descent, criterion: Any, reduce_fn: Any, trace_fn: Any, seeds: tf.Tensor
 ) -> tuple[Any, tf.Tensor]:
-    """The trace at its full length, and the number of steps that were taken."""
+    """The trace, with its last values repeated for each of `seeds` that was not used, and the number of steps taken."""
+    limit = tf.shape(seeds)[0]
 
     def carried(now: MinimizeTraceableQuantities) -> Any:
-        trace = tf.nest.map_structure(tf.convert_to_tensor, trace_fn(now))
-        return trace, now.step + 1, reduce_fn(now.has_converged), now.convergence_criterion_state
+        going = tf.logical_not(reduce_fn(now.has_converged))
+        values = tf.nest.map_structure(tf.convert_to_tensor, trace_fn(now))
+        return now.step + 1, going, now.convergence_criterion_state, values
 
-    def advance(state: Any, step: tf.Tensor, seed: tf.Tensor) -> Any:
-        now = descend(step, seed)
+    def written(arrays: list[tf.TensorArray], step: tf.Tensor, values: Any) -> list[tf.TensorArray]:
+        return [array.write(step - 1, value) for array, value in zip(arrays, tf.nest.flatten(values), strict=True)]
+
+    def advance(arrays: Any, step: tf.Tensor, going: tf.Tensor, state: Any, values: Any) -> Any:
+        # Writing a step late leaves `trace_fn` last, so that a print in it can wait for the end of the turn.
+        arrays, now = written(arrays, step, values), descend(step, seeds[step])
         converged, state = criterion.one_step(step, now.loss, now.gradients, now.parameters, state)
-        return carried(now._replace(has_converged=converged, convergence_criterion_state=state))
+        return arrays, *carried(now._replace(has_converged=converged, convergence_criterion_state=state))
 
-    def turn(last: Any, row: Any) -> Any:
-        return tf.cond(last[2], lambda: last, lambda: advance(last[3], *row))
-
-    now = descend(steps[0], seeds[0])
-    state = criterion.bootstrap(now.loss, now.gradients, now.parameters)
-    first = carried(now._replace(convergence_criterion_state=state))
-    rest = tf.scan(turn, (steps[1:], seeds[1:]), first)
-    trace, taken = tf.nest.map_structure(lambda x, xs: tf.concat([x[None], xs], 0), first[:2], rest[:2])
-    return trace, taken[-1]
+    now = descend(tf.constant(0), seeds[0])
+    first = carried(
+        now._replace(convergence_criterion_state=criterion.bootstrap(now.loss, now.gradients, now.parameters))
+    )
+    empty = [tf.TensorArray(each.dtype, limit, element_shape=each.shape) for each in tf.nest.flatten(first[-1])]
+    arrays, taken, _, _, last = tf.while_loop(
+        lambda _, step, going, *rest: going & (step < limit), advance, (empty, *first)
+    )
+    places = tf.minimum(tf.range(limit), taken - 1)
+    return tf.nest.pack_sequence_as(
+        last, [tf.gather(each.stack(), places) for each in written(arrays, taken, last)]
+    ), taken
