@@ -17,6 +17,8 @@ from tenfold.distribute._place import Place, entered
 from tenfold.distribute._values import DistributedValues, ReduceOp, select
 from tenfold.ops import assignment, scatter
 from tenfold.ops.variables import Cell
+from tenfold.state.creators import initial_tensor
+from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.state.variable import Variable, VariableAggregation, VariableSynchronization
 
 # `write(copy, *operands)` changes one copy. `combine(*columns)` gives the operands for them all, from each replica's.
@@ -228,20 +230,27 @@ def create(strategy: Any, next_creator: Callable[..., Any], request: dict[str, A
 
     @functools.cache
     def initial_value() -> Tensor:
-        value = convert_to_tensor(given() if callable(given) else given, request.get("dtype"))
+        value = initial_tensor(given, request.get("dtype"))
         if not value.dtype.is_differentiable and request.get("aggregation") is VariableAggregation.MEAN:
             raise ValueError(f"A distributed variable of {value.dtype.name} cannot be aggregated by MEAN.")
         return extended._workers.from_chief(value)
 
     shared = request | {"initial_value": initial_value if callable(given) else initial_value()}
     primary = next_creator(**shared)
-    if not isinstance(primary, Variable) or isinstance(primary, DistributedValues):
+    if not isinstance(primary, Variable | ShardedVariable) or isinstance(primary, DistributedValues):
         return primary  # an outer creator has given something of its own
     on_read = synchronization is VariableSynchronization.ON_READ
     if extended._home is not None and not on_read:
-        return AggregatingVariable(strategy, [primary], [extended._home])
+        return _distributed(AggregatingVariable, strategy, [primary], [extended._home])
     names = [f"{primary._shared_name}/replica_{position}/" for position in range(1, len(extended._devices))]
     copies = [primary, *(next_creator(**shared | {"name": name}) for name in names)]
     if any(each is primary for each in copies[1:]):
         return primary
-    return (SyncOnReadVariable if on_read else MirroredVariable)(strategy, copies, extended._devices)
+    return _distributed(SyncOnReadVariable if on_read else MirroredVariable, strategy, copies, extended._devices)
+
+
+def _distributed(kind: type[DistributedVariable], strategy: Any, copies: Sequence[Any], devices: Any) -> Any:
+    """If an outer creator has sharded the copies, it is each shard that is distributed."""
+    if not isinstance(copies[0], ShardedVariable):
+        return kind(strategy, copies, devices)
+    return ShardedVariable([kind(strategy, shards, devices) for shards in zip(*copies, strict=True)], copies[0].name)

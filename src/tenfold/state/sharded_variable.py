@@ -116,15 +116,16 @@ class ShardedVariable(Sharded, TensorLike, RowAccess, Trackable, CompositeTensor
                 return stacking.concat(parts, 0)
         return self.read_value()[subscript]
 
-    def _write(self, method: str, value: Any, read_value: bool) -> Self | None:
+    def _parts_of(self, value: Any) -> Iterator[tuple[Variable, Tensor]]:
+        """Each shard, with its rows of a value for the whole."""
         tensor = convert_to_tensor(value, self.dtype)
         if not shapes.compatible(tensor.dims, tuple(self.shape)):
-            raise ValueError(
-                f"`{method}` needs a value of the shape of the variable {self.name}, {self.shape}, "
-                f"but got {tensor.shape}."
-            )
+            raise ValueError(f"{self.name} needs a value of its own shape, {self.shape}, but got {tensor.shape}.")
         parts = stacking.split(tensor, [stop - start for _, start, stop in self._spans()])
-        for shard, part in zip(self._variables, parts, strict=True):
+        return zip(self._variables, parts, strict=True)
+
+    def _write(self, method: str, value: Any, read_value: bool) -> Self | None:
+        for shard, part in self._parts_of(value):
             getattr(shard, method)(part)
         return self if read_value else None
 
@@ -159,7 +160,9 @@ class ShardedVariable(Sharded, TensorLike, RowAccess, Trackable, CompositeTensor
         return {"VARIABLE_VALUE": self}
 
     def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> Any:
-        return self.assign(restored_tensors["VARIABLE_VALUE"])
+        for shard, part in self._parts_of(restored_tensors["VARIABLE_VALUE"]):
+            shard._restore_from_tensors({"VARIABLE_VALUE": part})
+        return self
 
     @property
     def _type_spec(self) -> ShardedVariableSpec:
