@@ -9,7 +9,7 @@ TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TE
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test demo bench conformance coverage tensorflow again
+.PHONY: test sonnet demo bench conformance coverage tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -48,6 +48,11 @@ endef
 .venv/.has-%: pyproject.toml $(if $(wildcard .venv/.unfinished),again)
 	$(call install,.venv,--editable ".[$*]")
 	@touch $@
+
+# Sonnet's own tests, apart from its slow `conformance` folder. docs/sonnet.md says which fail, and why.
+sonnet: .venv/.has-test
+	$(BIN)/tenfold run -m pytest -c /dev/null -p no:cacheprovider -q --tb=line --pyargs sonnet.src \
+		--ignore-glob='*/conformance/*' $(ARGS)
 
 tensorflow:
 ifeq ($(shell test -e "$(TENSORFLOW_ENV)/.has-tensorflow" && echo yes),)

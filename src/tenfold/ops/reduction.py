@@ -166,9 +166,9 @@ class AnyOf(Reduction, name="Any"):
 def _axes(axis: Any) -> tuple[int, ...]:
     if isinstance(axis, tuple):
         return tuple(each for item in axis for each in _axes(item))
-    if type(axis) is not int:
+    if not isinstance(axis, int):
         raise also_as(invalid(f"An axis must be an integer, but got {axis!r}."), TypeError)
-    return (axis,)
+    return (int(axis),)
 
 
 def reduce(op: type[Reduction], x: Any, axis: Any, keepdims: Any) -> Tensor:
