@@ -3,6 +3,7 @@
 import pytest
 
 import tenfold as tf
+from tenfold.ops.io.schema import declare
 
 
 def test_a_concrete_function_takes_just_the_tensors_of_its_arguments():
@@ -81,3 +82,11 @@ def test_gradients_in_a_trace_pass_through_loops_and_can_be_taken_twice():
 
     found = [each.numpy().tolist() for each in derivatives(tf.constant([1.0, 2.0]))]
     assert found == [[3, 12], [6, 12], [[6, 0], [0, 12]]]
+
+
+def test_the_fields_of_a_protocol_buffer_are_read_and_guarded():
+    config = declare("users_schema_pb2", {"UsersConfig": ["1 number int32"]})["UsersConfig"](number=2)
+    scale = tf.function(lambda x: x * config.number, strict=True)
+    assert scale(tf.constant(3)) == 6
+    config.number = 5
+    assert scale(tf.constant(3)) == 15

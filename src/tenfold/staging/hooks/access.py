@@ -26,6 +26,7 @@ from tenfold.staging.hooks.sizes import shape_of
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.journal import Journal
 from tenfold.staging.journal.places import (
+    ATOMS,
     UNBOUND,
     Attribute,
     Cell,
@@ -86,9 +87,17 @@ def attribute(owner: Any, name: str) -> Any:
         return plain_attribute(owner, name)
     except AttributeError:
         fallback = class_attribute(kind, "__getattr__")
-        if fallback is UNBOUND:
+        if fallback is UNBOUND and (custom is object.__getattribute__ or class_attribute(kind, name) is not UNBOUND):
             raise
-    return calls.invoke(fallback, owner, name)
+    return _native_attribute(journal, owner, name) if fallback is UNBOUND else calls.invoke(fallback, owner, name)
+
+
+def _native_attribute(journal: Journal, owner: Any, name: str) -> Any:
+    """An attribute that only an extension's own lookup finds, such as a field of a protocol buffer."""
+    value = getattr(owner, name)
+    if type(value) in ATOMS and journal.reader is not None and journal.is_guarded(owner):
+        journal.reader.require(owner, f"{{0}}.__getattribute__({name!r}) == {{1}}", value, f"`{name}` of")
+    return value
 
 
 def plain_attribute(owner: Any, name: str) -> Any:
