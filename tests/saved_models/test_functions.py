@@ -297,3 +297,38 @@ def test_options_and_tags(tmp_path):
         tf.saved_model.load(tmp_path, tags=["train"])
     with pytest.raises(NotImplementedError):
         tf.saved_model.LoadOptions(experimental_skip_checkpoint=True)
+
+
+def test_datasets_that_a_function_takes_or_makes(reloaded):
+    @tf.function
+    def total(pairs, x):
+        noisy = (
+            tf.data.Dataset.from_tensor_slices(x).shuffle(4).map(lambda n: n + tf.random.uniform([], 0, 1, tf.int32))
+        )
+        sums = noisy.window(2).flat_map(lambda window: window.batch(2)).map(tf.reduce_sum)
+        found = sums.reduce(0, tf.add)
+        for pair in pairs:
+            found += pair["a"] * pair["b"]
+        return found
+
+    total(tf.data.Dataset.from_tensors({"a": 1, "b": 1}), tf.range(3))
+    pairs = tf.data.Dataset.from_tensor_slices({"a": [10, 20], "b": [1, 2]})
+    assert int(reloaded(holding(total=total)).total(pairs, [1, 2, 3])) == 56
+    with pytest.raises(ValueError, match=r"(?s)a dataset or an iterator that was made outside it.*pairs.cardinality"):
+        reloaded(holding(count=tf.function(lambda: pairs.cardinality(), [])))
+
+
+class Masked(tf.experimental.ExtensionType):
+    __name__ = "tests.Masked"
+    values: tf.Tensor
+    unit: str
+
+
+def test_an_extension_type_goes_in_and_out(reloaded):
+    double = tf.function(lambda masked: Masked(masked.values * 2, masked.unit))
+    double(Masked([1.0], "m"))
+    loaded = reloaded(holding(double=double))
+    result = loaded.double(Masked([4.0], "m"))
+    assert (type(result), listed(result.values), result.unit) == (Masked, [8], "m")
+    with pytest.raises(ValueError, match="no trace"):
+        loaded.double(Masked([4.0], "km"))

@@ -93,7 +93,7 @@ class Dataset(CompositeTensor):
         return DatasetSpec(self._structure, self._variant_tensor.dims)
 
     def _as_stage_argument(self) -> _ops.Split:
-        return [self._variant_tensor], lambda arrays: arrays[0].item()
+        return [self._variant_tensor], _ops.AsStage()
 
     @staticmethod
     def _stack(datasets: Sequence[Dataset]) -> Dataset:

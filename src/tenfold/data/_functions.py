@@ -14,7 +14,7 @@ from tenfold.core.dispatch import apply
 from tenfold.core.specs import TensorSpec
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.data._ops import Split
-from tenfold.data._runners import Callee, GraphRunner, Runner, Staged
+from tenfold.data._runners import AsCallee, Callee, GraphRunner, Runner, Staged
 from tenfold.data._seeds import stream_for
 from tenfold.data._stage import Pass
 from tenfold.data._structure import Element, Structure, normalise
@@ -88,7 +88,7 @@ class ElementFunction:
         self._name = getattr(function, "__name__", type(function).__name__)
         self._creators = active_creators()
         self._concrete: Any = None
-        self._nested: Staged | None = None
+        self._nested: Graph | None = None
         self._staged = functools.lru_cache(_KEPT_PROGRAMS)(Staged)
         self._captured: list[Tensor] = []
         self._latest = self.gives = takes
@@ -112,7 +112,7 @@ class ElementFunction:
         graph = Graph(self._name, current_graph())
         with graph.active():
             graph.set_outputs(self._traced(*map(graph.placeholder, self._takes.dtypes, self._takes.shapes)))
-        self._nested, self._captured = Staged(copy_graph(graph), len(graph.inputs)), graph.captured
+        self._nested, self._captured = copy_graph(graph), graph.captured
         self.gives = self._latest
 
     def _stage(self) -> bool:
@@ -159,9 +159,7 @@ class ElementFunction:
                 "The elements of a dataset have one type. Make a new dataset for the new one."
             )
 
-    def _runner(self, captured: Sequence[Any], words: Callable[[], Pass]) -> Runner:
-        if self._nested is not None:
-            return GraphRunner(self._nested, captured, words)
+    def _runner(self, words: Callable[[], Pass]) -> Runner:
         if self._concrete is None:
             return Runner(functools.partial(self._checked, self._call_eagerly))
         with switched(None):
@@ -180,10 +178,8 @@ class ElementFunction:
         captured, self._captured = self._captured, []
         outside = [] if self._concrete is None else self._concrete.captured_inputs
         draws = any(forking.is_count(variables.cell_of(each)) for each in captured + outside if each.dtype.element)
-        count, held = len(captured), [each.array for each in outside]
-
-        def bind(arrays: Sequence[Any]) -> Callee:
-            runner = functools.partial(self._runner, arrays[:count])
-            return Callee(runner, [*arrays[:count], *held], arrays[count] if draws else None)
-
-        return [*captured, *([stream_for(None)] if draws else [])], bind
+        tensors = [*captured, *([stream_for(None)] if draws else [])]
+        if self._nested is not None:
+            return tensors, AsCallee(self._nested, len(self._takes.dtypes), draws)
+        held = [each.array for each in outside]
+        return tensors, lambda arrays: Callee(self._runner, held, arrays[0] if draws else None)

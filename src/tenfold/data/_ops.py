@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -141,12 +142,44 @@ def make_stage(stage: type, *arguments: Any) -> Tensor:
 
 def _split(argument: Any) -> Split:
     if isinstance(argument, Tensor):
-        return [argument], lambda arrays: arrays[0]
+        return [argument], AsArray()
     if hasattr(type(argument), "_as_stage_argument"):
         return argument._as_stage_argument()
     if type(argument) is not list:
-        return [], lambda arrays: argument
+        return [], Fixed(argument)
     splits = [_split(each) for each in argument]
-    edges = itertools.pairwise([0, *itertools.accumulate(len(tensors) for tensors, _ in splits)])
-    builders = [(build, slice(*edge)) for (_, build), edge in zip(splits, edges, strict=True)]
-    return [t for tensors, _ in splits for t in tensors], lambda arrays: [build(arrays[at]) for build, at in builders]
+    parts = tuple((len(tensors), build) for tensors, build in splits)
+    return [tensor for tensors, _ in splits for tensor in tensors], ListOf(parts)
+
+
+# The ways to make an argument of a stage from arrays. They are data, so that a saved model can hold them.
+
+
+@dataclasses.dataclass(eq=False)
+class AsArray:
+    def __call__(self, arrays: Sequence[Array]) -> Array:
+        return arrays[0]
+
+
+@dataclasses.dataclass(eq=False)
+class AsStage:
+    def __call__(self, arrays: Sequence[Array]) -> Any:
+        return arrays[0].item()
+
+
+@dataclasses.dataclass(eq=False)
+class Fixed:
+    value: Any
+
+    def __call__(self, arrays: Sequence[Array]) -> Any:
+        return self.value
+
+
+@dataclasses.dataclass(eq=False)
+class ListOf:
+    # For each item, the number of its arrays and the way to make it.
+    parts: tuple[tuple[int, Callable[[Sequence[Array]], Any]], ...]
+
+    def __call__(self, arrays: Sequence[Array]) -> list[Any]:
+        remaining = iter(arrays)
+        return [build(list(itertools.islice(remaining, count))) for count, build in self.parts]

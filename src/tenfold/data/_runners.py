@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -152,3 +153,21 @@ class Callee:
             self._seeds.restore(seeds)
         for op_stream, position in zip(filter(forking.is_op_stream, self._captured), positions, strict=True):
             forking.move_to(op_stream, position)
+
+
+@dataclasses.dataclass(eq=False)
+class AsCallee:
+    """Makes the callee for a function that was traced within a graph, from the arrays that it captured there."""
+
+    graph: Graph
+    arity: int
+    # Whether one more array follows those: the stream from which its random draws start.
+    draws: bool
+
+    @functools.cached_property
+    def _staged(self) -> Staged:
+        return Staged(self.graph, self.arity)
+
+    def __call__(self, arrays: Sequence[Any]) -> Callee:
+        captured, stream = (arrays[:-1], arrays[-1]) if self.draws else (arrays, None)
+        return Callee(functools.partial(GraphRunner, self._staged, captured), captured, stream)

@@ -16,7 +16,7 @@ def past_the_end(tf, x):
 
 
 SAMPLES = [
-    Sample("pipeline", sums_of_batches, [ints([1, 5, 2])], expected=[9, 2], compiles=False, saves=False),
+    Sample("pipeline", sums_of_batches, [ints([1, 5, 2])], expected=[9, 2], compiles=False),
     Sample("optional", optionals, [ints([1, 2])], expected=[[1, 2], False], compiles=False),
-    Sample("past_the_end", past_the_end, [ints([1, 2])], raises="OutOfRangeError", compiles=False, saves=False),
+    Sample("past_the_end", past_the_end, [ints([1, 2])], raises="OutOfRangeError", compiles=False),
 ]

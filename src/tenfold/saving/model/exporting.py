@@ -127,7 +127,11 @@ class FunctionWriter:
                 captures.append(self._resources.add(tensor))
             except NotSavable as error:
                 user = next((node.source for node in graph.nodes if any(t is parameter for t in node.inputs)), None)
-                raise refusal(f"`{name}` uses {error}", user, "Move that out of the saved function.") from None
+                raise refusal(
+                    f"`{name}` uses {error}",
+                    user,
+                    "Pass what it needs as an argument, or do this outside the function.",
+                ) from None
         return {
             "needs": [[self._number(slot), case] for slot, case in outcome.needs.items()],
             "gives": [self._given(slot, form) for slot, form in outcome.gives.items()],

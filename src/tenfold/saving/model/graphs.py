@@ -10,12 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 from tenfold import ops
-from tenfold.core.op import OPS, Effect, Op
+from tenfold.core.op import OPS, Op
 from tenfold.core.source import SourceLine
 from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.data._ops import MakeDataset
 from tenfold.graph.graph import Const, Graph, Node
 from tenfold.ops.failing import Require
-from tenfold.saving.model import failures, values
+from tenfold.saving.model import failures, stages, values
 from tenfold.saving.model.values import NotSavable, checked, entry
 from tenfold.transforms.custom_gradient import TracedBackward
 from tenfold.transforms.host_calls import HostCall
@@ -62,9 +63,6 @@ class GraphWriter:
                 "A saved model holds no code. Write this step with TensorFlow ops, or do it before or after the call."
             )
             raise refusal("This line calls Python at run time, as `tf.py_function` does", node.source, advice)
-        if node.op.effect is Effect.ANY or node.op.name == "MakeDataset":
-            advice = "Pass the function tensors, and iterate over the dataset outside it."
-            raise refusal("This line uses a dataset or an iterator", node.source, advice)
         data: dict[str, Any] = {"op": node.op.name, "inputs": inputs}
         try:
             attrs = {name: self._attribute(node, name, value) for name, value in node.attrs.items()}
@@ -81,6 +79,8 @@ class GraphWriter:
     def _attribute(self, node: Node, name: str, value: Any) -> Any:
         if node.op is Require and name == "error":
             return {"failure": failures.encode_maker(value)}
+        if node.op is MakeDataset and name == "stage":
+            return {"stage": stages.name_of(value)}
         return values.encode(value, self._other)
 
     def _other(self, value: Any) -> Any:
@@ -131,6 +131,8 @@ class GraphReader:
                 return self.decode(body)
             case "tensor":
                 return self._fetch(body)
+            case "stage":
+                return stages.STAGES[body]
             case "failure":
                 return failures.decode(body)
             case "gradient":
@@ -147,7 +149,7 @@ class UnknownOp(Exception):
 def op_named(name: str) -> type[Op]:
     if checked(name, str) not in OPS:
         declare_all_ops()
-    if name not in OPS or OPS[name].effect is Effect.ANY or name == "MakeDataset":
+    if name not in OPS or issubclass(OPS[name], HostCall):
         raise UnknownOp(name)
     return OPS[name]
 

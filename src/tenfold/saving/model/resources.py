@@ -11,6 +11,8 @@ import numpy as np
 
 from tenfold.core import dtypes, shapes
 from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.data._resuming import Cursor
+from tenfold.data._stage import Stage
 from tenfold.graph.editing import contents_key
 from tenfold.ops.random import streams
 from tenfold.ops.rules import Array
@@ -66,6 +68,8 @@ class ResourceWriter:
         if tensor.dtype.is_numpy_compatible:
             return {"kind": "constant", "key": self._stored(np.asarray(array))}
         contents = array.item() if np.shape(array) == () else array
+        if isinstance(contents, Stage | Cursor):
+            raise NotSavable("a dataset or an iterator that was made outside it")
         if not isinstance(contents, Entries):
             raise NotSavable(f"an object of type {type(contents).__name__.lstrip('_')}")
         items = contents.items.copy()

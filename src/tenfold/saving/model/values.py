@@ -6,7 +6,7 @@ import collections
 import dataclasses
 import enum
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,13 @@ from tenfold.core import dtypes, shapes
 from tenfold.core.dtypes import DType
 from tenfold.core.shapes import Shape, TensorShape
 from tenfold.core.specs import TensorSpec, TypeSpec
+from tenfold.data._dataset import DatasetSpec
+from tenfold.data._iterator import IteratorSpec
+from tenfold.data._ops import AsArray, AsStage, Fixed, ListOf
+from tenfold.data._optional import OptionalSpec
+from tenfold.data._runners import AsCallee
+from tenfold.data._structure import NoneTensorSpec, Structure
+from tenfold.experimental._extension_type import ExtensionType, ExtensionTypeSpec
 from tenfold.ops.indexed_slices import IndexedSlicesSpec
 from tenfold.ops.io.examples import Column
 from tenfold.ops.loop import Layout
@@ -60,6 +67,18 @@ _CLASSES: dict[str, type] = {
     "SparseTensorSpec": SparseTensorSpec,
     "IndexedSlicesSpec": IndexedSlicesSpec,
     "TensorArraySpec": TensorArraySpec,
+    "DatasetSpec": DatasetSpec,
+    "IteratorSpec": IteratorSpec,
+    "OptionalSpec": OptionalSpec,
+    "NoneTensorSpec": NoneTensorSpec,
+    "ElementSpec": Structure,
+    "ArrayArgument": AsArray,
+    "DatasetArgument": AsStage,
+    "FixedArgument": Fixed,
+    "ListArgument": ListOf,
+    "FunctionArgument": AsCallee,
+    "slice": slice,
+    "range": range,
 }
 _NAMES = {kind: name for name, kind in _CLASSES.items()}
 
@@ -109,18 +128,18 @@ def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
         return {"dtype": encode_dtype(value)}
     if kind is TensorShape:
         return {"shape": value._dims}
-    if kind is range:
-        return {"range": [value.start, value.stop, value.step]}
     if value is ...:
         return {"ellipsis": None}
     if kind in _NAMES:
-        parts = value._serialize() if isinstance(value, TypeSpec) else take_apart(value, through_journal=False)[1]
-        return {_NAMES[kind]: [each(part) for part in parts]}
+        return {_NAMES[kind]: [each(part) for part in _parts_of(value)]}
+    if isinstance(value, ExtensionTypeSpec):
+        fields = {name: each(item) for name, item in zip(value._parameters, value._field_values(), strict=True)}
+        return {"extension": [_extension_name(value.value_type), fields]}
     if isinstance(value, Mapping):
         pairs = [[each(key), each(item)] for key, item in value.items()]
         return {"ordered" if isinstance(value, collections.OrderedDict) else "dict": pairs}
-    if (fields := fields_of(value)) is not None:
-        return {"record": [kind.__name__, list(fields), [each(item) for item in fields.values()]]}
+    if (named := fields_of(value)) is not None:
+        return {"record": [kind.__name__, list(named), [each(item) for item in named.values()]]}
     if isinstance(value, tuple | list):
         items = [each(item) for item in value]
         return items if isinstance(value, tuple) else {"list": items}
@@ -129,6 +148,30 @@ def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
     if other is None:
         raise NotSavable(value.description if isinstance(value, StandIn) else f"an object of type {kind.__name__}")
     return other(value)
+
+
+def _parts_of(value: Any) -> Sequence[Any]:
+    """The arguments from which its class makes `value`."""
+    if isinstance(value, range | slice):
+        return value.start, value.stop, value.step
+    if isinstance(value, TypeSpec):
+        return value._serialize()
+    return value if isinstance(value, tuple) else [getattr(value, field.name) for field in dataclasses.fields(value)]
+
+
+def _extension_name(kind: type) -> str:
+    """The name that the class gives itself for saved models, or else its own."""
+    return vars(kind).get("__name__") or f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _extension_class(name: str, fields: Sequence[str]) -> Any:
+    """The latest such class that the program has defined. If there is none, one that has only the fields."""
+    kinds: list[Any] = [ExtensionType]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    known = [kind for kind in kinds if _extension_name(kind) == name and list(kind._parameters) == fields]
+    members = {"__name__": name, "__annotations__": dict.fromkeys(fields, Any)}
+    return known[-1] if known else type(name.rpartition(".")[2], (ExtensionType,), members)
 
 
 def fields_of(value: Any) -> dict[str, Any] | None:
@@ -162,12 +205,12 @@ def decode(data: Any, other: Callable[[str, Any], Any] | None = None) -> Any:
             return decode_dtype(body)
         case "shape":
             return TensorShape(decode_shape(body))
-        case "range":
-            return range(*body)
         case "ellipsis":
             return ...
         case "dict" | "ordered":
             return (dict if kind == "dict" else collections.OrderedDict)((each(key), each(item)) for key, item in body)
+        case "extension":
+            return _extension_class(checked(body[0], str), list(body[1])).Spec._of(list(map(each, body[1].values())))
         case "record":
             name, fields, items = body
             return _record_class(name, tuple(fields))(*map(each, items))
