@@ -86,3 +86,21 @@ def test_an_altered_slice_changes_no_shard(tmp_path):
     with pytest.raises(tf.errors.DataLossError, match="checksum"):
         tf.train.Checkpoint(v=target).read(prefix)
     assert not target.numpy().any()
+
+
+def test_a_saved_model_keeps_its_shards_and_stores_them_once(tmp_path):
+    module = tf.Module()
+    module.v = v = table(TABLE, [3, 4])
+    module.look_up = tf.function(lambda ids: tf.gather(v, ids), [tf.TensorSpec([None], tf.int32)])
+    tf.saved_model.save(module, tmp_path)
+    assert tf.train.list_variables(tmp_path / "variables/variables")[1:] == [(KEY, [7, 2])]
+    with tf.variable_creator_scope(tf.distribute.sharding_creator(lambda shape, dtype: [2, 1])):
+        loaded = tf.saved_model.load(tmp_path)
+    assert [shard.shape[0] for shard in loaded.variables] == [3, 4]
+    with tf.GradientTape() as tape:
+        rows = loaded.look_up([6, 0])
+    loaded.v.scatter_sub(tape.gradient(rows, loaded.v))
+    assert loaded.look_up([6, 1]).numpy().tolist() == [[11, 12], [2, 3]]
+    giving_tensors = tf.variable_creator_scope(lambda make, **request: request["initial_value"])
+    with giving_tensors, pytest.raises(NotImplementedError, match="outside that creator's scope"):
+        tf.saved_model.load(tmp_path)

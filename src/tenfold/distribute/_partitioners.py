@@ -83,15 +83,15 @@ class MaxSizePartitioner(_AlongOneAxis):
 def sharding_creator(partitioner: Callable[..., list[int]]) -> Creator:
     """A variable creator that makes a `ShardedVariable` wherever `partitioner` asks for more than one shard.
 
-    The whole initial value is computed once and then split, so it is what a plain variable would get. Scalars, and
-    variables whose shape may change, stay plain.
+    The whole initial value is computed once and then split, so it is what a plain variable would get. Scalars,
+    variables whose shape may change, and those made with `skip_sharding_creator=True` stay plain.
     """
     if not callable(partitioner):
         raise TypeError(f"`partitioner` must be a function of a shape and a dtype, but got {partitioner!r}.")
 
     def create(next_creator: Callable[..., Any], **request: Any) -> Any:
         initial, declared = request.get("initial_value"), request.get("shape")
-        if initial is None:
+        if initial is None or request.get("skip_sharding_creator"):
             return next_creator(**request)
         value = initial_tensor(initial, request.get("dtype"))
         is_fixed = value.shape.is_fully_defined() and (declared is None or TensorShape(declared) == value.shape)

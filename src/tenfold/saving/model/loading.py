@@ -24,6 +24,7 @@ from tenfold.saving.model.resources import ResourceReader
 from tenfold.saving.model.signatures import Signature, SignatureMap
 from tenfold.saving.model.values import checked, entry
 from tenfold.staging.journal.journal import journalling
+from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.version import VERSION
 
 # What a description that has a valid checksum, but that no save wrote, can make the readers and the ops' rules raise.
@@ -118,6 +119,7 @@ class Loader:
             if "children" in node:
                 objects.attach(parent, {name: entry(made, child) for name, child in node["children"].items()})
         root, attached = made[0], set(map(id, made))
+        attached.update(id(shard) for each in made if isinstance(each, ShardedVariable) for shard in each)
         if isinstance(root, LoadedObject) and (
             others := [v for v in self._resources.variables() if id(v) not in attached]
         ):

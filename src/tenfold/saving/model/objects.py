@@ -15,6 +15,7 @@ from tenfold.state import tables
 from tenfold.state.asset import Asset
 from tenfold.state.module import Module
 from tenfold.state.random_generator import Generator
+from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.state.trackable import SavedFunction, Trackable, children_of
 from tenfold.state.variable import Variable
 
@@ -35,7 +36,7 @@ _REVIVED: dict[str, tuple[type, dict[str, str]]] = {
 
 def saved_children(value: Any) -> dict[str, Any]:
     """The children that a saved model keeps."""
-    if isinstance(value, SavedFunction | Variable):
+    if isinstance(value, SavedFunction | Variable | ShardedVariable):
         return {}
     children = {name: resolved(child) for name, child in children_of(value, "savedmodel", cache={}).items()}
     if isinstance(value, tuple) and hasattr(value, "_fields"):
@@ -63,6 +64,8 @@ def describe(value: Any, resources: ResourceWriter) -> dict[str, Any]:
     if isinstance(value, Variable | Asset):
         tensor = value.handle if isinstance(value, Variable) else value.asset_path
         return {"kind": "resource", "resource": resources.add(tensor)}
+    if isinstance(value, ShardedVariable):
+        return {"kind": "sharded", "name": value.name, "shards": [resources.add(shard.handle) for shard in value]}
     if not isinstance(value, Trackable):
         return {"kind": "dict" if isinstance(value, Mapping) else "list"}
     for name, (kind, attributes) in _REVIVED.items():
@@ -108,6 +111,8 @@ def revive(node: dict[str, Any], resources: ResourceReader, function: Callable[[
     match node["kind"]:
         case "resource":
             return resources.get(node["resource"])
+        case "sharded":
+            return ShardedVariable([resources.get(number) for number in node["shards"]], checked(node["name"], str))
         case "function" | "concrete_function":
             return function(node)
         case "dict":

@@ -28,7 +28,7 @@ from tenfold.state.variable import Variable, VariableAggregation, VariableSynchr
 class ResourceWriter:
     """Numbers each resource once. `keys` says where the checkpoint of the object tree already has a variable."""
 
-    def __init__(self, keys: dict[Cell, str]) -> None:
+    def __init__(self, keys: dict[Cell, dict[str, Any]]) -> None:
         self.entries: list[dict[str, Any]] = []
         # The paths of the files to copy. Their entries refer to them by position.
         self.assets: list[str] = []
@@ -97,7 +97,7 @@ class ResourceWriter:
             "trainable": bool(cell.trainable),
             "synchronization": variable.synchronization.name,
             "aggregation": variable.aggregation.name,
-            "key": self._keys.get(cell) or (self._stored(cell) if has_value else None),
+            **(self._keys.get(cell) or {"key": self._stored(cell) if has_value else None}),
         }
 
 
@@ -133,6 +133,8 @@ class ResourceReader:
     def __init__(self, entries: list[Any], reader: CheckpointReader, assets: list[str]) -> None:
         self._entries, self._reader, self._assets = checked(entries, list), reader, assets
         self._made: dict[int, Any] = {}
+        # By key: the tensors of which several shards each take some rows.
+        self._tables: dict[str, EagerTensor] = {}
 
     def get(self, number: int) -> Any:
         """A tensor, a variable or an asset."""
@@ -148,6 +150,12 @@ class ResourceReader:
 
     def _tensor(self, key: str) -> EagerTensor:
         return EagerTensor(self._reader.read(checked(key, str)), self._reader.dtype_of(key))
+
+    def _rows(self, key: str, start: int, stop: int) -> EagerTensor:
+        if key not in self._tables:
+            self._tables[key] = self._tensor(key)
+        table = self._tables[key]
+        return EagerTensor(table.array[checked(start, int) : checked(stop, int)], table.dtype)
 
     def _make(self, data: dict[str, Any]) -> Any:
         match data["kind"]:
@@ -171,7 +179,7 @@ class ResourceReader:
         dtype, shape = values.decode_dtype(data["dtype"]), values.decode_shape(data["shape"])
         if data["key"] is None:
             return variable_of(Cell(dtype, shape, None, f"{name}:0", trainable))
-        value = self._tensor(data["key"])
+        value = self._rows(data["key"], *data["rows"]) if "rows" in data else self._tensor(data["key"])
         if value.dtype is not dtype or not shapes.compatible(shape, value.dims):
             raise ValueError(f"the value of the variable {name!r} does not fit it")
         variable = Variable(
@@ -181,7 +189,13 @@ class ResourceReader:
             shape=None if shape == value.dims else shapes.TensorShape(shape),
             synchronization=VariableSynchronization[data["synchronization"]],
             aggregation=VariableAggregation[data["aggregation"]],
+            skip_sharding_creator=True,
         )
+        if not isinstance(getattr(variable, "handle", None), Tensor):
+            raise NotImplementedError(
+                f"A loaded function needs a variable for {name!r}, but a variable creator gave {variable!r:.200}. "
+                "Load the model outside that creator's scope."
+            )
         if data["synchronization"] == "ON_READ" and isinstance(variable, Variable):
             # Under a strategy each copy has started from the value, which is that of them all together.
             variable.assign(value)

@@ -21,6 +21,7 @@ from tenfold.saving.model.resources import ResourceWriter
 from tenfold.saving.model.signatures import SignatureMap
 from tenfold.staging.concrete import ConcreteFunction
 from tenfold.staging.failure import cannot_stage
+from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.state.trackable import SavedFunction, Trackable
 from tenfold.state.variable import Variable
 
@@ -107,12 +108,16 @@ def _built_tree(root: Any, others: list[Any]) -> list[tuple[Any, str, dict[str, 
                 staged.get_concrete_function()
 
 
-def _checkpoint_keys(root: Any) -> dict[Cell, str]:
-    return {
-        value._cell: f"{path}/.ATTRIBUTES/VARIABLE_VALUE"
-        for value, path, _ in object_graph.walk(root)
-        if isinstance(value, Variable)
-    }
+def _checkpoint_keys(root: Any) -> dict[Cell, dict[str, Any]]:
+    """Where the checkpoint has each variable: under a key and, for a shard, in some of its rows."""
+    places: dict[Cell, dict[str, Any]] = {}
+    for value, path, _ in object_graph.walk(root):
+        key = f"{path}/.ATTRIBUTES/VARIABLE_VALUE"
+        if isinstance(value, Variable):
+            places[value._cell] = {"key": key}
+        elif isinstance(value, ShardedVariable):
+            places |= {shard._cell: {"key": key, "rows": [start, stop]} for shard, start, stop in value._spans()}
+    return places
 
 
 def _only_candidate(children: list[Any], writer: FunctionWriter) -> dict[str, Any]:
