@@ -37,7 +37,7 @@ def to_code(entity: Any, recursive: bool = True, experimental_optional_features:
     tree = converted_tree(_python_function(entity))
     if tree is None:
         raise ValueError(f"The source of {entity!r} cannot be found.")
-    return ast.unparse(tree) + "\n"
+    return ast.unparse(ast.fix_missing_locations(tree)) + "\n"
 
 
 def to_graph(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> Callable[..., Any]:

@@ -14,7 +14,7 @@ from tenfold.staging.conversion.origins import Origin, origin_of
 from tenfold.staging.conversion.simplifying import simplify
 from tenfold.staging.conversion.source import definition_of, nested_codes
 from tenfold.staging.conversion.statements import Rewriter
-from tenfold.staging.conversion.syntax import GLOBALS, HOOKS, PREFIX, parameters, placed
+from tenfold.staging.conversion.syntax import GLOBALS, HOOKS, PREFIX, parameters, placed, walk
 
 logger = logging.getLogger("tenfold.conversion")
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -52,7 +52,7 @@ def converted_tree(function: Any, control_flow: bool = True) -> ast.FunctionDef 
         argument.annotation = None  # type: ignore[attr-defined]
     simplify(node, found[1])
     Rewriter(code.co_freevars, origin_of(code.co_filename) is Origin.USER, control_flow).visit(node)
-    return ast.fix_missing_locations(node)
+    return node
 
 
 def _compile(function: Any, control_flow: bool) -> types.CodeType | None:
@@ -63,7 +63,7 @@ def _compile(function: Any, control_flow: bool) -> types.CodeType | None:
         return None
     logger.info("Converted %s.", function.__qualname__)
     if logger.isEnabledFor(logging.DEBUG):
-        logger.debug("%s", ast.unparse(definition))
+        logger.debug("%s", ast.unparse(ast.fix_missing_locations(definition)))
     # Its own name must mean what it meant before, and not this definition.
     definition.name = f"{PREFIX}function"
     _mark_thunks(definition)
@@ -77,7 +77,7 @@ def _compile(function: Any, control_flow: bool) -> types.CodeType | None:
 
 def _mark_thunks(definition: ast.FunctionDef) -> None:
     """Give each generated lambda a parameter by which its code can be told from that of the user's lambdas."""
-    for node in ast.walk(definition):
+    for node in walk(definition):
         if getattr(node, "generated", False) or getattr(node, "unconverted", False):
             name = f"{PREFIX}{'thunk' if hasattr(node, 'generated') else 'unconverted'}"
             node.args.kwonlyargs.append(placed(ast.arg(name), node))  # type: ignore[attr-defined]

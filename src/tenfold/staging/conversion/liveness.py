@@ -6,7 +6,15 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold.staging.conversion.syntax import FUNCTIONS, blocks_of, bound_names, in_scope, parameter_names, used_names
+from tenfold.staging.conversion.syntax import (
+    FUNCTIONS,
+    blocks_of,
+    bound_names,
+    in_scope,
+    parameter_names,
+    used_names,
+    walk,
+)
 
 
 def captured_names(statements: Sequence[ast.AST]) -> set[str]:
@@ -14,7 +22,7 @@ def captured_names(statements: Sequence[ast.AST]) -> set[str]:
     names = set()
     for node in in_scope(statements):
         if isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.GeneratorExp)):
-            shared = {name for each in ast.walk(node) if isinstance(each, ast.Nonlocal) for name in each.names}
+            shared = {name for each in walk(node) if isinstance(each, ast.Nonlocal) for name in each.names}
             own = set()
             if isinstance(node, FUNCTIONS):
                 own = {*parameter_names(node.args), *(bound_names(node.body) if isinstance(node.body, list) else ())}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import copy
 import functools
 import linecache
 import sys
@@ -14,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from tenfold.staging.conversion.origins import Origin, origin_of
+from tenfold.staging.conversion.syntax import children, copied
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 
@@ -26,7 +26,7 @@ def definition_of(code: types.CodeType, module_globals: dict[str, Any]) -> tuple
         return None
     # Of lambdas nested on one line, the innermost that holds all the instructions is the one.
     node, owner = min(found, key=lambda each: _extent(each[0]))
-    return copy.deepcopy(node), owner
+    return copied(node), owner
 
 
 def remember_source(function: Any) -> None:
@@ -70,7 +70,7 @@ def _definitions(source: str) -> dict[int, list[tuple[Definition, str | None]]]:
             first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
             by_line.setdefault(first, []).append((node, owner))
         inner = node.name if isinstance(node, ast.ClassDef) else owner
-        pending += [(child, inner) for child in ast.iter_child_nodes(node)]
+        pending += [(child, inner) for child in children(node)]
     return by_line
 
 

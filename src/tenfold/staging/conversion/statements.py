@@ -42,15 +42,16 @@ class Rewriter(ExpressionRewriter):
             node.decorator_list = [self.visit(each) for each in node.decorator_list]
         docstring = node.body[:1] if ast.get_docstring(node) is not None else []
         body = node.body
-        global_, nonlocal_ = declared(body, ast.Global), declared(body, ast.Nonlocal)
-        reads_frame = any(needs_the_frame(n) and n.func.id not in ("super", "globals") for n in in_scope(body))  # type: ignore[attr-defined]
+        own = list(in_scope(body))
+        global_, nonlocal_ = declared(own, ast.Global), declared(own, ast.Nonlocal)
+        reads_frame = any(needs_the_frame(n) and n.func.id not in ("super", "globals") for n in own)  # type: ignore[attr-defined]
         stages = self._control_flow and not reads_frame and jumps.can_lower(node)
         if stages:
             jumps.lower_jumps(node)
             liveness.annotate(node)
         arguments = parameter_names(node.args)
         scope = Scope({*arguments, *bound_names(node.body)} - global_ - nonlocal_, global_, nonlocal_, stages)
-        walrus = {n.target.id for n in in_scope(body) if isinstance(n, ast.NamedExpr)}
+        walrus = {n.target.id for n in own if isinstance(n, ast.NamedExpr)}
         shared = (liveness.captured_names(node.body) | walrus) & scope.local
         self._scopes.append(scope)
         body = self._block(node.body)

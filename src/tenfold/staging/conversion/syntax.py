@@ -56,6 +56,35 @@ def placed(node: Node, at: ast.AST) -> Node:
     return node
 
 
+def children(node: ast.AST) -> list[ast.AST]:
+    """A faster `ast.iter_child_nodes`, which leaves out the context of a name. Conversion is mostly spent here."""
+    found: list[ast.AST] = []
+    for field in () if type(node) in (ast.Name, ast.Constant) else node._fields:
+        value = getattr(node, field, None)
+        if type(value) is list:
+            found += [each for each in value if isinstance(each, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
+
+
+def walk(root: ast.AST) -> list[ast.AST]:
+    nodes = [root]
+    for node in nodes:
+        nodes += children(node)
+    return nodes
+
+
+def copied(tree: Any) -> Any:
+    if type(tree) is list:
+        return list(map(copied, tree))
+    if not isinstance(tree, ast.AST):
+        return tree
+    twin = ast.AST.__new__(type(tree))
+    vars(twin).update({name: copied(value) for name, value in vars(tree).items()})
+    return twin
+
+
 def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """All that is evaluated in the scope of `nodes`: nested functions and classes, but not their bodies."""
     pending = list(nodes)
@@ -70,7 +99,7 @@ def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
         elif isinstance(node, ast.comprehension):
             pending += [node.iter, *node.ifs]
         else:
-            pending += ast.iter_child_nodes(node)
+            pending += children(node)
 
 
 def contains(nodes: Iterable[ast.AST], kinds: Any) -> bool:
@@ -100,7 +129,7 @@ _NAMED_BINDINGS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Exce
 
 
 def declared(nodes: Iterable[ast.AST], kind: type[ast.Global | ast.Nonlocal]) -> set[str]:
-    return {name for node in in_scope(nodes) if isinstance(node, kind) for name in node.names}
+    return {name for node in nodes if isinstance(node, kind) for name in node.names}
 
 
 def parameter_names(arguments: ast.arguments) -> list[str]:
@@ -114,7 +143,7 @@ def used_names(nodes: Iterable[ast.AST | None]) -> set[str]:
         each.id
         for node in nodes
         if node is not None
-        for each in ast.walk(node)
+        for each in walk(node)
         if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Store)
     }
 
