@@ -9,6 +9,7 @@ def test_the_default_strategy_has_one_replica_and_plain_values():
         assert not tf.distribute.has_strategy()
     assert strategy.num_replicas_in_sync == 1
     assert strategy.experimental_local_results(strategy.run(lambda x, by: x * by, (2,), {"by": 3})) == (6,)
+    assert strategy.unwrap(6) == (6,)
     assert strategy.reduce("SUM", x, axis=None) is x
     assert float(strategy.reduce(tf.distribute.ReduceOp.MEAN, x, axis=0)) == 2.0
     assert strategy.distribute_datasets_from_function(lambda context: context.get_per_replica_batch_size(8)) == 8

@@ -60,6 +60,10 @@ class Strategy:
         """The part of `value` on each of this worker's replicas."""
         return (value,)
 
+    def unwrap(self, value: Any) -> tuple[Any, ...]:
+        """The older name of `experimental_local_results`."""
+        return self.experimental_local_results(value)
+
     def experimental_distribute_dataset(self, dataset: Any, options: Any = None) -> Any:
         """Split each batch of `dataset` among the replicas."""
         return dataset
