@@ -30,6 +30,7 @@ conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=tests $(BIN)/python -m files.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m inference.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m checkpoints.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
+	PYTHONPATH=tests $(BIN)/python -m probability.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 
 coverage: .venv/.has-test
 	$(BIN)/python tools/write_coverage.py

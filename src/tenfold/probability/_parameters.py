@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -140,13 +142,18 @@ class Parameter:
         return ParameterProperties(self.rank, default_constraining_bijector_fn=bijector, is_preferred=self.is_preferred)
 
 
+@functools.cache
+def _required_arguments(kind: Any) -> list[str]:
+    return [name for name, each in inspect.signature(kind).parameters.items() if each.default is each.empty]
+
+
 class Parameterized(tf.Module):
     """An object that remembers its constructor's arguments, so that it can be copied and has a batch shape."""
 
     _declared: dict[str, Parameter] = {}
     _TF_MODULE_IGNORED_PROPERTIES = tf.Module._TF_MODULE_IGNORED_PROPERTIES | {"_self_parameters"}
     # Staged functions take and return these objects by their contents, and so are not traced again for each.
-    __tf_by_contents__ = True
+    __tf_record__ = True
 
     def __init__(self, validate_args: bool, parameters: Mapping[str, Any] | None, name: str | None) -> None:
         # A module's own constructor takes only identifiers as names.
@@ -193,13 +200,14 @@ class Parameterized(tf.Module):
         dtype = common_dtype([given.get(name) for name in self._declared], hint)
         for name, parameter in self._declared.items():
             value = as_parameter(given.get(name), dtype)
+            if value is None and name in _required_arguments(type(self)):
+                raise ValueError(f"{type(self).__name__} needs `{name}`, but got None.")
             if value is not None and value.shape.rank is not None and value.shape.rank < parameter.rank:
                 raise ValueError(
                     f"`{name}` of {type(self).__name__} must be a {'vector' if parameter.rank == 1 else 'matrix'} "
                     f"or a batch of them, but has shape {value.shape}."
                 )
             setattr(self, "_" + name, value)
-            dtype = dtype or (None if value is None else value.dtype)
         return dtype
 
     def _values(self) -> list[Any]:

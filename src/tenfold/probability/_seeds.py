@@ -17,13 +17,17 @@ def _digest(value: Any) -> int:
     return int.from_bytes(hashlib.sha512(str(value).encode()).digest())
 
 
+def is_stateful(seed: Any) -> bool:
+    return seed is None or isinstance(seed, numbers.Integral)
+
+
 def sanitize_seed(seed: Any, salt: str | None = None, name: str | None = None) -> tf.Tensor:
     """A stateless seed for any kind of seed. Different salts give independent seeds."""
     if salt is not None and not isinstance(salt, str):
         raise TypeError(f"`salt` must be a string, but got {salt!r}.")
     if callable(seed):
         seed = seed()
-    if seed is None or isinstance(seed, numbers.Integral):
+    if is_stateful(seed):
         if seed is not None:
             seed = int(seed) if salt is None else _digest((int(seed), salt)) % _LARGEST
         return tf.random.uniform([2], -_LARGEST - 1, _LARGEST, tf.int32, seed=seed)
@@ -33,7 +37,7 @@ def sanitize_seed(seed: Any, salt: str | None = None, name: str | None = None) -
             f"`seed` must be None, a Python integer or a pair of integers, not {pair.dtype.name} of shape {pair.shape}."
         )
     pair = tf.cast(pair, tf.int32)
-    return pair if salt is None else tf.bitwise.bitwise_xor(pair, _digest(salt) % _LARGEST)
+    return pair if salt is None else tf.bitwise.bitwise_xor(pair, [_digest(salt) % _LARGEST, 0])
 
 
 def split_seed(seed: Any, n: Any = 2, salt: str | None = None, name: str | None = None) -> Any:
@@ -60,6 +64,8 @@ class SeedStream:
 
 
 def normal(sizes: Sizes, dtype: Any, seed: Any) -> tf.Tensor:
+    if is_stateful(seed):
+        return tf.random.normal(_shapes.as_tensor(sizes), dtype=dtype, seed=seed)
     return tf.random.stateless_normal(_shapes.as_tensor(sizes), sanitize_seed(seed), dtype=dtype)
 
 

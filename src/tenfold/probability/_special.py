@@ -51,6 +51,10 @@ def lbeta(a: tf.Tensor, b: tf.Tensor) -> tf.Tensor:
     return precisely(lambda a, b: tf.math.lgamma(a) + tf.math.lgamma(b) - tf.math.lgamma(a + b), a, b)
 
 
+def beta_log_density(a: tf.Tensor, b: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
+    return tf.math.xlogy(a - 1, x) + tf.math.xlog1py(b - 1, -x) - lbeta(a, b)
+
+
 def precisely(formula: Callable[..., tf.Tensor], *values: tf.Tensor) -> tf.Tensor:
     """`formula` worked out in float64, for one whose large terms cancel."""
     return tf.cast(formula(*[tf.cast(value, tf.float64) for value in values]), values[0].dtype)
@@ -74,7 +78,7 @@ def _betainc(a: tf.Tensor, b: tf.Tensor, x: tf.Tensor) -> Any:
         step_a, step_b = 1e-5 * tf.minimum(a, tf.sqrt(a)), 1e-5 * tf.minimum(b, tf.sqrt(b))
         by_a = (tf.math.betainc(a + step_a, b, x) - tf.math.betainc(a - step_a, b, x)) / (2 * step_a)
         by_b = (tf.math.betainc(a, b + step_b, x) - tf.math.betainc(a, b - step_b, x)) / (2 * step_b)
-        density = tf.exp(tf.math.xlogy(a - 1, x) + tf.math.xlog1py(b - 1, -x) - lbeta(a, b))
+        density = tf.exp(beta_log_density(a, b, x))
         return upstream * by_a, upstream * by_b, tf.math.multiply_no_nan(density, upstream)
 
     return tf.math.betainc(a, b, x), gradient

@@ -1,5 +1,6 @@
 """`tfp.bijectors`: invertible maps."""
 
+from tenfold.probability.bijectors._affine import Scale, Shift
 from tenfold.probability.bijectors._bijector import Bijector
 from tenfold.probability.bijectors._composition import Chain, Invert, JointMap
 from tenfold.probability.bijectors._elementwise import (
@@ -8,24 +9,15 @@ from tenfold.probability.bijectors._elementwise import (
     Log,
     Power,
     Reciprocal,
-    Scale,
-    Shift,
     Sigmoid,
     Softplus,
     Softsign,
     Square,
     Tanh,
 )
+from tenfold.probability.bijectors._matvec import ScaleMatvecDiag, ScaleMatvecLinearOperator, ScaleMatvecTriL
 from tenfold.probability.bijectors._triangular import FillScaleTriL, FillTriangular, TransformDiagonal
-from tenfold.probability.bijectors._vectors import (
-    Ascending,
-    Permute,
-    Reshape,
-    ScaleMatvecDiag,
-    ScaleMatvecLinearOperator,
-    ScaleMatvecTriL,
-    SoftmaxCentered,
-)
+from tenfold.probability.bijectors._vectors import Ascending, Permute, Reshape, SoftmaxCentered
 
 __all__ = [
     "Ascending",

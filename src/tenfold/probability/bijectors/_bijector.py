@@ -17,6 +17,9 @@ class Bijector(Parameterized):
     changes shapes also defines `_forward_event_shape` and `_forward_event_shape_tensor`, and their inverses.
     """
 
+    # Whether moderate inputs are rounded onto the edge of the range, from where `inverse` cannot recover them.
+    _saturates = False
+
     def __init__(
         self,
         graph_parents: Any = None,

@@ -81,6 +81,7 @@ class Chain(Bijector):
             least = max(least, each.forward_min_event_ndims - gained)
             gained += each.inverse_min_event_ndims - each.forward_min_event_ndims
         self._validate_event_size = validate_event_size
+        self._saturates = not least and not gained and any(each._saturates for each in self._bijectors)
         given = {"bijectors": self._bijectors, "validate_event_size": validate_event_size, "name": name}
         super().__init__(
             is_constant_jacobian=all(each.is_constant_jacobian for each in self._bijectors),

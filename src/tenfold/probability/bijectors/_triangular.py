@@ -9,9 +9,10 @@ import tenfold as tf
 from tenfold.probability import _shapes
 from tenfold.probability._parameters import arguments, require
 from tenfold.probability._shapes import Sizes
+from tenfold.probability.bijectors._affine import Shift
 from tenfold.probability.bijectors._bijector import Bijector
 from tenfold.probability.bijectors._composition import Chain
-from tenfold.probability.bijectors._elementwise import Shift, Softplus
+from tenfold.probability.bijectors._elementwise import Softplus
 from tenfold.probability.bijectors._vectors import Rearranging
 
 

@@ -9,13 +9,15 @@ from tenfold.probability.distributions._distribution import (
     Distribution,
     ReparameterizationType,
 )
-from tenfold.probability.distributions._gamma import Beta, Chi2, Dirichlet, Exponential, Gamma, InverseGamma
+from tenfold.probability.distributions._gamma import Chi2, Exponential, Gamma, InverseGamma
 from tenfold.probability.distributions._half_line import HalfCauchy, HalfNormal, LogNormal, Weibull
 from tenfold.probability.distributions._independent import Independent, Sample
 from tenfold.probability.distributions._joint import JointDistribution
-from tenfold.probability.distributions._joint_models import (
+from tenfold.probability.distributions._joint_coroutine import (
     JointDistributionCoroutine,
     JointDistributionCoroutineAutoBatched,
+)
+from tenfold.probability.distributions._joint_models import (
     JointDistributionNamed,
     JointDistributionNamedAutoBatched,
     JointDistributionSequential,
@@ -30,6 +32,7 @@ from tenfold.probability.distributions._multivariate_normal import (
     MultivariateNormalLinearOperator,
     MultivariateNormalTriL,
 )
+from tenfold.probability.distributions._proportions import Beta, Dirichlet
 from tenfold.probability.distributions._state_space import LinearGaussianStateSpaceModel
 from tenfold.probability.distributions._student import StudentT
 from tenfold.probability.distributions._transformed import TransformedDistribution

@@ -124,7 +124,11 @@ class TruncatedNormal(Interval):
 
     def _sample(self, sizes: Sizes, seed: Any) -> tf.Tensor:
         whole, seed = _shapes.as_tensor(self._whole(sizes)), _seeds.sanitize_seed(seed)
-        return tf.random.stateless_parameterized_truncated_normal(whole, seed, *self._values())
+        loc, scale, low, high = self._values()
+        # The op's gradients for a mean and a standard deviation ignore that the bounds stay where they are.
+        bounds = [_standardized(bound, loc, scale) for bound in (low, high)]
+        z = tf.random.stateless_parameterized_truncated_normal(whole, seed, 0.0, 1.0, *bounds)
+        return tf.minimum(tf.maximum(loc + scale * z, low), high)
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:
         loc, scale, _, _, log_mass = self._wide()

@@ -211,7 +211,9 @@ class Multinomial(Classes):
         def log_orderings(n: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
             return tf.math.lgamma(n + 1) - tf.reduce_sum(tf.math.lgamma(x + 1), -1)
 
-        return self._expected_log_prob(x) + _special.precisely(log_orderings, self._values()[2], x)
+        logits, probs, total_count = self._values()
+        kernel = tf.reduce_sum(tf.math.xlogy(x, probs), -1) if logits is None else self._expected_log_prob(x)
+        return kernel + _special.precisely(log_orderings, total_count, x)
 
     def _mean(self) -> tf.Tensor:
         return self._values()[2][..., None] * self.probs_parameter()

@@ -51,8 +51,8 @@ class Trials(Family):
         return (probs, 1 - probs) if logits is None else (tf.sigmoid(logits), tf.sigmoid(-logits))
 
     def _log_chance_of(self, successes: tf.Tensor, failures: tf.Tensor) -> tf.Tensor:
-        """Of one particular sequence of outcomes."""
-        logits, probs = self._values()[:2]
+        """Of one particular sequence of outcomes, in the dtype of the counts."""
+        logits, probs = [None if each is None else tf.cast(each, successes.dtype) for each in self._values()[:2]]
         if logits is None:
             return tf.math.xlogy(successes, probs) + tf.math.xlog1py(failures, -probs)
         return weighted(successes, tf.math.log_sigmoid(logits)) + weighted(failures, tf.math.log_sigmoid(-logits))
@@ -117,8 +117,8 @@ class Binomial(Trials):
         return _seeds.binomial(self._whole(sizes), self._values()[2], self.probs_parameter(), seed)
 
     def _log_prob(self, k: tf.Tensor) -> tf.Tensor:
-        n = self._values()[2]
-        return self._log_chance_of(k, n - k) - _special.lbeta(k + 1, n - k + 1) - tf.math.log1p(n)
+        n, k = tf.cast(self._values()[2], tf.float64), tf.cast(k, tf.float64)
+        return tf.cast(self._log_chance_of(k, n - k) + lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1), self._real)
 
     def _cdf(self, k: tf.Tensor) -> tf.Tensor:
         n = self._values()[2]
@@ -168,8 +168,8 @@ class NegativeBinomial(Trials):
         return _seeds.poisson(whole, rate, second)
 
     def _log_prob(self, k: tf.Tensor) -> tf.Tensor:
-        n = self._values()[2]
-        return self._log_chance_of(k, n) - _special.lbeta(k + 1, n) - log(k + n)
+        n, k = tf.cast(self._values()[2], tf.float64), tf.cast(k, tf.float64)
+        return tf.cast(self._log_chance_of(k, n) + lgamma(n + k) - lgamma(k + 1) - lgamma(n), self._real)
 
     def _cdf(self, k: tf.Tensor) -> tf.Tensor:
         return tf.where(k < 0, 0, _special.betainc(self._values()[2], tf.maximum(k, 0) + 1, self._chances()[1]))
@@ -257,8 +257,11 @@ class Poisson(Family):
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:
         (rate, log_rate), k = self._values(), tf.maximum(x, 0)
-        kernel = weighted(k, log_rate) - tf.exp(log_rate) if rate is None else tf.math.xlogy(k, rate) - rate
-        return self._forced(x, self._zero_outside(~(x < 0), kernel - lgamma(k + 1)))
+        if rate is None:
+            log_prob = _special.precisely(lambda k, u: weighted(k, u) - tf.exp(u) - lgamma(k + 1), k, log_rate)
+        else:
+            log_prob = _special.precisely(lambda k, rate: tf.math.xlogy(k, rate) - rate - lgamma(k + 1), k, rate)
+        return self._forced(x, self._zero_outside(~(x < 0), log_prob))
 
     def _order(self, x: tf.Tensor) -> tf.Tensor:
         return 1 + tf.maximum(tf.floor(x) if self.force_probs_to_zero_outside_support else x, 0)

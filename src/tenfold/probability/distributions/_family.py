@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, ClassVar
 
+import numpy as np
+
 import tenfold as tf
 from tenfold.probability import _shapes
 from tenfold.probability._parameters import Constraint, require
@@ -22,7 +24,11 @@ class Family(Distribution):
     _is_discrete: ClassVar[bool] = False
 
     def __init__(self, **given: Any) -> None:
-        self._real = self._keep(given, None if self._takes_any_dtype() else tf.float32)
+        self._real = self._keep(given)
+        # Lists and arrays are remembered as the tensors that they became, which a staged function takes as inputs.
+        given |= {
+            key: getattr(self, key) for key in self._declared if isinstance(given[key], list | tuple | np.ndarray)
+        }
         if not self._real.is_floating and not self._takes_any_dtype():
             raise TypeError(f"The parameters of {type(self).__name__} must be floating-point, not {self._real.name}.")
         kind = NOT_REPARAMETERIZED if self._is_discrete else FULLY_REPARAMETERIZED

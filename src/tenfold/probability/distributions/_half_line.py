@@ -229,3 +229,10 @@ def _kl_half_normal(a: HalfNormal, b: HalfNormal, name: str | None = None) -> tf
 @RegisterKL(LogNormal, LogNormal)
 def _kl_log_normal(a: LogNormal, b: LogNormal, name: str | None = None) -> tf.Tensor:
     return a.distribution.kl_divergence(b.distribution)
+
+
+@RegisterKL(Weibull, Weibull)
+def _kl_weibull(a: Weibull, b: Weibull, name: str | None = None) -> tf.Tensor:
+    (k_a, scale_a), (k_b, scale_b) = a._values(), b._values()
+    log_ratio, power = k_b * (log(scale_a) - log(scale_b)), k_b / k_a
+    return (power - 1) * np.euler_gamma - log(power) - log_ratio + tf.math.expm1(log_ratio + tf.math.lgamma(power + 1))

@@ -3,31 +3,15 @@
 from __future__ import annotations
 
 import functools
-import numbers
 import operator
 from collections.abc import Callable, Generator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import tenfold as tf
-from tenfold.probability import _seeds, _shapes, _special, _structures
+from tenfold.probability import _seeds, _shapes, _special
 from tenfold.probability._shapes import Sizes
 from tenfold.probability.distributions._distribution import FULLY_REPARAMETERIZED, Distribution
-
-
-class Root(NamedTuple):
-    """Marks a distribution that depends on no other variable, and so is the one to be given `sample_shape`."""
-
-    distribution: Any
-
-
-class Part(NamedTuple):
-    """What is the same of one variable in every run of the model."""
-
-    name: str
-    dtype: Any
-    batch_shape: Any
-    event_shape: Any
-    reparameterization_type: Any
+from tenfold.probability.distributions._joint_run import Part, Root, Seeds, as_value_of, walk
 
 
 class JointDistribution(Distribution):
@@ -42,7 +26,7 @@ class JointDistribution(Distribution):
 
     def __init__(self, **given: Any) -> None:
         batch_ndims = given["batch_ndims"]
-        self._batch_ndims = None if batch_ndims is None else _shapes.known_integer(batch_ndims, "batch_ndims")
+        self._batch_ndims: Any = None if batch_ndims is None else _shapes.known_integer(batch_ndims, "batch_ndims")
         self._model = given["model"]
         self._self_parts: list[Part] | None = None
         super().__init__(None, FULLY_REPARAMETERIZED, given["validate_args"], False, given, name=given["name"])
@@ -53,22 +37,22 @@ class JointDistribution(Distribution):
 
     @property
     def dtype(self) -> Any:
-        return self._packed([part.dtype for part in self._parts()])
+        return self._model_unflatten([part.dtype for part in self._parts()])
 
     @property
     def reparameterization_type(self) -> Any:
-        return self._packed([part.reparameterization_type for part in self._parts()])
+        return self._model_unflatten([part.reparameterization_type for part in self._parts()])
 
     @property
     def batch_shape(self) -> Any:
         shapes = [part.batch_shape for part in self._parts()]
         if self._batch_ndims is None:
-            return self._packed(shapes)
-        return functools.reduce(tf.broadcast_static_shape, [self._batch_of(shape) for shape in _leaves(shapes)])
+            return self._model_unflatten(shapes)
+        return functools.reduce(tf.broadcast_static_shape, [self._batch_of(shape) for shape in tf.nest.flatten(shapes)])
 
     @property
     def event_shape(self) -> Any:
-        return self._packed([self._event_of(part.batch_shape, part.event_shape) for part in self._parts()])
+        return self._model_unflatten([self._event_of(part.batch_shape, part.event_shape) for part in self._parts()])
 
     def batch_shape_tensor(self, sample_shape: Any = (), name: str = "batch_shape_tensor") -> Any:
         if self._batch_ndims is None:
@@ -80,7 +64,7 @@ class JointDistribution(Distribution):
         def dynamic(each: Distribution) -> Any:
             if self._batch_ndims is None:
                 return each.event_shape_tensor()
-            return _shapes.as_tensor(self._event_of(_shapes.batch_sizes(each), _shapes.event_sizes(each)))
+            return _shapes.as_tensor(_shapes.batch_sizes(each)[self._batch_ndims :] + _shapes.event_sizes(each))
 
         return self._as_tensors(self.event_shape, dynamic)
 
@@ -99,7 +83,7 @@ class JointDistribution(Distribution):
             distributions, values = self._run(given, sizes, seed)
             return self._model_unflatten(values, self._names(distributions))
         seeds = _seeds.split_seed(seed, tf.convert_to_tensor(_shapes.count(leading)))
-        return self._packed(self._mapped(lambda row, seed: self._run(row, (), seed)[1], given, leading, seeds))
+        return self._model_unflatten(self._mapped(lambda row, seed: self._run(row, (), seed)[1], given, leading, seeds))
 
     def sample_distributions(
         self, sample_shape: Any = (), seed: Any = None, value: Any = None, name: Any = None, **kwargs: Any
@@ -125,7 +109,7 @@ class JointDistribution(Distribution):
         return functools.reduce(operator.add, terms)
 
     def log_prob_parts(self, *args: Any, **kwargs: Any) -> Any:
-        return self._packed(self._log_prob_terms(self._complete(args, kwargs)))
+        return self._model_unflatten(self._log_prob_terms(self._complete(args, kwargs)))
 
     def prob(self, *args: Any, **kwargs: Any) -> tf.Tensor:
         return tf.exp(self.log_prob(*args, **kwargs))
@@ -168,9 +152,6 @@ class JointDistribution(Distribution):
     def _flat_resolve_names(self) -> list[str]:
         return self._names()
 
-    def _packed(self, values: Sequence[Any]) -> Any:
-        return self._model_unflatten(values)
-
     def _by_name(self, named: Mapping[str, Any]) -> list[Any]:
         names = self._names()
         if unknown := [key for key in named if key not in names]:
@@ -197,24 +178,11 @@ class JointDistribution(Distribution):
         return [*args, *values[len(args) :]]
 
     def _walk(self, visit: Callable[[int, Any, bool], Any]) -> tuple[list[Any], list[Any]]:
-        """Runs the model, with `visit(position, distribution, is_root)` as each variable's value."""
-        distributions: list[Any] = []
-        values: list[Any] = []
-        for_model = _Driver(self._model_coroutine())
-        while (yielded := for_model.send(values[-1] if values else None)) is not _Driver.DONE:
-            is_root = isinstance(yielded, Root)
-            distribution = yielded.distribution if is_root else yielded
-            if not isinstance(distribution, Distribution):
-                raise TypeError(f"Variable {len(values)} of the model must be a distribution, but is {distribution!r}.")
-            if not values and not is_root and not self.use_vectorized_map:
-                raise ValueError("The first distribution that a model yields must be wrapped in `Root`.")
-            values.append(visit(len(values), distribution, is_root))
-            distributions.append(distribution)
-        return distributions, values
+        return walk(self._model_coroutine(), visit, needs_root=not self.use_vectorized_map)
 
     def _run(self, given: Sequence[Any], sizes: Sizes, seed: Any, draws: bool = True) -> tuple[list[Any], list[Any]]:
         """The distributions and values of one run, in which what is not given is drawn."""
-        seeds = _Seeds(seed)
+        seeds = Seeds(seed)
 
         def visit(position: int, distribution: Any, is_root: bool) -> Any:
             value, seed = given[position] if position < len(given) else None, seeds.next_for(distribution)
@@ -253,15 +221,13 @@ class JointDistribution(Distribution):
     def _event_of(self, batch: Any, event: Any) -> Any:
         if self._batch_ndims is None:
             return event
-        if isinstance(batch, tuple) and isinstance(event, tuple) and not any(_is_shape(x) for x in _leaves(event)):
-            return batch[self._batch_ndims :] + event
         batches = batch if tf.nest.is_nested(batch) else tf.nest.map_structure(lambda _: batch, event)
         return tf.nest.map_structure(lambda b, e: b[self._batch_ndims :].concatenate(e), batches, event)
 
     def _as_tensors(self, shapes: Any, dynamic: Callable[[Any], Any]) -> Any:
-        if all(shape.is_fully_defined() for shape in _leaves(shapes)):
+        if all(shape.is_fully_defined() for shape in tf.nest.flatten(shapes)):
             return tf.nest.map_structure(lambda shape: _shapes.as_tensor(tuple(shape)), shapes)
-        return self._packed([dynamic(each) for each in self._prototypes()])
+        return self._model_unflatten([dynamic(each) for each in self._prototypes()])
 
     def _log_prob_terms(self, given: Sequence[Any]) -> list[tf.Tensor]:
         def terms(row: Sequence[Any], seed: Any = None) -> list[tf.Tensor]:
@@ -272,7 +238,7 @@ class JointDistribution(Distribution):
             if self.use_vectorized_map:
                 ranks = [_shapes.rank_of(term) for term in found]
             else:
-                ranks = [max(len(shape) for shape in _leaves(part.batch_shape)) for part in self._parts()]
+                ranks = [max(len(shape) for shape in tf.nest.flatten(part.batch_shape)) for part in self._parts()]
             return [_shapes.sum_last(x, max(rank - self._batch_ndims, 0)) for x, rank in zip(found, ranks, strict=True)]
 
         leading = self._leading(given) if self.use_vectorized_map else ()
@@ -282,13 +248,14 @@ class JointDistribution(Distribution):
         """The given values as tensors, and for each leaf the rank that it has in one draw."""
         if all(value is None for value in given):
             return list(given), [(None, 0)] * len(given)
-        values, leaves = [], []
+        values: list[Any] = []
+        leaves: list[tuple[Any, int]] = []
         for position, (value, part) in enumerate(zip(given, self._parts(), strict=False)):
             values.append(None if value is None else as_value_of(part, value))
-            events, batches = _leaves(part.event_shape), _leaves(part.batch_shape)
+            events, batches = tf.nest.flatten(part.event_shape), tf.nest.flatten(part.batch_shape)
             own = [len(b) + len(e) for b, e in zip(batches * len(events), events, strict=False)]
             own = own if ranks is None else [ranks[position]]
-            leaves += [(None, 0)] if value is None else zip(_leaves(values[-1]), own, strict=True)
+            leaves += [(None, 0)] if value is None else zip(tf.nest.flatten(values[-1]), own, strict=True)
         return values + list(given[len(values) :]), leaves + [(None, 0)] * (len(given) - len(values))
 
     def _leading(self, given: Sequence[Any], ranks: Any = None) -> Sizes:
@@ -311,51 +278,3 @@ class JointDistribution(Distribution):
 
         results = tf.vectorized_map(one, rows)
         return tf.nest.map_structure(lambda x: _shapes.reshaped(x, leading + _shapes.sizes_of(x)[1:]), results)
-
-
-def as_value_of(variable: Any, value: Any) -> Any:
-    """`value` as tensors, in the dtype of `variable` if it is made of Python numbers."""
-    dtype = variable.dtype
-    parts = zip(_structures.parts_like(dtype, value), _leaves(dtype), strict=True)
-    return tf.nest.pack_sequence_as(dtype, [tf.convert_to_tensor(part, dtype_hint=hint) for part, hint in parts])
-
-
-def _leaves(structure: Any) -> list[Any]:
-    return tf.nest.flatten(structure)
-
-
-def _is_shape(value: Any) -> bool:
-    return isinstance(value, tf.TensorShape)
-
-
-class _Driver:
-    """Steps a generator, and gives `DONE` at its end."""
-
-    DONE = object()
-
-    def __init__(self, generator: Generator[Any, Any, Any]) -> None:
-        self._generator = self._followed_by_done(generator)
-
-    def _followed_by_done(self, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, None]:
-        yield from generator
-        yield self.DONE
-
-    def send(self, value: Any) -> Any:
-        return self._generator.send(value)
-
-
-class _Seeds:
-    """A seed for each variable of a run."""
-
-    def __init__(self, seed: Any) -> None:
-        seed = seed() if callable(seed) else seed
-        self._integers = _seeds.SeedStream(seed, "JointDistribution") if isinstance(seed, numbers.Integral) else None
-        self._rest = None if seed is None else _seeds.sanitize_seed(seed, "JointDistribution")
-
-    def next_for(self, distribution: Any) -> Any:
-        if self._rest is None:
-            return None
-        seed, self._rest = _seeds.split_seed(self._rest)
-        # A user's own distribution may hand its seed to a stateful op, which takes only an integer.
-        is_foreign = not type(distribution).__module__.startswith("tenfold.")
-        return self._integers() if self._integers is not None and is_foreign else seed

@@ -1,19 +1,19 @@
-"""The three ways to write a joint distribution: a list, a dictionary and a generator."""
+"""Joint distributions that are written as lists and as dictionaries."""
 
 from __future__ import annotations
 
-import collections
 import functools
 import graphlib
 import inspect
 import operator
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from typing import Any
 
 import tenfold as tf
-from tenfold.probability import _shapes, _structures
+from tenfold.probability import _shapes
 from tenfold.probability.distributions._distribution import Distribution
-from tenfold.probability.distributions._joint import JointDistribution, Root
+from tenfold.probability.distributions._joint import JointDistribution
+from tenfold.probability.distributions._joint_run import Root, chosen_name
 from tenfold.probability.distributions._kl import RegisterKL, kl_divergence
 
 
@@ -25,18 +25,6 @@ def _argument_names(maker: Any) -> tuple[str, ...]:
     listed = inspect.signature(maker).parameters.values()
     variadic = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
     return tuple([each.name for each in listed if each.default is each.empty and each.kind not in variadic])
-
-
-def _chosen_name(distribution: Any) -> str | None:
-    """The name of a distribution, unless that is a default one."""
-    name = distribution.parameters.get("name")
-    return None if not name or type(distribution).__name__.lower() in name.lower() else name
-
-
-def _require_distinct(names: list[str]) -> list[str]:
-    if len(set(names)) < len(names):
-        raise ValueError(f"The variables of a model need different names, but have {names}.")
-    return names
 
 
 class _Statistics(JointDistribution):
@@ -59,7 +47,7 @@ class _Statistics(JointDistribution):
         if name == "quantile":
             self._lacks(name)
         found = [getattr(each, name)(**kwargs) for each in self._independent_parts(name)]
-        return self._total(found) if name == "entropy" else self._packed(found)
+        return self._total(found) if name == "entropy" else self._model_unflatten(found)
 
     def __getitem__(self, slices: Any) -> Any:
         self._lacks("__getitem__")
@@ -96,7 +84,7 @@ class JointDistributionSequential(_Statistics):
                 raise ValueError(f"Part {position} of `model` takes {arguments}, but only {position} come before it.")
 
     # The prefix leaves `_model` as the one path to each variable in a checkpoint.
-    _makers = property(lambda self: self._self_makers)  # type: ignore[assignment]
+    _makers = property(lambda self: self._self_makers)
 
     def _made(self, position: int, values: Sequence[Any]) -> Any:
         return self._makers[position](*values[::-1][: len(self._arguments[position])])
@@ -112,15 +100,13 @@ class JointDistributionSequential(_Statistics):
             return list(self._model._fields)
         if distributions is None:
             return [part.name for part in self._parts()]
-        names = [_chosen_name(each) for each in distributions]
+        names = [chosen_name(each) for each in distributions]
         for position, arguments in enumerate(self._arguments):
             for back, argument in enumerate(arguments, 1):
                 if argument != "_" and not names[position - back]:
                     names[position - back] = argument
-        unnamed = [position for position, name in enumerate(names) if not name]
-        for number, position in enumerate(reversed(unnamed)):
-            names[position] = f"x{number or ''}"
-        return [str(name) for name in names]
+        spare = [name for name in ["x", *[f"x{n}" for n in range(1, len(names))]] if name not in names]
+        return [name or spare.pop(0) for name in names[::-1]][::-1]
 
     def _model_unflatten(self, values: Sequence[Any], names: Sequence[str] | None = None) -> Any:
         kind = type(self._model)
@@ -190,70 +176,6 @@ def _dependency_order(parents: Mapping[str, Sequence[str]]) -> list[str]:
     return list(graphlib.TopologicalSorter(parents).static_order())
 
 
-@functools.cache
-def struct_tuple(names: tuple[str, ...]) -> Any:
-    """The class of named tuples that have these fields. A slice of one keeps its names."""
-    base = collections.namedtuple("StructTuple", names, defaults=[None] * len(names))  # type: ignore[misc]
-
-    def item(self: Any, key: Any) -> Any:
-        found = tuple.__getitem__(self, key)
-        return struct_tuple(names[key])(*found) if isinstance(key, slice) else found
-
-    return type("StructTuple", (base,), {"__slots__": (), "__getitem__": item})
-
-
-class JointDistributionCoroutine(JointDistribution):
-    """`model` is a generator function that yields distributions and is sent their values.
-
-    A sample is a named tuple, with the distributions' names as its fields, or has the structure of `sample_dtype`.
-    """
-
-    def __init__(
-        self,
-        model: Callable[[], Generator[Any, Any, Any]],
-        sample_dtype: Any = None,
-        batch_ndims: Any = None,
-        use_vectorized_map: bool = False,
-        validate_args: bool = False,
-        experimental_use_kahan_sum: bool = False,
-        name: str | None = None,
-    ) -> None:
-        if not callable(model):
-            raise TypeError(f"`model` must be a generator function, but got {model!r}.")
-        self._sample_dtype = sample_dtype
-        super().__init__(
-            model=model,
-            sample_dtype=sample_dtype,
-            batch_ndims=batch_ndims,
-            use_vectorized_map=use_vectorized_map,
-            validate_args=validate_args,
-            experimental_use_kahan_sum=experimental_use_kahan_sum,
-            name=name,
-        )
-
-    def _model_coroutine(self) -> Generator[Any, Any, Any]:
-        generator = self._model()
-        if not inspect.isgenerator(generator):
-            raise TypeError(f"`model` must yield its distributions, but it returned {generator!r}.")
-        return generator
-
-    def _names(self, distributions: Sequence[Any] | None = None) -> list[str]:
-        if distributions is None:
-            return [part.name for part in self._parts()]
-        return _require_distinct([_chosen_name(each) or f"var{index}" for index, each in enumerate(distributions)])
-
-    def _model_flatten(self, value: Any) -> list[Any]:
-        if self._sample_dtype is not None:
-            return _structures.parts_like(self._sample_dtype, value)
-        is_partial = type(value).__name__ == "StructTuple" and self._self_parts is not None
-        return super()._model_flatten(value._asdict() if is_partial else value)
-
-    def _model_unflatten(self, values: Sequence[Any], names: Sequence[str] | None = None) -> Any:
-        if self._sample_dtype is not None:
-            return tf.nest.pack_sequence_as(self._sample_dtype, list(values))
-        return struct_tuple(tuple(names or self._names()))(*values)
-
-
 class JointDistributionSequentialAutoBatched(JointDistributionSequential):
     """A `JointDistributionSequential` whose model is written for one draw, and has a scalar log density."""
 
@@ -273,27 +195,11 @@ class JointDistributionNamedAutoBatched(JointDistributionSequentialAutoBatched, 
     """A `JointDistributionNamed` whose model is written for one draw, and has a scalar log density."""
 
 
-class JointDistributionCoroutineAutoBatched(JointDistributionCoroutine):
-    """A `JointDistributionCoroutine` whose model is written for one draw, and has a scalar log density."""
-
-    def __init__(
-        self,
-        model: Callable[[], Generator[Any, Any, Any]],
-        sample_dtype: Any = None,
-        batch_ndims: Any = 0,
-        use_vectorized_map: bool = True,
-        validate_args: bool = False,
-        experimental_use_kahan_sum: bool = False,
-        name: str | None = None,
-    ) -> None:
-        super().__init__(
-            model, sample_dtype, batch_ndims, use_vectorized_map, validate_args, experimental_use_kahan_sum, name
-        )
-
-
 @RegisterKL(JointDistributionSequential, JointDistributionSequential)
 def _kl_joint(a: Any, b: Any, name: str | None = None) -> tf.Tensor:
     first, second = a._independent_parts("kl_divergence"), b._independent_parts("kl_divergence")
     if len(first) != len(second):
         raise ValueError(f"A KL divergence needs equal numbers of variables, but got {len(first)} and {len(second)}.")
-    return a._total([kl_divergence(p, q) for p, q in zip(first, a._model_flatten(b._packed(second)), strict=True)])
+    return a._total(
+        [kl_divergence(p, q) for p, q in zip(first, a._model_flatten(b._model_unflatten(second)), strict=True)]
+    )

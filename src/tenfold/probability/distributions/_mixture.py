@@ -207,6 +207,9 @@ class Mixture(Weighted):
     def _of_components(self, statistic: str) -> tf.Tensor:
         return tf.stack([getattr(each, statistic)() for each in self._components], len(self.batch_shape))
 
+    def _default_event_space_bijector(self) -> Any:
+        return None
+
     def _draw_all(self, sizes: Sizes, seed: Any) -> tf.Tensor:
         pairs = zip(self._components, _seeds.split_seed(seed, len(self._components)), strict=True)
         return tf.stack([each.sample(sizes, own) for each, own in pairs], len(sizes) + len(self.batch_shape))

@@ -97,7 +97,10 @@ class MultivariateNormalLinearOperator(Family):
         return factor.log_abs_determinant()
 
     def _sample(self, sizes: Sizes, seed: Any) -> tf.Tensor:
-        draws = self._times(self._factor(), _seeds.normal(self._whole(sizes), self._real, seed))
+        # Drawn with the batch last, so that a seed gives what it gives in TensorFlow Probability.
+        batch = _shapes.batch_sizes(self)
+        z = _seeds.normal(sizes + _shapes.event_sizes(self) + batch, self._real, seed)
+        draws = self._times(self._factor(), _shapes.move_axes(z, len(sizes), 1, len(sizes) + len(batch)))
         return draws if self.loc is None else draws + self.loc
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:

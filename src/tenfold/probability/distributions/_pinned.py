@@ -7,8 +7,8 @@ from typing import Any
 
 import tenfold as tf
 from tenfold.probability import _structures, bijectors
-from tenfold.probability.distributions._joint import as_value_of
-from tenfold.probability.distributions._joint_models import struct_tuple
+from tenfold.probability.distributions._joint_coroutine import struct_tuple
+from tenfold.probability.distributions._joint_run import as_value_of
 
 
 class JointDistributionPinned(tf.Module):
@@ -83,7 +83,7 @@ class _OntoSupport(bijectors.JointMap):
     def __init__(self, pinned: JointDistributionPinned) -> None:
         self._pinned, joint = pinned, pinned.distribution
         found = [_bijector_of(each) for each in joint._prototypes()]
-        super().__init__(pinned._unpinned(joint._packed(found)), name="default_joint_bijector")
+        super().__init__(pinned._unpinned(joint._model_unflatten(found)), name="default_joint_bijector")
 
     def _each(self, method: str, *structures: Any, **kwargs: Any) -> Any:
         direction, _, rest = method.partition("_")
@@ -110,7 +110,7 @@ class _OntoSupport(bijectors.JointMap):
         core = self._core_ranks(direction) if joint.use_vectorized_map else None
         leading = () if core is None else joint._leading(given, core)
         results = joint._mapped(run, given, leading, ranks=core) if leading else run(given)
-        arranged = pinned._unpinned(joint._packed([results.get(name) for name in pinned._names]))
+        arranged = pinned._unpinned(joint._model_unflatten([results.get(name) for name in pinned._names]))
         return _structures.parts_like(self._bijectors, arranged)
 
     def _by_name(self, structure: Any) -> dict[str, Any]:

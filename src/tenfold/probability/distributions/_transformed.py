@@ -8,6 +8,7 @@ from typing import Any
 import tenfold as tf
 from tenfold.probability import _shapes, bijectors
 from tenfold.probability._shapes import Sizes
+from tenfold.probability.distributions import _preimages
 from tenfold.probability.distributions._distribution import Distribution
 from tenfold.probability.distributions._kl import RegisterKL, kl_divergence
 
@@ -97,7 +98,11 @@ class TransformedDistribution(Distribution):
 
     def _sample(self, sizes: Sizes, seed: Any, **kwargs: Any) -> Any:
         options, own = self._kwargs_split_fn(kwargs)
-        return self._bijector.forward(self._base_sample(sizes, seed, options), **own)
+        x = self._base_sample(sizes, seed, options)
+        y = self._bijector.forward(x, **own)
+        if self._bijector._saturates and not self._bijector.variables:
+            _preimages.remember(self._bijector, x, y)
+        return y
 
     def _log_prob_at(self, x: Any, options: Any, own: Any) -> tf.Tensor:
         log_prob = self._distribution.log_prob(x, **options)
@@ -111,6 +116,11 @@ class TransformedDistribution(Distribution):
 
     def _log_prob(self, y: Any, **kwargs: Any) -> tf.Tensor:
         options, own = self._kwargs_split_fn(kwargs)
+        drawn = _preimages.recall(self._bijector, y) if self._bijector._saturates else None
+        if drawn is not None:
+            is_lost = ~tf.math.is_finite(self._bijector.inverse(tf.stop_gradient(y), **own))
+            inside = tf.where(is_lost, self._bijector.forward(tf.zeros_like(drawn), **own), y)
+            return self._log_prob_at(tf.where(is_lost, drawn, self._bijector.inverse(inside, **own)), options, own)
         log_prob = self._distribution.log_prob(self._bijector.inverse(y, **own), **options)
         rank = self._bijector.forward_event_ndims(self._base_rank())
         return log_prob + tf.cast(self._bijector.inverse_log_det_jacobian(y, rank, **own), log_prob.dtype)

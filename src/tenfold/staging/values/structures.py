@@ -36,8 +36,9 @@ class Layout:
 
 
 def is_record(value: Any) -> bool:
-    """Whether `value` is an instance of a dataclass or of an `attrs` class."""
-    return hasattr(type(value), "__dataclass_fields__") or hasattr(type(value), "__attrs_attrs__")
+    """Whether `value` is an instance of a dataclass, of an `attrs` class, or of one that asks to be treated alike."""
+    kind = type(value)
+    return hasattr(kind, "__dataclass_fields__") or hasattr(kind, "__attrs_attrs__") or hasattr(kind, "__tf_record__")
 
 
 def is_structure(value: Any) -> bool:
