@@ -143,3 +143,8 @@ def test_results_have_tensorflows_field_names():
 def test_einsum_rejects_unknown_keywords():
     with pytest.raises(TypeError, match="optimise"):
         tf.einsum("ii", REGULAR, optimise="greedy")
+
+
+def test_a_staged_einsum_pairs_a_known_size_with_an_unknown_one():
+    staged = tf.function(lambda x: tf.einsum("ij,bj->bi", tf.ones([2, 5]), x), [tf.TensorSpec([None, None])])
+    assert staged(tf.ones([1, 5])).numpy().tolist() == [[5, 5]]

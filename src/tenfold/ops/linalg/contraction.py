@@ -61,7 +61,9 @@ class Contraction(Op):
 
     @classmethod
     def work(cls, inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        sizes: Any = cls.labels(tuple(map(len, inputs)), **attrs).sizes(inputs)
+        # Unknown sizes come here as guesses, which need not agree with the known ones.
+        terms = cls.labels(tuple(map(len, inputs)), **attrs).terms
+        sizes = dict(sorted(zip("".join(terms), (size for shape in inputs for size in shape), strict=True)))
         return float(sum(map(math.prod, (*inputs, *outputs))) + math.prod(sizes.values()) / 30)
 
 
