@@ -200,7 +200,7 @@ class Parameterized(tf.Module):
         dtype = common_dtype([given.get(name) for name in self._declared], hint)
         for name, parameter in self._declared.items():
             value = as_parameter(given.get(name), dtype)
-            if value is None and name in _required_arguments(type(self)):
+            if value is None and name in _required_arguments(type(self)):  # type: ignore[arg-type]
                 raise ValueError(f"{type(self).__name__} needs `{name}`, but got None.")
             if value is not None and value.shape.rank is not None and value.shape.rank < parameter.rank:
                 raise ValueError(

@@ -126,8 +126,8 @@ class TruncatedNormal(Interval):
         whole, seed = _shapes.as_tensor(self._whole(sizes)), _seeds.sanitize_seed(seed)
         loc, scale, low, high = self._values()
         # The op's gradients for a mean and a standard deviation ignore that the bounds stay where they are.
-        bounds = [_standardized(bound, loc, scale) for bound in (low, high)]
-        z = tf.random.stateless_parameterized_truncated_normal(whole, seed, 0.0, 1.0, *bounds)
+        a, b = _standardized(low, loc, scale), _standardized(high, loc, scale)
+        z = tf.random.stateless_parameterized_truncated_normal(whole, seed, 0.0, 1.0, a, b)
         return tf.minimum(tf.maximum(loc + scale * z, low), high)
 
     def _log_prob(self, x: tf.Tensor) -> tf.Tensor:

@@ -52,9 +52,11 @@ class Trials(Family):
 
     def _log_chance_of(self, successes: tf.Tensor, failures: tf.Tensor) -> tf.Tensor:
         """Of one particular sequence of outcomes, in the dtype of the counts."""
-        logits, probs = [None if each is None else tf.cast(each, successes.dtype) for each in self._values()[:2]]
+        logits, probs = self._values()[:2]
         if logits is None:
+            probs = tf.cast(probs, successes.dtype)
             return tf.math.xlogy(successes, probs) + tf.math.xlog1py(failures, -probs)
+        logits = tf.cast(logits, successes.dtype)
         return weighted(successes, tf.math.log_sigmoid(logits)) + weighted(failures, tf.math.log_sigmoid(-logits))
 
 
