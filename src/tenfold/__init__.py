@@ -114,11 +114,12 @@ from tenfold.ops.elementary import round_ as round
 from tenfold.ops.encoding import one_hot, sequence_mask
 from tenfold.ops.formulas import scalar_mul
 from tenfold.ops.gather import gather, gather_nd
-from tenfold.ops.grids import linspace, meshgrid
+from tenfold.ops.grids import linspace, meshgrid, unravel_index
 from tenfold.ops.grouping import dynamic_partition, dynamic_stitch, unique, unique_with_counts
 from tenfold.ops.identity import ensure_shape, identity, identity_n, stop_gradient
 from tenfold.ops.indexed_slices import IndexedSlices, IndexedSlicesSpec
 from tenfold.ops.io.tensor_protos import make_ndarray, make_tensor_proto
+from tenfold.ops.linalg.square_root import sqrtm as matrix_square_root
 from tenfold.ops.logic import (
     equal,
     greater,
@@ -171,8 +172,9 @@ from tenfold.ops.shaping import (
 from tenfold.ops.slicing import slice_ as slice
 from tenfold.ops.slicing import strided_slice
 from tenfold.ops.sorting import argmax, argmin, argsort, sort
+from tenfold.ops.sparse.edit_distance import edit_distance
 from tenfold.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec
-from tenfold.ops.stacking import concat, split, stack, unstack
+from tenfold.ops.stacking import concat, parallel_stack, split, stack, unstack
 from tenfold.ops.strings.hashing import fingerprint
 from tenfold.ops.strings.numbers import as_string
 from tenfold.ops.tiling import pad, repeat, tile
@@ -211,7 +213,7 @@ from tenfold.transforms.tensor_array import TensorArray, TensorArraySpec
 
 if _typing.TYPE_CHECKING:
     # These are loaded at their first use. Editors see them here.
-    from tenfold import profiler, sysconfig, train, types  # noqa: F401
+    from tenfold import profiler, queue, sysconfig, train, types  # noqa: F401
 
 newaxis = None
 
@@ -303,6 +305,7 @@ __all__ = [
     "dtypes",
     "dynamic_partition",
     "dynamic_stitch",
+    "edit_distance",
     "eig",
     "eigvals",
     "einsum",
@@ -365,6 +368,7 @@ __all__ = [
     "map_fn",
     "math",
     "matmul",
+    "matrix_square_root",
     "maximum",
     "meshgrid",
     "minimum",
@@ -383,6 +387,7 @@ __all__ = [
     "ones_initializer",
     "ones_like",
     "pad",
+    "parallel_stack",
     "pow",
     "print",
     "py_function",
@@ -471,6 +476,7 @@ __all__ = [
     "uint64",
     "unique",
     "unique_with_counts",
+    "unravel_index",
     "unstack",
     "variable_creator_scope",
     "variant",

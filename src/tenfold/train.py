@@ -22,6 +22,8 @@ from tenfold.saving.folder import (
 )
 from tenfold.saving.manager import CheckpointManager
 from tenfold.saving.view import TrackableView
+from tenfold.saving.watching import checkpoints_iterator
+from tenfold.state.moving_average import ExponentialMovingAverage
 
 __all__ = [
     "BytesList",
@@ -30,6 +32,7 @@ __all__ = [
     "CheckpointOptions",
     "ClusterSpec",
     "Example",
+    "ExponentialMovingAverage",
     "Feature",
     "FeatureList",
     "FeatureLists",
@@ -38,6 +41,7 @@ __all__ = [
     "Int64List",
     "SequenceExample",
     "TrackableView",
+    "checkpoints_iterator",
     "get_checkpoint_state",
     "latest_checkpoint",
     "list_variables",

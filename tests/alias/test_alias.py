@@ -141,6 +141,17 @@ def test_compat_converts_between_text_and_bytes():
             convert(1)
 
 
+def test_strategies_that_are_out_of_scope_can_be_tested_against_but_not_made(tf):
+    assert not isinstance(tf.distribute.get_strategy(), tf.distribute.experimental.TPUStrategy)
+    with pytest.raises(NotImplementedError, match="Parameter servers are out of scope"):
+        tf.distribute.ParameterServerStrategy(None)
+
+
+def test_the_private_names_that_tensorflow_datasets_calls_work(tf):
+    shapes = tf.compat.v1.data.get_output_shapes(tf.data.Dataset.from_tensors({"a": [1, 2]}))
+    assert (shapes, tf.constant([3])._numpy().tolist()) == ({"a": [2]}, [3])
+
+
 def test_dtensor_can_be_imported_and_refuses_when_it_is_used(tf):
     from tensorflow.experimental import dtensor
 

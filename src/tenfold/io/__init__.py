@@ -22,6 +22,7 @@ from tenfold.ops.image.codecs import (
     extract_jpeg_shape,
     is_jpeg,
 )
+from tenfold.ops.io.any_proto import decode_proto
 from tenfold.ops.io.csv import decode_csv
 from tenfold.ops.io.decoding import decode_base64, decode_compressed, decode_json_example, decode_raw, encode_base64
 from tenfold.ops.io.files import matching_files, read_file, write_file
@@ -46,6 +47,7 @@ __all__ = [
     "decode_jpeg",
     "decode_json_example",
     "decode_png",
+    "decode_proto",
     "decode_raw",
     "decode_webp",
     "deserialize_many_sparse",

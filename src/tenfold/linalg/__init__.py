@@ -23,11 +23,13 @@ from tenfold.ops.linalg.contraction import einsum, tensordot
 from tenfold.ops.linalg.decompositions import eig, eigh, eigvals, eigvalsh, qr, svd
 from tenfold.ops.linalg.diagonals import diag, diag_part, set_diag, tensor_diag, tensor_diag_part, trace
 from tenfold.ops.linalg.exponential import expm
+from tenfold.ops.linalg.from_lu import lu_matrix_inverse, lu_reconstruct, lu_solve
 from tenfold.ops.linalg.least_squares import lstsq, matrix_rank, pinv
 from tenfold.ops.linalg.matrices import adjoint, band_part, eye, matrix_transpose
 from tenfold.ops.linalg.norms import norm, normalize
 from tenfold.ops.linalg.products import cross, matvec
 from tenfold.ops.linalg.solving import det, inv, logdet, lu, slogdet, solve
+from tenfold.ops.linalg.square_root import sqrtm
 from tenfold.ops.linalg.triangular import cholesky, cholesky_solve, triangular_solve
 from tenfold.ops.matmul import matmul
 
@@ -66,6 +68,9 @@ __all__ = [
     "logdet",
     "lstsq",
     "lu",
+    "lu_matrix_inverse",
+    "lu_reconstruct",
+    "lu_solve",
     "matmul",
     "matrix_rank",
     "matrix_transpose",
@@ -77,6 +82,7 @@ __all__ = [
     "set_diag",
     "slogdet",
     "solve",
+    "sqrtm",
     "svd",
     "tensor_diag",
     "tensor_diag_part",

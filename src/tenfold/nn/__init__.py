@@ -35,6 +35,7 @@ from tenfold.ops.nn.losses import (
     sigmoid_cross_entropy_with_logits,
     weighted_cross_entropy_with_logits,
 )
+from tenfold.ops.nn.morphology import dilation2d, erosion2d
 from tenfold.ops.nn.normalization import (
     batch_norm_with_global_normalization,
     batch_normalization,
@@ -67,10 +68,16 @@ from tenfold.ops.nn.softmax import (
     sparse_softmax_cross_entropy_with_logits,
 )
 from tenfold.ops.nn.sparse_embedding import embedding_lookup_sparse, safe_embedding_lookup_sparse
+from tenfold.ops.random.candidates import (
+    all_candidate_sampler,
+    compute_accidental_hits,
+    fixed_unigram_candidate_sampler,
+)
 from tenfold.ops.searching import in_top_k
 from tenfold.ops.sorting import top_k
 
 __all__ = [
+    "all_candidate_sampler",
     "atrous_conv2d",
     "atrous_conv2d_transpose",
     "avg_pool",
@@ -80,6 +87,7 @@ __all__ = [
     "batch_norm_with_global_normalization",
     "batch_normalization",
     "bias_add",
+    "compute_accidental_hits",
     "compute_average_loss",
     "conv1d",
     "conv1d_transpose",
@@ -97,11 +105,14 @@ __all__ = [
     "depthwise_conv2d",
     "depthwise_conv2d_backprop_filter",
     "depthwise_conv2d_backprop_input",
+    "dilation2d",
     "dropout",
     "elu",
     "embedding_lookup",
     "embedding_lookup_sparse",
+    "erosion2d",
     "experimental",
+    "fixed_unigram_candidate_sampler",
     "gelu",
     "in_top_k",
     "l2_loss",

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenfold.core import dtypes
-from tenfold.core.conversion import convert_index, convert_to_tensor
+from tenfold.core import dtypes, errors
+from tenfold.core.conversion import convert_index, convert_to_tensor, convert_together
 from tenfold.core.tensor import Tensor
-from tenfold.ops import arithmetic, axes, casting, creation, logic, shaping, stacking
+from tenfold.ops import arithmetic, axes, casting, creation, cumulative, failing, logic, reduction, shaping, stacking
 
 
 def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any = 0) -> Tensor:
@@ -46,3 +46,12 @@ def meshgrid(*args: Any, indexing: str = "xy", name: str = "meshgrid") -> list[T
         shaping.broadcast_to(shaping.reshape(vector, [-1 if axis == own else 1 for axis in range(len(order))]), sizes)
         for vector, own in zip(vectors, order, strict=True)
     ]
+
+
+def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Tensor:
+    """The coordinates, along a new first axis, of flat indices into an array with the sizes `dims`."""
+    indices, dims = convert_together(indices, dims)
+    is_inside = (indices >= 0) & (indices < reduction.reduce_prod(dims))
+    failing.fail_unless(is_inside, errors.InvalidArgumentError, "The flat index {} is out of range.", indices)
+    strides = cumulative.cumprod(dims, exclusive=True, reverse=True)
+    return axes.transpose(indices[..., None] // strides % dims)

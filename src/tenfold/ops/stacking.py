@@ -219,3 +219,8 @@ def split(
     if count is None:
         raise ValueError(f"Cannot tell how many pieces sizes of shape {sizes.shape} describe. Pass `num`.")
     return apply_many(SplitBySizes, tensor, sizes, count=count, axis=axis)
+
+
+def parallel_stack(values: Any, name: str = "parallel_stack") -> Tensor:
+    """`stack` along a new first axis."""
+    return stack(values)

@@ -1,6 +1,12 @@
 """Random numbers: seeded sequences, stateless functions and generators."""
 
 from tenfold.ops.random.bounded_normal import stateless_parameterized_truncated_normal
+from tenfold.ops.random.candidates import (
+    all_candidate_sampler,
+    fixed_unigram_candidate_sampler,
+    log_uniform_candidate_sampler,
+    uniform_candidate_sampler,
+)
 from tenfold.ops.random.choices import categorical, shuffle, stateless_categorical
 from tenfold.ops.random.counts import poisson, stateless_binomial, stateless_poisson
 from tenfold.ops.random.gamma import gamma, stateless_gamma
@@ -13,12 +19,15 @@ from tenfold.state.random_generator import Generator, create_rng_state, get_glob
 __all__ = [
     "Algorithm",
     "Generator",
+    "all_candidate_sampler",
     "categorical",
     "create_rng_state",
     "experimental",
+    "fixed_unigram_candidate_sampler",
     "fold_in",
     "gamma",
     "get_global_generator",
+    "log_uniform_candidate_sampler",
     "normal",
     "poisson",
     "set_global_generator",
@@ -35,4 +44,5 @@ __all__ = [
     "stateless_uniform",
     "truncated_normal",
     "uniform",
+    "uniform_candidate_sampler",
 ]

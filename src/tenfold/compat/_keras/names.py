@@ -1,4 +1,4 @@
-"""Every name that exists only because Keras or Sonnet asks for it. None is part of tenfold's API.
+"""Every name that exists only because Keras, Sonnet or TensorFlow Datasets asks for it. None is public API.
 
 Importing this module also gives some classes the names by which Keras recognises them.
 """
@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
-from tenfold.compat._dtensor import NAMES as DTENSOR_NAMES
 from tenfold.compat._keras import internals, raw_ops, sparse_products, v1
+from tenfold.compat._refusals import REFUSALS
 from tenfold.compat._sonnet import cudnn_rnn, decorate, fused_batch_norm
 from tenfold.config import _hints
 from tenfold.core.specs import CompositeTensor
@@ -50,6 +50,7 @@ NAMES: dict[str, dict[str, Any]] = {
         **_named(v1, "random_normal_initializer random_uniform_initializer"),
         **_named(internals, "placeholder reset_default_graph sparse_placeholder"),
     },
+    "tf.compat.v1.data": {"get_output_shapes": v1.get_output_shapes},
     "tf.compat.v1.math": {"in_top_k": v1.in_top_k},
     "tf.compat.v1.nn": {
         **_named(tf.nn, "avg_pool conv2d_transpose max_pool"),
@@ -59,7 +60,6 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.distribute": {
         "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),
     },
-    "tf.experimental.dtensor": DTENSOR_NAMES,
     "tf.python.distribute.sharded_variable": {
         "ShardedVariable": tf.distribute.ShardedVariable,
         **_named(partitioners, " ".join(partitioners.__all__)),
@@ -84,6 +84,8 @@ NAMES: dict[str, dict[str, Any]] = {
         "UniqueWithCountsV2": raw_ops.unique_with_counts,
     },
 }
+for _namespace, _names in REFUSALS.items():
+    NAMES.setdefault(_namespace, {}).update(_names)
 
 
 def _disguise(kind: type, module: str, name: str) -> None:
@@ -99,3 +101,4 @@ _disguise(tf.data.Dataset, "data.ops.dataset_ops", "DatasetV2")
 _disguise(tf.distribute.DistributedDataset, "distribute.input_lib", "DistributedDataset")
 tf.data.Dataset._batch_size = property(internals.batch_size_of)  # type: ignore[attr-defined]
 Function._decorate = decorate  # type: ignore[attr-defined]
+EagerTensor._numpy = EagerTensor.numpy  # type: ignore[attr-defined]

@@ -52,6 +52,11 @@ def ctc_beam_search_decoder(inputs: Any, sequence_length: Any, beam_width: int, 
     return [merged(path) for path in paths], scores
 
 
+def get_output_shapes(dataset: Any) -> Any:
+    """TensorFlow Datasets pads batches to these."""
+    return tf.nest.map_structure(lambda spec: spec.shape, dataset.element_spec)
+
+
 def in_top_k(predictions: Any, targets: Any, k: Any) -> Tensor:
     return tf.math.in_top_k(targets, predictions, k)
 

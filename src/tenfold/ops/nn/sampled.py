@@ -2,45 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, static_attribute
-from tenfold.core.errors import invalid
 from tenfold.core.tensor import Tensor
-from tenfold.ops import casting, creation, logic, matmul, shaping, sorting, stacking
+from tenfold.ops import casting, creation, logic, matmul, shaping, stacking
 from tenfold.ops.arithmetic import log
-from tenfold.ops.elementary import expm1, log1p
 from tenfold.ops.identity import stop_gradient
 from tenfold.ops.nn.embedding import embedding_lookup
 from tenfold.ops.nn.losses import sigmoid_cross_entropy_with_logits
 from tenfold.ops.nn.softmax import softmax_cross_entropy_with_logits
-from tenfold.ops.random import counts, uniform
+from tenfold.ops.random.candidates import distinct_candidates, zipf
 from tenfold.ops.reduction import reduce_any, reduce_sum
-
-
-def log_uniform_candidates(labels: Tensor, count: int, classes: int, seed: Any) -> tuple[Tensor, Tensor, Tensor]:
-    """Draw by Zipf's law until `count` classes differ. Gives those, and the expected counts of `labels` and of them.
-
-    This needs no loop: if draws arrive as a Poisson process, each class first comes up after an exponential wait.
-    """
-    if not 0 < count <= classes:
-        raise invalid(f"Cannot sample {count} different classes out of {classes}.")
-
-    def probability(ids: Tensor) -> Tensor:
-        return log1p(1 / (casting.cast(ids, dtypes.float64) + 1)) / math.log1p(classes)
-
-    waits = -log1p(-uniform.uniform([classes], dtype=dtypes.float64, seed=seed)) / probability(creation.range_(classes))
-    negated_waits, sampled = sorting.top_k(-waits, count)
-    repeat_rate = reduce_sum(probability(sampled) * (negated_waits - negated_waits[-1]))
-    repeats = counts.poisson([], repeat_rate, dtypes.float64, seed)
-
-    def expected_count(ids: Tensor) -> Tensor:
-        each = probability(ids)
-        return logic.select(repeats == 0, each * count, -expm1((count + repeats) * log1p(-each)))
-
-    return sampled, expected_count(labels), expected_count(sampled)
 
 
 def _logits_and_targets(
@@ -72,7 +46,7 @@ def _labels_and_candidates(
     if sampled_values is not None:
         return labels, sampled_values
     count, classes = static_attribute(num_sampled, "num_sampled"), static_attribute(num_classes, "num_classes")
-    return labels, log_uniform_candidates(labels, count, classes, seed)
+    return labels, distinct_candidates(labels, count, zipf(classes), seed)
 
 
 def nce_loss(

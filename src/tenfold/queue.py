@@ -1,0 +1,5 @@
+"""`tf.queue`."""
+
+from tenfold.transforms.queues import FIFOQueue, PaddingFIFOQueue
+
+__all__ = ["FIFOQueue", "PaddingFIFOQueue"]

@@ -1,0 +1,47 @@
+"""`tf.train.ExponentialMovingAverage`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from tenfold.core.conversion import convert_to_tensor
+from tenfold.ops import arithmetic
+from tenfold.ops.casting import cast
+from tenfold.state.variable import Variable
+
+
+class ExponentialMovingAverage:
+    """Keeps a shadow of each variable, which every `apply` moves `1 - decay` of the way to the variable's value.
+
+    With `num_updates`, the decay is at most `(1 + num_updates) / (10 + num_updates)`. `zero_debias` concerns only
+    the averages of tensors, which need TensorFlow 1's graphs.
+    """
+
+    def __init__(
+        self, decay: Any, num_updates: Any = None, zero_debias: bool = False, name: str = "ExponentialMovingAverage"
+    ) -> None:
+        self._decay, self._num_updates, self.name = decay, num_updates, name
+        self._averages: dict[Any, Variable] = {}
+
+    def apply(self, var_list: Iterable[Any]) -> None:
+        """Update the shadows of these variables. A new one starts at its variable's value."""
+        decay = convert_to_tensor(self._decay)
+        if self._num_updates is not None:
+            count = cast(self._num_updates, decay.dtype)
+            decay = arithmetic.minimum(decay, (1 + count) / (10 + count))
+        for variable in var_list:
+            if not isinstance(variable, Variable) or not variable.dtype.is_floating:
+                raise TypeError(f"Only floating-point variables have moving averages, but got {variable!r}.")
+            if variable.ref() not in self._averages:
+                self._averages[variable.ref()] = Variable(variable, False, name=self.average_name(variable))
+            shadow = self._averages[variable.ref()]
+            shadow.assign_sub((shadow - variable) * cast(1 - decay, variable.dtype))
+
+    def average(self, var: Any) -> Variable | None:
+        """The shadow of a variable, or `None` if `apply` has not been given it."""
+        return self._averages.get(var.ref())
+
+    def average_name(self, var: Any) -> str:
+        """The name of a variable's shadow."""
+        return f"{var.name.removesuffix(':0')}/{self.name}"
