@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 
 def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
@@ -22,7 +24,8 @@ def measure(action, count, size, prefix):
     warm = tf.train.Checkpoint(v=tf.Variable(0.0))
     warm.read(warm.write(prefix + "-warm"))
     before, length = resident_bytes(), size // 4 // count
-    variables = [tf.Variable(tf.fill([length], float(i) if action == "save" else -1.0)) for i in range(count)]
+    values = (np.full(length, i if action == "save" else -1, np.float32) for i in range(count))
+    variables = list(map(tf.Variable, values))
     checkpoint = tf.train.Checkpoint(variables=variables)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     started, cpu = time.perf_counter(), time.process_time()
@@ -47,7 +50,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tensorflow_python", help="an interpreter that has TensorFlow")
     parser.add_argument("--megabytes", type=int, default=1024)
-    parser.add_argument("--counts", type=int, nargs="+", default=[1, 16, 10_000], help="numbers of variables")
+    parser.add_argument("--counts", type=int, nargs="+", default=[1, 16, 4000], help="numbers of variables")
     parser.add_argument("--rounds", type=int, default=3, help="the best of this many runs counts")
     parser.add_argument("--folder", help="where to write; by default the system's temporary folder")
     options = parser.parse_args()

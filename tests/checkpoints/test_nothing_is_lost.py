@@ -3,6 +3,7 @@
 import errno
 import os
 import random
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -158,3 +159,31 @@ def test_a_damaged_list_of_checkpoints_is_not_taken_for_a_new_run(tmp_path):
     (tmp_path / "checkpoint").write_text('model_checkpoint_path: "ckp')
     with pytest.raises(tf.errors.DataLossError, match="checkpoint is damaged"):
         tf.train.latest_checkpoint(tmp_path)
+
+
+def test_each_file_reaches_the_disk_before_its_name_does(tmp_path, monkeypatch):
+    events, replace = [], os.replace
+    monkeypatch.setattr(os, "fsync", lambda file: events.append("folder" if os.path.isdir(file) else "file"))
+    monkeypatch.setattr(os, "replace", lambda *paths: events.append(Path(paths[1]).name) or replace(*paths))
+    state(1).save(tmp_path / "c")
+    assert events == [each for name in ("c-1" + DATA, "c-1.index", "checkpoint") for each in ("file", name, "folder")]
+
+
+def test_a_large_variable_is_restored_without_room_for_a_second_copy(tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "KEPT_BYTES", 0)
+    path = tf.train.Checkpoint(v=tf.Variable(np.arange(2**21))).write(tmp_path / "c")
+    target = tf.train.Checkpoint(v=tf.Variable(np.zeros(2**21, np.int64)))
+    tracemalloc.start()
+    target.read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**22
+    assert np.array_equal(target.v, np.arange(2**21))
+
+
+def test_a_restore_leaves_values_that_were_read_before_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "KEPT_BYTES", 0)
+    target = state(0)
+    before = target.a.read_value()
+    target.read(state(1).write(tmp_path / "c"))
+    assert (before[0], target.a[0]) == (0, 1)

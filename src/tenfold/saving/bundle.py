@@ -19,7 +19,7 @@ from google.protobuf.message import DecodeError
 from tenfold.core import dtypes, errors
 from tenfold.core.dtypes import DType
 from tenfold.ops.io.checksums import masked_crc32c, masked_crc32c_of_parts
-from tenfold.ops.io.paths import file_errors, local_path, replacing
+from tenfold.ops.io.paths import file_errors, force_folder, local_path, replacing, start_writing_out
 from tenfold.ops.rules import Array
 from tenfold.saving import slices, sorted_table
 from tenfold.saving.messages import BundleEntry, BundleHeader
@@ -32,6 +32,8 @@ _VERSION = 1
 _STORED = {dtype.as_datatype_enum: dtype for dtype in dtypes.BY_NUMPY.values()}
 # Small enough to be still in the processor's cache when its checksum is taken.
 _CHUNK = 1 << 20
+# After each so many bytes, the disk is set to work on them.
+_BURST = 1 << 23
 
 
 def damaged(path: str, reason: object) -> errors.OpError:
@@ -99,6 +101,7 @@ def _remove_shards(prefix: str, count: int) -> None:
 def _duplicate(source: str, target: str) -> None:
     try:
         os.link(source, target)
+        force_folder(os.path.dirname(target))
     except OSError:  # Some file systems have no links.
         with open(source, "rb") as original, replacing(target) as copy:
             shutil.copyfileobj(original, copy)
@@ -134,9 +137,7 @@ def _write_tensor(file: Any, array: Array) -> Any:
         length_check, checksum = _string_checksums(lengths, text)
         file.writelines([b"".join(map(sorted_table.varint, lengths)), length_check, text])
     else:
-        data = _bytes_of(np.ascontiguousarray(array))
-        checksum = masked_crc32c(data)
-        file.write(data)
+        checksum = masked_crc32c_of_parts(_written(file, offset, _bytes_of(np.ascontiguousarray(array))))
     return BundleEntry(
         dtype=dtypes.BY_NUMPY[array.dtype].as_datatype_enum,
         shape={"dim": [{"size": size} for size in array.shape]},
@@ -144,6 +145,17 @@ def _write_tensor(file: Any, array: Array) -> Any:
         size=file.tell() - offset,
         crc32c=checksum,
     )
+
+
+def _written(file: Any, offset: int, data: Array) -> Iterator[Array]:
+    """The chunks of `data`, each as soon as it has been written."""
+    for start in range(0, len(data), _CHUNK):
+        chunk = data[start : start + _CHUNK]
+        file.write(chunk)
+        end = offset + start + len(chunk)
+        if end % _BURST < len(chunk):
+            start_writing_out(file, end - end % _BURST - _BURST)
+        yield chunk
 
 
 def _bytes_of(array: Array) -> Array:
@@ -265,8 +277,8 @@ class CheckpointReader:
         array = self.read(os.fsdecode(tensor_str))
         return array if array.ndim else array[()]
 
-    def read(self, name: str) -> Array:
-        """The value of a tensor, once it has matched its checksum."""
+    def read(self, name: str, into: Array | None = None) -> Array:
+        """The value of a tensor, once it has matched its checksum. It may be put `into` a contiguous array like it."""
         entry, dtype = self._readable(name)
         if entry.slices:
             parts = self._slices(name)
@@ -276,7 +288,7 @@ class CheckpointReader:
             return whole
         if dtype is dtypes.string:
             return self._read_strings(name)
-        array = np.empty(self.shape_of(name), dtype.numpy)
+        array = np.empty(self.shape_of(name), dtype.numpy) if into is None else into
         self._check(name, masked_crc32c_of_parts(self._chunks(entry, _bytes_of(array))))
         return array
 

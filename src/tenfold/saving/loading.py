@@ -6,10 +6,13 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from tenfold.core import dtypes, errors, shapes
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.ops.rules import Array
+from tenfold.ops.variables import WRITE_LOCK, Cell, is_unshared
 from tenfold.saving.bundle import CheckpointReader
 from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.state.variable import Variable
@@ -42,7 +45,23 @@ def load(reader: CheckpointReader, matches: Sequence[tuple[Any, Any]]) -> None:
             target._restore_from_tensors(stored)
         undo.pop_all()
     for variable, key, array in variables:
-        variable._restore_from_tensors({"VARIABLE_VALUE": _tensor(reader.read(key) if array is None else array)})
+        if array is None and type(variable) is Variable and variable.dtype is not dtypes.string:
+            _read_in_place(reader, key, variable._handle.array)
+        else:
+            variable._restore_from_tensors({"VARIABLE_VALUE": _tensor(reader.read(key) if array is None else array)})
+
+
+def _read_in_place(reader: CheckpointReader, key: str, cell: Cell) -> None:
+    """The old value is overwritten or let go first, so that there need never be room for both."""
+    shape = reader.shape_of(key)
+    with WRITE_LOCK:
+        held, cell.value = [cell.value], None
+        try:
+            if not (is_unshared(held) and held[0].shape == shape and held[0].flags.c_contiguous):
+                held[0] = np.empty(shape, cell.dtype.numpy)
+            held[0] = reader.read(key, into=held[0])
+        finally:
+            cell.value = held[0]
 
 
 def _tensor(array: Array) -> EagerTensor:

@@ -48,7 +48,7 @@ class WriteFile(_FileOp, name="WriteFile"):
     def kernel(xp: Namespace, filename: Array, contents: Array) -> Sequence[Array]:
         path = local_path(filename.item())
         filesystem.makedirs(os.path.dirname(path))
-        with file_errors(), replacing(path) as file:
+        with file_errors(), replacing(path, durable=False) as file:
             file.write(contents.item())
         return ()
 

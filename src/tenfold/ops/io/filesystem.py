@@ -113,7 +113,8 @@ def rmtree(path: Any) -> None:
 
 def copy(src: Any, dst: Any, overwrite: bool = False) -> None:
     """Copies the contents of a file. The copy appears whole or not at all."""
-    with file_errors(), open(local_path(src), "rb") as source, replacing(_target(dst, overwrite)) as target:
+    path = _target(dst, overwrite)
+    with file_errors(), open(local_path(src), "rb") as source, replacing(path, durable=False) as target:
         shutil.copyfileobj(source, target)
 
 

@@ -42,8 +42,11 @@ def file_errors() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def replacing(path: str) -> Iterator[IO[bytes]]:
-    """A binary file that takes the place of `path` only once the block has succeeded, so that none sees it in part."""
+def replacing(path: str, durable: bool = True) -> Iterator[IO[bytes]]:
+    """A binary file that takes the place of `path` only once the block has succeeded, so that none sees it in part.
+
+    If `durable`, the contents reach the disk before the new name does, and the name before this returns.
+    """
     if os.path.exists(path) and not os.path.isfile(path):
         # A pipe or a device is written to, never replaced. For a folder this raises.
         with open(path, "wb") as file:
@@ -58,10 +61,41 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
             with contextlib.suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
             yield file
+            if durable:
+                file.flush()
+                _force(file.fileno())
         os.replace(draft, target)
+        if durable:
+            force_folder(os.path.dirname(target))
     except BaseException as error:
         with contextlib.suppress(OSError):
             os.remove(draft)
         if isinstance(error, OSError) and error.filename in (draft, None) and error.errno:
             raise OSError(error.errno, error.strerror, path) from None
         raise
+
+
+def force_folder(folder: str) -> None:
+    """Wait until the names in a folder are on the disk, where the system lets a folder be opened."""
+    with contextlib.suppress(PermissionError):
+        descriptor = os.open(folder or ".", os.O_RDONLY)
+        try:
+            _force(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _force(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems cannot.
+            raise
+
+
+def start_writing_out(file: IO[bytes], start: int) -> None:
+    """Have the disk begin on the bytes from `start` on, so that forcing the file has less to wait for."""
+    if hasattr(os, "posix_fadvise"):
+        # Linux starts to write the pages, and drops none of them, since they are not clean yet.
+        with contextlib.suppress(OSError):
+            os.posix_fadvise(file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)

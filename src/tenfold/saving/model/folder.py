@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import errors
-from tenfold.ops.io.paths import file_errors, replacing
+from tenfold.ops.io.paths import file_errors, force_folder, replacing
 from tenfold.ops.rules import Array
 from tenfold.saving import bundle
 from tenfold.saving.bundle import CheckpointReader, damaged
@@ -149,6 +149,7 @@ def _link(source: str, target: str) -> None:
         with open(source, "rb") as original, replacing(draft) as copy:
             shutil.copyfileobj(original, copy)
     os.replace(draft, target)
+    force_folder(os.path.dirname(target))
 
 
 def _remove_unused(folder: str, old: Files | None) -> None:
