@@ -77,6 +77,7 @@ class Program:
         self._open = [i for i, tensor in enumerate(inputs) if not is_static(tensor.dims) and not tensor.dtype.element]
         self._proven = compile_at_once or (proven and not self._open)
         self._account = Account(self.graph)
+        self._repeats = False
         self._specialised: dict[Hashable, Runner] = {}
         self._host_nodes: list[Node] = []
         self._parts: list[Program] = []
@@ -91,6 +92,7 @@ class Program:
         key = shapes_of([arguments[position] for position in self._open]) if self._open else ()
         runner = self._specialised.get(key)
         if runner is None:
+            self._repeats = self._proven or self._account.has_seen(key)
             if not self._proven and not self._account.has_earned(key, arguments):
                 return self._general(arguments)
             if len(self._specialised) >= MAX_SPECIALISED:
@@ -132,7 +134,8 @@ class Program:
         if node.op is Branch:
             sides = [self._part(graph) for graph in node.subgraphs]
             return lambda arguments: sides[_selector(arguments.pop(0))](arguments)
-        piece = functools.partial(self._part, compile_at_once=self._compile_at_once, proven=True)
+        # A first run earns compilation by its heavy parts, such as a long loop. That says nothing of the others.
+        piece = functools.partial(self._part, compile_at_once=self._compile_at_once, proven=self._repeats)
         return lanes.RoundRunner(node, piece) if node.op is lanes.Round else piece(node.subgraphs[0])
 
     def _part(self, graph: Graph, **options: bool) -> Program:
