@@ -8,6 +8,7 @@ This is an ordinary TensorFlow program: `python examples/forecast.py` runs it on
 
 import argparse
 import math
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -155,8 +156,19 @@ def plot(series, starts, forecasts, last_values, path):
     figure.savefig(path, dpi=130)
 
 
-def forecast(series, window, horizon, steps, plot_path):
-    """Trains on the start of the series, and reports on the rest."""
+def save(model, window, origin, unit, folder):
+    """Saves the model with a function that takes and gives values in the series's own units."""
+
+    @tf.function(input_signature=[tf.TensorSpec([None, window], tf.float64)])
+    def in_own_units(windows):
+        return tf.cast(model(tf.cast((windows - origin) / unit, tf.float32)), tf.float64) * unit + origin
+
+    model.forecast = in_own_units
+    tf.saved_model.save(model, folder)
+
+
+def forecast(series, window, horizon, steps, plot_path, model_folder):
+    """Trains on the start of the series, reports on the rest, and has a new process forecast what follows it."""
     length = len(series.values)
     split = length - horizon * math.ceil(HELD_OUT_SHARE * length / horizon)
     if split < window + 2 * horizon:
@@ -189,7 +201,11 @@ def forecast(series, window, horizon, steps, plot_path):
     print(f"  last value   {np.nanmean(np.abs(last_values - observed)):.4g}")
 
     plot(series, starts, forecasts, last_values, plot_path)
-    print(f"\nThe plot is in {plot_path}")
+    save(model, window, origin, unit, model_folder)
+    print(f"\nThe plot is in {plot_path}, and the model in {model_folder}.")
+    print(f"Loaded in a new process, it forecasts these {horizon} values after {series.labels[-1]}:", flush=True)
+    reader = Path(__file__).with_name("forecast_again.py")
+    subprocess.run([sys.executable, reader, "--", model_folder, *map(str, past[-window:])], check=True)
 
 
 def positive(text):
@@ -207,14 +223,15 @@ def main():
     parser.add_argument("--horizon", type=positive, default=12, help="time steps to forecast (default: %(default)s)")
     parser.add_argument("--steps", type=positive, default=1000, help="training steps (default: %(default)s)")
     parser.add_argument("--plot", type=Path, default="forecast.png", help="where to draw (default: %(default)s)")
+    parser.add_argument("--model", default="forecaster", help="the folder to save in (default: %(default)s)")
     options = parser.parse_args()
     if options.plot.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg") or not options.plot.parent.is_dir():
         parser.error(f"--plot takes a .png, .svg, .pdf or .jpg file in a folder that exists, not {options.plot}")
 
     try:
         series = read_series(options.csv, options.column or ("co2" if options.csv == CO2 else None), options.decimal)
-        forecast(series, options.window, options.horizon, options.steps, options.plot)
-    except (SeriesError, OSError) as error:
+        forecast(series, options.window, options.horizon, options.steps, options.plot, options.model)
+    except (SeriesError, OSError, tf.errors.OpError) as error:
         sys.exit(f"error: {error}")
 
 

@@ -20,6 +20,10 @@ def test_the_demo_beats_the_last_value_and_draws_a_plot(tmp_path):
     assert last_value == 2.647
     assert forecaster < last_value / 3
     assert (tmp_path / "forecast.png").read_bytes().startswith(b"\x89PNG")
+    # The last year of the series averages 371, and each adds between 1 and 3.
+    ahead = [float(value) for value in report.splitlines()[-1].split()]
+    assert len(ahead) == 12
+    assert 371 < sum(ahead) / 12 < 375
 
 
 def test_the_demo_forecasts_a_column_of_any_size_from_a_spreadsheet(tmp_path):
