@@ -34,11 +34,18 @@ def common_dtype(values: Any, hint: Any = tf.float32) -> Any:
     return hint if found is None else found
 
 
+def _unwrapped(value: Any) -> Any:
+    """A Keras weight is no `tf.Variable`, but holds one."""
+    is_weight = hasattr(type(value), "assign") and isinstance(getattr(value, "value", None), tf.Variable)
+    return value.value if is_weight else value
+
+
 def as_parameter(value: Any, dtype: Any = None) -> Any:
     """`value` as a tensor, unless it is `None` or can change: a variable is read at each use, under that use's tape."""
+    value = _unwrapped(value)
     if value is None or is_deferred(value):
         return value
-    if isinstance(value, list | tuple) and any(is_deferred(item) for item in tf.nest.flatten(value)):
+    if isinstance(value, list | tuple) and any(is_deferred(_unwrapped(item)) for item in tf.nest.flatten(value)):
         from tenfold.probability.util import DeferredTensor
 
         return DeferredTensor(value, tf.convert_to_tensor, dtype, shape=tf.convert_to_tensor(value, dtype).shape)

@@ -9,7 +9,7 @@ import numpy as np
 
 import tenfold as tf
 from tenfold.probability import _shapes
-from tenfold.probability._parameters import Constraint, require
+from tenfold.probability._parameters import Constraint, common_dtype, require
 from tenfold.probability._shapes import Sizes
 from tenfold.probability.distributions._distribution import FULLY_REPARAMETERIZED, NOT_REPARAMETERIZED, Distribution
 
@@ -24,13 +24,14 @@ class Family(Distribution):
     _is_discrete: ClassVar[bool] = False
 
     def __init__(self, **given: Any) -> None:
+        real = common_dtype([given[key] for key in self._declared])
+        if not real.is_floating and not self._takes_any_dtype():
+            raise TypeError(f"The parameters of {type(self).__name__} must be floating-point, but one is {real.name}.")
         self._real = self._keep(given)
         # Lists and arrays are remembered as the tensors that they became, which a staged function takes as inputs.
         given |= {
             key: getattr(self, key) for key in self._declared if isinstance(given[key], list | tuple | np.ndarray)
         }
-        if not self._real.is_floating and not self._takes_any_dtype():
-            raise TypeError(f"The parameters of {type(self).__name__} must be floating-point, not {self._real.name}.")
         kind = NOT_REPARAMETERIZED if self._is_discrete else FULLY_REPARAMETERIZED
         dtype = given.get("dtype") or self._real
         super().__init__(dtype, kind, given["validate_args"], given["allow_nan_stats"], given, name=given["name"])

@@ -101,6 +101,10 @@ class _OntoSupport(bijectors.JointMap):
                     return value
                 bijector = _bijector_of(distribution)
                 results[name] = getattr(bijector, method)(value, *[each[name] for each in ranks])
+                if rest and ranks and joint.use_vectorized_map:
+                    # A constant has no batch axes, and would lose its place once the draws' axes are put in front.
+                    batch = _shapes.split(_shapes.sizes_of(value), ranks[0][name])[0]
+                    results[name] = _shapes.spread(results[name], batch)
                 return value if direction == "inverse" else bijector.forward(value) if rest else results[name]
 
             joint._walk(visit)
