@@ -108,6 +108,10 @@ class CompositeTensor:
     def _type_spec(self) -> TypeSpec:
         raise NotImplementedError
 
+    def _plain_parts(self) -> tuple[Any, Sequence[Tensor]] | None:
+        """For a value that is only a list of tensors: the type of its spec, and those. Calls then skip the spec."""
+        return None
+
 
 class Stackable(CompositeTensor):
     """A composite tensor of which a batch holds the stack of each part."""

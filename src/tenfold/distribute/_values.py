@@ -53,6 +53,9 @@ class PerReplica(DistributedValues, CompositeTensor):
     def _type_spec(self) -> PerReplicaSpec:
         return PerReplicaSpec(*map(type_spec_from_value, self._values))
 
+    def _plain_parts(self) -> tuple[Any, Sequence[Tensor]] | None:
+        return (PerReplicaSpec, self._values) if all(isinstance(each, Tensor) for each in self._values) else None
+
     def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Tensor:
         if context.place is None or context.place.position is None:
             raise ValueError(

@@ -20,12 +20,14 @@ from tenfold.core.op import Effect, Op
 from tenfold.core.placement import Device, placed_on
 from tenfold.graph.editing import extract
 from tenfold.graph.graph import Const, Graph, Node
-from tenfold.runtime import partition
+from tenfold.runtime import costs, partition
 from tenfold.runtime.interpreter import Runner
 
 Lane: TypeAlias = Device | None
 # What prints, files and the like all write to.
 _OUTSIDE = "outside"
+# In nanoseconds of interpreting. A piece below this is done before another thread has woken.
+_WORTH_A_THREAD = 2_000_000
 
 
 class Round(Op):
@@ -162,7 +164,9 @@ class RoundRunner:
         self._movable = [
             position
             for position, graph in enumerate(node.subgraphs)
-            if self._lanes[position] and all(each.effect < Effect.HOST for each in graph.nodes)
+            if self._lanes[position]
+            and all(each.effect < Effect.HOST for each in graph.nodes)
+            and costs.interpreting(graph) > _WORTH_A_THREAD
         ]
         edges = [0, *itertools.accumulate(len(graph.inputs) for graph in node.subgraphs)]
         self._spans = list(itertools.starmap(slice, itertools.pairwise(edges)))

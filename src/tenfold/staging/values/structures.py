@@ -50,6 +50,9 @@ def take_apart(value: Any, through_journal: bool = True, pin: bool = False) -> t
     journal = context.journal if through_journal else None
     kind = type(value)
     if isinstance(value, CompositeTensor):
+        if (parts := value._plain_parts()) is not None:
+            spec_type, tensors = parts
+            return Layout(spec_type, [len(tensors)], spec_type.value_type), tensors
         return layout_of_spec(value._type_spec)[0], nest.flatten(value, expand_composites=True)
     if isinstance(value, (*CONTAINERS, tuple)):
         contents = Contents(value).get() if journal is None else journal.read_contents(value)
