@@ -194,10 +194,11 @@ def test_a_function_that_falls_back_is_refused_with_its_line(tmp_path):
     assert not (tmp_path / "model").exists()
 
 
-def test_a_result_whose_structure_depends_on_the_data_is_refused(tmp_path):
-    maybe = tf.function(lambda x: x if x > 0 else None, [SCALAR])
-    with pytest.raises(ValueError, match="one structure for all inputs"):
-        tf.saved_model.save(holding(maybe=maybe), tmp_path)
+def test_a_result_may_be_chosen_by_the_data_but_not_be_a_list_of_any_length(reloaded):
+    loaded = reloaded(holding(maybe=tf.function(lambda x: {"root": tf.sqrt(x)} if x > 0 else None, [SCALAR])))
+    assert (float(loaded.maybe(9.0)["root"]), loaded.maybe(-1.0)) == (3, None)
+    with pytest.raises(ValueError, match="lists of fixed lengths"):
+        reloaded(holding(rows=tf.function(lambda x: [2 * row for row in x], [VECTOR])))
 
 
 class Line(tf.Module):

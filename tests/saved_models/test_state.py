@@ -184,3 +184,41 @@ def test_variables_are_made_through_creators_and_restore_as_a_checkpoint(tmp_pat
         module.weight.assign(0.0)
         tf.train.Checkpoint(module).read(path).assert_consumed()
         assert float(module.weight) == 2
+
+
+def test_a_variable_that_the_first_batch_initialises_waits_for_it_in_both_models(reloaded):
+    class Centred(tf.Module):
+        centre = None
+
+        @tf.function(input_signature=VECTOR)
+        def __call__(self, x):
+            if self.centre is None:
+                self.centre = tf.Variable(tf.reduce_mean(x))
+            return x - self.centre
+
+    model = Centred()
+    loaded = reloaded(model)
+    for function, first in ((model.__call__.get_concrete_function(), 2), (loaded, 10)):
+        assert listed(function([first - 1.0, first + 1.0])) == [-1, 1]
+        assert listed(function([0.0])) == [-first]
+    assert listed(reloaded(loaded)([0.0])) == [-10]
+
+
+def test_a_value_that_is_kept_under_a_tensor_condition(reloaded):
+    class Best(tf.Module):
+        best = None
+
+        @tf.function(input_signature=VECTOR)
+        def offer(self, x):
+            if x[0] > 0:
+                self.best = x[0]
+
+        @tf.function(input_signature=[])
+        def get(self):
+            return -1.0 if self.best is None else self.best
+
+    loaded, found = reloaded(Best()), []
+    for x in (-2.0, 3.0, -1.0):
+        loaded.offer([x])
+        found.append(float(loaded.get()))
+    assert found == [-1, 3, 3]

@@ -140,7 +140,7 @@ class IndexedSlicesSpec(TypeSpec):
         return values, indices, TensorSpec([self._shape.rank], self._dense_shape_dtype)
 
     def _to_components(self, value: IndexedSlices) -> tuple[Any, ...]:
-        parts = value.values, value.indices
+        parts = convert_to_tensor(value.values), convert_index(value.indices)
         return parts if value.dense_shape is None else (*parts, convert_index(value.dense_shape))
 
     def _from_components(self, components: Any) -> IndexedSlices:

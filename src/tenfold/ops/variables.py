@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import sys
 import threading
@@ -52,6 +53,12 @@ class Cell(Opaque):
                     raise errors.FailedPreconditionError(None, None, f"The variable {self.name} has no value yet.")
                 self.value = self.initialise()
             return np.asarray(self.value)
+
+    def has_value(self) -> bool:
+        """Whether it has a value, or has now been able to compute its first."""
+        with contextlib.suppress(errors.FailedPreconditionError):
+            self.read()
+        return self.value is not None
 
 
 def cell_of(handle: Tensor) -> Cell | None:

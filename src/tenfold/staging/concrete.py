@@ -42,7 +42,7 @@ class ConcreteFunction(SavedFunction):
                     trace, inputs, exports = self._stager.find(self._request, concrete=True)
             except StagingError as error:
                 raise error.__cause__ or error from None
-            if not trace.builds:
+            if not trace.builds or not trace.can_settle():
                 self._trace, self._inputs, self._place = trace, inputs, context.place
                 return trace, inputs, exports
             trace.settle(exports)

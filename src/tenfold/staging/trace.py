@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import gc
 from collections.abc import Callable, Sequence
@@ -10,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core import errors
 from tenfold.core.context import switched
 from tenfold.core.conversion import convert_to_tensor, own_dtype
 from tenfold.core.specs import CompositeTensor
@@ -194,8 +192,7 @@ class Trace:
         """A variable made in a branch that was not taken still gets its value, unless that depends on the data."""
         created, self._created = self._created, []
         for cell in created:
-            with contextlib.suppress(errors.FailedPreconditionError):
-                cell.read()
+            cell.has_value()
             cell.initialise = None
 
     @property
@@ -207,6 +204,10 @@ class Trace:
     def builds(self) -> bool:
         """Whether it makes variables that outlive it."""
         return bool(self._created)
+
+    def can_settle(self) -> bool:
+        """Whether those variables can have their first values without a call."""
+        return all(cell.has_value() for cell in self._created)
 
     def settle(self, exports: Sequence[Any]) -> None:
         """Without a call: keep what the trace built, as far as that needs none of the graph's results."""

@@ -118,7 +118,7 @@ class FunctionWriter:
         try:
             result = values.encode(outcome.result)
         except NotSavable as error:
-            advice = "Return tensors, in lists, tuples, dictionaries or dataclasses of one structure for all inputs."
+            advice = "Return tensors and plain values, in lists of fixed lengths, tuples, dictionaries or dataclasses."
             raise refusal(f"`{name}` returns {error}", None, advice) from None
         encoded = self._graphs.encode(graph)
         captures = []

@@ -11,11 +11,12 @@ from tenfold.core.context import context
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dtypes import handle_of
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
-from tenfold.core.tensor import Tensor
+from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.saving.model.values import Opaque, fields_of
 from tenfold.staging.calls_seen import AnyNumber, AnyVariable, any_variable
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.values.number import HELD_AS, KINDS, StagedNumber, kind_of
+from tenfold.staging.values.stand_ins import Choice
 from tenfold.staging.values.structures import take_apart
 from tenfold.state.variable import variable_behind
 
@@ -27,7 +28,7 @@ class Mismatch(Exception):
 
 
 def _is_structure(value: Any) -> bool:
-    return isinstance(value, tuple | list | dict) or fields_of(value) is not None
+    return isinstance(value, tuple | list | dict | Choice) or fields_of(value) is not None
 
 
 def mapped(function: Callable[[Any], Any], value: Any) -> Any:
@@ -38,7 +39,8 @@ def mapped(function: Callable[[Any], Any], value: Any) -> Any:
     copy = layout.build([mapped(function, item) for item in items])
     if context.journal is not None:
         context.journal.adopt(copy)
-    return copy
+    is_decided = isinstance(copy, Choice) and isinstance(copy.tag, EagerTensor) and context.graph is None
+    return copy.options[int(copy.tag)] if is_decided else copy
 
 
 def outline_of(value: Any) -> tuple[Any, list[Tensor]]:

@@ -87,8 +87,6 @@ class ResourceWriter:
 
     def _variable(self, cell: Cell) -> dict[str, Any]:
         variable = variable_of(cell)
-        # One that a function makes afresh in each call has no value before the first.
-        has_value = cell.value is not None or cell.initialise is not None
         return {
             "kind": "variable",
             "name": cell.name.removesuffix(":0"),
@@ -97,7 +95,8 @@ class ResourceWriter:
             "trainable": bool(cell.trainable),
             "synchronization": variable.synchronization.name,
             "aggregation": variable.aggregation.name,
-            **(self._keys.get(cell) or {"key": self._stored(cell) if has_value else None}),
+            # One that a function makes from its arguments has no value before the first call.
+            **(self._keys.get(cell) or {"key": self._stored(cell) if cell.has_value() else None}),
         }
 
 

@@ -28,7 +28,7 @@ from tenfold.ops.loop import Layout
 from tenfold.ops.ragged.spec import RaggedTensorSpec
 from tenfold.ops.sparse.sparse_tensor import SparseTensorSpec
 from tenfold.staging.calls_seen import AnyNumber, AnyVariable
-from tenfold.staging.values.stand_ins import StandIn
+from tenfold.staging.values.stand_ins import Choice, StandIn
 from tenfold.staging.values.structures import is_record, take_apart
 from tenfold.transforms.tensor_array import TensorArraySpec
 
@@ -62,6 +62,7 @@ _CLASSES: dict[str, type] = {
     "AnyNumber": AnyNumber,
     "AnyVariable": AnyVariable,
     "Opaque": Opaque,
+    "Choice": Choice,
     "TensorSpec": TensorSpec,
     "RaggedTensorSpec": RaggedTensorSpec,
     "SparseTensorSpec": SparseTensorSpec,
