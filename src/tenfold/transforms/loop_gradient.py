@@ -84,7 +84,11 @@ class _LoopGradient:
             active = grown
 
     def add_to(self, totals: Totals) -> None:
-        backward, count = self.backward, self.node.outputs[0]
+        backward = self.backward
+        count: Any = self.node.outputs[0]
+        if count.operand.value is not None:
+            # An outer loop would stack the tensor, and so hide that the length is known and the same for each row.
+            count = int(count.operand.value)
         row_orders = [order for order in range(len(self.rows)) if backward.gradients[order] is not None]
         captures = self._reached_captures()
         accumulated = [] if self.together else self.captures
