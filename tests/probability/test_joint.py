@@ -86,6 +86,8 @@ def test_the_default_bijector_follows_a_support_that_depends_on_another_variable
     top, x = bijector.forward([tf.constant([-3.0, 9.0]), tf.zeros(2)])
     assert_allclose(x, top / 2)
     assert_allclose(bijector.inverse([top, x]), [[-3, 9], [0, 0]], atol=1e-5)
+    log_det = bijector.forward_log_det_jacobian([tf.zeros(2), tf.zeros(2)], [0, 0])
+    assert_allclose(log_det, [np.log(0.5 * np.log(2) / 4)] * 2, 1e-6)
 
 
 def test_the_shapes_of_a_model_use_up_no_random_numbers():

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tenfold as tf
-from tenfold.probability import _structures, bijectors
+from tenfold.probability import _shapes, _structures, bijectors
 from tenfold.probability.distributions._joint_coroutine import struct_tuple
 from tenfold.probability.distributions._joint_run import as_value_of
 
