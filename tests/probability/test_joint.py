@@ -113,3 +113,18 @@ def test_the_shapes_of_a_model_use_up_no_random_numbers():
 def test_a_faulty_model_or_value_is_explained(run, message):
     with pytest.raises(ValueError, match=message):
         run()
+
+
+def test_a_chain_runs_on_the_default_bijector_of_a_pinned_model():
+    def model():
+        top = yield tfd.Gamma(3.0, 1.0, name="top")
+        x = yield tfd.Uniform(0.0, top, name="x")
+        yield tfd.Normal(x, 1e3, name="y")
+
+    posterior = tfd.JointDistributionCoroutineAutoBatched(model).experimental_pin(y=0.0)
+    target = tfp.mcmc.HamiltonianMonteCarlo(posterior.unnormalized_log_prob, 0.5, 3)
+    kernel = tfp.mcmc.TransformedTransitionKernel(target, posterior.experimental_default_event_space_bijector())
+    top, x = tfp.mcmc.sample_chain(
+        100, posterior.sample_unpinned(30, seed=(1, 2)), kernel=kernel, trace_fn=None, seed=1
+    )
+    assert_allclose([np.mean(top), np.mean(x)], [3, 1.5], rtol=0.1)

@@ -11,9 +11,13 @@ from tenfold.probability.mcmc._kernel import TransitionKernel, for_each_part, li
 __all__ = ["TransformedTransitionKernel", "TransformedTransitionKernelResults", "make_transformed_log_prob"]
 
 
-def _transformed(bijector: Any, direction: str, parts: list[tf.Tensor]) -> list[tf.Tensor]:
-    pairs = zip(for_each_part(bijector, parts, "bijector"), parts, strict=True)
-    return [getattr(each, direction)(part) for each, part in pairs]
+def _through(bijector: Any, method: str, *columns: list[Any]) -> list[Any]:
+    """The results of a method of `bijector`, which takes all parts together, or is one for each, or one for all."""
+    layout = getattr(bijector, "forward_min_event_ndims", None)
+    if tf.nest.is_nested(layout):
+        return tf.nest.flatten(getattr(bijector, method)(*[like(layout, column) for column in columns]))
+    rows = zip(for_each_part(bijector, columns[0], "bijector"), *columns, strict=True)
+    return [getattr(each, method)(*arguments) for each, *arguments in rows]
 
 
 def make_transformed_log_prob(
@@ -21,22 +25,24 @@ def make_transformed_log_prob(
 ) -> Callable[..., tf.Tensor]:
     """The log density of parts that `bijector` maps to the arguments of `log_prob_fn`.
 
-    `bijector` is one for each part, or one for all. `direction` names the method that maps: 'forward' or 'inverse'.
+    `bijector` is joint, one for each part, or one for all. `direction` names the method that maps: 'forward' or
+    'inverse'.
     """
     if direction not in ("forward", "inverse"):
         raise ValueError(f"`direction` must be 'forward' or 'inverse', but got {direction!r}.")
 
     def transformed_log_prob(*state_parts: Any) -> tf.Tensor:
         parts = [tf.convert_to_tensor(part) if enable_bijector_caching else tf.identity(part) for part in state_parts]
-        total = tf.convert_to_tensor(log_prob_fn(*_transformed(bijector, direction, parts)))
+        total = tf.convert_to_tensor(log_prob_fn(*_through(bijector, direction, parts)))
         chain_rank = len(total.shape)
-        for each, part in zip(for_each_part(bijector, parts, "bijector"), parts, strict=True):
+        for part in parts:
             if len(part.shape) < chain_rank:
                 raise ValueError(
                     f"The log density has shape {total.shape} for a state of shape {part.shape}.\n\n"
                     "It must have one value for each chain or draw. Sum over the data."
                 )
-            log_det = getattr(each, f"{direction}_log_det_jacobian")(part, len(part.shape) - chain_rank)
+        ranks = [len(part.shape) - chain_rank for part in parts]
+        for log_det in _through(bijector, f"{direction}_log_det_jacobian", parts, ranks):
             total += tf.cast(log_det, total.dtype)
         return total
 
@@ -75,12 +81,12 @@ class TransformedTransitionKernel(TransitionKernel):
         if init_state is None:
             state = like(transformed_init_state, parts_of(transformed_init_state))
         else:
-            state = like(init_state, _transformed(self.bijector, "inverse", parts_of(init_state)))
+            state = like(init_state, _through(self.bijector, "inverse", parts_of(init_state)))
         return TransformedTransitionKernelResults(state, self._unconstrained.bootstrap_results(state))
 
     def one_step(self, current_state: Any, previous_kernel_results: Any, seed: Any = None) -> tuple[Any, Any]:
         """A step from the transformed state in the results. `current_state` gives only the structure."""
         seeding = {} if seed is None else {"seed": seed}
         state, results = self._unconstrained.one_step(*previous_kernel_results, **seeding)
-        constrained = _transformed(self.bijector, "forward", parts_of(state))
+        constrained = _through(self.bijector, "forward", parts_of(state))
         return like(current_state, constrained), TransformedTransitionKernelResults(state, results)
