@@ -137,3 +137,35 @@ def test_float64_survives_compiled_code_and_host_calls_in_another_thread():
     function = tf.function(lambda x: tf.numpy_function(np.negative, [x / 3], tf.float64) * 2, jit_compile=True)
     with concurrent.futures.ThreadPoolExecutor() as pool:
         assert pool.submit(function, tf.constant(1, tf.float64)).result().numpy() == -2 / 3
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_long_loop_within_rows_stacks_values_of_mixed_shapes_and_dtypes(reverse):
+    def turn(_, x):
+        return (
+            x,
+            tf.fill([2, 3], -x),
+            tf.cast(x, tf.int32),
+            x > 5,
+            tf.fill([200], x + 1),
+            tf.zeros([0]),
+            x + np.array([1, 2]),
+        )
+
+    def row(xs):
+        return tf.scan(turn, xs, turn(None, xs[0]), reverse=reverse)
+
+    x = np.arange(1200, dtype=np.float32).reshape(2, 600)
+    found = tf.function(lambda x: tf.vectorized_map(row, x), jit_compile=True)(x)
+    column = x[..., None]
+    wanted = (
+        x,
+        -column[..., None] * np.ones([2, 3]),
+        x,
+        x > 5,
+        column + np.ones(200),
+        column[..., :0],
+        column + np.array([1, 2]),
+    )
+    for got, want in zip(found, wanted, strict=True):
+        np.testing.assert_array_equal(got, want)

@@ -23,6 +23,7 @@ from tenfold.ops.branch import Branch
 from tenfold.ops.derived import jax_kernel
 from tenfold.ops.fusing import settled
 from tenfold.ops.loop import Layout, Loop
+from tenfold.runtime.scanning import scan
 from tenfold.ops.random.sampler import Sampler
 
 
@@ -64,6 +65,7 @@ class Lowering:
         self._details = details
         # Rows that run together all run both sides of a branch. This says which of them really are on this side.
         self._rows_here: Any = None
+        self._lanes = 1
 
     def run(self, graph: Graph, arguments: Sequence[Any]) -> list[Any]:
         values = dict(zip(map(id, graph.inputs), arguments, strict=True))
@@ -155,10 +157,11 @@ class Lowering:
         return take, put
 
     @contextlib.contextmanager
-    def _for_rows(self, rows_here: Any) -> Iterator[None]:
-        before, self._rows_here = self._rows_here, rows_here
+    def _for_rows(self, rows_here: Any, count: int = 1) -> Iterator[None]:
+        before = self._rows_here, self._lanes
+        self._rows_here, self._lanes = rows_here, self._lanes * count
         yield
-        self._rows_here = before
+        self._rows_here, self._lanes = before
 
     def _branch(self, node: Node, inputs: list[Any]) -> Sequence[Any]:
         take, put = self._threading(node, inputs)
@@ -189,7 +192,7 @@ class Lowering:
         if count is not None and layout.parallel and not node.written_handles():
             state, (stacked, carried) = [], self._together(turn, int(count), rows, take())
         elif count is not None and (rows or len(node.outputs) > 1 + layout.state):
-            state, stacked, carried = _scan(turn, int(count), initial, rows, take(), layout.reverse)
+            state, stacked, carried = scan(turn, int(count), initial, rows, take(), layout.reverse, self._lanes)
         else:
             stacked = []
             count, state, carried = self._while(turn, inputs[0], inputs[1], initial, rows, take(), layout)
@@ -197,7 +200,7 @@ class Lowering:
         return [count, *state, *stacked]
 
     def _together(self, turn: Callable[..., Any], count: int, rows: Sequence[Any], carried: Any) -> Any:
-        with self._for_rows(True if self._rows_here is None else self._rows_here):
+        with self._for_rows(True if self._rows_here is None else self._rows_here, count):
             each_row = jax.vmap(lambda index, slices: turn(index, [], slices, carried)[2:])
             stacked, (_, alarms) = each_row(jnp.arange(count, dtype=np.int32), rows)
         if alarms is None or count == 0:
@@ -241,14 +244,3 @@ def _shared_noise(graph: Graph) -> set[Node]:
             if issubclass(node.op, Sampler) or any(x.node in unshared and x.dims == result.dims for x in node.inputs):
                 (found if readers[id(result)] > 1 else unshared).add(node)
     return found
-
-
-def _scan(turn: Callable[..., Any], count: int, initial: Any, rows: Any, carried: Any, reverse: bool) -> Any:
-    def step(loop: Any, slices: Any) -> Any:
-        index, state, carried = loop
-        _, state, stacked, carried = turn(index, state, slices, carried)
-        return (index + (-1 if reverse else 1), state, carried), stacked
-
-    start = (np.int32(count - 1 if reverse else 0), initial, carried)
-    (_, state, carried), stacked = lax.scan(step, start, rows, length=count, reverse=reverse)
-    return state, stacked, carried
