@@ -12,6 +12,8 @@ import tenfold.probability as tfp
 tfd = tfp.distributions
 every_row = pytest.mark.parametrize("row", DISTRIBUTIONS, ids=lambda row: row.name)
 DRAWS = 3000
+# These are NaN, as in TensorFlow Probability. SciPy calls them infinite.
+UNDEFINED = {("HalfCauchy", "mean"), ("HalfCauchy", "variance")}
 
 
 def tensors(row, dtype=np.float64):
@@ -63,17 +65,13 @@ def test_densities_and_moments_are_scipys(row, dtype, tolerance):
         reference, points = row.member(index), row.points()[:, index]
         assert_allclose(found["log_prob"][:, index], log_density(reference, points), tolerance, tolerance)
         for ours, theirs in {"mean": "mean", "variance": "var", "covariance": "cov", "entropy": "entropy"}.items():
-            # SciPy calls the undefined moments of a half Cauchy infinite.
-            if found[ours] is not None and hasattr(reference, theirs) and (row.kind, ours[0]) not in UNDEFINED:
+            if found[ours] is not None and hasattr(reference, theirs) and (row.kind, ours) not in UNDEFINED:
                 assert_allclose(found[ours][index], statistic(reference, theirs), tolerance, tolerance, err_msg=ours)
         if x.ndim == 2:
             for ours, theirs in {"cdf": "cdf", "log_cdf": "logcdf", "survival_function": "sf"}.items():
                 assert_allclose(found[ours][:, index], getattr(reference, theirs)(points), tolerance, tolerance)
             if found["quantile"] is not None:
                 assert_allclose(found["quantile"][:, index], reference.ppf(levels.astype(float)), tolerance, tolerance)
-
-
-UNDEFINED = {("HalfCauchy", "m"), ("HalfCauchy", "v")}
 
 
 @every_row
@@ -153,10 +151,12 @@ def test_staged_with_unknown_sizes_and_vectorised_is_as_eager(row):
     )
 
 
-@every_row
+# The catalogue makes the arguments of these by arithmetic, which reads a variable once.
+COMPUTED = ("Mixture", "MultivariateNormalFullCovariance", "TransformedDistribution/affine")
+
+
+@pytest.mark.parametrize("row", [row for row in DISTRIBUTIONS if row.name not in COMPUTED], ids=lambda row: row.name)
 def test_variables_are_tracked_and_read_at_each_use(row):
-    if row.kind in ("Mixture", "MultivariateNormalFullCovariance") or row.name.endswith("affine"):
-        pytest.skip("The catalogue computes these arguments from its parameters.")
     variables, x = {key: tf.Variable(value) for key, value in tensors(row).items()}, row.points()
     made = row.build(tfp, variables)
     assert {id(each) for each in made.trainable_variables} == {id(each) for each in variables.values()}

@@ -188,6 +188,21 @@ def test_a_remembered_preimage_keeps_no_traced_variable_alive():
     assert cell() is None
 
 
+def test_parameter_properties_say_how_to_make_a_trainable_distribution():
+    def trainable(kind, sample_shape, **options):
+        variables = {}
+        for name, each in kind.parameter_properties(**options).items():
+            if each.is_preferred:
+                bijector = each.default_constraining_bijector_fn()
+                free = tf.Variable(tf.zeros(bijector.inverse_event_shape_tensor(each.shape_fn(sample_shape))))
+                variables[name] = tfp.util.DeferredTensor(free, bijector)
+        return kind(**variables, validate_args=True)
+
+    assert trainable(tfd.MultivariateNormalTriL, [2, 3]).covariance().shape == [2, 3, 3]
+    assert trainable(tfd.Gamma, [2]).mean().numpy().tolist() == [1, 1]
+    assert_allclose(trainable(tfd.Categorical, [2], num_classes=4).prob(0), [0.25, 0.25])
+
+
 def test_seeds_give_the_draws_of_tensorflow_probability():
     # The values are those of TensorFlow Probability 0.25.
     tf.random.set_seed(1)

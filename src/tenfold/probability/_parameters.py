@@ -144,9 +144,13 @@ class Parameter:
     def __set__(self, instance: Any, value: Any) -> None:
         raise AttributeError(f"`{self.name}` cannot be replaced. Use `copy({self.name}=...)`, or pass a variable.")
 
-    def properties(self) -> ParameterProperties:
+    def properties(self, has_vector_events: bool, num_classes: Any) -> ParameterProperties:
+        def shape_fn(sample_shape: Any) -> tf.Tensor:
+            batch, event = _shapes.split(_shapes.as_sizes(sample_shape), int(has_vector_events))
+            return _shapes.as_tensor(batch + (event or (num_classes,)) * self.rank)
+
         bijector = _identity_bijector if self.constraint is None else self.constraint.make_bijector
-        return ParameterProperties(self.rank, default_constraining_bijector_fn=bijector, is_preferred=self.is_preferred)
+        return ParameterProperties(self.rank, None, shape_fn, bijector, self.is_preferred)
 
 
 @functools.cache
@@ -200,7 +204,12 @@ class Parameterized(tf.Module):
 
     @classmethod
     def _parameter_properties(cls, dtype: Any, num_classes: Any = None) -> dict[str, ParameterProperties]:
-        return {name: parameter.properties() for name, parameter in cls._declared.items()}
+        vectors = cls._has_vector_events()
+        return {name: parameter.properties(vectors, num_classes) for name, parameter in cls._declared.items()}
+
+    @classmethod
+    def _has_vector_events(cls) -> bool:
+        return any(parameter.rank for parameter in cls._declared.values())
 
     def _keep(self, given: Mapping[str, Any], hint: Any = tf.float32) -> Any:
         """Stores the declared parameters among `given`, and returns their dtype."""

@@ -78,6 +78,10 @@ class Categorical(Classes):
     ) -> None:
         super().__init__(**arguments(locals()))
 
+    @classmethod
+    def _has_vector_events(cls) -> bool:
+        return False
+
     def _event_shape(self) -> Any:
         return ()
 
