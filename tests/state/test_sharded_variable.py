@@ -31,16 +31,16 @@ def test_it_reads_and_writes_as_the_whole_table(mode):
         v.assign(v * 2).assign_add(tf.ones([7, 2])).assign_sub(tf.fill([7, 2], 2.0))
         v.scatter_add(tf.IndexedSlices(tf.ones([3, 2]), ids))
         v.scatter_nd_update([[2, 1]], [50.0])
-        return tf.nn.embedding_lookup(v, ids[None]), tf.shape(v), v
+        return tf.nn.embedding_lookup(v, ids[None]), tf.shape(v), tf.identity(v), v
 
     expected = TABLE * 2 - 1
     np.add.at(expected, [6, 1, 6], 1)
     expected[2, 1] = 50
     v = table()
-    rows, shape, whole = mode(update)(v, tf.constant([6, 1, 6]))
+    rows, shape, same, whole = mode(update)(v, tf.constant([6, 1, 6]))
     np.testing.assert_array_equal(rows, expected[None, [6, 1, 6]])
     assert shape.numpy().tolist() == [7, 2]
-    np.testing.assert_array_equal(whole, expected)
+    np.testing.assert_array_equal([same, whole], [expected] * 2)
     np.testing.assert_array_equal(v.variables[2], expected[2:6])
 
 

@@ -9,6 +9,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
+from tenfold.core.sharded import Sharded
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.rules import Array, Gradients, Namespace, same_shape
@@ -49,7 +50,7 @@ class EnsureShape(PassThrough, name="EnsureShape"):
 
 
 def _pass_through(op: type[Op], value: Any) -> Any:
-    if isinstance(value, CompositeTensor):
+    if isinstance(value, CompositeTensor) and not isinstance(value, Sharded):
         return nest.map_structure(lambda part: apply(op, part), value, expand_composites=True)
     return apply(op, convert_to_tensor(value))
 
