@@ -56,7 +56,7 @@ sonnet: .venv/.has-test
 		--ignore-glob='*/conformance/*' $(ARGS)
 
 tensorflow:
-ifeq ($(shell test -e "$(TENSORFLOW_ENV)/.has-tensorflow" && echo yes),)
+ifeq ($(shell test -e "$(TENSORFLOW_ENV)/.has-tensorflow-probability" && echo yes),)
 	$(call install,$(TENSORFLOW_ENV),tensorflow==$(TENSORFLOW_VERSION) tensorboard tf-keras tensorflow-probability==0.25.0)
-	@touch "$(TENSORFLOW_ENV)/.has-tensorflow"
+	@touch "$(TENSORFLOW_ENV)/.has-tensorflow-probability"
 endif

@@ -167,6 +167,7 @@ def helpers(tf, tfp):
     return [
         [math.value_and_gradient(function, x) for function in unary],
         math.value_and_gradient(math.log_add_exp, x, y=x[::-1]),
+        [math.fill_triangular(numbers(2, 6)), math.fill_triangular_inverse(np.triu(numbers(3, 3)), upper=True)],
         math.log_sub_exp(x, 2.0, return_sign=True),
         math.value_and_gradient(lambda a: (a["x"] ** 2, x), {"x": x}, output_gradients=x, has_aux=True),
     ]

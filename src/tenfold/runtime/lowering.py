@@ -23,8 +23,8 @@ from tenfold.ops.branch import Branch
 from tenfold.ops.derived import jax_kernel
 from tenfold.ops.fusing import settled
 from tenfold.ops.loop import Layout, Loop
-from tenfold.runtime.scanning import scan
 from tenfold.ops.random.sampler import Sampler
+from tenfold.runtime.scanning import scan
 
 
 @dataclasses.dataclass(eq=False)

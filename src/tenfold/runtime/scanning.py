@@ -16,7 +16,7 @@ _FEW_STACKS, _SMALL_ELEMENTS, _LONG_TURNS = 3, 128, 512
 
 
 def scan(turn: Callable[..., Any], count: int, initial: Any, rows: Any, carried: Any, reverse: bool, lanes: int) -> Any:
-    """The final state, the stacked values and what is carried. `lanes` is how many rows of outer loops run this one together."""
+    """The final state, the stacked values and what is carried. `lanes` rows of outer loops run this one together."""
     packs: dict[Any, dict[int, tuple[int, ...]]] = {}
 
     def step(loop: Any, slices: Any) -> Any:

@@ -3,6 +3,8 @@
 from tenfold.probability.math._gradient import value_and_gradient
 from tenfold.probability.math._helpers import (
     clip_by_value_preserve_gradient,
+    fill_triangular,
+    fill_triangular_inverse,
     log1mexp,
     log_add_exp,
     log_cosh,
@@ -15,6 +17,8 @@ from tenfold.probability.math._minimize import MinimizeTraceableQuantities, mini
 __all__ = [
     "MinimizeTraceableQuantities",
     "clip_by_value_preserve_gradient",
+    "fill_triangular",
+    "fill_triangular_inverse",
     "log1mexp",
     "log_add_exp",
     "log_cosh",

@@ -7,6 +7,7 @@ from typing import Any
 import tenfold as tf
 from tenfold.probability import _special
 from tenfold.probability._parameters import common_dtype
+from tenfold.probability.bijectors import FillTriangular
 
 
 def _floats(*values: Any) -> list[tf.Tensor]:
@@ -17,7 +18,7 @@ def _floats(*values: Any) -> list[tf.Tensor]:
 def softplus_inverse(x: Any, name: str | None = None) -> tf.Tensor:
     """`log(exp(x) - 1)`."""
     (x,) = _floats(x)
-    return x + _special.log1mexp(-x)
+    return _special.softplus_inverse(x)
 
 
 def log1mexp(x: Any, name: str | None = None) -> tf.Tensor:
@@ -64,3 +65,13 @@ def clip_by_value_preserve_gradient(t: Any, clip_value_min: Any, clip_value_max:
     """`tf.clip_by_value`, with the gradient of the identity."""
     t = tf.convert_to_tensor(t)
     return tf.grad_pass_through(lambda x: tf.clip_by_value(x, clip_value_min, clip_value_max))(t)
+
+
+def fill_triangular(x: Any, upper: bool = False, name: str | None = None) -> tf.Tensor:
+    """Triangular matrices that hold the vectors in the last axis of `x`, in a spiral."""
+    return FillTriangular(upper).forward(x)
+
+
+def fill_triangular_inverse(x: Any, upper: bool = False, name: str | None = None) -> tf.Tensor:
+    """The vectors from which `fill_triangular` makes the matrices `x`."""
+    return FillTriangular(upper).inverse(x)
