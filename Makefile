@@ -53,7 +53,7 @@ endef
 # Sonnet's own tests, apart from its slow `conformance` folder. docs/sonnet.md says which fail, and why.
 sonnet: .venv/.has-test
 	$(BIN)/tenfold run -m pytest -c /dev/null -p no:cacheprovider -q --tb=line --pyargs sonnet.src \
-		--ignore-glob='*/conformance/*' $(ARGS)
+		-k 'not conformance' $(ARGS)
 
 tensorflow:
 ifeq ($(shell test -e "$(TENSORFLOW_ENV)/.has-tensorflow-probability" && echo yes),)
