@@ -38,7 +38,10 @@ def exchange():
         lambda c: tf.data.Dataset.range(1 + 2 * c.input_pipeline_id).batch(2)
     )
     words = strategy.gather(tf.constant(["a" * 600] if index else ["", "b"]), 0)
+    files = tf.data.Dataset.list_files(str(folder / "*.txt")).interleave(tf.data.TextLineDataset, 2)
+    lines = strategy.experimental_distribute_dataset(files.map(tf.strings.to_number).batch(4).prefetch(1))
     return {
+        "lines": sorted(x for batch in lines for x in batch.numpy().tolist()),
         "drawn": drawn.numpy(),
         "total": total.numpy(),
         "mean": tf.function(lambda x: strategy.reduce("MEAN", x, axis=None))(large).numpy(),

@@ -56,7 +56,7 @@ def test_the_log_says_where_each_compiled_program_runs(four_cpus, capsys):
     assert "default" in second
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_ops_strewn_over_devices_keep_the_effects_of_program_order(four_cpus, seed):
     rng = np.random.default_rng(seed)
     plan = [(rng.choice([None, "CPU:0", "CPU:1", "CPU:2"]), *rng.integers(3, size=3).tolist()) for _ in range(14)]

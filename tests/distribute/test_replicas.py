@@ -149,6 +149,8 @@ def test_misplaced_calls_say_what_to_do(two, mirrored):
         pass
     with pytest.raises(ValueError, match=r"strategy\.reduce"):
         tf.square(two.run(number))
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"need one shape, but have \(0,\), \(1,\)"):
+        two.reduce("SUM", two.run(lambda: tf.range(number())), axis=None)
     with pytest.raises(ValueError, match="device of its own"):
         tf.distribute.MirroredStrategy(["CPU:0", "/cpu:0"])
 

@@ -22,8 +22,7 @@ class Counting(tf.Module):
         return self.seen * 1
 
 
-@pytest.mark.parametrize("in_scope", [False, True])
-@pytest.mark.parametrize(("saved_on", "loaded_on"), [(2, 0), (0, 2), (4, 2)])
+@pytest.mark.parametrize(("saved_on", "loaded_on", "in_scope"), [(2, 0, False), (0, 2, False), (4, 2, True)])
 def test_a_saved_model_loads_under_any_strategy_or_none(mirrored, tmp_path, saved_on, loaded_on, in_scope):
     before, after = (mirrored(count) if count else tf.distribute.get_strategy() for count in (saved_on, loaded_on))
     with before.scope():

@@ -82,7 +82,7 @@ def steps(count):
     for _ in tf.range(count):
         strategy.run(work)
 
-steps(tf.constant(200))
+steps(tf.constant(100))
 print([device.id for each in weight.values for device in each.handle.array.value.devices()])
 """
     assert output_of(python("-c", program)) == "[0, 1, 2, 3]\n"

@@ -30,7 +30,9 @@ def config(*addresses, job="worker", index=0):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("workers")
-    output_of(two_workers("everything", folder))
+    for number in range(3):
+        (folder / f"{number}.txt").write_text(f"{number}0\n{number}1\n{number}2\n")
+    assert output_of(two_workers("everything", folder)) == ""
     return folder
 
 
@@ -51,6 +53,10 @@ def test_values_cross_between_workers(folder):
 def test_each_worker_gets_its_share_of_the_input_and_they_end_together(folder):
     assert [found["shared out"] for found in findings(folder)] == [[[0, 1], [4]], [[2, 3], []]]
     assert [found["uneven"] for found in findings(folder)] == [[[0], []], [[0, 1], [2]]]
+
+
+def test_each_worker_reads_its_own_files_however_they_are_shuffled(folder):
+    assert [found["lines"] for found in findings(folder)] == [[0, 1, 2, 20, 21, 22], [10, 11, 12]]
 
 
 def test_only_the_chief_writes_and_what_it_writes_loads_anywhere(folder):

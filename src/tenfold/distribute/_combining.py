@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from tenfold.core import errors, shapes
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import Tensor
 from tenfold.distribute._values import ReduceOp
@@ -51,6 +52,11 @@ def _local_sum(workers: Workers, parts: Sequence[Any]) -> Any:
         values, indices = [part.values for part in parts], [part.indices for part in parts]
         return IndexedSlices(gather(workers, values, 0), gather(workers, indices, 0), parts[0].dense_shape)
     tensors = [convert_to_tensor(part) for part in parts]
+    if not all(shapes.compatible(tensor.dims, tensors[0].dims) for tensor in tensors):
+        raise errors.invalid(
+            f"To be reduced, the replicas' values need one shape, but have {', '.join(str(x.shape) for x in tensors)}."
+            "\n\nGive an `axis`. If Keras is reducing its first batch, the replicas must be able to share that equally."
+        )
     return arithmetic.add_n(tensors) if len(tensors) > 1 else tensors[0]
 
 

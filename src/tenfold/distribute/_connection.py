@@ -15,7 +15,7 @@ import socket
 import sys
 import threading
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import jax
@@ -26,7 +26,7 @@ from tenfold.core import errors
 from tenfold.ops.rules import Array
 
 # After so long without a sign of life from a worker, JAX ends the others.
-SILENCE_SECONDS = 30
+SILENCE_SECONDS = 20
 INLINE_BYTES = 496
 _HEADER = np.dtype([("purpose", "<u8"), ("size", "<u8"), ("inline", np.uint8, INLINE_BYTES)])
 # No checksum has this value.
@@ -91,7 +91,8 @@ class Connection:
         self._gather = jax.jit(lambda rows: rows, out_shardings=everywhere)
         self._sum = jax.jit(lambda rows: rows.sum(0, rows.dtype), out_shardings=everywhere)
         # The workers open their sockets for the first collective, and wait only briefly for each other to do so.
-        self._collective(self._gather, np.zeros(_HEADER.itemsize, np.uint8))
+        with _output_as_errors():
+            self._collective(self._gather, np.zeros(_HEADER.itemsize, np.uint8))
 
     def _collective(self, program: Callable[[Any], Any], row: Array) -> Array:
         """`program` of the matrix that has a row from each worker."""
@@ -178,6 +179,19 @@ class Connection:
             sys.stdout.flush()
             sys.stderr.flush()
             os._exit(1)
+
+
+@contextlib.contextmanager
+def _output_as_errors() -> Iterator[None]:
+    """Gloo reports its connections on standard output, which belongs to the program."""
+    sys.stdout.flush()
+    output = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        yield
+    finally:
+        os.dup2(output, 1)
+        os.close(output)
 
 
 def _padded(data: Array, size: int) -> Array:

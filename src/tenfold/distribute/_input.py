@@ -17,6 +17,7 @@ from tenfold.data._options import AutoShardPolicy
 from tenfold.data._stage import INFINITE, UNKNOWN, Pass, Stage, Transformation, stays_ended, stream
 from tenfold.data._structure import Element, NoneTensorSpec, Structure
 from tenfold.distribute._combining import Workers
+from tenfold.distribute._file_shards import own_files
 from tenfold.distribute._values import PerReplicaSpec
 from tenfold.ops.sparse import arranging
 from tenfold.ops.sparse.sparse_tensor import SparseTensor
@@ -62,15 +63,21 @@ def split_batches(dataset: Dataset, replicas: int, workers: Workers) -> Distribu
     policy, parts = dataset.options().experimental_distribute.auto_shard_policy, replicas * workers.count
     if parts == 1:
         return DistributedDataset(dataset)
-    if workers.count > 1 and policy in (AutoShardPolicy.FILE, AutoShardPolicy.HINT):
-        raise NotImplementedError(
-            f"Input cannot be sharded by {policy.name} automatically. Use `AutoShardPolicy.DATA` or, for each worker "
-            "to read only its own files, `Dataset.shard` in `distribute_datasets_from_function`."
-        )
+    # Whether this worker's batches are all its own, so that it need not pass over any parts of them.
+    takes_all = workers.count > 1 and policy is not AutoShardPolicy.DATA
+    if takes_all and policy is not AutoShardPolicy.OFF:
+        sharded = None if policy is AutoShardPolicy.HINT else own_files(dataset, workers)
+        if sharded is None and policy is not AutoShardPolicy.AUTO:
+            raise errors.invalid(
+                f"This dataset cannot be sharded by {policy.name}. HINT is not supported, and FILE needs a file for "
+                "each worker, and no `cache`, `zip` or `concatenate`.\n\nUse `AutoShardPolicy.DATA`, or call "
+                "`Dataset.shard` in `distribute_datasets_from_function`."
+            )
+        dataset, takes_all = (dataset, False) if sharded is None else (sharded, True)
     structure = dataset._structure
     part = structure.with_leaves(_part_spec(leaf, parts) for leaf in structure.leaves)
     cut = made(_Cut, part, dataset, structure, parts)
-    if workers.count > 1 and policy is AutoShardPolicy.OFF:
+    if takes_all:
         return deal_batches(cut, replicas, workers)
     mine = slice(workers.number * replicas, (workers.number + 1) * replicas)
     return DistributedDataset(made(_Share, _grouped(part, replicas), cut, part, parts, mine))
