@@ -1,4 +1,4 @@
-"""The workloads of `core.py` in NumPy or JAX, whichever is faster. They draw the same inputs, and give the same results."""
+"""The workloads of `core.py` in NumPy or JAX, whichever is faster. The inputs and results are the same."""
 
 import functools
 import itertools

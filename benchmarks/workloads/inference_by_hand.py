@@ -18,15 +18,19 @@ def autoregressive_advi(size):
         def advance(state, y):
             mean, covariance = state
             root = jnp.linalg.cholesky(covariance)
-            surprise, gain = linalg.solve_triangular(root, y - mean, lower=True), linalg.cho_solve((root, True), covariance)
+            surprise = linalg.solve_triangular(root, y - mean, lower=True)
+            gain = linalg.cho_solve((root, True), covariance)
             term = stats.norm.logpdf(surprise).sum() - jnp.log(jnp.diag(root)).sum()
             mean, covariance = mean + gain.T @ (y - mean), covariance - gain.T @ covariance
             return (transition @ mean, transition @ covariance @ transition.T + one), term
 
         return stats.norm.logpdf(coefficient) + lax.scan(advance, (jnp.zeros(1), one), series)[1].sum()
 
+    def objective(both, draws):
+        return -jax.vmap(log_joint)(both[0] + jnp.exp(both[1]) * draws).mean() - both[1]
+
     def descend(both, draws):
-        loss, slope = jax.value_and_grad(lambda p: -jax.vmap(log_joint)(p[0] + jnp.exp(p[1]) * draws).mean() - p[1])(both)
+        loss, slope = jax.value_and_grad(objective)(both, draws)
         return both - 0.2 / len(series) * slope, loss
 
     fit = jax.jit(lambda both: lax.scan(descend, both, noise))
