@@ -90,7 +90,9 @@ def test_a_product_with_a_tall_transposed_operand():
         ((2, 3, 2, 5), (5, 5, 1, 5), 3, "SAME", 1),
         ((2, 11, 6), (4, 1, 6), 3, "VALID", 1),
         ((2, 5, 6, 7, 1), (2, 3, 2, 1, 8), 2, "SAME", 1),
-        ((8, 17, 16, 8), (3, 3, 4, 8), 2, "SAME", 1),
+        ((8, 17, 16, 8), (3, 3, 4, 6), 2, "SAME", 1),
+        ((3, 12, 13, 6), (3, 2, 6, 5), (2, 3), "VALID", 1),
+        ((3, 12, 13, 6), (3, 2, 6, 5), 1, "SAME", (2, 3)),
     ],
 )
 def test_convolutions(images, filters, strides, padding, dilations):
@@ -99,9 +101,10 @@ def test_convolutions(images, filters, strides, padding, dilations):
     )
 
 
-def test_a_convolution_with_more_padding_than_taps():
+@pytest.mark.parametrize("channels", [1, 6])
+def test_a_convolution_with_more_padding_than_taps(channels):
     padding = [[0, 0], [4, 0], [1, 5], [0, 0]]
-    check(lambda x, w: tf.nn.conv2d(x, w, 2, padding), normal(2, 5, 6, 1), normal(2, 2, 1, 4))
+    check(lambda x, w: tf.nn.conv2d(x, w, 2, padding), normal(2, 5, 6, channels), normal(2, 2, channels, 4))
 
 
 @pytest.mark.parametrize(

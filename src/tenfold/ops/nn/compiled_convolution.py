@@ -18,7 +18,7 @@ import numpy as np
 from jax import lax
 
 from tenfold.ops.fusing import matrix_product, settled, total
-from tenfold.ops.nn.windows import Ints, Slide, slides, transposed
+from tenfold.ops.nn.windows import Ints, Slide, slides
 from tenfold.ops.rules import Array, widened
 
 # Past this many taps, spelling each out takes too long to compile.
@@ -97,22 +97,48 @@ class _Plan:
         whole = interleaved(()).reshape(self.images[0], *sizes, self.channels)
         return _sliced(whole, [slice(0, slide.size, 1) for slide in self.motion])
 
-    def by_library(self, images: Array, filters: Array) -> Array:
-        spatial, last = tuple(range(1, images.ndim - 1)), images.ndim - 1
-        layout = (0, last, *spatial)
-        return lax.conv_general_dilated(
-            images,
-            filters,
-            [slide.stride for slide in self.motion],
-            [(slide.before, slide.after) for slide in self.motion],
-            rhs_dilation=[slide.dilation for slide in self.motion],
-            dimension_numbers=lax.ConvDimensionNumbers(layout, (last, last - 1, *range(last - 1)), layout),
-            feature_group_count=self.groups,
+    def forward(self, images: Array, filters: Array) -> Array:
+        _, _, strides, dilations, before, after = zip(*self.motion, strict=True)
+        return _channels_last(images, filters, self.groups, strides, before, after, rhs_dilation=dilations)
+
+    def backward_to_images(self, upstream: Array, filters: Array) -> Array:
+        """A convolution of the upstream gradient, spread out by the strides, with the filters turned about."""
+        _, _, strides, dilations, _, _ = zip(*self.motion, strict=True)
+        before = [slide.reach - 1 - slide.before for slide in self.motion]
+        after = [slide.size + slide.before - 1 - (slide.steps - 1) * slide.stride for slide in self.motion]
+        grouped = lax.rev(filters, range(len(strides))).reshape(*self.filters[:-1], self.groups, -1)
+        turned = grouped.swapaxes(-1, -3).reshape(*self.filters[:-2], -1, self.channels)
+        ones = [1] * len(strides)
+        return _channels_last(
+            upstream, turned, self.groups, ones, before, after, lhs_dilation=strides, rhs_dilation=dilations
         )
+
+    def backward_to_filters(self, upstream: Array, images: Array) -> Array:
+        """A convolution of the images with the upstream gradient, in which the batch and the channels swap roles."""
+        _, _, strides, dilations, before, _ = zip(*self.motion, strict=True)
+        after = [(slide.steps - 1) * slide.stride + slide.reach - slide.size - slide.before for slide in self.motion]
+        grouped = images.reshape(*self.images[:-1], self.groups, -1)
+        swapped = jnp.moveaxis(grouped, (0, -1), (-1, 0)).reshape(self.filters[-2], *self.images[1:-1], -1)
+        weights = jnp.moveaxis(upstream, 0, -2)
+        found = _channels_last(swapped, weights, self.groups, dilations, before, after, rhs_dilation=strides)
+        return jnp.moveaxis(found, 0, -2)
 
     def per_feature(self, x: Array) -> Array:
         """Each channel, once for each of the features that a depthwise convolution makes of it."""
         return x if self.features == self.channels else jnp.repeat(x, self.features // self.channels, -1)
+
+
+def _channels_last(
+    x: Array, weights: Array, groups: int, strides: Any, before: Any, after: Any, **dilations: Any
+) -> Array:
+    """XLA's convolution in the layout of its fast routine. Inside a loop or branch, any other is 20 times slower."""
+    last = x.ndim - 1
+    layout = (0, last, *range(1, last))
+    numbers = lax.ConvDimensionNumbers(layout, (last, last - 1, *range(last - 1)), layout)
+    padding = list(zip(before, after, strict=True))
+    return lax.conv_general_dilated(
+        x, weights, strides, padding, dimension_numbers=numbers, feature_group_count=groups, **dilations
+    )
 
 
 def _sliced(x: Array, spatial: Iterable[slice]) -> Array:
@@ -132,21 +158,19 @@ def convolve(images: Array, filters: Array, **attrs: Any) -> Array:
         return settled(_added([x * weights[n] for n, x in enumerate(plan.read(plan.per_feature(images)))]))
     if plan.is_pointwise or plan.has_short_patches(32):
         return (plan.patches(images) @ filters.reshape(-1, plan.features)).reshape(*plan.positions, plan.features)
-    return plan.by_library(images, filters)
+    return plan.forward(images, filters)
 
 
-def _in_floats(gradient: Callable[..., Array]) -> Callable[..., Array]:
-    """JAX cannot transpose a function of integers. Doubles hold them exactly."""
-
+def _as_kernel(gradient: Callable[..., Array]) -> Callable[..., Array]:
     def kernel(upstream: Array, other: Array, sizes: Array, **attrs: Any) -> Array:
-        if upstream.dtype.kind == "i":
-            return kernel(upstream.astype(np.float64), other.astype(np.float64), sizes, **attrs).astype(np.int64)
+        if not upstream.size or not other.size:
+            return jnp.zeros(sizes.tolist(), upstream.dtype)
         return gradient(settled(widened(upstream)), settled(widened(other)), sizes, **attrs)
 
     return kernel
 
 
-@_in_floats
+@_as_kernel
 def input_gradient(upstream: Array, filters: Array, sizes: Array, **attrs: Any) -> Array:
     plan = _Plan(tuple(sizes.tolist()), filters.shape, **attrs)
     if plan.is_depthwise:
@@ -159,10 +183,10 @@ def input_gradient(upstream: Array, filters: Array, sizes: Array, **attrs: Any) 
     if plan.is_pointwise or plan.has_short_patches(80):
         patches = matrix_product(upstream.reshape(-1, plan.features), filters.reshape(-1, plan.features), 1, 1)
         return settled(plan.spread(jnp.split(patches.reshape(*plan.positions, -1), len(plan.taps), -1).__getitem__))
-    return transposed(lambda images: plan.by_library(images, filters), sizes, upstream)
+    return plan.backward_to_images(upstream, filters)
 
 
-@_in_floats
+@_as_kernel
 def filter_gradient(upstream: Array, images: Array, sizes: Array, **attrs: Any) -> Array:
     plan = _Plan(images.shape, tuple(sizes.tolist()), **attrs)
     if plan.is_depthwise:
@@ -171,4 +195,4 @@ def filter_gradient(upstream: Array, images: Array, sizes: Array, **attrs: Any) 
         return jnp.stack([total(jnp, each, places) for each in products]).reshape(plan.filters)
     if plan.is_pointwise:
         return matrix_product(plan.patches(images), upstream.reshape(-1, plan.features), 0, 0).reshape(plan.filters)
-    return transposed(lambda filters: plan.by_library(images, filters), sizes, upstream)
+    return plan.backward_to_filters(upstream, images)
