@@ -20,6 +20,7 @@ from tenfold.ops.replay import replay, retrace, trace
 from tenfold.runtime import interludes
 from tenfold.runtime.passes import simplified
 from tenfold.runtime.program import MAX_SPECIALISED, Account, Program, is_compilable, shapes_of
+from tenfold.runtime.speculation import may_resize, speculate
 
 # A compiled stretch has room for about this many elements of rows and stacked values.
 STRETCH_ELEMENTS = 2**18
@@ -34,6 +35,8 @@ class Stretch(NamedTuple):
     turns: int
     # What to run after each stretch, on the last values that it gives and on the captures.
     interludes: Program | None
+    # Whether it stops before a turn that would resize something.
+    speculates: bool
 
 
 class LoopDriver:
@@ -44,6 +47,7 @@ class LoopDriver:
         self._make_program = make_program
         self._body = make_program(node.subgraphs[0])
         self._stacked = [output.operand for output in node.subgraphs[0].outputs[1 + self._layout.state :]]
+        self._grows = any(map(may_resize, self._body.graph.nodes))
         # A stretch is tried a little before the body would be compiled by itself.
         self._account = Account(self._body.graph, share=0.9)
         self._keeps_shapes = all(is_static(each.dims) for each in node.subgraphs[0].inputs[1 : 1 + self._layout.state])
@@ -57,7 +61,7 @@ class LoopDriver:
             raise errors.invalid(f"The tensors of a loop must have one length, but have {[len(x) for x in rows]}.")
         fixed_shapes = (*(shape[1:] for shape in shapes_of(rows)), *shapes_of(captured))
         blocks: list[list[Any]] = [[] for _ in self._stacked]
-        done = 0
+        done, refused = 0, None
         while done < limit and proceed:
             index = limit - 1 - done if layout.reverse else done
             key = shapes_of(state) + fixed_shapes
@@ -65,8 +69,9 @@ class LoopDriver:
             state.clear()
             if key not in self._stretches:
                 self._consider_compiling(key, handed, 0 if layout.conditional else limit - done - 1)
-            if stretch := self._stretches.get(key):
+            if key != refused and (stretch := self._stretches.get(key)):
                 taken, proceed, state, pieces = self._run_stretch(stretch, handed, rows, index, limit - done)
+                refused = key if stretch.speculates and taken < min(stretch.turns, limit - done) else None
             else:
                 proceed, *state = self._body(handed)
                 taken, pieces = (
@@ -74,7 +79,9 @@ class LoopDriver:
                     [value[None] if type(value) is np.ndarray else [value] for value in state[layout.state :]],
                 )
                 del state[layout.state :]
-            for column, piece in zip(blocks, pieces, strict=True):
+                if key == refused and shapes_of(state) + fixed_shapes == key:
+                    self._stretches[key] = None  # what it resizes is no buffer, so that may happen on every turn
+            for column, piece in zip(blocks, pieces, strict=True) if taken else ():
                 column.append(piece)
             done += taken
         stacked = [_join(b[::-1] if layout.reverse else b, spec) for b, spec in zip(blocks, self._stacked, strict=True)]
@@ -82,7 +89,7 @@ class LoopDriver:
 
     def _consider_compiling(self, key: tuple[Any, ...], arguments: Sequence[Any], turns_to_come: int) -> None:
         # Where it is not known, one turn shows whether the shapes stay as they are.
-        is_steady = self._keeps_shapes or self._account.has_seen(key)
+        is_steady = self._keeps_shapes or (self._account.has_seen(key) and not self._grows)
         if self._account.has_earned(key, arguments, turns_to_come if is_steady else 0):
             if len(self._stretches) >= MAX_SPECIALISED:
                 self._stretches.clear()
@@ -95,7 +102,9 @@ class LoopDriver:
         if not all(is_static(operand.shape) for operand in operands[: 1 + layout.state + layout.rows]):
             return None
         try:
-            body = simplified(retrace(general, operands))
+            body, holds = (
+                speculate(general, operands) if self._grows else (simplified(retrace(general, operands)), None)
+            )
         except errors.OpError:
             return None
         state, rows, captured = layout.split(operands[1:])
@@ -104,6 +113,9 @@ class LoopDriver:
         body = parted.quiet if parted else body
         if not is_compilable(body) or any(a.shape != b.dims for a, b in zip(state, results, strict=False)):
             return None
+        # The test of the next turn is made before there is a row for it.
+        if holds and (parted or not is_compilable(holds) or _reads_rows(holds, layout)):
+            return None
         per_turn = _elements([*rows, *(result.operand for result in results[layout.state :])])
         # Each stretch copies the state in and out, so it must be long enough to pay for that.
         copied = _elements([each for each in (*state, *captured) if not each.dtype.element])
@@ -111,10 +123,10 @@ class LoopDriver:
         turns = max(room // per_turn, 4) if per_turn else UNLIMITED
         scalar = Operand(dtypes.int32, ())
         blocks = [Operand(row.dtype, (turns, *row.shape)) for row in rows]
-        function = _stretch_of(body, layout, turns, len(results) - layout.state, parted)
+        function = _stretch_of(body, layout, turns, len(results) - layout.state, parted, holds)
         graph = trace("stretch", function, [scalar, scalar, *state, *blocks, *captured])
         pause = self._make_program(parted.interludes) if parted else None
-        return Stretch(self._make_program(graph, compile_at_once=True), turns, pause)
+        return Stretch(self._make_program(graph, compile_at_once=True), turns, pause, holds is not None)
 
     def _run_stretch(self, stretch: Stretch, handed: list[Any], rows: Sequence[Any], index: int, left: int) -> Any:
         layout, turns = self._layout, min(stretch.turns, left)
@@ -134,8 +146,13 @@ def _elements(operands: Sequence[Operand]) -> int:
     return sum(max(math.prod(size or 1 for size in operand.shape or ()), 1) for operand in operands)
 
 
+def _reads_rows(graph: Graph, layout: Layout) -> bool:
+    used = {id(tensor) for node in graph.nodes for tensor in node.inputs}
+    return not used.isdisjoint(map(id, layout.split(graph.inputs[1:])[1]))
+
+
 def _stretch_of(
-    body: Graph, layout: Layout, room: int, stacks: int, parted: interludes.Parted | None
+    body: Graph, layout: Layout, room: int, stacks: int, parted: interludes.Parted | None, holds: Graph | None
 ) -> Callable[..., Sequence[Tensor]]:
     """A loop over `body` that reads its rows from, and writes its stacked values to, buffers of a fixed size."""
     edge = layout.state + stacks
@@ -145,6 +162,12 @@ def _stretch_of(
         buffers = [creation.zeros([room, *each.dims], each.dtype) for each in body.outputs[1 + layout.state : 1 + edge]]
         blanks = [creation.zeros(each.dims, each.dtype) for each in body.outputs[1 + edge :]]
 
+        def can_take(done: Any, state: Sequence[Tensor], proceed: Tensor) -> Tensor:
+            if holds is None:
+                return proceed
+            index = first + (turns - 1 - done if layout.reverse else done)
+            return proceed & replay(holds, [index, *state, *(each[0] for each in rows), *captured])[0]
+
         def turn(done: Tensor, carried: list[Tensor], _: list[Tensor]) -> Turn:
             place = turns - 1 - done if layout.reverse else done
             state, buffers = carried[1 : 1 + layout.state], carried[1 + layout.state : 1 + edge]
@@ -152,11 +175,15 @@ def _stretch_of(
             filled = [
                 indexing.set_item(b, place, x) for b, x in zip(buffers, results[layout.state : edge], strict=True)
             ]
-            goes_on = proceed & ~parted.is_due(results[edge:]) if parted else proceed
+            goes_on = (
+                proceed & ~parted.is_due(results[edge:])
+                if parted
+                else can_take(done + 1, results[: layout.state], proceed)
+            )
             return Turn([proceed, *results[: layout.state], *filled, *results[edge:]], proceed=goes_on)
 
         true = convert_to_tensor(True)
-        finished = loop(turn, [true, *initial, *buffers, *blanks], limit=turns, proceed=true)
+        finished = loop(turn, [true, *initial, *buffers, *blanks], limit=turns, proceed=can_take(0, initial, true))
         return [finished.turns, *finished.state]
 
     return stretch

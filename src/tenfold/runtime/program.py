@@ -121,9 +121,10 @@ class Program:
             self._host_nodes = [node for node in graph.nodes if node.op not in (Const, partition.Segment)]
         elif self._compile_at_once or costs.interpreting(graph) > costs.calling_compiled(graph):
             from tenfold.runtime.executable import Executable
+            from tenfold.runtime.hoisting import with_products_hoisted
 
             self.compilations += 1
-            return Executable(graph, lambda arguments: self._general(arguments))
+            return Executable(with_products_hoisted(graph), lambda arguments: self._general(arguments))
         return Interpreter(graph, self._runner_for)
 
     def _runner_for(self, node: Node) -> Runner:
