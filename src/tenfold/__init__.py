@@ -179,6 +179,7 @@ from tenfold.ops.strings.hashing import fingerprint
 from tenfold.ops.strings.numbers import as_string
 from tenfold.ops.tiling import pad, repeat, tile
 from tenfold.ops.trigonometry import acos, acosh, asin, asinh, atan, atan2, atanh, cos, cosh, sin, sinh, tan
+from tenfold.runtime import eager as _eager  # noqa: F401
 from tenfold.staging.explaining import explain
 from tenfold.staging.failure import StagingError, StagingWarning
 from tenfold.staging.flow.functional import case, cond, switch_case, while_loop

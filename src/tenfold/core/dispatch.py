@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextvars
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,15 @@ QUIET = contextvars.Context()
 QUIET.run(np.seterr, all="ignore")
 
 
+def leave_to_numpy(op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
+    return None
+
+
+# The runtime puts its own here. It is asked about an op whose first input has at least `_LARGE` elements.
+run_large: Callable[[type[Op], Sequence[Tensor], dict[str, Any]], Any] = leave_to_numpy
+_LARGE = 2**14
+
+
 def apply(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> Tensor:
     """The result of an op that has one."""
     if context.graph is not None:
@@ -28,7 +37,9 @@ def apply(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> Tensor:
         dtype = result_dtype(op, inputs, attrs)
         if not op.kernel_checks_shapes:
             op.shape(*[tensor.operand for tensor in inputs], **attrs)
-        array = QUIET.copy().run(op.kernel, np, *[tensor.array for tensor in inputs], **attrs)
+        array = run_large(op, inputs, attrs) if op.compiles_when_large and inputs[0].array.size >= _LARGE else None
+        if array is None:
+            array = QUIET.copy().run(op.kernel, np, *[tensor.array for tensor in inputs], **attrs)
     except Exception as error:
         raise _eager_failure(error, op, inputs, attrs) from None
     if type(array) is not np.ndarray or array.dtype is not dtype.numpy:

@@ -67,6 +67,8 @@ class Op:
     static_inputs: ClassVar[tuple[int, ...]] = ()
     # True if the op can never be compiled. An op whose result's size depends on the data need not say so.
     host_only: ClassVar[bool] = False
+    # True if XLA is so much faster that even an eager call goes there, once `work` says that it is large.
+    compiles_when_large: ClassVar[bool] = False
     # True if the kernel calls `checks.require`.
     checks: ClassVar[bool] = False
     # True if what the kernel raises must reach the user as it is.

@@ -12,10 +12,11 @@ from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import casting, guarded, shaping
 from tenfold.ops.pointwise import Analytic, Named
-from tenfold.ops.rules import Array, Gradients, Namespace, always, widened
+from tenfold.ops.rules import Array, Gradients, Namespace, always, per_element, widened
 
 
 class Exp(Analytic, name="Exp"):
+    compiles_when_large, work = True, staticmethod(per_element(1.5))
     function = "exp"
     derivative = staticmethod(lambda x, result: result)
 
@@ -65,6 +66,7 @@ class Reciprocal(_SteepAtZero, name="Reciprocal"):
 
 
 class Tanh(Named, name="Tanh"):
+    compiles_when_large, work = True, staticmethod(per_element(2.5))
     function, dtypes = "tanh", dtypes.INEXACT
 
     @staticmethod
@@ -88,6 +90,7 @@ class TanhGradient(Elementwise, name="TanhGradient"):
 
 
 class Sigmoid(Elementwise, name="Sigmoid"):
+    compiles_when_large, work = True, staticmethod(per_element(2))
     dtypes = dtypes.INEXACT
 
     @staticmethod
@@ -113,6 +116,7 @@ class SigmoidGradient(Elementwise, name="SigmoidGradient"):
 
 
 class Softplus(Analytic, name="Softplus"):
+    compiles_when_large, work = True, staticmethod(per_element(10))
     dtypes = dtypes.FLOATING
     derivative = staticmethod(lambda x, result: sigmoid(x))
 

@@ -12,7 +12,7 @@ from tenfold.core.op import Elementwise
 from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops.pointwise import Named
-from tenfold.ops.rules import Array, Gradients, Namespace, always
+from tenfold.ops.rules import Array, Gradients, Namespace, always, per_element
 from tenfold.ops.shaping import sum_to_shape_of
 
 
@@ -57,6 +57,7 @@ class LogicalNot(_Predicate, name="LogicalNot"):
 
 
 class Select(Elementwise, name="Select"):
+    compiles_when_large, work = True, staticmethod(per_element(3))
     same_dtype = slice(2)
 
     @staticmethod

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -21,6 +22,11 @@ Gradients: TypeAlias = Sequence[Callable[[], Any] | None]
 def same_shape(x: Operand, *others: Operand, **attrs: Any) -> Any:
     """The shape rule of an op whose result is shaped like its first input."""
     return x.shape
+
+
+def per_element(nanoseconds: float) -> Callable[..., float]:
+    """The `work` of an op that takes this long for each element of its result."""
+    return lambda inputs, outputs, /, **attrs: nanoseconds * math.prod(outputs[0])
 
 
 def always(dtype: dtypes.DType) -> Callable[..., dtypes.DType]:

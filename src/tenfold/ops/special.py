@@ -35,11 +35,13 @@ class Special(_FromScipy, Analytic):
 
 
 class Erf(Special, name="Erf"):
+    compiles_when_large = True
     function = "erf"
     derivative = staticmethod(lambda x, result: 2 / math.sqrt(math.pi) * elementary.exp(-x * x))
 
 
 class Erfc(Special, name="Erfc"):
+    compiles_when_large = True
     function = "erfc"
     derivative = staticmethod(lambda x, result: -Erf.derivative(x, result))
 

@@ -81,7 +81,7 @@ def _load(key: str, lowered: Any, device: Any) -> Any:
 
 def _store(key: str, executable: Any, device: Any) -> None:
     # With JAX's own cache on, the executable may have been loaded from there, and need not survive a second trip.
-    if device.platform == "cpu" and disk_cache.folder() and not jax.config.jax_compilation_cache_dir:
+    if device.platform == "cpu" and disk_cache.folder() and not getattr(jax.config, "jax_compilation_cache_dir", None):
         with contextlib.suppress(ValueError, RuntimeError):  # not every program can be serialised
             disk_cache.write(key, serialize_executable.serialize(executable)[0])
 

@@ -15,7 +15,7 @@ from tenfold.core.op import Elementwise
 from tenfold.core.overloads import elementwise
 from tenfold.core.tensor import Tensor
 from tenfold.ops import casting, creation, elementary, logic, special, stacking
-from tenfold.ops.rules import Array, Gradients, Namespace, widened
+from tenfold.ops.rules import Array, Gradients, Namespace, per_element, widened
 
 # The constants for which `selu` keeps a mean of 0 and a variance of 1 (Klambauer et al., 2017).
 _SELU_SCALE = 1.0507009873554805
@@ -76,6 +76,7 @@ class RectifierGradient(Elementwise, name="RectifierGradient"):
 
 
 class Elu(Elementwise, name="Elu"):
+    compiles_when_large, work = True, staticmethod(per_element(10))
     dtypes = dtypes.FLOATING
 
     @staticmethod

@@ -95,7 +95,7 @@ def _work(images: Ints, filters: Ints, result: Ints) -> float:
 class _Bilinear(Op):
     dtypes = dtypes.FLOATING | {dtypes.int32}
     same_dtype = slice(2)
-    any_rank = True
+    any_rank = compiles_when_large = True
 
 
 class Convolution(_Bilinear, name="Convolution"):

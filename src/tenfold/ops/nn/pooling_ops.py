@@ -214,6 +214,8 @@ class PickWinners(_Pooling, name="PickWinners"):
 class Unpool(_Pooling, name="Unpool"):
     """Zeros like `x`, with each of `values` added at the place of its window's winner."""
 
+    compiles_when_large = True
+
     @staticmethod
     def kernel(xp: Namespace, x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
         motion = _motion(x.shape, **attrs)

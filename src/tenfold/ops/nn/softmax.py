@@ -44,6 +44,8 @@ class _AlongAxis(Op):
 
 
 class Softmax(_AlongAxis, name="Softmax"):
+    compiles_when_large = True
+
     @staticmethod
     def kernel(xp: Namespace, logits: Array, *, axis: int) -> Array:
         weights = xp.exp(_shifted(logits, axis))
@@ -74,6 +76,8 @@ class SoftmaxGradient(_AlongAxis, name="SoftmaxGradient"):
 
 
 class LogSoftmax(_AlongAxis, name="LogSoftmax"):
+    compiles_when_large = True
+
     @staticmethod
     def kernel(xp: Namespace, logits: Array, *, axis: int) -> Array:
         shifted = _shifted(logits, axis)

@@ -1,0 +1,50 @@
+"""Which eager ops go to XLA, and that nothing but their speed shows it."""
+
+import math
+
+import numpy as np
+import pytest
+
+import tenfold as tf
+from tenfold.core import dispatch
+from tenfold.runtime import eager
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """Lists, for each set of shapes that has been considered, whether it was compiled."""
+    large = eager.LargeOps()
+    monkeypatch.setattr(dispatch, "run_large", large)
+    return lambda: [program is not None for program, _ in large._choices.values()]
+
+
+def test_a_large_op_is_compiled_at_once_and_is_seen_by_tapes(compiled):
+    tf.math.erf(tf.ones([100]))
+    assert compiled() == []
+    x = tf.fill([200_000], 0.5)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = tf.math.erf(x)
+    assert compiled() == [True]
+    np.testing.assert_allclose(y, math.erf(0.5), rtol=1e-6)
+    np.testing.assert_allclose(tape.gradient(y, x), 2 / math.sqrt(math.pi) * math.exp(-0.25), rtol=1e-6)
+
+
+def test_a_variable_may_be_given_a_compiled_result_and_then_be_changed(compiled):
+    y = tf.nn.depthwise_conv2d(tf.ones([8, 32, 32, 32]), tf.ones([3, 3, 32, 1]), [1, 1, 1, 1], "VALID")
+    variable = tf.Variable(y)
+    variable.scatter_nd_add([[0, 0, 0, 0]], [1.0])
+    assert compiled() == [True] and (float(y[0, 0, 0, 0]), float(variable[0, 0, 0, 0])) == (9, 10)
+
+
+def test_bad_shapes_give_the_usual_error(compiled):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Incompatible shapes"):
+        tf.where(tf.ones([3], tf.bool), tf.ones([1_000_000]), 0.0)
+
+
+def test_shapes_that_keep_changing_use_up_the_fund_and_keep_their_tiers(monkeypatch, request):
+    monkeypatch.setattr(eager, "FULL_FUND", 2 * eager.PRICE)
+    compiled = request.getfixturevalue("compiled")
+    for size in [*range(100_000, 100_004)] * 40:
+        tf.math.erf(tf.zeros([size]))
+    assert compiled() == [True, True, False, False]
