@@ -22,6 +22,8 @@ SCRIPTS = {
     "import tensorflow as tf\ntf.keras.layers.Dense\ntf.keras.layers.Nope": [(3, "tf.keras.layers.Nope")],
     "import tensorflow as tf\nclass A:\n  tf = 1\n  def f(self): tf.nope": [(4, "tf.nope")],
     "import tenfold as tf\ntf.install()\ntf.explain\ntf.nope": [(4, "tf.nope")],
+    "import tensorflow_probability as tfp\nd = tfp.distributions\nd.Normal, d.No": [(3, "tfp.distributions.No")],
+    "from tenfold import probability\nprobability.mcmc, probability.no": [(2, "tfp.no")],
     "from tensorflow import image\ndef f(image): image.size\n[image.mode for image in ()]": [],
     "from tensorflow import image\nimage = open('a')\nimage.read()": [],
     "import tensorflow as tf\ntf.mine = 1\ntf.mine.real  # tf.nope\n'tf.nope'": [],

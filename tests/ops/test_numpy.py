@@ -47,3 +47,15 @@ def test_random_arrays_have_numpys_dtypes_and_follow_the_seed():
     assert [x.dtype for x in found] == [tf.float64, tf.float64, tf.int64, tf.int64]
     assert all(map(tnp.array_equal, found, draw()))
     assert tnp.all((found[1] >= [5, 7]) & (found[1] < 8))
+
+
+def test_a_python_number_counted_in_a_staged_loop_promotes_as_it_does_eagerly():
+    def count(x):
+        n, half = 0, 0.0
+        for _ in x:
+            n, half = n + 1, half + 0.5
+        return tnp.add(x, n), tnp.arange(n), tnp.asarray(half)
+
+    for run in (count, tf.function(count, strict=True)):
+        found = [(each.dtype.name, each.numpy().tolist()) for each in run(tf.ones(2))]
+        assert found == [("float32", [3, 3]), ("int64", [0, 1]), ("float64", 1)]

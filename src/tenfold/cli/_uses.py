@@ -29,8 +29,8 @@ class UseFinder(ast.NodeVisitor):
         self._scope: ChainMap[str, str | None] = ChainMap()
         # Bodies run after the code around them, so they are read after it.
         self._bodies: deque[tuple[_Function, ChainMap[str, str | None], int | None]] = deque()
-        # What the program sets itself, and the names that only `import tenfold` gives.
-        self._patched = {"tf.install", "tf.probability"}
+        # What the program sets itself, and the one function that only `import tenfold` gives.
+        self._patched = {"tf.install"}
 
     def uses(self) -> list[Use]:
         """Every use in what has been visited, but those of names that the program itself sets."""
@@ -42,6 +42,8 @@ class UseFinder(ast.NodeVisitor):
         return sorted(use for use in self._uses if not f"{use.path}.".startswith(patched))
 
     def _note(self, path: str, node: Any) -> None:
+        if f"{path}.".startswith("tf.probability."):
+            path = "tfp" + path.removeprefix("tf.probability")
         self._uses.append(Use(self.cell, node.lineno, node.col_offset, path))
 
     def _path_of(self, node: ast.AST) -> str | None:

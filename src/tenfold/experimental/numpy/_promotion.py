@@ -10,7 +10,7 @@ import numpy as np
 import tenfold as tf
 from tenfold.core import dtypes
 from tenfold.core.conversion import own_dtype, static_attribute
-from tenfold.core.tensor import Tensor, TensorLike
+from tenfold.core.tensor import Tensor
 from tenfold.ops.stacking import size_along
 
 settings = {"prefer_float32": False}
@@ -86,8 +86,8 @@ def issubdtype(arg1: Any, arg2: Any) -> bool:
 
 def asarray(a: Any, dtype: Any = None) -> Tensor:
     """`a` as a tensor, cast to `dtype`. Python numbers have 64 bits by default."""
-    if isinstance(a, TensorLike):
-        return tf.cast(tf.convert_to_tensor(a), a.dtype if dtype is None else _as_dtype(dtype))  # type: ignore[attr-defined]
+    if (own := own_dtype(a)) is not None:
+        return tf.cast(tf.convert_to_tensor(a), own if dtype is None else _as_dtype(dtype))
     wanted = common_dtype(a) if dtype is None else _as_dtype(dtype)
     leaves = tf.nest.flatten(a) if isinstance(a, list | tuple) else [a]
     if wanted is tf.string:
