@@ -8,8 +8,6 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tenfold.saving.object_graph import walk
-
 WAIT_SECONDS = 60
 settings = {"is_elsewhere": False}
 # The files that this worker has left to the chief, and has not read since.
@@ -18,6 +16,8 @@ _expected: set[str] = set()
 
 def writes(roots: Sequence[Any]) -> bool:
     """Whether it is for another process to write these objects. State that is this worker's alone is its to write."""
+    from tenfold.saving.object_graph import walk  # Strategies import this module, and must not load protobuf.
+
     return settings["is_elsewhere"] and any(getattr(value, "_spans_workers", False) for value, _, _ in walk(*roots))
 
 
