@@ -74,21 +74,21 @@ def _joined(*blocks: Element) -> Element:
 
 class Concatenate(_Combination):
     def __init__(self, first: Stage, second: Stage) -> None:
-        super().__init__([first, second])
+        # Datasets are joined one at a time in loops, so a chain of them is kept flat.
+        super().__init__([*(first._sources if isinstance(first, Concatenate) else [first]), second])
 
     def open(self, saved: Any = None) -> Pass:
-        source, is_second = parts(saved, 2)
-        current = self._sources[bool(is_second)].open(source)
+        source, number = saved or (None, 0)
+        current = self._sources[number].open(source)
 
         def step() -> Element | None:
-            nonlocal current, is_second
-            if (element := next(current.items, None)) is not None or is_second:
-                return element
-            is_second = True
-            current = self._sources[1].open()
-            return next(current.items, None)
+            nonlocal current, number
+            while (element := next(current.items, None)) is None and number + 1 < len(self._sources):
+                number += 1
+                current = self._sources[number].open()
+            return element
 
-        return Pass(stream(step), lambda: [current.state(), bool(is_second)])
+        return Pass(stream(step), lambda: [current.state(), number])
 
     def cardinality(self) -> int:
         counts = [source.cardinality() for source in self._sources]

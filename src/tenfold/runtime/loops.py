@@ -15,9 +15,9 @@ from tenfold.core.shapes import is_static
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.graph.graph import Graph, Node
 from tenfold.ops import creation, indexing
-from tenfold.ops.loop import UNLIMITED, Layout, Turn, Uneven, loop
+from tenfold.ops.loop import Layout, Turn, Uneven, loop
 from tenfold.ops.replay import replay, retrace, trace
-from tenfold.runtime import interludes
+from tenfold.runtime import costs, interludes
 from tenfold.runtime.passes import simplified
 from tenfold.runtime.program import MAX_SPECIALISED, Account, Program, is_compilable, shapes_of
 from tenfold.runtime.speculation import may_resize, speculate
@@ -26,6 +26,8 @@ from tenfold.runtime.speculation import may_resize, speculate
 STRETCH_ELEMENTS = 2**18
 # One that interludes may cut short has less, since it pays for its room however few turns it takes.
 INTERRUPTED_ELEMENTS = 2**13
+# Ctrl-C is noticed only between stretches, so none does more than the interpreter would in so many nanoseconds.
+STRETCH_COST = 2e9
 
 
 class Stretch(NamedTuple):
@@ -120,7 +122,8 @@ class LoopDriver:
         # Each stretch copies the state in and out, so it must be long enough to pay for that.
         copied = _elements([each for each in (*state, *captured) if not each.dtype.element])
         room = max(INTERRUPTED_ELEMENTS if parted else STRETCH_ELEMENTS, copied)
-        turns = max(room // per_turn, 4) if per_turn else UNLIMITED
+        affordable = int(STRETCH_COST / (costs.interpreting(body) + costs.INTERPRETED_NODE))
+        turns = max(min(room // per_turn, affordable) if per_turn else affordable, 4)
         scalar = Operand(dtypes.int32, ())
         blocks = [Operand(row.dtype, (turns, *row.shape)) for row in rows]
         function = _stretch_of(body, layout, turns, len(results) - layout.state, parted, holds)
