@@ -9,7 +9,7 @@ TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TE
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test sonnet demo bench conformance coverage tensorflow again
+.PHONY: fuzz test sonnet demo bench conformance coverage tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -18,6 +18,9 @@ test: .venv/.has-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 $(ARGS)
+
+fuzz: .venv/.has-test
+	PYTHONPATH=tests $(BIN)/python -m fuzzing.run $(ARGS)
 
 demo: .venv/.has-demo
 	$(BIN)/tenfold run examples/forecast.py $(ARGS)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import tempfile
+import tokenize
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
@@ -15,6 +17,9 @@ from tenfold.data._stage import Memory, Pass, Stage, Transformation, count_from,
 from tenfold.data._structure import Element
 from tenfold.ops.io.compression import open_compressed
 from tenfold.ops.rules import Array
+
+# So many bytes can be asked for without first seeing whether the file has them.
+_SMALL = 1 << 20
 
 
 class MemoryCache(Transformation):
@@ -86,7 +91,7 @@ class FileCache(Transformation):
                 while file.peek(1):  # type: ignore[attr-defined]
                     try:
                         element = tuple([_load(file) for _ in range(self._width)])
-                    except (ValueError, EOFError, TypeError) as error:
+                    except (ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
                         message = f"The cache {self._path} is damaged or holds other elements ({error}). Delete it."
                         raise errors.DataLossError(None, None, message) from None
                     offset = file.tell()
@@ -105,7 +110,22 @@ def _save(file: IO[bytes], array: Array) -> None:
 
 
 def _load(file: IO[bytes]) -> Array:
-    dtype, contents = np.dtype(np.load(file).item()), np.load(file)
+    dtype, contents = np.dtype(_array(file).item()), _array(file)
     if dtype.kind != "O":
         return contents.view(dtype)
-    return np.array([file.read(length) for length in contents.flat], object).reshape(contents.shape)
+    return np.array([_bytes(file, length) for length in contents.flat], object).reshape(contents.shape)
+
+
+def _array(file: IO[bytes]) -> Array:
+    """As `np.load`, which would allocate whatever a damaged header asked for."""
+    np.lib.format.read_magic(file)
+    shape, is_transposed, dtype = np.lib.format.read_array_header_1_0(file)
+    data = _bytes(file, math.prod(shape) * dtype.itemsize)
+    return np.frombuffer(data, dtype).reshape(shape, order="F" if is_transposed else "C")
+
+
+def _bytes(file: IO[bytes], count: int) -> bytes:
+    is_plausible = 0 <= count < _SMALL or 0 <= count <= os.fstat(file.fileno()).st_size
+    if not is_plausible or len(data := file.read(count)) < count:
+        raise ValueError("it ends in the middle of an element")
+    return data

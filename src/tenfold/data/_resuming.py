@@ -100,7 +100,7 @@ class Cursor:
                 self._pass = opened(self._stage, saved, _until_the_end)
             except BaseException as error:
                 _restore(memories, before)
-                if not isinstance(error, ValueError | TypeError | LookupError | OverflowError):
+                if not isinstance(error, ValueError | TypeError | LookupError | AttributeError | OverflowError):
                     raise
                 raise errors.FailedPreconditionError(
                     None,

@@ -10,6 +10,8 @@ from typing import Any
 from tenfold.core import errors
 from tenfold.ops.io.compression import open_compressed
 
+MAX_LINE_LENGTH = 1 << 28
+
 # The mark of UTF-32 begins with that of UTF-16, so it comes first.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -38,8 +40,10 @@ def lines_of(path: str, compression_type: Any, encoding: str = "utf-8") -> Itera
         count = 0
         with io.TextIOWrapper(file, encoding, "surrogateescape", newline) as text:
             try:
-                for line in text:
+                while line := text.readline(MAX_LINE_LENGTH + 1):
                     count += 1
+                    if len(line) > MAX_LINE_LENGTH:
+                        raise fault(path, count, f"it is longer than the limit of {MAX_LINE_LENGTH} characters.")
                     yield line
             except UnicodeError as error:
                 raise fault(path, count + 1, f"from here on the file is not valid {encoding} ({error}).") from None

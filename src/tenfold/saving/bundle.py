@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import io
 import math
@@ -210,6 +211,7 @@ class CheckpointReader:
         self._names = [name for name in self._entries if name[0] != "\0"]
         self._lock = threading.Lock()
         self._shards: dict[int, io.FileIO] = {}
+        taken: collections.Counter[int] = collections.Counter()
         for name, entry in self._entries.items():
             if not 0 <= entry.shard_id < count or not self._is_plausible(name):
                 raise damaged(self.index_path, f"the shape, size and place of {name!r} do not agree")
@@ -218,8 +220,12 @@ class CheckpointReader:
                     self._shards[entry.shard_id] = io.FileIO(_shard_path(prefix, entry.shard_id, count))
                 weakref.finalize(self, self._shards[entry.shard_id].close)
             file = self._shards[entry.shard_id]
-            if entry.offset + entry.size > os.fstat(file.fileno()).st_size:
+            length = os.fstat(file.fileno()).st_size
+            if entry.offset + entry.size > length:
                 raise damaged(str(file.name), f"it ends before {name!r} does")
+            taken[entry.shard_id] += entry.size
+            if taken[entry.shard_id] > length:
+                raise damaged(self.index_path, f"its tensors take more room than {file.name} has")
 
     def _is_plausible(self, name: str) -> bool:
         """Whether the tensor takes the room that its shape needs, which bounds what reading it allocates."""

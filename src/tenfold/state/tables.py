@@ -290,6 +290,11 @@ class DenseHashTable(MutableHashTable):
 
     def _saved_pairs(self, keys: Tensor, values: Tensor) -> tuple[Any, Any]:
         flat = keys.array.ravel()
+        if values.array.size != len(flat) * self._default_value.array.size:
+            raise invalid(
+                f"This table's values have shape {self._default_value.shape}, "
+                f"but the saved one has values of shape {values.shape} for {len(flat)} keys."
+            )
         used = np.array([key not in self._reserved for key in flat.tolist()], bool)
         return flat[used], values.array.reshape(len(flat), *self._default_value.shape)[used]
 

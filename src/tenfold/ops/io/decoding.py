@@ -20,6 +20,7 @@ from tenfold.ops.io.compression import WINDOW_BITS, compression_name
 from tenfold.ops.io.strings import STRING, as_strings, map_strings, require_scalar
 from tenfold.ops.rules import Array, Namespace, dtype_attribute, same_shape
 
+MAX_DECOMPRESSED_BYTES = 2**31 - 1
 _BASE64 = re.compile(rb"[\w-]*={0,2}")
 
 
@@ -88,8 +89,18 @@ class DecodeCompressed(_StringMap, name="DecodeCompressed"):
     def kernel(xp: Namespace, strings: Array, *, compression_type: str) -> Array:
         if not compression_type:
             return strings
+
+        def inflate(data: bytes) -> bytes:
+            stream = zlib.decompressobj(WINDOW_BITS[compression_type])
+            whole = stream.decompress(data, MAX_DECOMPRESSED_BYTES + 1)
+            if len(whole) > MAX_DECOMPRESSED_BYTES:
+                raise errors.invalid(f"A string decompresses to more than the limit of {MAX_DECOMPRESSED_BYTES} bytes.")
+            if not stream.eof:
+                raise zlib.error("it is truncated")
+            return whole
+
         try:
-            return map_strings(lambda data: zlib.decompress(data, WINDOW_BITS[compression_type]), strings)
+            return map_strings(inflate, strings)
         except zlib.error as error:
             raise errors.DataLossError(None, None, f"This is not whole {compression_type} data: {error}") from None
 

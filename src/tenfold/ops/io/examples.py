@@ -17,6 +17,8 @@ from tenfold.ops.io.strings import STRING, require_scalar
 from tenfold.ops.rules import Array, Namespace
 
 LISTS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
+# Row ids can skip rows, so a few bytes could otherwise stand for any number of them.
+MAX_EMPTY_ROWS = 1 << 20
 _INDEX = dtypes.int64
 
 
@@ -230,7 +232,7 @@ def _ragged(batch: _Batch, column: Column, default: Array) -> list[Array]:
                 raise batch.error(column, int(example), f"does not have as many steps as {source!r}")
         parts = [_row_lengths(kind, each, count) for each, count in zip(given, items, strict=True)]
         for row, (lengths, count) in enumerate(zip(parts, items, strict=True)):
-            if lengths is None or lengths.sum() != count or (lengths < 0).any():
+            if lengths is None or lengths.sum() != count or ((lengths < 0) | (lengths > count)).any():
                 raise batch.error(column, _example_of(row, counts), f"does not fit its partition {kind}({source!r})")
         levels.insert(0, np.concatenate([np.zeros(0, np.int64), *parts]))
         items = _lengths(parts)
@@ -246,7 +248,12 @@ def _row_lengths(kind: str, given: Any, count: int) -> Any:
     if kind == "RowLengths":
         return numbers
     if kind == "ValueRowIds":
-        return np.bincount(numbers) if (np.diff(numbers, prepend=0) >= 0).all() else None
+        if numbers.max(initial=0) >= len(numbers) + MAX_EMPTY_ROWS:
+            raise errors.invalid(
+                f"The row id {numbers.max()} leaves more than the limit of {MAX_EMPTY_ROWS} rows empty."
+            )
+        is_sorted = (numbers >= 0).all() and (np.diff(numbers) >= 0).all()
+        return np.bincount(numbers) if is_sorted else None
     splits = {"RowSplits": numbers, "RowStarts": np.append(numbers, count), "RowLimits": np.append(0, numbers)}[kind]
     return None if splits[:1].any() else np.diff(splits)
 

@@ -12,11 +12,15 @@ from tenfold.core.context import switched
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
+from tenfold.core.literals import MAX_RANK
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.io.strings import GIVES_STRINGS, STRING, as_strings, require_scalar, scalar_string
 from tenfold.ops.rules import Array, Namespace, dtype_attribute
+
+# A message may list fewer values than its shape takes. The last is repeated to fill at most so many bytes.
+MAX_FILLED_BYTES = 1 << 28
 
 # The list that holds each dtype's elements, if it is not `int_val`, and the type as which they are viewed there.
 _LISTS: dict[DType, tuple[str, Any]] = {
@@ -77,10 +81,16 @@ def make_tensor_proto(
 
 def make_ndarray(tensor: Any) -> Array:
     """The NumPy array that a `TensorProto` holds."""
+    return _array_of(tensor, math.inf)
+
+
+def _array_of(tensor: Any, max_filled_bytes: float) -> Array:
     dtype = dtypes.as_dtype(tensor.dtype)
     dims = [dim.size for dim in tensor.tensor_shape.dim]
     if not dtype.is_numpy_compatible:
         raise TypeError(f"A tensor of dtype {dtype.name} has no NumPy value.")
+    if len(dims) > MAX_RANK:
+        raise ValueError(f"A tensor has at most {MAX_RANK} axes, but this one has {len(dims)}.")
     if min(dims, default=0) < 0 or tensor.tensor_shape.unknown_rank:
         raise ValueError(f"A stored tensor needs a known shape, but has {dims}.")
     if content := tensor.tensor_content:
@@ -90,6 +100,10 @@ def make_ndarray(tensor: Any) -> Array:
     count = math.prod(dims)
     if values.size >= count:
         return values.reshape(dims)
+    if (count - values.size) * values.itemsize > max_filled_bytes:
+        raise ValueError(
+            f"Filling the shape {dims} from {values.size} values is over the limit of {max_filled_bytes} bytes."
+        )
     filled = np.full(count, values[-1] if values.size else b"" if dtype is dtypes.string else 0, dtype.numpy)
     filled[: values.size] = values
     return filled.reshape(dims)
@@ -121,7 +135,7 @@ class ParseTensor(Op, name="ParseTensor"):
         from tenfold.ops.io import protos
 
         try:
-            array = make_ndarray(protos.TensorProto.FromString(serialized.item()))
+            array = _array_of(protos.TensorProto.FromString(serialized.item()), MAX_FILLED_BYTES)
         except (DecodeError, TypeError, ValueError, OverflowError) as error:
             raise errors.invalid(f"This is no serialized tensor: {error}") from None
         if array.dtype != dtype.numpy:
