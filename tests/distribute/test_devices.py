@@ -6,6 +6,8 @@ from processes import output_of, python
 
 import tenfold as tf
 from tenfold.config import _backend, _devices
+from tenfold.runtime import lanes
+from tenfold.runtime.passes import simplified
 
 Part = tf.config.LogicalDeviceConfiguration
 
@@ -76,6 +78,20 @@ def test_ops_strewn_over_devices_keep_the_effects_of_program_order(four_cpus, se
     expected = work([tf.Variable(float(n)) for n in range(3)])
     found = tf.function(work, jit_compile=True, strict=True)([tf.Variable(float(n)) for n in range(3)])
     np.testing.assert_array_equal(found, expected)
+
+
+def test_replicas_that_draw_random_numbers_still_run_together(mirrored):
+    strategy = mirrored(3)
+    with strategy.scope():
+        weight = tf.Variable(tf.eye(2), aggregation=tf.VariableAggregation.MEAN)
+
+    def work():
+        weight.assign(tf.random.normal([2, 2]) @ tf.nn.dropout(weight, 0.5))
+
+    graph = tf.function(lambda: strategy.run(work)).get_concrete_function().graph
+    rounds = [node for node in lanes.split(simplified(graph)).nodes if node.op is lanes.Round]
+    products = [sum(inner.op.name == "MatMul" for inner in node.walk()) for node in rounds]
+    assert [count for count in products if count] == [3]
 
 
 def test_options_of_the_optimiser_are_kept_unless_they_would_change_results():

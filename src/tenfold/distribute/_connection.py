@@ -85,7 +85,6 @@ class Connection:
                 f"JAX says: {error}"
             ) from None
         first = {device.process_index: device for device in reversed(jax.devices())}
-        self._device = first[self.number]
         mesh = Mesh(np.array([first[number] for number in sorted(first)]), "worker")
         self._by_worker, everywhere = NamedSharding(mesh, PartitionSpec("worker")), NamedSharding(mesh, PartitionSpec())
         self._gather = jax.jit(lambda rows: rows, out_shardings=everywhere)
@@ -97,8 +96,7 @@ class Connection:
     def _collective(self, program: Callable[[Any], Any], row: Array) -> Array:
         """`program` of the matrix that has a row from each worker."""
         with jax.enable_x64(True):
-            own = jax.device_put(row[None], self._device)
-            rows = jax.make_array_from_single_device_arrays((len(self.addresses), len(row)), self._by_worker, [own])
+            rows = jax.make_array_from_callback((len(self.addresses), len(row)), self._by_worker, lambda _: row[None])
             return np.asarray(program(rows).addressable_data(0))
 
     def _run(self, program: Callable[[Any], Any], row: Array) -> Array:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import copy
 import os
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +42,6 @@ def own_files(dataset: Dataset, workers: Workers) -> Dataset | None:
 
 
 def _count_files(stage: Stage) -> int:
-    first = next(stage.open().items, ()) if isinstance(stage, Slices) else ()
+    first: Sequence[Any] = next(stage.open().items, ()) if isinstance(stage, Slices) else ()
     is_name = len(first) == 1 and first[0].shape == () and isinstance(first[0].item(), bytes)
     return stage.cardinality() if is_name and os.path.isfile(first[0].item()) else 0

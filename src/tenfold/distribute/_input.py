@@ -161,7 +161,7 @@ class _Cut(Transformation):
         def step() -> Element:
             if not waiting:
                 waiting.extend(self._cut(next(batches)))
-            return waiting.pop(0)  # type: ignore[no-any-return]
+            return waiting.pop(0)
 
         return Pass(stream(step), lambda: [state(), list(waiting)])
 
@@ -208,7 +208,7 @@ class _Deal(Transformation):
         (groups, state), last = self.source.open(source).grouped(self._replicas), list(latest)
 
         def step() -> Element | None:
-            group = next(groups, [])
+            group: list[Element] = next(groups, [])
             with switched(None):
                 (found,) = self._workers.sum([convert_to_tensor(len(group), dtypes.int32)])
             if found.array < (1 if self._can_be_empty else self._replicas * self._workers.count):
