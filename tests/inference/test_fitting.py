@@ -67,6 +67,17 @@ def test_a_staged_fit_follows_what_its_loss_reads_and_branches_on():
     assert fit().numpy().tolist() == [20, 0, 0]
 
 
+def test_a_fit_builds_its_layers_and_optimiser_without_an_extra_step():
+    layer, calls = tf.keras.layers.Dense(1, use_bias=False, kernel_initializer="ones"), tf.Variable(0)
+
+    def loss():
+        calls.assign_add(1)
+        return tf.reduce_sum(layer(tf.ones([1, 1])) ** 2)
+
+    losses = tfp.math.minimize(loss, 3, tf.optimizers.SGD(0.25), seed=[1, 2])
+    assert (losses.numpy().tolist(), calls.numpy()) == ([1, 1 / 4, 1 / 16], 3)
+
+
 def gamma_and_normals(positive, vector):
     """A gamma variable with mean 3 and variance 3, and normal ones with means 1 and standard deviations 1 and 2."""
     return 2 * tf.math.log(positive) - positive - 0.5 * tf.reduce_sum(((vector - 1) / [1, 2]) ** 2, -1)
@@ -110,6 +121,10 @@ def test_a_chain_burns_in_thins_and_goes_on_from_its_final_results():
 
     first = mcmc.sample_chain(3, 0, None, Counting(), 4, 2, return_final_kernel_results=True)
     assert (first.all_states.numpy().tolist(), first.trace.numpy().tolist()) == ([50, 80, 110], [5, 8, 11])
+    assert mcmc.sample_chain(1, 0, None, Counting(), trace_fn=lambda x, _: {"a": None, "b": x}).trace == {
+        "a": None,
+        "b": 10,
+    }
     assert mcmc.sample_chain(2, 0, first.final_kernel_results, Counting()).trace.numpy().tolist() == [12, 13]
 
 

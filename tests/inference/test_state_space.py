@@ -127,6 +127,11 @@ def test_the_length_of_a_series_can_be_unknown_when_staged():
         np.testing.assert_allclose(likelihood(tf.zeros([2, steps, 1])), [-0.5 * steps * np.log(2 * np.pi)] * 2, 1e-6)
 
 
+def test_slicing_a_batch_of_models_slices_the_prior_too():
+    models = sts.LocalLevelStateSpaceModel(2, [1.0, 2.0], tfd.MultivariateNormalDiag([[3.0], [4.0]], [1.0]))
+    assert (models[1].mean().numpy().tolist(), models[1].variance().numpy().tolist()) == ([[4], [4]], [[1], [5]])
+
+
 def general(**changes):
     parts = {"transition_matrix": tf.eye(2), "observation_matrix": tf.ones([1, 2]), "initial_state_prior": normal(1, 1)}
     noises = {"transition_noise": normal(1, 1), "observation_noise": normal(1)}

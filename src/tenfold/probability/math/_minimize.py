@@ -10,6 +10,10 @@ import tenfold as tf
 from tenfold.probability._callbacks import staged
 from tenfold.probability._seeds import sanitize_seed
 
+# To a trace this is an input, whose value it does not know.
+with tf.init_scope():
+    _ZERO = tf.constant(0.0)
+
 
 class MinimizeTraceableQuantities(NamedTuple):
     """What a `trace_fn` is given after each step. `loss` and `gradients` are from before the step's update."""
@@ -56,6 +60,7 @@ def minimize(
     def fit() -> Any:
         steps = tf.range(tf.cast(num_steps, tf.int32))
         seeds = tf.random.stateless_uniform([tf.size(steps), 2], sanitize_seed(seed), None, None, tf.int32)
+        descend.prepare(seeds[0])
         if convergence_criterion is None:
             return tf.map_fn(lambda row: trace_fn(descend(*row)), (steps, seeds))
         trace, taken = _until_converged(descend, convergence_criterion, batch_convergence_reduce_fn, trace_fn, seeds)
@@ -74,21 +79,32 @@ class _Descent:
         self._variables = None if variables is None else tf.nest.flatten(variables)
         self._takes_seed = "seed" in inspect.signature(loss_fn).parameters
 
-    def __call__(self, step: tf.Tensor, seed: tf.Tensor) -> MinimizeTraceableQuantities:
+    def prepare(self, seed: tf.Tensor) -> None:
+        """Builds what the first step would, such as layers and the optimiser, so that all steps are one program."""
+
+        def build() -> None:
+            variables = self._evaluate(seed)[2]
+            if variables and hasattr(self._optimizer, "build"):
+                self._optimizer.build(variables)
+
+        if not getattr(self._optimizer, "built", False):
+            # A branch that is not taken has no effect, except that what it builds in a trace stays built.
+            tf.cond(_ZERO > 0, build, lambda: None)
+
+    def _evaluate(self, seed: tf.Tensor) -> tuple[Any, tf.GradientTape, list[tf.Variable]]:
         with tf.GradientTape(watch_accessed_variables=self._variables is None) as tape:
             tape.watch(self._variables or [])
             loss = self._loss_fn(seed=seed) if self._takes_seed else self._loss_fn()
-        variables = list(self._variables or tape.watched_variables())
+        return loss, tape, list(self._variables or tape.watched_variables())
+
+    def __call__(self, step: tf.Tensor, seed: tf.Tensor) -> MinimizeTraceableQuantities:
+        loss, tape, variables = self._evaluate(seed)
         gradients = tape.gradient(loss, variables)
         if all(gradient is None for gradient in gradients):
             raise ValueError(
                 "The loss depends on no trainable variable.\n\nRead the variables inside the function that computes "
                 "it. For a constrained parameter, use `tfp.util.TransformedVariable`, not a tensor made beforehand."
             )
-        if not getattr(self._optimizer, "built", True):
-            # Built apart from the step, the optimiser leaves every turn of the loop the same.
-            with tf.init_scope():
-                self._optimizer.build(variables)
         self._optimizer.apply_gradients(list(zip(gradients, variables, strict=True)))
         unconverged = tf.zeros(tf.shape(loss), tf.bool)
         return MinimizeTraceableQuantities(step, loss, gradients, variables, unconverged, (), self._optimizer, seed)

@@ -59,7 +59,7 @@ def sample_chain(
     takes_seed = seed is not None or "seed" in inspect.signature(kernel.one_step).parameters
 
     def observed(state: Any, results: Any) -> Any:
-        return () if trace_fn is None else _tensors(trace_fn(state, results))
+        return () if trace_fn is None else trace_fn(state, results)
 
     def run() -> Any:
         (root,) = split_seed(seed, 1)
@@ -72,18 +72,25 @@ def sample_chain(
         def advance(last: Any, end: tf.Tensor) -> Any:
             _, number, state, results = last
             chain = tf.while_loop(lambda number, *_: number < end, step, (number, state, results))
-            return observed(*chain[1:]), *chain
+            return _present(observed(*chain[1:])), *chain
 
         state = _tensors(current_state)
         results = previous_kernel_results
         results = _tensors(kernel.bootstrap_results(state) if results is None else results)
         ends = burn_in + 1 + stride * tf.range(tf.cast(num_results, tf.int32))
-        trace, _, states, history = tf.scan(advance, ends, (observed(state, results), tf.constant(0), state, results))
+        first = observed(state, results)
+        stacks, _, states, history = tf.scan(advance, ends, (_present(first), tf.constant(0), state, results))
+        remaining = iter(stacks)
+        trace = tf.nest.pack_sequence_as(first, [x if x is None else next(remaining) for x in tf.nest.flatten(first)])
         if return_final_kernel_results:
             return CheckpointableStatesAndTrace(states, trace, tf.nest.map_structure(lambda x: x[-1], history))
         return states if trace_fn is None else StatesAndTrace(states, trace)
 
     return staged(run, name or "sample_chain")
+
+
+def _present(structure: Any) -> list[tf.Tensor]:
+    return [tf.convert_to_tensor(leaf) for leaf in tf.nest.flatten(structure) if leaf is not None]
 
 
 def _tensors(structure: Any) -> Any:

@@ -81,6 +81,10 @@ class AdditiveStateSpaceModel(Structural):
         if self.constant_offset.shape[-1:] not in ([], [1]):
             self._varying = (self._varying[0], True)
 
+    def _batched_parameters(self) -> list[tuple[str, Any, int]]:
+        """The batch lies in the components too, so it cannot be sliced by its parameters."""
+        return []
+
     def _transition(self, t: Any) -> Linear:
         matrices, shifts, roots = zip(*[each._transition(t) for each in self.component_ssms], strict=True)
         return Linear(_block_diagonal(matrices), _joined(shifts, -2), _block_diagonal(roots))

@@ -39,6 +39,9 @@ class Structural(LinearGaussianStateSpaceModel):
         self._keep(given, self.dtype)
         common_dtype([prior, *[getattr(self, name) for name in self._declared]])
 
+    def _batched_parameters(self) -> list[tuple[str, Any, int]]:
+        return [*super()._batched_parameters(), ("initial_state_prior", self.initial_state_prior, 0)]
+
     def _require_state(self, size: Any) -> None:
         given = self.initial_state_prior.event_shape
         if not given.is_compatible_with([size]):
