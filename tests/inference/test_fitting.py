@@ -68,7 +68,7 @@ def test_a_staged_fit_follows_what_its_loss_reads_and_branches_on():
 
 
 def test_a_fit_builds_its_layers_and_optimiser_without_an_extra_step():
-    layer, calls = tf.keras.layers.Dense(1, use_bias=False, kernel_initializer="ones"), tf.Variable(0)
+    layer, calls = tf.keras.layers.Dense(1, use_bias=False, kernel_initializer="ones"), tf.Variable(0, False)
 
     def loss():
         calls.assign_add(1)
