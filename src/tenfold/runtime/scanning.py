@@ -31,7 +31,7 @@ def scan(turn: Callable[..., Any], count: int, initial: Any, rows: Any, carried:
 
     start = (np.int32(count - 1 if reverse else 0), initial, carried)
     (_, state, carried), packed = lax.scan(step, start, rows, length=count, reverse=reverse)
-    stacked = {}
+    stacked: dict[int, Any] = {}
     for pack, whole in zip(packs.values(), packed, strict=True):
         edges = np.cumsum([math.prod(shape) for shape in pack.values()])[:-1]
         pieces = jnp.split(whole, edges, 1) if len(pack) > 1 else [whole]
