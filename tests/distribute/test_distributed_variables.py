@@ -50,6 +50,11 @@ def test_a_sync_on_read_variable_is_aggregated_when_read(two, mode, aggregation,
     assert (mode(step)(), variable.numpy(), parts(variable)) == (expected, expected, [11, 12])
 
 
+def test_a_creator_outside_the_scope_chooses_the_dtype_of_each_copy(two):
+    with tf.variable_creator_scope(lambda next_creator, **request: next_creator(**request | {"dtype": tf.float64})):
+        assert parts(made(two, 0.1)) == [0.1, 0.1]
+
+
 def test_a_total_that_is_assigned_reads_back_whole(two):
     for total in (5, 5.0):
         variable = made(two, total * 0, aggregation=Aggregation.SUM, synchronization=ON_READ)

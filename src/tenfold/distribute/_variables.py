@@ -230,15 +230,17 @@ def create(strategy: Any, next_creator: Callable[..., Any], request: dict[str, A
 
     @functools.cache
     def initial_value() -> Tensor:
-        value = initial_tensor(given, request.get("dtype"))
-        if not value.dtype.is_differentiable and request.get("aggregation") is VariableAggregation.MEAN:
-            raise ValueError(f"A distributed variable of {value.dtype.name} cannot be aggregated by MEAN.")
-        return extended._workers.from_chief(value)
+        return extended._workers.from_chief(initial_tensor(given, request.get("dtype")))
 
-    shared = request | {"initial_value": initial_value if callable(given) else initial_value()}
+    shared = dict(request)
+    # Otherwise the value stays as it was given, so that an outer creator can still choose its dtype.
+    if callable(given) or extended._in_multi_worker_mode():
+        shared["initial_value"] = initial_value if callable(given) else initial_value()
     primary = next_creator(**shared)
     if not isinstance(primary, Variable | ShardedVariable) or isinstance(primary, DistributedValues):
         return primary  # an outer creator has given something of its own
+    if not primary.dtype.is_differentiable and request.get("aggregation") is VariableAggregation.MEAN:
+        raise ValueError(f"A distributed variable of {primary.dtype.name} cannot be aggregated by MEAN.")
     on_read = synchronization is VariableSynchronization.ON_READ
     if extended._home is not None and not on_read:
         return _distributed(AggregatingVariable, strategy, [primary], [extended._home])
