@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.ops.nn.sampled import log_uniform_candidates
+from tenfold.ops.random.candidates import distinct_candidates, zipf
 
 
 def gradient_of(function, values):
@@ -60,7 +60,7 @@ def test_later_draws_do_not_depend_on_whether_the_dropout_rate_is_zero():
 def test_candidates_are_distinct_and_follow_zipfs_law():
     tf.random.set_seed(0)
     chances = np.diff(np.log(np.arange(1, 6))) / np.log(5)
-    draws = [log_uniform_candidates(tf.range(4), 2, 4, None) for _ in range(400)]
+    draws = [distinct_candidates(tf.range(4), 2, zipf(4), None) for _ in range(400)]
     pairs = np.array([sampled for sampled, _, _ in draws])
     assert (pairs[:, 0] != pairs[:, 1]).all()
     np.testing.assert_allclose(np.bincount(pairs[:, 0]) / 400, chances, atol=0.07)
