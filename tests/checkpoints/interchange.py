@@ -73,9 +73,13 @@ def write_sharded(tf, folder):
     make_sharded(tf, [3, 100, 8197], True).write(f"{folder}/sharded/ckpt")
 
 
-def check_sharded(tf, folder):
+def check_sharded(tf, folder, reshard_strings=True):
+    from tensorflow.python.distribute.sharded_variable import ShardedVariable
+
     plain = tf.train.Checkpoint(numbers=tf.Variable(ROWS * 0), words=tf.Variable([b""] * 3))
     for checkpoint in (make_sharded(tf, [50, 8250], False), plain):
+        if not reshard_strings:
+            checkpoint.words = ShardedVariable([tf.Variable([b""] * count) for count in (2, 1)])
         checkpoint.read(f"{folder}/sharded/ckpt").assert_consumed()
         np.testing.assert_array_equal(checkpoint.numbers.numpy(), ROWS)
         assert checkpoint.words.numpy().tolist() == WORDS
@@ -128,7 +132,8 @@ def as_tensorflow(theirs, ours=None):
     if ours is not None:
         write_model(tf, theirs)
         check_module(tf, ours)
-        check_sharded(tf, ours)
+        # TensorFlow restores strings only into the shards that they were saved from, whoever saved them.
+        check_sharded(tf, ours, reshard_strings=False)
         # Otherwise TensorFlow does not resume this model correctly, even from a checkpoint of its own.
         check_model(tf, ours, build_first=True)
         print("TensorFlow resumes from tenfold's checkpoints.")
