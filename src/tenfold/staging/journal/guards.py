@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 import types
 import weakref
 from typing import Any, NamedTuple
@@ -36,6 +37,7 @@ _HELPERS = {
     "copysign": math.copysign,
     "EagerTensor": EagerTensor,
 }
+_ATTRIBUTE = re.compile(r"(\w+)\.__dict__\.get\((.*), UNBOUND\)")
 _LONG_LIVED = (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc)
 
 
@@ -58,18 +60,31 @@ class Guards:
         self._lines: list[str] = []
         self._constants: dict[str, Any] = {}
         self._required: set[str] = set()
+        # A Keras step reads hundreds of attributes, from a tenth as many objects.
+        self._dictionaries: dict[str, str] = {}
+        self._quicker: dict[str, str] = {}
 
     def constant(self, value: Any) -> str:
         if type(value) in (str, int, bool) or value is None:
             return repr(value)
+        return self._named(value)
+
+    def _named(self, value: Any) -> str:
         name = f"c{id(value)}"
         self._constants[name] = value
         return name
 
-    def compute(self, code: str) -> str:
-        """Evaluate `code` once, and give the name that holds the result."""
+    def compute(self, code: str, is_bound: bool = False) -> str:
+        """Evaluate `code` once, and give the name that holds the result. If it `is_bound`, the check needs that."""
+        if attribute := _ATTRIBUTE.fullmatch(code):
+            owner, key = attribute.groups()
+            if owner not in self._dictionaries:
+                self._dictionaries[owner] = self.compute(f"{owner}.__dict__")
+            code = f"{self._dictionaries[owner]}.get({key}, UNBOUND)"
         name = f"v{len(self._lines)}"
         self._lines.append(f"{name} = {code}")
+        if attribute and is_bound:
+            self._quicker[self._lines[-1]] = f"{name} = {self._dictionaries[owner]}[{key}]"
         return name
 
     def require(self, condition: str, reason: str) -> None:
@@ -92,7 +107,8 @@ class Guards:
         if isinstance(value, float | np.floating) and (value == 0 or math.isnan(value)):
             sign = f"copysign(1, {path.code}) == {math.copysign(1, value)}"
             test = f"{test} and {sign}" if value == 0 else f"{path.code} != {path.code}"
-        self.require(f"type({path.code}) is {self.constant(type(value))} and {test}", f"`{path.label}` changed")
+        test = f"type({path.code}) is {self.constant(type(value))} and {test}"
+        self.require(f"{path.code} is {self._named(value)} or {test}", f"`{path.label}` changed")
 
     def export(self, code: str) -> int:
         """The position of a value among those that the check returns."""
@@ -101,7 +117,10 @@ class Guards:
     def compile(self, checked: bool = True) -> Any:
         if not self.reasons and not self.inputs and not self._exports:
             return None
-        lines = self._lines if checked else [text for line in self._lines for text in _unchecked(line)]
+        if checked:
+            lines = [self._quicker.get(line, line) for line in self._lines]
+        else:
+            lines = [text for line in self._lines for text in _unchecked(line)]
         body = [*lines, f"return [{', '.join(self.inputs)}], [{', '.join(self._exports)}]"]
         source = "\n".join(
             ["def check(objects):", " try:", *(f"  {line}" for line in body), " except Exception:", "  return -1"]

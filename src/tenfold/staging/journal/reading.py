@@ -97,7 +97,7 @@ class Reader:
             return value  # left by this trace's own unconverted code
         if key not in self._read:
             owner = self.path_of(place.owner)
-            code = self.guards.compute(place.code(owner.code, self.guards.constant(place.name)))
+            code = self.guards.compute(place.code(owner.code, self.guards.constant(place.name)), value is not UNBOUND)
             path = Path(code, place.label(owner.label))
             self._read[key] = path, value, self.present(path, value, pin or context.graph is None)
         path, original, seen = self._read[key]
