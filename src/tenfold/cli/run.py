@@ -20,6 +20,9 @@ SUMMARY = "run a Python program with tenfold as its TensorFlow"
 
 # With any of these, Python skips the start-up file that sets the alias.
 _ISOLATING = frozenset({"-E", "-I", "-S"})
+# XLA allocates a program's working memory on each call, and glibc maps any block over 32 MB afresh. In pages of 4 KB,
+# faulting that in can take longer than the work. Keeping such blocks instead fragments the heap sevenfold.
+_HUGE_PAGES = "glibc.malloc.hugetlb"
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -79,6 +82,9 @@ def _environment() -> dict[str, str]:
     home = Path(__file__).parents[2]
     if home == Path.cwd():
         environment["PYTHONPATH"] += os.pathsep + str(home)
+    tunables = environment.get("GLIBC_TUNABLES")
+    if sys.platform == "linux" and f"{_HUGE_PAGES}=" not in (tunables or ""):
+        environment["GLIBC_TUNABLES"] = ":".join(filter(None, [tunables, f"{_HUGE_PAGES}=1"]))
     return environment
 
 

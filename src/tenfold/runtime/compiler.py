@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import hashlib
 import os
 import platform
+import sys
 import weakref
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ import jaxlib
 import numpy as np
 from jax.experimental import serialize_executable
 
-from tenfold.runtime import disk_cache, scratch
+from tenfold.runtime import disk_cache
 
 # Without this, XLA copies the whole of a loop's buffer on each turn that both reads and writes a slot of it.
 _IN_PLACE_LOOPS = ("xla_cpu_copy_insertion_use_region_analysis", True)
@@ -45,10 +47,8 @@ def compiled(lowered: Any, updates_in_loop: bool) -> Any:
         executable = _compile(lowered, wanted)
         _store(key, executable, device)
         if len(text) > _LONG_TEXT:
-            scratch.release_unused()
+            _release_unused_memory()
     _in_use[key] = executable
-    if device.platform == "cpu" and (memory := executable.memory_analysis()):
-        scratch.keep_mapped(memory.temp_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes)
     return executable
 
 
@@ -84,6 +84,12 @@ def _store(key: str, executable: Any, device: Any) -> None:
     if device.platform == "cpu" and disk_cache.folder() and not getattr(jax.config, "jax_compilation_cache_dir", None):
         with contextlib.suppress(ValueError, RuntimeError):  # not every program can be serialised
             disk_cache.write(key, serialize_executable.serialize(executable)[0])
+
+
+def _release_unused_memory() -> None:
+    """Under glibc, the compiler's threads would keep for good the memory that they have freed."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @functools.cache
