@@ -6,9 +6,9 @@ import weakref
 
 import jax
 import pytest
+from processes import output_of, tenfold_run
 
 import tenfold as tf
-from processes import output_of, tenfold_run
 from tenfold.runtime import compiler, program
 from tenfold.staging import cache
 
