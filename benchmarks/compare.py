@@ -114,8 +114,9 @@ def draw(results, path):
 
 
 def publish(results):
-    page, table = DOCS / "performance.md", "\n".join([HEADER, *map(row, results, results.values()), ""])
-    page.write_text(re.sub(r"(?m)^\| Workload .*\n(\|.*\n)+", lambda _: table, page.read_text(), count=1))
+    page, chart = DOCS / "performance.md", "![Each workload's speed against TensorFlow's](performance.svg)"
+    figures = "\n".join([HEADER, *map(row, results, results.values()), "", chart, ""])
+    page.write_text(re.sub(r"(?m)^\| Workload .*\n(\|.*\n)+(\n!\[.*\n)?", lambda _: figures, page.read_text(), count=1))
     draw(results, DOCS / "performance.svg")
 
 
