@@ -27,6 +27,8 @@ _MAX_TAPS = 49
 _FEW_CHANNELS = 4
 # A depthwise filter's gradient adds up this many parts of the batch in the loop that multiplies them.
 _BATCH_PARTS = 4
+# The most elements of patches that are copied out for one example.
+_MAX_EXAMPLE_PATCHES = 2**18
 _NO_GAP = (0, 0, 0)
 
 
@@ -49,6 +51,12 @@ class _Plan:
     @property
     def is_depthwise(self) -> bool:
         return self._can_unroll and self.groups == self.channels > 1
+
+    @property
+    def is_one_example(self) -> bool:
+        """As for per-example gradients. Vectorised, XLA's routine would take the examples as groups, slowly."""
+        is_small = math.prod(self.positions) * len(self.taps) * self.channels <= _MAX_EXAMPLE_PATCHES
+        return self._can_unroll and self.groups == 1 and self.images[0] == 1 and is_small
 
     def has_short_patches(self, longest: int) -> bool:
         """Whether few channels become many, so that copying out every patch costs less than XLA's routine wastes."""
@@ -193,6 +201,6 @@ def filter_gradient(upstream: Array, images: Array, sizes: Array, **attrs: Any) 
         parts, places = math.gcd(len(images), _BATCH_PARTS), range(len(plan.positions))
         products = [_added(jnp.split(x * upstream, parts)) for x in plan.read(plan.per_feature(images))]
         return jnp.stack([total(jnp, each, places) for each in products]).reshape(plan.filters)
-    if plan.is_pointwise:
+    if plan.is_pointwise or plan.is_one_example:
         return matrix_product(plan.patches(images), upstream.reshape(-1, plan.features), 0, 0).reshape(plan.filters)
     return plan.backward_to_filters(upstream, images)
