@@ -32,9 +32,18 @@ def test_keras_explains_why_it_cannot_run_beside_another_tensorflow():
     assert "`tf.keras` needs Keras to find tenfold" in python("-c", code).stderr
 
 
-def test_the_private_namespaces_hold_only_what_keras_needs():
+def test_private_modules_give_the_names_that_are_public_too():
+    from tensorflow.python.ops import math_ops, summary_ops_v2
+    from tensorflow.python.util import nest
+
+    assert (math_ops.cast, summary_ops_v2.write, nest.flatten) == (tf.cast, tf.summary.write, tf.nest.flatten)
+    with pytest.raises(AttributeError, match="private to TensorFlow"):
+        _ = summary_ops_v2.scalar  # It takes other arguments than `tf.summary.scalar`.
+
+
+def test_the_private_namespaces_hold_little_else():
     with pytest.raises(ImportError, match="private to TensorFlow"):
-        from tensorflow.python.ops import array_ops  # noqa: F401
+        from tensorflow.python.ops import gen_array_ops  # noqa: F401
     with pytest.raises(NotImplementedError, match="TPUs are out of scope"):
         tf.distribute.TPUStrategy()
     with pytest.raises(RuntimeError, match="TensorFlow 1 graphs"):

@@ -11,6 +11,7 @@ import tenfold as tf
 from tenfold.compat._keras import internals, raw_ops, sparse_products, v1
 from tenfold.compat._refusals import REFUSALS
 from tenfold.compat._sonnet import cudnn_rnn, decorate, fused_batch_norm
+from tenfold.compat._synonyms import SYNONYMS
 from tenfold.config import _hints
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import EagerTensor
@@ -84,7 +85,7 @@ NAMES: dict[str, dict[str, Any]] = {
         "UniqueWithCountsV2": raw_ops.unique_with_counts,
     },
 }
-for _namespace, _names in REFUSALS.items():
+for _namespace, _names in (*REFUSALS.items(), *SYNONYMS.items()):
     NAMES.setdefault(_namespace, {}).update(_names)
 
 
