@@ -48,6 +48,12 @@ def test_a_long_sum_keeps_its_precision():
         np.testing.assert_allclose(found, 0.1, rtol=1e-5)
 
 
+@pytest.mark.parametrize("classes", [64, 8 * 37, 2048])
+def test_a_softmax_of_long_rows_finds_a_huge_logit_anywhere(classes):
+    logits = 1000 * np.eye(300, classes, dtype="float32")[:classes, ::-1].repeat(1 + 256 // classes, 0)
+    np.testing.assert_array_equal(tf.function(tf.nn.softmax, jit_compile=True)(logits), logits / 1000)
+
+
 def test_softmax_and_normalisation():
     def block(x, scale):
         mean, variance = tf.nn.moments(x, [0, 1])
@@ -66,7 +72,9 @@ def test_softmax_and_normalisation():
         ("...b,...b->...", (3, 1, 4), (5, 4)),
         ("aab,bc->ac", (3, 3, 4), (4, 5)),
         ("abc,bd->acd", (3, 4, 5), (4, 2)),
-        ("aecd,abcd->acbe", (8, 32, 4, 16), (8, 32, 4, 16)),
+        ("aecd,abcd->acbe", (8, 32, 4, 8), (8, 32, 4, 8)),
+        ("abc,acd->ad", (8, 64, 64), (8, 64, 4)),
+        ("...bc,...cd->...bd", (8, 64, 64), (1, 64, 4)),
     ],
 )
 def test_contractions(equation, a, b):

@@ -18,6 +18,8 @@ from tenfold.ops.rules import Array, Namespace
 LARGE = 2**14
 # A sum is taken in stages of at most about this many terms, which keeps the rounding error near a pairwise sum's.
 _STAGE = 256
+# The floats in a vector register, and the longest reduction that XLA leaves as one loop.
+_LANES, _MOST_FOLDS = 8, 32
 
 
 def settled(x: Array) -> Array:
@@ -35,6 +37,18 @@ def matrix_product(a: Array, b: Array, axis_a: int, axis_b: int) -> Array:
         # The routine is slow to read its first operand by columns, so that should be the smaller one.
         return settled(lax.dot_general(b, a, (((axis_b,), (0,)), ((), ())))).T
     return lax.dot_general(a, b, (((axis_a,), (axis_b,)), ((), ())))
+
+
+def largest(xp: Namespace, x: Array, axis: int) -> Array:
+    """The maximum of floats along `axis`, which is kept. Compiled, long rows are first folded into a vector's width."""
+    if xp is not np and x.size >= LARGE and axis in (-1, x.ndim - 1):
+        while x.shape[-1] % _LANES == 0 and x.shape[-1] > 2 * _LANES:
+            groups = x.shape[-1] // _LANES
+            folds = next(n for n in range(min(groups, _MOST_FOLDS), 0, -1) if groups % n == 0)
+            if folds == 1:
+                break
+            x = settled(settled(x).reshape(*x.shape[:-1], -1, folds, _LANES).max(-2)).reshape(*x.shape[:-1], -1)
+    return x.max(axis, keepdims=True, initial=-np.inf)
 
 
 def total(xp: Namespace, x: Array, axes: int | Sequence[int] | None, keepdims: bool = False) -> Array:

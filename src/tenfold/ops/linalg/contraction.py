@@ -18,7 +18,6 @@ from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, shaping, stacking
 from tenfold.ops.derived import derived_gradient
-from tenfold.ops.fusing import matrix_product, settled
 from tenfold.ops.linalg import contraction_plan, matrices, subscripts
 from tenfold.ops.linalg.subscripts import Labels
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
@@ -41,9 +40,9 @@ class Contraction(Op):
             arrays = tuple(map(widened, arrays))
         if xp is np:
             return contraction_plan.plan(labels, tuple([x.shape for x in arrays]))(*arrays)
-        arrays = tuple(map(settled, arrays))
-        product = _as_matrix_product(labels, *arrays) if len(arrays) == 2 else None
-        return xp.einsum(contraction_plan.in_letters(labels), *arrays) if product is None else product
+        from tenfold.ops.linalg.compiled_contraction import contract
+
+        return contract(labels, *arrays)
 
     @classmethod
     def shape(cls, *operands: Operand, **attrs: Any) -> Shape:
@@ -65,31 +64,6 @@ class Contraction(Op):
         terms = cls.labels(tuple(map(len, inputs)), **attrs).terms
         sizes = dict(sorted(zip("".join(terms), (size for shape in inputs for size in shape), strict=True)))
         return float(sum(map(math.prod, (*inputs, *outputs))) + math.prod(sizes.values()) / 30)
-
-
-def _as_matrix_product(labels: Labels, a: Array, b: Array) -> Array | None:
-    """The compiled form of a contraction whose operands are matrices as they lie in memory, or else `None`.
-
-    Given several axes to sum over, XLA would transpose an operand even then.
-    """
-    left, right = labels.terms
-    summed = "".join(label for label in left if label in right)
-    if left.replace(summed, "") + right.replace(summed, "") != labels.output:
-        (left, right), (a, b) = (right, left), (b, a)
-    sizes = dict(zip(left + right, a.shape + b.shape, strict=True))
-    if (
-        not summed
-        or left.replace(summed, "") + right.replace(summed, "") != labels.output
-        or len(sizes) != len(summed + labels.output)
-        or not all(term.startswith(summed) or term.endswith(summed) for term in (left, right))
-        or a.shape != tuple(sizes[label] for label in left)
-        or not a.size * b.size
-    ):
-        return None
-    inner = math.prod(sizes[label] for label in summed)
-    axes = [0 if term.startswith(summed) else 1 for term in (left, right)]
-    a, b = (x.reshape((-1, inner) if axis else (inner, -1)) for x, axis in zip((a, b), axes, strict=True))
-    return matrix_product(a, b, *axes).reshape([sizes[label] for label in labels.output])
 
 
 def _gradient_for(position: int, labels: Labels, upstream: Tensor, inputs: Sequence[Tensor]) -> Tensor:

@@ -18,15 +18,15 @@ from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, shaping
-from tenfold.ops.fusing import total
+from tenfold.ops.fusing import largest, total
 from tenfold.ops.reduction import reduce_sum, unreduce
 from tenfold.ops.rules import Array, Gradients, Namespace, same_shape, widened
 
 
-def _shifted(logits: Array, axis: int) -> Array:
+def _shifted(xp: Namespace, logits: Array, axis: int) -> Array:
     """Logits whose largest is 0, so that their exponentials cannot overflow."""
     logits = widened(logits)
-    return logits - logits.max(axis, keepdims=True, initial=-np.inf)
+    return logits - largest(xp, logits, axis)
 
 
 class _AlongAxis(Op):
@@ -48,7 +48,7 @@ class Softmax(_AlongAxis, name="Softmax"):
 
     @staticmethod
     def kernel(xp: Namespace, logits: Array, *, axis: int) -> Array:
-        weights = xp.exp(_shifted(logits, axis))
+        weights = xp.exp(_shifted(xp, logits, axis))
         return weights / total(xp, weights, axis, keepdims=True)
 
     @staticmethod
@@ -80,7 +80,7 @@ class LogSoftmax(_AlongAxis, name="LogSoftmax"):
 
     @staticmethod
     def kernel(xp: Namespace, logits: Array, *, axis: int) -> Array:
-        shifted = _shifted(logits, axis)
+        shifted = _shifted(xp, logits, axis)
         return shifted - xp.log(total(xp, xp.exp(shifted), axis, keepdims=True))
 
     @staticmethod
@@ -124,7 +124,7 @@ class SparseCrossEntropy(Op, name="SparseCrossEntropy"):
             raise ValueError("the labels do not fit the logits")
         message = "The label {} is outside the valid range of [0, {}).\n\nThe logits need one column for each class."
         require((labels >= 0) & (labels < classes), message, labels, classes)
-        shifted = _shifted(logits, -1)
+        shifted = _shifted(xp, logits, -1)
         if xp is np:
             chosen = shifted.reshape(-1, classes)[np.arange(labels.size), labels.ravel()].reshape(labels.shape)
         else:
