@@ -51,6 +51,17 @@ def test_a_value_read_earlier_survives_the_donation_of_its_variable():
     assert [[float(each[0]) for each in triple] for triple in seen] == [[n, n + 1, n] for n in range(4)]
 
 
+def test_a_constant_that_xla_reads_in_place_survives_the_donation_of_a_variable_that_holds_it():
+    constant = tf.constant(np.ones(100_000, "float32"))
+    variable = tf.Variable(constant)
+    read = tf.function(lambda: variable[0] * 2, jit_compile=True)
+    write = tf.function(lambda: variable.assign_add(constant)[0], jit_compile=True)
+    for _ in range(3):
+        variable.assign(constant)
+        assert [float(read()), float(write()), float(write())] == [2, 2, 3]
+    assert float(tf.reduce_max(constant)) == 1
+
+
 def test_large_compiled_reductions_keep_nan():
     x = np.ones(100_000, "float32")
     x[5] = np.nan

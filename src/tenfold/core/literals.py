@@ -29,6 +29,7 @@ _KINDS: tuple[tuple[str, Any], ...] = (
     ("complex", complex | np.complexfloating),
     ("string", str | bytes),
 )
+_LARGE = 2**14
 
 
 def is_sequence(value: Any) -> bool:
@@ -44,11 +45,21 @@ def from_array(array: Any, dtype: DType | None) -> tuple[Any, DType]:
     if own is None:
         raise ValueError(f"Cannot convert a NumPy array of dtype {array.dtype} to a tensor.")
     if dtype is None or dtype is own:
-        return np.array(array, own.numpy, order="C"), own
+        return _copy(array, own), own
     if not (dtype in dtypes.COMPILABLE or dtype.is_quantized) or (own.is_complex and not dtype.is_complex):
         raise TypeError(f"Cannot convert a NumPy array of dtype {array.dtype} to a tensor of dtype {dtype.name}.")
     with np.errstate(all="ignore"):
-        return np.array(array, dtype.numpy, order="C"), dtype
+        return _copy(array, dtype), dtype
+
+
+def _copy(array: Any, dtype: DType) -> Any:
+    """A large copy starts on a boundary of 64 bytes, since XLA can then read it in place on every call."""
+    if array.size < _LARGE:
+        return np.array(array, dtype.numpy, order="C")
+    room = np.empty(array.size * dtype.numpy.itemsize + 64, np.uint8)
+    aligned = np.ndarray(array.shape, dtype.numpy, room, -room.ctypes.data % 64)
+    np.copyto(aligned, array, casting="unsafe")
+    return aligned
 
 
 def from_python(value: Any, dtype: DType | None) -> tuple[Any, DType]:
