@@ -1,4 +1,5 @@
 import os
+import runpy
 import signal
 import tomllib
 
@@ -81,7 +82,8 @@ def test_the_command_can_run_itself():
 
 
 def test_version_is_the_packages(capsys):
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    source = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["version"]["path"]
+    declared = runpy.run_path(str(ROOT / source))["__version__"]
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])
     assert capsys.readouterr().out == f"tenfold {declared}\n"
