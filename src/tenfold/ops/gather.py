@@ -72,7 +72,7 @@ class Gather(Op, name="Gather"):
     def gradient(upstream: Tensor, result: Tensor, params: Tensor, indices: Tensor, **attrs: Any) -> Gradients:
         if attrs["axis"] == 0:
             return (lambda: row_gradient(upstream, shaping.shape(params), indices),)
-        return (lambda: pending.PendingAddition(GatherAdd, upstream, params, indices, attrs),)
+        return (lambda: pending.PendingAddition(GatherAdd, upstream, params, [indices], attrs),)
 
     @staticmethod
     def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
@@ -155,7 +155,7 @@ class GatherNd(Op, name="GatherNd"):
     def gradient(upstream: Tensor, result: Tensor, params: Tensor, indices: Tensor, **attrs: Any) -> Gradients:
         if indices.ndim == 2 and indices.dims[1] == 1 and not any(attrs.values()):
             return (lambda: row_gradient(upstream, shaping.shape(params), axes.squeeze(indices, 1)),)
-        return (lambda: pending.PendingAddition(scatter.ScatterAdd, upstream, params, indices, attrs),)
+        return (lambda: pending.PendingAddition(scatter.ScatterAdd, upstream, params, [indices], attrs),)
 
     work = staticmethod(Gather.work)
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,9 @@ from tenfold.core.errors import invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import creation, keys, shaping
+from tenfold.ops import creation, keys, pending
+from tenfold.ops.in_place import InPlace
 from tenfold.ops.keys import Key, Span
-from tenfold.ops.partial import PartialGradient
 from tenfold.ops.rules import Array, Gradients, Namespace
 
 
@@ -91,20 +90,15 @@ class Index(_Keyed, name="Index"):
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, *indices: Tensor, key: Key) -> Gradients:
-        return (lambda: SliceGradient(upstream, x, indices, key),)
+        return (lambda: pending.PendingAddition(IndexAdd, upstream, x, indices, {"key": key}),)
 
     @staticmethod
     def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
         return math.prod(outputs[0])
 
 
-class _Update(_Keyed):
-    same_dtype = slice(2)
+class _Update(_Keyed, InPlace):
     _leading = 2
-
-    @classmethod
-    def kernel(cls, xp: Namespace, x: Array, values: Array, *indices: Array, key: Key) -> Array:
-        return cls.update(np.array(x), values, *indices, key=key)
 
     @staticmethod
     def shape(x: Operand, values: Operand, *indices: Operand, key: Key) -> Shape:
@@ -169,25 +163,6 @@ class IndexSet(_Update, name="IndexSet"):
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, values: Tensor, *indices: Tensor, key: Key) -> Gradients:
         part = apply(Index, upstream, *indices, key=key)
         return lambda: apply(IndexSet, upstream, creation.zeros_like(part), *indices, key=key), lambda: part
-
-
-@dataclasses.dataclass(frozen=True, eq=False, slots=True)
-class SliceGradient(PartialGradient):
-    """The gradient of `whole[key]`."""
-
-    values: Tensor
-    whole: Tensor
-    indices: Sequence[Tensor]
-    key: Key
-
-    def zeros(self) -> Tensor:
-        return creation.zeros(shaping.shape(self.whole), self.values.dtype)
-
-    def addition(self) -> tuple[type[Op], Sequence[Tensor], dict[str, Any]]:
-        return IndexAdd, (self.values, *self.indices), {"key": self.key}
-
-    def map_values(self, function: Callable[[Tensor], Tensor]) -> PartialGradient:
-        return dataclasses.replace(self, values=function(self.values))
 
 
 def parse_subscript(subscript: Any) -> tuple[Key, list[Tensor]]:

@@ -15,19 +15,19 @@ from tenfold.ops.partial import PartialGradient
 
 @dataclasses.dataclass(frozen=True, eq=False, slots=True)
 class PendingAddition(PartialGradient):
-    """A gradient for `whole` that `apply(op, zeros, values, place, **attrs)` makes dense."""
+    """A gradient for `whole` that `apply(op, zeros, values, *place, **attrs)` makes dense."""
 
     op: type[InPlace]
     values: Tensor
     whole: Tensor
-    place: Tensor
+    place: Sequence[Tensor]
     attrs: dict[str, Any]
 
     def zeros(self) -> Tensor:
         return creation.zeros(shaping.shape(self.whole), self.values.dtype)
 
     def addition(self) -> tuple[type[Op], Sequence[Tensor], dict[str, Any]]:
-        return self.op, (self.values, self.place), self.attrs
+        return self.op, (self.values, *self.place), self.attrs
 
     def map_values(self, function: Callable[[Tensor], Tensor]) -> PartialGradient:
         return dataclasses.replace(self, values=function(self.values))

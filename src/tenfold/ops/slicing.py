@@ -89,7 +89,7 @@ class Slice(Op, name="Slice"):
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, starts: Tensor, sizes: Tensor) -> Gradients:
-        return (lambda: pending.PendingAddition(SliceAdd, upstream, x, starts, {}),)
+        return (lambda: pending.PendingAddition(SliceAdd, upstream, x, [starts], {}),)
 
     @staticmethod
     def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:

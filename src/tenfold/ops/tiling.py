@@ -87,7 +87,7 @@ class Repeat(Op, name="Repeat"):
             return (lambda: reduction.reduce_sum(shaping.reshape(upstream, grouped), after),)
         sources = apply(Repeat, creation.range_(sizes[axis]), repeats, axis=0)
         return (
-            lambda: pending.PendingAddition(gather.GatherAdd, upstream, x, sources, {"axis": axis, "batch_dims": 0}),
+            lambda: pending.PendingAddition(gather.GatherAdd, upstream, x, [sources], {"axis": axis, "batch_dims": 0}),
         )
 
 
