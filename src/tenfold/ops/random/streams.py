@@ -39,6 +39,7 @@ _DEFAULT_KEY = 87654321
 _SEED_MODULUS = 2**31 - 1
 # This many draws after `set_seed` get the op seeds that TensorFlow would make up for them.
 _TABLE_LENGTH = 8192
+OP_STREAM_PREFIX = "random/seed_"
 
 
 class Algorithm(enum.Enum):
@@ -183,6 +184,11 @@ def _new_handle(name: str, value: Any) -> EagerTensor:
     return variables.Cell(dtypes.int64, array.shape, array, name).new_handle()
 
 
+def new_op_stream(name: str) -> EagerTensor:
+    """The cell of an op seed. It is of no epoch, so its first draw begins the stream."""
+    return _new_handle(name, [0, 0, 0, -1])
+
+
 _table = _new_handle("random/table", Entropy.kernel(np, count=_TABLE_LENGTH + 1))
 _draw_count = _new_handle("random/draw_count", 0)
 # The key of draws that have an op seed, and the epoch: the number of times that the global seed has been set.
@@ -191,28 +197,6 @@ _setting = _new_handle("random/setting", [_DEFAULT_KEY, 0])
 _op_streams: weakref.WeakValueDictionary[Hashable, EagerTensor] = weakref.WeakValueDictionary()
 _current_op_streams: dict[Hashable, EagerTensor] = {}
 _ONE = np.ones((), np.int64)
-
-
-_SHARED = {"table": _table, "draw_count": _draw_count, "setting": _setting}
-
-
-def describe_state(cell: variables.Cell) -> tuple[str, list[int] | None] | None:
-    """For a saved model: the role of a cell of this module and, if it is an op seed's, how far its stream has come."""
-    for role, handle in _SHARED.items():
-        if handle.array is cell:
-            return role, None
-    if cell.owner is not None or not cell.name.startswith("random/seed_"):
-        return None
-    *stream, epoch = cell.read().tolist()
-    return cell.name.removeprefix("random/"), stream if epoch == _setting.array.read()[1] else None
-
-
-def state_handle(role: str, stream: list[int] | None) -> EagerTensor:
-    """What a loaded model uses for such a cell: this process's global state, or a stream that goes on from there."""
-    if role in _SHARED:
-        return _SHARED[role]
-    low, high, key = stream or (0, 0, 0)
-    return _new_handle(f"random/{role}", [low, high, key, _setting.array.read()[1] if stream else -1])
 
 
 def _reseed_child_process() -> None:
@@ -272,7 +256,7 @@ def _op_seed_source(seed: int, kind: Hashable, extent: Callable[[], Tensor], blo
     with variables.WRITE_LOCK:
         handle = _current_op_streams.get((seed, kind))
         if handle is None:
-            fresh = _new_handle(f"random/seed_{seed}", [0, 0, 0, -1])
+            fresh = new_op_stream(f"{OP_STREAM_PREFIX}{seed}")
             handle = _current_op_streams[seed, kind] = _op_streams.setdefault((seed, kind), fresh)
         stream = apply(OpSeedStream, variables.read(handle), variables.read(_setting), seed=seed)
         variables.assign(handle, apply(AdvanceStream, stream, extent(), blocks=blocks))

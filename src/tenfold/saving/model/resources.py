@@ -14,7 +14,7 @@ from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.data._resuming import Cursor
 from tenfold.data._stage import Stage
 from tenfold.graph.editing import contents_key
-from tenfold.ops.random import streams
+from tenfold.ops.random import forking
 from tenfold.ops.rules import Array
 from tenfold.ops.tables import Entries
 from tenfold.ops.variables import Cell
@@ -82,7 +82,7 @@ class ResourceWriter:
 
     @staticmethod
     def _stream(cell: Cell) -> dict[str, Any] | None:
-        described = streams.describe_state(cell)
+        described = forking.describe_state(cell)
         return described and {"kind": "random", "role": described[0], "state": described[1]}
 
     def _variable(self, cell: Cell) -> dict[str, Any]:
@@ -163,7 +163,7 @@ class ResourceReader:
             case "asset":
                 return Asset(entry(self._assets, data["file"]))
             case "random":
-                return streams.state_handle(checked(data["role"], str), data["state"])
+                return forking.state_handle(checked(data["role"], str), data["state"])
             case "variable":
                 return self._variable(data)
             case "table":
