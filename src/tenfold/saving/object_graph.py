@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,21 +40,36 @@ def has_state(value: Any) -> bool:
     return isinstance(value, Trackable) and type(value)._serialize_to_tensors is not Trackable._serialize_to_tensors
 
 
-def walk(*roots: Any) -> list[tuple[Any, str, dict[str, int]]]:
-    """Each object, breadth first, with its path and the positions of its children. The roots count as one."""
-    roots = tuple(map(resolved, roots))
+def breadth_first(
+    roots: Sequence[Any], children: Callable[[Any], dict[str, Any]], path_to: Callable[[str | None, str], str]
+) -> list[tuple[Any, str, dict[str, int]]]:
+    """Each object once, with its path and the positions of its children. The roots count as one.
+
+    `path_to` is given the parent's path, or `None` for a root, and the child's name.
+    """
     found: list[tuple[Any, str, dict[str, int]]] = [(roots[0], "", {})]
     positions = dict.fromkeys(map(id, roots), 0)
     for position, (value, path, edges) in enumerate(found):
         for parent in (value,) if position else roots:
-            for name, child in named_children(parent).items():
-                if (child := resolved(child)) is None:
-                    continue
+            for name, child in children(parent).items():
                 if id(child) not in positions:
                     positions[id(child)] = len(found)
-                    found.append((child, f"{path}/{_escaped(name)}" if position else _escaped(name), {}))
+                    found.append((child, path_to(path if position else None, name), {}))
                 edges[name] = positions[id(child)]
     return found
+
+
+def walk(*roots: Any) -> list[tuple[Any, str, dict[str, int]]]:
+    """The objects of a checkpoint, with the paths that begin their keys."""
+    return breadth_first(list(map(resolved, roots)), _resolved_children, _key_path)
+
+
+def _resolved_children(parent: Any) -> dict[str, Any]:
+    return {name: found for name, child in named_children(parent).items() if (found := resolved(child)) is not None}
+
+
+def _key_path(parent: str | None, name: str) -> str:
+    return _escaped(name) if parent is None else f"{parent}/{_escaped(name)}"
 
 
 def _escaped(name: str) -> str:

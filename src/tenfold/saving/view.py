@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenfold.saving.object_graph import resolved
+from tenfold.saving.object_graph import breadth_first, resolved
 from tenfold.state.trackable import SavedFunction, children_of
 
 
@@ -24,10 +24,4 @@ class TrackableView:
 
     def descendants(self) -> list[Any]:
         """The root and every object below it, each once, breadth first."""
-        found, seen = [self.root], {id(self.root)}
-        for parent in found:
-            for child in self.children(parent).values():
-                if id(child) not in seen:
-                    seen.add(id(child))
-                    found.append(child)
-        return found
+        return [value for value, _, _ in breadth_first([self.root], self.children, lambda path, name: "")]

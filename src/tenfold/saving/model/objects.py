@@ -10,7 +10,7 @@ from tenfold.saving.model import values
 from tenfold.saving.model.resources import ResourceReader, ResourceWriter
 from tenfold.saving.model.signatures import SignatureMap
 from tenfold.saving.model.values import checked
-from tenfold.saving.object_graph import resolved
+from tenfold.saving.object_graph import breadth_first, resolved
 from tenfold.state import tables
 from tenfold.state.asset import Asset
 from tenfold.state.module import Module
@@ -48,15 +48,7 @@ def saved_children(value: Any) -> dict[str, Any]:
 
 def walk(root: Any) -> list[tuple[Any, str, dict[str, int]]]:
     """Each object, breadth first, with its path and the positions of its children."""
-    found: list[tuple[Any, str, dict[str, int]]] = [(root, "", {})]
-    positions = {id(root): 0}
-    for value, path, edges in found:
-        for name, child in saved_children(value).items():
-            if id(child) not in positions:
-                positions[id(child)] = len(found)
-                found.append((child, f"{path}.{name}".removeprefix("."), {}))
-            edges[name] = positions[id(child)]
-    return found
+    return breadth_first([root], saved_children, lambda path, name: f"{path or ''}.{name}".removeprefix("."))
 
 
 def describe(value: Any, resources: ResourceWriter) -> dict[str, Any]:
