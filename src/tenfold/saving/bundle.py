@@ -7,7 +7,6 @@ import contextlib
 import io
 import math
 import os
-import shutil
 import struct
 import threading
 import weakref
@@ -20,7 +19,7 @@ from google.protobuf.message import DecodeError
 from tenfold.core import dtypes, errors
 from tenfold.core.dtypes import DType
 from tenfold.ops.io.checksums import masked_crc32c, masked_crc32c_of_parts
-from tenfold.ops.io.paths import file_errors, force_folder, local_path, replacing, start_writing_out
+from tenfold.ops.io.paths import file_errors, force_folder, link_or_copy, local_path, replacing, start_writing_out
 from tenfold.ops.rules import Array
 from tenfold.saving import slices, sorted_table
 from tenfold.saving.messages import BundleEntry, BundleHeader
@@ -76,7 +75,8 @@ def write(prefix: str, tensors: Iterable[tuple[str, Array | list[Array]]]) -> No
         _write_index(prefix, entries, count)
         _remove_shards(prefix, old_count)
         if count != 1:
-            _duplicate(_shard_path(prefix, 0, count), _shard_path(prefix, 0, 1))
+            link_or_copy(_shard_path(prefix, 0, count), _shard_path(prefix, 0, 1))
+            force_folder(os.path.dirname(prefix))
             _write_index(prefix, entries, 1)
             _remove_shards(prefix, count)
 
@@ -97,15 +97,6 @@ def _remove_shards(prefix: str, count: int) -> None:
     for shard in range(count):
         with contextlib.suppress(FileNotFoundError):
             os.remove(_shard_path(prefix, shard, count))
-
-
-def _duplicate(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-        force_folder(os.path.dirname(target))
-    except OSError:  # Some file systems have no links.
-        with open(source, "rb") as original, replacing(target) as copy:
-            shutil.copyfileobj(original, copy)
 
 
 def _write_index(prefix: str, entries: dict[bytes, bytes], count: int) -> None:

@@ -75,6 +75,19 @@ def replacing(path: str, durable: bool = True) -> Iterator[IO[bytes]]:
         raise
 
 
+def copy_whole(source: str, target: str) -> None:
+    with open(source, "rb") as original, replacing(target) as copy:
+        shutil.copyfileobj(original, copy)
+
+
+def link_or_copy(source: str, target: str) -> None:
+    """Give `target` the contents of `source`. The caller forces the folder."""
+    try:
+        os.link(source, target)
+    except OSError:  # Some file systems have no links.
+        copy_whole(source, target)
+
+
 def force_folder(folder: str) -> None:
     """Wait until the names in a folder are on the disk, where the system lets a folder be opened."""
     with contextlib.suppress(PermissionError):

@@ -14,7 +14,6 @@ import json
 import os
 import re
 import secrets
-import shutil
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -22,7 +21,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import errors
-from tenfold.ops.io.paths import file_errors, force_folder, replacing
+from tenfold.ops.io.paths import copy_whole, file_errors, force_folder, link_or_copy, replacing
 from tenfold.ops.rules import Array
 from tenfold.saving import bundle
 from tenfold.saving.bundle import CheckpointReader, damaged
@@ -136,18 +135,13 @@ def _copy_asset(source: str, staged: Files, old: Files | None) -> None:
         count += 1
         name = f"{stem}_{count}{suffix}"
     os.makedirs(os.path.dirname(staged.asset(name)), exist_ok=True)
-    with open(source, "rb") as original, replacing(staged.asset(name)) as copy:
-        shutil.copyfileobj(original, copy)
+    copy_whole(source, staged.asset(name))
     staged.assets.append((name, digest))
 
 
 def _link(source: str, target: str) -> None:
     draft = os.path.join(os.path.dirname(target), f"tmp-{secrets.token_hex(8)}.")
-    try:
-        os.link(source, draft)
-    except OSError:  # Some file systems have no links.
-        with open(source, "rb") as original, replacing(draft) as copy:
-            shutil.copyfileobj(original, copy)
+    link_or_copy(source, draft)
     os.replace(draft, target)
     force_folder(os.path.dirname(target))
 
