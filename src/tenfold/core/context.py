@@ -55,6 +55,13 @@ def switched(graph: Tracer | None, recorders: tuple[Recorder, ...] = ()) -> Iter
         context.graph, context.recorders = before
 
 
+def made_in_trace(value: Any) -> Any:
+    """Tell a trace that `value` is its own, so that it neither guards on it nor replays stores to it."""
+    if context.journal is not None:
+        context.journal.adopt(value)
+    return value
+
+
 def executing_eagerly() -> bool:
     """Whether ops run at once. This is false while a staged function is being traced."""
     return context.graph is None

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from tenfold.core import nest
-from tenfold.core.context import context
+from tenfold.core.context import made_in_trace
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec, type_spec_from_value
 from tenfold.core.tensor import EagerTensor, Tensor
@@ -170,13 +170,6 @@ def _builder(spec: Any) -> Callable[[Any], Any]:
         return next
     if isinstance(spec, TypeSpec):
         components = _builder(spec._component_specs)
-        return lambda tensors: _new(spec._from_components(components(tensors)))
+        return lambda tensors: made_in_trace(spec._from_components(components(tensors)))
     children = [_builder(child) for _, child in nest.keyed_children(spec)]
-    return lambda tensors: _new(nest._rebuild(spec, [child(tensors) for child in children]))
-
-
-def _new(value: Any) -> Any:
-    """Tell a trace that `value` is its own, so that it neither guards on it nor replays stores to it."""
-    if context.journal is not None and value is not None:
-        context.journal.adopt(value)
-    return value
+    return lambda tensors: made_in_trace(nest._rebuild(spec, [child(tensors) for child in children]))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold.core import nest
-from tenfold.core.context import context
+from tenfold.core.context import context, made_in_trace
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.specs import CompositeTensor, TypeSpec, type_spec_from_value
 from tenfold.core.tensor import Tensor, TensorLike
@@ -100,20 +100,15 @@ class PerReplicaSpec(TypeSpec):
         return PerReplica(components)
 
 
-def _made(value: Any) -> Any:
-    """Tell a trace that `value` is its own, so that it neither guards on it nor replays stores to it."""
-    if context.journal is not None:
-        context.journal.adopt(value)
-    return value
-
-
 def map_values(function: Callable[[Any], Any], value: Any) -> Any:
     """As `nest.map_structure`, but a structure in which nothing changes stays the same object."""
     if not nest.is_nested(value):
         return function(value)
     before = [child for _, child in nest.keyed_children(value)]
     after = [map_values(function, child) for child in before]
-    return value if all(a is b for a, b in zip(before, after, strict=True)) else _made(nest._rebuild(value, after))
+    return (
+        value if all(a is b for a, b in zip(before, after, strict=True)) else made_in_trace(nest._rebuild(value, after))
+    )
 
 
 def select(position: int, value: Any) -> Any:
@@ -139,9 +134,9 @@ def regroup(values: Sequence[Any], kind: type[PerReplica] = PerReplica) -> Any:
         if any(each != keys[0] for each in keys):
             raise ValueError(f"The replicas must give values that are nested alike, but gave {values!r:.400}.")
         columns = zip(*[[child for _, child in each or ()] for each in children], strict=True)
-        return _made(nest._rebuild(first, [regroup(column, kind) for column in columns]))
+        return made_in_trace(nest._rebuild(first, [regroup(column, kind) for column in columns]))
     container = container_of(first)
-    return container if all(container_of(each) is container for each in values) else _made(kind(values))
+    return container if all(container_of(each) is container for each in values) else made_in_trace(kind(values))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from tenfold.core import nest, shapes
-from tenfold.core.context import context
+from tenfold.core.context import context, made_in_trace
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dtypes import handle_of
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
@@ -36,9 +36,7 @@ def mapped(function: Callable[[Any], Any], value: Any) -> Any:
     if not _is_structure(value):
         return function(value)
     layout, items = take_apart(value)
-    copy = layout.build([mapped(function, item) for item in items])
-    if context.journal is not None:
-        context.journal.adopt(copy)
+    copy = made_in_trace(layout.build([mapped(function, item) for item in items]))
     is_decided = isinstance(copy, Choice) and isinstance(copy.tag, EagerTensor) and context.graph is None
     return copy.options[int(copy.tag)] if is_decided else copy
 

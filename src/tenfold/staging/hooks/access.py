@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core.context import context
+from tenfold.core.context import context, made_in_trace
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.sharded import Sharded
 from tenfold.core.specs import CompositeTensor
@@ -325,10 +325,4 @@ def own_names(frame_locals: Any) -> Any:
     """What `locals()` gives, as a dictionary of the trace's own and without the names that conversion has added."""
     if not isinstance(frame_locals, dict):
         return frame_locals
-    return made({name: value for name, value in frame_locals.items() if not str(name).startswith(PREFIX)})
-
-
-def made(value: Any) -> Any:
-    if context.journal is not None:
-        context.journal.adopt(value)
-    return value
+    return made_in_trace({name: value for name, value in frame_locals.items() if not str(name).startswith(PREFIX)})

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tenfold.core.context import context
-from tenfold.staging.hooks import access, calls, containers, iteration
+from tenfold.core.context import context, made_in_trace
+from tenfold.staging.hooks import calls, containers, iteration
 from tenfold.staging.hooks.statements import for_
 from tenfold.staging.values.sequences import StagedList, as_indexed, as_stream
 
 
 def collected(fill: Callable[[list[Any]], None]) -> list[Any]:
-    items = access.made([])
+    items = made_in_trace([])
     fill(items)
     return items
 
@@ -40,7 +40,7 @@ def zipped(function: Any, rows: Any) -> Any:
     """`function(*rows)`, where the function is called `zip`."""
     items = containers.inspected(rows)
     if function is zip and isinstance(items, StagedList):
-        return iter([access.made(column) for column in items.transposed()])
+        return iter([made_in_trace(column) for column in items.transposed()])
     return calls.call(function, *iteration.iterate(rows))
 
 

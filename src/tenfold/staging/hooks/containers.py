@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core.context import context
+from tenfold.core.context import context, made_in_trace
 from tenfold.core.conversion import convert_to_tensor, get_static_value
 from tenfold.core.tensor import Tensor, TensorLike
 from tenfold.ops import stacking
@@ -158,7 +158,7 @@ def plain_item(owner: Any, key: Any) -> Any:
     if isinstance(key, StagedNumber | Tensor):
         return _chosen_item(journal.read_contents(owner), key.tensor if isinstance(key, StagedNumber) else key)
     if isinstance(key, slice):
-        return access.made(call_native(inspected(owner), "__getitem__", key))
+        return made_in_trace(call_native(inspected(owner), "__getitem__", key))
     position = operator.index(key)
     appended = len(owner) - journal.original_length(owner)
     if position < 0 and appended and journal.is_guarded(owner) and -position <= appended:
@@ -177,7 +177,7 @@ def _entry(journal: Journal, owner: dict[Any, Any], key: Any) -> Any:
     if value is not UNBOUND:
         return value
     if isinstance(owner, collections.defaultdict) and owner.default_factory is not None:
-        journal.write(Item(owner, key), access.made(owner.default_factory()))
+        journal.write(Item(owner, key), made_in_trace(owner.default_factory()))
     elif hasattr(owner, "__missing__"):
         return owner.__missing__(key)
     return call_native(owner, "__getitem__", key)
@@ -192,7 +192,7 @@ def _chosen_entry(entries: dict[Any, Any], key: StagedNumber) -> Any:
 
 
 def _staged_item(items: StagedList, key: Any) -> Any:
-    return access.made(items.sliced(key)) if isinstance(key, slice) else items.indexed().item(key)
+    return made_in_trace(items.sliced(key)) if isinstance(key, slice) else items.indexed().item(key)
 
 
 def _chosen_item(items: Sequence[Any], index: Tensor) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core.context import context
+from tenfold.core.context import context, made_in_trace
 from tenfold.staging.conversion.origins import is_library_class, is_own_file
 from tenfold.staging.flow.branching import distribute
 from tenfold.staging.hooks import access, builtins, calls, containers, impurity, opaque
@@ -92,7 +92,7 @@ def _is_container_method(owner: Any, name: str) -> bool:
 
 
 def _listed(name: str, args: Sequence[Any]) -> Sequence[Any]:
-    return [access.made(list(containers.inspected(each))) for each in args] if name == "join" else args
+    return [made_in_trace(list(containers.inspected(each))) for each in args] if name == "join" else args
 
 
 def _text_method(name: str, keywords: Sequence[str], text: str, *values: Any) -> str:
@@ -184,5 +184,5 @@ def _replaced(value: Any, choice: Choice, option: Any) -> Any:
     if _find_choice(value) is None or type(value) is Choice:
         return value
     if type(value) is dict:
-        return access.made({key: _replaced(item, choice, option) for key, item in value.items()})
-    return access.made(type(value)(_replaced(item, choice, option) for item in value))
+        return made_in_trace({key: _replaced(item, choice, option) for key, item in value.items()})
+    return made_in_trace(type(value)(_replaced(item, choice, option) for item in value))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core.context import context
+from tenfold.core.context import context, made_in_trace
 from tenfold.core.conversion import own_dtype
 from tenfold.core.tensor import Tensor
 from tenfold.ops.reduction import reduce_any
@@ -76,10 +76,10 @@ def binary(name: str, x: Any, y: Any) -> Any:
     if name == "Add" and type(x) is list and type(y) is list:
         for scope in context.journal.scopes:
             scope.lengthened.add(id(x))
-        return access.made([*context.journal.read_contents(x), *context.journal.read_contents(y)])
+        return made_in_trace([*context.journal.read_contents(x), *context.journal.read_contents(y)])
     depth = 1 if name in _ARITHMETIC and own_dtype(x) is None and own_dtype(y) is None else 32
     result = function(containers.inspected(x, depth), containers.inspected(y, depth))
-    return access.made(result) if isinstance(result, (*CONTAINERS, np.ndarray)) else result
+    return made_in_trace(result) if isinstance(result, (*CONTAINERS, np.ndarray)) else result
 
 
 def _makes_text(name: str, x: str, y: Any) -> bool:

@@ -1,6 +1,7 @@
 """The names by which converted code calls the hooks."""
 
-from tenfold.staging.hooks.access import attribute, enter, installed_global, load_cell, load_global, made, own_names
+from tenfold.core.context import made_in_trace as made
+from tenfold.staging.hooks.access import attribute, enter, installed_global, load_cell, load_global, own_names
 from tenfold.staging.hooks.calls import call, installed_call
 from tenfold.staging.hooks.comprehensions import append, collected, for_each, zipped
 from tenfold.staging.hooks.conditions import and_, choose, not_, or_, python_condition, truth
