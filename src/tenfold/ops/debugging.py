@@ -15,12 +15,11 @@ from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Op
 from tenfold.core.overloads import elementwise
-from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import arithmetic, casting, logic
 from tenfold.ops.identity import PassThrough
 from tenfold.ops.printing import element_text
-from tenfold.ops.rules import Array, Gradients, Namespace
+from tenfold.ops.rules import Array, Gradients, Namespace, no_results
 
 # Each element that a message shows is a result of the compiled program, so there it shows only so many.
 _MOST_COMPILED_ELEMENTS = 10
@@ -57,13 +56,7 @@ class Assert(Op, name="Assert"):
         require(ok, message, *[detail for piece in pieces for detail in piece.details], error=error)
         return ()
 
-    @staticmethod
-    def dtype(*operands: Operand, **attrs: Any) -> Sequence[DType]:
-        return ()
-
-    @staticmethod
-    def shape(*operands: Operand, **attrs: Any) -> Sequence[Shape]:
-        return ()
+    dtype = shape = staticmethod(no_results)
 
     @classmethod
     def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:

@@ -11,7 +11,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply_many
 from tenfold.core.op import Op
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops.rules import Array, Namespace
+from tenfold.ops.rules import Array, Namespace, no_results
 
 
 class Require(Op, name="Require"):
@@ -23,11 +23,7 @@ class Require(Op, name="Require"):
         require(ok, message, *details, error=error)
         return ()
 
-    @staticmethod
-    def dtype(*operands: Operand, **attrs: Any) -> Sequence[Any]:
-        return ()
-
-    shape = dtype
+    dtype = shape = staticmethod(no_results)
 
     @classmethod
     def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:

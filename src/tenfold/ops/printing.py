@@ -17,8 +17,8 @@ from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Effect, Op
 from tenfold.core.shapes import Shape
-from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops.rules import Array, Namespace, always
+from tenfold.core.tensor import Tensor
+from tenfold.ops.rules import Array, Namespace, always, no_results
 
 _FILE = "file://"
 _ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {
@@ -73,13 +73,7 @@ class Print(Op, name="Print"):
         _write("".join(part if isinstance(part, str) else show(arrays[part]) for part in parts), stream)
         return ()
 
-    @staticmethod
-    def dtype(*operands: Operand, **attrs: Any) -> Sequence[DType]:
-        return ()
-
-    @staticmethod
-    def shape(*operands: Operand, **attrs: Any) -> Sequence[Shape]:
-        return ()
+    dtype = shape = staticmethod(no_results)
 
 
 def _write(text: str, stream: str) -> None:

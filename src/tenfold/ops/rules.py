@@ -34,6 +34,11 @@ def always(dtype: dtypes.DType) -> Callable[..., dtypes.DType]:
     return lambda *inputs, **attrs: dtype
 
 
+def no_results(*inputs: Any, **attrs: Any) -> Any:
+    """The dtype rule, and the shape rule, of an op that is run only for its effect."""
+    return ()
+
+
 def dtype_attribute(*inputs: Any, dtype: dtypes.DType, **attrs: Any) -> dtypes.DType:
     """The dtype rule of an op that is told its result's dtype."""
     return dtype

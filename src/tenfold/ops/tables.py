@@ -14,7 +14,7 @@ from tenfold.core.errors import invalid
 from tenfold.core.op import Effect, Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand
-from tenfold.ops.rules import Array, Namespace, always
+from tenfold.ops.rules import Array, Namespace, always, no_results
 
 
 class Entries:
@@ -142,13 +142,7 @@ class _TableWrite(_TableOp):
     effect = Effect.HOST
     multiple_results = True
 
-    @staticmethod
-    def dtype(*operands: Operand, **attrs: Any) -> Sequence[DType]:
-        return ()
-
-    @staticmethod
-    def shape(*operands: Operand, **attrs: Any) -> Sequence[Shape]:
-        return ()
+    dtype = shape = staticmethod(no_results)
 
 
 class TableInsert(_TableWrite, name="TableInsert"):

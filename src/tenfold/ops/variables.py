@@ -18,7 +18,7 @@ from tenfold.core.dtypes import DType
 from tenfold.core.op import OPS, Effect, Op, result_dtype
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import EagerTensor, Operand, Tensor
-from tenfold.ops.rules import Array, Gradients, Namespace, same_shape
+from tenfold.ops.rules import Array, Gradients, Namespace, no_results, same_shape
 
 # Held while any variable is written, and while compiled code has taken over a variable's buffer.
 WRITE_LOCK = threading.RLock()
@@ -108,9 +108,7 @@ class _Write(Op):
     effect = Effect.WRITE
     multiple_results = any_rank = True
 
-    @staticmethod
-    def dtype(*operands: Operand, **attrs: Any) -> Sequence[DType]:
-        return ()
+    dtype = staticmethod(no_results)
 
 
 class AssignVariable(_Write, name="AssignVariable"):

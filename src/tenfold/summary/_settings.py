@@ -18,13 +18,11 @@ from tenfold.core import dtypes, errors
 from tenfold.core.context import context, switched
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply, apply_many
-from tenfold.core.dtypes import DType
 from tenfold.core.op import Effect, Op
-from tenfold.core.shapes import Shape
 from tenfold.core.tensor import EagerTensor, Operand, Tensor, TensorLike
 from tenfold.graph.graph import Graph, current_graph
 from tenfold.ops import casting
-from tenfold.ops.rules import Array, Namespace, always
+from tenfold.ops.rules import Array, Namespace, always, no_results
 from tenfold.state.variable import Variable
 
 
@@ -75,13 +73,7 @@ class SetSummaryDefault(Op, name="SetSummaryDefault"):
         settings.running[key] = value[()]
         return ()
 
-    @staticmethod
-    def dtype(value: Operand, *, key: str) -> Sequence[DType]:
-        return ()
-
-    @staticmethod
-    def shape(value: Operand, *, key: str) -> Sequence[Shape]:
-        return ()
+    dtype = shape = staticmethod(no_results)
 
 
 def in_force(given: Sequence[str], arrays: Sequence[Array]) -> dict[str, Any]:

@@ -10,14 +10,13 @@ import numpy as np
 
 from tenfold.core import errors
 from tenfold.core.dispatch import apply, apply_many
-from tenfold.core.dtypes import DType
 from tenfold.core.op import Effect, Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.io import filesystem, provenance
 from tenfold.ops.io.paths import file_errors, local_path, replacing
 from tenfold.ops.io.strings import STRING, as_strings, require_scalar, scalar_string
-from tenfold.ops.rules import Array, Namespace
+from tenfold.ops.rules import Array, Namespace, no_results
 
 
 class _FileOp(Op):
@@ -52,9 +51,7 @@ class WriteFile(_FileOp, name="WriteFile"):
             file.write(contents.item())
         return ()
 
-    @staticmethod
-    def dtype(filename: Operand, contents: Operand) -> Sequence[DType]:
-        return ()
+    dtype = staticmethod(no_results)
 
     @staticmethod
     def shape(filename: Operand, contents: Operand) -> Sequence[Shape]:
