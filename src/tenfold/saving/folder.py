@@ -9,7 +9,9 @@ from typing import Any
 from google.protobuf import text_format
 
 from tenfold.ops.io.paths import file_errors, local_path, replacing
-from tenfold.saving import bundle
+from tenfold.saving import bundle_format
+from tenfold.saving.bundle_format import damaged
+from tenfold.saving.bundle_reader import CheckpointReader
 from tenfold.saving.messages import CheckpointState
 from tenfold.saving.model.folder import checkpoint_prefix
 
@@ -36,14 +38,14 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
     if not os.path.isfile(path):
         return None
     if os.path.getsize(path) > MAX_STATE_BYTES:
-        raise bundle.damaged(path, f"it is larger than the limit of {MAX_STATE_BYTES} bytes")
+        raise damaged(path, f"it is larger than the limit of {MAX_STATE_BYTES} bytes")
     try:
         with file_errors(), open(path, encoding="utf-8") as file:
             state = text_format.Parse(file.read(), CheckpointState())
     except (text_format.ParseError, ValueError) as error:
-        raise bundle.damaged(path, error) from None
+        raise damaged(path, error) from None
     if not state.model_checkpoint_path:
-        raise bundle.damaged(path, "it names no checkpoint")
+        raise damaged(path, "it names no checkpoint")
     state.model_checkpoint_path = os.path.join(folder, state.model_checkpoint_path)
     state.all_model_checkpoint_paths[:] = [os.path.join(folder, each) for each in state.all_model_checkpoint_paths]
     return state
@@ -52,22 +54,24 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
 def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -> str | None:
     """The prefix of the checkpoint that was last saved in a folder, or `None` if there is none."""
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
-    return state.model_checkpoint_path if state is not None and bundle.exists(state.model_checkpoint_path) else None
+    return (
+        state.model_checkpoint_path if state is not None and bundle_format.exists(state.model_checkpoint_path) else None
+    )
 
 
 def prefix_in(path: str) -> str:
     """`path` or, if that is the folder of a saved model, the prefix of the model's variables."""
-    return (not bundle.exists(path) and checkpoint_prefix(path)) or path
+    return (not bundle_format.exists(path) and checkpoint_prefix(path)) or path
 
 
-def load_checkpoint(ckpt_dir_or_file: Any) -> bundle.CheckpointReader:
+def load_checkpoint(ckpt_dir_or_file: Any) -> CheckpointReader:
     """A reader of the checkpoint with this prefix, of the latest in this folder, or of a saved model's variables."""
     path = local_path(ckpt_dir_or_file)
     path = path if os.path.isfile(os.path.join(path, _STATE_FILE)) else prefix_in(path)
-    prefix = latest_checkpoint(path) if os.path.isdir(path) and not bundle.exists(path) else path
+    prefix = latest_checkpoint(path) if os.path.isdir(path) and not bundle_format.exists(path) else path
     if prefix is None:
         raise ValueError(f"The folder {path} has no `checkpoint` file that names a checkpoint. Give a prefix instead.")
-    return bundle.CheckpointReader(prefix)
+    return CheckpointReader(prefix)
 
 
 def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:

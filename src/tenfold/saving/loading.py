@@ -13,7 +13,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.ops.rules import Array
 from tenfold.ops.variables import WRITE_LOCK, Cell, is_unshared
-from tenfold.saving.bundle import CheckpointReader
+from tenfold.saving.bundle_reader import CheckpointReader
 from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.state.variable import Variable
 

@@ -11,7 +11,8 @@ from google.protobuf.message import DecodeError
 from tenfold.core import dtypes, errors
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.ops.rules import Array
-from tenfold.saving.bundle import CheckpointReader, damaged
+from tenfold.saving.bundle_format import damaged
+from tenfold.saving.bundle_reader import CheckpointReader
 from tenfold.saving.messages import ObjectGraph
 from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.state.trackable import Trackable, children_of

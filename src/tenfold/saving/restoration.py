@@ -12,7 +12,7 @@ from typing import Any, Self
 from tenfold.core.context import switched
 from tenfold.ops.variables import WRITE_LOCK
 from tenfold.saving import arrivals, loading
-from tenfold.saving.bundle import CheckpointReader
+from tenfold.saving.bundle_reader import CheckpointReader
 from tenfold.saving.object_graph import has_state, leading_to, named_children, read_nodes, resolved, walk
 from tenfold.state.trackable import Trackable
 

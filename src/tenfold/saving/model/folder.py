@@ -24,7 +24,8 @@ from tenfold.core import errors
 from tenfold.ops.io.paths import copy_whole, file_errors, force_folder, link_or_copy, replacing
 from tenfold.ops.rules import Array
 from tenfold.saving import bundle
-from tenfold.saving.bundle import CheckpointReader, damaged
+from tenfold.saving.bundle_format import damaged
+from tenfold.saving.bundle_reader import CheckpointReader
 
 FORMAT, VERSION = "tenfold saved model", 1
 MODEL_FILE = "model.json"

@@ -13,7 +13,7 @@ from tenfold.core.context import switched
 from tenfold.core.specs import TensorSpec
 from tenfold.ops.io.paths import local_path
 from tenfold.saving import chief
-from tenfold.saving.bundle import damaged
+from tenfold.saving.bundle_format import damaged
 from tenfold.saving.model import folder, objects, outlines, values
 from tenfold.saving.model.bodies import Body, LoadedSlot, LoadedTrace
 from tenfold.saving.model.functions import LoadedFunction, Overload

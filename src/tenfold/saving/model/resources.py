@@ -18,7 +18,7 @@ from tenfold.ops.random import forking
 from tenfold.ops.rules import Array
 from tenfold.ops.tables import Entries
 from tenfold.ops.variables import Cell
-from tenfold.saving.bundle import CheckpointReader
+from tenfold.saving.bundle_reader import CheckpointReader
 from tenfold.saving.model import values
 from tenfold.saving.model.values import NotSavable, checked, entry
 from tenfold.state.asset import Asset, names_asset
