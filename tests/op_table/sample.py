@@ -34,6 +34,11 @@ class Sample:
     differs: str | None = None
 
 
+def on_host(name, function, inputs, expected=None, **options):
+    """A sample of strings or files, which neither compiles nor has a gradient."""
+    return Sample(name, function, inputs, expected, compiles=False, smooth=False, **options)
+
+
 def _generator(*key):
     return np.random.default_rng(zlib.crc32(repr(key).encode()))
 

@@ -3,7 +3,7 @@ import gzip
 import tempfile
 
 import numpy as np
-from op_table.sample import Sample, floats, ints
+from op_table.sample import Sample, floats, ints, on_host
 
 IAE = "InvalidArgumentError"
 FOLDER = tempfile.TemporaryDirectory()
@@ -12,10 +12,6 @@ atexit.register(FOLDER.cleanup)
 
 def strings(values):
     return np.array(values, object)
-
-
-def on_host(name, function, inputs, expected=None, **options):
-    return Sample(name, function, inputs, expected, compiles=False, smooth=False, **options)
 
 
 def files(tf, contents):
