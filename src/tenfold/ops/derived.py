@@ -26,11 +26,11 @@ def jax_kernel(op: type[Op]) -> Callable[..., Any]:
 
 def run_with_jax(op: type[Op], *arrays: Array, **attrs: Any) -> Any:
     """A NumPy kernel for an op that has only `xla_kernel`. Each new shape costs a compilation, so prefer a real one."""
-    import jax
+    from tenfold.ops import jax_settings
 
     constant = op.constant_inputs(**attrs)
     frozen = tuple((i, arrays[i].tobytes(), arrays[i].dtype, arrays[i].shape) for i in constant)
-    with jax.enable_x64(True):
+    with jax_settings.for_tracing():
         found = _jitted(op.name, frozen, tuple(attrs.items()))(*arrays)
     return [np.asarray(array) for array in found] if op.multiple_results else np.asarray(found)
 

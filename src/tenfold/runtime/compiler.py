@@ -18,6 +18,7 @@ import jaxlib
 import numpy as np
 from jax.experimental import serialize_executable
 
+from tenfold.ops.jax_settings import on_device
 from tenfold.runtime import disk_cache
 
 # Without this, XLA copies the whole of a loop's buffer on each turn that both reads and writes a slot of it.
@@ -36,7 +37,7 @@ _in_use: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 
 def compiled(lowered: Any, updates_in_loop: bool) -> Any:
     """The executable of a program that JAX has lowered. Equal programs share one."""
-    device, text = jax.device_put(0).device, lowered.as_text()
+    device, text = on_device(0).device, lowered.as_text()
     wanted: list[tuple[str, Any]] = [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA]
     wanted += [_NO_ALGEBRA_AND_LASTING_BARRIERS] * (device.platform == "cpu") + [_IN_PLACE_LOOPS] * updates_in_loop
     # The text leaves out the arguments that are not used.

@@ -13,6 +13,7 @@ import numpy as np
 
 from tenfold.core.context import context
 from tenfold.graph.graph import Graph
+from tenfold.ops import jax_settings
 from tenfold.ops.loop import Loop
 from tenfold.ops.variables import WRITE_LOCK, Cell
 from tenfold.runtime import compiler
@@ -66,7 +67,7 @@ class Executable:
         taken = [self._graph.inputs[position] for position in self._handles + self._plain]
         specs = [jax.ShapeDtypeStruct(each.dims, (each.dtype.element or each.dtype).numpy) for each in taken]
         loops = [node for node in self._graph.walk() if node.op is Loop]
-        with WRITE_LOCK:
+        with WRITE_LOCK, jax_settings.for_tracing():
             lowered = jax.jit(self._lower, donate_argnums=tuple(range(len(self._written)))).lower(*specs)
             self._mailbox.clear()
         program = compiler.compiled(lowered, any(inner.op.update for loop in loops for inner in loop.walk()))
@@ -97,7 +98,7 @@ class Executable:
             return self._fallback(arguments)  # one variable under two handles
         plain = [arguments[position] for position in self._plain]
         arguments.clear()
-        with jax.enable_x64(True), on_present_device(self._graph.name):
+        with jax_settings.for_running(), on_present_device(self._graph.name):
             program = self._programs.get(context.device) or self._compile()
             _, *results = self._run_on_variables(program, cells, plain) if cells else program(*plain)
         if self._checks:
@@ -126,7 +127,9 @@ class Executable:
         """The argument for a variable that is not on the device yet, or for any variable on the first call."""
         if not written:
             if not isinstance(cell.value, jax.Array):
-                cell.value = jax.device_put(cell.read())
+                cell.value = jax_settings.on_device(cell.read())
             return cell.value
         # The first call runs Python inside JAX, and can be interrupted there, so it gets copies.
-        return cell.value if self._warm and isinstance(cell.value, jax.Array) else jax.device_put(np.array(cell.read()))
+        if self._warm and isinstance(cell.value, jax.Array):
+            return cell.value
+        return jax_settings.on_device(np.array(cell.read()))

@@ -1,0 +1,38 @@
+"""Keeps tenfold's use of JAX apart from whatever the rest of the process does with it."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+
+
+@contextlib.contextmanager
+def for_tracing() -> Iterator[None]:
+    """The settings that kernels are written for. They hold in this thread alone, and only within the block."""
+    with (
+        jax.enable_x64(True),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+        jax.disable_jit(False),
+        # A NaN or an infinity is a result like any other.
+        jax.debug_nans(False),
+        jax.debug_infs(False),
+    ):
+        yield
+
+
+def for_running() -> contextlib.AbstractContextManager[Any]:
+    """What a compiled program needs of those settings. It is quick unless JAX is being debugged."""
+    config: Any = jax.config
+    if config.jax_disable_jit or config.jax_debug_nans or config.jax_debug_infs:
+        return for_tracing()
+    return jax.enable_x64(True)
+
+
+def on_device(value: Any) -> Any:
+    """`value` on the present device. It is no tracer, even in a call from a function that JAX is tracing."""
+    with jax.ensure_compile_time_eval():
+        return jax.device_put(value)
