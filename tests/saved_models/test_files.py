@@ -63,7 +63,7 @@ def test_the_same_model_saved_today_loads_and_names_no_folder(tmp_path):
 def test_the_ops_of_version_1_keep_their_names_and_attributes():
     for name, *attributes in map(str.split, (HERE / "version_1_ops.txt").read_text().splitlines()):
         op = graphs.op_named(name)
-        parameters = inspect.signature(getattr(op, "kernel", op.shape)).parameters
+        parameters = inspect.signature(op.update or getattr(op, "kernel", op.shape)).parameters
         assert set(attributes) <= set(parameters), name
 
 
