@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tenfold.core import errors, nest
 from tenfold.core.context import context
@@ -14,6 +14,7 @@ from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph
 from tenfold.staging import tracebacks
+from tenfold.staging.calls_seen import Call
 from tenfold.staging.failure import StagingError
 from tenfold.staging.signature import Kind, conform, covers, rebuild
 from tenfold.staging.stager import Request, Stager, labelled
@@ -21,8 +22,21 @@ from tenfold.state.creators import active_creators, using_creators
 from tenfold.state.trackable import SavedFunction
 from tenfold.state.variable import variable_of
 
+if TYPE_CHECKING:
+    from tenfold.staging.function import Function
+
 # A function that builds something new in every trace never settles.
 MAX_BUILDING_TRACES = 3
+
+
+class ToSave(NamedTuple):
+    """All that a saved model needs of a staged function, a staged method or a concrete function."""
+
+    function: Function
+    instance: Any
+    calls: list[Call]
+    # The types of the arguments whose traces cannot be saved.
+    left_out: Collection[str] = ()
 
 
 class ConcreteFunction(SavedFunction):
@@ -49,6 +63,10 @@ class ConcreteFunction(SavedFunction):
         raise ValueError(
             f"`{self.name}` makes and keeps new variables in every trace, so it has no one concrete function."
         )
+
+    def _to_save(self) -> ToSave:
+        request = self._request
+        return ToSave(request.function, request.instance, [Call(request.args, request.kwargs)])
 
     def as_graph(self) -> tuple[Graph, list[Tensor]] | None:
         """The graph that holds now and its captured inputs, or `None` if a call does more than run that graph."""

@@ -17,7 +17,7 @@ from tenfold.core.specs import TypeSpec
 from tenfold.staging import explaining, tracebacks
 from tenfold.staging.autograph import refuse_optional_features
 from tenfold.staging.calls_seen import Call
-from tenfold.staging.concrete import ConcreteFunction
+from tenfold.staging.concrete import ConcreteFunction, ToSave
 from tenfold.staging.conversion.source import remember_source
 from tenfold.staging.failure import strict_by_default
 from tenfold.staging.hooks import calls
@@ -105,6 +105,9 @@ class _Staged(SavedFunction):
         if self._function.input_signature is not None:
             return [self.get_concrete_function()]
         return [self.get_concrete_function(*args, **kwargs) for args, kwargs in self._stager.calls_seen.staged()]
+
+    def _to_save(self) -> ToSave:
+        return ToSave(self._function, self._instance, self._calls_to_save(), self._stager.calls_seen.left_out)
 
     def _calls_to_save(self) -> list[Call]:
         """The arguments of each trace that a saved model holds."""

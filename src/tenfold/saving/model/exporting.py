@@ -26,12 +26,9 @@ _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 
 def sources_of(staged: Any) -> list[Source]:
     """One for each kind of arguments that a function, a method or a concrete function serves."""
+    function, instance, calls, _ = staged._to_save()
     if isinstance(staged, ConcreteFunction):
-        request = staged._request
-        function, instance = request.function, request.instance
-        calls = [Call(*outlines.mapped(lambda leaf: any_variable(leaf) or leaf, (request.args, request.kwargs)))]
-    else:
-        function, instance, calls = staged._function, staged._instance, staged._calls_to_save()
+        calls = [Call(*outlines.mapped(lambda leaf: any_variable(leaf) or leaf, call[:2])) for call in calls]
     # In the order of the parameters, so that the tensors keep theirs however a later call spells its arguments.
     ranks = {name: rank for rank, name in enumerate(function.parameters(instance is not None).signature.parameters)}
     ordered = [sorted(call.kwargs.items(), key=lambda item: ranks.get(item[0], len(ranks))) for call in calls]
@@ -76,9 +73,8 @@ class FunctionWriter:
         """The node of the object tree for one of the functions."""
         sources = [source for source in self._sources[id(staged)] if _key(source) in self._bodies]
         is_concrete = isinstance(staged, ConcreteFunction)
-        owner = sources[0] if is_concrete else None
-        function, instance = (owner.function, owner.instance) if owner else (staged._function, staged._instance)
-        if not is_concrete and (left_out := staged._stager.calls_seen.left_out):
+        function, instance, _, left_out = staged._to_save()
+        if left_out:
             warnings.warn(
                 f"`{path}` is saved without its traces for arguments of type {', '.join(sorted(left_out))}, which a "
                 "saved function cannot take. Pass tensors, variables and plain values.",

@@ -29,7 +29,7 @@ def describe(path: str) -> Iterator[str]:
         ):
             sections["Signatures"] += [f"  {role}  {name}: {outlines.shown(spec)}" for name, spec in specs.items()]
     for value, name, _ in tree:
-        function = value._request.function if isinstance(value, LoadedConcrete) else value
+        function = value._to_save().function if isinstance(value, LoadedConcrete) else value
         if isinstance(function, LoadedFunction):
             sections["Functions"] += [name + line for line in function.listing() or [" (never traced)"]]
     sections["Variables"] = [

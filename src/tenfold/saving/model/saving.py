@@ -95,14 +95,12 @@ def _built_tree(root: Any, others: list[Any]) -> list[tuple[Any, str, dict[str, 
         pending = [
             staged
             for staged in (*_functions_in(tree), *others)
-            if not isinstance(staged, ConcreteFunction)
-            and staged.input_signature is not None
-            and staged._stager not in built
+            if not isinstance(staged, ConcreteFunction) and staged.input_signature is not None and staged not in built
         ]
         if not pending:
             return tree
         for staged in pending:
-            built.add(staged._stager)
+            built.add(staged)
             # It may need what another function stores. If it can never be traced, saving will say why.
             with contextlib.suppress(Exception):
                 staged.get_concrete_function()
