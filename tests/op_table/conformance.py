@@ -3,14 +3,12 @@
 PYTHON is an interpreter that has TensorFlow. Values, dtypes, shapes, gradients and exception classes are compared.
 """
 
-import os
 import pickle
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from op_table.sample import all_samples, as_arrays, assert_same, gradients_of, is_inexact, results_of
+from reference import observed_by
 
 
 def chosen(prefixes):
@@ -58,12 +56,7 @@ def observe_tensorflow(path, *prefixes):
 def main(python, *prefixes):
     import tenfold as tf
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "observed.pickle")
-        environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent), "TF_CPP_MIN_LOG_LEVEL": "3"}
-        command = [python, "-m", "op_table.conformance", "--observe", path, *prefixes]
-        subprocess.run(command, env=environment, check=True)
-        reference = pickle.loads(path.read_bytes())
+    reference = observed_by(python, "op_table.conformance", *prefixes)
     passed = failed = skipped = 0
     for name, sample in chosen(prefixes).items():
         why = None if sample.differs else difference(observe(tf, sample), reference[name], sample)

@@ -5,17 +5,15 @@ PYTHON is an interpreter that has it. Signatures, shapes, dtypes, values, gradie
 
 import functools
 import inspect
-import os
 import pickle
-import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from probability.catalogue import BIJECTORS, DISTRIBUTIONS
 from probability.situations import SEED, situations
+from reference import observed_by
 
 OF_VALUES = ["log_prob", "prob", "cdf", "log_cdf", "survival_function", "log_survival_function"]
 STATISTICS = ["mean", "mode", "variance", "stddev", "covariance", "entropy"]
@@ -156,11 +154,7 @@ def main(python):
     import tenfold as tf
     import tenfold.probability as tfp
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "observed.pickle")
-        environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent), "TF_CPP_MIN_LOG_LEVEL": "3"}
-        subprocess.run([python, "-m", "probability.conformance", "--observe", path], env=environment, check=True)
-        reference = pickle.loads(path.read_bytes())
+    reference = observed_by(python, "probability.conformance")
     return report(observe(tf, tfp), reference)
 
 
