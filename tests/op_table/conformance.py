@@ -1,12 +1,15 @@
 """Compare the op table's samples with a real TensorFlow: `python -m op_table.conformance PYTHON [PREFIX...]`.
 
 PYTHON is an interpreter that has TensorFlow. Values, dtypes, shapes, gradients and exception classes are compared.
+With `--record` in place of the prefixes, it writes the results that `test_recorded_results.py` checks against.
 """
 
+import os
 import pickle
 import sys
 from pathlib import Path
 
+from op_table import recorded
 from op_table.sample import all_samples, as_arrays, assert_same, gradients_of, is_inexact, results_of
 from reference import observed_by
 
@@ -48,12 +51,22 @@ def difference(ours, theirs, sample):
 
 
 def observe_tensorflow(path, *prefixes):
+    # TensorFlow turns these kernels on only for some processors, and without them it refuses some convolutions.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     import tensorflow as tf
 
     Path(path).write_bytes(pickle.dumps({name: observe(tf, sample) for name, sample in chosen(prefixes).items()}))
 
 
+def record(python):
+    names = [name for name, sample in all_samples().items() if recorded.states_no_result(sample)]
+    reference = observed_by(python, "op_table.conformance", *names)
+    recorded.write({name: reference[name]["results"] for name in names})
+
+
 def main(python, *prefixes):
+    if prefixes == ("--record",):
+        return record(python)
     import tenfold as tf
 
     reference = observed_by(python, "op_table.conformance", *prefixes)
