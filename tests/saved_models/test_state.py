@@ -95,7 +95,7 @@ def test_a_container_that_is_changed_in_part(reloaded):
     assert (float(loaded.total()), float(kept["a"])) == (12, 1)
 
 
-def test_a_python_counter_that_a_function_reads_is_refused(tmp_path):
+def test_a_python_counter_goes_on_counting(reloaded):
     class Counter(tf.Module):
         calls = 0
 
@@ -105,9 +105,19 @@ def test_a_python_counter_that_a_function_reads_is_refused(tmp_path):
             return x * self.calls
 
     counter = Counter()
-    with pytest.raises(ValueError, match=r"keeps changing the Python value `self\.calls`"):
-        tf.saved_model.save(counter, tmp_path)
+    loaded = reloaded(counter)
     assert counter.calls == 0
+    assert [float(loaded([1.0])[0]) for _ in range(10)] == list(range(1, 11))
+    assert float(reloaded(loaded)([1.0])[0]) == 11
+
+
+def test_a_list_that_a_function_lengthens_and_reads_is_refused(tmp_path):
+    module = tf.Module()
+    module.seen = []
+    module.total = tf.function(lambda x: module.seen.append(x) or tf.add_n(module.seen), VECTOR)
+    with pytest.raises(ValueError, match=r"keeps changing the Python value `module\.seen`"):
+        tf.saved_model.save(module, tmp_path)
+    assert module.seen == []
 
 
 def test_containers_and_shared_objects_keep_their_places(reloaded):

@@ -15,7 +15,7 @@ from tenfold.saving import bundle, chief, folder
 from tenfold.saving.object_graph import named_children, resolved, tensors_to_save
 from tenfold.saving.restoration import LoadStatus, Restoration
 from tenfold.staging.failure import cannot_stage
-from tenfold.state.trackable import AutoTrackable, Trackable
+from tenfold.state.trackable import AutoTrackable, SavedFunction, Trackable
 from tenfold.state.variable import Variable
 
 
@@ -57,7 +57,7 @@ class Checkpoint(AutoTrackable):
         given = dict(sorted(kwargs.items())) | ({} if root is None else {"root": root})
         inherited = {} if root is None else named_children(root)
         for name, value in given.items():
-            if not isinstance(value, Trackable | list | tuple | Mapping):
+            if not isinstance(value, Trackable | SavedFunction | list | tuple | Mapping):
                 raise ValueError(
                     f"`Checkpoint` saves variables, modules and other trackable objects, but `{name}` is {value!r}. "
                     "Keep a plain value in a `tf.Variable`."

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import itertools
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,9 +15,11 @@ from tenfold.core.specs import TensorSpec
 from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph
 from tenfold.ops.identity import ensure_shape
+from tenfold.ops.random import forking
 from tenfold.ops.replay import replay
+from tenfold.ops.variables import Cell
 from tenfold.saving.model import outlines, values
-from tenfold.saving.model.graphs import GraphReader
+from tenfold.saving.model.graphs import GraphReader, GraphWriter
 from tenfold.saving.model.resources import ResourceReader, as_input
 from tenfold.saving.model.values import checked, entry
 from tenfold.staging.function import Function
@@ -26,8 +30,10 @@ from tenfold.staging.values.structures import take_apart
 class LoadedSlot:
     """What loaded functions keep for one another. Staging treats it as it does any other attribute."""
 
-    def __init__(self, name: str, tensors: Sequence[Tensor]) -> None:
+    def __init__(self, name: str, tensors: Sequence[Tensor], lone: Sequence[int] = ()) -> None:
         self.name = name
+        # The cases in which the value is just one tensor.
+        self.lone = lone
         # The case is text, since a number that changes would become an input of the trace.
         self.held = ("0", *tensors)
 
@@ -70,6 +76,36 @@ class LoadedTrace:
             raise ValueError(f"the results of `{trace.graph.name}` do not fit its graph")
         return trace
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> LoadedTrace:
+        """Copies share the graph, which never changes."""
+        needs, gives, captures = copy.deepcopy((self.needs, self.gives, self.captures), memo)
+        return LoadedTrace(needs, gives, self.result, captures, self.graph)
+
+    def __reduce__(self) -> Any:
+        """The graph goes as it does in a file."""
+        constants: list[Tensor] = []
+
+        def store(tensor: Tensor) -> int:
+            constants.append(tensor)
+            return len(constants) - 1
+
+        writer = GraphWriter(store)
+        text = json.dumps([values.encode(self.result), writer.encode(self.graph), writer.lines()])
+        captures = [_stream_of(each) or each for each in self.captures]
+        return _unpickled_trace, (self.needs, self.gives, captures, constants, text)
+
+
+def _stream_of(capture: Any) -> Any:
+    """The description of a capture that is random state of the program's, and no part of the model."""
+    return isinstance(capture, Tensor) and isinstance(capture.array, Cell) and forking.describe_state(capture.array)
+
+
+def _unpickled_trace(needs: Any, gives: Any, captures: list[Any], constants: list[Tensor], text: str) -> LoadedTrace:
+    result, graph, lines = json.loads(text)
+    captures = [forking.state_handle(*each) if isinstance(each, tuple) else each for each in captures]
+    decoded = GraphReader(constants.__getitem__, lines).decode(graph)
+    return LoadedTrace(needs, gives, values.decode(result), captures, decoded)
+
 
 class Body(Function):
     """A function for one kind of arguments. Tracing it applies the saved ops again."""
@@ -79,6 +115,12 @@ class Body(Function):
         self.name, self.traces, self.arguments = traces[0].graph.name, traces, arguments
         if any(len(arguments) + len(trace.captures) > len(trace.graph.inputs) for trace in traces):
             raise ValueError(f"the arguments of `{self.name}` do not fit its graph")
+
+    def __reduce__(self) -> Any:
+        return Body, (self.traces, self.arguments, self.jit_compile)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Body:
+        return Body(copy.deepcopy(self.traces, memo), self.arguments, self.jit_compile)
 
     def bind(self, instance: Any, args: Any, kwargs: Any) -> Any:
         """Its callers have checked the tensors."""

@@ -13,13 +13,17 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.specs import TypeSpec
 from tenfold.core.tensor import Tensor
 from tenfold.saving.model import outlines, values
+from tenfold.saving.model.bodies import LoadedSlot
 from tenfold.saving.model.graphs import GraphWriter, refusal
+from tenfold.saving.model.objects import kept_by
 from tenfold.saving.model.resources import ResourceWriter
 from tenfold.saving.model.slots import Exploration, pruned
 from tenfold.saving.model.tracing import Outcome, Slot, Source
 from tenfold.saving.model.values import NotSavable, Opaque
 from tenfold.staging.calls_seen import Call, any_variable
 from tenfold.staging.concrete import ConcreteFunction
+from tenfold.staging.journal.places import Attribute
+from tenfold.staging.values.forms import TensorForm
 
 _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 
@@ -32,14 +36,26 @@ def sources_of(staged: Any) -> list[Source]:
     # In the order of the parameters, so that the tensors keep theirs however a later call spells its arguments.
     ranks = {name: rank for rank, name in enumerate(function.parameters(instance is not None).signature.parameters)}
     ordered = [sorted(call.kwargs.items(), key=lambda item: ranks.get(item[0], len(ranks))) for call in calls]
+    creators = (staged._creators or None) if isinstance(staged, ConcreteFunction) else None
     return [
-        Source(function, instance, call._replace(kwargs=dict(items)))
+        Source(function, instance, call._replace(kwargs=dict(items)), creators)
         for call, items in zip(calls, ordered, strict=True)
     ]
 
 
 def _key(source: Source) -> Hashable:
-    return id(source.function), id(source.instance), outlines.shown(source.call[:2])
+    return (
+        id(source.function),
+        id(source.instance),
+        tuple(map(id, source.creators or ())),
+        outlines.shown(source.call[:2]),
+    )
+
+
+def _is_lone_tensor(slot: Slot, form: Any) -> bool:
+    if isinstance(slot.place.owner, LoadedSlot):
+        return int(form.children[0].value) in slot.place.owner.lone
+    return isinstance(form, TensorForm)
 
 
 class FunctionWriter:
@@ -57,10 +73,23 @@ class FunctionWriter:
 
     def tables(self) -> dict[str, Any]:
         slots = [
-            {"name": slot.label, "tensors": [self._resources.add(tensor) for tensor in slot.tensors]}
+            {
+                "name": slot.label,
+                "tensors": [self._resources.add(tensor) for tensor in slot.tensors],
+                "lone": [number for number, case in enumerate(slot.cases) if _is_lone_tensor(slot, case.form)],
+            }
             for slot in self._slots
         ]
         return {"slots": slots, "bodies": self._traces, "lines": self._graphs.lines()}
+
+    def attributes_kept_by(self, owner: Any) -> dict[str, int]:
+        """The slots that are attributes of `owner`, by name."""
+        names = {id(slot): name for name, slot in kept_by(owner).items()}
+        return {
+            names.get(id(slot.place.owner), slot.place.name): number
+            for slot, number in self._slots.items()
+            if isinstance(slot.place, Attribute) and (slot.place.owner is owner or id(slot.place.owner) in names)
+        }
 
     def body_of(self, source: Source) -> int:
         return self._bodies[_key(source)]

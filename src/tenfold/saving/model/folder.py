@@ -10,6 +10,7 @@ import contextlib
 import dataclasses
 import fcntl
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -34,6 +35,8 @@ MAX_NESTING = 400
 
 _TENSORFLOW_FILES = ("saved_model.pb", "saved_model.pbtxt")
 _CHECKPOINT_FILES = ("variables.data-00000-of-00001", "variables.index")
+# Of the 255 that a file's name may have, the rest are for a tag and a draft's suffix.
+_MAX_NAME_BYTES = 180
 _TAG = re.compile(r"tmp-[0-9a-f]{16}\.")
 
 
@@ -46,6 +49,8 @@ class Files:
     # The digests of the checkpoint's index, which holds the checksums of its tensors, and of each asset by name.
     index: str = ""
     assets: list[tuple[str, str]] = dataclasses.field(default_factory=list)
+    # Whether the plain names of the checkpoint are those of somebody's files, so that the tag stays.
+    is_guest: bool = False
 
     @property
     def prefix(self) -> str:
@@ -86,11 +91,13 @@ def write(folder: str, model: dict[str, Any], tensors: Iterable[tuple[str, Array
     with file_errors(), locked(folder, exclusively=True):
         old = _present_files(folder)
         staged = Files(folder, f"tmp-{secrets.token_hex(8)}.")
+        if old.is_guest if old else not holds_model(folder):
+            staged.is_guest = any(map(os.path.lexists, Files(folder, "").paths()))
         try:
             bundle.write(staged.prefix, tensors)
             staged.index = _digest_of(f"{staged.prefix}.index")
-            for source in assets:
-                _copy_asset(source, staged, old)
+            for source, name in zip(assets, _asset_names(assets, folder, old), strict=True):
+                _copy_asset(source, name, staged)
             _commit(staged, model)
         except BaseException:
             _remove_unused(folder, None)
@@ -100,7 +107,7 @@ def write(folder: str, model: dict[str, Any], tensors: Iterable[tuple[str, Array
                 f"{folder} also holds a model that TensorFlow saved. It is left as it was, and is now out of date."
             )
             warnings.warn(message, stacklevel=3)
-        else:
+        elif not staged.is_guest:
             # The model is saved. If it cannot have its plain names, as on a disk that is now full, it keeps these.
             with contextlib.suppress(OSError):
                 final = dataclasses.replace(staged, tag="")
@@ -127,14 +134,27 @@ def _present_files(folder: str) -> Files | None:
     return None
 
 
-def _copy_asset(source: str, staged: Files, old: Files | None) -> None:
-    stem, suffix = os.path.splitext(os.path.basename(source))
-    digest, plain = _digest_of(source), dataclasses.replace(staged, tag="")
-    replaceable = {name for name, _ in old.assets} if old else set()
-    name, count = stem + suffix, 0
-    while name in dict(staged.assets) or (os.path.lexists(plain.asset(name)) and name not in replaceable):
-        count += 1
-        name = f"{stem}_{count}{suffix}"
+def _asset_names(sources: Sequence[str], folder: str, old: Files | None) -> list[str]:
+    """An asset of the `old` model keeps its name, by which the objects that were loaded from it still read it."""
+    plain = Files(folder, "")
+    own = {os.path.realpath(old.asset(name)): name for name, _ in old.assets} if old else {}
+    replaceable = set(own.values())
+    names = [own.pop(os.path.realpath(source), "") for source in sources]
+    for position, source in enumerate(sources):
+        stem, suffix = os.path.splitext(
+            os.fsencode(os.path.basename(source))[-_MAX_NAME_BYTES:].decode(errors="ignore")
+        )
+        options = (f"{stem}_{count}{suffix}" if count else stem + suffix for count in itertools.count())
+        names[position] = names[position] or next(
+            name
+            for name in options
+            if name not in names and (name in replaceable or not os.path.lexists(plain.asset(name)))
+        )
+    return names
+
+
+def _copy_asset(source: str, name: str, staged: Files) -> None:
+    digest = _digest_of(source)
     os.makedirs(os.path.dirname(staged.asset(name)), exist_ok=True)
     copy_whole(source, staged.asset(name))
     staged.assets.append((name, digest))
@@ -165,7 +185,7 @@ def _text(data: Any) -> bytes:
 
 
 def _commit(files: Files, model: dict[str, Any]) -> None:
-    body = {"files": {"tag": files.tag, "index": files.index, "assets": files.assets}, **model}
+    body = {"files": {"tag": files.tag, "index": files.index, "assets": files.assets, "guest": files.is_guest}, **model}
     digest = hashlib.sha256(_text(body)).hexdigest()
     with replacing(os.path.join(files.folder, MODEL_FILE)) as file:
         file.write(_text({"format": FORMAT, "version": VERSION, "sha256": digest, "model": body}) + b"\n")
@@ -225,6 +245,7 @@ def _read_description(folder: str) -> tuple[dict[str, Any], Files]:
 
 def _files(folder: str, data: Any) -> Files:
     files = Files(folder, data["tag"], data["index"], [(name, digest) for name, digest in data["assets"]])
+    files.is_guest = data.get("guest") is True
     if files.tag != "" and not _TAG.fullmatch(files.tag):
         raise ValueError(f"{files.tag!r:.80} is not a tag")
     for name, _ in files.assets:

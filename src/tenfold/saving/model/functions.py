@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import inspect
 from collections.abc import Mapping, Sequence
@@ -46,7 +47,12 @@ class LoadedFunction(Function):
     """It takes the arguments that the saved function did, and holds all that its graphs use."""
 
     def __init__(
-        self, name: str, signature: inspect.Signature, overloads: Sequence[Overload], input_signature: Any
+        self,
+        name: str,
+        signature: inspect.Signature,
+        overloads: Sequence[Overload],
+        input_signature: Any,
+        jit_compile: bool,
     ) -> None:
         def call(*args: Any, **kwargs: Any) -> Any:
             body, tensors = self._choose(args, kwargs)
@@ -54,7 +60,7 @@ class LoadedFunction(Function):
 
         call.__name__ = call.__qualname__ = name
         call.__signature__ = signature  # type: ignore[attr-defined]
-        super().__init__(call, input_signature)
+        super().__init__(call, input_signature, jit_compile=jit_compile)
         self._signature, self._saved_overloads = signature, overloads
         self._overloads = sorted(overloads, key=Overload.generality)
         self._defaults = {name: _NO_EXTRAS.get(each.kind, each.default) for name, each in signature.parameters.items()}
@@ -124,10 +130,16 @@ class LoadedFunction(Function):
         return [overload.call for overload in self._saved_overloads]
 
     def __reduce__(self) -> Any:
-        raise TypeError("A loaded function cannot be pickled or copied. Load the model again, or save it again.")
+        return LoadedFunction, (
+            self.name,
+            self._signature,
+            self._saved_overloads,
+            self.input_signature,
+            self.jit_compile,
+        )
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        return self.__reduce__()
+        return LoadedFunction(*copy.deepcopy(self.__reduce__()[1], memo))
 
 
 class LoadedConcrete(ConcreteFunction):
@@ -139,6 +151,9 @@ class LoadedConcrete(ConcreteFunction):
         args, kwargs = function.bind(None, args, kwargs)
         request = Request(function, None, args, kwargs, Flattened(args, kwargs))
         self._stager, self._request = function._stager, request.with_specs(request.flat.shapes())
+
+    def __reduce__(self) -> Any:
+        return LoadedConcrete, (self._request.function, self._request.args, self._request.kwargs)
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("_trace", "_inputs", "_place"):

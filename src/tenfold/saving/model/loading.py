@@ -106,8 +106,12 @@ class Loader:
     def _read_traces(self) -> None:
         model, resources = self._model, self._resources
         graphs = GraphReader(resources.get, model["lines"])
-        slots = [
-            LoadedSlot(checked(slot["name"], str), [resources.get(number) for number in slot["tensors"]])
+        self._slots = slots = [
+            LoadedSlot(
+                checked(slot["name"], str),
+                [resources.get(number) for number in slot["tensors"]],
+                [checked(case, int) for case in slot.get("lone", ())],
+            )
             for slot in model["slots"]
         ]
         self._traces = [[LoadedTrace.read(each, slots, graphs, resources) for each in body] for body in model["bodies"]]
@@ -116,6 +120,8 @@ class Loader:
         nodes = checked(self._model["objects"], list)
         made = [objects.revive(node, self._resources, self._function) for node in nodes]
         for node, parent in zip(nodes, made, strict=True):
+            if "kept" in node:
+                parent._self_kept = {name: entry(self._slots, slot) for name, slot in node["kept"].items()}
             if "children" in node:
                 objects.attach(parent, {name: entry(made, child) for name, child in node["children"].items()})
         root, attached = made[0], set(map(id, made))
@@ -164,7 +170,6 @@ class Loader:
             body = self._body(data["body"], len(outlines.specs_of((args, kwargs))), node["jit_compile"])
             overloads.append(Overload.of(signature, args, kwargs, body))
         function = LoadedFunction(
-            checked(node["name"], str), signature, overloads, self._value(node["input_signature"])
+            checked(node["name"], str), signature, overloads, self._value(node["input_signature"]), node["jit_compile"]
         )
-        function.jit_compile = node["jit_compile"]
         return next(iter(function.concrete_functions), function) if node["kind"] == "concrete_function" else function

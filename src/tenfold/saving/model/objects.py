@@ -7,6 +7,7 @@ from typing import Any
 
 from tenfold.core.tensor import Tensor
 from tenfold.saving.model import values
+from tenfold.saving.model.bodies import LoadedSlot
 from tenfold.saving.model.resources import ResourceReader, ResourceWriter
 from tenfold.saving.model.signatures import SignatureMap
 from tenfold.saving.model.values import checked
@@ -59,7 +60,8 @@ def describe(value: Any, resources: ResourceWriter) -> dict[str, Any]:
     if isinstance(value, ShardedVariable):
         return {"kind": "sharded", "name": value.name, "shards": [resources.add(shard.handle) for shard in value]}
     if not isinstance(value, Trackable):
-        return {"kind": "dict" if isinstance(value, Mapping) else "list"}
+        names = getattr(value, "_fields", None) or getattr(value, "_self_fields", None)
+        return {"kind": "dict" if isinstance(value, Mapping) else "list"} | ({"fields": list(names)} if names else {})
     for name, (kind, attributes) in _REVIVED.items():
         if isinstance(value, kind):
             store = lambda tensor: {"tensor": resources.add(tensor)}  # noqa: E731
@@ -89,13 +91,40 @@ class LoadedObject(Module):
         super().__init__(class_name.lower() if class_name.isascii() and class_name.isidentifier() else None)
         self._self_class_name = class_name
 
+    def __getattr__(self, name: str) -> Any:
+        """A tensor that the functions keep here for one another."""
+        if name in kept_by(self):
+            slot = kept_by(self)[name]
+            case, tensors = slot.read()
+            if case in slot.lone:
+                return tensors[0]
+        raise AttributeError(f"The loaded object has no attribute {name!r}.", name=name, obj=self)
+
     def __repr__(self) -> str:
         return f"<loaded {self._self_class_name} at {id(self):#x}>"
+
+
+def kept_by(value: Any) -> dict[str, LoadedSlot]:
+    """The slots of a loaded object, by the names of the attributes that they were."""
+    return vars(value).get("_self_kept", {})
 
 
 class CallableLoadedObject(LoadedObject):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return vars(self)["__call__"](*args, **kwargs)
+
+
+class NamedList(list[Any]):
+    """What a named tuple becomes. A tuple could not hold an object that in turn holds it."""
+
+    def __init__(self, fields: list[str]) -> None:
+        self._self_fields = fields
+
+    def __getattr__(self, name: str) -> Any:
+        fields = vars(self).get("_self_fields", [])[: len(self)]
+        if name not in fields:
+            raise AttributeError(f"The loaded tuple has no field {name!r}.", name=name, obj=self)
+        return self[fields.index(name)]
 
 
 def revive(node: dict[str, Any], resources: ResourceReader, function: Callable[[dict[str, Any]], Any]) -> Any:
@@ -110,7 +139,7 @@ def revive(node: dict[str, Any], resources: ResourceReader, function: Callable[[
         case "dict":
             return {}
         case "list":
-            return []
+            return NamedList([checked(name, str) for name in node["fields"]]) if "fields" in node else []
         case "object":
             kind = CallableLoadedObject if "__call__" in node.get("children", ()) else LoadedObject
             return kind(checked(node["class"], str))
@@ -123,7 +152,7 @@ def revive(node: dict[str, Any], resources: ResourceReader, function: Callable[[
 
 
 def attach(parent: Any, children: dict[str, Any]) -> None:
-    if type(parent) is list:
+    if isinstance(parent, list):
         items = {int(name): child for name, child in children.items()}
         if not all(0 <= position < MAX_LIST_LENGTH for position in items):
             raise ValueError(f"a list is longer than the limit of {MAX_LIST_LENGTH}")

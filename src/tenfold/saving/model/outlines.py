@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dtypes import handle_of
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold.core.tensor import EagerTensor, Tensor
-from tenfold.saving.model.values import Opaque, fields_of
+from tenfold.saving.model.values import Constructed, Opaque, fields_of
 from tenfold.staging.calls_seen import AnyNumber, AnyVariable, any_variable
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.values.number import HELD_AS, KINDS, StagedNumber, kind_of
@@ -28,15 +29,19 @@ class Mismatch(Exception):
 
 
 def _is_structure(value: Any) -> bool:
-    return isinstance(value, tuple | list | dict | Choice) or fields_of(value) is not None
+    return isinstance(value, tuple | list | dict | Choice | Constructed) or fields_of(value) is not None
 
 
-def mapped(function: Callable[[Any], Any], value: Any) -> Any:
-    """A copy of `value` with `function` of each leaf, in the order in which the value holds them."""
+def mapped(function: Callable[[Any], Any], value: Any, whole: Callable[[Any], Any] = lambda part: part) -> Any:
+    """A copy of `value` with `function` of each leaf, in the order in which the value holds them.
+
+    `whole` may replace any part before it is looked into.
+    """
+    value = whole(value)
     if not _is_structure(value):
         return function(value)
     layout, items = take_apart(value)
-    copy = made_in_trace(layout.build([mapped(function, item) for item in items]))
+    copy = made_in_trace(layout.build([mapped(function, item, whole) for item in items]))
     is_decided = isinstance(copy, Choice) and isinstance(copy.tag, EagerTensor) and context.graph is None
     return copy.options[int(copy.tag)] if is_decided else copy
 
@@ -54,7 +59,7 @@ def outline_of(value: Any) -> tuple[Any, list[Tensor]]:
             return TensorSpec.from_tensor(tensors[-1])
         return part
 
-    return mapped(leaf, value), tensors
+    return mapped(leaf, value, lambda part: Constructed.of(part) or part), tensors
 
 
 def _specs_of_leaf(leaf: Any) -> list[TensorSpec]:
@@ -78,13 +83,21 @@ def filled(outline: Any, tensors: Iterator[Tensor]) -> Any:
     def leaf(part: Any) -> Any:
         if type(part) is TensorSpec:
             return next(tensors)
+        if isinstance(part, functools.partial):
+            return part()
         if isinstance(part, TypeSpec):
             return nest.pack_sequence_as(part, [next(tensors) for _ in _specs_of_leaf(part)], expand_composites=True)
         if isinstance(part, AnyVariable):
             return variable_behind(next(tensors))
         return StagedNumber(next(tensors)) if isinstance(part, AnyNumber) else part
 
-    return mapped(leaf, outline)
+    def built(part: Constructed) -> Any:
+        return Constructed(part.name, filled(part.arguments, tensors)).build()
+
+    def whole(part: Any) -> Any:
+        return functools.partial(built, part) if isinstance(part, Constructed) else part
+
+    return mapped(leaf, outline, whole)
 
 
 def tensors_for(outline: Any, value: Any, label: str, converts: bool) -> list[Any]:

@@ -140,4 +140,6 @@ def _signature(key: str, function: Any, writer: FunctionWriter) -> dict[str, Any
 
 def _node(value: Any, path: str, edges: dict[str, int], writer: FunctionWriter, resources: ResourceWriter) -> Any:
     node = writer.describe(value, path) if isinstance(value, SavedFunction) else objects.describe(value, resources)
+    if node["kind"] == "object" and (kept := writer.attributes_kept_by(value)):
+        node["kept"] = kept
     return node | {"children": edges} if edges else node

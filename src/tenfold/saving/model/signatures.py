@@ -129,6 +129,9 @@ class Signature(LoadedConcrete):
             raise _BadInput(None, None, f"The input {mismatch}.") from None
         return self._request.function.python_function(**inputs)
 
+    def __reduce__(self) -> Any:
+        return Signature, (self.name, self._body, list(self._specs))
+
     @property
     def structured_outputs(self) -> dict[str, Any]:
         """The spec of each output."""

@@ -10,13 +10,13 @@ import contextlib
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from tenfold.saving.model.tracing import Case, Outcome, Slot, Source, form_in, trace_for_saving
+from tenfold.saving.model.tracing import Outcome, Slot, Source, form_in, trace_for_saving
 from tenfold.staging.failure import StagingError
 from tenfold.staging.journal.journal import Journal
-from tenfold.staging.journal.places import Place
 
 MAX_CASES = 8
 MAX_OUTCOMES = 64
+# Past this many states of all slots together, each slot is taken to vary by itself.
 MAX_STATES = 1 << 14
 
 
@@ -32,9 +32,10 @@ class Exploration:
         self.outcomes: dict[Source, list[Outcome]] = {source: [] for source in sources}
         self._read: set[Hashable] = set()
         self._changed: dict[Hashable, Slot] = {}
+        self._are_independent = False
         while True:
             with contextlib.suppress(_StartAgain):
-                self._explore()
+                self._explore_combinations() if self._are_independent else self._explore()
                 break
         for source, outcomes in self.outcomes.items():
             failed = [each.error for each in outcomes if each.error is not None]
@@ -56,7 +57,25 @@ class Exploration:
                     seen.add(after)
                     pending.append(after)
             if len(seen) > MAX_STATES:
-                raise _too_many(slots)
+                self._are_independent = True
+                raise _StartAgain
+
+    def _explore_combinations(self) -> None:
+        """Each source is traced for every combination of cases that it can tell apart, reachable or not."""
+        first = dict.fromkeys(self.slots.values(), 0)
+        counts = [len(slot.cases) for slot in first]
+        for source in self.outcomes:
+            pending: list[dict[Slot, int]] = [{}]
+            while pending:
+                fixed = pending.pop()
+                outcome = self._outcome(source, first | fixed)
+                for slot, form in outcome.gives.items():
+                    self._admit(source, slot, form)
+                for slot in [slot for slot in outcome.needs if slot not in fixed]:
+                    pending += [fixed | {slot: case} for case in range(1, len(slot.cases))]
+                    fixed = fixed | {slot: 0}
+        if counts != [len(slot.cases) for slot in first]:
+            raise _StartAgain
 
     def _outcome(self, source: Source, state: dict[Slot, int]) -> Outcome:
         outcomes = self.outcomes[source]
@@ -73,14 +92,19 @@ class Exploration:
         for key, (place, label, form) in outcome.changed.items():
             # Storing a plain value where it is already changes nothing.
             if key not in self._changed and (form.leaves() or form != form_in(place, Journal(None))):
-                self._changed[key] = _new_slot(place, label)
+                self._changed[key] = Slot.of(place, label)
         if found := [key for key in self._changed if key in self._read and key not in self.slots]:
             self.slots |= {key: self._changed[key] for key in found}
-            self._start_again(set(found))
+            for outcomes in self.outcomes.values():
+                outcomes[:] = [each for each in outcomes if all(each.take_in(self.slots[key]) for key in found)]
+            raise _StartAgain
         return outcome
 
     def _admit(self, source: Source, slot: Slot, form: Any) -> int:
         number, widened = slot.admit(form)
+        if number == MAX_CASES and not slot.counts:
+            self.slots[slot.place.key] = Slot.of(slot.place, slot.label, counts=True)
+            self._start_again({slot.place.key})
         if number == MAX_CASES:
             raise ValueError(
                 f"`{source.function.name}` cannot be saved, since it keeps changing the Python value "
@@ -129,12 +153,6 @@ def _slots_used(trace: Outcome, relevant: set[Slot]) -> set[Slot]:
     graph = trace.only_with(relevant).graph
     used = {id(tensor) for node in graph.nodes for tensor in node.inputs} | set(map(id, graph.outputs))
     return {slot for slot, inputs in trace.inputs_of_slots().items() if not used.isdisjoint(map(id, inputs))}
-
-
-def _new_slot(place: Place, label: str) -> Slot:
-    form = form_in(place, Journal(None))
-    tensors = form.encode(place.get())
-    return Slot(place, label, tensors, [Case(form, [tensor.dims for tensor in tensors])])
 
 
 def _located(source: Source, error: Exception) -> Exception:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import dataclasses
 import itertools
@@ -22,10 +23,11 @@ from tenfold.staging.journal.journal import Journal, journalling
 from tenfold.staging.journal.places import Contents, End, Item, Place
 from tenfold.staging.journal.reading import History
 from tenfold.staging.trace import NeedsValues, Trace, as_result
-from tenfold.staging.values.forms import Decoder, Form
+from tenfold.staging.values.forms import Decoder, Form, NumberForm, Static, Structure
 from tenfold.staging.values.joining import Describer
 from tenfold.staging.values.stand_ins import StandIn
 from tenfold.staging.values.structures import is_structure
+from tenfold.state.creators import using_creators
 
 
 @dataclasses.dataclass(eq=False)
@@ -44,6 +46,21 @@ class Slot:
     label: str
     tensors: list[Tensor]
     cases: list[Case]
+    # Whether its Python numbers have had too many values for a case each, and are held as tensors.
+    counts: bool = False
+
+    @classmethod
+    def of(cls, place: Place, label: str, counts: bool = False) -> Slot:
+        slot = cls(place, label, [], [], counts)
+        form = slot.form(Journal(None))
+        slot.tensors = form.encode(place.get())
+        slot.cases = [Case(form, [tensor.dims for tensor in slot.tensors])]
+        return slot
+
+    def form(self, journal: Journal) -> Form:
+        """That of what the place holds now."""
+        form = form_in(self.place, journal)
+        return _with_any_numbers(form) if self.counts else form
 
     def admit(self, form: Form) -> tuple[int, bool]:
         """The number of the case for `form`, and whether an old case had to give up some of its sizes for it."""
@@ -63,6 +80,8 @@ class Source:
     function: Function
     instance: Any
     call: Call
+    # The variable creators that a concrete function was made under.
+    creators: Any = None
 
 
 @dataclasses.dataclass(eq=False)
@@ -85,6 +104,20 @@ class Outcome:
     def inputs_of_slots(self) -> dict[Slot, list[Any]]:
         remaining = iter(self.graph.inputs[self.argument_count :])
         return {slot: [next(remaining) for _ in slot.cases[case].shapes] for slot, case in self.needs.items()}
+
+    def take_in(self, slot: Slot) -> bool:
+        """Have it stand for the first case of a slot that was found later, if its graph would be the same."""
+        key = slot.place.key
+        given = self.changed[key][2] if key in self.changed else None
+        if key not in self.read and given is None:
+            return True
+        if slot.tensors or (given is not None and (given.leaves() or isinstance(slot.place, Contents))):
+            return False
+        if key in self.read:
+            self.needs[slot] = 0
+        if given is not None:
+            self.gives[slot] = given
+        return True
 
     def only_with(self, slots: Collection[Slot]) -> Outcome:
         """The same trace, less what it takes from and gives to all other slots."""
@@ -112,6 +145,12 @@ def form_in(place: Place, journal: Journal) -> Form:
     return _HeldDescriber(journal).form(place.get())
 
 
+def _with_any_numbers(form: Form) -> Form:
+    if isinstance(form, Structure):
+        return Structure(form.layout, [_with_any_numbers(child) for child in form.children])
+    return NumberForm(type(form.value)) if isinstance(form, Static) and type(form.value) in (int, float) else form
+
+
 def _whole(place: Place) -> Place:
     """A list or dictionary is one slot, so that no two slots overlap."""
     return Contents(place.owner) if type(place) in (Item, End) else place
@@ -122,8 +161,9 @@ def trace_for_saving(source: Source, state: Mapping[Slot, int]) -> Outcome:
     history = History(pins_everything=True)
     while True:
         attempt = _Attempt(source, state)
+        creators = contextlib.nullcontext() if source.creators is None else using_creators(source.creators)
         try:
-            with switched(None), journalling(None), undistributed():
+            with switched(None), journalling(None), undistributed(), creators:
                 trace = Trace(source.function.name, attempt.body, history, jit_compile=False)
         except NeedsValues as needs:
             if needs.args[0] <= history.pinned:
@@ -167,7 +207,7 @@ class _Attempt:
                 outcome.needs |= {slot: case for slot, case in self._state.items() if slot.place.key == whole.key}
         for slot, before in supposed.items():
             if slot in outcome.needs or slot.place.key in outcome.changed:
-                form = form_in(slot.place, journal)
+                form = slot.form(journal)
                 after = form.encode(slot.place.get())
                 same = form == slot.cases[self._state[slot]].form and list(map(id, after)) == list(map(id, before))
                 if not same or slot not in outcome.needs:

@@ -6,6 +6,8 @@ import collections
 import dataclasses
 import enum
 import functools
+import importlib
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -33,6 +35,7 @@ from tenfold.staging.values.structures import is_record, take_apart
 from tenfold.transforms.tensor_array import TensorArraySpec
 
 _HANDLE = "resource:"
+_CONSTRUCTED_IN = ("distributions", "bijectors")
 
 
 class NotSavable(Exception):
@@ -55,6 +58,38 @@ class Opaque:
         return f"<{self.label}>"
 
 
+@dataclasses.dataclass
+class Constructed:
+    """Stands for a distribution or a bijector, by its public name and its constructor's arguments."""
+
+    name: str
+    arguments: dict[str, Any]
+
+    @classmethod
+    def of(cls, value: Any) -> Constructed | None:
+        kind = type(value)
+        if hasattr(kind, "__tf_record__"):
+            for name in (f"{namespace}.{kind.__name__}" for namespace in _CONSTRUCTED_IN):
+                if _constructor(name) is kind:
+                    defaults = {key: each.default for key, each in inspect.signature(kind).parameters.items()}
+                    given = value.parameters.items()
+                    return cls(name, {key: item for key, item in given if item is not defaults.get(key, ...)})
+        return None
+
+    def build(self) -> Any:
+        if (kind := _constructor(self.name)) is None:
+            raise ValueError(f"This result is a {self.name!r:.80}, which is not known. Upgrade tenfold.")
+        return kind(**self.arguments)
+
+
+def _constructor(name: str) -> Any:
+    namespace, _, class_name = name.partition(".")
+    if namespace not in _CONSTRUCTED_IN:
+        return None
+    kind = getattr(importlib.import_module(f"tenfold.probability.{namespace}"), class_name, None)
+    return kind if isinstance(kind, type) and hasattr(kind, "__tf_record__") else None
+
+
 # Classes that are rebuilt by calling them on their fields. These names are part of the format.
 _CLASSES: dict[str, type] = {
     "LoopLayout": Layout,
@@ -63,6 +98,7 @@ _CLASSES: dict[str, type] = {
     "AnyVariable": AnyVariable,
     "Opaque": Opaque,
     "Choice": Choice,
+    "Constructed": Constructed,
     "TensorSpec": TensorSpec,
     "RaggedTensorSpec": RaggedTensorSpec,
     "SparseTensorSpec": SparseTensorSpec,
