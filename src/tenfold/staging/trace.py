@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import gc
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -103,7 +104,8 @@ class Trace:
                 for observer in STORE_OBSERVERS:
                     observer()
             self.reasons, self.check = reader.guards.reasons, reader.guards.compile()
-            self._unchecked = lambda objects, guards=reader.guards: guards.compile(checked=False)(objects)
+            self._unchecked = functools.partial(reader.guards.compile, checked=False)
+            self._first_values = reader.values_read()
             return list(journal.held)
         except Exception as error:
             explained = _explained(error, journal, reader)
@@ -162,11 +164,13 @@ class Trace:
 
     def inputs_for(self, objects: Sequence[Any]) -> tuple[list[Tensor], Sequence[Any]]:
         """What the guards give for the call that this was traced in, even if they hold no longer."""
+        # They serve that one call, and must not be kept alive after it.
+        first_values, self._first_values = self._first_values, {}
         found = self.try_guards(objects)
         if type(found) is tuple:
             return found
         # Code that the journal cannot see has changed what the trace read.
-        return self._unchecked(objects)
+        return self._unchecked(known=first_values)(objects)
 
     def run(self, tensors: list[Tensor], exports: Sequence[Any]) -> Any:
         """Call the graph on the arguments' tensors and those that the guards gave, and carry out the stores."""

@@ -7,6 +7,7 @@ import math
 import re
 import types
 import weakref
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,19 +115,21 @@ class Guards:
         """The position of a value among those that the check returns."""
         return self._exports.setdefault(code, len(self._exports))
 
-    def compile(self, checked: bool = True) -> Any:
+    def compile(self, checked: bool = True, known: Mapping[str, Any] | None = None) -> Any:
+        """The names in `known` stand for those values, wherever their paths lead by now."""
+        known = known or {}
         if not self.reasons and not self.inputs and not self._exports:
             return None
         if checked:
             lines = [self._quicker.get(line, line) for line in self._lines]
         else:
-            lines = [text for line in self._lines for text in _unchecked(line)]
+            lines = [text for line in self._lines if line.partition(" ")[0] not in known for text in _unchecked(line)]
         body = [*lines, f"return [{', '.join(self.inputs)}], [{', '.join(self._exports)}]"]
         source = "\n".join(
             ["def check(objects):", " try:", *(f"  {line}" for line in body), " except Exception:", "  return -1"]
         )
         if checked:
             self.reasons.append("something that it read is no longer there")
-        namespace = _HELPERS | self._constants
+        namespace = _HELPERS | self._constants | dict(known)
         exec(compile(source, "<guards>", "exec"), namespace)
         return namespace.pop("check")

@@ -76,6 +76,10 @@ class Reader:
         for table in (self.inputs, self._paths, self._read, self._stand_ins):
             table.clear()
 
+    def values_read(self) -> dict[str, Any]:
+        """What each place held when it was first read, by its name in the check."""
+        return {path.code: value for path, value, _ in self._read.values() if value is not None}
+
     def name(self, value: Any, path: Path) -> None:
         self._paths.setdefault(id(value), (path, value))
 
