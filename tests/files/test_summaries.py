@@ -178,3 +178,10 @@ def test_a_python_step_may_change_on_every_call(tmp_path, writer, stage):
         for step in range(8):
             log(step)
     assert logged(tmp_path) == [(step, step * 0.5) for step in range(8)]
+
+
+def test_a_profile_with_no_folder_is_left_out_and_tracing_goes_on():
+    with pytest.warns(UserWarning, match="no profile is taken"):
+        tf.summary.trace_on(profiler=True)
+    with pytest.warns(UserWarning, match="No function was traced"):
+        tf.summary.trace_export("nothing", 0)

@@ -38,8 +38,10 @@ def _note(traced: Graph) -> None:
 
 def trace_on(graph: bool = True, profiler: bool = False, profiler_outdir: str | None = None) -> None:
     """Starts to note the graphs of the functions that are traced, for `trace_export`."""
+    if profiler and profiler_outdir is not None:
+        raise NotImplementedError("`trace_on` takes no profile. Use `tf.profiler.experimental.start` and `stop`.")
     if profiler:
-        raise NotImplementedError("There is no profiler for TensorBoard. Pass `profiler=False`.")
+        warnings.warn("As in TensorFlow, no profile is taken without `profiler_outdir`.", stacklevel=2)
     if _Tracing.graphs is None:
         _Tracing.graphs = []
         if graph:
