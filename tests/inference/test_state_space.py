@@ -52,7 +52,9 @@ def test_the_fitted_variances_of_the_nile_are_the_published_ones():
     def loss_and_gradient(logs):
         return tfp.math.value_and_gradient(lambda x: -local_level(*tf.exp(x), start=1e12).log_prob(NILE), logs)
 
-    found = scipy.optimize.minimize(loss_and_gradient, np.array([9.0, 8.0]), jac=True, tol=1e-7)
+    found = scipy.optimize.minimize(
+        lambda logs: [each.numpy() for each in loss_and_gradient(logs)], np.array([9.0, 8.0]), jac=True, tol=1e-7
+    )
     np.testing.assert_allclose(np.exp(found.x), [15099, 1469.1], atol=1)
 
 

@@ -8,6 +8,7 @@ tnp = tf.experimental.numpy
 
 
 @pytest.mark.parametrize("call", numpy_calls.FUNCTIONS)
+@pytest.mark.filterwarnings("ignore:numpy.fix is deprecated")
 def test_a_function_gives_what_numpys_does_eagerly_and_staged(call):
     numpy_calls.check(tf, call, staged=False)
     numpy_calls.check(tf, call, staged=True)

@@ -135,3 +135,13 @@ def test_an_interrupt_never_loses_a_donated_variable():
         gc.enable()
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, before)
+
+
+def test_programs_that_differ_in_a_constant_within_a_loop_or_in_the_argument_they_use_are_kept_apart():
+    def summed(table):
+        return tf.function(lambda n: tf.foldl(lambda x, _: x + table, tf.range(n), tf.zeros(999)), jit_compile=True)
+
+    assert [float(summed(np.arange(999, dtype="float32") * k)(tf.constant(2))[-1]) for k in (1, 2)] == [1996, 3992]
+    first = tf.function(lambda a, b: a * 2 + tf.zeros_like(b), jit_compile=True)
+    second = tf.function(lambda a, b: b * 2 + tf.zeros_like(a), jit_compile=True)
+    assert [float(f(tf.constant(1.0), tf.constant(5.0))) for f in (first, second)] == [2, 10]

@@ -71,7 +71,10 @@ def test_threads_share_a_function_a_variable_and_an_iterator(tmp_path):
     assert total == 399 * 400 // 2
 
 
-def test_an_interrupted_wait_for_a_prefetch_loses_no_element():
+def test_an_interrupted_wait_for_a_prefetch_loses_no_element(request):
+    # A shell starts its background jobs with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     interrupted = threading.Event()
 
     def elements():

@@ -10,6 +10,7 @@ import os
 import platform
 import sys
 import weakref
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,14 +36,17 @@ _LONG_TEXT = 50_000
 _in_use: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 
 
-def compiled(lowered: Any, updates_in_loop: bool) -> Any:
-    """The executable of a program that JAX has lowered. Equal programs share one."""
+def compiled(lowered: Any, jaxpr: Any, updates_in_loop: bool) -> Any:
+    """The executable of a program that JAX has lowered from `jaxpr`. Equal programs share one."""
     device, text = on_device(0).device, lowered.as_text()
     wanted: list[tuple[str, Any]] = [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA]
     wanted += [_NO_ALGEBRA_AND_LASTING_BARRIERS] * (device.platform == "cpu") + [_IN_PLACE_LOOPS] * updates_in_loop
-    # The text leaves out the arguments that are not used.
-    context = (_machine(), str(device), os.environ.get("XLA_FLAGS"), wanted, lowered.in_avals, lowered.out_tree)
-    key = hashlib.sha256(f"{context}{text}".encode()).hexdigest()
+    context = (_machine(), str(device), os.environ.get("XLA_FLAGS"), wanted, lowered.out_tree)
+    digest = hashlib.sha256(f"{context}{text}".encode())
+    # Newer versions of JAX keep large constants beside the text, and not in it.
+    for array in _constant_arrays(jaxpr):
+        digest.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
+    key = digest.hexdigest()
     executable = _in_use.get(key) or _load(key, lowered, device)
     if executable is None:
         executable = _compile(lowered, wanted)
@@ -51,6 +55,19 @@ def compiled(lowered: Any, updates_in_loop: bool) -> Any:
             _release_unused_memory()
     _in_use[key] = executable
     return executable
+
+
+def _constant_arrays(value: Any) -> Iterator[Any]:
+    """Those in a jaxpr, or in the parameter of an equation that may hold some."""
+    if isinstance(value, tuple | list):
+        for item in value:
+            yield from _constant_arrays(item)
+    elif hasattr(jaxpr := getattr(value, "jaxpr", value), "eqns"):
+        yield from map(np.asarray, getattr(value, "consts", ()))
+        for atom in (*(atom for equation in jaxpr.eqns for atom in equation.invars), *jaxpr.outvars):
+            if hasattr(atom, "val") and atom.aval.shape:
+                yield np.asarray(atom.val)
+        yield from _constant_arrays([parameter for equation in jaxpr.eqns for parameter in equation.params.values()])
 
 
 def _compile(lowered: Any, wanted: list[tuple[str, Any]]) -> Any:

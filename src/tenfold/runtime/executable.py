@@ -68,9 +68,14 @@ class Executable:
         specs = [jax.ShapeDtypeStruct(each.dims, (each.dtype.element or each.dtype).numpy) for each in taken]
         loops = [node for node in self._graph.walk() if node.op is Loop]
         with WRITE_LOCK, jax_settings.for_tracing():
-            lowered = jax.jit(self._lower, donate_argnums=tuple(range(len(self._written)))).lower(*specs)
+            donated = tuple(range(len(self._written)))
+            # The lowered text is a program's key, so it must show every argument in its place.
+            traced = jax.jit(self._lower, donate_argnums=donated, keep_unused=True).trace(*specs)
+            lowered = traced.lower()
             self._mailbox.clear()
-        program = compiler.compiled(lowered, any(inner.op.update for loop in loops for inner in loop.walk()))
+        program = compiler.compiled(
+            lowered, traced.jaxpr, any(inner.op.update for loop in loops for inner in loop.walk())
+        )
         self._programs[context.device], self._warm = program, False
         return program
 
