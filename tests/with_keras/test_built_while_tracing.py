@@ -1,10 +1,12 @@
 """A model that rearranges itself in its first staged step, where staging cannot see that."""
 
 import numpy as np
+import pytest
 
 import tenfold as tf
 
 
+@pytest.mark.filterwarnings("ignore:`build..` was called on layer")
 def test_a_nested_sequential_model_is_built_by_its_first_training_step():
     keras = tf.keras
 
@@ -19,7 +21,9 @@ def test_a_nested_sequential_model_is_built_by_its_first_training_step():
     class Net(keras.Model):
         def __init__(self):
             super().__init__()
-            self.blocks = keras.Sequential([Block(), Block()])
+            self.blocks = keras.Sequential()
+            for _ in range(2):
+                self.blocks.add(Block())
 
         def call(self, x, training=None):
             return self.blocks(x, training=training)
@@ -28,6 +32,7 @@ def test_a_nested_sequential_model_is_built_by_its_first_training_step():
         keras.utils.set_random_seed(0)
         model, x = Net(), np.arange(8, dtype="float32").reshape(4, 2)
         model.compile("adam", "mse", run_eagerly=run_eagerly)
+        model.build((None, 2))  # This builds none of its layers, but stops Keras from doing so before the step.
         return [float(model.train_on_batch(x, -x)) for _ in range(3)]
 
     np.testing.assert_allclose(losses(False), losses(True), rtol=1e-5)
