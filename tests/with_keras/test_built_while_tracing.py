@@ -25,8 +25,8 @@ def test_a_nested_sequential_model_is_built_by_its_first_training_step():
             for _ in range(2):
                 self.blocks.add(Block())
 
-        def call(self, x, training=None):
-            return self.blocks(x, training=training)
+        # It has no source, so neither it nor what it calls is converted.
+        call = eval("lambda self, x, training=None: self.blocks(x, training=training)")
 
     def losses(run_eagerly):
         keras.utils.set_random_seed(0)
