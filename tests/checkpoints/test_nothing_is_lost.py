@@ -161,12 +161,14 @@ def test_a_damaged_list_of_checkpoints_is_not_taken_for_a_new_run(tmp_path):
         tf.train.latest_checkpoint(tmp_path)
 
 
-def test_each_file_reaches_the_disk_before_its_name_does(tmp_path, monkeypatch):
+def test_each_file_of_a_save_over_another_reaches_the_disk_before_its_name_does(tmp_path, monkeypatch):
+    state(0).save(tmp_path / "c")
     events, replace = [], os.replace
     monkeypatch.setattr(os, "fsync", lambda file: events.append("folder" if os.path.isdir(file) else "file"))
     monkeypatch.setattr(os, "replace", lambda *paths: events.append(Path(paths[1]).name) or replace(*paths))
     state(1).save(tmp_path / "c")
-    assert events == [each for name in ("c-1" + DATA, "c-1.index", "checkpoint") for each in ("file", name, "folder")]
+    data, index, listing = (["file", name, "folder"] for name in ("c-1.data-00000-of-00002", "c-1.index", "checkpoint"))
+    assert events == [*data, *index, "folder", *index, *listing]
 
 
 def test_a_large_variable_is_restored_without_room_for_a_second_copy(tmp_path, monkeypatch):
@@ -187,3 +189,13 @@ def test_a_restore_leaves_values_that_were_read_before_it(tmp_path, monkeypatch)
     before = target.a.read_value()
     target.read(state(1).write(tmp_path / "c"))
     assert (before[0], target.a[0]) == (0, 1)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_new_data_is_on_the_disk_before_the_old_goes(tmp_path, monkeypatch, number):
+    manager, forced, remove = tf.train.CheckpointManager(state(1), tmp_path, 1), set(), os.remove
+    manager.save(1)
+    forced_at_removals = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: forced.add(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr(os, "remove", lambda path: forced_at_removals.append(set(forced)) or remove(path))
+    assert os.stat(manager.save(number) + DATA).st_ino in forced_at_removals[0]

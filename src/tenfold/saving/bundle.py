@@ -11,7 +11,7 @@ import numpy as np
 
 from tenfold.core import dtypes, errors
 from tenfold.ops.io.checksums import masked_crc32c_of_parts
-from tenfold.ops.io.paths import file_errors, force_folder, link_or_copy, replacing, start_writing_out
+from tenfold.ops.io.paths import file_errors, force_file, force_folder, link_or_copy, replacing, start_writing_out
 from tenfold.ops.rules import Array
 from tenfold.saving import slices, sorted_table
 from tenfold.saving.bundle_format import (
@@ -36,10 +36,11 @@ def remove(prefix: str) -> None:
         _remove_shards(prefix, count)
 
 
-def write(prefix: str, tensors: Iterable[tuple[str, Array | list[Array]]]) -> None:
+def write(prefix: str, tensors: Iterable[tuple[str, Array | list[Array]]], durable: bool = False) -> None:
     """Write `tensors`, one at a time. At every moment `prefix` is either the old checkpoint or the new one.
 
-    A list holds blocks of a tensor's rows, which are stored as its slices.
+    A list holds blocks of a tensor's rows, which are stored as its slices. It waits for the disk if it is `durable`,
+    or takes the place of another checkpoint: only then could a power cut lose what was there before.
     """
     with file_errors():
         os.makedirs(os.path.dirname(prefix) or ".", exist_ok=True)
@@ -48,17 +49,28 @@ def write(prefix: str, tensors: Iterable[tuple[str, Array | list[Array]]]) -> No
         # data can lie beside the old, as the first of two, until the index has switched over.
         count = 2 if old_count == 1 else 1
         entries: dict[bytes, bytes] = {}
-        with replacing(shard_path(prefix, 0, count)) as file:
+        durable = durable or old_count > 0
+        with replacing(shard_path(prefix, 0, count), durable) as file:
+            out = _WrittenOutAsItGrows(file) if durable else file
             for name, array in tensors:
-                written = _write_blocks(file, name, array if isinstance(array, list) else [array])
+                written = _write_blocks(out, name, array if isinstance(array, list) else [array])
                 entries |= {key: entry.SerializeToString() for key, entry in written.items()}
-        _write_index(prefix, entries, count)
+        _write_index(prefix, entries, count, durable)
         _remove_shards(prefix, old_count)
         if count != 1:
             link_or_copy(shard_path(prefix, 0, count), shard_path(prefix, 0, 1))
             force_folder(os.path.dirname(prefix))
-            _write_index(prefix, entries, 1)
+            _write_index(prefix, entries, 1, durable)
             _remove_shards(prefix, count)
+
+
+def force(prefix: str) -> None:
+    """Wait until a checkpoint is on the disk, as it must be before an older one is deleted."""
+    with file_errors():
+        count = _shard_count(prefix)
+        for path in (*(shard_path(prefix, shard, count) for shard in range(count)), f"{prefix}.index"):
+            force_file(path)
+        force_folder(os.path.dirname(prefix))
 
 
 def _shard_count(prefix: str) -> int:
@@ -75,9 +87,9 @@ def _remove_shards(prefix: str, count: int) -> None:
             os.remove(shard_path(prefix, shard, count))
 
 
-def _write_index(prefix: str, entries: dict[bytes, bytes], count: int) -> None:
+def _write_index(prefix: str, entries: dict[bytes, bytes], count: int, durable: bool) -> None:
     header = BundleHeader(num_shards=count, version={"producer": VERSION})
-    with replacing(f"{prefix}.index") as file:
+    with replacing(f"{prefix}.index", durable) as file:
         file.write(sorted_table.encode({b"": header.SerializeToString(), **entries}))
 
 
@@ -105,7 +117,7 @@ def _write_tensor(file: Any, array: Array) -> Any:
         length_check, checksum = string_checksums(lengths, text)
         file.writelines([b"".join(map(sorted_table.varint, lengths)), length_check, text])
     else:
-        checksum = masked_crc32c_of_parts(_written(file, offset, bytes_of(np.ascontiguousarray(array))))
+        checksum = masked_crc32c_of_parts(_written(file, bytes_of(np.ascontiguousarray(array))))
     return BundleEntry(
         dtype=dtypes.BY_NUMPY[array.dtype].as_datatype_enum,
         shape={"dim": [{"size": size} for size in array.shape]},
@@ -115,12 +127,23 @@ def _write_tensor(file: Any, array: Array) -> Any:
     )
 
 
-def _written(file: Any, offset: int, data: Array) -> Iterator[Array]:
+def _written(file: Any, data: Array) -> Iterator[Array]:
     """The chunks of `data`, each as soon as it has been written."""
     for start in range(0, len(data), CHUNK):
         chunk = data[start : start + CHUNK]
         file.write(chunk)
-        end = offset + start + len(chunk)
-        if end % _BURST < len(chunk):
-            start_writing_out(file, end - end % _BURST - _BURST)
         yield chunk
+
+
+class _WrittenOutAsItGrows:
+    """A file that will be forced, so that the disk had better work on it meanwhile."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._start = file, 0
+        self.tell, self.writelines = file.tell, file.writelines
+
+    def write(self, chunk: Array) -> None:
+        self._file.write(chunk)
+        if self.tell() - self._start >= _BURST:
+            start_writing_out(self._file, self._start)
+            self._start = self.tell()

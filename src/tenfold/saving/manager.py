@@ -97,6 +97,8 @@ class CheckpointManager:
         self._times[path] = time.time()
         expired = self._expire()
         if not self._checkpoint._is_left_to_chief():
+            if expired:
+                bundle.force(path)
             # The list changes first, so that it never names a checkpoint that has gone.
             folder.record(self._folder, path, self._times, self._preserved)
             for old in expired:

@@ -88,6 +88,11 @@ def link_or_copy(source: str, target: str) -> None:
         copy_whole(source, target)
 
 
+def force_file(path: str) -> None:
+    with open(path, "rb") as file:
+        _force(file.fileno())
+
+
 def force_folder(folder: str) -> None:
     """Wait until the names in a folder are on the disk, where the system lets a folder be opened."""
     with contextlib.suppress(PermissionError):

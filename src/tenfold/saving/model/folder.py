@@ -94,7 +94,7 @@ def write(folder: str, model: dict[str, Any], tensors: Iterable[tuple[str, Array
         if old.is_guest if old else not holds_model(folder):
             staged.is_guest = any(map(os.path.lexists, Files(folder, "").paths()))
         try:
-            bundle.write(staged.prefix, tensors)
+            bundle.write(staged.prefix, tensors, durable=old is not None)
             staged.index = _digest_of(f"{staged.prefix}.index")
             for source, name in zip(assets, _asset_names(assets, folder, old), strict=True):
                 _copy_asset(source, name, staged)
