@@ -184,3 +184,10 @@ def test_arithmetic_reads_a_subclass_through_its_own_value_method():
 
     v = Halved(4.0)
     assert [float(each) for each in (v + 1, 1 - v, -v)] == [3, -1, -2]
+
+
+def test_an_update_of_a_large_variable_leaves_a_slice_that_was_read_before_it():
+    variable = tf.Variable(np.zeros(1 << 16, "float32"))
+    earlier = variable[:2]
+    variable.assign_add(tf.ones(1 << 16))
+    assert (earlier.numpy().tolist(), float(variable[0])) == ([0, 0], 1)

@@ -70,12 +70,18 @@ def cell_of(handle: Tensor) -> Cell | None:
 
 def is_unshared(holder: list[Array]) -> bool:
     """Whether the only item of `holder` is an array that nothing else can see, so that it may be overwritten."""
-    return (
-        sys.getrefcount(holder[0]) == _UNSHARED_COUNT
-        and type(holder[0]) is np.ndarray
-        and holder[0].flags.owndata
-        and holder[0].flags.writeable
-    )
+    if sys.getrefcount(holder[0]) != _UNSHARED_COUNT or not _is_writable(holder[0]):
+        return False
+    if holder[0].flags.owndata:
+        return True
+    # An aligned array is a view, and may be the only one of its memory.
+    memory = [holder[0].base]
+    is_sole_view = sys.getrefcount(memory[0]) == _UNSHARED_COUNT + 1 and holder[0].flags.c_contiguous
+    return is_sole_view and _is_writable(memory[0]) and memory[0].flags.owndata
+
+
+def _is_writable(array: Any) -> bool:
+    return type(array) is np.ndarray and array.flags.writeable
 
 
 # Measured, since what the call itself adds depends on the interpreter's version.
