@@ -6,6 +6,9 @@ The modules that are imported under private names register operators, gradient r
 import sys as _sys
 import typing as _typing
 
+from tenfold import _launch  # noqa: F401
+
+# isort: split
 from tenfold import (
     audio,
     autodiff,

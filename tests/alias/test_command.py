@@ -103,3 +103,10 @@ def test_a_wrong_command_line_is_explained(arguments, message):
     process = python("-m", "tenfold", *arguments)
     assert process.returncode == 2
     assert message in process.stderr
+
+
+def test_the_launcher_leaves_the_import_of_the_package_to_the_program():
+    process = python("-X", "importtime", "-m", "tenfold", "run", "-c", "pass")
+    assert process.returncode == 0
+    assert "tenfold.cli.run" in process.stderr
+    assert "tenfold.ops" not in process.stderr
