@@ -10,3 +10,14 @@ def private_compile_cache():
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("TENFOLD_CACHE_DIR", os.fspath(folder))
         yield
+
+
+@pytest.fixture
+def made_up_gpus(monkeypatch):
+    """Three GPUs that tenfold lists, and that JAX does not have."""
+    from tenfold.config import _backend, _devices
+    from tenfold.ops import devices
+
+    monkeypatch.setattr(_devices, "_settings", _devices._Settings())
+    monkeypatch.setattr(_backend, "gpus", lambda: [_backend.Gpu("Made up", "8.6", 4 << 30)] * 3)
+    monkeypatch.setitem(devices.settings, "default", None)

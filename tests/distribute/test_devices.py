@@ -5,7 +5,8 @@ import pytest
 from processes import output_of, python
 
 import tenfold as tf
-from tenfold.config import _backend, _devices
+from tenfold.config import _devices
+from tenfold.ops import devices
 from tenfold.runtime import lanes
 from tenfold.runtime.passes import simplified
 
@@ -102,12 +103,7 @@ def test_options_of_the_optimiser_are_kept_unless_they_would_change_results():
         tf.config.optimizer.set_experimental_options({"auto_mixed_precision": True})
 
 
-def test_gpus_are_listed_hidden_and_divided(monkeypatch):
-    """These GPUs are made up. What is checked is what JAX would be told."""
-    shown = []
-    monkeypatch.setattr(_devices, "_settings", _devices._Settings())
-    monkeypatch.setattr(_backend, "gpus", lambda: [_backend.Gpu("Made up", "8.6", 4 << 30)] * 3)
-    monkeypatch.setattr(_backend, "show_gpus", shown.append)
+def test_gpus_are_listed_hidden_and_divided(made_up_gpus, monkeypatch):
     monkeypatch.setattr(os, "environ", {})
     gpus = tf.config.list_physical_devices("GPU")
     tf.config.set_visible_devices(gpus[1:], "GPU")
@@ -117,7 +113,8 @@ def test_gpus_are_listed_hidden_and_divided(monkeypatch):
         "device_name": "Made up",
         "compute_capability": (8, 6),
     }
-    assert (shown, [each.ordinal for each in _devices.devices_of("GPU")]) == ([[1, 2]], [0, 0, 1])
+    assert [each.ordinal for each in _devices.devices_of("GPU")] == [1, 1, 2]
+    assert devices.settings["default"].ordinal == 1
     assert os.environ == {"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.2500", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     assert [name[-5:] for name in tf.distribute.MirroredStrategy().extended.worker_devices] == [
         "GPU:0",

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
+from tenfold.ops import devices
 
 
 def two_compiled_steps():
@@ -30,12 +31,39 @@ def two_compiled_steps():
         ("debug_nans", True),
         ("debug_infs", True),
         ("enable_x64", False),
+        ("transfer_guard", "disallow"),
+        ("transfer_guard", "disallow_explicit"),
+        ("check_tracer_leaks", True),
+        ("no_tracing", True),
     ],
 )
 def test_a_setting_of_jax_neither_reaches_compiled_code_nor_is_changed_by_it(setting, value):
     with getattr(jax, setting)(value):
         two_compiled_steps()
         assert getattr(jax.config, f"jax_{setting}") == value
+
+
+def test_a_transfer_guard_stops_only_the_users_own_transfers():
+    double = tf.function(lambda x: 2 * x, jit_compile=True)
+    x = tf.constant([[3.0]])
+    double(x)
+    with jax.transfer_guard("disallow"):
+        assert double(x) == 6
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            triangle = tf.abs(tf.linalg.qr(x)[1])
+        assert tape.gradient(triangle, x) == 1
+        with pytest.raises(jax.errors.JaxRuntimeError, match="Disallowed host-to-device"):
+            jax.jit(abs)(np.ones(2))
+
+
+def test_hiding_gpus_moves_compiled_code_and_tells_jax_nothing(made_up_gpus, monkeypatch, capsys):
+    before = dict(jax.config.values)
+    tf.config.set_visible_devices([], "GPU")
+    monkeypatch.setitem(devices.settings, "log", True)
+    two_compiled_steps()
+    assert "device:CPU:0 (JAX's" in capsys.readouterr().err
+    assert jax.config.values == before
 
 
 def test_compiled_code_runs_while_jax_traces_a_function():

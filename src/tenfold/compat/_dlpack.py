@@ -36,7 +36,10 @@ def to_dlpack(tf_tensor: Any) -> Any:
         return array.__dlpack__()
     import jax  # NumPy's DLPack has no bfloat16.
 
-    return jax.device_put(array, jax.devices("cpu")[0]).__dlpack__()
+    from tenfold.ops import jax_settings
+
+    with jax_settings.for_tracing():
+        return jax.device_put(array, jax.devices("cpu")[0]).__dlpack__()
 
 
 def from_dlpack(dlcapsule: Any) -> Tensor:
@@ -50,5 +53,7 @@ def from_dlpack(dlcapsule: Any) -> Tensor:
     except (RuntimeError, BufferError):
         import jax.dlpack
 
-        with jax.enable_x64(True):
+        from tenfold.ops import jax_settings
+
+        with jax_settings.for_tracing():
             return convert_to_tensor(np.asarray(jax.dlpack.from_dlpack(source)))

@@ -13,7 +13,7 @@ import os
 import subprocess
 import sys
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 _PROBE = """
 import json, jax
@@ -53,27 +53,9 @@ def ask_for_cpus(count: int) -> None:
         jax.config.update("jax_num_cpu_devices", count)
 
 
-def show_gpus(numbers: list[int]) -> None:
-    """Have JAX open only these GPUs."""
-    import jax
-
-    if not numbers:
-        jax.config.update("jax_platforms", "cpu")
-        # This is what counts if JAX has started, and has opened them already.
-        jax.config.update("jax_default_device", "cpu")
-    for option in ("jax_cuda_visible_devices", "jax_rocm_visible_devices"):
-        jax.config.update(option, ",".join(map(str, numbers)))
-
-
 def take_memory_as_needed(enable: bool) -> None:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = str(not enable).lower()
 
 
 def limit_memory(fraction: float) -> None:
     os.environ["XLA_PYTHON_CLIENT_MEM_FRACTION"] = f"{min(fraction, 1):.4f}"
-
-
-def memory_statistics(device: Any) -> dict[str, int] | None:
-    from tenfold.runtime.devices import jax_device
-
-    return jax_device(device).memory_stats()

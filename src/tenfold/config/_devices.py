@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tenfold.config import _backend
 from tenfold.core.placement import Device
+from tenfold.ops.devices import settings as _placement
 
 # JAX starts threads for each.
 MAX_LOGICAL_DEVICES = 1024
@@ -62,8 +63,12 @@ def get_visible_devices(device_type: str | None = None) -> list[PhysicalDevice]:
 
 def devices_of(kind: str) -> list[Device]:
     """The logical devices of one type. Each logical CPU has a JAX device, and those of one GPU share that."""
-    shares = [len(_settings.divided.get(each, [None])) for each in get_visible_devices(kind)]
-    ordinals = range(shares[0]) if kind == "CPU" else [n for n, count in enumerate(shares) for _ in range(count)]
+    shares = {
+        n: len(_settings.divided.get(each, [None]))
+        for n, each in enumerate(list_physical_devices(kind))
+        if each not in _settings.hidden
+    }
+    ordinals = range(shares[0]) if kind == "CPU" else [n for n, count in shares.items() for _ in range(count)]
     preferred = kind == preferred_kind()
     return [Device(kind, number, ordinal, preferred and not number) for number, ordinal in enumerate(ordinals)]
 
@@ -79,7 +84,7 @@ def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
 
 
 def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], device_type: str | None = None) -> None:
-    """Use only `devices` among those of `device_type`. The CPU cannot be hidden."""
+    """Use only `devices` among those of `device_type`. The CPU cannot be hidden. Other JAX code keeps them all."""
     chosen = [devices] if isinstance(devices, PhysicalDevice) else list(devices)
     for each in chosen:
         _check_known(each)
@@ -89,7 +94,7 @@ def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], devi
         raise ValueError('The CPU cannot be hidden. To hide only GPUs, write `set_visible_devices([], "GPU")`.')
     if device_type in (None, "GPU") and (gpus := list(_gpus())):
         _settings.hidden = set(gpus) - set(chosen)
-        _backend.show_gpus([number for number, each in enumerate(gpus) if each in chosen])
+        _placement["default"] = devices_of(preferred_kind())[0] if _settings.hidden else None
 
 
 def set_logical_device_configuration(

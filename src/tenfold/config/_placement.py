@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenfold.config import _backend
 from tenfold.config._device_spec import DeviceSpec
 from tenfold.config._devices import LogicalDevice, devices_of, list_logical_devices, preferred_kind
 from tenfold.core import errors
 from tenfold.core.context import context
 from tenfold.core.placement import Device
-from tenfold.runtime import devices
+from tenfold.ops import devices
 
 _settings = {"soft_placement": True}
 
@@ -79,7 +78,7 @@ class device:
 def get_memory_info(device: str) -> dict[str, int]:
     """The bytes that a GPU has in use now, as `"current"`, and has had at most, as `"peak"`."""
     found = _find(as_spec(device))
-    statistics = found and found.kind != "CPU" and _backend.memory_statistics(found)
+    statistics = found and found.kind != "CPU" and devices.jax_device(found).memory_stats()
     if not statistics:
         raise ValueError(f"Memory is counted only on GPUs, and {device!r} is not one that is in use.")
     return {"current": statistics["bytes_in_use"], "peak": statistics["peak_bytes_in_use"]}

@@ -23,6 +23,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tenfold.core import errors
+from tenfold.ops import devices, jax_settings
 from tenfold.ops.rules import Array
 
 # After so long without a sign of life from a worker, JAX ends the others.
@@ -84,7 +85,9 @@ class Connection:
                 "Workers must connect before anything is compiled, so make the strategy at the start of the program. "
                 f"JAX says: {error}"
             ) from None
-        first = {device.process_index: device for device in reversed(jax.devices())}
+        # A worker's first GPU may be one that is hidden.
+        carriers = jax.devices("cpu" if devices.settings["default"] else None)
+        first = {device.process_index: device for device in reversed(carriers)}
         mesh = Mesh(np.array([first[number] for number in sorted(first)]), "worker")
         self._by_worker, everywhere = NamedSharding(mesh, PartitionSpec("worker")), NamedSharding(mesh, PartitionSpec())
         self._gather = jax.jit(lambda rows: rows, out_shardings=everywhere)
@@ -95,7 +98,7 @@ class Connection:
 
     def _collective(self, program: Callable[[Any], Any], row: Array) -> Array:
         """`program` of the matrix that has a row from each worker."""
-        with jax.enable_x64(True):
+        with jax_settings.for_tracing():
             rows = jax.make_array_from_callback((len(self.addresses), len(row)), self._by_worker, lambda _: row[None])
             return np.asarray(program(rows).addressable_data(0))
 

@@ -14,6 +14,7 @@ from tenfold.core.dtypes import DType
 from tenfold.core.op import OPS, Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops.devices import on_present_device
 from tenfold.ops.rules import Array, Gradients, Namespace
 
 
@@ -30,9 +31,9 @@ def run_with_jax(op: type[Op], *arrays: Array, **attrs: Any) -> Any:
 
     constant = op.constant_inputs(**attrs)
     frozen = tuple((i, arrays[i].tobytes(), arrays[i].dtype, arrays[i].shape) for i in constant)
-    with jax_settings.for_tracing():
+    with jax_settings.for_tracing(), on_present_device(op.name):
         found = _jitted(op.name, frozen, tuple(attrs.items()))(*arrays)
-    return [np.asarray(array) for array in found] if op.multiple_results else np.asarray(found)
+        return [np.asarray(array) for array in found] if op.multiple_results else np.asarray(found)
 
 
 @functools.lru_cache(256)

@@ -7,16 +7,24 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
+from jax import enable_x64
+
+_config: Any = jax.config
 
 
 @contextlib.contextmanager
 def for_tracing() -> Iterator[None]:
     """The settings that kernels are written for. They hold in this thread alone, and only within the block."""
     with (
-        jax.enable_x64(True),
+        enable_x64(True),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
+        jax.default_matmul_precision(None),
         jax.disable_jit(False),
+        jax.no_tracing(False),
+        # Tensors live on the host, and the lowering keeps tracers in its own objects.
+        jax.transfer_guard("allow"),
+        jax.check_tracer_leaks(False),
         # A NaN or an infinity is a result like any other.
         jax.debug_nans(False),
         jax.debug_infs(False),
@@ -26,10 +34,14 @@ def for_tracing() -> Iterator[None]:
 
 def for_running() -> contextlib.AbstractContextManager[Any]:
     """What a compiled program needs of those settings. It is quick unless JAX is being debugged."""
-    config: Any = jax.config
-    if config.jax_disable_jit or config.jax_debug_nans or config.jax_debug_infs:
+    if (
+        _config.jax_disable_jit
+        or _config.jax_debug_nans
+        or _config.jax_debug_infs
+        or _config.jax_transfer_guard_host_to_device
+    ):
         return for_tracing()
-    return jax.enable_x64(True)
+    return enable_x64(True)
 
 
 def on_device(value: Any) -> Any:

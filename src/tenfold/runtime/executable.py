@@ -14,10 +14,10 @@ import numpy as np
 from tenfold.core.context import context
 from tenfold.graph.graph import Graph
 from tenfold.ops import jax_settings
+from tenfold.ops.devices import on_present_device
 from tenfold.ops.loop import Loop
 from tenfold.ops.variables import WRITE_LOCK, Cell
 from tenfold.runtime import compiler
-from tenfold.runtime.devices import on_present_device
 from tenfold.runtime.interpreter import Runner
 from tenfold.runtime.lowering import Check, Lowering, NeedsMoreDetails, Slot
 
@@ -106,11 +106,11 @@ class Executable:
         with jax_settings.for_running(), on_present_device(self._graph.name):
             program = self._programs.get(context.device) or self._compile()
             _, *results = self._run_on_variables(program, cells, plain) if cells else program(*plain)
-        if self._checks:
-            *results, code, details = results
-            if number := np.asarray(code).item():
-                raise self._checks[number - 1].error(np.asarray(details))
-        return list(map(np.asarray, results))
+            if self._checks:
+                *results, code, details = results
+                if number := np.asarray(code).item():
+                    raise self._checks[number - 1].error(np.asarray(details))
+            return list(map(np.asarray, results))
 
     def _run_on_variables(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
         written = len(self._written)

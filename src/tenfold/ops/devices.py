@@ -10,7 +10,8 @@ from typing import Any
 from tenfold.core.context import context
 from tenfold.core.placement import Device
 
-settings = {"log": False}
+# While some GPUs are hidden, "default" is the device for work that no scope has placed.
+settings: dict[str, Any] = {"log": False, "default": None}
 _UNPLACED = contextlib.nullcontext()
 
 
@@ -27,7 +28,7 @@ def on_present_device(name: str) -> contextlib.AbstractContextManager[Any]:
 
     No array is ever committed to a device, so JAX moves those that a program finds elsewhere.
     """
-    device = context.device
+    device = context.device or settings["default"]
     if device is None and not settings["log"]:
         return _UNPLACED
     import jax
