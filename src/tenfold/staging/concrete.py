@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import inspect
 import re
+import traceback
+import weakref
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,8 +18,10 @@ from tenfold.graph.graph import Graph
 from tenfold.staging import tracebacks
 from tenfold.staging.calls_seen import Call
 from tenfold.staging.failure import StagingError
+from tenfold.staging.settling import Found, settled
 from tenfold.staging.signature import Kind, conform, covers, rebuild
 from tenfold.staging.stager import Request, Stager, labelled
+from tenfold.staging.trace import Trace
 from tenfold.state.creators import active_creators, using_creators
 from tenfold.state.trackable import SavedFunction
 from tenfold.state.variable import variable_of
@@ -25,8 +29,8 @@ from tenfold.state.variable import variable_of
 if TYPE_CHECKING:
     from tenfold.staging.function import Function
 
-# A function that builds something new in every trace never settles.
-MAX_BUILDING_TRACES = 3
+# The traces of concrete functions that keep tensors in attributes.
+_AWAITED: weakref.WeakSet[Trace] = weakref.WeakSet()
 
 
 class ToSave(NamedTuple):
@@ -48,21 +52,23 @@ class ConcreteFunction(SavedFunction):
         self._request = request.with_specs(request.function.declared_shapes or request.flat.shapes())
         self._current()
 
-    def _current(self) -> tuple[Any, list[Tensor], Sequence[Any]]:
-        """The trace that holds now, once all that the first call would build has been built."""
-        for _ in range(MAX_BUILDING_TRACES):
-            try:
-                with using_creators(self._creators):
-                    trace, inputs, exports = self._stager.find(self._request, concrete=True)
-            except StagingError as error:
-                raise error.__cause__ or error from None
-            if not trace.builds or not trace.can_settle():
-                self._trace, self._inputs, self._place = trace, inputs, context.place
-                return trace, inputs, exports
-            trace.settle(exports)
-        raise ValueError(
-            f"`{self.name}` makes and keeps new variables in every trace, so it has no one concrete function."
-        )
+    def _current(self) -> Found:
+        """The trace that holds now, once what the first call would build has been built, if that is possible."""
+        request = self._request
+        find = lambda: Found(*self._stager.find(request, concrete=True))  # noqa: E731
+        holds = lambda trace: type(trace.try_guards(request.flat.objects)) is tuple  # noqa: E731
+        try:
+            with using_creators(self._creators):
+                found = settled(self.name, find, holds)
+        except StagingError as error:
+            raise error.__cause__ or error from None
+        except Exception as error:
+            _note_awaited(error)
+            raise
+        self._trace, self._inputs, self._place = found.trace, found.inputs, context.place
+        if found.trace.attributes_awaited():
+            _AWAITED.add(found.trace)
+        return found
 
     def _to_save(self) -> ToSave:
         request = self._request
@@ -213,6 +219,17 @@ class ConcreteFunction(SavedFunction):
 
     def __str__(self) -> str:
         return f"ConcreteFunction {self.pretty_printed_signature()}"
+
+
+def _note_awaited(error: Exception) -> None:
+    """Say so if the line that failed uses an attribute which another function has not yet been called to set."""
+    text = " ".join(frame.line or "" for frame in traceback.extract_tb(tracebacks.filtered(error.__traceback__)))
+    for name, function in {name: t.graph.name for t in _AWAITED for name in t.attributes_awaited()}.items():
+        if re.search(rf"\.{re.escape(name)}\b", text):
+            error.add_note(
+                f"`{function}` keeps a tensor in `{name}`, but has only been traced, which stores none. Call it once "
+                "before this function is traced, or before `ExportArchive.write_out`."
+            )
 
 
 def _ignore(*arguments: Any) -> Any:

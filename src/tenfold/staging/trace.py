@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from tenfold.staging import strays
 from tenfold.staging.failure import StagingError, lacked_a_size, value_needed_by
 from tenfold.staging.hooks import containers
 from tenfold.staging.journal.journal import Journal, journalling
-from tenfold.staging.journal.places import UNBOUND, Contents, End, Place
+from tenfold.staging.journal.places import UNBOUND, Attribute, Contents, End, Place
 from tenfold.staging.journal.reading import IDENTITIES, UNKNOWN_SIZES, History, Reader
 from tenfold.staging.tracebacks import last_user_line
 from tenfold.staging.values.forms import Decoder, Form, TensorForm
@@ -50,14 +50,20 @@ class _Store:
     # The variables without which it must not be made, since a branch that was not taken may have made them.
     needs: Sequence[Any]
 
-    def carry_out(self, source: Decoder, unconditionally: bool = False) -> None:
-        place, value = self.kind(self.owner.decode(source), self.name), self.value.decode(source)
-        if not unconditionally and any(cell.value is None for cell in self.needs):
-            return
-        if isinstance(place, End):
-            list.extend(place.owner, value)
-        else:
-            place.set(value)
+    def decode(self, source: Decoder) -> tuple[Place, Any]:
+        return self.kind(self.owner.decode(source), self.name), self.value.decode(source)
+
+    def carry_out(self, source: Decoder) -> None:
+        place, value = self.decode(source)
+        if not any(cell.value is None for cell in self.needs):
+            _put(place, value)
+
+
+def _put(place: Place, value: Any) -> None:
+    if isinstance(place, End):
+        list.extend(place.owner, value)
+    else:
+        place.set(value)
 
 
 class Trace:
@@ -76,7 +82,8 @@ class Trace:
         self.reusable = True
         self.why_not_reusable = "left a tensor with code that staging cannot see"
         self._strays: list[Any] = []
-        self._created: list[Any] = []
+        # The storage of the variables that it makes and that outlive it, until it has run.
+        self.created: list[Any] = []
         with strays.collection_paused():
             graph = Graph(name)
             held = self._record(graph, body, history)
@@ -106,6 +113,7 @@ class Trace:
             self.reasons, self.check = reader.guards.reasons, reader.guards.compile()
             self._unchecked = functools.partial(reader.guards.compile, checked=False)
             self._first_values = reader.values_read()
+            self.is_peeled = journal.has_peeled
             return list(journal.held)
         except Exception as error:
             explained = _explained(error, journal, reader)
@@ -135,14 +143,15 @@ class Trace:
         varying = len(traced.inputs)
         if traced.created:
             gc.collect(0)
-        self._created = [cell for cell in traced.created if cell.owner() is not None]
-        for cell in traced.created:
-            if cell.owner() is None:
-                cell.initialise = None
+        self.created = [cell for cell in traced.created if cell.owner() is not None]
+        # Those that were local to the call.
+        self.scratch = [cell for cell in traced.created if cell.owner() is None]
+        for cell in self.scratch:
+            cell.initialise = None
         traced.created.clear()
         self.graph = graph = copy_graph(traced)
         copies = strays.tensors_of(graph)
-        if self._created:
+        if self.created:
             # A new variable can still compute its first value from the trace, so that stays whole.
             found, self.reusable = dict(enumerate(strays.tensors_of(traced))), False
             self.why_not_reusable = "made variables"
@@ -179,7 +188,7 @@ class Trace:
         return outputs[0] if self._is_plain else self._conclude(outputs, exports)
 
     def _conclude(self, outputs: Sequence[Tensor], exports: Sequence[Any]) -> Any:
-        if self._created:
+        if self.created:
             self._initialise_the_rest()
         for stray, value in zip(reversed(self._strays), reversed(outputs), strict=False):
             strays.heal(stray, value)
@@ -194,7 +203,7 @@ class Trace:
 
     def _initialise_the_rest(self) -> None:
         """A variable made in a branch that was not taken still gets its value, unless that depends on the data."""
-        created, self._created = self._created, []
+        created, self.created = self.created, []
         for cell in created:
             cell.has_value()
             cell.initialise = None
@@ -207,18 +216,48 @@ class Trace:
     @property
     def builds(self) -> bool:
         """Whether it makes variables that outlive it."""
-        return bool(self._created)
+        return bool(self.created)
 
     def can_settle(self) -> bool:
         """Whether those variables can have their first values without a call."""
-        return all(cell.has_value() for cell in self._created)
+        return all(cell.has_value() for cell in self.created)
 
-    def settle(self, exports: Sequence[Any]) -> None:
-        """Without a call: keep what the trace built, as far as that needs none of the graph's results."""
+    def results_and_stored(self) -> tuple[Sequence[Any], Sequence[Any]]:
+        """The outputs of the graph that the function returns, and those that it stores."""
+        count, stored = len(self._result.leaves()), sum(len(store.value.leaves()) for store in self._stores)
+        return self.graph.outputs[:count], self.graph.outputs[count : count + stored]
+
+    def stored_constants(self) -> dict[int, Tensor]:
+        """By their identities, the values of the stored outputs that are the same in every call."""
+        graph, varying = self.graph, len(self.graph.inputs) - len(self.captured)
+        fixed = strays.constants_of(graph, varying)
+        wanted = [tensor for tensor in self.results_and_stored()[1] if id(tensor) in fixed]
+        with switched(None):
+            values = evaluate(graph, wanted, dict(zip(map(id, graph.inputs[varying:]), self.captured, strict=True)))
+        return dict(zip(map(id, wanted), values, strict=True))
+
+    def plain_stores(self, exports: Sequence[Any]) -> Iterator[tuple[Place, Any]]:
+        """The place and the value of each store that needs no call."""
+        constants, stored = self.stored_constants(), iter(self.results_and_stored()[1])
         source = Decoder((), exports)
         for store in self._stores:
-            if not store.value.leaves():
-                store.carry_out(source, unconditionally=True)
+            tensors = [id(next(stored)) for _ in store.value.leaves()]
+            if all(each in constants for each in tensors):
+                source.tensors = map(constants.__getitem__, tensors)
+                yield store.decode(source)
+
+    def settle(self, exports: Sequence[Any]) -> list[tuple[Place, Any]]:
+        """Make those stores. Gives each place with what it held before."""
+        changed = []
+        for place, value in self.plain_stores(exports):
+            changed.append((place, place.get()))
+            _put(place, value)
+        return changed
+
+    def attributes_awaited(self) -> set[str]:
+        """The names of the attributes in which it will keep tensors, if it has never run."""
+        stores = [] if self.calls else self._stores
+        return {store.name for store in stores if store.kind is Attribute and store.value.leaves()}
 
     def structured_outputs(self) -> Any:
         """The function's result, made of the graph's tensors."""

@@ -21,6 +21,7 @@ from tenfold.saving.model.resources import ResourceWriter
 from tenfold.saving.model.signatures import SignatureMap
 from tenfold.staging.concrete import ConcreteFunction
 from tenfold.staging.failure import cannot_stage
+from tenfold.staging.settling import FirstCallLost
 from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.state.trackable import SavedFunction, Trackable
 from tenfold.state.variable import Variable
@@ -101,9 +102,12 @@ def _built_tree(root: Any, others: list[Any]) -> list[tuple[Any, str, dict[str, 
             return tree
         for staged in pending:
             built.add(staged)
-            # It may need what another function stores. If it can never be traced, saving will say why.
-            with contextlib.suppress(Exception):
+            try:
                 staged.get_concrete_function()
+            except FirstCallLost:
+                raise
+            except Exception:
+                continue  # It may need what another function stores. If it can never be traced, saving will say why.
 
 
 def _checkpoint_keys(root: Any) -> dict[Cell, dict[str, Any]]:

@@ -78,6 +78,7 @@ def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
                 break
         else:
             cannot_stage("The Python state of this tensor loop is of another kind after every turn.")
+        journal.has_peeled = True
         return stage_loop(_after_first_turn(plan), peeled + 1)
 
 

@@ -62,6 +62,8 @@ class Journal:
         self.folds_conditions = True
         # For each loop being staged: the limit that its body has set on its turns, if any.
         self.loop_limits: list[Any] = []
+        # Whether the first turn of some loop has been staged by itself.
+        self.has_peeled = False
         # For each side of a branch that built something: the variables that it made, and the places it kept them in.
         self.builds: list[tuple[list[Any], set[Hashable]]] = []
         # How often the user's code has read a shape with `None` in it, and whether it gets staged numbers instead.
