@@ -77,3 +77,11 @@ def test_the_ops_that_keras_builds_on_raw_ops_work():
         np.testing.assert_array_equal(ours, numpys)
     product = ops.matmul(tf.sparse.from_dense(rows), tf.sparse.from_dense(rows.T))
     np.testing.assert_array_equal(tf.sparse.to_dense(product), rows @ rows.T)
+
+
+@pytest.mark.parametrize("kind", [keras.layers.LSTM, keras.layers.GRU])
+def test_a_recurrent_layer_does_without_cudnn_where_a_gpu_is_listed(kind, request):
+    layer, steps = kind(2), tf.random.normal([2, 3, 2])
+    expected = layer(steps)
+    request.getfixturevalue("made_up_gpus")
+    np.testing.assert_allclose(tf.function(layer, strict=True)(steps), expected, atol=1e-6)

@@ -79,6 +79,7 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.raw_ops": {
         "Bucketize": raw_ops.bucketize,
         "CudnnRNN": cudnn_rnn,
+        "CudnnRNNV3": raw_ops.masked_cudnn_rnn,
         "FusedBatchNormV2": fused_batch_norm,
         "ImageProjectiveTransformV3": warping.projective_transform,
         "UniqueV2": raw_ops.unique,
