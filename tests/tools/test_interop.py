@@ -61,6 +61,15 @@ def test_dlpack_reaches_other_libraries_and_shares_no_memory():
         dlpack.to_dlpack(tf.constant("a"))
 
 
+def test_a_tensor_of_the_real_tensorflow_is_refused_with_advice():
+    class Theirs:
+        def __tf_tensor__(self, dtype, name):
+            return self
+
+    with pytest.raises(TypeError, match=r"Pass its `.numpy\(\)`"):
+        tf.exp(Theirs())
+
+
 def test_a_profile_is_written_where_tensorboard_looks(tmp_path):
     profiler = tf.profiler.experimental
     with profiler.Profile(tmp_path), profiler.Trace("my_step", step_num=1), pytest.raises(tf.errors.AlreadyExistsError):

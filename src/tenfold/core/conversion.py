@@ -57,7 +57,9 @@ def _convert(value: Any, dtype: DType | None, cast_items: bool = False) -> Tenso
                 if converted is not NotImplemented:
                     return _convert(converted, dtype)
         if hasattr(kind, "__tf_tensor__"):
-            return _convert(value.__tf_tensor__(dtype, None), dtype)
+            if (converted := value.__tf_tensor__(dtype, None)) is value:
+                raise TypeError(f"A {kind.__module__}.{kind.__name__} is no tensor of tenfold's. Pass its `.numpy()`.")
+            return _convert(converted, dtype)
         if isinstance(value, Irregular):
             raise ValueError(
                 f"A dense tensor is needed here, but got a {kind.__name__}. Convert it with `{value._densified_by}`."

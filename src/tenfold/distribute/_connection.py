@@ -98,7 +98,7 @@ class Connection:
 
     def _collective(self, program: Callable[[Any], Any], row: Array) -> Array:
         """`program` of the matrix that has a row from each worker."""
-        with jax_settings.for_tracing():
+        with jax_settings.for_running():
             rows = jax.make_array_from_callback((len(self.addresses), len(row)), self._by_worker, lambda _: row[None])
             return np.asarray(program(rows).addressable_data(0))
 

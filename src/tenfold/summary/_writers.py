@@ -70,7 +70,9 @@ class _FileWriter(SummaryWriter):
 
     def __init__(self, folder: str, suffix: str) -> None:
         filesystem.makedirs(folder)
-        name = f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{os.getpid()}.{next(_numbers)}{suffix}"
+        # A TensorFlow in this process counts its writers from 0 too.
+        writer = f"{os.getpid()}.tenfold{next(_numbers)}"
+        name = f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{writer}{suffix}"
         self._lock = threading.Lock()
         with file_errors():
             self._file = open(os.path.join(folder, name), "xb")  # noqa: SIM115
