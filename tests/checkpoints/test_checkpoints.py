@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from checkpoints import interchange
 
 import tenfold as tf
 from tenfold import cli
+from tenfold.saving import snappy
 
 Checkpoint, Manager = tf.train.Checkpoint, tf.train.CheckpointManager
 FROM_TENSORFLOW = Path(__file__).parent / "from_tensorflow"
@@ -38,6 +40,25 @@ def lazy_path(tmp_path):
 
 def test_a_checkpoint_that_tensorflow_wrote_is_restored():
     interchange.check_module(tf, FROM_TENSORFLOW)
+
+
+def test_an_index_with_compressed_blocks_is_read(tmp_path):
+    """It is the index that TensorFlow wrote, with its block passed through the Snappy library."""
+    shutil.copytree(FROM_TENSORFLOW / "module", tmp_path / "module")
+    shutil.copy(Path(__file__).with_name("snappy.index"), tmp_path / "module/ckpt-1.index")
+    interchange.check_module(tf, tmp_path)
+
+
+def test_a_copy_in_a_compressed_block_may_overlap_itself_but_not_leave_the_block():
+    assert snappy.decompress(b"\7\x08xab\1\2", limit=7) == b"xababab"
+    for packed in (b"\7\x08xab\1\4", b"\7\x08xab\1\0", b"\7\x08xab", b"\6\x08xab\1\2", b"\x08\x08xab\5\2"):
+        with pytest.raises(ValueError, match="compressed block"):
+            snappy.decompress(packed, limit=7)
+
+
+def test_the_last_of_two_lines_that_name_the_latest_checkpoint_counts(tmp_path):
+    (tmp_path / "checkpoint").write_text('model_checkpoint_path: "a"\nmodel_checkpoint_path: "b"\n')
+    assert tf.train.get_checkpoint_state(tmp_path).model_checkpoint_path == str(tmp_path / "b")
 
 
 def test_every_kind_of_state_comes_back_and_has_tensorflows_keys(tmp_path):

@@ -74,6 +74,14 @@ def test_a_writer_that_is_dropped_ends_its_file(tmp_path):
     assert list(read_records(tmp_path / "left", "GZIP")) == ["é".encode()]
 
 
+@pytest.mark.parametrize("compression", interchange.COMPRESSIONS)
+def test_flushed_records_are_read_while_their_writer_is_open(tmp_path, compression):
+    with tf.io.TFRecordWriter(tmp_path / "open", compression) as writer:
+        writer.write(b"so far")
+        writer.flush()
+        assert list(read_records(tmp_path / "open", compression)) == [b"so far"]
+
+
 def test_a_writer_refuses_what_it_cannot_write(tmp_path):
     with pytest.raises(ValueError, match="GZIP"):
         tf.io.TFRecordWriter(tmp_path / "file", "gzip")
@@ -99,6 +107,20 @@ def test_importing_tenfold_leaves_protobuf_unloaded():
 def test_tensor_protos_keep_their_values(dtype, shape):
     array = np.arange(1, np.prod(shape) + 1).reshape(shape).astype(tf.as_dtype(dtype).as_numpy_dtype)
     np.testing.assert_array_equal(tf.make_ndarray(tf.make_tensor_proto(array)), array, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("message", "dtype", "expected"),
+    [
+        (b"\x08\x18\x12\x04\x12\x02\x08\x03\x92\x01\x02<@", "float8_e5m2", [1, 2, 2]),
+        (b"\x08\x07\x12\x04\x12\x02\x08\x02\x22\x05\x01\x02abc", "string", [b"a", b"bc"]),
+        (b"\x08\x07\x12\x04\x12\x02\x08\x02\x42\x02a\x00", "string", [b"a\0", b"a\0"]),
+    ],
+)
+def test_the_rarer_encodings_of_a_tensor_are_read_as_tensorflow_reads_them(message, dtype, expected):
+    tensor = tf.io.parse_tensor(message, dtype)
+    assert tensor.numpy().tolist() == expected
+    assert tf.make_ndarray(tf.make_tensor_proto(tensor[-1:], shape=[2])).tolist() == expected[-1:] * 2
 
 
 def test_the_last_value_of_a_tensor_proto_fills_its_shape():

@@ -12,6 +12,7 @@ import numpy as np
 from tenfold.core import dtypes, errors
 from tenfold.ops.io.checksums import masked_crc32c_of_parts
 from tenfold.ops.io.paths import file_errors, force_file, force_folder, link_or_copy, replacing, start_writing_out
+from tenfold.ops.io.varints import varint
 from tenfold.ops.rules import Array
 from tenfold.saving import slices, sorted_table
 from tenfold.saving.bundle_format import (
@@ -115,7 +116,7 @@ def _write_tensor(file: Any, array: Array) -> Any:
         lengths = [len(string) for string in strings]
         text = b"".join(strings)
         length_check, checksum = string_checksums(lengths, text)
-        file.writelines([b"".join(map(sorted_table.varint, lengths)), length_check, text])
+        file.writelines([b"".join(map(varint, lengths)), length_check, text])
     else:
         checksum = masked_crc32c_of_parts(_written(file, bytes_of(np.ascontiguousarray(array))))
     return BundleEntry(

@@ -17,8 +17,9 @@ from tenfold.core import dtypes, errors
 from tenfold.core.dtypes import DType
 from tenfold.ops.io.checksums import masked_crc32c_of_parts
 from tenfold.ops.io.paths import file_errors, local_path
+from tenfold.ops.io.varints import read_varints
 from tenfold.ops.rules import Array
-from tenfold.saving import slices, sorted_table
+from tenfold.saving import slices
 from tenfold.saving.bundle_format import (
     CHUNK,
     MAX_RANK,
@@ -185,7 +186,7 @@ class CheckpointReader:
         entry, shape = self._entries[name], self.shape_of(name)
         data = b"".join(chunk.tobytes() for chunk in self._chunks(entry))
         try:
-            lengths, position = sorted_table.read_varints(data, 0, math.prod(shape))
+            lengths, position = read_varints(data, 0, math.prod(shape))
         except ValueError:
             raise self._altered(name) from None
         text = data[position + 4 :]

@@ -41,7 +41,7 @@ def get_checkpoint_state(checkpoint_dir: Any, latest_filename: str | None = None
         raise damaged(path, f"it is larger than the limit of {MAX_STATE_BYTES} bytes")
     try:
         with file_errors(), open(path, encoding="utf-8") as file:
-            state = text_format.Parse(file.read(), CheckpointState())
+            state = text_format.Merge(file.read(), CheckpointState())
     except (text_format.ParseError, ValueError) as error:
         raise damaged(path, error) from None
     if not state.model_checkpoint_path:

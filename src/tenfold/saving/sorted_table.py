@@ -6,40 +6,17 @@ import struct
 from collections.abc import Iterator, Mapping
 
 from tenfold.ops.io.checksums import masked_crc32c
+from tenfold.ops.io.varints import read_varints, varint
+from tenfold.saving import snappy
 
-# Keys are stored as differences, so a small file could otherwise stand for very many bytes.
-MAX_KEY_BYTES = 1 << 28
+# Keys are stored as differences, and blocks may be compressed, so a small file could stand for very many bytes.
+MAX_CONTENT_BYTES = 1 << 28
 
 _MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
 _FOOTER_SIZE = 48
 _PAIRS_PER_BLOCK = 1024
-_UNCOMPRESSED = b"\0"
-
-
-def varint(number: int) -> bytes:
-    """`number` at seven bits to a byte, lowest first."""
-    digits = bytearray()
-    while number > 0x7F:
-        digits.append(number & 0x7F | 0x80)
-        number >>= 7
-    digits.append(number)
-    return bytes(digits)
-
-
-def read_varints(data: bytes, position: int, count: int) -> tuple[list[int], int]:
-    """The `count` numbers that start at `position`, and the position after them."""
-    numbers: list[int] = []
-    number = shift = 0
-    while len(numbers) < count:
-        if position >= len(data) or shift > 63:
-            raise ValueError("a number does not end")
-        number |= (data[position] & 0x7F) << shift
-        shift += 7
-        if data[position] < 0x80:
-            numbers.append(number)
-            number = shift = 0
-        position += 1
-    return numbers, position
+# TensorFlow compressed the blocks in its first releases.
+_UNCOMPRESSED, _SNAPPY = b"\0", b"\1"
 
 
 def encode(pairs: Mapping[bytes, bytes]) -> bytes:
@@ -70,16 +47,16 @@ def decode(file: bytes) -> dict[bytes, bytes]:
     if len(file) < _FOOTER_SIZE or not file.endswith(_MAGIC):
         raise ValueError("it does not end as an index does")
     (_, _, *list_place), _ = read_varints(file, len(file) - _FOOTER_SIZE, 4)
-    pairs, reached, key_bytes = {}, 0, 0
+    pairs, reached, content_bytes = {}, 0, 0
     for _, place in _block(file, *list_place):
         (offset, size), _ = read_varints(place, 0, 2)
         if offset < reached:
             raise ValueError("its blocks overlap")
         reached = offset + size
         for key, value in _block(file, offset, size):
-            key_bytes += len(key)
-            if key_bytes > MAX_KEY_BYTES:
-                raise ValueError(f"its names take more than the limit of {MAX_KEY_BYTES} bytes")
+            content_bytes += len(key) + len(value)
+            if content_bytes > MAX_CONTENT_BYTES:
+                raise ValueError(f"its entries take more than the limit of {MAX_CONTENT_BYTES} bytes")
             pairs[key] = value
     return pairs
 
@@ -87,12 +64,14 @@ def decode(file: bytes) -> dict[bytes, bytes]:
 def _block(file: bytes, offset: int, size: int) -> Iterator[tuple[bytes, bytes]]:
     if size < 4 or offset + size + 5 > len(file):
         raise ValueError("a block lies outside it")
-    block = file[offset : offset + size + 1]
-    if masked_crc32c(block) != struct.unpack_from("<I", file, offset + size + 1)[0]:
+    block, packing = file[offset : offset + size], file[offset + size : offset + size + 1]
+    if masked_crc32c(block + packing) != struct.unpack_from("<I", file, offset + size + 1)[0]:
         raise ValueError("a block does not match its checksum")
-    if not block.endswith(_UNCOMPRESSED):
-        raise ValueError("a block is compressed, which no checkpoint's is")
-    end = size - 4 * (struct.unpack_from("<I", block, size - 4)[0] + 1)
+    if packing == _SNAPPY:
+        block = snappy.decompress(block, MAX_CONTENT_BYTES)
+    elif packing != _UNCOMPRESSED:
+        raise ValueError("a block is compressed in an unknown way")
+    end = len(block) - 4 * (int.from_bytes(block[-4:], "little") + 1)
     key, position = b"", 0
     while position < end:
         (shared, own, value_size), start = read_varints(block, position, 3)

@@ -15,6 +15,8 @@ from tenfold.ops.io.paths import file_errors, local_path
 WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": 16 + zlib.MAX_WBITS}
 
 _BUFFER_BYTES = 1 << 18
+# How a stream ends while its writer, having flushed, is still open.
+_FLUSHED = b"\0\0\xff\xff"
 
 
 def compression_name(compression_type: Any) -> str:
@@ -76,7 +78,15 @@ class _Inflater(io.RawIOBase):
                 buffer[: len(data)] = data
                 return len(data)
             if not compressed and self._stream is not None:
+                if self._ends_with(_FLUSHED):
+                    return 0
                 raise self._damaged("is truncated")
+
+    def _ends_with(self, mark: bytes) -> bool:
+        if not self._file.seekable():
+            return False
+        self._file.seek(max(self._file.tell() - len(mark), 0))
+        return self._file.read(len(mark)) == mark
 
     def close(self) -> None:
         self._file.close()

@@ -44,6 +44,7 @@ _TENSORS = {
         "13 half_val int32[]",
         "16 uint32_val uint32[]",
         "17 uint64_val uint64[]",
+        "18 float8_val bytes",
     ],
 }
 _SUMMARIES = {

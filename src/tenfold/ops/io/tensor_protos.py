@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import math
 from typing import Any
 
@@ -17,6 +18,7 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.io.strings import GIVES_STRINGS, STRING, as_strings, require_scalar, scalar_string
+from tenfold.ops.io.varints import read_varints
 from tenfold.ops.rules import Array, Namespace, dtype_attribute
 
 # A message may list fewer values than its shape takes. The last is repeated to fill at most so many bytes.
@@ -35,6 +37,7 @@ _LISTS: dict[DType, tuple[str, Any]] = {
     dtypes.uint64: ("uint64_val", np.uint64),
     dtypes.bool: ("bool_val", np.bool_),
     dtypes.string: ("string_val", object),
+    **dict.fromkeys(dtypes.FLOAT8, ("float8_val", np.uint8)),
 }
 # Those that `make_tensor_proto` always lists, as TensorFlow's does.
 _NEVER_PACKED = {dtypes.bool, dtypes.string, dtypes.uint16, *dtypes.COMPLEX}
@@ -51,8 +54,10 @@ def to_proto(array: Array, dims: Any = None, packed: bool = True) -> Any:
     dtype = dtypes.BY_NUMPY[array.dtype]
     shape = {"dim": [{"size": size} for size in (array.shape if dims is None else dims)]}
     proto = protos.TensorProto(dtype=dtype.as_datatype_enum, tensor_shape=shape)
-    if (packed and dtype is not dtypes.string) or dtype in dtypes.FLOAT8:
+    if packed and dtype is not dtypes.string:
         proto.tensor_content = array.tobytes()
+    elif dtype in dtypes.FLOAT8:
+        proto.float8_val = array.tobytes()
     else:
         field, stored = _list_of(dtype)
         getattr(proto, field).extend(np.ravel(array).view(stored).tolist())
@@ -93,20 +98,29 @@ def _array_of(tensor: Any, max_filled_bytes: float) -> Array:
         raise ValueError(f"A tensor has at most {MAX_RANK} axes, but this one has {len(dims)}.")
     if min(dims, default=0) < 0 or tensor.tensor_shape.unknown_rank:
         raise ValueError(f"A stored tensor needs a known shape, but has {dims}.")
+    count = math.prod(dims)
     if content := tensor.tensor_content:
-        return np.frombuffer(content, dtype.numpy).reshape(dims).copy()
+        values = _strings_in(content, count) if dtype is dtypes.string else np.frombuffer(content, dtype.numpy).copy()
+        return values.reshape(dims)
     field, stored = _list_of(dtype)
     values = np.array(list(getattr(tensor, field)), stored).view(dtype.numpy)
-    count = math.prod(dims)
     if values.size >= count:
         return values.reshape(dims)
     if (count - values.size) * values.itemsize > max_filled_bytes:
         raise ValueError(
             f"Filling the shape {dims} from {values.size} values is over the limit of {max_filled_bytes} bytes."
         )
-    filled = np.full(count, values[-1] if values.size else b"" if dtype is dtypes.string else 0, dtype.numpy)
+    filled = np.full(count, values[-1:] if values.size else b"" if dtype is dtypes.string else 0, dtype.numpy)
     filled[: values.size] = values
     return filled.reshape(dims)
+
+
+def _strings_in(content: bytes, count: int) -> Array:
+    """Packed strings are their lengths, and then their bytes."""
+    lengths, start = read_varints(content, 0, count)
+    if start + sum(lengths) != len(content):
+        raise ValueError("The lengths of the strings do not add up.")
+    return np.fromiter(map(io.BytesIO(content[start:]).read, lengths), object, count)
 
 
 class SerializeTensor(Op, name="SerializeTensor"):
