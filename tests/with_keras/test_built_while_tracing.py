@@ -36,3 +36,37 @@ def test_a_nested_sequential_model_is_built_by_its_first_training_step():
         return [float(model.train_on_batch(x, -x)) for _ in range(3)]
 
     np.testing.assert_allclose(losses(False), losses(True), rtol=1e-5)
+
+
+def in_nested_loops(step, count):
+    for _ in tf.range(count):
+        for _ in tf.range(2):
+            step()
+
+
+def over_a_dataset(step, count):
+    for _ in tf.data.Dataset.range(tf.cast(2 * count, tf.int64)):
+        step()
+
+
+def under_a_condition(step, count):
+    if count > 0:
+        step()
+        step()
+
+
+@pytest.mark.parametrize("program", [in_nested_loops, over_a_dataset, under_a_condition])
+@pytest.mark.parametrize("count", [0, 1])
+def test_an_optimiser_without_slots_is_first_used_under_tensor_control_flow(program, count):
+    weight, optimizer, notes = tf.keras.Variable(8.0), tf.keras.optimizers.SGD(0.5), tf.Module()
+    notes.has_stepped = False
+
+    def step():
+        optimizer.apply_gradients([(tf.identity(weight), weight)])
+        notes.has_stepped = True
+
+    staged = tf.function(lambda count: program(step, count), strict=True)
+    staged(tf.constant(count))
+    assert (float(weight), notes.has_stepped) == ((2, True) if count else (8, False))
+    staged(tf.constant(1))
+    assert (float(weight), int(optimizer.iterations)) == ((0.5, 4) if count else (2, 2))

@@ -14,7 +14,16 @@ from tenfold.ops import logic
 from tenfold.ops.branch import join_branches, trace_branch
 from tenfold.ops.failing import fail_unless
 from tenfold.staging.failure import cannot_stage, is_limit_of_staging
-from tenfold.staging.flow.state import Outcome, Variables, describe, is_first_call_state, observe, put, run_form
+from tenfold.staging.flow.state import (
+    Outcome,
+    Variables,
+    built_around_variables,
+    describe,
+    is_first_call_state,
+    observe,
+    put,
+    run_form,
+)
 from tenfold.staging.journal.journal import Journal, any_journal
 from tenfold.staging.journal.places import UNBOUND, Contents, End, Local, Place
 from tenfold.staging.tracebacks import last_user_line
@@ -131,10 +140,15 @@ def _keep_first_call_state(journal: Journal, outcome: Outcome, builds: bool) -> 
     kept = [change for change in outcome.changes.values() if not isinstance(change.place, Local)]
     for change in kept:
         describe(describer, *change)
-    if builds or describer.met_new_object:
-        keys = [key for key, c in outcome.changes.items() if is_first_call_state(c.place, describe(describer, *c))]
-        for key in keys:
-            put(journal, *outcome.changes.pop(key))
+    everything, owners = builds or describer.met_new_object, built_around_variables(outcome)
+    keys = [
+        key
+        for key, (place, value) in outcome.changes.items()
+        if (everything or id(place.owner) in owners) and is_first_call_state(place, describe(describer, place, value))
+    ]
+    for key in keys:
+        put(journal, *outcome.changes.pop(key))
+    if everything or keys:
         journal.builds.append((list(outcome.created), set(keys)))
 
 

@@ -23,7 +23,7 @@ from tenfold.ops.loop import UNLIMITED, Turn, ensure_even, loop
 from tenfold.ops.replay import replay_node
 from tenfold.staging.failure import cannot_stage
 from tenfold.staging.flow.branching import stage_branch
-from tenfold.staging.flow.state import Outcome, Variables, describe, observe, put, run_form
+from tenfold.staging.flow.state import Outcome, Variables, built_around_variables, describe, observe, put, run_form
 from tenfold.staging.journal.journal import Journal, any_journal
 from tenfold.staging.journal.places import UNBOUND, Attribute, Contents, End, Local, Place
 from tenfold.staging.values.forms import Decoder, Form, ListForm, RunForm, Static, Structure, TensorForm
@@ -62,7 +62,9 @@ class _Retrace(BaseException):
 
 
 class _Peel(BaseException):
-    pass
+    def __init__(self, builds: bool = True) -> None:
+        # Whether all of the turn's first-call state is kept, or only what its branch finds to be built.
+        self.builds = builds
 
 
 def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
@@ -74,15 +76,16 @@ def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
                 return staging.attempt()
             except _Retrace:
                 continue
-            except _Peel:
+            except _Peel as peel:
+                builds = peel.builds
                 break
         else:
             cannot_stage("The Python state of this tensor loop is of another kind after every turn.")
         journal.has_peeled = True
-        return stage_loop(_after_first_turn(plan), peeled + 1)
+        return stage_loop(_after_first_turn(plan, builds), peeled + 1)
 
 
-def _after_first_turn(plan: LoopPlan) -> LoopPlan:
+def _after_first_turn(plan: LoopPlan, builds: bool) -> LoopPlan:
     """Stage the first turn by itself, under the loop's condition, since it builds what later turns only use."""
     limit = convert_to_tensor(plan.limit, dtypes.int32)
     runs = limit > 0 if plan.proceed is None else logic.logical_and(plan.proceed, limit > 0)
@@ -91,7 +94,7 @@ def _after_first_turn(plan: LoopPlan) -> LoopPlan:
         proceed, _ = plan.body(convert_to_tensor(0), ())
         return None if proceed is None else StagedNumber(proceed)
 
-    proceed = stage_branch(runs, [lambda: None if plan.proceed is None else False, first_turn], plan.variables, True)
+    proceed = stage_branch(runs, [lambda: None if plan.proceed is None else False, first_turn], plan.variables, builds)
     return dataclasses.replace(
         plan,
         body=lambda index, rows: plan.body(index + 1, rows),
@@ -256,6 +259,8 @@ class _Staging:
             self._state[key] = place, after
         if describer.met_new_object and self._may_peel:
             raise _Peel
+        if self._may_peel and built_around_variables(outcome):
+            raise _Peel(builds=False)
         if not stable:
             raise _Retrace
 

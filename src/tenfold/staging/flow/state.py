@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tenfold.graph.graph import current_graph
 from tenfold.staging.failure import cannot_stage
 from tenfold.staging.journal.journal import Change, Journal, Scope
-from tenfold.staging.journal.places import UNBOUND, Contents, End, Local, Place
+from tenfold.staging.journal.places import UNBOUND, Attribute, Contents, End, Local, Place
 from tenfold.staging.values.forms import Form, RunForm, Static, Structure
 from tenfold.staging.values.joining import Describer, join_all, loosened
 from tenfold.staging.values.stand_ins import Run, StandIn
@@ -89,3 +89,30 @@ def is_first_call_state(place: Place, form: Form) -> bool:
         # A number that replaces none is a size or a position. Any other may be a count of the calls.
         return not isinstance(place, Local) and (place.get() is UNBOUND or place.get() is None)
     return not isinstance(place, Local) or not (form.value is None or isinstance(form.value, bool | str))
+
+
+def built_around_variables(outcome: Outcome) -> set[int]:
+    """The identities of the objects, and of their containers, that a run has built though it made no variable.
+
+    Such an object, an optimiser without slots for one, has raised a flag, gained attributes, and taken up a list of
+    variables where it had none.
+    """
+    flagged, extended, supplied = {}, set(), set()
+    for place, value in outcome.changes.values():
+        if isinstance(place, Attribute):
+            before, key = place.get(), id(place.owner)
+            if value is True and before is False:
+                flagged[key] = place.owner
+            if before is UNBOUND:
+                extended.add(key)
+            had_none = before is UNBOUND or before is None or (isinstance(before, list | tuple) and not before)
+            if (
+                had_none
+                and isinstance(value, list | tuple)
+                and value
+                and all(hasattr(type(v), "assign") for v in value)
+            ):
+                supplied.add(key)
+    owners = [flagged[key] for key in flagged.keys() & extended & supplied]
+    held = [value for owner in owners for value in getattr(owner, "__dict__", {}).values()]
+    return {*map(id, owners), *(id(value) for value in held if isinstance(value, list | dict | set))}
