@@ -155,6 +155,7 @@ INEXACT = FLOATING | COMPLEX
 REAL = FLOATING | INTEGER
 NUMERIC = REAL | COMPLEX
 BOOL = frozenset({bool})
+STRING = frozenset({string})
 FLOAT8 = frozenset({float8_e4m3fn, float8_e5m2})
 QUANTIZED = frozenset({qint8, qint16, qint32, quint8, quint16})
 COMPILABLE = NUMERIC | BOOL | FLOAT8

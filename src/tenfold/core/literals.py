@@ -20,7 +20,7 @@ _TARGETS = {
     "int": dtypes.NUMERIC | dtypes.FLOAT8 | dtypes.QUANTIZED,
     "float": dtypes.INEXACT | dtypes.FLOAT8,
     "complex": dtypes.COMPLEX,
-    "string": frozenset({dtypes.string}),
+    "string": dtypes.STRING,
 }
 _KINDS: tuple[tuple[str, Any], ...] = (
     ("bool", bool | np.bool_),

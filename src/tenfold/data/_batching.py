@@ -14,7 +14,7 @@ from tenfold.core.conversion import convert_to_tensor, get_static_value
 from tenfold.core.specs import TensorSpec
 from tenfold.core.tensor import Tensor
 from tenfold.data import _composites
-from tenfold.data._ops import box, filled
+from tenfold.data._ops import box
 from tenfold.data._stage import (
     ENDED,
     UNKNOWN,
@@ -29,6 +29,7 @@ from tenfold.data._stage import (
     stream,
 )
 from tenfold.data._structure import Element, Structure, is_branch, leaves_up_to
+from tenfold.ops.rows import blank
 from tenfold.ops.rules import Array
 
 
@@ -102,7 +103,9 @@ def padding_for(structure: Structure, padded_shapes: Any, values: Any) -> tuple[
             len(own) != len(dims) or any(b and (a or 0) > b for a, b in zip(own, dims, strict=True))
         ):
             raise ValueError(f"A tensor of shape {leaf.shape} cannot be padded to the shape {shapes.show(dims)}.")
-        constants.append(convert_to_tensor(filled((), leaf.dtype)[()] if fill is None else fill, dtype_hint=leaf.dtype))
+        constants.append(
+            convert_to_tensor(blank(np, (), leaf.dtype.numpy)[()] if fill is None else fill, dtype_hint=leaf.dtype)
+        )
         if constants[-1].dtype is not leaf.dtype:
             raise TypeError(f"A tensor of {leaf.dtype.name} cannot be padded with a {constants[-1].dtype.name} value.")
         if constants[-1].ndim:

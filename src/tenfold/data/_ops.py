@@ -17,6 +17,7 @@ from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Tensor
 from tenfold.data._resuming import Cursor
 from tenfold.data._structure import Structure
+from tenfold.ops.rows import blank
 from tenfold.ops.rules import Array, Namespace, always
 
 # The tensors that an argument consists of, and how to make what a stage gets from their arrays.
@@ -28,11 +29,6 @@ def box(value: Any) -> Array:
     array = np.empty((), object)
     array[()] = value
     return array
-
-
-def filled(shape: Sequence[int], dtype: DType) -> Array:
-    """Zeros, or empty strings."""
-    return np.full(shape, b"", object) if dtype is dtypes.string else np.zeros(shape, dtype.numpy)
 
 
 class _HostOp(Op):
@@ -109,7 +105,7 @@ class OptionalValue(_HostOp, name="OptionalValue"):
             return element
         if otherwise == "blank":
             sizes = [[0] if shape is None else [size or 0 for size in shape] for shape in shapes]
-            return list(map(filled, sizes, types))
+            return [blank(np, size, dtype.numpy) for size, dtype in zip(sizes, types, strict=True)]
         raise end_of_sequence() if otherwise == "end" else no_value()
 
     @staticmethod

@@ -6,19 +6,21 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from tenfold.core import dtypes, errors
 from tenfold.core.context import context, switched
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import Tensor
 from tenfold.data import _composites, _iterator
 from tenfold.data._dataset import Dataset, made, require_datasets
-from tenfold.data._ops import filled
 from tenfold.data._options import AutoShardPolicy
 from tenfold.data._stage import INFINITE, UNKNOWN, Pass, Stage, Transformation, stays_ended, stream
 from tenfold.data._structure import Element, NoneTensorSpec, Structure
 from tenfold.distribute._combining import Workers
 from tenfold.distribute._file_shards import own_files
 from tenfold.distribute._values import PerReplicaSpec
+from tenfold.ops.rows import blank
 from tenfold.ops.sparse import arranging
 from tenfold.ops.sparse.sparse_tensor import SparseTensor
 
@@ -226,7 +228,9 @@ class _Deal(Transformation):
         if not _composites.is_dense(self._structure):
             raise errors.invalid("A worker has no input at all, so it cannot make empty ragged or sparse batches.")
         pairs = zip(self._structure.shapes, self._structure.dtypes, strict=True)
-        return tuple([filled([0, *(size or 0 for size in (shape or ())[1:])], dtype) for shape, dtype in pairs])
+        return tuple(
+            [blank(np, [0, *(size or 0 for size in (shape or ())[1:])], dtype.numpy) for shape, dtype in pairs]
+        )
 
     def cardinality(self) -> int:
         return super().cardinality() if self._workers.count == 1 else UNKNOWN

@@ -14,7 +14,7 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, compatible, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import stacking
-from tenfold.ops.io.strings import GIVES_STRINGS, STRING, as_strings, scalar_string
+from tenfold.ops.io.strings import GIVES_STRINGS, as_strings, scalar_string
 from tenfold.ops.io.tensor_protos import ParseTensor, serialize_tensor, to_proto
 from tenfold.ops.rules import Array, Namespace
 from tenfold.ops.sparse.sparse_tensor import SparseTensor
@@ -40,7 +40,7 @@ class SerializeManySparse(Op, name="SerializeManySparse"):
 
 class DeserializeManySparse(Op, name="DeserializeManySparse"):
     host_only = multiple_results = any_rank = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, serialized: Array, *, dtype: DType, rank: int | None) -> Sequence[Array]:

@@ -15,6 +15,7 @@ from tenfold.core.tensor import Operand, Tensor
 from tenfold.graph.graph import Graph
 from tenfold.ops import creation, shaping, stacking, variables
 from tenfold.ops.identity import Identity
+from tenfold.ops.rows import blank
 from tenfold.ops.rules import Array, Gradients, Namespace
 
 
@@ -32,7 +33,7 @@ class Resize(Op, name="Resize"):
         if xp is not np and x.size and 0 not in target:
             kept = x[tuple(map(slice, target))]
             return xp.pad(kept, [(0, want - have) for have, want in zip(kept.shape, target, strict=True)])
-        resized = xp.full(target, b"", object) if x.dtype == object else xp.zeros(target, x.dtype)
+        resized = blank(xp, target, x.dtype)
         if x.size and resized.size:
             common = tuple(slice(min(pair)) for pair in zip(x.shape, target, strict=True))
             resized[common] = x[common]

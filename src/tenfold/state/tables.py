@@ -21,6 +21,7 @@ from tenfold.core.errors import invalid
 from tenfold.core.op import Op
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.ops import casting, tables
+from tenfold.ops.rows import blank
 from tenfold.ops.strings import hashing, numbers
 from tenfold.ops.strings.elements import map_values
 from tenfold.state.resource import TrackableResource
@@ -280,8 +281,7 @@ class DenseHashTable(MutableHashTable):
                 bucket = (bucket + step) % count
             rows[bucket] = row
         all_keys = np.full(count, np.array(self._reserved[0], keys.array.dtype))
-        blank = b"" if values.dtype is dtypes.string else 0
-        all_values = np.full((count, *values.array.shape[1:]), blank, values.array.dtype)
+        all_values = blank(np, (count, *values.array.shape[1:]), values.array.dtype)
         all_keys[list(rows)], all_values[list(rows)] = keys.array, values.array
         return {
             "-keys": EagerTensor(all_keys.reshape(count, 1), keys.dtype),

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import wave
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +10,7 @@ from tenfold.core import dtypes, errors
 from tenfold.core.context import switched
 from tenfold.ops.image import codecs, colour
 from tenfold.ops.rules import Array
+from tenfold.ops.signal.wav import EncodeWav
 
 
 def _scalar(data: Array) -> Array:
@@ -60,11 +59,7 @@ def _audio(data: Array, sample_rate: Array, max_outputs: Array) -> Array:
         raise errors.invalid(f"Audio needs a positive rate and a channel, but got {sample_rate} and {data.shape[2]}.")
     rows = np.full((len(clips), 2), b"", object)
     for row, clip in zip(rows, clips, strict=True):
-        file = io.BytesIO()
-        with wave.open(file, "wb") as sound:
-            sound.setparams((clip.shape[1], 2, int(sample_rate), len(clip), "NONE", ""))
-            sound.writeframes(np.clip(np.round(clip * 2**15), -(2**15), 2**15 - 1).astype(np.int16).tobytes())
-        row[0] = file.getvalue()
+        row[0] = EncodeWav.kernel(np, clip, sample_rate).item()
     return rows
 
 

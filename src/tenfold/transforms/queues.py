@@ -15,6 +15,7 @@ from tenfold.core import errors
 from tenfold.core.conversion import convert_to_tensor, get_static_value
 from tenfold.core.shapes import TensorShape
 from tenfold.core.tensor import Tensor
+from tenfold.ops.rows import blank
 from tenfold.transforms.host_calls import numpy_function
 
 
@@ -80,7 +81,7 @@ class FIFOQueue:
     def _padded(self, arrays: Sequence[Any], position: int) -> Any:
         dtype = self.dtypes[position]
         sizes = map(max, zip(*[x.shape for x in arrays] or [[n or 0 for n in self.shapes[position]]], strict=True))
-        batch = np.full([len(arrays), *sizes], b"" if dtype is dtypes_.string else 0, dtype.numpy)
+        batch = blank(np, [len(arrays), *sizes], dtype.numpy)
         for row, array in enumerate(arrays):
             corner: Any = (row, *map(slice, array.shape), ...)
             batch[corner] = array

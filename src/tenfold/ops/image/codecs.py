@@ -21,6 +21,7 @@ from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import identity, slicing, stacking
 from tenfold.ops.image import colour, layout
 from tenfold.ops.io.provenance import naming_file
+from tenfold.ops.io.strings import contents_of
 from tenfold.ops.rules import Array, Namespace, always, dtype_attribute, same_shape
 
 # A file that declares more pixels than this, over all its frames, is refused before memory is taken for them.
@@ -30,15 +31,6 @@ _SIGNATURES = {b"\xff\xd8\xff": "JPEG", b"\x89PNG\r\n\x1a\n": "PNG", b"GIF8": "G
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _CHANNELS = {"JPEG": (1, 3), "PNG": (1, 2, 3, 4), "GIF": (3,), "BMP": (1, 3, 4), "WEBP": (3, 4)}
 _DENSITY_UNITS = {"in": 1, "cm": 2.54}
-
-
-def contents_of(contents: Array) -> bytes:
-    """For kernels: the bytes of the one file that a string tensor holds."""
-    if np.ndim(contents):
-        raise invalid(
-            f"`contents` must be a scalar, but has shape {show(contents.shape)}.\n\nDecode one file at a time."
-        )
-    return np.asarray(contents, object).item()
 
 
 def _require_small(pixels: int) -> None:
@@ -119,7 +111,7 @@ class DecodeImage(Op, name="DecodeImage"):
 
     host_only = any_rank = kernel_checks_shapes = True
     dtype = staticmethod(dtype_attribute)
-    dtypes = frozenset({dtypes.string})
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, contents: Array, *, channels: int, dtype: DType, ratio: int, rank: int | None) -> Array:
@@ -153,7 +145,7 @@ class DecodeImage(Op, name="DecodeImage"):
 class JpegShape(Op, name="JpegShape"):
     host_only = any_rank = True
     dtype = staticmethod(dtype_attribute)
-    dtypes = frozenset({dtypes.string})
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, contents: Array, *, dtype: DType) -> Array:
@@ -170,7 +162,7 @@ class JpegShape(Op, name="JpegShape"):
 class IsJpeg(Op, name="IsJpeg"):
     host_only = True
     dtype = staticmethod(always(dtypes.bool))
-    dtypes = frozenset({dtypes.string})
+    dtypes = dtypes.STRING
     shape = staticmethod(same_shape)
 
     @staticmethod

@@ -17,7 +17,7 @@ from tenfold.core.dtypes import DType
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, element_count, show
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops.io.strings import STRING, as_strings
+from tenfold.ops.io.strings import as_strings
 from tenfold.ops.rules import Array, Namespace
 
 _COLUMN_DTYPES = {dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64, dtypes.string}
@@ -29,7 +29,7 @@ class DecodeCsv(Op, name="DecodeCsv"):
     """The inputs after the records are the defaults, each of which is empty if its column is required."""
 
     host_only = multiple_results = any_rank = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(

@@ -17,8 +17,9 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.io.compression import WINDOW_BITS, compression_name
-from tenfold.ops.io.strings import STRING, as_strings, map_strings, require_scalar
+from tenfold.ops.io.strings import as_strings, require_scalar
 from tenfold.ops.rules import Array, Namespace, dtype_attribute, same_shape
+from tenfold.ops.strings.elements import each
 
 MAX_DECOMPRESSED_BYTES = 2**31 - 1
 _BASE64 = re.compile(rb"[\w-]*={0,2}")
@@ -28,7 +29,7 @@ class DecodeRaw(Op, name="DecodeRaw"):
     """A second input is the length to which each string is padded or cut."""
 
     host_only = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
     dtype = staticmethod(dtype_attribute)
 
     @staticmethod
@@ -63,14 +64,14 @@ class DecodeRaw(Op, name="DecodeRaw"):
 
 class _StringMap(Op):
     host_only = any_rank = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
     shape = staticmethod(same_shape)
 
 
 class EncodeBase64(_StringMap, name="EncodeBase64"):
     @staticmethod
     def kernel(xp: Namespace, strings: Array, *, pad: bool) -> Array:
-        return map_strings(lambda data: base64.urlsafe_b64encode(data).rstrip(b"" if pad else b"="), strings)
+        return each(lambda data: base64.urlsafe_b64encode(data).rstrip(b"" if pad else b"="), strings)
 
 
 class DecodeBase64(_StringMap, name="DecodeBase64"):
@@ -81,7 +82,7 @@ class DecodeBase64(_StringMap, name="DecodeBase64"):
                 raise errors.invalid(f"{text[:40]!r} is not web-safe base64, which has - and _ in place of + and /.")
             return base64.urlsafe_b64decode(text + b"==")
 
-        return map_strings(decode, strings)
+        return each(decode, strings)
 
 
 class DecodeCompressed(_StringMap, name="DecodeCompressed"):
@@ -100,7 +101,7 @@ class DecodeCompressed(_StringMap, name="DecodeCompressed"):
             return whole
 
         try:
-            return map_strings(inflate, strings)
+            return each(inflate, strings)
         except zlib.error as error:
             raise errors.DataLossError(None, None, f"This is not whole {compression_type} data: {error}") from None
 
@@ -113,7 +114,7 @@ class DecodeJsonExample(_StringMap, name="DecodeJsonExample"):
         from tenfold.ops.io import protos
 
         try:
-            return map_strings(lambda text: json_format.Parse(text, protos.Example()).SerializeToString(), strings)
+            return each(lambda text: json_format.Parse(text, protos.Example()).SerializeToString(), strings)
         except json_format.ParseError as error:
             raise errors.invalid(f"This is no Example in JSON: {error}") from None
 

@@ -13,7 +13,7 @@ from tenfold.core.dtypes import DType
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand
-from tenfold.ops.io.strings import STRING, require_scalar
+from tenfold.ops.io.strings import require_scalar
 from tenfold.ops.rules import Array, Namespace
 
 LISTS = {dtypes.string: "bytes_list", dtypes.float32: "float_list", dtypes.int64: "int64_list"}
@@ -45,7 +45,7 @@ class ParseExamples(Op, name="ParseExamples"):
     """After the messages and their names comes a default for each column, which is empty if it has none."""
 
     host_only = multiple_results = any_rank = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(

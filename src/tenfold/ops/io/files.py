@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core import errors
+from tenfold.core import dtypes, errors
 from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.op import Effect, Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.io import filesystem, provenance
 from tenfold.ops.io.paths import file_errors, local_path, replacing
-from tenfold.ops.io.strings import STRING, as_strings, require_scalar, scalar_string
+from tenfold.ops.io.strings import as_strings, require_scalar, scalar_string
 from tenfold.ops.rules import Array, Namespace, no_results
 
 
 class _FileOp(Op):
     effect = Effect.HOST
     host_only = any_rank = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
     same_dtype = slice(None)
 
 

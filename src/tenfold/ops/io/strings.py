@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,6 @@ from tenfold.core.shapes import show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.rules import Array, always
 
-STRING = frozenset({dtypes.string})
 GIVES_STRINGS = always(dtypes.string)
 
 
@@ -26,8 +24,13 @@ def scalar_string(value: bytes) -> Array:
     return np.array(value, object)
 
 
-def map_strings(function: Callable[[bytes], bytes], strings: Array) -> Array:
-    return np.array([function(each) for each in strings.flat], object).reshape(strings.shape)
+def contents_of(contents: Array) -> bytes:
+    """For kernels: the bytes of the one file that a string tensor holds."""
+    if np.ndim(contents):
+        raise errors.invalid(
+            f"`contents` must be a scalar, but has shape {show(contents.shape)}.\n\nDecode one file at a time."
+        )
+    return np.asarray(contents, object).item()
 
 
 def require_scalar(operand: Operand, what: str) -> None:

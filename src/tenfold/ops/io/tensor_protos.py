@@ -17,7 +17,7 @@ from tenfold.core.literals import MAX_RANK
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops.io.strings import GIVES_STRINGS, STRING, as_strings, require_scalar, scalar_string
+from tenfold.ops.io.strings import GIVES_STRINGS, as_strings, require_scalar, scalar_string
 from tenfold.ops.io.varints import read_varints
 from tenfold.ops.rules import Array, Namespace, dtype_attribute
 
@@ -125,7 +125,7 @@ def _strings_in(content: bytes, count: int) -> Array:
 
 class SerializeTensor(Op, name="SerializeTensor"):
     host_only = any_rank = True
-    dtypes = dtypes.COMPILABLE | STRING
+    dtypes = dtypes.COMPILABLE | dtypes.STRING
     dtype = staticmethod(GIVES_STRINGS)
 
     @staticmethod
@@ -139,7 +139,7 @@ class SerializeTensor(Op, name="SerializeTensor"):
 
 class ParseTensor(Op, name="ParseTensor"):
     host_only = any_rank = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
     dtype = staticmethod(dtype_attribute)
 
     @staticmethod

@@ -15,7 +15,7 @@ from tenfold.core.errors import invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops.image import codecs
+from tenfold.ops.io.strings import contents_of
 from tenfold.ops.rules import Array, Namespace, always
 
 _FULL_SCALE = 32768
@@ -44,11 +44,11 @@ def _read(data: bytes) -> tuple[Array, int]:
 class DecodeWav(Op, name="DecodeWav"):
     host_only = multiple_results = any_rank = True
     dtype = staticmethod(lambda contents, **attrs: (dtypes.float32, dtypes.int32))
-    dtypes = frozenset({dtypes.string})
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, contents: Array, *, channels: int | None, samples: int | None) -> Sequence[Array]:
-        audio, rate = _read(codecs.contents_of(contents))
+        audio, rate = _read(contents_of(contents))
         if channels is not None:
             audio = audio.take(np.arange(channels), 1, mode="clip")
         if samples is not None:

@@ -22,13 +22,11 @@ from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.rules import Array, same_shape
 
-STRING = frozenset({dtypes.string})
-
 
 class EachString(Op):
     """An op that gives one result for each string of its first input."""
 
-    dtypes = STRING
+    dtypes = dtypes.STRING
     host_only = True
     any_rank = True
     shape = staticmethod(same_shape)
@@ -37,7 +35,7 @@ class EachString(Op):
 class PiecesOfStrings(Op):
     """An op that gives a list for each string: all the lists end to end, and then where each starts."""
 
-    dtypes = STRING
+    dtypes = dtypes.STRING
     host_only = multiple_results = any_rank = True
 
     @staticmethod

@@ -23,7 +23,6 @@ from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.rules import Array, Namespace, always
 from tenfold.ops.strings.digests import fingerprint64, fingerprint_cat64, murmur64
 from tenfold.ops.strings.elements import (
-    STRING,
     EachString,
     apply_to_strings,
     each,
@@ -69,7 +68,7 @@ class StringToHashBucket(EachString, name="StringToHashBucket"):
 class Fingerprint(Op, name="Fingerprint"):
     host_only = True
     dtype = staticmethod(always(dtypes.uint8))
-    dtypes = dtypes.COMPILABLE | STRING
+    dtypes = dtypes.COMPILABLE | dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, x: Array) -> Array:

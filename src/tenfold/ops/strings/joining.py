@@ -24,7 +24,6 @@ from tenfold.ops.ragged.ragged_tensor import RaggedTensor
 from tenfold.ops.rules import Array, Namespace
 from tenfold.ops.strings import nesting
 from tenfold.ops.strings.elements import (
-    STRING,
     PiecesOfStrings,
     as_bytes,
     as_strings,
@@ -37,7 +36,7 @@ from tenfold.ops.strings.elements import (
 class StringJoin(Op, name="StringJoin"):
     host_only = True
     same_dtype = slice(None)
-    dtypes = STRING
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, *parts: Array, separator: bytes) -> Array:
@@ -56,7 +55,7 @@ class ReduceJoin(Op, name="ReduceJoin"):
     """Joins along each of `axes` in turn."""
 
     host_only = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, axes: tuple[int, ...] | None, keepdims: bool, separator: bytes) -> Array:
@@ -80,7 +79,7 @@ class ReduceJoin(Op, name="ReduceJoin"):
 
 class SegmentJoin(Op, name="SegmentJoin"):
     host_only = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, ids: Array, count: Array, *, separator: bytes) -> Array:
@@ -125,7 +124,7 @@ class NGrams(Op, name="NGrams"):
     """The n-grams along the last axis."""
 
     host_only = True
-    dtypes = STRING
+    dtypes = dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, **attrs: Any) -> Array:

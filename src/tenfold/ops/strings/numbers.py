@@ -21,7 +21,6 @@ from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import printing
 from tenfold.ops.rules import Array, Namespace, always, dtype_attribute
 from tenfold.ops.strings.elements import (
-    STRING,
     EachString,
     apply_to_strings,
     as_bytes,
@@ -68,7 +67,7 @@ class AsString(EachString, name="AsString"):
     """`layout` is a `printf` format."""
 
     dtype = staticmethod(always(dtypes.string))
-    dtypes = dtypes.COMPILABLE | STRING
+    dtypes = dtypes.COMPILABLE | dtypes.STRING
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, layout: bytes) -> Array:

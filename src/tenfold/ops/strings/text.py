@@ -17,7 +17,6 @@ from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand
 from tenfold.ops.rules import Array, Namespace, always
 from tenfold.ops.strings.elements import (
-    STRING,
     EachString,
     apply_to_strings,
     each,
@@ -53,7 +52,7 @@ class StringStrip(EachString, name="StringStrip"):
 
 
 class Substr(Op, name="Substr"):
-    dtypes = STRING
+    dtypes = dtypes.STRING
     host_only = True
 
     @staticmethod
