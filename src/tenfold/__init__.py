@@ -212,7 +212,8 @@ from tenfold.transforms import loop_gradient as _loop_gradient  # noqa: F401
 from tenfold.transforms.custom_gradient import custom_gradient, grad_pass_through, recompute_grad
 from tenfold.transforms.graph_gradients import AggregationMethod, gradients, hessians
 from tenfold.transforms.host_calls import numpy_function, py_function
-from tenfold.transforms.tape import GradientTape, UnconnectedGradients
+from tenfold.transforms.sources import UnconnectedGradients
+from tenfold.transforms.tape import GradientTape
 from tenfold.transforms.tensor_array import TensorArray, TensorArraySpec
 
 if _typing.TYPE_CHECKING:

@@ -25,20 +25,6 @@ from tenfold.ops.image.boxes import (
     sample_distorted_bounding_box,
     stateless_sample_distorted_bounding_box,
 )
-from tenfold.ops.image.codecs import (
-    adjust_jpeg_quality,
-    decode_and_crop_jpeg,
-    decode_bmp,
-    decode_gif,
-    decode_image,
-    decode_jpeg,
-    decode_png,
-    decode_webp,
-    encode_jpeg,
-    encode_png,
-    extract_jpeg_shape,
-    is_jpeg,
-)
 from tenfold.ops.image.colour import (
     adjust_brightness,
     adjust_contrast,
@@ -56,7 +42,19 @@ from tenfold.ops.image.colour import (
     yiq_to_rgb,
     yuv_to_rgb,
 )
+from tenfold.ops.image.decoding import (
+    decode_and_crop_jpeg,
+    decode_bmp,
+    decode_gif,
+    decode_image,
+    decode_jpeg,
+    decode_png,
+    decode_webp,
+    extract_jpeg_shape,
+    is_jpeg,
+)
 from tenfold.ops.image.detections import combined_non_max_suppression, draw_bounding_boxes
+from tenfold.ops.image.encoding import adjust_jpeg_quality, encode_jpeg, encode_png
 from tenfold.ops.image.geometry import (
     central_crop,
     crop_to_bounding_box,

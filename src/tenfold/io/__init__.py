@@ -9,7 +9,7 @@ from tenfold.io._parsing import (
     parse_single_sequence_example,
 )
 from tenfold.io._sparse import deserialize_many_sparse, serialize_many_sparse, serialize_sparse
-from tenfold.ops.image.codecs import (
+from tenfold.ops.image.decoding import (
     decode_and_crop_jpeg,
     decode_bmp,
     decode_gif,
@@ -17,11 +17,10 @@ from tenfold.ops.image.codecs import (
     decode_jpeg,
     decode_png,
     decode_webp,
-    encode_jpeg,
-    encode_png,
     extract_jpeg_shape,
     is_jpeg,
 )
+from tenfold.ops.image.encoding import encode_jpeg, encode_png
 from tenfold.ops.io.any_proto import decode_proto
 from tenfold.ops.io.csv import decode_csv
 from tenfold.ops.io.decoding import decode_base64, decode_compressed, decode_json_example, decode_raw, encode_base64

@@ -8,7 +8,7 @@ import numpy as np
 
 from tenfold.core import dtypes, errors
 from tenfold.core.context import switched
-from tenfold.ops.image import codecs, colour
+from tenfold.ops.image import colour, encoding
 from tenfold.ops.rules import Array
 from tenfold.ops.signal.wav import EncodeWav
 
@@ -48,7 +48,7 @@ def _images(data: Array, max_outputs: Array) -> Array:
     shown = _first(data, max_outputs, ["images", "height", "width", "channels"])
     with switched(None):
         pixels = colour.convert_image_dtype(shown, dtypes.uint8, saturate=True)
-        files = [codecs.encode_png(each).array.item() for each in pixels]
+        files = [encoding.encode_png(each).array.item() for each in pixels]
     return np.array([b"%d" % data.shape[2], b"%d" % data.shape[1], *files], object)
 
 

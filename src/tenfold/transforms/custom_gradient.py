@@ -24,7 +24,8 @@ from tenfold.ops.rules import Array, Namespace
 from tenfold.ops.variables import Cell, cell_of
 from tenfold.state.variable import variable_of
 from tenfold.transforms.backward import Totals, rule_for, zero_filled
-from tenfold.transforms.tape import GradientTape, flatten_gradients
+from tenfold.transforms.sources import flatten_gradients
+from tenfold.transforms.tape import GradientTape
 
 # A gradient function may call the function that it belongs to, so tracing it ahead of need has to stop somewhere.
 MAX_TRACED_ORDER = 4

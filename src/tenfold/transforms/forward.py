@@ -10,7 +10,8 @@ from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import Tensor
 from tenfold.ops.creation import ones_like, zeros_like
 from tenfold.ops.shaping import broadcast_to, shape
-from tenfold.transforms.tape import Recording, UnconnectedGradients, as_source
+from tenfold.transforms.recording import Recording
+from tenfold.transforms.sources import UnconnectedGradients, as_source
 
 
 class ForwardAccumulator:

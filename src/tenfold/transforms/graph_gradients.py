@@ -13,7 +13,8 @@ from tenfold.ops.creation import ones_like, zeros_like
 from tenfold.ops.identity import Identity
 from tenfold.transforms.backward import Totals, backpropagate
 from tenfold.transforms.jacobians import jacobian
-from tenfold.transforms.tape import Recording, UnconnectedGradients, as_source
+from tenfold.transforms.recording import Recording
+from tenfold.transforms.sources import UnconnectedGradients, as_source
 
 
 class AggregationMethod:

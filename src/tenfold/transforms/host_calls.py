@@ -21,7 +21,7 @@ from tenfold.ops.creation import zeros_like
 from tenfold.ops.identity import ensure_shape
 from tenfold.ops.rules import Array, Namespace
 from tenfold.transforms.backward import Totals, rule_for, zero_filled
-from tenfold.transforms.tape import Recording
+from tenfold.transforms.recording import Recording
 
 
 class HostCall(Op, name="HostCall"):

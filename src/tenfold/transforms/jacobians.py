@@ -13,7 +13,7 @@ from tenfold.ops import axes, casting, creation, logic, reduction, stacking
 from tenfold.ops.loop import Turn, ensure_even, loop
 from tenfold.ops.shaping import broadcast_to, reshape, shape
 from tenfold.transforms.call import run_once
-from tenfold.transforms.tape import Recording
+from tenfold.transforms.recording import Recording
 
 
 def _for_each_unit(

@@ -3,125 +3,32 @@
 from __future__ import annotations
 
 import contextlib
-import enum
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from tenfold.core import nest
 from tenfold.core.context import context
 from tenfold.core.conversion import convert_like, convert_to_tensor, is_tensor
-from tenfold.core.op import Op, Record
-from tenfold.core.sharded import Sharded, sharded_behind
-from tenfold.core.specs import CompositeTensor
-from tenfold.core.tensor import EagerTensor, Tensor
-from tenfold.graph.graph import Graph, Node, current_graph
+from tenfold.core.tensor import Tensor
+from tenfold.graph.graph import Graph, current_graph
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.branch import Branch
 from tenfold.ops.creation import ones_like, zeros, zeros_like
 from tenfold.ops.loop import Loop
 from tenfold.ops.partial import PartialGradient
 from tenfold.ops.shaping import shape
-from tenfold.ops.shards import joined_gradient
 from tenfold.ops.stacking import concat
 from tenfold.ops.variables import cell_of
-from tenfold.transforms.backward import Totals, backpropagate, dependents, is_differentiable, unseen_nodes
-
-
-class UnconnectedGradients(enum.Enum):
-    """What stands for the gradient of a source that the target does not depend on."""
-
-    NONE = "none"
-    ZERO = "zero"
-
-
-def as_source(value: Any) -> Tensor:
-    """The tensor under which a tape knows `value`: for a variable, its handle."""
-    if isinstance(value, Tensor):
-        return value
-    if hasattr(value, "_should_act_as_resource_variable"):
-        if isinstance(handle := value.handle, Sharded):
-            raise TypeError(f"{handle!r} cannot be used whole here. Pass its shards, which are its `variables`.")
-        return handle
-    if context.graph is not None and hasattr(value, "refuse"):
-        value.refuse()  # it stands for tensors that only the running graph has
-    message = f"A gradient is taken with respect to tensors and variables, but got {value!r}."
-    raise (ValueError if value is not None and not is_tensor(value) else TypeError)(message)
-
-
-def _pieces(value: Any) -> Sequence[Any]:
-    """The shards of a sharded variable, and otherwise just `value`."""
-    sharded = sharded_behind(value)
-    return [value] if sharded is None else sharded.variables
-
-
-def _as_sources(values: Any, expand_composites: bool = True) -> list[Tensor]:
-    return [as_source(piece) for value in nest.flatten(values, expand_composites) for piece in _pieces(value)]
-
-
-class Recording:
-    """The ops that depend on a set of watched tensors, in the order in which they were applied."""
-
-    def __init__(self, watch_variables: bool) -> None:
-        self.records: list[Record] = []
-        self.watched: list[Tensor] = []
-        # By identity: the nodes that a branch or loop added while this was stopped.
-        self.unseen: dict[int, Node] = {}
-        self._watch_variables = watch_variables
-        # By identity, which is safe since the two lists keep everything alive.
-        self._tracked: set[int] = set()
-
-    def watch(self, tensor: Tensor) -> None:
-        if id(tensor) not in self._tracked:
-            self._tracked.add(id(tensor))
-            self.watched.append(tensor)
-
-    def knows(self, tensor: Tensor) -> bool:
-        # A branch or a loop can gain results after it was recorded, so its node stands for them.
-        return id(tensor) in self._tracked or id(getattr(tensor, "node", None)) in self._tracked
-
-    def has_recorded(self, node: Node) -> bool:
-        return id(node) in self._tracked
-
-    def tracks(self, tensor: Tensor) -> bool:
-        if self.knows(tensor):
-            return True
-        if self._watch_variables and tensor.dtype.element and (cell := cell_of(tensor)) and cell.trainable:
-            self.watch(tensor)
-            return True
-        return False
-
-    def record(self, op: type[Op], inputs: Sequence[Tensor], outputs: list[Tensor], attrs: dict[str, Any]) -> None:
-        tracked, relevant = self._tracked, False
-        for tensor in inputs:
-            if id(tensor) in tracked or (
-                (type(tensor) is not EagerTensor or tensor.dtype.element) and self.tracks(tensor)
-            ):
-                relevant = True
-        if relevant and outputs and is_differentiable(op):
-            self.records.append(Record(op, inputs, outputs, attrs))
-            tracked.update([id(output) for output in outputs if output.dtype.is_differentiable])
-            if "graphs" in attrs:
-                tracked.add(id(outputs[0].node))  # type: ignore[attr-defined]
-
-    def gradients(self, seeds: Sequence[tuple[Tensor, Any]], sources: Sequence[Tensor]) -> list[Any]:
-        totals = Totals(seeds)
-        known = [source for source in sources if self.knows(source) or source in totals]
-        token = unseen_nodes.set(self.unseen)
-        try:
-            found = dict(zip(map(id, known), backpropagate(self.records, totals, known), strict=True))
-        finally:
-            unseen_nodes.reset(token)
-        return [found.get(id(source)) for source in sources]
-
-    @property
-    def listening(self) -> bool:
-        return self in context.recorders
-
-    def start(self) -> None:
-        context.recorders += (self,)
-
-    def stop(self) -> None:
-        context.recorders = tuple(recorder for recorder in context.recorders if recorder is not self)
+from tenfold.transforms.backward import dependents
+from tenfold.transforms.recording import Recording
+from tenfold.transforms.sources import (
+    UnconnectedGradients,
+    as_source,
+    as_sources,
+    flatten_gradients,
+    pack_gradients,
+    pieces_of,
+)
 
 
 class GradientTape:
@@ -160,7 +67,7 @@ class GradientTape:
 
     def watch(self, tensor: Any) -> None:
         """Record from here on what is computed from `tensor`, or from a nest of tensors and variables."""
-        for source in _as_sources(tensor):
+        for source in as_sources(tensor):
             self._current().watch(source)
 
     def watched_variables(self) -> tuple[Any, ...]:
@@ -219,7 +126,7 @@ class GradientTape:
         unconnected = UnconnectedGradients(unconnected_gradients)
         if target is None:
             raise TypeError("The target of a gradient must be a tensor, a variable or a nest of them, but is None.")
-        flat_sources = _as_sources(sources)
+        flat_sources = as_sources(sources)
         targets = [self._as_target(each) for each in nest.flatten(target, expand_composites=True)]
         weights = [None] * len(targets) if output_gradients is None else flatten_gradients(output_gradients)
         if len(weights) != len(targets):
@@ -259,16 +166,16 @@ class GradientTape:
         from tenfold.transforms.jacobians import jacobian
 
         zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
-        flat_sources = _as_sources(sources, expand_composites=False)
+        flat_sources = as_sources(sources, expand_composites=False)
         found = iter(jacobian(self._as_target(target), self._take(), flat_sources, zero))
 
         def pack(source: Any) -> Any:
-            parts = [next(found) for _ in _pieces(source)]
+            parts = [next(found) for _ in pieces_of(source)]
             known = next((part for part in parts if part is not None), None)
             if len(parts) == 1 or known is None:
                 return known
             leading = shape(known)[: -len(source.shape)]
-            pairs = zip(parts, _pieces(source), strict=True)
+            pairs = zip(parts, pieces_of(source), strict=True)
             filled = [zeros(concat([leading, v.shape], 0), v.dtype) if part is None else part for part, v in pairs]
             return concat(filled, -len(source.shape))
 
@@ -315,29 +222,5 @@ def _feeds_target_from_inside(source: Any, targets: Sequence[Any]) -> bool:
     return bool(fed) and not dependents(source.graph.nodes, fed).isdisjoint(map(id, targets))
 
 
-def flatten_gradients(gradients: Any) -> list[Any]:
-    """One gradient for each tensor. Composite values are expanded, but `IndexedSlices` stand for one tensor."""
-    leaves = nest.flatten(gradients)
-    return [part for leaf in leaves for part in nest.flatten(leaf, not isinstance(leaf, PartialGradient))]
-
-
 def _as_weight(weight: Any, target: Tensor) -> Any:
     return weight if isinstance(weight, PartialGradient) else convert_like(weight, target.dtype.element or target.dtype)
-
-
-def pack_gradients(sources: Any, found: Sequence[Any]) -> Any:
-    """Gradients in the structure of their sources. That of a composite tensor keeps the source's indices."""
-    remaining = iter(found)
-
-    def pack(source: Any) -> Any:
-        if (sharded := sharded_behind(source)) is not None:
-            return joined_gradient(sharded.variables, [next(remaining) for _ in sharded.variables])
-        if not isinstance(source, CompositeTensor):
-            return next(remaining)
-        parts = [(part, next(remaining)) for part in nest.flatten(source, expand_composites=True)]
-        if all(gradient is None for _, gradient in parts):
-            return None
-        filled = [convert_to_tensor(g) if g is not None and p.dtype.is_differentiable else p for p, g in parts]
-        return nest.pack_sequence_as(source, filled, expand_composites=True)
-
-    return nest.map_structure(pack, sources)

@@ -11,7 +11,7 @@ from tenfold.core import dtypes, errors
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import Tensor
 from tenfold.ops import axes, failing, logic, shaping, slicing, stacking
-from tenfold.ops.image import codecs, colour, layout
+from tenfold.ops.image import colour, encoding, layout
 from tenfold.ops.random import uniform
 
 # Called as `draw(shape, minval=..., maxval=..., dtype=...)`.
@@ -130,9 +130,9 @@ def stateless_random_saturation(image: Any, lower: Any, upper: Any, seed: Any = 
 
 def random_jpeg_quality(image: Any, min_jpeg_quality: Any, max_jpeg_quality: Any, seed: int | None = None) -> Tensor:
     """`adjust_jpeg_quality` to a random quality below the maximum."""
-    return codecs.adjust_jpeg_quality(image, _quality(min_jpeg_quality, max_jpeg_quality, _stateful(seed)))
+    return encoding.adjust_jpeg_quality(image, _quality(min_jpeg_quality, max_jpeg_quality, _stateful(seed)))
 
 
 def stateless_random_jpeg_quality(image: Any, min_jpeg_quality: Any, max_jpeg_quality: Any, seed: Any) -> Tensor:
     """`random_jpeg_quality`, as a function of `seed`."""
-    return codecs.adjust_jpeg_quality(image, _quality(min_jpeg_quality, max_jpeg_quality, _stateless(seed)))
+    return encoding.adjust_jpeg_quality(image, _quality(min_jpeg_quality, max_jpeg_quality, _stateless(seed)))
