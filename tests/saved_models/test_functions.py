@@ -315,8 +315,9 @@ def test_datasets_that_a_function_takes_or_makes(reloaded):
     total(tf.data.Dataset.from_tensors({"a": 1, "b": 1}), tf.range(3))
     pairs = tf.data.Dataset.from_tensor_slices({"a": [10, 20], "b": [1, 2]})
     assert int(reloaded(holding(total=total)).total(pairs, [1, 2, 3])) == 56
-    with pytest.raises(ValueError, match=r"(?s)a dataset or an iterator that was made outside it.*pairs.cardinality"):
-        reloaded(holding(count=tf.function(lambda: pairs.cardinality(), [])))
+    iterator = iter(pairs)
+    with pytest.raises(ValueError, match=r"(?s)an iterator that was made outside it.*iterator.get_next"):
+        reloaded(holding(step=tf.function(lambda: iterator.get_next(), [])))
 
 
 class Masked(tf.experimental.ExtensionType):

@@ -53,3 +53,44 @@ def test_an_archive_is_fine_tuned_as_a_layer_and_exported_again(tmp_path):
     np.testing.assert_allclose(moving_mean, (X.mean(0) + 5) * (1 - 0.99**15), rtol=1e-4)
     model.export(tmp_path / "tuned", verbose=False)
     np.testing.assert_allclose(tf.saved_model.load(tmp_path / "tuned").serve(X), model(X), atol=1e-5)
+
+
+def test_a_model_saved_directly_takes_training(tmp_path):
+    model = keras.Sequential([keras.Input((3,)), layers.BatchNormalization(momentum=0.0, epsilon=1e-9)])
+    tf.saved_model.save(model, tmp_path)
+    loaded, standardised = tf.saved_model.load(tmp_path), (X - X.mean(0)) / X.std(0)
+    for found in (loaded(X), loaded(X, training=None), loaded(X, False)):
+        np.testing.assert_allclose(found, X, atol=1e-5)
+    for found in (loaded(X, training=True), loaded(X, training=False)):
+        np.testing.assert_allclose(found, standardised, atol=1e-4)
+    np.testing.assert_allclose(model(X), X, atol=1e-5)
+
+
+def test_a_model_that_trains_with_python_is_saved_for_inference(tmp_path):
+    class Noisy(layers.Layer):
+        def call(self, x, training=None):
+            return tf.numpy_function(np.negative, [x], tf.float32) if training else x
+
+    with pytest.warns(UserWarning, match="without a trace for `training=True`"):
+        tf.saved_model.save(keras.Sequential([keras.Input((3,)), Noisy()]), tmp_path)
+    np.testing.assert_array_equal(tf.saved_model.load(tmp_path)(X, training=False), X)
+
+
+def test_endpoints_that_share_a_tensor_need_one_call_and_say_so(tmp_path):
+    class Centring(layers.Layer):
+        def remove(self, x):
+            self.mean = tf.reduce_mean(x)
+            return x - self.mean
+
+        def restore(self, y):
+            return y + self.mean
+
+    layer, archive = Centring(), keras.export.ExportArchive()
+    for name in ("remove", "restore"):
+        archive.add_endpoint(name, getattr(layer, name), [tf.TensorSpec([None])])
+    with pytest.raises(AttributeError, match=r"`remove` keeps a tensor in `mean`.*Call it once"):
+        archive.write_out(tmp_path, verbose=False)
+    layer.remove(tf.zeros([1]))
+    archive.write_out(tmp_path, verbose=False)
+    loaded = tf.saved_model.load(tmp_path)
+    assert loaded.restore(loaded.remove([1.0, 5.0])).numpy().tolist() == [1, 5]

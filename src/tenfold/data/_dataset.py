@@ -36,6 +36,7 @@ from tenfold.data._stage import AUTOTUNE, INFINITE, Listed
 from tenfold.data._structure import Element, Structure, leaves_up_to, normalise
 from tenfold.ops import casting, stacking
 from tenfold.staging.failure import cannot_stage
+from tenfold.state.trackable import SavedDataset
 
 Function = Callable[..., Any]
 _INT64 = np.iinfo(np.int64)
@@ -74,7 +75,7 @@ def made(stage: type, structure: Structure, *arguments: Any) -> Dataset:
     return dataset
 
 
-class Dataset(CompositeTensor):
+class Dataset(CompositeTensor, SavedDataset):
     """A lazy sequence of elements, each a nest of tensors, that can be passed over many times."""
 
     _options: Options | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import dis
 import functools
 import types
@@ -159,12 +160,15 @@ class ElementFunction:
                 "The elements of a dataset have one type. Make a new dataset for the new one."
             )
 
+    def as_graph(self) -> tuple[Graph, list[Tensor]] | None:
+        """The graph that holds now and its captured inputs, or `None` if a call does more than run a graph."""
+        with switched(None):
+            return None if self._concrete is None else self._concrete.as_graph()
+
     def _runner(self, words: Callable[[], Pass]) -> Runner:
         if self._concrete is None:
             return Runner(functools.partial(self._checked, self._call_eagerly))
-        with switched(None):
-            found = self._concrete.as_graph()
-        if found is None:
+        if (found := self.as_graph()) is None:
             runner = Runner(functools.partial(self._checked, self._call_guarded))
             runner.is_serial = True
             return runner
@@ -181,5 +185,17 @@ class ElementFunction:
         tensors = [*captured, *([stream_for(None)] if draws else [])]
         if self._nested is not None:
             return tensors, AsCallee(self._nested, len(self._takes.dtypes), draws)
-        held = [each.array for each in outside]
-        return tensors, lambda arrays: Callee(self._runner, held, arrays[0] if draws else None)
+        return tensors, AsLiveCallee(self, [each.array for each in outside], draws)
+
+
+@dataclasses.dataclass(eq=False)
+class AsLiveCallee:
+    """Makes the callee for a function that was staged by itself, and that each pass may trace again."""
+
+    function: ElementFunction
+    held: Sequence[Any]
+    # Whether it is given the stream from which its random draws start.
+    draws: bool
+
+    def __call__(self, arrays: Sequence[Any]) -> Callee:
+        return Callee(self.function._runner, self.held, arrays[0] if self.draws else None)

@@ -47,7 +47,9 @@ class MakeDataset(_HostOp, name="MakeDataset"):
 
     @staticmethod
     def kernel(xp: Namespace, *arrays: Array, stage: type, arguments: Callable[[Sequence[Array]], Any]) -> Array:
-        return box(stage(*arguments(arrays)))
+        made = stage(*arguments(arrays))
+        made.recipe = arguments, arrays
+        return box(made)
 
 
 class Cardinality(_HostOp, name="DatasetCardinality"):

@@ -142,6 +142,8 @@ def stack_elements(elements: Sequence[Element]) -> Element:
 class Stage:
     # For elements that lie in memory: the batch of those at an array of `positions`.
     gather: Callable[[Array], Element] | None = None
+    # For saving it: how `MakeDataset` made its arguments, and from which arrays.
+    recipe: tuple[Any, Sequence[Any]] | None = None
 
     def open(self, saved: Any = None) -> Pass:
         """Begin a pass, or resume one."""

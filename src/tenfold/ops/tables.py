@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import itertools
+import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,15 +20,35 @@ from tenfold.core.tensor import Operand
 from tenfold.ops.rules import Array, Namespace, always, no_results
 
 
+class SourceFile(NamedTuple):
+    """A file as it was when a table was filled from it."""
+
+    path: str
+    digest: bytes
+
+    @classmethod
+    def at(cls, path: str) -> SourceFile | None:
+        """`None` for what is no regular file, or cannot be read."""
+        with contextlib.suppress(OSError):
+            if os.path.isfile(path):
+                with open(path, "rb") as file:
+                    return cls(os.path.abspath(path), hashlib.file_digest(file, "sha256").digest())
+        return None
+
+    def is_unchanged(self) -> bool:
+        return self == SourceFile.at(self.path)
+
+
 class Entries:
     """What a table holds, as Python values: each key is a scalar, and each value a scalar or a nested list."""
 
-    __slots__ = ("items", "reserved")
+    __slots__ = ("items", "reserved", "source")
 
     def __init__(self, reserved: Sequence[Any] = ()) -> None:
         self.items: dict[Any, Any] = {}
         # Keys that the table's maker promised never to use.
         self.reserved = tuple(reserved)
+        self.source: SourceFile | None = None
 
     def boxed(self) -> Array:
         return np.array(self, object)

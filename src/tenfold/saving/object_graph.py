@@ -19,6 +19,8 @@ from tenfold.state.trackable import Trackable, children_of
 from tenfold.state.variable import Variable
 
 GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
+# Where a loaded model has the variables that only functions of the original used.
+CAPTURED = "_captured_variables"
 MAX_GRAPH_BYTES = 1 << 28
 
 

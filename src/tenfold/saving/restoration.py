@@ -13,7 +13,7 @@ from tenfold.core.context import switched
 from tenfold.ops.variables import WRITE_LOCK
 from tenfold.saving import arrivals, loading
 from tenfold.saving.bundle_reader import CheckpointReader
-from tenfold.saving.object_graph import has_state, leading_to, named_children, read_nodes, resolved, walk
+from tenfold.saving.object_graph import CAPTURED, has_state, leading_to, named_children, read_nodes, resolved, walk
 from tenfold.state.trackable import Trackable
 
 # A node of the checkpoint, and the identity of an object that stands in its place.
@@ -167,7 +167,9 @@ class LoadStatus:
     def assert_existing_objects_matched(self) -> Self:
         """Raise `AssertionError` unless every object that exists so far was restored."""
         restored = self._current().restored
-        if missed := [path for value, path, _ in walk(*self._roots) if has_state(value) and id(value) not in restored]:
+        missed = [path for value, path, _ in walk(*self._roots) if has_state(value) and id(value) not in restored]
+        # A checkpoint of the model that was saved has none of those that it did not track.
+        if missed := [path for path in missed if CAPTURED not in path.split("/")]:
             raise AssertionError(f"The checkpoint has no value for these objects: {_listed(missed)}.")
         return self
 

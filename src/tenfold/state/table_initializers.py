@@ -18,6 +18,7 @@ from tenfold.core.dtypes import DType, as_dtype
 from tenfold.core.errors import invalid
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.ops.strings.numbers import parse_number
+from tenfold.ops.tables import SourceFile
 from tenfold.state.trackable import Trackable
 
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
@@ -116,6 +117,12 @@ class TextFileInitializer(TableInitializer):
         self._filename = os.fsdecode(filename)
         self._key_index, self._value_index = key_index, value_index
         self._vocab_size, self._offset = vocab_size, value_index_offset
+
+    def initialize(self, table: Any) -> None:
+        """Give `table` the file's keys and values. A saved model then has a copy of the file among its assets."""
+        source = SourceFile.at(self._filename)
+        super().initialize(table)
+        table.resource_handle.array.item().source = source
 
     def _contents(self) -> tuple[Tensor, Tensor]:
         lines = self._lines()

@@ -50,6 +50,10 @@ class SavedFunction:
     """A staged function. It is a child of its owner in a saved model, but not in a checkpoint."""
 
 
+class SavedDataset:
+    """A dataset, which is likewise a child only in a saved model."""
+
+
 def _is_tracking(owner: Any) -> bool:
     return "_self_before_pause" not in vars(owner)
 
@@ -122,9 +126,9 @@ def container_items(value: Any) -> Iterator[tuple[Any, Any]]:
 def is_trackable(value: Any, save_type: str = "checkpoint") -> bool:
     """Whether `value` is a `Trackable`, or a container with one somewhere inside.
 
-    A saved model also keeps staged functions, and empty lists and dictionaries.
+    A saved model also keeps staged functions, datasets, and empty lists and dictionaries.
     """
-    kinds = Trackable if save_type == "checkpoint" else (Trackable, SavedFunction)
+    kinds = Trackable if save_type == "checkpoint" else (Trackable, SavedFunction, SavedDataset)
     if save_type != "checkpoint" and type(value) in (list, dict) and not value:
         return True
     pending, seen = [value], set()

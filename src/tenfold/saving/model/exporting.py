@@ -14,7 +14,8 @@ from tenfold.core.specs import TypeSpec
 from tenfold.core.tensor import Tensor
 from tenfold.saving.model import outlines, values
 from tenfold.saving.model.bodies import LoadedSlot
-from tenfold.saving.model.graphs import GraphWriter, refusal
+from tenfold.saving.model.graphs import refusal
+from tenfold.saving.model.keras_calls import ModelCall
 from tenfold.saving.model.objects import kept_by
 from tenfold.saving.model.resources import ResourceWriter
 from tenfold.saving.model.slots import Exploration, pruned
@@ -37,7 +38,8 @@ def sources_of(staged: Any) -> list[Source]:
     ranks = {name: rank for rank, name in enumerate(function.parameters(instance is not None).signature.parameters)}
     ordered = [sorted(call.kwargs.items(), key=lambda item: ranks.get(item[0], len(ranks))) for call in calls]
     creators = (staged._creators or None) if isinstance(staged, ConcreteFunction) else None
-    return [
+    shared = sources_of(staged.serve) if isinstance(staged, ModelCall) else []
+    return shared + [
         Source(function, instance, call._replace(kwargs=dict(items)), creators)
         for call, items in zip(calls, ordered, strict=True)
     ]
@@ -62,7 +64,7 @@ class FunctionWriter:
     """Traces all of `functions` at once, since they may pass values to one another."""
 
     def __init__(self, functions: Iterable[Any], resources: ResourceWriter) -> None:
-        self._resources, self._graphs = resources, GraphWriter(resources.add)
+        self._resources, self._graphs = resources, resources.graphs
         self._sources = {id(staged): sources_of(staged) for staged in functions}
         distinct = {_key(source): source for sources in self._sources.values() for source in sources}
         self._slots: dict[Slot, int] = {}

@@ -79,9 +79,17 @@ class GraphWriter:
     def _attribute(self, node: Node, name: str, value: Any) -> Any:
         if node.op is Require and name == "error":
             return {"failure": failures.encode_maker(value)}
-        if node.op is MakeDataset and name == "stage":
-            return {"stage": stages.name_of(value)}
+        if node.op is MakeDataset:
+            return self.dataset_attribute(value)
         return values.encode(value, self._other)
+
+    def dataset_attribute(self, value: Any) -> Any:
+        """Either attribute of `MakeDataset`."""
+        if isinstance(value, type):
+            return {"stage": stages.name_of(value)}
+        return values.encode(
+            value, lambda part: {"reader": stages.name_of(part)} if callable(part) else self._other(part)
+        )
 
     def _other(self, value: Any) -> Any:
         if isinstance(value, Graph):
@@ -111,7 +119,7 @@ class GraphReader:
         ]
         for node in data["nodes"]:
             op = op_named(node["op"])
-            attrs = {name: values.decode(value, self._other) for name, value in node.get("attrs", {}).items()}
+            attrs = {name: self.attribute(value) for name, value in node.get("attrs", {}).items()}
             graph.source = entry(self._lines, node["line"]) if "line" in node else None
             if op is Const:
                 results = [graph.constant(checked(attrs["value"], EagerTensor))]
@@ -125,6 +133,9 @@ class GraphReader:
         graph.set_outputs([entry(tensors, number) for number in data["outputs"]])
         return graph
 
+    def attribute(self, data: Any) -> Any:
+        return values.decode(data, self._other)
+
     def _other(self, kind: str, body: Any) -> Any:
         match kind:
             case "graph":
@@ -133,6 +144,8 @@ class GraphReader:
                 return self._fetch(body)
             case "stage":
                 return stages.STAGES[body]
+            case "reader":
+                return stages.READERS[body]
             case "failure":
                 return failures.decode(body)
             case "gradient":

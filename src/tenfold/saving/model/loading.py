@@ -17,12 +17,13 @@ from tenfold.saving.bundle_format import damaged
 from tenfold.saving.model import folder, objects, outlines, values
 from tenfold.saving.model.bodies import Body, LoadedSlot, LoadedTrace
 from tenfold.saving.model.functions import LoadedFunction, Overload
-from tenfold.saving.model.graphs import GraphReader, UnknownOp
+from tenfold.saving.model.graphs import UnknownOp
 from tenfold.saving.model.objects import LoadedObject
 from tenfold.saving.model.options import LoadOptions
 from tenfold.saving.model.resources import ResourceReader
 from tenfold.saving.model.signatures import Signature, SignatureMap
 from tenfold.saving.model.values import checked, entry
+from tenfold.saving.object_graph import CAPTURED
 from tenfold.staging.journal.journal import journalling
 from tenfold.state.sharded_variable import ShardedVariable
 from tenfold.version import VERSION
@@ -81,7 +82,7 @@ class Loader:
         self._bodies: dict[int, Body] = {}
         with self._reading():
             self.tags = [checked(tag, str) for tag in self._model["tags"]]
-            self._resources = ResourceReader(self._model["resources"], reader, self.assets)
+            self._resources = ResourceReader(self._model["resources"], reader, self.assets, self._model["lines"])
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -105,7 +106,7 @@ class Loader:
 
     def _read_traces(self) -> None:
         model, resources = self._model, self._resources
-        graphs = GraphReader(resources.get, model["lines"])
+        graphs = resources.graphs
         self._slots = slots = [
             LoadedSlot(
                 checked(slot["name"], str),
@@ -118,7 +119,10 @@ class Loader:
 
     def _root(self, with_aliases: bool) -> Any:
         nodes = checked(self._model["objects"], list)
-        made = [objects.revive(node, self._resources, self._function) for node in nodes]
+        made: list[Any] = [
+            self._signatures(node) if "signatures" in node else objects.revive(node, self._resources, self._function)
+            for node in nodes
+        ]
         for node, parent in zip(nodes, made, strict=True):
             if "kept" in node:
                 parent._self_kept = {name: entry(self._slots, slot) for name, slot in node["kept"].items()}
@@ -130,9 +134,8 @@ class Loader:
             others := [v for v in self._resources.variables() if id(v) not in attached]
         ):
             # So that `variables`, and checkpoints of the loaded model, have those that only functions use.
-            vars(root).setdefault("_captured_variables", []).extend(others)
-        signatures = {key: self._signature(key, data) for key, data in self._model["signatures"].items()}
-        vars(root).update(signatures=SignatureMap(signatures), tensorflow_version=VERSION)
+            vars(root).setdefault(CAPTURED, []).extend(others)
+        vars(root).update(signatures=self._signatures(self._model), tensorflow_version=VERSION)
         if with_aliases:
             vars(root)["function_aliases"] = {name: entry(made, node) for name, node in self._model["aliases"].items()}
         return root
@@ -146,6 +149,9 @@ class Loader:
         if len(self._bodies[number].arguments) != count:
             raise ValueError(f"body {number} does not take {count} tensors")
         return self._bodies[number]
+
+    def _signatures(self, holder: Any) -> SignatureMap:
+        return SignatureMap({key: self._signature(key, data) for key, data in holder["signatures"].items()})
 
     def _signature(self, key: str, data: Any) -> Signature:
         names = [checked(name, str) for name in data["inputs"]]

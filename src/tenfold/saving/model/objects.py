@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from tenfold.core.tensor import Tensor
+from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.data._dataset import Dataset
+from tenfold.data._stage import Stage
 from tenfold.saving.model import values
 from tenfold.saving.model.bodies import LoadedSlot
 from tenfold.saving.model.resources import ResourceReader, ResourceWriter
@@ -37,19 +39,26 @@ _REVIVED: dict[str, tuple[type, dict[str, str]]] = {
 
 def saved_children(value: Any) -> dict[str, Any]:
     """The children that a saved model keeps."""
-    if isinstance(value, SavedFunction | Variable | ShardedVariable):
+    if isinstance(value, SavedFunction | Variable | ShardedVariable | SignatureMap):
         return {}
     children = {name: resolved(child) for name, child in children_of(value, "savedmodel", cache={}).items()}
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         children = {str(value._fields.index(name)): child for name, child in children.items()}
-    return {
-        name: child for name, child in children.items() if child is not None and not isinstance(child, SignatureMap)
-    }
+    if isinstance(value, LoadedObject) and isinstance(vars(value).get("signatures"), SignatureMap):
+        children["signatures"] = vars(value)["signatures"]  # even if it has none
+    return {name: child for name, child in children.items() if child is not None}
 
 
-def walk(root: Any) -> list[tuple[Any, str, dict[str, int]]]:
-    """Each object, breadth first, with its path and the positions of its children."""
-    return breadth_first([root], saved_children, lambda path, name: f"{path or ''}.{name}".removeprefix("."))
+def walk(root: Any, left_out: Collection[int] = ()) -> list[tuple[Any, str, dict[str, int]]]:
+    """Each object, breadth first, with its path and the positions of its children. `left_out` has identities."""
+
+    def children(parent: Any) -> dict[str, Any]:
+        found = {name: child for name, child in saved_children(parent).items() if id(child) not in left_out}
+        if parent is root:  # Its signatures are the model's.
+            found.pop("signatures", None)
+        return found
+
+    return breadth_first([root], children, lambda path, name: f"{path or ''}.{name}".removeprefix("."))
 
 
 def describe(value: Any, resources: ResourceWriter) -> dict[str, Any]:
@@ -59,6 +68,9 @@ def describe(value: Any, resources: ResourceWriter) -> dict[str, Any]:
         return {"kind": "resource", "resource": resources.add(tensor)}
     if isinstance(value, ShardedVariable):
         return {"kind": "sharded", "name": value.name, "shards": [resources.add(shard.handle) for shard in value]}
+    if isinstance(value, Dataset):
+        spec = values.encode(value._structure)
+        return {"kind": "dataset", "resource": resources.add(value._variant_tensor), "element_spec": spec}
     if not isinstance(value, Trackable):
         names = getattr(value, "_fields", None) or getattr(value, "_self_fields", None)
         return {"kind": "dict" if isinstance(value, Mapping) else "list"} | ({"fields": list(names)} if names else {})
@@ -132,6 +144,11 @@ def revive(node: dict[str, Any], resources: ResourceReader, function: Callable[[
     match node["kind"]:
         case "resource":
             return resources.get(node["resource"])
+        case "dataset":
+            variant = checked(resources.get(node["resource"]), EagerTensor)
+            if not isinstance(variant.array.item(), Stage):
+                raise ValueError("a dataset has no stage")
+            return Dataset(variant, values.decode(node["element_spec"]))
         case "sharded":
             return ShardedVariable([resources.get(number) for number in node["shards"]], checked(node["name"], str))
         case "function" | "concrete_function":

@@ -1,4 +1,4 @@
-"""What graphs and objects hold from outside: constants, variables, tables, random streams and files."""
+"""What graphs and objects hold from outside: constants, variables, tables, datasets, random streams and files."""
 
 from __future__ import annotations
 
@@ -10,16 +10,19 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import dtypes, shapes
+from tenfold.core.dispatch import apply
 from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.data._ops import MakeDataset
 from tenfold.data._resuming import Cursor
 from tenfold.data._stage import Stage
 from tenfold.graph.editing import contents_key
 from tenfold.ops.random import forking
 from tenfold.ops.rules import Array
-from tenfold.ops.tables import Entries
+from tenfold.ops.tables import Entries, SourceFile
 from tenfold.ops.variables import Cell
 from tenfold.saving.bundle_reader import CheckpointReader
-from tenfold.saving.model import values
+from tenfold.saving.model import datasets, stages, values
+from tenfold.saving.model.graphs import GraphReader, GraphWriter
 from tenfold.saving.model.values import NotSavable, checked, entry
 from tenfold.state.asset import Asset, names_asset
 from tenfold.state.variable import Variable, VariableAggregation, VariableSynchronization, variable_of
@@ -32,6 +35,7 @@ class ResourceWriter:
         self.entries: list[dict[str, Any]] = []
         # The paths of the files to copy. Their entries refer to them by position.
         self.assets: list[str] = []
+        self.graphs = GraphWriter(self.add)
         self._keys = keys
         self._numbers: dict[Hashable, int] = {}
         self._arrays: dict[str, Array | Cell] = {}
@@ -68,8 +72,10 @@ class ResourceWriter:
         if tensor.dtype.is_numpy_compatible:
             return {"kind": "constant", "key": self._stored(np.asarray(array))}
         contents = array.item() if np.shape(array) == () else array
-        if isinstance(contents, Stage | Cursor):
-            raise NotSavable("a dataset or an iterator that was made outside it")
+        if isinstance(contents, Stage):
+            return self._dataset(contents)
+        if isinstance(contents, Cursor):
+            raise NotSavable("an iterator that was made outside it")
         if not isinstance(contents, Entries):
             raise NotSavable(f"an object of type {type(contents).__name__.lstrip('_')}")
         items = contents.items.copy()
@@ -78,7 +84,18 @@ class ResourceWriter:
             "keys": self._stored(_as_array(list(items))),
             "values": self._stored(_as_array(list(items.values()))),
             "reserved": values.encode(contents.reserved),
-        }
+        } | self._vocabulary(contents)
+
+    def _vocabulary(self, entries: Entries) -> dict[str, int]:
+        """The file from which a table was filled, if that still has what the table has."""
+        source = entries.source
+        return {"source": self.add(Asset(source.path).asset_path)} if source and source.is_unchanged() else {}
+
+    def _dataset(self, stage: Stage) -> dict[str, Any]:
+        kind = self.graphs.dataset_attribute(type(stage))
+        arguments, inputs = datasets.recipe_of(stage)
+        attrs = {"stage": kind, "arguments": self.graphs.dataset_attribute(arguments)}
+        return {"kind": "dataset", "attrs": attrs, "inputs": [self.add(tensor) for tensor in inputs]}
 
     @staticmethod
     def _stream(cell: Cell) -> dict[str, Any] | None:
@@ -129,7 +146,8 @@ def _as_array(items: list[Any]) -> Array:
 class ResourceReader:
     """Makes each resource once, on first use. A variable is made as any other is, through the active creators."""
 
-    def __init__(self, entries: list[Any], reader: CheckpointReader, assets: list[str]) -> None:
+    def __init__(self, entries: list[Any], reader: CheckpointReader, assets: list[str], lines: list[Any]) -> None:
+        self.graphs = GraphReader(self.get, lines)
         self._entries, self._reader, self._assets = checked(entries, list), reader, assets
         self._made: dict[int, Any] = {}
         # By key: the tensors of which several shards each take some rows.
@@ -170,7 +188,15 @@ class ResourceReader:
                 entries = Entries(values.decode(data["reserved"]))
                 columns = [self._tensor(data[part]).array.tolist() for part in ("keys", "values")]
                 entries.items = dict(zip(*columns, strict=True))
+                if "source" in data:
+                    asset = checked(self.get(data["source"]), Asset)
+                    entries.source = SourceFile.at(os.fsdecode(asset.asset_path.array.item()))
                 return EagerTensor(entries.boxed(), dtypes.variant)
+            case "dataset":
+                attrs = {name: self.graphs.attribute(data["attrs"][name]) for name in ("stage", "arguments")}
+                if attrs["stage"] not in stages.STAGES.values():
+                    raise ValueError("a dataset has no stage")
+                return apply(MakeDataset, *(as_input(self.get(number)) for number in data["inputs"]), **attrs)
         raise ValueError(f"{data['kind']!r:.40} is no kind of resource")
 
     def _variable(self, data: dict[str, Any]) -> Any:

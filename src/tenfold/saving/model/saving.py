@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
-from collections.abc import Iterable
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 from tenfold._version import __version__
@@ -16,17 +17,21 @@ from tenfold.saving import chief, object_graph
 from tenfold.saving.model import folder, objects
 from tenfold.saving.model import signatures as serving
 from tenfold.saving.model.exporting import FunctionWriter, sources_of
+from tenfold.saving.model.keras_calls import ModelCall
 from tenfold.saving.model.options import SaveOptions
 from tenfold.saving.model.resources import ResourceWriter
 from tenfold.saving.model.signatures import SignatureMap
+from tenfold.saving.model.values import NotSavable
 from tenfold.staging.concrete import ConcreteFunction
 from tenfold.staging.failure import cannot_stage
 from tenfold.staging.settling import FirstCallLost
 from tenfold.state.sharded_variable import ShardedVariable
-from tenfold.state.trackable import SavedFunction, Trackable
+from tenfold.state.trackable import SavedDataset, SavedFunction, Trackable
 from tenfold.state.variable import Variable
 
 SERVING = "serve"
+# Each object, with its path and the positions of its children.
+Tree = list[tuple[Any, str, dict[str, int]]]
 
 
 def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions | None = None) -> None:
@@ -45,26 +50,27 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
             f"`tf.saved_model.save` takes a `tf.Module`, a Keras model or another trackable object, but got "
             f"{obj!r:.200}. Make a function or a container an attribute of a `tf.Module`."
         )
-    if "signatures" in objects.saved_children(root):
+    if not isinstance(objects.saved_children(root).get("signatures", SignatureMap({})), SignatureMap):
         raise ValueError("The attribute `signatures` is where a loaded model has its signatures. Give it another name.")
     with switched(None):
         default = getattr(root, "_default_save_signature", None) if signatures is None else None
         served = _named_signatures(root, signatures if default is None else default)
         aliases = dict(options.function_aliases or {})
         tree = _built_tree(root, [*served.values(), *aliases.values()])
-        if default is not None and "__call__" not in tree[0][2]:
-            tree[0][2]["__call__"] = len(tree)
-            tree.append((default, "__call__", {}))
+        if left_out := _unsavable_datasets(tree):
+            tree = objects.walk(root, left_out)
         alias_nodes = {name: len(tree) + offset for offset, name in enumerate(aliases)}
         tree += [(function, name, {}) for name, function in aliases.items()]
-        resources = ResourceWriter(_checkpoint_keys(root))
-        writer = FunctionWriter([*_functions_in(tree), *served.values()], resources)
+        if default is None or "__call__" in tree[0][2]:
+            writer, resources = _traced(tree, served)
+        else:
+            writer, resources = _traced_with_call(tree, served, default)
         if signatures is None and not served:
             served = _only_candidate([tree[position][0] for position in tree[0][2].values()], writer)
         model = {
             "saved_by": __version__,
             "tags": [SERVING, *(options.extra_tags or ())],
-            "signatures": {key: _signature(key, function, writer) for key, function in served.items()},
+            "signatures": _signatures(served, writer),
             "aliases": alias_nodes,
             "objects": [_node(*each, writer, resources) for each in tree],
             **writer.tables(),
@@ -84,11 +90,46 @@ def _named_signatures(root: Any, signatures: Any) -> dict[str, Any]:
     return serving.by_key(signatures)
 
 
-def _functions_in(tree: Iterable[tuple[Any, str, Any]]) -> list[Any]:
-    return [value for value, _, _ in tree if isinstance(value, SavedFunction)]
+def _functions_in(tree: Tree) -> list[Any]:
+    nested = [each for value, _, _ in tree if isinstance(value, SignatureMap) for each in value.values()]
+    return [value for value, _, _ in tree if isinstance(value, SavedFunction)] + nested
 
 
-def _built_tree(root: Any, others: list[Any]) -> list[tuple[Any, str, dict[str, int]]]:
+def _traced(tree: Tree, served: dict[str, Any]) -> tuple[FunctionWriter, ResourceWriter]:
+    resources = ResourceWriter(_checkpoint_keys(tree[0][0]))
+    return FunctionWriter([*_functions_in(tree), *served.values()], resources), resources
+
+
+def _traced_with_call(tree: Tree, served: dict[str, Any], default: Any) -> tuple[FunctionWriter, ResourceWriter]:
+    """Give a Keras model a `__call__`. One that cannot be saved for training is still saved for inference."""
+    root, _, edges = tree[0]
+    edges["__call__"] = len(tree)
+    tree.append((ModelCall(root, default, (False, True)), "__call__", {}))
+    try:
+        return _traced(tree, served)
+    except Exception as error:
+        reason = str(error)
+    tree[-1] = ModelCall(root, default, (False,)), "__call__", {}
+    found = _traced(tree, served)
+    warnings.warn(f"The model is saved without a trace for `training=True`. {reason}", stacklevel=3)
+    return found
+
+
+def _unsavable_datasets(tree: Tree) -> set[int]:
+    """The identities of those attributes. One that a function uses is an error when that function is saved."""
+    found, trial = set(), ResourceWriter({})
+    for value, path, _ in tree:
+        if isinstance(value, SavedDataset):
+            try:
+                objects.describe(value, trial)
+            except (NotSavable, ValueError) as error:
+                found.add(id(value))
+                cause = f"It holds {error}, which cannot be saved." if isinstance(error, NotSavable) else error
+                warnings.warn(f"The dataset `{path}` is left out. {cause}", stacklevel=3)
+    return found
+
+
+def _built_tree(root: Any, others: list[Any]) -> Tree:
     """The objects, once each function has made what its first call would, as `get_concrete_function` has it do."""
     built: set[Any] = set()
     while True:
@@ -131,6 +172,10 @@ def _only_candidate(children: list[Any], writer: FunctionWriter) -> dict[str, An
     return {serving.DEFAULT_KEY: candidates[0]} if len(candidates) == 1 else {}
 
 
+def _signatures(functions: Mapping[str, Any], writer: FunctionWriter) -> dict[str, Any]:
+    return {key: _signature(key, function, writer) for key, function in functions.items()}
+
+
 def _signature(key: str, function: Any, writer: FunctionWriter) -> dict[str, Any]:
     (source,) = sources_of(function)
     for result in writer.results_of(source):
@@ -143,6 +188,8 @@ def _signature(key: str, function: Any, writer: FunctionWriter) -> dict[str, Any
 
 
 def _node(value: Any, path: str, edges: dict[str, int], writer: FunctionWriter, resources: ResourceWriter) -> Any:
+    if isinstance(value, SignatureMap):
+        return {"kind": "dict", "signatures": _signatures(value, writer)}
     node = writer.describe(value, path) if isinstance(value, SavedFunction) else objects.describe(value, resources)
     if node["kind"] == "object" and (kept := writer.attributes_kept_by(value)):
         node["kept"] = kept

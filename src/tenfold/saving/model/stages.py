@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from tenfold.data import _batching, _caching, _combining, _mapping, _ordering, _passing, _sources, _stage
+from typing import Any
+
+from tenfold.data import _batching, _caching, _combining, _files, _mapping, _ordering, _passing, _sources, _stage
 from tenfold.saving.model.values import NotSavable
 
 # The arguments of each constructor are part of the format too.
@@ -38,11 +40,19 @@ STAGES: dict[str, type] = {
     "padded_batch": _batching.PaddedBatch,
     "unbatch": _batching.Unbatch,
     "window": _batching.Window,
+    "file": _files._File,
 }
-_NAMES = {stage: name for name, stage in STAGES.items()}
+# The ways to read a file that the stage "file" can take.
+READERS: dict[str, Any] = {
+    "lines": _files._read_lines,
+    "records": _files._read_records,
+    "fixed_length": _files._read_fixed,
+}
+_NAMES = {part: name for name, part in (STAGES | READERS).items()}
 
 
-def name_of(stage: type) -> str:
-    if stage not in _NAMES:
-        raise NotSavable("a dataset of files or of a Python generator")
-    return _NAMES[stage]
+def name_of(part: Any) -> str:
+    """The name of a stage's class or of a reader."""
+    if part not in _NAMES:
+        raise NotSavable("a dataset of CSV files, of a file pattern or of a Python generator, or one cached in a file")
+    return _NAMES[part]
