@@ -185,3 +185,9 @@ def test_a_profile_with_no_folder_is_left_out_and_tracing_goes_on():
         tf.summary.trace_on(profiler=True)
     with pytest.warns(UserWarning, match="No function was traced"):
         tf.summary.trace_export("nothing", 0)
+
+
+def test_an_event_file_cannot_have_the_name_of_one_that_tensorflow_writes_in_this_process(tmp_path):
+    tf.summary.create_file_writer(tmp_path).close()
+    (file,) = tmp_path.glob("events.out.tfevents.*.v2")
+    assert not file.name.split(".")[-2].isdigit()
