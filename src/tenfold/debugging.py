@@ -17,6 +17,7 @@ from tenfold.ops.debugging import (
     assert_positive,
     check_numerics,
 )
+from tenfold.ops.numerics import disable_check_numerics, enable_check_numerics
 from tenfold.ops.shape_assertions import (
     assert_integer,
     assert_proper_iterable,
@@ -59,7 +60,9 @@ __all__ = [
     "assert_shapes",
     "assert_type",
     "check_numerics",
+    "disable_check_numerics",
     "disable_traceback_filtering",
+    "enable_check_numerics",
     "enable_traceback_filtering",
     "get_log_device_placement",
     "is_numeric_tensor",

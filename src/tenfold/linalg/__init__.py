@@ -31,6 +31,7 @@ from tenfold.ops.linalg.products import cross, matvec
 from tenfold.ops.linalg.solving import det, inv, logdet, lu, slogdet, solve
 from tenfold.ops.linalg.square_root import sqrtm
 from tenfold.ops.linalg.triangular import cholesky, cholesky_solve, triangular_solve
+from tenfold.ops.linalg.tridiagonal import tridiagonal_matmul, tridiagonal_solve
 from tenfold.ops.matmul import matmul
 
 __all__ = [
@@ -89,4 +90,6 @@ __all__ = [
     "tensordot",
     "trace",
     "triangular_solve",
+    "tridiagonal_matmul",
+    "tridiagonal_solve",
 ]

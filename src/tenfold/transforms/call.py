@@ -13,6 +13,7 @@ from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.graph.editing import copy_graph, extract, fingerprint, nodes_behind
 from tenfold.graph.graph import Graph
 from tenfold.graph.symbolic import SymbolicTensor
+from tenfold.ops import numerics
 from tenfold.ops.replay import evaluate, replay
 from tenfold.runtime.program import Program
 from tenfold.transforms.backward import Totals, dependents, rule_for
@@ -29,6 +30,8 @@ class Call(Op):
 class GraphFunction:
     """A finished graph as a function from its parameters to its outputs."""
 
+    _has_checks = False
+
     def __init__(self, graph: Graph, jit_compile: bool = False) -> None:
         self.graph = graph
         self._jit_compile = jit_compile
@@ -38,6 +41,12 @@ class GraphFunction:
     @functools.cached_property
     def program(self) -> Program:
         return Program(self.graph, self._jit_compile)
+
+    @functools.cached_property
+    def _with_checks(self) -> GraphFunction:
+        checked = GraphFunction(numerics.with_checks(self.graph), self._jit_compile)
+        checked._has_checks = True
+        return checked
 
     def programs(self) -> list[Program]:
         """The programs that have run this graph, with or without a tape."""
@@ -49,6 +58,8 @@ class GraphFunction:
         if context.graph is not None:
             return replay(self.graph, tensors)
         if recorders := context.recorders:
+            if numerics.CHECK in recorders and not self._has_checks:
+                return self._with_checks(tensors)
             # Every tape is asked of every tensor, since that is how it comes to watch a variable.
             tracked = tuple([any([each.tracks(tensor) for each in recorders]) for tensor in tensors])  # noqa: C419
             if any(tracked):
