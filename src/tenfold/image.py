@@ -21,6 +21,7 @@ from tenfold.ops.image.augmentation import (
 from tenfold.ops.image.boxes import (
     non_max_suppression,
     non_max_suppression_overlaps,
+    non_max_suppression_padded,
     non_max_suppression_with_scores,
     sample_distorted_bounding_box,
     stateless_sample_distorted_bounding_box,
@@ -103,6 +104,7 @@ __all__ = [
     "is_jpeg",
     "non_max_suppression",
     "non_max_suppression_overlaps",
+    "non_max_suppression_padded",
     "non_max_suppression_with_scores",
     "pad_to_bounding_box",
     "per_image_standardization",

@@ -159,3 +159,8 @@ def test_dtensor_can_be_imported_and_refuses_when_it_is_used(tf):
     for use in (dtensor.create_mesh, dtensor.Layout, dtensor.Layout.replicated):
         with pytest.raises(NotImplementedError, match="DTensor is out of scope"):
             use([("batch", 2)])
+
+
+def test_the_helpers_for_several_releases(tf):
+    assert list(map(tf.compat.dimension_value, tf.TensorShape([None, 3]))) == [None, 3]
+    assert (tf.compat.forward_compatible(2020, 1, 1), tf.compat.forward_compatible(2999, 1, 1)) == (True, False)

@@ -14,6 +14,7 @@ from tenfold.compat._text import (
     path_to_str,
     real_types,
 )
+from tenfold.compat._versions import dimension_value, forward_compatible
 
 __all__ = [
     "as_bytes",
@@ -22,6 +23,8 @@ __all__ = [
     "as_text",
     "bytes_or_text_types",
     "complex_types",
+    "dimension_value",
+    "forward_compatible",
     "integral_types",
     "path_to_str",
     "real_types",

@@ -425,6 +425,43 @@ class Dataset(CompositeTensor, SavedDataset):
         drop = convert_to_tensor(drop_remainder, dtypes.bool)
         return made(_batching.Window, windows, self, *counts, drop, tuple(self._structure.spans))
 
+    def sparse_batch(self, batch_size: Any, row_shape: Any, name: str | None = None) -> Dataset:
+        """Sparse batches of dense elements, each of which may be smaller than `row_shape`."""
+        from tenfold.data import _reshaping
+
+        return _reshaping.sparse_batch(self, batch_size, row_shape)
+
+    def rejection_resample(
+        self,
+        class_func: Function,
+        target_dist: Any,
+        initial_dist: Any = None,
+        seed: Any = None,
+        name: str | None = None,
+    ) -> Dataset:
+        """Pairs of a class and an element, with elements dropped at random so that the classes follow `target_dist`.
+
+        Without `initial_dist`, the classes' frequencies are estimated from the elements so far.
+        """
+        from tenfold.data import _reshaping
+
+        return _reshaping.rejection_resample(self, class_func, target_dist, initial_dist, seed)
+
+    def save(self, path: Any, compression: Any = None, shard_func: Any = None, checkpoint_args: Any = None) -> None:
+        """Write the elements into the folder `path`, for `Dataset.load`."""
+        from tenfold.data import _stored
+
+        _stored.save(self, path, compression, shard_func, checkpoint_args)
+
+    @staticmethod
+    def load(
+        path: Any, element_spec: Any = None, compression: Any = None, reader_func: Any = None, wait: bool = False
+    ) -> Dataset:
+        """The elements that `save` wrote into the folder `path`."""
+        from tenfold.data import _stored
+
+        return _stored.load(path, element_spec, compression, reader_func, wait)
+
     group_by_window = _recipes.group_by_window
     bucket_by_sequence_length = _recipes.bucket_by_sequence_length
 

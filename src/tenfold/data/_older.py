@@ -34,14 +34,17 @@ def _for_apply(method: Callable[..., Dataset]) -> Callable[..., Transformation]:
 
 bucket_by_sequence_length = _for_apply(Dataset.bucket_by_sequence_length)
 dense_to_ragged_batch = _for_apply(Dataset.ragged_batch)
+dense_to_sparse_batch = _for_apply(Dataset.sparse_batch)
 enumerate_dataset = _for_apply(Dataset.enumerate)
 group_by_window = _for_apply(Dataset.group_by_window)
 ignore_errors = _for_apply(Dataset.ignore_errors)
+rejection_resample = _for_apply(Dataset.rejection_resample)
 scan = _for_apply(Dataset.scan)
 take_while = _for_apply(Dataset.take_while)
 unbatch = _for_apply(Dataset.unbatch)
 unique = _for_apply(Dataset.unique)
 Counter = Dataset.counter
+RandomDataset = Dataset.random
 sample_from_datasets = Dataset.sample_from_datasets
 
 
@@ -130,3 +133,8 @@ def parallel_interleave(
 def prefetch_to_device(device: str, buffer_size: Any = None) -> Transformation:
     """`prefetch`. Elements stay in the host's memory until they are used."""
     return lambda dataset: dataset.prefetch(buffer_size)
+
+
+def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transformation:
+    """The same elements, which stay in the host's memory until they are used."""
+    return lambda dataset: dataset

@@ -1,14 +1,18 @@
 """The parts of `tf.data` that TensorFlow calls experimental, and older spellings of the rest."""
 
 from tenfold.data._csv import CsvDataset, make_csv_dataset
+from tenfold.data._examples import TFRecordWriter, make_batched_features_dataset, parse_example_dataset
 from tenfold.data._functions import enable_debug_mode
 from tenfold.data._older import (
     Counter,
+    RandomDataset,
     assert_cardinality,
     bucket_by_sequence_length,
     cardinality,
     choose_from_datasets,
+    copy_to_device,
     dense_to_ragged_batch,
+    dense_to_sparse_batch,
     enumerate_dataset,
     from_list,
     from_variant,
@@ -20,6 +24,7 @@ from tenfold.data._older import (
     map_and_batch,
     parallel_interleave,
     prefetch_to_device,
+    rejection_resample,
     sample_from_datasets,
     scan,
     shuffle_and_repeat,
@@ -38,9 +43,12 @@ from tenfold.data._options import (
     OptimizationOptions,
     ThreadingOptions,
 )
+from tenfold.data._reshaping import Reducer, group_by_reducer, pad_to_cardinality
 from tenfold.data._stage import AUTOTUNE
 from tenfold.data._stage import INFINITE as INFINITE_CARDINALITY
 from tenfold.data._stage import UNKNOWN as UNKNOWN_CARDINALITY
+from tenfold.data._stored import load, save
+from tenfold.data._tables import DatasetInitializer, index_table_from_dataset, table_from_dataset
 
 __all__ = [
     "AUTOTUNE",
@@ -51,16 +59,22 @@ __all__ = [
     "AutotuneOptions",
     "Counter",
     "CsvDataset",
+    "DatasetInitializer",
     "DistributeOptions",
     "ExternalStatePolicy",
     "OptimizationOptions",
     "Optional",
+    "RandomDataset",
+    "Reducer",
+    "TFRecordWriter",
     "ThreadingOptions",
     "assert_cardinality",
     "bucket_by_sequence_length",
     "cardinality",
     "choose_from_datasets",
+    "copy_to_device",
     "dense_to_ragged_batch",
+    "dense_to_sparse_batch",
     "enable_debug_mode",
     "enumerate_dataset",
     "from_list",
@@ -68,15 +82,24 @@ __all__ = [
     "get_next_as_optional",
     "get_single_element",
     "get_structure",
+    "group_by_reducer",
     "group_by_window",
     "ignore_errors",
+    "index_table_from_dataset",
+    "load",
+    "make_batched_features_dataset",
     "make_csv_dataset",
     "map_and_batch",
+    "pad_to_cardinality",
     "parallel_interleave",
+    "parse_example_dataset",
     "prefetch_to_device",
+    "rejection_resample",
     "sample_from_datasets",
+    "save",
     "scan",
     "shuffle_and_repeat",
+    "table_from_dataset",
     "take_while",
     "to_variant",
     "unbatch",

@@ -24,7 +24,7 @@ from tenfold.ops.nn.convolution import (
     separable_conv2d,
 )
 from tenfold.ops.nn.ctc import ctc_loss
-from tenfold.ops.nn.ctc_decoding import ctc_beam_search_decoder, ctc_greedy_decoder
+from tenfold.ops.nn.ctc_decoding import collapse_repeated, ctc_beam_search_decoder, ctc_greedy_decoder
 from tenfold.ops.nn.dropout import dropout
 from tenfold.ops.nn.embedding import embedding_lookup
 from tenfold.ops.nn.losses import (
@@ -87,6 +87,7 @@ __all__ = [
     "batch_norm_with_global_normalization",
     "batch_normalization",
     "bias_add",
+    "collapse_repeated",
     "compute_accidental_hits",
     "compute_average_loss",
     "conv1d",

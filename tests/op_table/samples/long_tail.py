@@ -26,7 +26,29 @@ def decoded(tf, x):
 
 
 SEQUENCES = [ints([[1, 2, 3], [0, 0, 0], [5, 0, 0], [0, 0, 0]]), ints([[2, 3], [4, 4], [0, 0], [0, 0]])]
+BOXES, SCORES = floats([[0, 0, 1, 1], [0, 0, 1, 0.9], [2, 2, 3, 3], [5, 5, 6, 6]]), floats([0.5, 0.9, 0.7, 0.1])
 SAMPLES = [
+    Sample(
+        "suppression_counted",
+        lambda tf, boxes, scores: tf.image.non_max_suppression_padded(boxes, scores, 4),
+        [BOXES, SCORES],
+        expected=[[1, 2, 3], 3],
+        compiles=False,
+    ),
+    Sample(
+        "suppression_padded",
+        lambda tf, boxes, scores: tf.image.non_max_suppression_padded(boxes, scores, 4, 0.5, 0.3, True),
+        [np.stack([BOXES, BOXES]), np.stack([SCORES, 1 - SCORES]) * floats([1, 1, 0.9, 1])],
+        expected=[[[1, 2, 0, 0], [3, 0, 0, 0]], [2, 2]],
+        compiles=False,
+    ),
+    Sample(
+        "collapse_repeated",
+        lambda tf, labels, lengths: tf.nn.collapse_repeated(labels, lengths),
+        [ints([[1, 1, 2, 2, 1], [1, 2, 3, 4, 5]]), ints([5, 2])],
+        expected=[[[1, 2, 1], [1, 2, 0]], [3, 2]],
+        compiles=False,
+    ),
     Sample("edit_distance", distances, SEQUENCES, expected=[0.5, 1, np.inf, 0], compiles=False),
     Sample("edits", lambda tf, a, b: distances(tf, a, b, normalize=False), SEQUENCES, [1, 2, 1, 0], compiles=False),
     Sample("unravel_index", lambda tf, i: tf.unravel_index(i, [3, 4]), [ints([2, 5, 11])], [[0, 1, 2], [2, 1, 3]]),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tenfold.core import dtypes, shapes
+from tenfold.core.context import context
 from tenfold.core.conversion import convert_like, convert_to_tensor
 from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.dtypes import DType
@@ -17,6 +18,7 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, shaping, stacking, tiling
+from tenfold.ops.loop import Turn, loop
 from tenfold.ops.random import uniform
 from tenfold.ops.rules import Array, Namespace, widened
 
@@ -95,6 +97,45 @@ def non_max_suppression(
 ) -> Tensor:
     """The indices of the best boxes, leaving out each that overlaps a better one by more than `iou_threshold`."""
     return _suppress(boxes, scores, max_output_size, iou_threshold, score_threshold, 0.0)[0]
+
+
+def non_max_suppression_padded(
+    boxes: Any,
+    scores: Any,
+    max_output_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    pad_to_max_output_size: bool = False,
+    name: str | None = None,
+    sorted_input: bool = False,
+    canonicalized_coordinates: bool = False,
+    tile_size: int = 512,
+) -> tuple[Tensor, Tensor]:
+    """`non_max_suppression`, and the number of boxes kept. Padded with zeros, it also takes batches."""
+    boxes, scores = (convert_to_tensor(each, dtype_hint=dtypes.float32) for each in (boxes, scores))
+    most = convert_like(max_output_size, dtypes.int32)
+
+    def suppressed(boxes: Tensor, scores: Tensor) -> list[Tensor]:
+        if (scores.ndim or 0) > 1:
+            return _for_each_row(suppressed, [boxes, scores])
+        kept = non_max_suppression(boxes, scores, most, iou_threshold, score_threshold)
+        count = shaping.size(kept)
+        if pad_to_max_output_size:
+            kept = shaping.reshape(tiling.pad(kept, [[0, most - count]]), [most])
+        return [kept, count]
+
+    if (scores.ndim or 0) > 1 and not pad_to_max_output_size:
+        raise ValueError("A batch of boxes needs `pad_to_max_output_size=True`, so that its results have one length.")
+    indices, counts = suppressed(boxes, scores)
+    return indices, counts
+
+
+def _for_each_row(function: Callable[..., list[Tensor]], batches: list[Tensor]) -> list[Tensor]:
+    if context.graph is None and len(batches[0]):
+        found = [function(*row) for row in zip(*map(stacking.unstack, batches), strict=True)]
+        return [stacking.stack(column) for column in zip(*found, strict=True)]
+    count = stacking.size_along(batches[0], 0)
+    return list(loop(lambda index, state, row: Turn([], function(*row)), [], limit=count, rows=batches).stacked)
 
 
 def non_max_suppression_with_scores(

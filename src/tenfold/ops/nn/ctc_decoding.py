@@ -16,10 +16,11 @@ from tenfold.core.errors import invalid
 from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import axes, creation, logic, reduction, shaping, sorting, tiling
+from tenfold.ops import axes, casting, creation, encoding, logic, masking, reduction, shaping, sorting, stacking, tiling
 from tenfold.ops.casting import cast
 from tenfold.ops.nn.softmax import log_softmax
 from tenfold.ops.ragged import partition, slicing
+from tenfold.ops.ragged.ragged_tensor import RaggedTensor
 from tenfold.ops.rules import Array, Namespace
 from tenfold.ops.sparse.sparse_tensor import SparseTensor
 
@@ -106,3 +107,13 @@ def ctc_beam_search_decoder(
         raise invalid(f"`top_paths` must be from 1 to `beam_width`, {width}, but is {paths}.")
     labels, totals = apply_many(CtcBeamSearch, log_softmax(scores), lengths, width=width, paths=paths)
     return [slicing.boolean_mask(labels[rank], labels[rank] >= 0).to_sparse() for rank in range(paths)], totals
+
+
+def collapse_repeated(labels: Any, seq_length: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """The first `seq_length` labels of each row with each run made one, padded with zeros; and the new lengths."""
+    labels, lengths = convert_to_tensor(labels), convert_to_tensor(seq_length)
+    starts = stacking.concat([creation.ones_like(labels[:, :1], dtypes.bool), labels[:, 1:] != labels[:, :-1]], 1)
+    kept = starts & encoding.sequence_mask(lengths, stacking.size_along(labels, 1))
+    counts = reduction.reduce_sum(casting.cast(kept, dtypes.int64), 1)
+    rows = RaggedTensor.from_row_lengths(masking.boolean_mask(labels, kept), counts)
+    return rows.to_tensor(), casting.cast(counts, lengths.dtype)

@@ -54,5 +54,5 @@ _NAMES = {part: name for name, part in (STAGES | READERS).items()}
 def name_of(part: Any) -> str:
     """The name of a stage's class or of a reader."""
     if part not in _NAMES:
-        raise NotSavable("a dataset of CSV files, of a file pattern or of a Python generator, or one cached in a file")
+        raise NotSavable("a dataset of a Python generator, of CSV files, of a file pattern, or of a cache or a save")
     return _NAMES[part]

@@ -1,0 +1,16 @@
+"""The helpers with which a library serves several releases of TensorFlow."""
+
+from __future__ import annotations
+
+import datetime
+from typing import Any
+
+
+def dimension_value(dimension: Any) -> int | None:
+    """A size from a shape, as an integer or `None`."""
+    return getattr(dimension, "value", dimension)
+
+
+def forward_compatible(year: int, month: int, day: int) -> bool:
+    """Whether this date has passed, so that a feature which waited for it may be used."""
+    return datetime.date(year, month, day) < datetime.date.today()
