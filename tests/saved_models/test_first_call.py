@@ -124,3 +124,10 @@ def test_a_first_call_that_tracing_uses_up_is_an_error(tmp_path):
         Hidden().__call__.get_concrete_function()
     with pytest.raises(ValueError, match="only on its first call"):
         tf.saved_model.save(Hidden(), tmp_path)
+
+
+def test_another_function_reads_what_the_first_call_will_make(reloaded):
+    model = Lazy(set_from_data)
+    model.undo = tf.function(lambda y: y + model.v, [tf.TensorSpec([None])])
+    for each in (reloaded(reloaded(model)), model):
+        assert each.undo(each([1.0, 3.0])).numpy().tolist() == [1, 3]

@@ -98,7 +98,7 @@ def pad_to_cardinality(cardinality: int, mask_key: str = "valid") -> Transformat
     """Appends elements of zeros until there are `cardinality`. Under `mask_key`, each says whether it is real."""
 
     def padded(dataset: Dataset) -> Dataset:
-        spec, count = dataset.element_spec, int(dataset.cardinality())
+        spec, count = dataset.element_spec, int(dataset.cardinality().array)
         if not isinstance(spec, Mapping):
             raise ValueError(f"`pad_to_cardinality` needs elements that are dictionaries, but got {spec}.")
         if not all(isinstance(leaf, TensorSpec) and leaf.shape.is_fully_defined() for leaf in nest.flatten(spec)):

@@ -20,7 +20,7 @@ class DatasetInitializer(TableInitializer):
     """A table's contents, from a dataset of pairs of a key and a value."""
 
     def __init__(self, dataset: Dataset) -> None:
-        spec = getattr(dataset, "element_spec", None)
+        spec: Any = getattr(dataset, "element_spec", None)
         is_pair = isinstance(spec, tuple) and len(spec) == 2
         if not is_pair or not all(isinstance(each, TensorSpec) and not each.shape.rank for each in spec):
             raise ValueError(f"A table needs a dataset of pairs of a scalar key and value, but got {dataset!r:.200}.")
