@@ -71,6 +71,8 @@ class Op:
     compiles_when_large: ClassVar[bool] = False
     # True if the kernel calls `checks.require`.
     checks: ClassVar[bool] = False
+    # True if `can_fail` may be given, as the value of a scalar, an array of all the values that it takes.
+    judges_each_value: ClassVar[bool] = False
     # True if what the kernel raises must reach the user as it is.
     raises_own_errors: ClassVar[bool] = False
     # True if `shape` copes with inputs of unknown rank. Otherwise they give results of unknown rank.

@@ -17,6 +17,7 @@ def extract(name: str, inputs: Sequence[SymbolicTensor], nodes: Iterable[Node], 
     for node in nodes:
         attrs = {**node.attrs, "graphs": tuple(map(copy_graph, node.subgraphs))} if node.subgraphs else node.attrs
         copy = Node(node.op, [copies[id(tensor)] for tensor in node.inputs], attrs, node.source, node.device)
+        copy.is_safe = node.is_safe
         for output in node.outputs:
             copies[id(output)] = twin = SymbolicTensor(graph, copy, output.operand)
             if output.declared:

@@ -37,7 +37,7 @@ class Const(Op, name="Const"):
 class Node:
     """One application of an op, with the user's line that caused it."""
 
-    __slots__ = ("attrs", "device", "inputs", "op", "outputs", "source")
+    __slots__ = ("attrs", "device", "inputs", "is_safe", "op", "outputs", "source")
 
     def __init__(
         self,
@@ -53,6 +53,8 @@ class Node:
         self.source = source
         self.device = device
         self.outputs: list[SymbolicTensor] = []
+        # Whether the runtime has shown that the op's checks always hold here.
+        self.is_safe = False
 
     @property
     def subgraphs(self) -> Sequence[Graph]:
@@ -72,7 +74,7 @@ class Node:
     @property
     def can_fail(self) -> bool:
         return any(
-            node.op.checks and node.op.can_fail(*[tensor.operand for tensor in node.inputs], **node.attrs)
+            node.op.checks and not node.is_safe and node.op.can_fail(*[tensor.operand for tensor in node.inputs], **node.attrs)
             for node in self.walk()
         )
 

@@ -35,7 +35,7 @@ class Assert(Op, name="Assert"):
     """
 
     dtypes = dtypes.BOOL
-    checks = multiple_results = any_rank = True
+    checks = judges_each_value = multiple_results = any_rank = True
 
     @staticmethod
     def kernel(xp: Namespace, *arrays: Array, parts: Sequence[Any], summarize: int, of_shapes: bool) -> Sequence[Array]:

@@ -16,7 +16,7 @@ from tenfold.ops.rules import Array, Namespace, no_results
 
 class Require(Op, name="Require"):
     dtypes = dtypes.BOOL
-    multiple_results = any_rank = kernel_checks_shapes = checks = raises_own_errors = True
+    multiple_results = any_rank = kernel_checks_shapes = checks = judges_each_value = raises_own_errors = True
 
     @staticmethod
     def kernel(xp: Namespace, ok: Array, *details: Array, message: str, error: Any) -> Sequence[Array]:

@@ -42,7 +42,7 @@ def _as_table(xp: Namespace, shape: Any, indices: Array, axis: int, batch_dims: 
 
 
 class Gather(Op, name="Gather"):
-    checks = kernel_checks_shapes = rearranges = True
+    checks = judges_each_value = kernel_checks_shapes = rearranges = True
 
     @staticmethod
     def kernel(xp: Namespace, params: Array, indices: Array, *, axis: int, batch_dims: int) -> Array:

@@ -53,12 +53,12 @@ def _spread(values: Array, spans: Sequence[Span], margins: Sequence[tuple[int, i
 class _Keyed(Op):
     """An op whose last inputs are the run-time values of its key."""
 
-    checks = True
+    checks = judges_each_value = True
     _leading = 1
 
     @classmethod
     def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:
-        return keys.RUNTIME in attrs["key"]
+        return keys.may_be_out_of_bounds(operands[0].shape, attrs["key"], operands[cls._leading :])
 
     @classmethod
     def constant_inputs(cls, **attrs: Any) -> Sequence[int]:

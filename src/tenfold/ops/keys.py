@@ -74,6 +74,16 @@ def selected_shape(shape: Sequence[Any], key: Key, operands: Sequence[Operand]) 
     return tuple(result)
 
 
+def may_be_out_of_bounds(shape: Shape, key: Key, operands: Sequence[Operand]) -> bool:
+    """Whether an index that is left to run time could miss its axis."""
+    if RUNTIME not in key or shape is None or any(operand.value is None for operand in operands):
+        return RUNTIME in key
+    return any(
+        isinstance(entry, Operand) and (size is None or int(entry.value.min()) < -size or int(entry.value.max()) >= size)
+        for entry, size in _per_axis(subscript(key, operands), shape)
+    )
+
+
 def _out_of_bounds(size: int) -> str:
     return f"Index {{}} is out of bounds for an axis of size {size}."
 

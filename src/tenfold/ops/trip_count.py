@@ -26,7 +26,7 @@ def counted_turns(body: Graph, initial: Sequence[Tensor], proceed: Tensor, limit
     for sign, (moving, fixed) in ((direction, test.inputs), (-direction, test.inputs[::-1])):
         bound = _outside_value(_source(fixed), state)
         for before, after, start in state:
-            step = sign * _step(before, after) if after is _source(moving) and after.dims == () else 0
+            step = sign * fixed_step(before, after) if after is _source(moving) and after.dims == () else 0
             if bound is not None and bound.dims == () and step > 0:
                 distance = sign * (casting.cast(bound, dtypes.int64) - casting.cast(start, dtypes.int64)) + slack
                 turns = arithmetic.minimum(
@@ -52,12 +52,12 @@ def _outside_value(tensor: SymbolicTensor, state: Sequence[tuple[Tensor, Tensor,
     return next((start for before, after, start in state if before is tensor and after is tensor), tensor.origin)
 
 
-def _step(before: SymbolicTensor, after: SymbolicTensor) -> int:
+def fixed_step(before: SymbolicTensor, after: SymbolicTensor, through_casts: bool = True) -> int:
     """The constant that one turn adds to a piece of state, or 0."""
     node = after.node
     if node is None or node.op not in (arithmetic.Add, arithmetic.Subtract):
         return 0
-    x, y = map(_source, node.inputs)
+    x, y = map(_source, node.inputs) if through_casts else node.inputs
     if x is before and y.operand.value is not None:
         return int(y.operand.value) * (1 if node.op is arithmetic.Add else -1)
     return int(x.operand.value) if y is before and node.op is arithmetic.Add and x.operand.value is not None else 0

@@ -18,6 +18,7 @@ from tenfold.ops.branch import Branch
 from tenfold.ops.loop import Loop, Uneven
 from tenfold.ops.replay import retrace
 from tenfold.runtime import costs, lanes, partition
+from tenfold.runtime.counters import mark_safe_checks
 from tenfold.runtime.interpreter import Interpreter, Runner
 from tenfold.runtime.passes import simplified
 
@@ -124,6 +125,7 @@ class Program:
             from tenfold.runtime.hoisting import with_products_hoisted
 
             self.compilations += 1
+            graph = simplified(graph) if mark_safe_checks(graph) else graph
             return Executable(with_products_hoisted(graph), lambda arguments: self._general(arguments))
         return Interpreter(graph, self._runner_for)
 
