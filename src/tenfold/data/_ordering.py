@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tenfold.core import errors
@@ -12,6 +12,7 @@ from tenfold.data._stage import (
     ENDED,
     INFINITE,
     UNKNOWN,
+    Bulk,
     Memory,
     Pass,
     Stage,
@@ -22,6 +23,7 @@ from tenfold.data._stage import (
     scalar,
     stays_ended,
     stream,
+    take,
 )
 from tenfold.ops.rules import Array
 
@@ -42,6 +44,10 @@ class Ordering(Transformation):
 
     def positions(self, saved: Any = None) -> Pass:
         return self.arrange(self.source.positions, saved)
+
+    def _in_bulk(self, begin: Opener, items: Iterator[Any], many: Callable[[int], list[Any]]) -> Iterator[Any]:
+        """Only positions are taken many at a time, since an element may fail, which must not lose its neighbours."""
+        return Bulk(items, many) if begin == self.source.positions else items
 
 
 def _selected(begin: Opener, saved: Any, is_wanted: Callable[[int], bool]) -> Pass:
@@ -125,7 +131,17 @@ class Repeat(Ordering):
             is_empty = False
             return item
 
-        return Pass(stream(step), lambda: [state(), finished, is_empty])
+        def many(count: int) -> list[Any]:
+            nonlocal is_empty
+            found = take(items, count)
+            is_empty = is_empty and not found
+            # Only `step` begins a new round.
+            while len(found) < count and (item := next(steps, None)) is not None:
+                found += [item, *take(items, count - len(found) - 1)]
+            return found
+
+        steps = stream(step)
+        return Pass(self._in_bulk(begin, steps, many), lambda: [state(), finished, is_empty])
 
     def cardinality(self) -> int:
         count = self.source.cardinality()
@@ -174,4 +190,21 @@ class Shuffle(Ordering):
                 start = 0
             return item
 
-        return Pass(stream(step), lambda: [state(), words_state(), buffer[start:]])
+        def many(count: int) -> list[Any]:
+            nonlocal start, is_open
+            if is_open and (wanted := min(size + count - 1, _ENDLESS.stop) - (len(buffer) - start)) > 0:
+                more = take(items, wanted)
+                is_open = len(more) == wanted
+                buffer.extend(more)
+            end = len(buffer)
+            places = range(start, min(start + count, end))
+            for place, word in zip(places, words, strict=False):
+                chosen = place + word % (size if place + size < end else end - place)
+                buffer[place], buffer[chosen] = buffer[chosen], buffer[place]
+            found, start = buffer[places.start : places.stop], places.stop
+            if 2 * start > end:
+                del buffer[:start]
+                start = 0
+            return found
+
+        return Pass(self._in_bulk(begin, stream(step), many), lambda: [state(), words_state(), buffer[start:]])

@@ -36,8 +36,25 @@ class Pass(NamedTuple):
         return Pass(filter(predicate, self.items), self.state)
 
     def grouped(self, size: int) -> Pass:
-        items = self.items
-        return Pass(iter(lambda: list(itertools.islice(items, size)), []), self.state)
+        return Pass(iter(functools.partial(take, self.items, size), []), self.state)
+
+
+class Bulk:
+    """An iterator that can also give many items in one call, for less than they cost one by one."""
+
+    def __init__(self, items: Iterator[Any], many: Callable[[int], list[Any]]) -> None:
+        self._items, self.many = items, many
+
+    def __iter__(self) -> Iterator[Any]:
+        return self._items
+
+    def __next__(self) -> Any:
+        return next(self._items)
+
+
+def take(items: Iterator[Any], count: int) -> list[Any]:
+    """The next `count` items, or all that are left."""
+    return items.many(count) if isinstance(items, Bulk) else list(itertools.islice(items, count))
 
 
 class Memory(Protocol):
@@ -65,7 +82,14 @@ def stays_ended(begin: Callable[..., Pass]) -> Callable[..., Pass]:
             nonlocal state
             state = ENDED.state
 
-        return Pass(itertools.chain(items, stream(end)), lambda: state())
+        def many(count: int) -> list[Any]:
+            found = [] if state is ENDED.state else take(items, count)
+            if len(found) < count:
+                end()
+            return found
+
+        whole = itertools.chain(items, stream(end))
+        return Pass(Bulk(whole, many) if isinstance(items, Bulk) else whole, lambda: state())
 
     return opened
 

@@ -74,7 +74,9 @@ class Node:
     @property
     def can_fail(self) -> bool:
         return any(
-            node.op.checks and not node.is_safe and node.op.can_fail(*[tensor.operand for tensor in node.inputs], **node.attrs)
+            node.op.checks
+            and not node.is_safe
+            and node.op.can_fail(*[tensor.operand for tensor in node.inputs], **node.attrs)
             for node in self.walk()
         )
 

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tenfold.ops import short_rows
 from tenfold.ops.rules import Array, Namespace
 
 # Below this many elements, one fused loop costs less than a second call would.
@@ -41,6 +42,8 @@ def matrix_product(a: Array, b: Array, axis_a: int, axis_b: int) -> Array:
 
 def largest(xp: Namespace, x: Array, axis: int) -> Array:
     """The maximum of floats along `axis`, which is kept. Compiled, long rows are first folded into a vector's width."""
+    if xp is np and short_rows.applies(x, axis):
+        return short_rows.reduce(np.maximum, x, keepdims=True)
     if xp is not np and x.size >= LARGE and axis in (-1, x.ndim - 1):
         while x.shape[-1] % _LANES == 0 and x.shape[-1] > 2 * _LANES:
             groups = x.shape[-1] // _LANES
@@ -53,6 +56,8 @@ def largest(xp: Namespace, x: Array, axis: int) -> Array:
 
 def total(xp: Namespace, x: Array, axes: int | Sequence[int] | None, keepdims: bool = False) -> Array:
     """`x.sum(axes)` in the dtype of `x`. In compiled code a large one is a product with ones, which is vectorised."""
+    if xp is np and short_rows.applies(x, axes):
+        return short_rows.reduce(np.add, x, keepdims)
     if xp is np or x.size < LARGE or x.dtype not in (np.float32, np.float64):
         return x.sum(axes, x.dtype, keepdims=keepdims)
     summed = range(x.ndim) if axes is None else np.lib.array_utils.normalize_axis_tuple(axes, x.ndim)

@@ -79,7 +79,8 @@ def may_be_out_of_bounds(shape: Shape, key: Key, operands: Sequence[Operand]) ->
     if RUNTIME not in key or shape is None or any(operand.value is None for operand in operands):
         return RUNTIME in key
     return any(
-        isinstance(entry, Operand) and (size is None or int(entry.value.min()) < -size or int(entry.value.max()) >= size)
+        isinstance(entry, Operand)
+        and (size is None or int(entry.value.min()) < -size or int(entry.value.max()) >= size)
         for entry, size in _per_axis(subscript(key, operands), shape)
     )
 

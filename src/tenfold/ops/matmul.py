@@ -43,9 +43,11 @@ class MatMul(Op, name="MatMul"):
     def xla_kernel(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
         import jax.numpy as jnp
 
-        if max(*a.shape[-2:], *b.shape[-2:]) <= _MAX_UNROLLED_SIZE and a.shape[-2 if transpose_a else -1]:
+        inner = a.shape[-2 if transpose_a else -1]
+        # An outer product, such as one example's gradient, then need never be stored.
+        if inner == 1 or (inner and max(*a.shape[-2:], *b.shape[-2:]) <= _MAX_UNROLLED_SIZE):
             a, b = widened(a.mT if transpose_a else a), widened(b.mT if transpose_b else b)
-            return functools.reduce(jnp.add, [a[..., k, None] * b[..., None, k, :] for k in range(a.shape[-1])])
+            return functools.reduce(jnp.add, [a[..., k, None] * b[..., None, k, :] for k in range(inner)])
         # The matrix routine reads either way round. Left to itself, XLA would compute an operand in transposed order.
         a, b = settled(a) if transpose_a else a, settled(b) if transpose_b else b
         if a.ndim == b.ndim == 2:

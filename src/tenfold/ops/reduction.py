@@ -15,7 +15,18 @@ from tenfold.core.op import Op
 from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import arithmetic, casting, creation, cumulative, elementary, fusing, identity, logic, shaping
+from tenfold.ops import (
+    arithmetic,
+    casting,
+    creation,
+    cumulative,
+    elementary,
+    fusing,
+    identity,
+    logic,
+    shaping,
+    short_rows,
+)
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
 
 Axes: TypeAlias = tuple[int, ...] | None
@@ -136,6 +147,8 @@ class _Extremum(Reduction):
 class Max(_Extremum, name="Max"):
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, axes: Axes, keepdims: bool) -> Array:
+        if xp is np and short_rows.applies(x, axes):
+            return short_rows.reduce(np.maximum, widened(x), keepdims)
         lowest = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -math.inf
         return widened(x).max(axes, keepdims=keepdims, initial=None if x.size else lowest)
 
@@ -143,6 +156,8 @@ class Max(_Extremum, name="Max"):
 class Min(_Extremum, name="Min"):
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, axes: Axes, keepdims: bool) -> Array:
+        if xp is np and short_rows.applies(x, axes):
+            return short_rows.reduce(np.minimum, widened(x), keepdims)
         highest = np.iinfo(x.dtype).max if x.dtype.kind in "iu" else math.inf
         return widened(x).min(axes, keepdims=keepdims, initial=None if x.size else highest)
 

@@ -80,12 +80,16 @@ class Program:
         self._account = Account(self.graph)
         self._repeats = False
         self._specialised: dict[Hashable, Runner] = {}
+        # The one program that serves every call, if the shapes are fixed.
+        self._compiled: Runner | None = None
         self._host_nodes: list[Node] = []
         self._parts: list[Program] = []
         self.compilations = 0
 
     def run(self, arguments: list[Any]) -> list[Any]:
         """The graph's outputs, given a value for each of its parameters. The list is used up."""
+        if self._compiled is not None:
+            return self._compiled(arguments)
         with np.errstate(all="ignore"):
             return self(arguments)
 
@@ -104,6 +108,10 @@ class Program:
     @functools.cached_property
     def _general(self) -> Runner:
         return Interpreter(self.graph, self._runner_for)
+
+    def _interpret(self, arguments: list[Any]) -> list[Any]:
+        with np.errstate(all="ignore"):
+            return self._general(arguments)
 
     def _specialise(self, shapes: Sequence[Any]) -> Runner:
         operands = [Operand(tensor.dtype, tensor.dims) for tensor in self.graph.inputs]
@@ -126,7 +134,9 @@ class Program:
 
             self.compilations += 1
             graph = simplified(graph) if mark_safe_checks(graph) else graph
-            return Executable(with_products_hoisted(graph), lambda arguments: self._general(arguments))
+            executable = Executable(with_products_hoisted(graph), self._interpret)
+            self._compiled = None if self._open else executable
+            return executable
         return Interpreter(graph, self._runner_for)
 
     def _runner_for(self, node: Node) -> Runner:

@@ -24,7 +24,7 @@ from tenfold.staging.journal.journal import Journal, journalling
 from tenfold.staging.journal.places import UNBOUND, Attribute, Contents, End, Place
 from tenfold.staging.journal.reading import IDENTITIES, UNKNOWN_SIZES, History, Reader
 from tenfold.staging.tracebacks import last_user_line
-from tenfold.staging.values.forms import Decoder, Form, TensorForm
+from tenfold.staging.values.forms import Decoder, Form, Static, TensorForm
 from tenfold.staging.values.joining import CallDescriber
 from tenfold.staging.values.number import kind_of
 from tenfold.staging.values.stand_ins import Choice, Run, StagedText
@@ -132,7 +132,9 @@ class Trace:
                 if isinstance(place, Contents | End):
                     journal.adopt(value)
                 needs = [cell for cells, keys in journal.builds if key in keys for cell in cells]
-                store = _Store(type(place), place.name, describer.form(place.owner), describer.form(value), needs)
+                # Libraries empty many containers on each call, for which nothing need be built.
+                form = Static(()) if isinstance(place, Contents) and not value else describer.form(value)
+                store = _Store(type(place), place.name, describer.form(place.owner), form, needs)
                 self._stores.append(store)
                 outputs += store.value.encode(value)
         graph.set_outputs(outputs)

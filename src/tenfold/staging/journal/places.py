@@ -220,6 +220,8 @@ class Contents(Place):
 
     def set(self, value: Any) -> None:
         call_native(self.owner, "clear")
+        if not value:
+            return
         if isinstance(self.owner, dict):
             for key, item in value.items():
                 call_native(self.owner, "__setitem__", key, item)
