@@ -9,7 +9,7 @@ from tenfold.graph.graph import Const, Graph, Node
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.loop import Loop
 
-INTERPRETED_NODE = 2_000
+INTERPRETED_NODE, COMPILED_NODE = 2_000, 20
 COMPILED_CALL, COMPILED_ARGUMENT, COPIED_ELEMENT = 15_000, 1_500, 0.2
 # Below the true cost of compiling by half or more: work that has come up this often is likely to come up again.
 COMPILATION, COMPILATION_PER_NODE = 20_000_000, 500_000
@@ -23,16 +23,25 @@ def _sizes(tensors: Sequence[SymbolicTensor], unknown: int) -> list[tuple[int, .
 
 def interpreting(graph: Graph, unknown: int = 1) -> float:
     """One run in the interpreter, with `unknown` for each size that is not known."""
-    return sum(_interpreting_node(node, unknown) for node in graph.nodes if node.op is not Const)
+    return _running(graph, unknown, INTERPRETED_NODE)
 
 
-def _interpreting_node(node: Node, unknown: int) -> float:
+def running_compiled(graph: Graph) -> float:
+    """One run within a compiled program, if XLA's kernels were no faster than NumPy's."""
+    return COMPILED_NODE + _running(graph, 1, COMPILED_NODE)
+
+
+def _running(graph: Graph, unknown: int, per_node: float) -> float:
+    return sum(_running_node(node, unknown, per_node) for node in graph.nodes if node.op is not Const)
+
+
+def _running_node(node: Node, unknown: int, per_node: float) -> float:
     if not node.subgraphs:
         if any(tensor.dims is None for tensor in (*node.inputs, *node.outputs)):
-            return INTERPRETED_NODE
+            return per_node
         inputs, outputs = _sizes(node.inputs, unknown), _sizes(node.outputs, unknown)
-        return INTERPRETED_NODE + node.op.work(inputs, outputs, **node.attrs)
-    once = INTERPRETED_NODE + max(interpreting(graph, unknown) for graph in node.subgraphs)
+        return per_node + node.op.work(inputs, outputs, **node.attrs)
+    once = per_node + max(_running(graph, unknown, per_node) for graph in node.subgraphs)
     if node.op is not Loop:
         return once
     limit = node.inputs[0].operand.value

@@ -5,10 +5,11 @@ from __future__ import annotations
 import collections
 import functools
 import itertools
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from tenfold.core.context import context
@@ -48,8 +49,9 @@ def _mailbox(size: int) -> _Mailbox:
 class Executable:
     """Runs a graph in which every node can be compiled. `fallback` takes the calls that break its assumptions."""
 
-    def __init__(self, graph: Graph, fallback: Runner) -> None:
-        self._graph, self._fallback = graph, fallback
+    def __init__(self, graph: Graph, fallback: Runner, restored: Collection[int] = ()) -> None:
+        """`restored` has the positions of the variables that must be as they were after `watchdog.Overrun`."""
+        self._graph, self._fallback, self._restored = graph, fallback, restored
         used = {id(tensor) for node in graph.nodes for tensor in node.inputs} | set(map(id, graph.outputs))
         written = {id(handle) for node in graph.nodes for handle in node.written_handles()}
         inputs = [(position, tensor) for position, tensor in enumerate(graph.inputs) if id(tensor) in used]
@@ -93,7 +95,11 @@ class Executable:
                 (details,) = more.args
                 continue
             self._checks = lowering.checks
-            alarm = lowering.alarm if lowering.checks else ()
+            for position, before in zip(self._written, values, strict=False):
+                if position in self._restored and lowering.checks:
+                    arguments[position].value = jnp.where(lowering.has_overrun(), before, arguments[position].value)
+            # Each result costs some microseconds, so the alarm's two parts are one.
+            alarm = [jnp.append(*lowering.alarm)] if lowering.checks else []
             self._mailbox.extend(arguments[position].value for position in self._written)
             return [self._mailbox, *outputs, *alarm]
 
@@ -106,11 +112,10 @@ class Executable:
         with jax_settings.for_running(), on_present_device(self._graph.name):
             program = self._programs.get(context.device) or self._compile()
             _, *results = self._run_on_variables(program, cells, plain) if cells else program(*plain)
-            if self._checks:
-                *results, code, details = results
-                if number := np.asarray(code).item():
-                    raise self._checks[number - 1].error(np.asarray(details))
-            return list(map(np.asarray, results))
+            arrays = list(map(np.asarray, results))
+        if self._checks and (alarm := arrays.pop()).item(0):
+            raise self._checks[int(alarm[0]) - 1].error(alarm[1:])
+        return arrays
 
     def _run_on_variables(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
         written = len(self._written)

@@ -17,7 +17,7 @@ from tenfold.graph.graph import Graph, Node
 from tenfold.ops import creation, indexing
 from tenfold.ops.loop import Layout, Turn, Uneven, loop
 from tenfold.ops.replay import replay, retrace, trace
-from tenfold.runtime import costs, interludes
+from tenfold.runtime import costs, interludes, watchdog
 from tenfold.runtime.passes import simplified
 from tenfold.runtime.program import MAX_SPECIALISED, Account, Program, is_compilable, shapes_of
 from tenfold.runtime.speculation import may_resize, speculate
@@ -72,7 +72,11 @@ class LoopDriver:
             if key not in self._stretches:
                 self._consider_compiling(key, handed, 0 if layout.conditional else limit - done - 1)
             if key != refused and (stretch := self._stretches.get(key)):
-                taken, proceed, state, pieces = self._run_stretch(stretch, handed, rows, index, limit - done)
+                try:
+                    taken, proceed, state, pieces = self._run_stretch(stretch, handed, rows, index, limit - done)
+                except watchdog.Overrun:
+                    self._stretches[key], state = None, layout.split(handed[1:])[0]
+                    continue
                 refused = key if stretch.speculates and taken < min(stretch.turns, limit - done) else None
             else:
                 proceed, *state = self._body(handed)
@@ -115,6 +119,8 @@ class LoopDriver:
         body = parted.quiet if parted else body
         if not is_compilable(body) or any(a.shape != b.dims for a, b in zip(state, results, strict=False)):
             return None
+        if watchdog.must_be_driven(body):
+            return None
         # The test of the next turn is made before there is a row for it.
         if holds and (parted or not is_compilable(holds) or _reads_rows(holds, layout)):
             return None
@@ -129,7 +135,9 @@ class LoopDriver:
         function = _stretch_of(body, layout, turns, len(results) - layout.state, parted, holds)
         graph = trace("stretch", function, [scalar, scalar, *state, *blocks, *captured])
         pause = self._make_program(parted.interludes) if parted else None
-        return Stretch(self._make_program(graph, compile_at_once=True), turns, pause, holds is not None)
+        return Stretch(
+            self._make_program(graph, compile_at_once=True, is_stretch=True), turns, pause, holds is not None
+        )
 
     def _run_stretch(self, stretch: Stretch, handed: list[Any], rows: Sequence[Any], index: int, left: int) -> Any:
         layout, turns = self._layout, min(stretch.turns, left)

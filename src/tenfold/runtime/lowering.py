@@ -25,6 +25,7 @@ from tenfold.ops.fusing import settled
 from tenfold.ops.loop import Layout, Loop
 from tenfold.ops.random.sampler import Sampler
 from tenfold.runtime.scanning import scan
+from tenfold.runtime.watchdog import Overrun
 
 
 @dataclasses.dataclass(eq=False)
@@ -41,6 +42,7 @@ class Check:
     failure: checks.Failure
     detail_dtypes: Sequence[Any]
     source: SourceLine | None
+    is_overrun: bool
 
     def error(self, details: Any) -> Exception:
         error = self.failure(*(value.astype(dtype) for value, dtype in zip(details, self.detail_dtypes, strict=False)))
@@ -112,7 +114,8 @@ class Lowering:
         ok, arrays = jnp.asarray(ok), [jnp.asarray(detail) for detail in details]
         if ok.size == 0:
             return
-        self.checks.append(Check(failure, [array.dtype for array in arrays], node.source))
+        is_overrun = node.attrs.get("error") is Overrun
+        self.checks.append(Check(failure, [array.dtype for array in arrays], node.source, is_overrun))
         place = jnp.argmin(ok.reshape(-1)) if ok.size > 1 else 0
         found = [x if x.ndim == 0 else jnp.broadcast_to(x, ok.shape).reshape(-1)[place] for x in arrays]
         numbers = jnp.array([*(x.astype(np.float64) for x in found), *[0.0] * (self._details - len(found))], np.float64)
@@ -120,6 +123,11 @@ class Lowering:
         code, kept = self.alarm
         first = (code == 0) & ~ok.all()
         self.alarm = jnp.where(first, np.int32(len(self.checks)), code), jnp.where(first, numbers, kept)
+
+    def has_overrun(self) -> Any:
+        """Whether the alarm was set by a loop that reached its cap."""
+        numbers = [number for number, check in enumerate(self.checks, 1) if check.is_overrun]
+        return (self.alarm[0] == np.array(numbers, np.int32)).any()
 
     def _write(self, node: Node, slot: Slot, operands: Sequence[Any]) -> None:
         old = slot.value

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tenfold.core import dtypes
 from tenfold.core.op import Effect, Op
@@ -64,11 +64,11 @@ def _stays_on_host(node: Node) -> bool:
     )
 
 
-def split(graph: Graph) -> Graph:
+def split(graph: Graph, stays_on_host: Callable[[Node], bool] = _stays_on_host) -> Graph:
     """`graph`, with each run of nodes between those that must stay on the host replaced by a `Segment`."""
     constants = [node for node in graph.nodes if node.op is Const]
     working = [node for node in graph.nodes if node.op is not Const]
-    runs = [(on_host, list(run)) for on_host, run in itertools.groupby(working, _stays_on_host)]
+    runs = [(on_host, list(run)) for on_host, run in itertools.groupby(working, stays_on_host)]
     if len(runs) == 1:
         return graph
     order = {id(node): position for position, node in enumerate(graph.nodes)}

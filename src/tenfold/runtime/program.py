@@ -17,7 +17,7 @@ from tenfold.graph.graph import Const, Graph, Node
 from tenfold.ops.branch import Branch
 from tenfold.ops.loop import Loop, Uneven
 from tenfold.ops.replay import retrace
-from tenfold.runtime import costs, lanes, partition
+from tenfold.runtime import costs, lanes, partition, watchdog
 from tenfold.runtime.counters import mark_safe_checks
 from tenfold.runtime.interpreter import Interpreter, Runner
 from tenfold.runtime.passes import simplified
@@ -70,8 +70,14 @@ class Account:
 class Program:
     """Runs a graph on arrays, in the tier that suits each set of shapes."""
 
-    def __init__(self, graph: Graph, compile_at_once: bool = False, proven: bool = False) -> None:
-        """A `proven` graph is part of one that has earned compilation, so it need not earn it again."""
+    def __init__(
+        self, graph: Graph, compile_at_once: bool = False, proven: bool = False, is_stretch: bool = False
+    ) -> None:
+        """A `proven` graph is part of one that has earned compilation, so it need not earn it again.
+
+        A stretch, which is some turns of a loop, leaves `watchdog.Overrun` to the loop's driver.
+        """
+        self._is_stretch = is_stretch
         self.graph = simplified(graph)
         self._compile_at_once = compile_at_once
         inputs = self.graph.inputs
@@ -128,16 +134,39 @@ class Program:
         if not is_compilable(graph):
             graph = partition.split(graph)
             self._host_nodes = [node for node in graph.nodes if node.op not in (Const, partition.Segment)]
+        elif not self._is_stretch and watchdog.must_be_driven(graph):
+            return self._driving_loops(graph)
         elif self._compile_at_once or costs.interpreting(graph) > costs.calling_compiled(graph):
-            from tenfold.runtime.executable import Executable
-            from tenfold.runtime.hoisting import with_products_hoisted
-
-            self.compilations += 1
-            graph = simplified(graph) if mark_safe_checks(graph) else graph
-            executable = Executable(with_products_hoisted(graph), self._interpret)
-            self._compiled = None if self._open else executable
-            return executable
+            return self._compile(graph, tuple(shapes))
         return Interpreter(graph, self._runner_for)
+
+    def _driving_loops(self, graph: Graph) -> Runner:
+        return Interpreter(partition.split(graph, watchdog.may_run_long), self._runner_for)
+
+    def _compile(self, specialised: Graph, key: Hashable) -> Runner:
+        from tenfold.runtime.executable import Executable
+        from tenfold.runtime.hoisting import with_products_hoisted
+
+        self.compilations += 1
+        graph = with_products_hoisted(simplified(specialised) if mark_safe_checks(specialised) else specialised)
+        # A stretch's own loop is short by design.
+        watched = [inner for node in graph.nodes for inner in node.subgraphs] if self._is_stretch else [graph]
+        is_capped = any(watchdog.may_run_long(node) for each in watched for node in each.nodes)
+        uncapped, restored = (simplified(graph), watchdog.exposed_inputs(graph)) if is_capped else (graph, set())
+        for each in watched if is_capped else ():
+            watchdog.cap_loops(each)
+        executable = Executable(graph, self._interpret, restored)
+
+        def capped(arguments: list[Any]) -> list[Any]:
+            try:
+                return executable(arguments[:])
+            except watchdog.Overrun:
+                self._compiled, self._specialised[key] = None, self._driving_loops(uncapped)
+            return self.run(arguments)
+
+        runner = capped if is_capped and not self._is_stretch else executable
+        self._compiled = None if self._open else runner
+        return runner
 
     def _runner_for(self, node: Node) -> Runner:
         if node.op is Loop:

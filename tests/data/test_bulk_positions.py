@@ -1,0 +1,38 @@
+"""Batches of data in memory are gathered by position, and hold what taking the elements one by one gives."""
+
+import random
+
+import numpy as np
+import pytest
+
+import tenfold as tf
+
+
+def random_pipeline(seed):
+    choose, data = random.Random(seed), tf.data.Dataset.range(random.Random(seed).choice([0, 1, 7, 40]))
+    for _ in range(choose.randint(1, 3)):
+        steps = [
+            data.shuffle(choose.choice([1, 3, 16, 100]), seed=seed),
+            data.shuffle(5, seed=seed, reshuffle_each_iteration=False),
+            data.repeat(choose.randint(0, 3)),
+            data.repeat().take(50),
+            data.skip(2),
+        ]
+        (data,) = choose.choices(steps, [4, 1, 3, 1, 1])
+    return data
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_batches_hold_the_elements_in_order_and_resume_anywhere(seed):
+    size, single, batched = seed % 9 + 1, random_pipeline(seed), random_pipeline(seed)
+    for _ in range(2):
+        elements = [int(each) for each in single]
+        expected = [elements[start : start + size] for start in range(0, len(elements), size)]
+        iterator, found = batched.batch(size).as_numpy_iterator(), []
+        while True:
+            if len(found) % 3 == seed % 3:
+                iterator.restore(iterator.save())
+            if (batch := next(iterator, None)) is None:
+                break
+            found.append(np.asarray(batch).tolist())
+        assert found == expected
