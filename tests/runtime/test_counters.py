@@ -48,7 +48,7 @@ def test_an_index_is_checked_exactly_if_some_turn_fails(place, is_safe, checks):
         assert staged(place) == sum(VALUES[place(*turn)] for turn in turns) and not checks
     else:
         for function in total_at, staged:
-            with pytest.raises(tf.errors.InvalidArgumentError, match="out of bounds|division by zero"):
+            with pytest.raises(tf.errors.InvalidArgumentError, match=r"out of bounds|division by zero"):
                 function(place)
 
 

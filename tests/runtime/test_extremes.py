@@ -125,3 +125,24 @@ except KeyboardInterrupt:
 def test_a_compiled_loop_that_never_ends_can_be_interrupted():
     first, second = map(int, output_of(python("-c", RUNAWAY)).split())
     assert 0 < first == second < 2**30
+
+
+READING_HANDLER = """
+import signal, tenfold as tf
+
+first, second, seen = tf.Variable(0), tf.Variable(0), []
+step = tf.function(lambda: (first.assign_add(1), second.assign_add(1)), jit_compile=True)
+step(), step()
+signal.signal(signal.SIGPROF, lambda *args: seen.append(int(first) - int(second)))
+signal.setitimer(signal.ITIMER_PROF, 0.002, 0.002)
+calls = 2
+while len(seen) < 100:
+    step()
+    calls += 1
+signal.setitimer(signal.ITIMER_PROF, 0)
+print(set(seen), int(first) - calls)
+"""
+
+
+def test_a_signal_handler_can_read_variables_in_the_midst_of_a_compiled_call():
+    assert output_of(python("-c", READING_HANDLER)) == "{0} 0\n"

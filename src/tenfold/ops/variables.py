@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import itertools
 import sys
@@ -23,6 +24,14 @@ from tenfold.ops.rules import Array, Gradients, Namespace, no_results, same_shap
 # Held while any variable is written, and while compiled code has taken over a variable's buffer.
 WRITE_LOCK = threading.RLock()
 _numbers = itertools.count()
+# While a compiled call holds the lock: where it puts its variables' new values, and an iterator that stores them.
+CALL_IN_PROGRESS: list[Any] = []
+
+
+def catch_up() -> None:
+    """A signal handler, such as one that saves a checkpoint, may run between a compiled call and its stores."""
+    if CALL_IN_PROGRESS and CALL_IN_PROGRESS[0]:
+        collections.deque(CALL_IN_PROGRESS[1], 0)
 
 
 class Cell(Opaque):
@@ -48,6 +57,8 @@ class Cell(Opaque):
 
     def read(self) -> Array:
         with WRITE_LOCK:
+            if CALL_IN_PROGRESS:
+                catch_up()
             if self.value is None:
                 if self.initialise is None:
                     raise errors.FailedPreconditionError(None, None, f"The variable {self.name} has no value yet.")

@@ -17,7 +17,7 @@ from tenfold.graph.graph import Graph
 from tenfold.ops import jax_settings
 from tenfold.ops.devices import on_present_device
 from tenfold.ops.loop import Loop
-from tenfold.ops.variables import WRITE_LOCK, Cell
+from tenfold.ops.variables import CALL_IN_PROGRESS, WRITE_LOCK, Cell, catch_up
 from tenfold.runtime import compiler
 from tenfold.runtime.interpreter import Runner
 from tenfold.runtime.lowering import Check, Lowering, NeedsMoreDetails, Slot
@@ -120,15 +120,18 @@ class Executable:
     def _run_on_variables(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
         written = len(self._written)
         with WRITE_LOCK:
+            catch_up()
             values = [cell.value for cell in cells]
             if not self._warm or any(type(value) is np.ndarray or value is None for value in values):
                 values = [self._prepare(cell, order < written) for order, cell in enumerate(cells)]
             self._mailbox.clear()
             stores = map(setattr, cells, itertools.repeat("value"), itertools.chain(self._mailbox))
             try:
+                CALL_IN_PROGRESS[:] = self._mailbox, stores
                 results: list[Any] = program(*values, *plain)
             finally:
                 collections.deque(stores, 0)
+                CALL_IN_PROGRESS.clear()
                 self._mailbox.clear()
             self._warm = True
             return results
