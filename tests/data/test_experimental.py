@@ -1,6 +1,4 @@
-"""Saved datasets, resampling, and the rest of `tf.data.experimental`."""
-
-import collections
+"""Resampling, and the rest of `tf.data.experimental`."""
 
 import numpy as np
 import pytest
@@ -17,43 +15,6 @@ def strict(monkeypatch):
 
 def listed(dataset):
     return list(dataset.as_numpy_iterator())
-
-
-@pytest.mark.parametrize("compression", [None, "GZIP"])
-def test_a_saved_dataset_comes_back_with_its_structure(tmp_path, compression):
-    pair = collections.namedtuple("Pair", "word rows")(["a\0", "b"], tf.ragged.constant([[[1], []], [[2, 3]]]))
-    dataset = Dataset.from_tensor_slices(({"pair": pair, "sparse": tf.sparse.eye(2)}, [0.5, 1.5]))
-    dataset.save(tmp_path / "new", compression)
-    loaded = Dataset.load(tmp_path / "new", compression=compression)
-    assert len(loaded) == 2 and loaded.element_spec == dataset.element_spec
-    found = [(x["pair"].word, x["pair"].rows.to_list(), x["sparse"].indices[0, 0], y) for x, y in loaded]
-    assert found == [(b"a\0", [[1], []], 0, 0.5), (b"b", [[2, 3]], 1, 1.5)]
-
-
-def test_a_loaded_dataset_resumes_from_a_checkpoint(tmp_path):
-    experimental.save(Dataset.range(3), tmp_path)
-    first, second = (iter(experimental.load(tmp_path, tf.TensorSpec([], tf.int64))) for _ in range(2))
-    next(first)
-    tf.train.Checkpoint(at=second).read(tf.train.Checkpoint(at=first).write(tmp_path / "state"))
-    assert list(map(int, second)) == [1, 2]
-    with pytest.raises(ValueError, match="`element_spec` is"):
-        Dataset.load(tmp_path, tf.TensorSpec([], tf.float32))
-
-
-def test_a_failed_save_leaves_the_old_dataset_and_a_damaged_one_is_reported(tmp_path):
-    Dataset.range(3).save(tmp_path)
-    with pytest.raises(tf.errors.InvalidArgumentError):
-        Dataset.range(3).map(lambda n: 1 // (n - 2)).save(tmp_path)
-    assert listed(Dataset.load(tmp_path)) == [0, 1, 2]
-    (path,) = tmp_path.iterdir()
-    whole = path.read_bytes()
-    for at in range(len(whole)):
-        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
-            path.write_bytes(damaged)
-            with pytest.raises(tf.errors.DataLossError, match=r"dataset\.tenfold"):
-                listed(Dataset.load(tmp_path))
-    with pytest.raises(tf.errors.NotFoundError):
-        Dataset.load(tmp_path / "absent")
 
 
 @pytest.mark.parametrize("initial", [None, [0.8, 0.2]])
@@ -114,3 +75,14 @@ def test_tables_are_filled_from_datasets():
     assert names.lookup(tf.constant([1, 2], tf.int64)).numpy().tolist() == [b"b", b"?"]
     with pytest.raises(tf.errors.FailedPreconditionError):
         experimental.index_table_from_dataset(words, vocab_size=3)
+
+
+def test_a_random_dataset_gives_tensorflows_numbers_on_each_pass():
+    numbers = experimental.RandomDataset(seed=1).take(3)
+    assert listed(numbers) == listed(numbers) == [2870909127, 3455438759, 4052121393]
+    assert numbers.element_spec == tf.TensorSpec([], tf.int64)
+
+
+def test_a_copy_to_a_device_keeps_the_elements():
+    copied = Dataset.range(3).batch(2).apply(experimental.copy_to_device("/cpu:0")).prefetch(1)
+    assert [each.tolist() for each in listed(copied)] == [[0, 1], [2]] and len(copied) == 2

@@ -7,6 +7,7 @@ import gzip
 import hashlib
 import itertools
 import json
+import shutil
 import struct
 import zlib
 from pathlib import Path
@@ -14,10 +15,15 @@ from pathlib import Path
 import numpy as np
 from checkpoints.interchange import make_module
 from checkpoints.pipelines import PIPELINES, write_files
+from data import stored_sample
 from fuzzing.mutations import mutated, mutated_message, mutated_tree
+from saved_models.sample_holdings import Holder
 
 import tenfold as tf
 from tenfold.ops.io.checksums import masked_crc32c
+from tenfold.ops.io.protos import TensorProto
+from tenfold.ops.io.records import frame, read_records
+from tenfold.ops.io.varints import read_varints
 from tenfold.saving import bundle, sorted_table
 from tenfold.saving.messages import BundleEntry, ObjectGraph
 from tenfold.saving.object_graph import GRAPH_KEY
@@ -132,6 +138,49 @@ def _feature(values):
     return train.Feature(**{kind: {"value": values}})
 
 
+def snappy_index(folder):
+    whole = (Path(__file__).parents[1] / "checkpoints/snappy.index").read_bytes()
+    (_, _, *place), _ = read_varints(whole, len(whole) - 48, 4)
+    ((_, first),) = sorted_table._block(whole, *place)
+    (_, size), _ = read_varints(first, 0, 2)
+    (data,) = (Path(__file__).parents[1] / "checkpoints/from_tensorflow/module").glob("ckpt-1.data*")
+    shutil.copy(data, folder)
+
+    def case(rng):
+        # The block keeps its length, so that the rest of the file still fits.
+        block = bytearray(mutated(whole[:size], rng)[:size].ljust(size, b"\0") + b"\1")
+        (folder / "ckpt-1.index").write_bytes(
+            block + struct.pack("<I", masked_crc32c(bytes(block))) + whole[size + 5 :]
+        )
+        train.list_variables(folder / "ckpt-1")
+
+    return case
+
+
+def saved_dataset(folder):
+    stored_sample.dataset().save(folder)
+    path = folder / "dataset.tenfold"
+    first, *tensors = read_records(path)
+
+    def case(rng):
+        pack = rng.choice([bytes, zlib.compress])
+        header, records = json.loads(first) | {"compressed": pack is not bytes}, list(map(pack, tensors))
+        at = rng.randrange(len(records))
+        match rng.randrange(5):
+            case 0 | 1:
+                header = mutated_tree(header, rng)
+            case 2:
+                records[at] = pack(damaged(TensorProto.FromString(tensors[at]), rng))
+            case 3:
+                records[at] = pack(mutated(tensors[at], rng))
+            case 4:
+                records[at] = rng.choice([mutated(records[at], rng), rng.choice(records)])
+        path.write_bytes(b"".join(map(frame, [json.dumps(header).encode(), *records])))
+        list(tf.data.Dataset.load(folder))
+
+    return case
+
+
 def examples(folder):
     lists = {"n": [1, 2, 3, 4], "x": [0.5, 1.5], "s": [b"a"], "ids": [0, 0, 1, 3], "cuts": [0, 1, 4], "sizes": [3, 1]}
     features = {name: _feature(values) for name, values in lists.items()}
@@ -240,7 +289,15 @@ class Model(tf.Module):
 
 
 def saved_model(folder):
-    tf.saved_model.save(Model(folder), folder / "model")
+    return _damaged_model(Model(folder), folder)
+
+
+def model_holdings(folder):
+    return _damaged_model(Holder(folder), folder)
+
+
+def _damaged_model(root, folder):
+    tf.saved_model.save(root, folder / "model")
     path = folder / "model/model.json"
     whole = path.read_bytes()
     tree = json.loads(whole)
@@ -256,4 +313,4 @@ def saved_model(folder):
 
 
 TARGETS = [checkpoint, checkpoint_list, iterator_state, saved_model, records, examples, tensor_protos]
-TARGETS += [encoded_strings, csv, wav, cache_file]
+TARGETS += [encoded_strings, csv, wav, cache_file, saved_dataset, model_holdings, snappy_index]

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from processes import output_of, python
-from saved_models import sample
+from saved_models import sample, sample_holdings
 
 import tenfold as tf
 from tenfold import cli
-from tenfold.saving.model import folder, graphs
+from tenfold.saving.model import folder, graphs, stages
 
 HERE = Path(__file__).parent
 
@@ -58,6 +58,40 @@ def test_the_same_model_saved_today_loads_and_names_no_folder(tmp_path):
     sample.save(tmp_path)
     check_sample(tmp_path)
     assert str(HERE) not in (tmp_path / "model.json").read_text()
+
+
+@pytest.mark.parametrize("is_frozen", [True, False])
+def test_datasets_vocabularies_and_nested_signatures_of_version_1_load(tmp_path, is_frozen):
+    if not is_frozen:
+        sample_holdings.save(tmp_path)
+    loaded = tf.saved_model.load(HERE / "version_1_holdings" if is_frozen else tmp_path)
+    loaded.gain.assign(3)
+    found = {name: np.array(list(each.as_numpy_iterator())).tolist() for name, each in loaded.pipelines.items()}
+    # The shuffle and the draw are TensorFlow 2.22's for these seeds.
+    assert found == {
+        "padded": [[[3, 0], [6, 9]]],
+        "ordered": [0, 3, 1, 2, 1, 3],
+        "windows": [2, 3],
+        "grouped": [[0, 2], [1, 3]],
+        "mixed": [0, 0, 1, 1, 2, 3, 3],
+        "paired": [[2870909127, 0]],
+    }
+    assert [each.numpy() for each in loaded.read()] == [b"ashelmabcd", b"one"]
+    assert loaded.trees.lookup(tf.constant(["elm", "oak"])).numpy().tolist() == [1, -1]
+    assert loaded.inner.signatures["shifted"](x=1.0)["y"] == 1.5
+
+
+def test_a_frozen_sample_has_each_kind_of_dataset():
+    text = "".join(path.read_text() for path in HERE.glob("version_*/model.json")).replace(" ", "")
+    wanted = [f'{{"stage":"{name}"}}' for name in stages.STAGES] + [f'{{"reader":"{name}"}}' for name in stages.READERS]
+    assert [each for each in wanted if each not in text] == []
+
+
+@pytest.mark.parametrize("part", ["objects", "resources"])
+def test_a_kind_that_a_later_release_adds_asks_for_an_upgrade(model, part):
+    rewrite(model, lambda data: data[part][0].update(kind="hologram"))
+    with pytest.raises(tf.errors.UnimplementedError, match=r"(?s)'hologram'.*Upgrade tenfold"):
+        tf.saved_model.load(model)
 
 
 def test_the_ops_of_version_1_keep_their_names_and_attributes():

@@ -13,23 +13,26 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from tenfold.core import dtypes, errors, shapes
 from tenfold.core.context import context, switched
+from tenfold.core.literals import MAX_RANK
 from tenfold.core.specs import TensorSpec
-from tenfold.core.tensor import EagerTensor
 from tenfold.data._dataset import Dataset, made
-from tenfold.data._ops import box
 from tenfold.data._stage import Pass, Stage, count_from, parts
 from tenfold.data._structure import Element, NoneTensorSpec, Structure
 from tenfold.ops.io.paths import file_errors, local_path, replacing
 from tenfold.ops.io.records import FRAME_BYTES, MAX_RECORD_BYTES, frame, read_records
-from tenfold.ops.io.tensor_protos import parse_tensor, serialize_tensor
+from tenfold.ops.io.tensor_protos import parsed, serialize_tensor
 from tenfold.ops.ragged.spec import RaggedTensorSpec
 from tenfold.ops.sparse.sparse_tensor import SparseTensorSpec
 from tenfold.staging.failure import cannot_stage
 
 FILE_NAME, FORMAT, VERSION = "dataset.tenfold", "tenfold dataset", 1
+MAX_HEADER_BYTES, MAX_NESTING = 1 << 24, 100
 _COMPRESSES = {None: False, "": False, "NONE": False, "AUTO": False, "GZIP": True, "SNAPPY": True}
+_MALFORMED = ValueError, TypeError, LookupError, OverflowError, RecursionError, zlib.error, errors.InvalidArgumentError
 # These names are part of the format.
 _SPECS: dict[str, Any] = {
     "tensor": TensorSpec,
@@ -54,20 +57,43 @@ def _encoded(spec: Any) -> Any:
     )
 
 
-def _decoded(data: Any) -> Any:
+def _decoded(data: Any, depth: int = 0) -> Any:
     kind, *rest = data
+    if depth > MAX_NESTING:
+        raise ValueError(f"its elements are nested deeper than the limit of {MAX_NESTING}")
     if kind in ("dict", "ordered"):
-        return (dict if kind == "dict" else collections.OrderedDict)((key, _decoded(item)) for key, item in rest)
+        pairs = ((key, _decoded(item, depth + 1)) for key, item in rest)
+        return (dict if kind == "dict" else collections.OrderedDict)(pairs)
     if kind == "tuple":
-        items = tuple(map(_decoded, rest[1:]))
+        items = tuple(_decoded(item, depth + 1) for item in rest[1:])
+        if len(rest[0]) not in (0, len(items)):
+            raise ValueError("a tuple has not one name for each item")
         return collections.namedtuple("Element", rest[0], rename=True)(*items) if rest[0] else items
-    return _SPECS[kind](*rest)
+    spec = _SPECS[kind](*rest[:4])
+    if isinstance(spec, RaggedTensorSpec):
+        if not 0 <= spec.ragged_rank < MAX_RANK:
+            raise ValueError(f"a ragged rank is not below the limit of {MAX_RANK}")
+        if max(filter(None, spec.shape._dims or ()), default=0) > np.iinfo(spec.row_splits_dtype.numpy).max:
+            raise ValueError("a ragged tensor's size is out of range")
+    return spec
+
+
+def _parsed_header(header: bytes, file: str) -> tuple[Structure, bool, int]:
+    """The type of the elements, whether they are compressed, and their number."""
+    if len(header) > MAX_HEADER_BYTES:
+        raise ValueError(f"the type of its elements takes more than the limit of {MAX_HEADER_BYTES} bytes")
+    data = json.loads(header)
+    if data["format"] != FORMAT:
+        raise ValueError("it does not start as a saved dataset does")
+    if data["version"] > VERSION:
+        raise errors.UnimplementedError(None, None, f"A newer release saved {file}. Upgrade tenfold to load it.")
+    return Structure(_decoded(data["spec"])), bool(data["compressed"]), int(data["count"])
 
 
 def _header(spec: Any, is_compressed: bool, count: int) -> bytes:
     """Its length does not depend on `count`, which is filled in last."""
     data = {"format": FORMAT, "version": VERSION, "spec": _encoded(spec), "compressed": is_compressed}
-    return frame(json.dumps(data | {"count": f"{count:020}"}).encode())
+    return json.dumps(data | {"count": f"{count:020}"}).encode()
 
 
 def _require_plain(compression: Any, **unsupported: Any) -> None:
@@ -87,17 +113,21 @@ def save(
     _require_plain(compression, shard_func=shard_func, checkpoint_args=checkpoint_args)
     folder, structure, compresses = local_path(path), dataset._structure, _COMPRESSES[compression]
     header, count = _header(structure.spec, compresses, 0), 0
+    try:  # Nothing is written that `load` would refuse.
+        _parsed_header(header, folder)
+    except ValueError as error:
+        raise ValueError(f"This dataset cannot be saved: {error}.") from None
     with file_errors():
         os.makedirs(folder, exist_ok=True)
     with file_errors(), replacing(os.path.join(folder, FILE_NAME)) as file, switched(None):
-        file.write(header)
+        file.write(frame(header))
         for element in dataset:
             for tensor in structure.tensors(element):
                 record = serialize_tensor(tensor).array.item()
                 file.write(frame(zlib.compress(record) if compresses else record))
             count += 1
         file.seek(0)
-        file.write(_header(structure.spec, compresses, count))
+        file.write(frame(_header(structure.spec, compresses, count)))
 
 
 @contextlib.contextmanager
@@ -107,7 +137,7 @@ def _reading(path: str) -> Iterator[None]:
             yield
     except StopIteration:
         raise errors.DataLossError(None, None, f"{path} is truncated. Save the dataset again.") from None
-    except (ValueError, TypeError, LookupError, RecursionError, zlib.error, errors.InvalidArgumentError) as error:
+    except _MALFORMED as error:
         raise errors.DataLossError(None, None, f"{path} is damaged ({error!s:.200}). Save the dataset again.") from None
 
 
@@ -132,17 +162,42 @@ class _Stored(Stage):
                 with _reading(self._path):
                     found = [next(records) for _ in self._structure.parts]
                     element = tuple(map(self._array, found, self._structure.parts))
+                    for leaf, span in zip(self._structure.leaves, self._structure.spans, strict=True):
+                        if not _fit_together(leaf, element[span]):
+                            raise ValueError(f"the arrays of element {given} do not make up a {leaf}")
                 given, offset = given + 1, offset + sum(len(record) + FRAME_BYTES for record in found)
                 yield element
 
         return Pass(elements(), lambda: [given, offset])
 
     def _array(self, record: bytes, spec: TensorSpec) -> Any:
-        record = zlib.decompressobj().decompress(record, MAX_RECORD_BYTES) if self._is_compressed else record
-        array = parse_tensor(EagerTensor(box(record), dtypes.string), spec.dtype).array
-        if not shapes.compatible(array.shape, spec.shape._dims):
-            raise ValueError(f"a tensor of shape {array.shape} does not fit {spec}")
+        # `save` writes out every value, so a few bytes never stand for a large tensor.
+        array = parsed(_unpacked(record) if self._is_compressed else record, max_filled_bytes=0)
+        if array.dtype != spec.dtype.numpy or not shapes.compatible(array.shape, spec.shape._dims):
+            raise ValueError(f"a tensor of shape {array.shape} and dtype {array.dtype} does not fit {spec}")
         return array
+
+
+def _unpacked(record: bytes) -> bytes:
+    unpacker = zlib.decompressobj()
+    contents = unpacker.decompress(record, MAX_RECORD_BYTES)
+    if not unpacker.eof:
+        raise ValueError(f"a compressed tensor is cut short, or larger than the limit of {MAX_RECORD_BYTES} bytes")
+    return contents
+
+
+def _fit_together(spec: Any, arrays: Element) -> bool:
+    """Whether the arrays of a ragged or a sparse tensor agree with one another."""
+    if isinstance(spec, SparseTensorSpec):
+        indices, values, shape = arrays
+        return indices.shape == (len(values), len(shape)) and shapes.compatible(tuple(shape.tolist()), spec.shape._dims)
+    if isinstance(spec, RaggedTensorSpec):
+        count = len(arrays[0])
+        for splits in reversed(arrays[1:]):
+            if splits[0] != 0 or splits[-1] != count or np.any(splits[1:] < splits[:-1]):
+                return False
+            count = len(splits) - 1
+    return True
 
 
 def load(
@@ -157,13 +212,10 @@ def load(
         raise errors.UnimplementedError(None, None, message)
     with _reading(file):
         header = next(read_records(file))
-        data = json.loads(header)
-        if data["format"] != FORMAT or int(data["count"]) < 0:
-            raise ValueError("it does not start as a saved dataset does")
-        if data["version"] > VERSION:
-            raise errors.UnimplementedError(None, None, f"A newer release saved {file}. Upgrade tenfold to load it.")
-        stored, details = Structure(_decoded(data["spec"])), (bool(data["compressed"]), int(data["count"]))
+        stored, is_compressed, count = _parsed_header(header, file)
+        if not 0 <= count < 2**63 or count * len(stored.parts) * FRAME_BYTES > os.path.getsize(file):
+            raise ValueError(f"it has no room for {count} elements")
     structure = stored if element_spec is None else Structure(element_spec)
     if not structure.is_compatible_with(stored):
         raise ValueError(f"`element_spec` is {structure}, but the dataset in {folder} has {stored}. Leave it out.")
-    return made(_Stored, structure, file, header, structure, *details)
+    return made(_Stored, structure, file, header, structure, is_compressed, count)

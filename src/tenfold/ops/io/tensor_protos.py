@@ -89,6 +89,18 @@ def make_ndarray(tensor: Any) -> Array:
     return _array_of(tensor, math.inf)
 
 
+def parsed(serialized: bytes, max_filled_bytes: int) -> Array:
+    """The array in a serialised `TensorProto`."""
+    from google.protobuf.message import DecodeError
+
+    from tenfold.ops.io import protos
+
+    try:
+        return _array_of(protos.TensorProto.FromString(serialized), max_filled_bytes)
+    except (DecodeError, TypeError, ValueError, OverflowError) as error:
+        raise errors.invalid(f"This is no serialized tensor: {error}") from None
+
+
 def _array_of(tensor: Any, max_filled_bytes: float) -> Array:
     dtype = dtypes.as_dtype(tensor.dtype)
     dims = [dim.size for dim in tensor.tensor_shape.dim]
@@ -144,14 +156,7 @@ class ParseTensor(Op, name="ParseTensor"):
 
     @staticmethod
     def kernel(xp: Namespace, serialized: Array, *, dtype: DType) -> Array:
-        from google.protobuf.message import DecodeError
-
-        from tenfold.ops.io import protos
-
-        try:
-            array = _array_of(protos.TensorProto.FromString(serialized.item()), MAX_FILLED_BYTES)
-        except (DecodeError, TypeError, ValueError, OverflowError) as error:
-            raise errors.invalid(f"This is no serialized tensor: {error}") from None
+        array = parsed(serialized.item(), MAX_FILLED_BYTES)
         if array.dtype != dtype.numpy:
             raise errors.invalid(f"The tensor is {dtypes.BY_NUMPY[array.dtype].name}, but `out_type` is {dtype.name}.")
         return array

@@ -17,7 +17,7 @@ from tenfold.data._ops import MakeDataset
 from tenfold.graph.graph import Const, Graph, Node
 from tenfold.ops.failing import Require
 from tenfold.saving.model import failures, stages, values
-from tenfold.saving.model.values import NotSavable, checked, entry
+from tenfold.saving.model.values import NotSavable, UnknownPart, checked, entry, known
 from tenfold.transforms.custom_gradient import TracedBackward
 from tenfold.transforms.host_calls import HostCall
 
@@ -143,27 +143,23 @@ class GraphReader:
             case "tensor":
                 return self._fetch(body)
             case "stage":
-                return stages.STAGES[body]
+                return known(stages.STAGES, body, "kind of dataset")
             case "reader":
-                return stages.READERS[body]
+                return known(stages.READERS, body, "kind of data file")
             case "failure":
                 return failures.decode(body)
             case "gradient":
                 return TracedBackward.of(self.decode(body[0]), [checked(each, bool) for each in body[1]])
             case "failed_gradient":
                 return TracedBackward.failing(failures.decode(body)())
-        raise ValueError(f"{kind!r:.40} is no kind of attribute")
-
-
-class UnknownOp(Exception):
-    """A file names an op that this release lacks."""
+        raise UnknownPart("kind of attribute", kind)
 
 
 def op_named(name: str) -> type[Op]:
     if checked(name, str) not in OPS:
         declare_all_ops()
     if name not in OPS or issubclass(OPS[name], HostCall):
-        raise UnknownOp(name)
+        raise UnknownPart("op", name)
     return OPS[name]
 
 

@@ -17,12 +17,11 @@ from tenfold.saving.bundle_format import damaged
 from tenfold.saving.model import folder, objects, outlines, values
 from tenfold.saving.model.bodies import Body, LoadedSlot, LoadedTrace
 from tenfold.saving.model.functions import LoadedFunction, Overload
-from tenfold.saving.model.graphs import UnknownOp
 from tenfold.saving.model.objects import LoadedObject
 from tenfold.saving.model.options import LoadOptions
 from tenfold.saving.model.resources import ResourceReader
 from tenfold.saving.model.signatures import Signature, SignatureMap
-from tenfold.saving.model.values import checked, entry
+from tenfold.saving.model.values import UnknownPart, checked, entry
 from tenfold.saving.object_graph import CAPTURED
 from tenfold.staging.journal.journal import journalling
 from tenfold.state.sharded_variable import ShardedVariable
@@ -89,8 +88,8 @@ class Loader:
         try:
             with switched(None), journalling(None):
                 yield
-        except UnknownOp as error:
-            reason = f"uses the op {error.args[0]!r:.80}, which is not known"
+        except UnknownPart as error:
+            reason = f"uses the {error.args[0]} {error.args[1]!r:.80}, which is not known"
             raise folder.needs_newer_release(self._description, reason) from None
         except errors.DataLossError:
             raise

@@ -160,7 +160,7 @@ def revive(node: dict[str, Any], resources: ResourceReader, function: Callable[[
         case "object":
             kind = CallableLoadedObject if "__call__" in node.get("children", ()) else LoadedObject
             return kind(checked(node["class"], str))
-    revived, attributes = _REVIVED[node["kind"]]
+    revived, attributes = values.known(_REVIVED, node["kind"], "kind of object")
     made: Any = object.__new__(revived)
     for field, attribute in attributes.items():
         value = values.decode(node["fields"][field], lambda kind, number: resources.get(number))

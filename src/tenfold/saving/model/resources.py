@@ -23,7 +23,7 @@ from tenfold.ops.variables import Cell
 from tenfold.saving.bundle_reader import CheckpointReader
 from tenfold.saving.model import datasets, stages, values
 from tenfold.saving.model.graphs import GraphReader, GraphWriter
-from tenfold.saving.model.values import NotSavable, checked, entry
+from tenfold.saving.model.values import NotSavable, UnknownPart, checked, entry
 from tenfold.state.asset import Asset, names_asset
 from tenfold.state.variable import Variable, VariableAggregation, VariableSynchronization, variable_of
 
@@ -197,7 +197,7 @@ class ResourceReader:
                 if attrs["stage"] not in stages.STAGES.values():
                     raise ValueError("a dataset has no stage")
                 return apply(MakeDataset, *(as_input(self.get(number)) for number in data["inputs"]), **attrs)
-        raise ValueError(f"{data['kind']!r:.40} is no kind of resource")
+        raise UnknownPart("kind of resource", checked(data["kind"], str))
 
     def _variable(self, data: dict[str, Any]) -> Any:
         name, trainable = checked(data["name"], str), checked(data["trainable"], bool)

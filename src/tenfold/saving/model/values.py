@@ -133,6 +133,16 @@ def decode_shape(sizes: Any) -> Shape:
     return None if sizes is None else shapes.as_shape(checked(sizes, list))
 
 
+class UnknownPart(Exception):
+    """A file has an op or a kind of thing that this release lacks. The arguments are what it is, and its name."""
+
+
+def known(table: dict[str, Any], name: Any, what: str) -> Any:
+    if checked(name, str) not in table:
+        raise UnknownPart(what, name)
+    return table[name]
+
+
 def checked(value: Any, kind: type) -> Any:
     """`value`, from a file, which must be of exactly this type."""
     if type(value) is not kind:
@@ -254,7 +264,7 @@ def decode(data: Any, other: Callable[[str, Any], Any] | None = None) -> Any:
         case "list" | "set":
             return (list if kind == "list" else frozenset)(map(each, checked(body, list)))
     if other is None:
-        raise ValueError(f"{kind!r:.40} is no kind of value")
+        raise UnknownPart("kind of value", kind)
     return other(kind, body)
 
 
