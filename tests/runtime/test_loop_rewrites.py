@@ -87,7 +87,7 @@ def test_a_counted_loop_that_skips_slots_grows_its_array_in_time(stretches):
     def spread(values):
         found = tf.TensorArray(tf.float32, 1, dynamic_size=True)
         for i in tf.range(tf.size(values)):
-            found = found.write(3 * i, values[i])
+            found = found.write(3 * i + i // 1000, values[i])
         return found.stack()
 
     expected = np.zeros(3 * 199 + 1)

@@ -77,13 +77,15 @@ class Map(_Calling):
         return self._mapped(*self._begin(source), ready)
 
     def blocks(self, size: int, saved: Any = None) -> Pass:
-        """A state of one entry is that of the source's blocks, and one of two is that of `open`."""
+        """A state of two entries is that of `open`. Any other is of the source's blocks, and of the draws if any."""
         if saved is not None and len(saved) == 2:
             return super().blocks(size, saved)
-        runner = self._callee.start()
+        source, _, drawn = saved if saved and len(saved) == 3 else (*parts(saved, 1), None, None)
+        runner = self._callee.start(drawn)
         if (on_batch := runner.on_batch) is not None:
-            blocks, state = self.source.blocks(size, *parts(saved, 1))
-            return Pass(map(on_batch, blocks), lambda: [state()])
+            blocks, state = self.source.blocks(size, source)
+            draws = runner.state() is not None
+            return Pass(map(on_batch, blocks), lambda: [state(), "drawn", runner.state()] if draws else [state()])
         if saved is not None:
             raise ValueError("the function of a `map` has changed")
         elements, state = self.source.open()

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.core import shapes
+from tenfold.core import dtypes, shapes
 from tenfold.core.context import switched
 from tenfold.core.op import Effect
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.data._seeds import Seeds, stream_for
-from tenfold.data._stage import Pass, Stage, stages_in
+from tenfold.data._stage import Pass, Stage, stages_in, take
 from tenfold.data._structure import Element
 from tenfold.graph.graph import Graph
-from tenfold.ops import stacking
+from tenfold.ops import stacking, variables
 from tenfold.ops.loop import Turn, loop
 from tenfold.ops.random import forking
 from tenfold.ops.replay import replay, trace
@@ -61,34 +61,48 @@ class Staged:
         written = {id(handle) for node in graph.nodes for handle in node.written_handles()}
         self.written = [i for i, parameter in enumerate(graph.parameters[arity:]) if id(parameter) in written]
         self._longest = 0
+        self._batched: dict[tuple[int, ...], Program | None] = {}
 
-    @functools.cached_property
-    def batched(self) -> Program | None:
-        """A program for many elements at once, if they cannot affect each other and XLA can take them."""
+    def batched(self, counters: tuple[int, ...]) -> Program | None:
+        """A program for many elements at once, if they cannot affect each other and XLA can take them.
+
+        `counters` are the captures that count random draws. The program then takes one more row: where each starts.
+        """
+        if counters not in self._batched:
+            self._batched[counters] = self._trace_batched(counters)
+        return self._batched[counters]
+
+    def _trace_batched(self, counters: tuple[int, ...]) -> Program | None:
         graph, arity = self.graph, self.arity
         is_static = all(shapes.is_static(each.dims) for each in graph.parameters[:arity])
-        if self.effect > Effect.READ or not arity or not is_static or not is_compilable(self.program.graph):
+        is_private = self.effect <= Effect.WRITE and set(self.written) <= set(counters)
+        if not is_private or not arity or not is_static or not is_compilable(self.program.graph):
             return None
+        rows = [Operand(each.dtype, (None, *each.dims)) for each in graph.parameters[:arity]]
+        rows += [Operand(dtypes.int64, (None,))] * bool(counters)
 
         def all_rows(*tensors: Tensor) -> Sequence[Tensor]:
-            rows, captured = tensors[:arity], tensors[arity:]
-            body = lambda index, state, slices: Turn([], replay(graph, [*slices, *captured]))  # noqa: E731
-            return loop(body, [], limit=stacking.size_along(rows[0], 0), rows=rows, parallel=True).stacked
+            batch, captured = tensors[: len(rows)], tensors[len(rows) :]
 
-        rows = [Operand(each.dtype, (None, *each.dims)) for each in graph.parameters[:arity]]
+            def body(index: Tensor, state: list[Tensor], slices: list[Tensor]) -> Turn:
+                for position in counters:
+                    variables.assign(captured[position], slices[arity])
+                return Turn([], replay(graph, [*slices[:arity], *captured]))
+
+            return loop(body, [], limit=stacking.size_along(batch[0], 0), rows=batch, parallel=True).stacked
+
         captured = [Operand(each.dtype, each.dims) for each in graph.parameters[arity:]]
         with switched(None):
             return Program(trace(graph.name, all_rows, rows + captured))
 
-    def run_batch(self, captured: Sequence[Any], batch: Element) -> Element:
-        assert self.batched is not None
+    def run_batch(self, program: Program, batch: Element, captured: Sequence[Any]) -> Element:
         length = len(batch[0])
         self._longest = longest = max(self._longest, length)
-        if length == longest or not self.batched.is_compiled():
-            return tuple(self.batched.run([*batch, *captured]))
+        if length == longest or not program.is_compiled():
+            return tuple(program.run([*batch, *captured]))
         # Repeating the last row is cheaper than compiling again for a short batch.
         padding = np.minimum(np.arange(longest), length - 1)
-        return tuple([each[:length] for each in self.batched.run([*(each[padding] for each in batch), *captured])])
+        return tuple([each[:length] for each in program.run([*(each[padding] for each in batch), *captured])])
 
 
 class GraphRunner(Runner):
@@ -106,19 +120,31 @@ class GraphRunner(Runner):
 
     @property
     def on_batch(self) -> Callable[[Element], Element] | None:  # type: ignore[override]
-        return functools.partial(self._staged.run_batch, self._captured) if self._staged.batched else None
+        program = self._staged.batched(tuple(self._counters))
+        return None if program is None else functools.partial(self._run_batch, program)
+
+    def _run_batch(self, program: Program, batch: Element) -> Element:
+        if self._words is None:
+            return self._staged.run_batch(program, batch, self._captured)
+        words = np.array(take(self._words.items, 2 * len(batch[0])), np.int64)
+        return self._staged.run_batch(program, (*batch, _first_draw(words[::2], words[1::2])), self._counting_from(0))
+
+    def _counting_from(self, start: int) -> list[Any]:
+        counter = forking.new_count(start)
+        return [counter if position in self._counters else value for position, value in enumerate(self._captured)]
 
     def state(self) -> Any:
         return None if self._words is None else self._words.state()
 
     def prepare(self, element: Element) -> list[Any]:
-        arguments = [*element, *self._captured]
-        if self._words is not None:
-            # Each call draws from a far part of the sequence, whichever thread makes it and whenever.
-            counter = forking.new_count(next(self._words.items) << 11 ^ next(self._words.items))
-            for position in self._counters:
-                arguments[len(element) + position] = counter
-        return arguments
+        if self._words is None:
+            return [*element, *self._captured]
+        return [*element, *self._counting_from(_first_draw(next(self._words.items), next(self._words.items)))]
+
+
+def _first_draw(high: Any, low: Any) -> Any:
+    """Each call draws from a far part of the sequence, whichever thread makes it and whenever."""
+    return high << 11 ^ low
 
 
 class Callee:

@@ -17,7 +17,7 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.graph.graph import Graph, current_graph
-from tenfold.ops import creation, stacking, subgraphs, trip_count
+from tenfold.ops import creation, growth, stacking, subgraphs, trip_count
 from tenfold.ops.identity import Identity, PassThrough
 
 UNLIMITED = int(np.iinfo(np.int32).max)
@@ -150,7 +150,7 @@ def loop(
         known = [shapes.widen(own, declared) for own, declared in zip(known, invariants, strict=True)]
     can_stretch = set(marked)
     while True:
-        graph, turn = _trace(body, initial, known, rows, marked)
+        graph, turn, growths = _trace(body, initial, known, rows, marked)
         before = [*known], [value is None for value in initial]
         for position, result in enumerate(turn.state):
             initial[position], known[position] = _settle(
@@ -171,11 +171,13 @@ def loop(
             limit, proceed, layout = turns, None, layout._replace(conditional=False)
             with graph.active():
                 graph.outputs[0] = graph.local(convert_to_tensor(True))
+    foreseen = {} if layout.conditional or reverse else growth.reserve(graph, growths, initial, limit)
     start = convert_to_tensor(True) if proceed is None else proceed
     inputs: list[Any] = [limit, start, *initial, *rows, *graph.captured]
     count, *results = apply_many(Loop, *inputs, graphs=(graph,), layout=layout, stretchy=frozenset(marked))
     if not layout.conditional and limit.operand.value is not None:
         count.operand = count.operand._replace(value=np.array(max(int(limit.operand.value), 0), np.int32))  # type: ignore[misc]
+    results = [foreseen.get(position, result) for position, result in enumerate(results)]
     return Finished(count, results[: len(state)], results[len(state) :])
 
 
@@ -185,7 +187,7 @@ def _trace(
     known: Sequence[Shape],
     rows: Sequence[Tensor],
     marked: Collection[int],
-) -> tuple[Graph, Turn]:
+) -> tuple[Graph, Turn, list[growth.Growth]]:
     graph = Graph("body", current_graph())
     index = graph.placeholder(dtypes.int32, ())
     state = [
@@ -196,8 +198,8 @@ def _trace(
         if placeholder is not None and position in marked:
             placeholder.stretchy = True
     slices: list[Tensor] = [graph.placeholder(each.dtype, each.dims and each.dims[1:]) for each in rows]
-    with graph.active():
-        return graph, body(index, state, slices)
+    with graph.active(), growth.noted_in(graph) as growths:
+        return graph, body(index, state, slices), growths
 
 
 def _settle(initial: Tensor | None, known: Shape, result: Tensor, can_stretch: bool) -> tuple[Tensor, Shape]:
@@ -229,6 +231,6 @@ def _run_now(
         stacked = [stacking.stack(list(column)) for column in zip(*turns[:: -1 if layout.reverse else 1], strict=True)]
     else:
         # Only a trace can tell what a body that never ran would have given.
-        _, turn = _trace(body, state, [value.dims for value in state], rows, ())
+        _, turn, _ = _trace(body, state, [value.dims for value in state], rows, ())
         stacked = [creation.zeros([0, *(size or 0 for size in each.dims or ())], each.dtype) for each in turn.stacked]
     return Finished(convert_to_tensor(len(turns)), state, stacked)

@@ -16,7 +16,7 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import arithmetic, creation, gather, indexing, logic, masking, reduction, stacking
+from tenfold.ops import creation, gather, growth, indexing, logic, masking, reduction, stacking
 from tenfold.ops.failing import fail_unless
 from tenfold.ops.identity import Identity, PassThrough
 from tenfold.ops.rules import Array, Namespace
@@ -211,10 +211,9 @@ class BufferSlots(CompositeTensor):
         _check_element(self.element_shape, value.dims)
         buffer, size, sizes = self.buffer, self.size, self.sizes
         if self.settings.dynamic_size:
-            size, capacity = arithmetic.maximum(size, index + 1), shape(buffer)[0]
-            capacity = logic.select(size > capacity, arithmetic.maximum(size, 2 * capacity), capacity)
-            buffer, sizes = (resize(x, stacking.concat([[capacity], shape(x)[1:]], 0)) for x in (buffer, sizes))
-        fail_unless((index >= 0) & (index < size), _out_of_range, _BAD_WRITE, index, size)
+            size, buffer, sizes = growth.grow(size, [buffer, sizes], index)
+        fits = index >= 0 if self.settings.dynamic_size else (index >= 0) & (index < size)
+        fail_unless(fits, _out_of_range, _BAD_WRITE, index, size)
         return BufferSlots(self.settings, _put(buffer, index, value), size, _put(sizes, index, shape(value)))
 
     def read(self, index: Tensor) -> Tensor:
