@@ -68,3 +68,12 @@ def test_hiding_gpus_moves_compiled_code_and_tells_jax_nothing(made_up_gpus, mon
 
 def test_compiled_code_runs_while_jax_traces_a_function():
     assert jax.jit(lambda x: x + two_compiled_steps().numpy())(1.0).tolist() == [[5, 7]]
+
+
+def test_code_is_first_compiled_inside_an_eager_shard_map():
+    whole = jax.sharding.PartitionSpec()
+    gain = tf.Variable(3.0)
+    scaled = tf.function(lambda x: x * gain.assign_add(1.0), jit_compile=True)
+    mesh = jax.sharding.Mesh(jax.devices()[:1], "only")
+    mapped = jax.shard_map(lambda x: x + scaled(tf.ones(1)).numpy(), mesh=mesh, in_specs=whole, out_specs=whole)
+    assert [mapped(np.ones(1, "float32")).item(), scaled(tf.ones(1)).numpy().item(), gain.numpy()] == [5, 5, 5]

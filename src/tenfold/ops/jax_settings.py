@@ -10,12 +10,21 @@ import jax
 from jax import enable_x64
 
 _config: Any = jax.config
+_NO_MESH = jax.sharding.AbstractMesh((), ())
+
+
+@contextlib.contextmanager
+def _outside_transformations() -> Iterator[None]:
+    """The caller may be a function that JAX is transforming, as `shard_map` does even with constants."""
+    with jax.core.eval_context(), jax.sharding.use_abstract_mesh(_NO_MESH):
+        yield
 
 
 @contextlib.contextmanager
 def for_tracing() -> Iterator[None]:
     """The settings that kernels are written for. They hold in this thread alone, and only within the block."""
     with (
+        _outside_transformations(),
         enable_x64(True),
         jax.numpy_rank_promotion("allow"),
         jax.numpy_dtype_promotion("standard"),
@@ -46,5 +55,5 @@ def for_running() -> contextlib.AbstractContextManager[Any]:
 
 def on_device(value: Any) -> Any:
     """`value` on the present device. It is no tracer, even in a call from a function that JAX is tracing."""
-    with jax.ensure_compile_time_eval():
+    with _outside_transformations():
         return jax.device_put(value)
