@@ -1,5 +1,8 @@
 import json
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 from processes import ROOT, python
@@ -24,6 +27,7 @@ SCRIPTS = {
     "import tenfold as tf\ntf.install()\ntf.explain\ntf.nope": [(4, "tf.nope")],
     "import tensorflow_probability as tfp\nd = tfp.distributions\nd.Normal, d.No": [(3, "tfp.distributions.No")],
     "from tenfold import probability\nprobability.mcmc, probability.no": [(2, "tfp.no")],
+    "import tensorflow as tf\nif math := tf.math:\n  math.nope": [(3, "tf.math.nope")],
     "from tensorflow import image\ndef f(image): image.size\n[image.mode for image in ()]": [],
     "from tensorflow import image\nimage = open('a')\nimage.read()": [],
     "import tensorflow as tf\ntf.mine = 1\ntf.mine.real  # tf.nope\n'tf.nope'": [],
@@ -124,3 +128,26 @@ def test_the_manuals_table_claims_no_name_that_is_missing(tmp_path):
     missing = json.loads(check("--json", "a.py", cwd=tmp_path).stdout)["missing"]
     assert len(claimed) > 1000
     assert [use["name"] for use in missing if not use["excluded"]] == [], "Run `make coverage`."
+
+
+@pytest.mark.parametrize(
+    "start", ["pip install a", "cd ../data", "#@title A\n%%capture", "%%time\n%%capture", "a['b'] = !ls"]
+)
+def test_code_keeps_its_line_after_what_only_notebooks_allow(start):
+    assert _programs.parse(f"{start}\nwork()").body[-1].lineno == start.count("\n") + 2
+
+
+def test_suffixes_may_be_in_capitals_and_hidden_files_are_skipped(tmp_path):
+    (tmp_path / "A.IPYNB").write_text('{"cells": [{"cell_type": "code", "source": "work()"}]}')
+    (tmp_path / "._a.py").write_bytes(b"\0\5\26\7")
+    (path,) = _programs.files_in(tmp_path, print)
+    assert _programs.sources_in(path) == [(1, "work()")]
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "tenfold", "check", tmp_path]
+    process = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, cwd=ROOT / "src")
+    os.close(writing)
+    assert (process.returncode, process.stderr) == (1, b"")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -26,4 +27,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         commands.add_parser(name, help=command.SUMMARY)
     # The rest is not parsed here, since much of it may belong to the user's program.
     chosen = parser.parse_args(arguments[:1]).command
-    return _COMMANDS[chosen].main(arguments[1:])
+    try:
+        status = _COMMANDS[chosen].main(arguments[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # A reader such as `head` has had enough. Python would flush again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status

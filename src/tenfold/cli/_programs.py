@@ -15,22 +15,25 @@ MAX_BYTES = 256 << 20
 _SUFFIXES = (".py", ".pyw", ".ipynb")
 _NOT_THE_USERS = {"__pycache__", "node_modules", "site-packages"}
 
-_CELL_MAGIC = re.compile(r"\s*%%(\w+)(.*)")
+_CELL_MAGIC = re.compile(r"(?:[ \t\r]*(?:#.*)?\n)*[ \t]*%%(\w+)(.*)")
 _MAGICS_OF_PYTHON = {"time", "timeit", "capture", "prun", "debug"}
 _TIMED = re.compile(r"^([ \t]*(?:[\w, ]+=[ \t]*)?)%time(?:it)?(?: +-[nrp] *\d+| +-[a-z])* +", re.MULTILINE)
+# IPython takes these as magics even without their `%`.
+_BARE_MAGIC = r"(?:pip|conda|cd|ls|mkdir|cat|cp|mv|rm|run|load_ext|matplotlib) +[\w./~'\"-]"
+_ESCAPE = r"(?:[\w, .\[\]'\"]+=[ \t]*)?(?:!(?!=)|%[A-Za-z])"
 _IPYTHON_LINE = re.compile(
-    r"^([ \t]*)(?:(?:[\w, ]+=[ \t]*)?(?:!(?!=)|%[A-Za-z])(?:.*\\\n)*.*|\?.*|[\w.*]+\?\??[ \t]*)$", re.MULTILINE
+    rf"^([ \t]*)(?:(?:{_ESCAPE}|{_BARE_MAGIC})(?:.*\\\n)*.*|\?.*|[\w.*]+\?\??[ \t]*)$", re.MULTILINE
 )
 
 
 def files_in(path: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """`path` itself or, for a folder, the programs in it. Hidden folders and environments are left out."""
+    """`path` itself or, for a folder, the programs in it. Hidden names and environments are left out."""
     if not os.path.isdir(path):
         yield path
         return
     for folder, folders, names in os.walk(path, onerror=on_error):
         folders[:] = sorted(name for name in folders if not _holds_other_code(Path(folder, name)))
-        yield from (Path(folder, name) for name in sorted(names) if name.endswith(_SUFFIXES))
+        yield from (Path(folder, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES) and name[0] != ".")
 
 
 def _holds_other_code(folder: Path) -> bool:
@@ -45,7 +48,7 @@ def sources_in(path: Path) -> list[tuple[int | None, str | bytes]]:
     if not path.is_file():
         raise ValueError("it is not a regular file")
     contents = path.read_bytes()
-    if path.suffix != ".ipynb":
+    if path.suffix.lower() != ".ipynb":
         return [(None, contents)]
     try:
         cells = enumerate(json.loads(contents)["cells"], 1)
@@ -67,7 +70,7 @@ def parse(source: str | bytes) -> ast.Module:
 
 def _without_magics(cell: str) -> str:
     """Every line keeps its number."""
-    if magic := _CELL_MAGIC.match(cell):
+    while magic := _CELL_MAGIC.match(cell):
         if magic[1] not in _MAGICS_OF_PYTHON and not (magic[1] == "writefile" and magic[2].strip().endswith(".py")):
             return ""
         cell = "\n" * magic[0].count("\n") + cell[magic.end() :]

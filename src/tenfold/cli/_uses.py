@@ -107,6 +107,10 @@ class UseFinder(ast.NodeVisitor):
         for target in node.targets:
             self._assign(target, node.value)
 
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> None:
+        self.visit(node.value)
+        self._assign(node.target, node.value)
+
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
         self.visit(node.annotation)
         if node.value is not None:
