@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image
 
 import tenfold as tf
 
@@ -78,3 +79,13 @@ def test_a_profile_is_written_where_tensorboard_looks(tmp_path):
     assert b"my_step" in written.read_bytes()
     with pytest.raises(tf.errors.UnavailableError):
         profiler.stop()
+
+
+def test_other_libraries_arrays_may_be_items_of_a_list():
+    column, image = pd.Series([0.5, 1.5], [7, 3]), Image.new("L", (2, 1), 9)
+    stacked = tf.stack([column, column * 2])
+    assert (stacked.dtype, stacked.numpy().tolist()) == (tf.float64, [[0.5, 1.5], [1, 3]])
+    assert tf.constant([pd.Series(["a"])]).numpy().tolist() == [[b"a"]]
+    assert tf.constant([jnp.arange(2)]).numpy().tolist() == [[0, 1]]
+    assert tf.convert_to_tensor(image).dtype == tf.uint8 and tf.constant([image]).numpy().tolist() == [[[9, 9]]]
+    assert tf.ragged.constant(pd.Series([[1], [2, 3]], [7, 3])).to_list() == [[1], [2, 3]]

@@ -76,7 +76,7 @@ def _convert(value: Any, dtype: DType | None, cast_items: bool = False) -> Tenso
             if cast_items:
                 items = [item if item.dtype is dtype else apply(OPS["Cast"], item, dtype=dtype) for item in items]
             return apply(OPS["Stack"], *items, axis=0)
-    elif hasattr(value, "__array__"):
+    elif hasattr(value, "__array__") or literals.is_array_like(value):
         return from_array(*literals.from_array(np.asarray(value), dtype))
     return from_array(*literals.from_python(value, dtype))
 

@@ -36,6 +36,12 @@ def is_sequence(value: Any) -> bool:
     return isinstance(value, (list, tuple)) or (isinstance(value, Sequence) and not isinstance(value, (str, bytes)))
 
 
+def is_array_like(value: Any) -> bool:
+    """Whether it is another library's array, such as a pandas series or a Pillow image."""
+    kind = type(value)
+    return (hasattr(kind, "__array__") or hasattr(kind, "__array_interface__")) and not isinstance(value, np.generic)
+
+
 def from_array(array: Any, dtype: DType | None) -> tuple[Any, DType]:
     """A private copy of a NumPy array. Unlike a Python number, it may be cast to any numeric dtype."""
     if array.dtype.kind in "OSUT":
@@ -91,6 +97,8 @@ def _collect_types(value: Any, types: set[type], depth: int) -> None:
             _collect_types(value.tolist(), types, depth)
         else:
             types.add(value.dtype.type)
+    elif is_array_like(value):
+        _collect_types(np.asarray(value), types, depth)
     elif not is_sequence(value) and not isinstance(value, TensorShape):
         types.add(type(value))
     elif depth >= MAX_RANK:

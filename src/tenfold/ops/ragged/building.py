@@ -5,8 +5,6 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-import numpy as np
-
 from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import EagerTensor, Tensor
@@ -16,7 +14,8 @@ from tenfold.ops.ragged import layout, partition
 
 
 def _is_row(item: Any) -> bool:
-    return isinstance(item, list | tuple) or (isinstance(item, np.ndarray | EagerTensor) and item.ndim > 0)
+    is_array = isinstance(item, EagerTensor) or (hasattr(item, "__array__") and not hasattr(item, "__tf_tensor__"))
+    return isinstance(item, list | tuple) or (is_array and getattr(item, "ndim", 0) > 0)
 
 
 def _rank(items: list[Any]) -> int:
