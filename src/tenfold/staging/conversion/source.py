@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from tenfold.staging.conversion.origins import Origin, origin_of
+from tenfold.staging.conversion.reloading import line_of, text_on_disk
 from tenfold.staging.conversion.syntax import children, copied
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
@@ -21,12 +22,21 @@ Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 def definition_of(code: types.CodeType, module_globals: dict[str, Any]) -> tuple[Definition, str | None] | None:
     """A copy of the function's tree, and the name of the class around it. `None` if its source is lost or stale."""
     source = "".join(linecache.getlines(code.co_filename, module_globals)) or _command(code) or _timed_cell(code)
-    found = [each for each in _definitions(source).get(code.co_firstlineno, ()) if _could_be(each[0], code)]
-    if not found or (origin_of(code.co_filename) is Origin.USER and not _is_current(source, code)):
+    found = _candidates(source, code.co_firstlineno, code)
+    if origin_of(code.co_filename) is Origin.USER:
+        found = found if found and _is_current(source, code) else []
+        # After a reload, `linecache` still has the old text.
+        if (text := text_on_disk(code.co_filename)) and (not found or text.rstrip() != source.rstrip()):
+            found = _candidates(text, line_of(code, text), code) or found
+    if not found:
         return None
     # Of lambdas nested on one line, the innermost that holds all the instructions is the one.
     node, owner = min(found, key=lambda each: _extent(each[0]))
     return copied(node), owner
+
+
+def _candidates(source: str, line: int, code: types.CodeType) -> list[tuple[Definition, str | None]]:
+    return [each for each in _definitions(source).get(line, ()) if _could_be(each[0], code)]
 
 
 def remember_source(function: Any) -> None:
