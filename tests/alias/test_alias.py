@@ -164,3 +164,10 @@ def test_dtensor_can_be_imported_and_refuses_when_it_is_used(tf):
 def test_the_helpers_for_several_releases(tf):
     assert list(map(tf.compat.dimension_value, tf.TensorShape([None, 3]))) == [None, 3]
     assert (tf.compat.forward_compatible(2020, 1, 1), tf.compat.forward_compatible(2999, 1, 1)) == (True, False)
+
+
+def test_tensorflow_datasets_can_read_a_tensor_before_keras_is_imported():
+    assert (
+        output_of(python("-m", "tenfold", "run", "-c", "import tensorflow as tf; print(tf.ones(1)._numpy())")).strip()
+        == "[1.]"
+    )

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from tenfold.compat._namespaces import ExistingModule, NamespaceFinder, mirror
+from tenfold.core.tensor import EagerTensor
 
 _STARTUP = str(Path(__file__).with_name("_startup"))
 
@@ -68,4 +69,6 @@ def _tensorflow() -> ModuleType:
     view.__package__ = "tensorflow"
     view.__spec__ = ModuleSpec("tensorflow", ExistingModule(view), origin=view.__file__, is_package=True)  # type: ignore[arg-type]
     mirror(package, view)
+    # `tensorflow_datasets` reads tensors through this private name.
+    EagerTensor._numpy = EagerTensor.numpy  # type: ignore[attr-defined]
     return view

@@ -103,4 +103,3 @@ _disguise(tf.data.Dataset, "data.ops.dataset_ops", "DatasetV2")
 _disguise(tf.distribute.DistributedDataset, "distribute.input_lib", "DistributedDataset")
 tf.data.Dataset._batch_size = property(internals.batch_size_of)  # type: ignore[attr-defined]
 Function._decorate = decorate  # type: ignore[attr-defined]
-EagerTensor._numpy = EagerTensor.numpy  # type: ignore[attr-defined]
