@@ -119,7 +119,8 @@ from tenfold.ops.formulas import scalar_mul
 from tenfold.ops.gather import gather, gather_nd
 from tenfold.ops.grids import linspace, meshgrid, unravel_index
 from tenfold.ops.grouping import dynamic_partition, dynamic_stitch, unique, unique_with_counts
-from tenfold.ops.identity import ensure_shape, identity, identity_n, stop_gradient
+from tenfold.ops.identity import ensure_shape, guarantee_const, identity, identity_n, stop_gradient
+from tenfold.ops.image.patches import extract_volume_patches
 from tenfold.ops.indexed_slices import IndexedSlices, IndexedSlicesSpec
 from tenfold.ops.io.tensor_protos import make_ndarray, make_tensor_proto
 from tenfold.ops.linalg.square_root import sqrtm as matrix_square_root
@@ -174,7 +175,7 @@ from tenfold.ops.shaping import (
 )
 from tenfold.ops.slicing import slice_ as slice
 from tenfold.ops.slicing import strided_slice
-from tenfold.ops.sorting import argmax, argmin, argsort, sort
+from tenfold.ops.sorting import approx_top_k, argmax, argmin, argsort, sort
 from tenfold.ops.sparse.edit_distance import edit_distance
 from tenfold.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec
 from tenfold.ops.stacking import concat, parallel_stack, split, stack, unstack
@@ -255,6 +256,7 @@ __all__ = [
     "acosh",
     "add",
     "add_n",
+    "approx_top_k",
     "argmax",
     "argmin",
     "argsort",
@@ -322,6 +324,7 @@ __all__ = [
     "expand_dims",
     "experimental",
     "explain",
+    "extract_volume_patches",
     "eye",
     "fill",
     "fingerprint",
@@ -342,6 +345,7 @@ __all__ = [
     "greater",
     "greater_equal",
     "group",
+    "guarantee_const",
     "half",
     "hessians",
     "histogram_fixed_width",

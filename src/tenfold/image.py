@@ -59,7 +59,6 @@ from tenfold.ops.image.encoding import adjust_jpeg_quality, encode_jpeg, encode_
 from tenfold.ops.image.geometry import (
     central_crop,
     crop_to_bounding_box,
-    extract_patches,
     flip_left_right,
     flip_up_down,
     pad_to_bounding_box,
@@ -68,6 +67,7 @@ from tenfold.ops.image.geometry import (
     transpose,
 )
 from tenfold.ops.image.measures import image_gradients, psnr, sobel_edges, ssim, ssim_multiscale, total_variation
+from tenfold.ops.image.patches import extract_glimpse, extract_patches
 from tenfold.ops.image.resizing import ResizeMethod, resize, resize_with_pad
 from tenfold.ops.image.warping import crop_and_resize
 
@@ -94,6 +94,7 @@ __all__ = [
     "draw_bounding_boxes",
     "encode_jpeg",
     "encode_png",
+    "extract_glimpse",
     "extract_jpeg_shape",
     "extract_patches",
     "flip_left_right",

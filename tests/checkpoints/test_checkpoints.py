@@ -257,3 +257,18 @@ def test_show_lists_a_checkpoint(lazy_path, capsys):
     ]
     assert cli.main(["show", f"{lazy_path}-absent"]) == 1
     assert "no checkpoint at" in capsys.readouterr().err
+
+
+def test_python_state_is_kept_under_tensorflows_key(tmp_path):
+    class Note(tf.train.experimental.PythonState):
+        text = "é"
+
+        def serialize(self):
+            return self.text
+
+        def deserialize(self, string_value):
+            self.text = string_value
+
+    path, restored = Checkpoint(note=Note()).write(tmp_path / "c"), Note()
+    Checkpoint(note=restored).read(path).assert_consumed()
+    assert restored.text == tf.train.load_variable(path, "note/.ATTRIBUTES/py_state") == "é".encode()

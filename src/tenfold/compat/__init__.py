@@ -14,7 +14,7 @@ from tenfold.compat._text import (
     path_to_str,
     real_types,
 )
-from tenfold.compat._versions import dimension_value, forward_compatible
+from tenfold.compat._versions import dimension_at_index, dimension_value, forward_compatible
 
 __all__ = [
     "as_bytes",
@@ -23,6 +23,7 @@ __all__ = [
     "as_text",
     "bytes_or_text_types",
     "complex_types",
+    "dimension_at_index",
     "dimension_value",
     "forward_compatible",
     "integral_types",

@@ -5,6 +5,13 @@ from __future__ import annotations
 import datetime
 from typing import Any
 
+from tenfold.core.shapes import Dimension, TensorShape
+
+
+def dimension_at_index(shape: TensorShape, index: int) -> Dimension:
+    """One size of a shape. It is unknown if the rank is."""
+    return Dimension(shape[index])
+
 
 def dimension_value(dimension: Any) -> int | None:
     """A size from a shape, as an integer or `None`."""

@@ -43,6 +43,7 @@ class Iterator(CompositeTensor, Trackable):
         return self
 
     def __next__(self) -> Any:
+        """The next element."""
         if context.graph is None:
             element = self._variant_tensor.array.item().take()
             if element is None:
@@ -103,6 +104,7 @@ class NumpyIterator(Trackable):
         return self
 
     def __next__(self) -> Any:
+        """The next element."""
         element = next(self._iterator)
         if self._is_dense:
             return self._iterator._structure.pack([tensor.numpy() for tensor in nest.flatten(element)])

@@ -9,6 +9,11 @@ from tenfold.linalg._compound_operators import (
     LinearOperatorLowRankUpdate,
 )
 from tenfold.linalg._operator import LinearOperator
+from tenfold.linalg._patterned_operators import (
+    LinearOperatorHouseholder,
+    LinearOperatorPermutation,
+    LinearOperatorToeplitz,
+)
 from tenfold.linalg._simple_operators import (
     LinearOperatorDiag,
     LinearOperatorFullMatrix,
@@ -29,7 +34,7 @@ from tenfold.ops.linalg.matrices import adjoint, band_part, eye, matrix_transpos
 from tenfold.ops.linalg.norms import norm, normalize
 from tenfold.ops.linalg.products import cross, matvec
 from tenfold.ops.linalg.solving import det, inv, logdet, lu, slogdet, solve
-from tenfold.ops.linalg.square_root import sqrtm
+from tenfold.ops.linalg.square_root import logm, sqrtm
 from tenfold.ops.linalg.triangular import cholesky, cholesky_solve, triangular_solve
 from tenfold.ops.linalg.tridiagonal import tridiagonal_matmul, tridiagonal_solve
 from tenfold.ops.matmul import matmul
@@ -41,12 +46,15 @@ __all__ = [
     "LinearOperatorComposition",
     "LinearOperatorDiag",
     "LinearOperatorFullMatrix",
+    "LinearOperatorHouseholder",
     "LinearOperatorIdentity",
     "LinearOperatorInversion",
     "LinearOperatorKronecker",
     "LinearOperatorLowRankUpdate",
     "LinearOperatorLowerTriangular",
+    "LinearOperatorPermutation",
     "LinearOperatorScaledIdentity",
+    "LinearOperatorToeplitz",
     "LinearOperatorZeros",
     "adjoint",
     "band_part",
@@ -67,6 +75,7 @@ __all__ = [
     "inv",
     "l2_normalize",
     "logdet",
+    "logm",
     "lstsq",
     "lu",
     "lu_matrix_inverse",

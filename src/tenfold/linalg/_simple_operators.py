@@ -30,6 +30,11 @@ class LinearOperatorFullMatrix(LinearOperator):
             self._matrix.dtype, None, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name, given
         )
 
+    @property
+    def matrix(self) -> Any:
+        """The matrices as they were given."""
+        return self._matrix
+
     def _shape(self) -> TensorShape:
         return self._matrix.shape
 

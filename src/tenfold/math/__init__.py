@@ -61,6 +61,7 @@ from tenfold.ops.logic import (
     not_equal,
 )
 from tenfold.ops.nn.softmax import log_softmax, softmax
+from tenfold.ops.random.sobol import sobol_sample
 from tenfold.ops.reduction import (
     reduce_all,
     reduce_any,
@@ -88,7 +89,7 @@ from tenfold.ops.segments import (
     unsorted_segment_sqrt_n,
     unsorted_segment_sum,
 )
-from tenfold.ops.sorting import argmax, argmin, top_k
+from tenfold.ops.sorting import approx_max_k, approx_min_k, argmax, argmin, top_k
 from tenfold.ops.special import (
     betainc,
     digamma,
@@ -114,6 +115,8 @@ __all__ = [
     "add",
     "add_n",
     "angle",
+    "approx_max_k",
+    "approx_min_k",
     "argmax",
     "argmin",
     "asin",
@@ -213,6 +216,7 @@ __all__ = [
     "sign",
     "sin",
     "sinh",
+    "sobol_sample",
     "softmax",
     "softplus",
     "softsign",

@@ -74,10 +74,12 @@ from tenfold.ops.random.candidates import (
     fixed_unigram_candidate_sampler,
 )
 from tenfold.ops.searching import in_top_k
-from tenfold.ops.sorting import top_k
+from tenfold.ops.sorting import approx_max_k, approx_min_k, top_k
 
 __all__ = [
     "all_candidate_sampler",
+    "approx_max_k",
+    "approx_min_k",
     "atrous_conv2d",
     "atrous_conv2d_transpose",
     "avg_pool",

@@ -60,6 +60,11 @@ def identity(input: Any, name: str | None = None) -> Any:
     return _pass_through(Identity, input)
 
 
+def guarantee_const(input: Any, name: str | None = None) -> Any:
+    """As `identity`. The promise that `input` never changes is only a hint."""
+    return identity(input)
+
+
 def identity_n(input: Any, name: str | None = None) -> list[Any]:
     """A new tensor with the value of each in a list."""
     return [identity(each) for each in input]

@@ -16,7 +16,7 @@ from tenfold.core.op import Op
 from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import casting, shaping
+from tenfold.ops import axes, casting, shaping
 from tenfold.ops.rules import Array, Gradients, Namespace, always, dtype_attribute, widened
 
 
@@ -208,3 +208,54 @@ def top_k(
     x = convert_to_tensor(input)
     indices = apply(TopIndices, x, casting.as_index(k, "`k`"))
     return TopKV2(apply(Pick, x, indices, axis=-1), casting.cast(indices, index_type))
+
+
+def approx_top_k(
+    input: Any,
+    k: int,
+    reduction_dimension: int = -1,
+    recall_target: float = 0.95,
+    is_max_k: bool = True,
+    reduction_input_size_override: int = -1,
+    aggregate_to_topk: bool = True,
+    name: str | None = None,
+) -> TopKV2:
+    """The `k` largest or smallest values along an axis, and their indices. They are exact, which meets any recall."""
+    if not aggregate_to_topk:
+        raise NotImplementedError("`aggregate_to_topk=False` is not supported: exactly `k` values are always found.")
+    x = convert_to_tensor(input)
+    if x.dims is None:
+        raise ValueError("The rank of the input must be known. Use `tf.ensure_shape`.")
+    axis, order = reduction_dimension, list(range(len(x.dims)))
+    if not -len(order) <= axis < len(order):
+        raise invalid(f"`reduction_dimension` is {axis}, but the input has shape {show(x.dims)}.")
+    order[axis], order[-1] = order[-1], order[axis]
+    rows = axes.transpose(x, order)
+    values, indices = top_k(rows if is_max_k else -rows, k)
+    return TopKV2(axes.transpose(values if is_max_k else -values, order), axes.transpose(indices, order))
+
+
+def approx_max_k(
+    operand: Any,
+    k: int,
+    reduction_dimension: int = -1,
+    recall_target: float = 0.95,
+    reduction_input_size_override: int = -1,
+    aggregate_to_topk: bool = True,
+    name: str | None = None,
+) -> TopKV2:
+    """Exactly the `k` largest values along an axis, and their indices."""
+    return approx_top_k(operand, k, reduction_dimension, is_max_k=True, aggregate_to_topk=aggregate_to_topk)
+
+
+def approx_min_k(
+    operand: Any,
+    k: int,
+    reduction_dimension: int = -1,
+    recall_target: float = 0.95,
+    reduction_input_size_override: int = -1,
+    aggregate_to_topk: bool = True,
+    name: str | None = None,
+) -> TopKV2:
+    """Exactly the `k` smallest values along an axis, and their indices."""
+    return approx_top_k(operand, k, reduction_dimension, is_max_k=False, aggregate_to_topk=aggregate_to_topk)

@@ -155,6 +155,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         return TensorShape.of(self._cell.shape)
 
     def get_shape(self) -> TensorShape:
+        """The same as `shape`."""
         return self.shape
 
     def set_shape(self, shape: Any) -> None:

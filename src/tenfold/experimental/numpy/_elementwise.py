@@ -56,6 +56,25 @@ def _hypot(x: Tensor, y: Tensor) -> Tensor:
     return tf.cast(tf.abs(tf.complex(tf.cast(x, wide), tf.cast(y, wide))), x.dtype)
 
 
+def _gcd(x: Tensor, y: Tensor) -> Tensor:
+    if not x.dtype.is_integer:
+        raise ValueError(f"Only integers have common divisors and multiples, but got {x.dtype.name}.")
+
+    def step(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        return tf.where(y == 0, x, y), x % tf.where(y == 0, tf.ones_like(y), y)
+
+    start = x + tf.zeros_like(y), y + tf.zeros_like(x)
+    return _magnitude(tf.while_loop(lambda x, y: tf.reduce_any(y != 0), step, start)[0])
+
+
+def _lcm(x: Tensor, y: Tensor) -> Tensor:
+    return _magnitude(x // tf.maximum(_gcd(x, y), 1) * y)
+
+
+def _magnitude(x: Tensor) -> Tensor:
+    return x if x.dtype.is_unsigned else tf.abs(x)
+
+
 _LOG_2 = math.log(2)
 
 absolute = _unary("absolute", tf.abs, _as_given)
@@ -113,6 +132,8 @@ minimum = _binary("minimum", _or_logical(tf.minimum, tf.logical_and))
 subtract = _binary("subtract", tf.subtract)
 true_divide = _binary("true_divide", tf.truediv)
 floor_divide = _binary("floor_divide", tf.math.floordiv)
+gcd = _binary("gcd", _gcd)
+lcm = _binary("lcm", _lcm)
 remainder = _binary("remainder", tf.math.floormod)
 power = _binary("power", tf.pow)
 equal = _binary("equal", tf.equal)

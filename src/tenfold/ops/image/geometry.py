@@ -1,13 +1,11 @@
-"""Moving whole pixels about: flips, quarter turns, crops, padding and patches."""
+"""Moving whole pixels about: flips, quarter turns, crops and padding."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from tenfold.core import dtypes, errors
-from tenfold.core.conversion import convert_to_tensor, static_attribute
-from tenfold.core.errors import invalid
-from tenfold.core.shapes import show
+from tenfold.core import dtypes
+from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import Tensor
 from tenfold.ops import axes, casting, creation, gather, logic, shaping, slicing, stacking, tiling
 from tenfold.ops.image import layout
@@ -115,38 +113,3 @@ def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -
     short = [layout.at_least(-each, 0) for each in excess]
     cropped = crop_to_bounding_box(image, cut[0] // 2, cut[1] // 2, target[0] - short[0], target[1] - short[1])
     return pad_to_bounding_box(cropped, short[0] // 2, short[1] // 2, *target)
-
-
-def _spatial(value: Any, what: str) -> tuple[int, ...]:
-    entries = static_attribute(list(value), what)
-    if len(entries) != 4 or min(entries) < 1:
-        raise errors.OutOfRangeError(None, None, f"`{what}` must be four positive integers, but is {value}.")
-    if entries[0] != 1 or entries[3] != 1:
-        raise errors.UnimplementedError(None, None, f"`{what}` must be [1, rows, columns, 1], but is {value}.")
-    return entries[1:3]
-
-
-def extract_patches(images: Any, sizes: Any, strides: Any, rates: Any, padding: str, name: str | None = None) -> Tensor:
-    """The patch under each position of a sliding window, flattened into the channel axis."""
-    images = convert_to_tensor(images)
-    if images.dims is not None and len(images.dims) != 4:
-        raise invalid(f"Patches are taken from [batch, height, width, channels], but got {show(images.dims)}.")
-    if padding not in ("SAME", "VALID"):
-        raise invalid(f"`padding` must be 'SAME' or 'VALID', but is {padding!r}.")
-    window = _spatial(sizes, "sizes")
-    paddings, counts, places = [], [], []
-    for length, size, stride, rate in zip(
-        layout.extent(images), window, _spatial(strides, "strides"), _spatial(rates, "rates"), strict=True
-    ):
-        reach = (size - 1) * rate + 1
-        count = layout.at_least((length - (1 if padding == "SAME" else reach)) // stride + 1, 0)
-        extra = layout.at_least((count - 1) * stride + reach - length, 0)
-        paddings.append([extra // 2, extra - extra // 2])
-        counts.append(count)
-        places.append(creation.range_(count)[:, None] * stride + creation.range_(size) * rate)
-    padded = tiling.pad(images, [[0, 0], *paddings, [0, 0]]) if padding == "SAME" else images
-    patches = gather.gather(gather.gather(padded, places[0], axis=1), places[1], axis=3)
-    depth = window[0] * window[1] * stacking.size_along(images, 3)
-    return shaping.reshape(
-        axes.transpose(patches, (0, 1, 3, 2, 4, 5)), [stacking.size_along(images, 0), *counts, depth]
-    )

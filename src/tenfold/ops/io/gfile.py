@@ -47,9 +47,11 @@ class GFile:
         return line if self._decoder is None else line.replace(b"\r\n", b"\n").decode()
 
     def readlines(self) -> list[Any]:
+        """The remaining lines, with their line ends."""
         return list(self)
 
     def write(self, file_content: Any) -> int:
+        """Writes text or bytes."""
         with file_errors():
             data = file_content.encode() if isinstance(file_content, str) else file_content
             written = self._for("wa", "writing").write(data)
@@ -64,9 +66,11 @@ class GFile:
             return self._opened().seek(places[0], whence)
 
     def seekable(self) -> bool:
+        """Always true."""
         return True
 
     def tell(self) -> int:
+        """The position, in bytes."""
         with file_errors():
             return self._opened().tell()
 
@@ -76,11 +80,13 @@ class GFile:
         return filesystem.stat(self.name).length
 
     def flush(self) -> None:
+        """Makes what was written visible to readers of the file."""
         if self._file is not None and not self._file.closed:
             with file_errors():
                 self._file.flush()
 
     def close(self) -> None:
+        """Flushes and closes the file."""
         if self._file is not None:
             with file_errors():
                 self._file.close()
@@ -99,6 +105,7 @@ class GFile:
         return self
 
     def __next__(self) -> Any:
+        """The next line."""
         if line := self.readline():
             return line
         raise StopIteration

@@ -84,6 +84,7 @@ class TFRecordWriter:
         self._put(b"", zlib.Z_SYNC_FLUSH)
 
     def close(self) -> None:
+        """Ends the file. Calling it again does nothing."""
         with self._lock, file_errors():
             self._finish()
 

@@ -1,4 +1,4 @@
-"""The principal square root of a matrix."""
+"""The principal square root and logarithm of a matrix."""
 
 from __future__ import annotations
 
@@ -69,3 +69,19 @@ class SquareRoot(_OfEachMatrix, name="MatrixSquareRoot"):
 def sqrtm(input: Any, name: str | None = None) -> Tensor:
     """For each square matrix, the one whose square it is, and whose eigenvalues have no negative real part."""
     return apply(SquareRoot, convert_to_tensor(input))
+
+
+class Logarithm(_OfEachMatrix, name="MatrixLogarithm"):
+    dtypes = dtypes.COMPLEX
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array) -> Array:
+        from scipy.linalg import logm
+
+        # SciPy's estimate of its error is made for double precision.
+        return _each(lambda matrix: logm(matrix.astype(np.complex128)), x)
+
+
+def logm(input: Any, name: str | None = None) -> Tensor:
+    """For each complex square matrix, the principal one whose exponential it is. It has no gradient."""
+    return apply(Logarithm, convert_to_tensor(input))

@@ -8,7 +8,7 @@ from tenfold.core import dtypes
 from tenfold.core.conversion import convert_together
 from tenfold.core.tensor import Tensor
 from tenfold.ops import axes, creation, gather, logic, shaping, sorting, stacking
-from tenfold.ops.image.geometry import extract_patches
+from tenfold.ops.image.patches import extract_patches
 
 
 def dilation2d(

@@ -24,6 +24,7 @@ from tenfold.saving.manager import CheckpointManager
 from tenfold.saving.view import TrackableView
 from tenfold.saving.watching import checkpoints_iterator
 from tenfold.state.moving_average import ExponentialMovingAverage
+from tenfold.train import experimental
 
 __all__ = [
     "BytesList",
@@ -42,6 +43,7 @@ __all__ = [
     "SequenceExample",
     "TrackableView",
     "checkpoints_iterator",
+    "experimental",
     "get_checkpoint_state",
     "latest_checkpoint",
     "list_variables",
