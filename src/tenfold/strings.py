@@ -4,6 +4,7 @@ from tenfold.ops.strings.hashing import to_hash_bucket, to_hash_bucket_fast, to_
 from tenfold.ops.strings.joining import join, ngrams, reduce_join, unsorted_segment_join
 from tenfold.ops.strings.numbers import as_string, format, to_number
 from tenfold.ops.strings.regex import regex_full_match, regex_replace
+from tenfold.ops.strings.scripts import unicode_script
 from tenfold.ops.strings.splitting import bytes_split, split
 from tenfold.ops.strings.text import length, lower, strip, substr, upper
 from tenfold.ops.strings.unicode import (
@@ -36,6 +37,7 @@ __all__ = [
     "unicode_decode",
     "unicode_decode_with_offsets",
     "unicode_encode",
+    "unicode_script",
     "unicode_split",
     "unicode_split_with_offsets",
     "unicode_transcode",

@@ -86,3 +86,9 @@ def test_a_random_dataset_gives_tensorflows_numbers_on_each_pass():
 def test_a_copy_to_a_device_keeps_the_elements():
     copied = Dataset.range(3).batch(2).apply(experimental.copy_to_device("/cpu:0")).prefetch(1)
     assert [each.tolist() for each in listed(copied)] == [[0, 1], [2]] and len(copied) == 2
+
+
+@pytest.mark.parametrize(("drops", "last"), [(False, [[5]]), (True, [])])
+def test_rebatching_cycles_through_a_list_of_sizes(drops, last):
+    pairs = Dataset.zip(Dataset.range(6), Dataset.range(6)).batch(5).rebatch([1, 3], drops)
+    assert [first.tolist() for first, _ in listed(pairs)] == [[0], [1, 2, 3], [4], *last]

@@ -89,3 +89,7 @@ def test_other_libraries_arrays_may_be_items_of_a_list():
     assert tf.constant([jnp.arange(2)]).numpy().tolist() == [[0, 1]]
     assert tf.convert_to_tensor(image).dtype == tf.uint8 and tf.constant([image]).numpy().tolist() == [[[9, 9]]]
     assert tf.ragged.constant(pd.Series([[1], [2, 3]], [7, 3])).to_list() == [[1], [2, 3]]
+
+
+def test_a_ragged_constant_takes_ranges():
+    assert tf.ragged.constant([range(2), range(1)]).to_list() == [[0, 1], [0]]

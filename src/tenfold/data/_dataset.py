@@ -411,9 +411,11 @@ class Dataset(CompositeTensor, SavedDataset):
         return made(_batching.Unbatch, _composites.unbatched(self._structure), self, self._structure)
 
     def rebatch(self, batch_size: Any, drop_remainder: Any = False, name: str | None = None) -> Dataset:
-        """The rows of these batches, in batches of another size."""
-        if np.ndim(get_static_value(as_count(batch_size))):
-            raise NotImplementedError("`rebatch` supports only one batch size, not a list of them.")
+        """The rows of these batches, in batches of another size, or of each of a list of sizes in turn."""
+        if as_count(batch_size).ndim:
+            from tenfold.data import _reshaping
+
+            return _reshaping.batches_of(self.unbatch(), as_count(batch_size), drop_remainder)
         return self.unbatch().batch(batch_size, drop_remainder)
 
     def window(

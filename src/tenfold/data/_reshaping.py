@@ -14,7 +14,7 @@ from tenfold.core.specs import TensorSpec
 from tenfold.core.tensor import Tensor
 from tenfold.data._dataset import Dataset
 from tenfold.data._structure import Structure
-from tenfold.ops import creation, encoding, logic, masking, reduction, shaping
+from tenfold.ops import creation, cumulative, encoding, logic, masking, reduction, shaping
 from tenfold.ops.casting import cast
 from tenfold.ops.failing import fail_unless
 from tenfold.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec
@@ -74,6 +74,19 @@ def sparse_batch(dataset: Dataset, batch_size: Any, row_shape: Any) -> Dataset:
     batches = dataset.map(as_sparse).batch(batch_size)
     batches._structure = Structure(SparseTensorSpec([None, *sizes], spec.dtype))
     return batches
+
+
+def batches_of(rows: Dataset, sizes: Tensor, drop_remainder: Any) -> Dataset:
+    """Batches that have each of `sizes` in turn. The last may be smaller."""
+    fail_unless(sizes > 0, errors.InvalidArgumentError, "Each batch size must be positive.")
+    starts = cumulative.cumsum(sizes, exclusive=True)
+
+    def divided(*element: Any) -> Dataset:
+        whole = Dataset.from_tensor_slices(element if type(rows.element_spec) is tuple else element[0])
+        spans = Dataset.from_tensor_slices((starts, sizes))
+        return spans.flat_map(lambda start, size: whole.skip(start).take(size).batch(size, drop_remainder))
+
+    return rows.batch(reduction.reduce_sum(sizes)).flat_map(divided)
 
 
 class Reducer(NamedTuple):

@@ -40,12 +40,15 @@ class ClusterSpec:
         return self._jobs[job_name]
 
     def num_tasks(self, job_name: str) -> int:
+        """How many tasks a job has."""
         return len(self._job(job_name))
 
     def task_indices(self, job_name: str) -> list[int]:
+        """The numbers of a job's tasks, in order."""
         return sorted(self._job(job_name))
 
     def task_address(self, job_name: str, task_index: int) -> str:
+        """The host and port of one task."""
         if task_index not in self._job(job_name):
             raise ValueError(f"The job {job_name!r} has no task {task_index!r}. It has {self.task_indices(job_name)}.")
         return self._jobs[job_name][task_index]

@@ -160,6 +160,12 @@ SAMPLES = [
     on_host(
         "decode_strictly", lambda tf, x: tf.strings.unicode_decode(x[0], "UTF-8", "strict"), [MALFORMED], raises=INVALID
     ),
+    on_host(
+        "unicode_script",
+        lambda tf, x: tf.strings.unicode_script(tf.RaggedTensor.from_tensor(x)).flat_values,
+        [np.array([[65, 0x82B8, 32], [0x431, 0xD800, -1]], "int32")],
+        [25, 17, 0, 8, 103, -1],
+    ),
     on_host("unicode_split", lambda tf, x: tf.strings.unicode_split(x, "UTF-8"), [texts("aé")], [b"a", "é".encode()]),
     on_host("encode", lambda tf, x: tf.strings.unicode_encode(x, "UTF-8"), [ints([[97, 0xD800]])], [b"a\xef\xbf\xbd"]),
     on_host(

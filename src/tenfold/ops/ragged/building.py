@@ -15,7 +15,7 @@ from tenfold.ops.ragged import layout, partition
 
 def _is_row(item: Any) -> bool:
     is_array = isinstance(item, EagerTensor) or (hasattr(item, "__array__") and not hasattr(item, "__tf_tensor__"))
-    return isinstance(item, list | tuple) or (is_array and getattr(item, "ndim", 0) > 0)
+    return isinstance(item, list | tuple | range) or (is_array and getattr(item, "ndim", 0) > 0)
 
 
 def _rank(items: list[Any]) -> int:
