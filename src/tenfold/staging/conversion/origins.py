@@ -5,8 +5,10 @@ from __future__ import annotations
 import enum
 import functools
 import os
+import re
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterable
 
 from tenfold.core.source import PACKAGE_FOLDER, SourceLine
@@ -42,6 +44,7 @@ _LEFT_ALONE = frozenset(
 )
 # It is written on the public API and calls back its users' models, so it is staged as any installed library is.
 _PROBABILITY_FOLDER = os.path.join(PACKAGE_FOLDER, "probability", "")
+_STORING = re.compile(r"\b(__setattr__|__setitem__|append|extend)\b")
 
 
 class Origin(enum.Enum):
@@ -69,6 +72,15 @@ def blamed(lines: Iterable[SourceLine]) -> SourceLine | None:
     """Of a stack's lines, innermost first: the user's own innermost one, or else an installed package's."""
     ranked = sorted(lines, key=lambda line: origin_of(line.file).value)
     return ranked[0] if ranked else None
+
+
+def is_users_store() -> bool:
+    """Whether the store that is being made stands in the user's own code, whichever special methods it went through."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        origin = origin_of(frame.f_code.co_filename)
+        if origin is not Origin.LIBRARY and not _STORING.search(frame.f_code.co_qualname):
+            return origin is Origin.USER
+    return False
 
 
 def is_own_file(filename: str) -> bool:

@@ -14,16 +14,8 @@ from tenfold.ops import logic
 from tenfold.ops.branch import join_branches, trace_branch
 from tenfold.ops.failing import fail_unless
 from tenfold.staging.failure import cannot_stage, is_limit_of_staging
-from tenfold.staging.flow.state import (
-    Outcome,
-    Variables,
-    built_around_variables,
-    describe,
-    is_first_call_state,
-    observe,
-    put,
-    run_form,
-)
+from tenfold.staging.flow.building import keep_what_is_built
+from tenfold.staging.flow.state import Outcome, Variables, changes_length, describe, observe, put, run_form
 from tenfold.staging.journal.journal import Journal, any_journal
 from tenfold.staging.journal.places import UNBOUND, Contents, End, Local, Place
 from tenfold.staging.tracebacks import last_user_line
@@ -54,7 +46,8 @@ def stage_branch(
         known = get_static_value(selector) if journal.folds_conditions else None
         if known is not None:
             return sides[int(known)]()
-        traced = [_trace_side(journal, variables or Variables(), side) for side in sides]
+        variables = variables or Variables()
+        traced = [_trace_side(journal, variables, side) for side in sides]
         outcomes = [side.outcome for side in traced if side.outcome is not None]
         errors = [side.error for side in traced if side.error is not None]
         if not outcomes and len({(type(error), str(error)) for error in errors}) == 1:
@@ -65,8 +58,10 @@ def stage_branch(
                     _raise_at_run_time(journal, side.error)
         if not outcomes:
             cannot_stage("Which exception is raised depends on a tensor condition.")
-        for outcome in outcomes:
-            _keep_first_call_state(journal, outcome, builds and outcome is traced[-1].outcome)
+        for function, side in zip(sides, traced, strict=True):
+            if side.outcome is not None:
+                is_first_turn = builds and side is traced[-1]
+                keep_what_is_built(journal, side.graph, side.outcome, function, variables, is_first_turn)
         return _join(journal, selector, traced, outcomes)
 
 
@@ -134,24 +129,6 @@ def _raise_new(kind: type[Exception], notes: Sequence[str], *arguments: Any) -> 
     raise _detached(error, notes)
 
 
-def _keep_first_call_state(journal: Journal, outcome: Outcome, builds: bool) -> None:
-    """A side that makes and keeps objects builds them for good, since no graph can choose between objects."""
-    describer = Describer(journal, outcome.scope.first_birth)
-    kept = [change for change in outcome.changes.values() if not isinstance(change.place, Local)]
-    for change in kept:
-        describe(describer, *change)
-    everything, owners = builds or describer.met_new_object, built_around_variables(outcome)
-    keys = [
-        key
-        for key, (place, value) in outcome.changes.items()
-        if (everything or id(place.owner) in owners) and is_first_call_state(place, describe(describer, place, value))
-    ]
-    for key in keys:
-        put(journal, *outcome.changes.pop(key))
-    if everything or keys:
-        journal.builds.append((list(outcome.created), set(keys)))
-
-
 def _join(journal: Journal, selector: Tensor, sides: Sequence[_Side], outcomes: Sequence[Outcome]) -> Any:
     describers = [Describer(journal, outcome.scope.first_birth) for outcome in outcomes]
     places: dict[Hashable, Place] = {
@@ -185,8 +162,9 @@ def _join(journal: Journal, selector: Tensor, sides: Sequence[_Side], outcomes: 
 
 def _column(describers: Sequence[Describer], place: Place, values: Sequence[Any]) -> _Column:
     pairs = list(zip(describers, values, strict=True))
-    if isinstance(place, End) and (
-        len(set(map(len, values))) > 1 or any(isinstance(item, Run) for items in values for item in items)
+    if changes_length(place, values) or (
+        isinstance(place, End)
+        and (len(set(map(len, values))) > 1 or any(isinstance(item, Run) for items in values for item in items))
     ):
         forms = [run_form(describer, items) for describer, items in pairs if items]
         joined = join_all(forms)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from tenfold.core import dtypes
+from tenfold.core import dtypes, shapes
 from tenfold.core.context import switched
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.op import Effect
@@ -16,19 +16,22 @@ from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph, current_graph
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.graph.text import format_graph
-from tenfold.ops import arithmetic, logic
+from tenfold.ops import arithmetic, logic, stacking
+from tenfold.ops.branch import branch
 from tenfold.ops.casting import cast
 from tenfold.ops.joining_blocks import join_blocks
 from tenfold.ops.loop import UNLIMITED, Turn, ensure_even, loop
 from tenfold.ops.replay import replay_node
 from tenfold.staging.failure import cannot_stage
-from tenfold.staging.flow.branching import stage_branch
-from tenfold.staging.flow.state import Outcome, Variables, built_around_variables, describe, observe, put, run_form
+from tenfold.staging.flow.branching import distribute, stage_branch
+from tenfold.staging.flow.building import built_around_variables, stores_of_new_objects
+from tenfold.staging.flow.state import Outcome, Variables, changes_length, describe, observe, put, run_form
 from tenfold.staging.journal.journal import Journal, any_journal
 from tenfold.staging.journal.places import UNBOUND, Attribute, Contents, End, Local, Place
 from tenfold.staging.values.forms import Decoder, Form, ListForm, RunForm, Static, Structure, TensorForm
 from tenfold.staging.values.joining import NOTHING_YOUNG, Describer, join, loosened
 from tenfold.staging.values.number import StagedNumber
+from tenfold.staging.values.stand_ins import Choice
 
 # How often a body is traced before its state counts as never settling, and how many turns may be set apart.
 MAX_PASSES, MAX_PEELED = 12, 2
@@ -53,8 +56,8 @@ class LoopPlan:
     may_unroll: bool = False
     # Gives the shapes declared for the state, given its places and forms.
     invariants: Callable[[Place, Form], Sequence[Any]] | None = None
-    # Whether the caller deals with stacked values whose shapes differ from turn to turn.
-    allow_uneven: bool = False
+    # Makes real tensors of the stacked values, whose shapes may differ from turn to turn.
+    evened: Callable[[Sequence[Tensor]], list[Tensor]] = lambda stacked: list(map(ensure_even, stacked))
 
 
 class _Retrace(BaseException):
@@ -70,7 +73,7 @@ class _Peel(BaseException):
 def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
     """Add the loop to the graph, leave its final state in the variables, and give what its body stacked."""
     with any_journal() as journal:
-        staging = _Staging(journal, plan, may_peel=peeled < MAX_PEELED and not plan.rows)
+        staging = _Staging(journal, plan, may_peel=peeled < MAX_PEELED)
         for _ in range(MAX_PASSES):
             try:
                 return staging.attempt()
@@ -82,25 +85,49 @@ def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
         else:
             cannot_stage("The Python state of this tensor loop is of another kind after every turn.")
         journal.has_peeled = True
-        return stage_loop(_after_first_turn(plan, builds), peeled + 1)
+        first, rest = _first_turn(plan, builds)
+        stacked = stage_loop(rest, peeled + 1)
+        return _joined(first, stacked, plan.reverse)
 
 
-def _after_first_turn(plan: LoopPlan, builds: bool) -> LoopPlan:
-    """Stage the first turn by itself, under the loop's condition, since it builds what later turns only use."""
+def _first_turn(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
+    """Stage the first turn by itself, under the loop's condition, since it builds what later turns only use.
+
+    Gives what it stacked, and the plan for the other turns.
+    """
     limit = convert_to_tensor(plan.limit, dtypes.int32)
     runs = limit > 0 if plan.proceed is None else logic.logical_and(plan.proceed, limit > 0)
 
     def first_turn() -> Any:
-        proceed, _ = plan.body(convert_to_tensor(0), ())
-        return None if proceed is None else StagedNumber(proceed)
+        index = limit - 1 if plan.reverse else convert_to_tensor(0)
+        proceed, stacked = plan.body(index, [each[index] for each in plan.rows])
+        return None if proceed is None else StagedNumber(proceed), tuple(plan.evened([x[None] for x in stacked]))
 
-    proceed = stage_branch(runs, [lambda: None if plan.proceed is None else False, first_turn], plan.variables, builds)
-    return dataclasses.replace(
+    skipped = None if plan.proceed is None else False, ()
+    proceed, first = stage_branch(runs, [lambda: skipped, first_turn], plan.variables, builds)
+    return first, dataclasses.replace(
         plan,
-        body=lambda index, rows: plan.body(index + 1, rows),
+        body=plan.body if plan.reverse else lambda index, rows: plan.body(index + 1, rows),
         limit=arithmetic.maximum(limit - 1, 0),
         proceed=None if proceed is None else convert_to_tensor(proceed),
+        rows=[each[:-1] if plan.reverse else each[1:] for each in plan.rows],
     )
+
+
+def _joined(first: Any, rest: list[Tensor], reverse: bool) -> list[Tensor]:
+    """What the first turn stacked, which is nothing if it did not run, with what the others did."""
+    if isinstance(first, Choice):
+        return list(distribute(first, lambda option: tuple(_joined(option, rest, reverse))))
+
+    def column(head: Tensor, tail: Tensor) -> Tensor:
+        both = [tail, head] if reverse else [head, tail]
+        if tail.dims and shapes.is_static(tail.dims[1:]):
+            return stacking.concat(both, 0)
+        # A stack of no turns lacks the sizes that are not known while tracing.
+        has_rows = convert_to_tensor(stacking.size_along(tail, 0) > 0)
+        return branch(has_rows, [lambda: [head], lambda: [stacking.concat(both, 0)]])[0]
+
+    return list(map(column, first, rest)) if first else rest
 
 
 class _Staging:
@@ -142,10 +169,10 @@ class _Staging:
         for place, form in state:
             put(journal, place, form.decode(source))
         own = len(finished.stacked) - sum(len(form.leaves()) for _, form in self._appended)
-        source = Decoder([join_blocks(blocks) for blocks in finished.stacked[own:]])
+        source = Decoder([join_blocks(blocks[::-1] if plan.reverse else blocks) for blocks in finished.stacked[own:]])
         for place, form in self._appended:
             put(journal, place, [form.decode(source)])
-        return [stacked if plan.allow_uneven else ensure_even(stacked) for stacked in finished.stacked[:own]]
+        return plan.evened(finished.stacked[:own])
 
     def _enter_and_run(self, index: Tensor, tensors: Sequence[Tensor], rows: Sequence[Tensor]) -> Any:
         source = Decoder(tensors)
@@ -162,16 +189,18 @@ class _Staging:
             limit = self._journal.loop_limits.pop()
         if limit is not None and not self._is_limited:
             self._limit_turns(limit)
+        if self._may_peel and stores_of_new_objects(self._journal, outcome):
+            raise _Peel
         self._hoist_declarations(outcome)
         self._widen(outcome)
         describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
         appended = [change for change in outcome.changes.values() if isinstance(change.place, End) and change.value]
-        if any(id(place.owner) in outcome.scope.inspected for place, _ in appended) or (
-            appended and self._plan.reverse
-        ):
+        if any(id(place.owner) in outcome.scope.inspected for place, _ in appended):
             cannot_stage("A list is both read and appended to in a tensor loop. A `tf.TensorArray` can be.")
         self._appended = [(place, run_form(describer, items)) for place, items in appended]
         blocks = [t for (_, form), (_, items) in zip(self._appended, appended, strict=True) for t in form.encode(items)]
+        if self._plan.reverse and not all(shapes.is_static(block.dims) for block in blocks):
+            cannot_stage("A loop that runs backwards appends to a list, and the number or shape of the items varies.")
         state = [tensor for key, (_, form) in self._state.items() for tensor in form.encode(outcome.changes[key].value)]
         proceed, stacked = outcome.result
         return Turn(state, [*stacked, *blocks], proceed)
@@ -205,7 +234,9 @@ class _Staging:
             return False
         if isinstance(place, End):
             return bool(value) and id(place.owner) in outcome.scope.inspected
-        before = None if isinstance(place, Contents) else place.get()
+        if isinstance(place, Contents):
+            return changes_length(place, [self._journal.current(place), value])
+        before = place.get()
         return type(before) is list and id(before) in outcome.scope.lengthened and len(value) > len(before)
 
     def _widen_list(self, describer: Describer, place: Place, value: list[Any]) -> bool:
@@ -225,7 +256,7 @@ class _Staging:
             for place, value in outcome.changes.values()
             if isinstance(place, Attribute) and value is None and place.get() is UNBOUND
         ]
-        if new and self._may_peel:
+        if new and self._may_peel and (not self._plan.rows or built_around_variables(outcome)):
             raise _Peel
         if not new and self._first_turn is None:
             return
@@ -257,7 +288,7 @@ class _Staging:
             after = _spreading(before, join(before, describe(describer, place, value)))
             stable = stable and key in self._state and after == before
             self._state[key] = place, after
-        if describer.met_new_object and self._may_peel:
+        if describer.met_new_object and self._may_peel and not self._plan.rows:
             raise _Peel
         if self._may_peel and built_around_variables(outcome):
             raise _Peel(builds=False)

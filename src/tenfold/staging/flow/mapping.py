@@ -59,6 +59,9 @@ def _over_rows(
         is_block[:] = [isinstance(leaf, Block) for leaf in leaves]
         return None, [leaf.rows if isinstance(leaf, Block) else convert_to_tensor(leaf) for leaf in leaves]
 
+    def evened(stacked: Sequence[Tensor]) -> list[Tensor]:
+        return [join_blocks(x) if block else ensure_even(x) for x, block in zip(stacked, is_block, strict=True)]
+
     length = _common_length(rows)
     if context.graph is None and length:
         order = -1 if reverse else 1
@@ -66,15 +69,12 @@ def _over_rows(
         turns = [body(convert_to_tensor(index), slices)[1] for index, slices in each_row[::order]][::order]
         columns = zip(zip(*turns, strict=True), is_block, strict=True)
         stacked = [stacking.concat(column, 0) if block else stacking.stack(column) for column, block in columns]
+    elif context.graph is None:
+        empty = loop(lambda index, state, slices: Turn([], body(index, slices)[1]), [], limit=0, rows=rows)
+        stacked = evened(empty.stacked)
     else:
-        if context.graph is None:
-            stacked = loop(
-                lambda index, state, slices: Turn([], body(index, slices)[1]), [], limit=0, rows=rows
-            ).stacked
-        else:
-            options = {"reverse": reverse, "parallel": parallel, "by_contents": True, "allow_uneven": True}
-            stacked = stage_loop(LoopPlan(body, variables, length, rows=rows, **options))  # type: ignore[arg-type]
-        stacked = [join_blocks(x) if block else ensure_even(x) for x, block in zip(stacked, is_block, strict=True)]
+        options = {"reverse": reverse, "parallel": parallel, "by_contents": True, "evened": evened}
+        stacked = stage_loop(LoopPlan(body, variables, length, rows=rows, **options))  # type: ignore[arg-type]
     results = iter(stacked)
     return nest.map_structure(lambda leaf: None if leaf is None else next(results), structure[0])
 

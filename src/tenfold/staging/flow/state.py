@@ -6,11 +6,12 @@ import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
+from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import current_graph
 from tenfold.staging.failure import cannot_stage
 from tenfold.staging.journal.journal import Change, Journal, Scope
-from tenfold.staging.journal.places import UNBOUND, Attribute, Contents, End, Local, Place
-from tenfold.staging.values.forms import Form, RunForm, Static, Structure
+from tenfold.staging.journal.places import Contents, End, Local, Place
+from tenfold.staging.values.forms import Form, RunForm
 from tenfold.staging.values.joining import Describer, join_all, loosened
 from tenfold.staging.values.stand_ins import Run, StandIn
 
@@ -70,6 +71,16 @@ def run_form(describer: Describer, items: Sequence[Any]) -> RunForm:
     return RunForm(joined)
 
 
+def changes_length(place: Place, values: Sequence[Any]) -> bool:
+    """Whether `values` are contents of a list that differ in length, and hold tensors that one run can stand for."""
+    if not isinstance(place, Contents) or not isinstance(place.owner, list):
+        return False
+    items = [item for value in values for item in value]
+    plain = [item for item in items if not isinstance(item, Run)]
+    alike = all(isinstance(item, Tensor) for item in plain) and len({(x.dtype, x.dims) for x in plain}) <= 1
+    return alike and (len(plain) < len(items) or len(set(map(len, values))) > 1)
+
+
 def put(journal: Journal, place: Place, value: Any) -> None:
     if isinstance(place, End):
         journal.extend(place.owner, value)
@@ -77,42 +88,3 @@ def put(journal: Journal, place: Place, value: Any) -> None:
         cannot_stage("What a container holds depends on a tensor condition, and not only by `append`.")
     else:
         journal.write(place, value)
-
-
-def is_first_call_state(place: Place, form: Form) -> bool:
-    """Whether a change belongs with building a model: a flag that is set, or objects that are kept."""
-    if isinstance(form, Structure):
-        return all(is_first_call_state(place, child) or isinstance(child, Static) for child in form.children)
-    if not isinstance(form, Static) or form.value is UNBOUND:
-        return False
-    if type(form.value) in (int, float):
-        # A number that replaces none is a size or a position. Any other may be a count of the calls.
-        return not isinstance(place, Local) and (place.get() is UNBOUND or place.get() is None)
-    return not isinstance(place, Local) or not (form.value is None or isinstance(form.value, bool | str))
-
-
-def built_around_variables(outcome: Outcome) -> set[int]:
-    """The identities of the objects, and of their containers, that a run has built though it made no variable.
-
-    Such an object, an optimiser without slots for one, has raised a flag, gained attributes, and taken up a list of
-    variables where it had none.
-    """
-    flagged, extended, supplied = {}, set(), set()
-    for place, value in outcome.changes.values():
-        if isinstance(place, Attribute):
-            before, key = place.get(), id(place.owner)
-            if value is True and before is False:
-                flagged[key] = place.owner
-            if before is UNBOUND:
-                extended.add(key)
-            had_none = before is UNBOUND or before is None or (isinstance(before, list | tuple) and not before)
-            if (
-                had_none
-                and isinstance(value, list | tuple)
-                and value
-                and all(hasattr(type(v), "assign") for v in value)
-            ):
-                supplied.add(key)
-    owners = [flagged[key] for key in flagged.keys() & extended & supplied]
-    held = [value for owner in owners for value in getattr(owner, "__dict__", {}).values()]
-    return {*map(id, owners), *(id(value) for value in held if isinstance(value, list | dict | set))}

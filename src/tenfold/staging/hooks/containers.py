@@ -313,6 +313,9 @@ def _extend(journal: Journal, owner: Any, items: Any) -> None:
 
 def _set_position(journal: Journal, owner: Any, key: Any, value: Any) -> Any:
     position = _plain_key(key)
+    if isinstance(key, slice) and key.start is key.stop is key.step is None:
+        items = journal.read_contents(value) if isinstance(value, list) else iteration.iterate(value)
+        return journal.write(Contents(owner), list(items))
     if any(isinstance(each, Run) for each in owner):
         return NotImplemented
     if owner and _is_staged_index(position):

@@ -13,6 +13,7 @@ import numpy as np
 from tenfold.core.context import context
 from tenfold.core.tensor import Tensor
 from tenfold.graph.symbolic import SymbolicTensor
+from tenfold.staging.conversion.origins import is_users_store
 from tenfold.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
 from tenfold.staging.journal.reading import Reader
 from tenfold.state.creators import active_creators
@@ -40,6 +41,16 @@ class Scope:
     inspected: set[int] = dataclasses.field(default_factory=set)
     # The lists, by identity, of which `+` made a longer one.
     lengthened: set[int] = dataclasses.field(default_factory=set)
+    # The keys of the places that were read, of those that the user's own code wrote, and of those that it read first.
+    read: set[Hashable] = dataclasses.field(default_factory=set)
+    users_writes: set[Hashable] = dataclasses.field(default_factory=set)
+    tested: set[Hashable] = dataclasses.field(default_factory=set)
+
+    def note_users_write(self, place: Place) -> None:
+        was_read = id(place.owner) in self.inspected or place.key in self.read
+        if was_read and place.key not in self.users_writes:
+            self.tested.add(place.key)
+        self.users_writes.add(place.key)
 
 
 class Journal:
@@ -165,6 +176,8 @@ class Journal:
 
     def read(self, place: Place, pin: bool = False) -> Any:
         value = place.get()
+        for scope in self.scopes:
+            scope.read.add(place.key)
         if isinstance(place, Local) or not self.is_guarded(place.owner) or place.key in self._written:
             if id(place.owner) in self._ignored and isinstance(value, CONTAINERS):
                 self.ignore(value)
@@ -256,6 +269,9 @@ class Journal:
             self.reader.path_of(place.owner)  # so that it still counts as outside once it holds tensors
         self._log.append(_Entry(place, place.get(), place.key in self._written))
         self._written.add(place.key)
+        if self.scopes and not isinstance(place, Local) and is_users_store():
+            for scope in self.scopes:
+                scope.note_users_write(place)
 
     def write(self, place: Place, value: Any) -> None:
         if isinstance(place, Local):
@@ -323,6 +339,19 @@ class Journal:
         finally:
             self.scopes.pop()
             self.undo(scope.first_entry)
+
+    @contextlib.contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """A scope that is traced only to see what it does. Neither its output nor its failure counts."""
+        lists: list[list[Any]] = [self.held, self.builds, context.graph.created]
+        lengths, before = list(map(len, lists)), (self.failure, self.has_peeled)
+        try:
+            with self.scope():
+                yield
+        finally:
+            self.failure, self.has_peeled = before
+            for items, length in zip(lists, lengths, strict=True):
+                del items[length:]
 
     def has_outside_writes(self) -> bool:
         return any(self.is_outside(entry.place.owner) for entry in self._log if not isinstance(entry.place, Local))

@@ -1,0 +1,200 @@
+"""Telling what a side of a branch builds, which is kept for good, from what it does only if it is taken.
+
+No graph can choose between a model that is built and one that is not. So the objects that a side makes and keeps are
+stored whichever side is taken, together with the flags, sizes and constants that go with them.
+"""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Collection, Hashable
+from typing import Any
+
+from tenfold.core.context import switched
+from tenfold.core.op import Effect
+from tenfold.core.tensor import Tensor
+from tenfold.graph.graph import Graph
+from tenfold.graph.symbolic import SymbolicTensor
+from tenfold.ops.assignment import InitialiseVariable
+from tenfold.ops.branch import trace_branch
+from tenfold.ops.replay import replay_node
+from tenfold.ops.variables import ReadVariable, cell_of
+from tenfold.staging.flow.state import Outcome, Variables, describe, observe, put
+from tenfold.staging.journal.journal import Change, Journal
+from tenfold.staging.journal.places import UNBOUND, Attribute, Local, Place
+from tenfold.staging.values.forms import Form, Static, Structure
+from tenfold.staging.values.joining import Describer
+from tenfold.state.creators import variable_creator_scope
+
+
+def keep_what_is_built(
+    journal: Journal, graph: Graph, outcome: Outcome, side: Callable[[], Any], variables: Variables, builds: bool
+) -> None:
+    """Make the stores of `outcome` that belong with building, and take them out of it."""
+    objects = stores_of_new_objects(journal, outcome)
+    everything, owners = builds or bool(objects), built_around_variables(outcome)
+    describer, constants = Describer(journal, outcome.scope.first_birth), _Constants(graph)
+    kept = {}
+    for key, (place, value) in outcome.changes.items():
+        if not everything and id(place.owner) not in owners:
+            continue
+        if _may_be_built(place, describe(describer, place, value)):
+            kept[key] = Change(place, value)
+        elif isinstance(value, Tensor) and _is_vacant(place) and (constant := constants.value_of(value)) is not None:
+            kept[key] = Change(place, constant)
+    if not kept.keys().isdisjoint(outcome.scope.users_writes):
+        _Trials(journal, outcome, lambda: observe(journal, variables, side), objects).weed(kept)
+    for key, change in kept.items():
+        del outcome.changes[key]
+        put(journal, *change)
+    if everything or kept:
+        journal.builds.append((list(outcome.created), set(kept)))
+
+
+def stores_of_new_objects(journal: Journal, outcome: Outcome) -> set[Hashable]:
+    """The places, other than local variables, in which a run has left objects that it made, such as variables."""
+    found = set()
+    for key, (place, value) in outcome.changes.items():
+        if not isinstance(place, Local):
+            describer = Describer(journal, outcome.scope.first_birth)
+            describe(describer, place, value)
+            if describer.met_new_object:
+                found.add(key)
+    return found
+
+
+def _is_vacant(place: Place) -> bool:
+    return not isinstance(place, Local) and (place.get() is UNBOUND or place.get() is None)
+
+
+def _may_be_built(place: Place, form: Form) -> bool:
+    """Whether a change is of a kind that building a model makes: a flag that is set, or objects that are kept."""
+    if isinstance(form, Structure):
+        return all(_may_be_built(place, child) or isinstance(child, Static) for child in form.children)
+    if not isinstance(form, Static) or form.value is UNBOUND:
+        return False
+    if type(form.value) in (int, float):
+        # A number that replaces none is a size or a position. Any other may be a count of the calls.
+        return _is_vacant(place)
+    return not isinstance(place, Local) or not (form.value is None or isinstance(form.value, bool | str))
+
+
+class _BuildsAgain(BaseException):
+    """Not an `Exception`, so that the user's handlers let it pass."""
+
+
+class _Trials:
+    """Finds which of the user's stores building does not need, by tracing the side again with only some of them made.
+
+    A store is not needed if, without it, the side makes that store again and builds nothing.
+    """
+
+    def __init__(self, journal: Journal, first: Outcome, run: Callable[[], Outcome], objects: set[Hashable]) -> None:
+        self._journal, self._run, self._objects = journal, run, objects
+        self._scope = first.scope
+        # How many variables a run may make without building: those that are local to each run.
+        self._allowance = len(first.created)
+
+    def weed(self, kept: dict[Hashable, Change]) -> None:
+        steady = self._trace(kept.values())
+        if steady is None:
+            return
+        self._allowance = len(steady.created)
+        users = [key for key in kept if key in self._scope.users_writes]
+        repeated = set(steady.changes)
+        self._objects = self._objects - repeated
+        # A flag that the side tests may hide other stores, which show themselves once it is left out.
+        flags = [key for key in users if key in self._scope.tested and key not in self._objects]
+        while due := flags[:1] or [key for key in users if key in repeated][:1]:
+            (key,) = due
+            users.remove(key)
+            if flags:
+                flags.pop(0)
+                trial = self._trace([change for other, change in kept.items() if other != key])
+                if trial is None or key not in trial.changes or not self._objects.isdisjoint(trial.changes):
+                    continue
+                repeated |= set(trial.changes)
+            del kept[key]
+
+    def _trace(self, stores: Collection[Change]) -> Outcome | None:
+        """What the side does after `stores`, unless it fails or builds. Nothing of the trace remains."""
+        journal, made = self._journal, 0
+
+        def count(create: Callable[..., Any], **request: Any) -> Any:
+            nonlocal made
+            made += 1
+            if made > self._allowance:
+                raise _BuildsAgain
+            return create(**request)
+
+        # Keras seeds its initialisers from Python's generator.
+        seeds = random.getstate()
+        try:
+            with journal.rehearsal(), variable_creator_scope(count):
+                for change in stores:
+                    put(journal, *change)
+                return trace_branch(self._run)[1]
+        except (Exception, _BuildsAgain):
+            return None
+        finally:
+            random.setstate(seeds)
+
+
+class _Constants:
+    """The tensors of a side that depend on nothing but constants, and on fixed variables that it makes from those."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._found: dict[int, Tensor | None] = {}
+
+    def value_of(self, tensor: Tensor) -> Tensor | None:
+        if not isinstance(tensor, SymbolicTensor):
+            return tensor
+        if id(tensor) not in self._found:
+            self._found[id(tensor)] = self._compute(tensor)
+        return self._found[id(tensor)]
+
+    def _compute(self, tensor: SymbolicTensor) -> Tensor | None:
+        node = tensor.node
+        if node is None:
+            return None if tensor.origin is None else self.value_of(tensor.origin)
+        if node.op is ReadVariable and tensor.graph is self._graph:
+            cell, earlier = cell_of(node.inputs[0]), self._graph.nodes[: self._graph.nodes.index(node)]
+            writes = [each for each in earlier if cell in map(cell_of, each.written_handles())]
+            if cell is None or cell.trainable or [each.op for each in writes] != [InitialiseVariable]:
+                return None
+            return self.value_of(writes[0].inputs[1])
+        if node.effect is not Effect.NONE or node.can_fail:
+            return None
+        inputs: list[Any] = list(map(self.value_of, node.inputs))
+        if any(each is None for each in inputs):
+            return None
+        with switched(None):
+            return next(new for old, new in zip(node.outputs, replay_node(node, inputs), strict=True) if old is tensor)
+
+
+def built_around_variables(outcome: Outcome) -> set[int]:
+    """The identities of the objects, and of their containers, that a run has built though it made no variable.
+
+    Such an object, an optimiser without slots for one, has raised a flag, gained attributes, and taken up a list of
+    variables where it had none.
+    """
+    flagged, extended, supplied = {}, set(), set()
+    for place, value in outcome.changes.values():
+        if isinstance(place, Attribute):
+            before, key = place.get(), id(place.owner)
+            if value is True and before is False:
+                flagged[key] = place.owner
+            if before is UNBOUND:
+                extended.add(key)
+            had_none = before is UNBOUND or before is None or (isinstance(before, list | tuple) and not before)
+            if (
+                had_none
+                and isinstance(value, list | tuple)
+                and value
+                and all(hasattr(type(v), "assign") for v in value)
+            ):
+                supplied.add(key)
+    owners = [flagged[key] for key in flagged.keys() & extended & supplied]
+    held = [value for owner in owners for value in getattr(owner, "__dict__", {}).values()]
+    return {*map(id, owners), *(id(value) for value in held if isinstance(value, list | dict | set))}

@@ -1,0 +1,93 @@
+"""A branch or loop that builds something keeps that for good, and makes its other stores only if it runs."""
+
+import types
+
+import pytest
+
+import tenfold as tf
+
+
+class Total:
+    def __init__(self):
+        self.built, self.log, self.seen = False, [], {}
+        self.has_run, self.mode, self.first_label, self.first_value, self.last = False, "idle", None, None, None
+
+    def add(self, x):
+        if not self.has_run:
+            self.first_label = "first"
+        if not self.built:
+            self.total = tf.Variable(0)
+            self.weights, self.size = tf.range(2) + 1, 2
+        self.built = True
+        self.total.assign_add(x * self.weights[self.size - 1])
+        if self.first_value is None:
+            self.first_value = tf.constant(7)
+        self.has_run, self.mode, self.last = True, "running", types.SimpleNamespace(label="last")
+        self.calls = getattr(self, "calls", 0) + 1
+        self.seen["add"] = True
+        self.log.append(1)
+
+    def state(self):
+        total = int(self.total) if self.built else 0
+        flags = self.has_run, self.mode, self.first_label, self.first_value is None, self.last is None
+        return total, flags, getattr(self, "calls", 0), self.seen, self.log
+
+
+def once(total, count):
+    if count > 0:
+        total.add(count)
+
+
+def twice(total, count):
+    once(total, count - 1)
+    once(total, count)
+
+
+@pytest.mark.parametrize("program", [once, twice])
+@pytest.mark.parametrize("counts", [(0, 0, 2), (1, 2), (2, 0)])
+def test_only_what_building_needs_is_stored_by_a_branch_that_is_not_taken(program, counts):
+    ours, eagers, staged = Total(), Total(), tf.function(program, strict=True)
+    for count in map(tf.constant, counts):
+        staged(ours, count)
+        program(eagers, count)
+        assert ours.state() == eagers.state()
+
+
+@pytest.mark.parametrize("counts", [(0, 3), (3, 0)])
+def test_a_loop_of_no_turns_stores_only_what_it_builds(counts):
+    notes = types.SimpleNamespace(total=None, is_fresh=True, log=[])
+
+    @tf.function(strict=True)
+    def add_up(count):
+        for turn in tf.range(count):
+            if notes.total is None:
+                notes.total = tf.Variable(0)
+            if notes.is_fresh:
+                notes.total.assign(100)
+                notes.is_fresh = False
+            notes.total.assign_add(turn)
+            notes.log.append(1)
+
+    turns = 0
+    for count in counts:
+        add_up(tf.constant(count))
+        turns += count
+        assert (notes.is_fresh, notes.log, int(notes.total)) == (not turns, [1] * turns, 103 if turns else 0)
+
+
+def test_rows_that_build_may_differ_in_size():
+    scales = []
+
+    def scaled(row):
+        if not scales:
+            scales.append(tf.Variable(2))
+        return row * scales[0]
+
+    staged = tf.function(lambda x: tf.map_fn(scaled, x), strict=True)
+    assert staged(tf.ragged.constant([[1, 2], [], [3]])).to_list() == [[2, 4], [], [6]]
+
+
+def test_a_loop_that_runs_backwards_appends_in_the_order_of_its_turns():
+    seen = []
+    fold = tf.function(lambda x: tf.foldr(lambda total, row: seen.append(row) or total + row, x, 0), strict=True)
+    assert fold(tf.range(3)) == 3 and list(map(int, seen)) == [2, 1, 0]
