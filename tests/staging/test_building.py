@@ -91,3 +91,68 @@ def test_a_loop_that_runs_backwards_appends_in_the_order_of_its_turns():
     seen = []
     fold = tf.function(lambda x: tf.foldr(lambda total, row: seen.append(row) or total + row, x, 0), strict=True)
     assert fold(tf.range(3)) == 3 and list(map(int, seen)) == [2, 1, 0]
+
+
+@pytest.mark.parametrize("in_variable", [False, True])
+def test_building_that_looks_at_the_data_waits_for_a_call_that_takes_its_branch(in_variable):
+    layer = types.SimpleNamespace(shift=None, centre=0.0 if in_variable else None)
+
+    @tf.function(strict=True)
+    def centred(x):
+        if x[0] > 0:
+            if layer.shift is None:
+                layer.shift = tf.Variable(0.0)
+                if in_variable:
+                    layer.shift.assign(tf.reduce_mean(x))
+                else:
+                    layer.centre = tf.reduce_mean(x)
+            x = x - layer.shift - layer.centre
+        return x
+
+    found = [centred(tf.constant(x)).numpy().tolist() for x in ([0.0, 8.0], [1.0, 3.0], [5.0, 7.0])]
+    assert found == [[0, 8], [-1, 1], [3, 5]]
+
+
+def test_a_branch_in_a_loop_keeps_a_variable_that_starts_at_random():
+    kept = []
+
+    @tf.function(strict=True)
+    def count(x):
+        for each in x:
+            if each > 0:
+                if not kept:
+                    kept.append(tf.Variable(tf.zeros([100]) * tf.random.normal([])))
+                kept[0].assign_add(tf.ones([100]))
+
+    for _ in range(2):
+        count(tf.constant([0, 1, 1]))
+    assert float(kept[0][0]) == 4
+
+
+def test_a_moving_average_starts_on_the_call_that_first_applies_it():
+    weight, average = tf.Variable(0.0), tf.train.ExponentialMovingAverage(0.5)
+
+    @tf.function(strict=True)
+    def step():
+        if weight.assign_add(1.0) > 2:
+            average.apply([weight])
+
+    found = []
+    for _ in range(4):
+        step()
+        found.append(None if (shadow := average.average(weight)) is None else float(shadow))
+    assert found == [None, None, 3, 3.5]
+
+
+def test_a_cache_that_starts_as_none_may_grow_in_a_loop_that_stores_other_things():
+    notes = types.SimpleNamespace(cache=None, turns=0)
+
+    @tf.function(strict=True)
+    def fill(count):
+        for turn in tf.range(count):
+            notes.turns += 1
+            notes.cache = turn[None] if notes.cache is None else tf.concat([notes.cache, turn[None]], 0)
+
+    for count in (0, 3, 1):
+        fill(tf.constant(count))
+    assert (notes.cache.numpy().tolist(), notes.turns) == ([0, 1, 2, 0], 4)

@@ -62,3 +62,20 @@ def test_the_first_use_may_be_under_tensor_control_flow(make, program):
         if length:
             np.testing.assert_allclose(found, program(eager_step, ROWS[:length]), rtol=1e-5)
         assert state() == eager_state()
+
+
+@pytest.mark.parametrize("program", [in_a_loop, in_a_map])
+def test_a_seeded_layer_starts_from_the_weights_that_it_gets_eagerly(program):
+    def result(mode):
+        tf.keras.utils.set_random_seed(0)
+        model = tf.keras.layers.Dense(2)
+        later = []
+
+        def step(row):
+            if not later:
+                later.append(tf.keras.layers.Dense(2))
+            return later[0](model(row))
+
+        return mode(lambda rows: program(step, rows))(ROWS)
+
+    np.testing.assert_allclose(result(lambda f: tf.function(f, strict=True)), result(lambda f: f), rtol=1e-5)

@@ -55,7 +55,7 @@ class _Store:
 
     def carry_out(self, source: Decoder) -> None:
         place, value = self.decode(source)
-        if not any(cell.value is None for cell in self.needs):
+        if not any(cell.value is None and cell.owner() is not None for cell in self.needs):
             _put(place, value)
 
 

@@ -12,10 +12,11 @@ from tenfold.core.tensor import Tensor
 from tenfold.graph.graph import Graph, Node
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.assignment import InitialiseVariable
+from tenfold.ops.identity import Identity
 from tenfold.ops.random.streams import AdvanceStream
 from tenfold.ops.replay import replay_node
 from tenfold.ops.rules import Array
-from tenfold.ops.variables import AssignVariable, Cell, cell_of
+from tenfold.ops.variables import AssignVariable, Cell, ReadVariable, cell_of
 
 
 def initialise_in(graph: Graph, handle: Tensor, value: Tensor) -> None:
@@ -25,6 +26,28 @@ def initialise_in(graph: Graph, handle: Tensor, value: Tensor) -> None:
     cell.value = value.operand.value
     cell.initialise = EarlyValue(cell.name, graph, graph.nodes[-1])
     graph.created.append(cell)
+
+
+def starts_from_variables(cell: Cell, besides: Collection[Cell]) -> bool:
+    """Whether the initial value of a variable that is being made depends on the present values of other weights."""
+    pending: list[Tensor] = [cell.initialise.tensor] if isinstance(cell.initialise, EarlyValue) else []
+    seen: set[Node] = set()
+    while pending:
+        tensor = _outermost(pending.pop())
+        node = tensor.node if isinstance(tensor, SymbolicTensor) and tensor.operand.value is None else None
+        if node is not None and node not in seen:
+            # Random state is held in integers.
+            if any(other.dtype.is_floating and other not in besides for other in _cells_of(node)):
+                return True
+            seen.add(node)
+            pending += node.inputs
+    return False
+
+
+def withhold_first_value(cell: Cell) -> None:
+    """Leave a variable that is being made without a value until the graph reaches the line that makes it."""
+    if isinstance(cell.initialise, EarlyValue):
+        cell.value, cell.initialise.is_withheld = None, True
 
 
 class EarlyValue:
@@ -39,6 +62,7 @@ class EarlyValue:
         self._name = name
         self._node = node
         self.tensor = node.inputs[1]
+        self.is_withheld = False
         # An enclosing graph goes on growing, and only what it holds now comes before the node.
         self._earlier: list[tuple[list[Node], int]] = []
         enclosing: Graph | None = graph
@@ -47,7 +71,15 @@ class EarlyValue:
             enclosing = enclosing.parent
 
     def __call__(self) -> Array:
-        nodes = [node for nodes, count in reversed(self._earlier) for node in nodes[:count]]
+        if self.is_withheld:
+            raise self._needs_inputs()
+        # The reads in a branch or loop are moved ahead of it only once it has been traced.
+        nodes = [
+            node
+            for nodes, count in reversed(self._earlier)
+            for position, node in enumerate(nodes)
+            if position < count or node.op in (ReadVariable, Identity)
+        ]
         streams = {cell for node in nodes for cell in _cells_of(node) if _is_random_state(cell, node)}
         needed = _dependencies(nodes, self.tensor, (), streams)
         needed = _dependencies(nodes, self.tensor, set(_advances(nodes, set(needed), streams)), streams)

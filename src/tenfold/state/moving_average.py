@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from tenfold.core.context import context, made_in_trace
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.ops import arithmetic
 from tenfold.ops.casting import cast
@@ -33,13 +34,19 @@ class ExponentialMovingAverage:
         for variable in var_list:
             if not isinstance(variable, Variable) or not variable.dtype.is_floating:
                 raise TypeError(f"Only floating-point variables have moving averages, but got {variable!r}.")
-            if variable.ref() not in self._averages:
-                self._averages[variable.ref()] = Variable(variable, False, name=self.average_name(variable))
-            shadow = self._averages[variable.ref()]
+            shadow = self.average(variable)
+            if shadow is None:
+                shadow = made_in_trace(Variable(variable, False, name=self.average_name(variable)))
+                if context.journal is None:
+                    self._averages[variable.ref()] = shadow
+                else:
+                    context.journal.store_item(self._averages, variable.ref(), shadow)
             shadow.assign_sub((shadow - variable) * cast(1 - decay, variable.dtype))
 
     def average(self, var: Any) -> Variable | None:
         """The shadow of a variable, or `None` if `apply` has not been given it."""
+        if context.journal is not None and var.ref() not in self._averages:
+            return context.journal.load_item(self._averages, var.ref())
         return self._averages.get(var.ref())
 
     def average_name(self, var: Any) -> str:

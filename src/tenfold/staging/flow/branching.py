@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import traceback
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from tenfold.graph.graph import Graph
 from tenfold.ops import logic
 from tenfold.ops.branch import join_branches, trace_branch
 from tenfold.ops.failing import fail_unless
+from tenfold.staging.conversion.origins import is_own_file
 from tenfold.staging.failure import cannot_stage, is_limit_of_staging
 from tenfold.staging.flow.building import keep_what_is_built
 from tenfold.staging.flow.state import Outcome, Variables, changes_length, describe, observe, put, run_form
@@ -81,7 +83,7 @@ def _trace_side(journal: Journal, variables: Variables, function: Callable[[], A
         except Exception as error:
             if is_limit_of_staging(error):
                 raise
-            if wrote and not isinstance(error, _MISTAKES):
+            if wrote and not _is_mistake(error):
                 cannot_stage("An exception under a tensor condition would have to keep the Python stores before it.")
             return None, error
 
@@ -89,8 +91,11 @@ def _trace_side(journal: Journal, variables: Variables, function: Callable[[], A
     return _Side(graph, outcome, error)
 
 
-# Errors that no program raises on purpose, and after which the state of its objects does not matter.
-_MISTAKES = (AssertionError, AttributeError, NameError, TypeError)
+def _is_mistake(error: Exception) -> bool:
+    """Whether no program raises `error` on purpose, so that the state of its objects afterwards does not matter."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    is_refused_argument = isinstance(error, ValueError) and is_own_file(frame.f_code.co_filename)
+    return is_refused_argument or isinstance(error, AssertionError | AttributeError | NameError | TypeError)
 
 
 def _raise_at_run_time(journal: Journal, error: Exception) -> None:
@@ -109,8 +114,8 @@ def _raise_at_run_time(journal: Journal, error: Exception) -> None:
     fail_unless(False, lambda *ignored: _detached(model, ()))
 
 
-def _where(traceback: Any) -> tuple[str, ...]:
-    line = last_user_line(traceback)
+def _where(frames: Any) -> tuple[str, ...]:
+    line = last_user_line(frames)
     return () if line is None else (f"Raised under a tensor condition at:\n{line}",)
 
 

@@ -18,13 +18,15 @@ from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.assignment import InitialiseVariable
 from tenfold.ops.branch import trace_branch
 from tenfold.ops.replay import replay_node
-from tenfold.ops.variables import ReadVariable, cell_of
+from tenfold.ops.subgraphs import blank_like
+from tenfold.ops.variables import Cell, ReadVariable, cell_of
 from tenfold.staging.flow.state import Outcome, Variables, describe, observe, put
 from tenfold.staging.journal.journal import Change, Journal
 from tenfold.staging.journal.places import UNBOUND, Attribute, Local, Place
 from tenfold.staging.values.forms import Form, Static, Structure
 from tenfold.staging.values.joining import Describer
 from tenfold.state.creators import variable_creator_scope
+from tenfold.state.initialisation import starts_from_variables, withhold_first_value
 
 
 def keep_what_is_built(
@@ -34,21 +36,33 @@ def keep_what_is_built(
     objects = stores_of_new_objects(journal, outcome)
     everything, owners = builds or bool(objects), built_around_variables(outcome)
     describer, constants = Describer(journal, outcome.scope.first_birth), _Constants(graph)
-    kept = {}
+    kept, from_data = {}, set()
     for key, (place, value) in outcome.changes.items():
         if not everything and id(place.owner) not in owners:
             continue
         if _may_be_built(place, describe(describer, place, value)):
             kept[key] = Change(place, value)
-        elif isinstance(value, Tensor) and _is_vacant(place) and (constant := constants.value_of(value)) is not None:
-            kept[key] = Change(place, constant)
+        elif isinstance(value, Tensor) and _is_vacant(place):
+            if (constant := constants.value_of(value)) is not None:
+                kept[key] = Change(place, constant)
+            elif key in outcome.scope.users_writes:
+                kept[key] = Change(place, blank_like(value))  # only for the trials
+                from_data.add(key)
+    waits = any(starts_from_variables(cell, outcome.created) for cell in outcome.created) and bool(kept)
     if not kept.keys().isdisjoint(outcome.scope.users_writes):
-        _Trials(journal, outcome, lambda: observe(journal, variables, side), objects).weed(kept)
+        trials = _Trials(journal, outcome, lambda: observe(journal, variables, side), objects)
+        if trials.weed(kept):
+            waits = waits or not from_data.isdisjoint(kept) or trials.miss_writes_of(graph)
+    # Like a variable whose initial value depends on the arguments, these are kept only if the side is taken.
+    for cell in outcome.created if waits else ():
+        withhold_first_value(cell)
+    kept = {key: change for key, change in kept.items() if key not in from_data}
     for key, change in kept.items():
         del outcome.changes[key]
         put(journal, *change)
     if everything or kept:
-        journal.builds.append((list(outcome.created), set(kept)))
+        inner = {cell for cells, _ in journal.builds for cell in cells}
+        journal.builds.append(([cell for cell in outcome.created if cell not in inner], set(kept)))
 
 
 def stores_of_new_objects(journal: Journal, outcome: Outcome) -> set[Hashable]:
@@ -91,32 +105,36 @@ class _Trials:
 
     def __init__(self, journal: Journal, first: Outcome, run: Callable[[], Outcome], objects: set[Hashable]) -> None:
         self._journal, self._run, self._objects = journal, run, objects
-        self._scope = first.scope
+        self._first, self._scope = first, first.scope
+        # The stores, and the writes to variables, that runs which built nothing have made.
+        self._repeated: set[Hashable] = set()
+        self._writes: set[Hashable] = set()
         # How many variables a run may make without building: those that are local to each run.
         self._allowance = len(first.created)
 
-    def weed(self, kept: dict[Hashable, Change]) -> None:
+    def weed(self, kept: dict[Hashable, Change]) -> bool:
+        """Take those stores out of `kept`. Gives whether the side stops building once all are made."""
         steady = self._trace(kept.values())
         if steady is None:
-            return
+            return False
         self._allowance = len(steady.created)
         users = [key for key in kept if key in self._scope.users_writes]
-        repeated = set(steady.changes)
-        self._objects = self._objects - repeated
+        self._objects = self._objects - self._repeated
         # A flag that the side tests may hide other stores, which show themselves once it is left out.
         flags = [key for key in users if key in self._scope.tested and key not in self._objects]
-        while due := flags[:1] or [key for key in users if key in repeated][:1]:
-            (key,) = due
-            users.remove(key)
-            if flags:
-                flags.pop(0)
-                trial = self._trace([change for other, change in kept.items() if other != key])
-                if trial is None or key not in trial.changes or not self._objects.isdisjoint(trial.changes):
-                    continue
-                repeated |= set(trial.changes)
+        for flag in flags:
+            trial = self._trace([change for key, change in kept.items() if key != flag], self._objects)
+            if trial is not None and flag in trial.changes:
+                del kept[flag]
+        for key in self._repeated.intersection(users).difference(flags):
             del kept[key]
+        return True
 
-    def _trace(self, stores: Collection[Change]) -> Outcome | None:
+    def miss_writes_of(self, building: Graph) -> bool:
+        """Whether the run that builds also writes to its variables in a way that later runs do not."""
+        return bool(_variable_writes(building, self._first.created) - self._writes)
+
+    def _trace(self, stores: Collection[Change], objects: Collection[Hashable] = ()) -> Outcome | None:
         """What the side does after `stores`, unless it fails or builds. Nothing of the trace remains."""
         journal, made = self._journal, 0
 
@@ -133,11 +151,23 @@ class _Trials:
             with journal.rehearsal(), variable_creator_scope(count):
                 for change in stores:
                     put(journal, *change)
-                return trace_branch(self._run)[1]
+                graph, outcome = trace_branch(self._run)
         except (Exception, _BuildsAgain):
             return None
         finally:
             random.setstate(seeds)
+        if any(key in outcome.changes for key in objects):
+            return None
+        self._repeated.update(outcome.changes)
+        self._writes |= _variable_writes(graph, self._first.created)
+        return outcome
+
+
+def _variable_writes(graph: Graph, cells: Collection[Cell]) -> set[Hashable]:
+    """Which lines write which of `cells`."""
+    nodes = [node for node in graph.walk() if node.op.effect is Effect.WRITE and node.op is not InitialiseVariable]
+    wanted = set(cells)
+    return {(cell, node.source) for node in nodes if (cell := cell_of(node.inputs[0])) in wanted}
 
 
 class _Constants:

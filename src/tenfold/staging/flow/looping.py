@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import random
 import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -74,6 +75,7 @@ def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
     """Add the loop to the graph, leave its final state in the variables, and give what its body stacked."""
     with any_journal() as journal:
         staging = _Staging(journal, plan, may_peel=peeled < MAX_PEELED)
+        seeds = random.getstate()
         for _ in range(MAX_PASSES):
             try:
                 return staging.attempt()
@@ -84,6 +86,8 @@ def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
                 break
         else:
             cannot_stage("The Python state of this tensor loop is of another kind after every turn.")
+        # What was built is built again, and Keras seeds its initialisers from Python's generator.
+        random.setstate(seeds)
         journal.has_peeled = True
         first, rest = _first_turn(plan, builds)
         stacked = stage_loop(rest, peeled + 1)

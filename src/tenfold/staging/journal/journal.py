@@ -291,6 +291,13 @@ class Journal:
     def store(self, owner: Any, name: str, value: Any) -> None:
         self.write(Attribute(owner, name), value)
 
+    def load_item(self, owner: dict[Any, Any], key: Any) -> Any:
+        value = self.read(Item(owner, key))
+        return None if value is UNBOUND else value
+
+    def store_item(self, owner: dict[Any, Any], key: Any, value: Any) -> None:
+        self.write(Item(owner, key), value)
+
     def extend(self, sequence: list[Any], items: Iterable[Any]) -> None:
         if self.must_log(sequence):
             if (Contents, id(sequence), None) in self._written and not self.scopes:
