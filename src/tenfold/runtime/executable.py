@@ -107,6 +107,8 @@ class Executable:
         cells: list[Cell] = [arguments[position] for position in self._handles]
         if self._written and len(set(cells)) < len(cells):
             return self._fallback(arguments)  # one variable under two handles
+        if not self._warm and not all(cell.value is not None or cell.has_value() for cell in cells):
+            return self._fallback(arguments)  # a branch that was not taken would have made one, so it may go unused
         plain = [arguments[position] for position in self._plain]
         arguments.clear()
         with jax_settings.for_running(), on_present_device(self._graph.name):
