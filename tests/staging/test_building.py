@@ -156,3 +156,32 @@ def test_a_cache_that_starts_as_none_may_grow_in_a_loop_that_stores_other_things
     for count in (0, 3, 1):
         fill(tf.constant(count))
     assert (notes.cache.numpy().tolist(), notes.turns) == ([0, 1, 2, 0], 4)
+
+
+def test_a_compiled_loop_of_no_turns_does_without_the_variable_that_it_would_make():
+    sums = []
+
+    @tf.function(strict=True, jit_compile=True)
+    def add_up(x, count):
+        for _ in tf.range(count):
+            if not sums:
+                sums.append(tf.Variable(x))
+            x = sums[0].assign_add(x).read_value()
+        return x
+
+    assert [int(add_up(tf.constant(x), tf.constant(count))) for x, count in ((5, 0), (1, 2))] == [5, 4]
+
+
+def test_a_compiled_loop_of_no_turns_does_not_read_a_variable_whose_building_waits():
+    scales = []
+
+    @tf.function(strict=True, jit_compile=True)
+    def power(x, count):
+        for _ in tf.range(count):
+            if not scales:
+                scales.append(tf.Variable(0))
+                scales[0].assign(x)
+            x *= scales[0]
+        return x
+
+    assert [int(power(tf.constant(x), tf.constant(count))) for x, count in ((5, 0), (2, 2))] == [5, 8]

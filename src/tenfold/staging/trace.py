@@ -88,6 +88,8 @@ class Trace:
             graph = Graph(name)
             held = self._record(graph, body, history)
             self._finish(graph)
+        # Compiling would move the reads of a variable that may get no value out of loops that may not run.
+        jit_compile = jit_compile and not any(getattr(cell.initialise, "is_withheld", False) for cell in self.created)
         self.function = shared_function(self.graph) if shared else GraphFunction(self.graph, jit_compile)
         self._is_plain = not self._stores and not self._strays and type(self._result) is TensorForm
         for observer in GRAPH_OBSERVERS:

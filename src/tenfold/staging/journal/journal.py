@@ -350,7 +350,8 @@ class Journal:
     @contextlib.contextmanager
     def rehearsal(self) -> Iterator[None]:
         """A scope that is traced only to see what it does. Neither its output nor its failure counts."""
-        lists: list[list[Any]] = [self.held, self.builds, context.graph.created]
+        graph: Any = context.graph
+        lists: list[list[Any]] = [self.held, self.builds, graph.created]
         lengths, before = list(map(len, lists)), (self.failure, self.has_peeled)
         try:
             with self.scope():
