@@ -41,6 +41,16 @@ def test_the_programs_for_old_shapes_are_let_go(signature, monkeypatch):
     assert len(compiler._in_use) == 2
 
 
+def test_jax_keeps_no_traces_of_the_ops_for_old_shapes(monkeypatch):
+    monkeypatch.setattr(cache, "MAX_TRACES", 1)
+    function, counts = tf.function(lambda x: tf.nn.softmax(tf.tanh(x) * 2), jit_compile=True), []
+    for size in range(101, 106):
+        function(tf.ones([size, 3]))
+        gc.collect()
+        counts.append(sum(type(each).__name__ == "JaxprEqn" for each in gc.get_objects()))
+    assert counts[-1] <= counts[1]
+
+
 def test_a_dropped_model_takes_its_buffers_and_program_with_it(monkeypatch):
     monkeypatch.setattr(compiler, "_in_use", weakref.WeakValueDictionary())
 

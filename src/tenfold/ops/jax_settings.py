@@ -53,6 +53,23 @@ def for_running() -> contextlib.AbstractContextManager[Any]:
     return enable_x64(True)
 
 
+def for_kernel() -> contextlib.AbstractContextManager[Any]:
+    """Has `jax.numpy` trace each function in place. Otherwise it keeps a trace of each for thousands of past shapes."""
+    return jax.disable_jit(True)
+
+
+def scan(*arguments: Any, **options: Any) -> Any:
+    """`lax.scan` for a kernel, where JAX would otherwise unroll it."""
+    with jax.disable_jit(False):
+        return jax.lax.scan(*arguments, **options)  # noqa: TID251
+
+
+def while_loop(*arguments: Any) -> Any:
+    """`lax.while_loop` for a kernel."""
+    with jax.disable_jit(False):
+        return jax.lax.while_loop(*arguments)  # noqa: TID251
+
+
 def on_device(value: Any) -> Any:
     """`value` on the present device. It is no tracer, even in a call from a function that JAX is tracing."""
     with _outside_transformations():

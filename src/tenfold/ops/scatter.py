@@ -153,6 +153,8 @@ class ScatterDivide(Scatter, name="ScatterDivide"):
     def xla_combine(cls, table: Array, numbers: Array, updates: Array) -> Array:
         from jax import lax
 
+        from tenfold.ops import jax_settings
+
         if updates.dtype.kind in "iu":
             require(updates != 0, "Integer division by zero.")
 
@@ -161,7 +163,9 @@ class ScatterDivide(Scatter, name="ScatterDivide"):
             number, divisor = step
             return table.at[number].set(lax.div(table[number], divisor), wrap_negative_indices=False), None
 
-        return lax.scan(divide_row, table, (numbers.reshape(-1), updates.reshape(numbers.size, *table.shape[1:])))[0]
+        return jax_settings.scan(
+            divide_row, table, (numbers.reshape(-1), updates.reshape(numbers.size, *table.shape[1:]))
+        )[0]
 
 
 class _ScatterExtremum(Scatter):

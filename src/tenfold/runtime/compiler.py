@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import functools
 import hashlib
+import itertools
 import os
 import platform
 import sys
@@ -32,6 +33,8 @@ _NO_ALGEBRA = ("xla_disable_hlo_passes", "algsimp")
 _NO_ALGEBRA_AND_LASTING_BARRIERS = ("xla_disable_hlo_passes", "algsimp,cse_barrier_expander")
 # A program whose text is longer than this leaves the compiler with memory that is worth giving back.
 _LONG_TEXT = 50_000
+# So do this many shorter ones.
+_TRIMMED_EVERY, _compiled_so_far = 8, itertools.count(1)
 
 _in_use: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 
@@ -51,7 +54,7 @@ def compiled(lowered: Any, jaxpr: Any, updates_in_loop: bool) -> Any:
     if executable is None:
         executable = _compile(lowered, wanted)
         _store(key, executable, device)
-        if len(text) > _LONG_TEXT:
+        if len(text) > _LONG_TEXT or next(_compiled_so_far) % _TRIMMED_EVERY == 0:
             _release_unused_memory()
     _in_use[key] = executable
     return executable

@@ -18,7 +18,7 @@ from tenfold.core import checks, errors
 from tenfold.core.op import OPS, Effect, Op
 from tenfold.core.source import SourceLine
 from tenfold.graph.graph import Const, Graph, Node
-from tenfold.ops import variables
+from tenfold.ops import jax_settings, variables
 from tenfold.ops.branch import Branch
 from tenfold.ops.derived import jax_kernel
 from tenfold.ops.fusing import settled
@@ -100,7 +100,8 @@ class Lowering:
         arrays = [node.inputs[i].operand.value if i in constant else jnp.asarray(x) for i, x in enumerate(inputs)]
         token = checks.deferred.set(functools.partial(self._check, node) if checked else lambda *check: None)
         try:
-            return jax_kernel(op)(*arrays, **attrs)
+            with jax_settings.for_kernel():
+                return jax_kernel(op)(*arrays, **attrs)
         finally:
             checks.deferred.reset(token)
 
@@ -235,7 +236,7 @@ class Lowering:
             proceed, state, _, carried = turn(index, state, slices, carried)
             return done + 1, proceed, state, carried
 
-        count, _, state, carried = lax.while_loop(
+        count, _, state, carried = jax_settings.while_loop(
             unfinished, advance, (np.int32(0), jnp.asarray(start), initial, carried)
         )
         return count, state, carried

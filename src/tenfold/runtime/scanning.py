@@ -8,7 +8,8 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
+
+from tenfold.ops import jax_settings
 
 # For its gradient, a loop stacks many values. If they are small and the loop is long, then on several cores it takes
 # nearly twice as long with a buffer for each as with one for all. Packing takes longer to compile, so the others don't.
@@ -30,7 +31,7 @@ def scan(turn: Callable[..., Any], count: int, initial: Any, rows: Any, carried:
         return (index + (-1 if reverse else 1), state, carried), packed
 
     start = (np.int32(count - 1 if reverse else 0), initial, carried)
-    (_, state, carried), packed = lax.scan(step, start, rows, length=count, reverse=reverse)
+    (_, state, carried), packed = jax_settings.scan(step, start, rows, length=count, reverse=reverse)
     stacked: dict[int, Any] = {}
     for pack, whole in zip(packs.values(), packed, strict=True):
         edges = np.cumsum([math.prod(shape) for shape in pack.values()])[:-1]

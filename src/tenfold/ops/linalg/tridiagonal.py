@@ -73,7 +73,8 @@ def _by_lapack(upper: Array, main: Array, lower: Array, rhs: Array) -> Array:
 
 def _by_scans(upper: Array, main: Array, lower: Array, rhs: Array) -> Array:
     import jax.numpy as jnp
-    from jax import lax
+
+    from tenfold.ops import jax_settings
 
     # Each row is its three entries from the pivot's column on, and then its right-hand sides.
     rows = jnp.moveaxis(jnp.concatenate([jnp.stack([lower, main, upper], -1), rhs], -1), -2, 0)
@@ -92,10 +93,10 @@ def _by_scans(upper: Array, main: Array, lower: Array, rhs: Array) -> Array:
         x = (row[..., 3:] - row[..., 1:2] * known[0] - row[..., 2:3] * known[1]) / row[..., :1]
         return (x, known[0]), x
 
-    last, pivots = lax.scan(eliminate, shifted(rows[0]), rows[1:])
+    last, pivots = jax_settings.scan(eliminate, shifted(rows[0]), rows[1:])
     pivots = jnp.concatenate([pivots, last[None]])
     zeros = jnp.zeros_like(last[..., 3:])
-    x = lax.scan(substitute, (zeros, zeros), pivots, reverse=True)[1]
+    x = jax_settings.scan(substitute, (zeros, zeros), pivots, reverse=True)[1]
     return jnp.moveaxis(jnp.where((pivots[..., :1] == 0).any(0), np.nan, x), 0, -2)
 
 

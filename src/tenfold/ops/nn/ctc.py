@@ -37,9 +37,9 @@ _IMPOSSIBLE = -1e30
 def _scan(xp: Namespace, step: Callable[..., Array], state: Array, *columns: Array) -> tuple[Array, Array]:
     """The state after the last step, and those before each step."""
     if xp is not np:
-        from jax import lax
+        from tenfold.ops import jax_settings
 
-        return lax.scan(lambda before, row: (step(before, *row), before), state, columns)
+        return jax_settings.scan(lambda before, row: (step(before, *row), before), state, columns)
     history = np.empty((len(columns[0]), *state.shape), state.dtype)
     for index, row in enumerate(zip(*columns, strict=True)):
         history[index], state = state, step(state, *row)

@@ -162,6 +162,8 @@ class PoolWinners(_Pooling, name="PoolWinners"):
 
         from jax import lax
 
+        from tenfold.ops import jax_settings
+
         x = xp.pad(x, [(slide.before, slide.after) for slide in motion], constant_values=_lowest(x))
         first = tuple(slide.tap(0) for slide in motion)
         starts = np.array(taps, np.int32) * np.array(attrs["dilations"], np.int32)
@@ -169,7 +171,7 @@ class PoolWinners(_Pooling, name="PoolWinners"):
         def step(search: tuple[Array, Array], start: Array) -> tuple[Any, None]:
             return visit(search, lax.dynamic_slice(x, list(start), [key.stop for key in first])[first]), None
 
-        return lax.scan(step, search, starts)[0][1]
+        return jax_settings.scan(step, search, starts)[0][1]
 
     @staticmethod
     def dtype(x: Operand, maxima: Operand, *, window: Ints, **attrs: Any) -> DType:

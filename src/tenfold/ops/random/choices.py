@@ -87,6 +87,8 @@ class RandomShuffle(Op, name="RandomShuffle"):
         import jax.numpy as jnp
         from jax import lax
 
+        from tenfold.ops import jax_settings
+
         if x.ndim == 0 or len(x) < 2:
             return x
 
@@ -100,7 +102,7 @@ class RandomShuffle(Op, name="RandomShuffle"):
         places = jnp.arange(len(x), dtype=np.uint32)
         partners = _swap_partners(jnp, stream, len(x))
         steps = partners, jnp.roll(places, -1), jnp.roll(partners, -1)
-        order = lax.scan(swap, (places, places[0], partners[0]), steps)[1]
+        order = jax_settings.scan(swap, (places, places[0], partners[0]), steps)[1]
         return jnp.asarray(x)[jnp.argsort(order) if undo else order]
 
     @staticmethod

@@ -88,9 +88,9 @@ def repeat_while(
     xp: Namespace, condition: Callable[[State], Any], step: Callable[[State], State], state: State
 ) -> State:
     if xp is not np:
-        from jax import lax
+        from tenfold.ops import jax_settings
 
-        return lax.while_loop(condition, step, state)
+        return jax_settings.while_loop(condition, step, state)
     while condition(state):
         state = step(state)
     return state
