@@ -1,5 +1,7 @@
 """A compiled loop that runs long is handed to Python, where Ctrl-C is noticed, and gives the same results."""
 
+import sys
+
 import numpy as np
 import pytest
 from processes import output_of, python
@@ -120,3 +122,21 @@ except KeyboardInterrupt:
 
 def test_an_endless_loop_in_a_function_that_was_compiled_whole_can_be_interrupted():
     assert 10**5 < int(output_of(python("-c", ENDLESS))) < 2**30
+
+
+def test_a_signal_handler_may_read_a_variable_at_any_line_of_an_interpreted_update():
+    turns, seen = tf.Variable(0), set()
+    step = tf.function(lambda: turns.assign_add(1))
+    step()
+
+    def handler(frame, event, argument):
+        seen.add(int(turns))
+        return handler
+
+    before = sys.gettrace()
+    sys.settrace(handler)
+    try:
+        step()
+    finally:
+        sys.settrace(before)
+    assert seen == {1, 2}

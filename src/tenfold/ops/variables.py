@@ -79,9 +79,9 @@ def cell_of(handle: Tensor) -> Cell | None:
     return handle.array if isinstance(handle, EagerTensor) else None
 
 
-def is_unshared(holder: list[Array]) -> bool:
-    """Whether the only item of `holder` is an array that nothing else can see, so that it may be overwritten."""
-    if sys.getrefcount(holder[0]) != _UNSHARED_COUNT or not _is_writable(holder[0]):
+def is_unshared(holder: list[Array], owners: int = 0) -> bool:
+    """Whether the only item of `holder` is an array that only its `owners` can see, and so may be overwritten."""
+    if sys.getrefcount(holder[0]) != _UNSHARED_COUNT + owners or not _is_writable(holder[0]):
         return False
     if holder[0].flags.owndata:
         return True
@@ -152,14 +152,12 @@ class UpdateVariable(_Write, name="UpdateVariable"):
         with WRITE_LOCK:
             held = [cell.read()]
             shape = held[0].shape
-            try:
-                cell.value = None
-                in_place = op.update is not None and is_unshared(held)
-                found = op.update(held[0], *arrays, **attrs) if in_place else op.kernel(np, held[0], *arrays, **attrs)
-                shapes.merge(shape, np.shape(found), "The shapes of a variable before and after an update")
-                held[0] = as_array(found, cell.dtype)
-            finally:
-                cell.value = held[0]
+            # The cell keeps its value throughout, since a signal handler may read it at any point.
+            cell.value = held[0]
+            in_place = op.update is not None and is_unshared(held, owners=1)
+            found = op.update(held[0], *arrays, **attrs) if in_place else op.kernel(np, held[0], *arrays, **attrs)
+            shapes.merge(shape, np.shape(found), "The shapes of a variable before and after an update")
+            cell.value = as_array(found, cell.dtype)
         return ()
 
     @staticmethod
