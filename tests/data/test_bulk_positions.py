@@ -36,3 +36,26 @@ def test_batches_hold_the_elements_in_order_and_resume_anywhere(seed):
                 break
             found.append(np.asarray(batch).tolist())
         assert found == expected
+
+
+def test_a_map_that_works_ahead_loses_only_the_elements_that_fail():
+    data = tf.data.Dataset.range(3, 603, 2).map(lambda x: 10_000 // (x - 401)).ignore_errors()
+    assert [int(each) for each in data] == [10_000 // (x - 401) for x in range(3, 603, 2) if x != 401]
+
+
+@pytest.mark.parametrize("stop", [0, 10, 64, 100, 199, 200])
+def test_a_map_that_works_ahead_resumes_after_the_last_element_given(stop):
+    data = tf.data.Dataset.from_tensor_slices(np.arange(400).reshape(200, 2)).map(lambda x: (x[1] ** 2, x))
+    first, second = data.as_numpy_iterator(), data.as_numpy_iterator()
+    found = [next(first) for _ in range(stop)]
+    second.restore(first.save())
+    assert [(square, pair.tolist()) for square, pair in [*found, *second]] == [
+        ((x + 1) ** 2, [x, x + 1]) for x in range(0, 400, 2)
+    ]
+
+
+def test_a_map_that_reads_a_variable_does_not_work_ahead():
+    scale = tf.Variable(0, dtype=tf.int64)
+    for x in tf.data.Dataset.range(200).map(lambda x: x - scale):
+        assert x == 0
+        scale.assign_add(1)

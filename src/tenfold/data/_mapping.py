@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import itertools
 import os
 from collections.abc import Callable, Sequence
@@ -29,9 +30,13 @@ from tenfold.data._stage import (
     stack_elements,
     stays_ended,
     stream,
+    take,
 )
 from tenfold.data._structure import Element
 from tenfold.ops.rules import Array
+
+# Tracing a function for many elements at once is not worth it for so few.
+_FEW_ELEMENTS = 128
 
 
 class _Calling(Transformation):
@@ -74,7 +79,35 @@ class Map(_Calling):
 
     def open(self, saved: Any = None) -> Pass:
         ready, source = parts(saved, 2)
-        return self._mapped(*self._begin(source), ready)
+        runner, elements = self._begin(source)
+        is_in_memory = self.source.gather is not None and not self.source.inputs()
+        if not ready and is_in_memory and not 0 <= self.cardinality() <= _FEW_ELEMENTS and runner.ahead > 1:
+            return self._in_chunks(runner, parts(source, 2)[1])
+        return self._mapped(runner, elements, ready)
+
+    def _in_chunks(self, runner: Runner, saved: Any) -> Pass:
+        """A pure function of data in memory runs on many elements at once, whatever follows it."""
+        gather, on_batch = self.source.gather, runner.on_batch
+        assert gather and on_batch
+        (positions, taken), size = self.source.positions(saved), runner.ahead
+        waiting: collections.deque[Element] = collections.deque()
+        is_mapped = False
+
+        def step() -> Element:
+            nonlocal is_mapped
+            if not waiting:
+                # Many passes only look at the first few elements.
+                if not (places := take(positions, size if taken() >= size else 1)):
+                    raise StopIteration
+                block, is_mapped = gather(np.array(places)), False
+                # After a failure the elements go one by one, so that only the faulty ones are lost.
+                with contextlib.suppress(Exception):
+                    if len(places) > 1:
+                        block, is_mapped = on_batch(block), True
+                waiting.extend(tuple([each[row, ...].copy() for each in block]) for row in range(len(places)))
+            return waiting.popleft() if is_mapped else runner(waiting.popleft())
+
+        return Pass(stream(step), lambda: [[], [None, taken() - len(waiting)]])
 
     def blocks(self, size: int, saved: Any = None) -> Pass:
         """A state of two entries is that of `open`. Any other is of the source's blocks, and of the draws if any."""

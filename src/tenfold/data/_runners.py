@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -24,6 +25,8 @@ from tenfold.ops.replay import replay, trace
 from tenfold.ops.rules import Array
 from tenfold.runtime.program import Program, is_compilable
 
+_MOST_AHEAD, _ELEMENTS_AHEAD = 64, 2**20
+
 
 class Runner:
     """Applies a function during one pass. `run(prepare(element))` may be split between threads."""
@@ -33,6 +36,8 @@ class Runner:
     runs_python = True
     # The function for a whole batch of elements, if there is one.
     on_batch: Callable[[Element], Element] | None = None
+    # How many elements that may be given before they are asked for, since nothing could tell.
+    ahead = 0
 
     def __init__(self, run: Callable[[list[Any]], Sequence[Any]]) -> None:
         self._run = run
@@ -122,6 +127,14 @@ class GraphRunner(Runner):
     def on_batch(self) -> Callable[[Element], Element] | None:  # type: ignore[override]
         program = self._staged.batched(tuple(self._counters))
         return None if program is None else functools.partial(self._run_batch, program)
+
+    @property
+    def ahead(self) -> int:  # type: ignore[override]
+        graph = self._staged.graph
+        if self._staged.effect is not Effect.NONE or self.on_batch is None:
+            return 0
+        elements = sum(math.prod(each.dims) for each in (*graph.inputs[: self._staged.arity], *graph.outputs))
+        return min(_MOST_AHEAD, _ELEMENTS_AHEAD // max(elements, 1))
 
     def _run_batch(self, program: Program, batch: Element) -> Element:
         if self._words is None:

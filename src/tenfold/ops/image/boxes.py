@@ -111,7 +111,10 @@ def non_max_suppression_padded(
     canonicalized_coordinates: bool = False,
     tile_size: int = 512,
 ) -> tuple[Tensor, Tensor]:
-    """`non_max_suppression`, and the number of boxes kept. Padded with zeros, it also takes batches."""
+    """`non_max_suppression`, and the number of boxes kept. Padded with zeros, it also takes batches.
+
+    The last three arguments only promise that work can be skipped, and change no result.
+    """
     boxes, scores = (convert_to_tensor(each, dtype_hint=dtypes.float32) for each in (boxes, scores))
     most = convert_like(max_output_size, dtypes.int32)
 

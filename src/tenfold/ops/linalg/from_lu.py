@@ -11,11 +11,15 @@ from tenfold.ops.linalg.diagonals import set_diag
 from tenfold.ops.linalg.matrices import band_part
 from tenfold.ops.linalg.triangular import triangular_solve
 from tenfold.ops.matmul import matmul
+from tenfold.ops.shape_assertions import assert_shapes
 
 
 def _factors(lower_upper: Any, perm: Any) -> tuple[Tensor, Tensor, Tensor]:
-    """`P`, `L` and `U`, where `P @ matrix == L @ U`."""
-    both = convert_to_tensor(lower_upper)
+    """`P`, `L` and `U`, where `P @ matrix == L @ U`. Shapes are always checked, as `validate_args` asks."""
+    both, perm = convert_to_tensor(lower_upper), convert_to_tensor(perm)
+    assert_shapes([(both, (..., "N", "N")), (perm, (..., "N"))], message="These are not the results of `lu`.")
+    if both.ndim is not None and perm.ndim not in (None, both.ndim - 1):
+        raise ValueError(f"`perm` must have one axis fewer than the factors, but got {perm.shape} and {both.shape}.")
     lower = set_diag(band_part(both, -1, 0), creation.ones_like(both[..., 0]))
     return encoding.one_hot(perm, stacking.size_along(both, -1), dtype=both.dtype), lower, band_part(both, 0, -1)
 
