@@ -109,4 +109,4 @@ def test_the_launcher_leaves_the_import_of_the_package_to_the_program():
     process = python("-X", "importtime", "-m", "tenfold", "run", "-c", "pass")
     assert process.returncode == 0
     assert "tenfold.cli.run" in process.stderr
-    assert "tenfold.ops" not in process.stderr
+    assert "tenfold.ops" not in process.stderr and "ml_dtypes" not in process.stderr

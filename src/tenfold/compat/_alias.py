@@ -12,7 +12,6 @@ from pathlib import Path
 from types import ModuleType
 
 from tenfold.compat._namespaces import ExistingModule, NamespaceFinder, mirror
-from tenfold.core.tensor import EagerTensor
 
 _STARTUP = str(Path(__file__).with_name("_startup"))
 
@@ -70,5 +69,6 @@ def _tensorflow() -> ModuleType:
     view.__spec__ = ModuleSpec("tensorflow", ExistingModule(view), origin=view.__file__, is_package=True)  # type: ignore[arg-type]
     mirror(package, view)
     # `tensorflow_datasets` reads tensors through this private name.
-    EagerTensor._numpy = EagerTensor.numpy  # type: ignore[attr-defined]
+    eager = importlib.import_module("tenfold.core.tensor").EagerTensor
+    eager._numpy = eager.numpy
     return view
