@@ -145,3 +145,17 @@ def test_programs_that_differ_in_a_constant_within_a_loop_or_in_the_argument_the
     first = tf.function(lambda a, b: a * 2 + tf.zeros_like(b), jit_compile=True)
     second = tf.function(lambda a, b: b * 2 + tf.zeros_like(a), jit_compile=True)
     assert [float(f(tf.constant(1.0), tf.constant(5.0))) for f in (first, second)] == [2, 10]
+
+
+def test_programs_that_differ_only_in_which_argument_they_use_are_not_shared():
+    first, second = tf.Variable(1.0), tf.Variable(2.0)
+
+    def overwriting(target, source):
+        return tf.function(lambda: target.assign(source * 3), jit_compile=True)
+
+    x, y = tf.constant([1.0, 2.0]), tf.constant([10.0, 20.0])
+    pairs = [lambda a, b: tf.zeros_like(b) + a, lambda a, b: tf.zeros_like(a) + b]
+    assert [tf.function(each, jit_compile=True)(x, y).numpy().tolist() for each in pairs] == [[1, 2], [10, 20]]
+    for step in overwriting(first, second), overwriting(second, first):
+        step(), step(), step()
+    assert (float(first), float(second)) == (6, 18)

@@ -9,7 +9,9 @@ import hashlib
 import itertools
 import os
 import platform
+import re
 import sys
+import uuid
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
@@ -44,7 +46,14 @@ def compiled(lowered: Any, jaxpr: Any, updates_in_loop: bool) -> Any:
     device, text = on_device(0).device, lowered.as_text()
     wanted: list[tuple[str, Any]] = [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA]
     wanted += [_NO_ALGEBRA_AND_LASTING_BARRIERS] * (device.platform == "cpu") + [_IN_PLACE_LOOPS] * updates_in_loop
-    context = (_machine(), str(device), os.environ.get("XLA_FLAGS"), wanted, lowered.out_tree)
+    context = (
+        _machine(),
+        str(device),
+        os.environ.get("XLA_FLAGS"),
+        wanted,
+        _arguments(lowered, jaxpr),
+        lowered.out_tree,
+    )
     digest = hashlib.sha256(f"{context}{text}".encode())
     # Newer versions of JAX keep large constants beside the text, and not in it.
     for array in _constant_arrays(jaxpr):
@@ -58,6 +67,15 @@ def compiled(lowered: Any, jaxpr: Any, updates_in_loop: bool) -> Any:
             _release_unused_memory()
     _in_use[key] = executable
     return executable
+
+
+def _arguments(lowered: Any, jaxpr: Any) -> str:
+    """Which arguments the program takes, and which of them it uses. Its text shows only the types of the latter."""
+    given = list(jaxpr.in_avals)
+    used = [str(each.location) for each in lowered.compiler_ir().body.operations[0].arguments]
+    names = re.findall(r"\w+\[\d+\]", "".join(used))
+    # If JAX gave no names, unlike programs could look alike, so this one is not shared.
+    return f"{given}{names}" if names or not given or not used else uuid.uuid4().hex
 
 
 def _constant_arrays(value: Any) -> Iterator[Any]:

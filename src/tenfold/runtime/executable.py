@@ -71,8 +71,8 @@ class Executable:
         loops = [node for node in self._graph.walk() if node.op is Loop]
         with WRITE_LOCK, jax_settings.for_tracing():
             donated = tuple(range(len(self._written)))
-            # The lowered text is a program's key, so it must show every argument in its place.
-            traced = jax.jit(self._lower, donate_argnums=donated, keep_unused=True).trace(*specs)
+            # With `keep_unused`, JAX 0.12 would hold on to the program for good.
+            traced = jax.jit(self._lower, donate_argnums=donated).trace(*specs)
             lowered = traced.lower()
             self._mailbox.clear()
         program = compiler.compiled(
