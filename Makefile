@@ -5,6 +5,8 @@ BIN := .venv/bin
 # TensorFlow is no dependency of the project, so the copy that `conformance` compares with lives outside it.
 TENSORFLOW_VERSION := 2.22.0
 TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TENSORFLOW_VERSION)
+# SciPy is for the samples, which both sides import.
+TENSORFLOW_PACKAGES := tensorflow==$(TENSORFLOW_VERSION) tensorflow-probability==0.25.0 tensorboard tf-keras scipy
 
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -59,7 +61,7 @@ sonnet: .venv/.has-test
 		-k 'not conformance' $(ARGS)
 
 tensorflow:
-ifeq ($(shell test -e "$(TENSORFLOW_ENV)/.has-tensorflow-probability" && echo yes),)
-	$(call install,$(TENSORFLOW_ENV),tensorflow==$(TENSORFLOW_VERSION) tensorboard tf-keras tensorflow-probability==0.25.0)
-	@touch "$(TENSORFLOW_ENV)/.has-tensorflow-probability"
+ifneq ($(shell cat "$(TENSORFLOW_ENV)/.has" 2>/dev/null),$(TENSORFLOW_PACKAGES))
+	$(call install,$(TENSORFLOW_ENV),$(TENSORFLOW_PACKAGES))
+	@echo "$(TENSORFLOW_PACKAGES)" > "$(TENSORFLOW_ENV)/.has"
 endif
