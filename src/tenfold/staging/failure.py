@@ -9,7 +9,9 @@ import warnings
 from typing import Any, NoReturn
 
 from tenfold.core.context import context
+from tenfold.core.conversion import get_static_value
 from tenfold.core.source import SourceLine, user_line
+from tenfold.ops.failing import fail_unless
 from tenfold.staging.conversion.origins import blamed
 
 
@@ -35,6 +37,13 @@ def cannot_stage(reason: str) -> NoReturn:
     if context.journal is not None and context.journal.failure is None:
         context.journal.failure = error
     raise error
+
+
+def raise_unless(ok: Any, kind: type[Exception], argument: Any) -> None:
+    """Have the graph raise Python's own `kind(argument)` unless `ok`. A `try` around this gets to know of it."""
+    if context.journal is not None and not get_static_value(getattr(ok, "tensor", ok)):
+        context.journal.run_time_errors.append(kind(argument))
+    fail_unless(ok, lambda *ignored: kind(argument))
 
 
 def value_needed_by(error: BaseException | None) -> Any:

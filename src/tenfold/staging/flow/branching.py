@@ -15,7 +15,7 @@ from tenfold.ops import logic
 from tenfold.ops.branch import join_branches, trace_branch
 from tenfold.ops.failing import fail_unless
 from tenfold.staging.conversion.origins import is_own_file
-from tenfold.staging.failure import cannot_stage, is_limit_of_staging
+from tenfold.staging.failure import cannot_stage, is_limit_of_staging, raise_unless
 from tenfold.staging.flow.building import keep_what_is_built
 from tenfold.staging.flow.state import Outcome, Variables, changes_length, describe, observe, put, run_form
 from tenfold.staging.journal.journal import Journal, any_journal
@@ -25,6 +25,8 @@ from tenfold.staging.values.forms import Decoder, Form, RunForm
 from tenfold.staging.values.joining import Describer, join_all
 from tenfold.staging.values.on_host import call_at_run_time, depends_on_tensors
 from tenfold.staging.values.stand_ins import Choice, Run
+
+UNASSIGNED = "A variable is used that only a branch or loop which did not run would have assigned."
 
 
 class _Side(NamedTuple):
@@ -186,12 +188,8 @@ def distribute(
     bound = [option for option in choice.options if option is not UNBOUND]
     for position, option in enumerate(choice.options):
         if option is UNBOUND and checked:
-            fail_unless(logic.not_equal(choice.tag, position), _unbound)
+            raise_unless(logic.not_equal(choice.tag, position), UnboundLocalError, UNASSIGNED)
     if len(bound) == 1:
         return function(bound[0])
     sides = [functools.partial(function, bound[0] if option is UNBOUND else option) for option in choice.options]
     return stage_branch(choice.tag, sides, variables)
-
-
-def _unbound(*ignored: Any) -> Exception:
-    return UnboundLocalError("A variable is used that only a branch or loop which did not run would have assigned.")

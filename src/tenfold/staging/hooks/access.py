@@ -20,8 +20,9 @@ from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import Tensor, TensorLike
 from tenfold.staging.conversion.origins import Origin, is_library_class, origin_of
 from tenfold.staging.conversion.syntax import PREFIX
+from tenfold.staging.failure import cannot_stage
 from tenfold.staging.flow.branching import distribute
-from tenfold.staging.hooks import calls
+from tenfold.staging.hooks import calls, choices
 from tenfold.staging.hooks.sizes import shape_of
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.journal import Journal
@@ -35,10 +36,11 @@ from tenfold.staging.journal.places import (
     class_attribute,
     defining_class,
 )
+from tenfold.staging.values.forms import eager_example
 from tenfold.staging.values.joining import Describer
 from tenfold.staging.values.number import StagedNumber
 from tenfold.staging.values.sequences import StagedList
-from tenfold.staging.values.stand_ins import Choice
+from tenfold.staging.values.stand_ins import Choice, StagedText
 from tenfold.state.module import Module
 from tenfold.state.trackable import AutoTrackable
 from tenfold.state.variable import Variable
@@ -61,16 +63,30 @@ def staged_list(items: Any) -> StagedList:
 
 
 def attribute(owner: Any, name: str) -> Any:
+    value = optional_attribute(owner, name)
+    return choices.required(value, AttributeError, _lacks(owner, name)) if type(value) is Choice else value
+
+
+def _lacks(owner: Any, name: str) -> str:
+    return f"{type(owner).__name__!r} object has no attribute {name!r}"
+
+
+def optional_attribute(owner: Any, name: str) -> Any:
+    """If whether it exists depends on a tensor, it is a choice with `UNBOUND` among its options."""
     journal, kind = context.journal, type(owner)
     if name == "shape" and journal is not None and isinstance(owner, Tensor):
-        return shape_of(owner, sys._getframe(1).f_code.co_filename)
+        return shape_of(owner, sys._getframe(2).f_code.co_filename)
     if journal is None or kind in _PLAIN or (isinstance(owner, Tensor)):
         return getattr(owner, name)
     if kind is types.ModuleType or issubclass(kind, types.ModuleType):
         return _module_attribute(journal, owner, name)
     if kind is Choice:
-        return distribute(owner, lambda option: attribute(option, name))
+        return distribute(owner, lambda option: optional_attribute(option, name))
+    if name == "__class__" and kind in (StagedNumber, HostScalar, StagedText):
+        return type(eager_example(owner))
     if kind is StagedNumber:
+        if hasattr(owner.kind, name):
+            return getattr(owner, name) if hasattr(owner, name) else cannot_stage(f"`{name}` needs a number's value.")
         # In TensorFlow it would be a tensor by now, and programs may treat it as one.
         return getattr(convert_to_tensor(owner), name)
     if kind is np.ndarray and name not in _ARRAY_METADATA:
@@ -78,7 +94,7 @@ def attribute(owner: Any, name: str) -> Any:
     if kind is super:
         return _super_attribute(owner, name)
     if kind in weakref.ProxyTypes:
-        return attribute(owner.__repr__.__self__, name)
+        return optional_attribute(owner.__repr__.__self__, name)
     if isinstance(owner, type):
         return _class_level(journal, owner, name, None)
     if calls.is_convertible(custom := class_attribute(kind, "__getattribute__")):
@@ -122,15 +138,14 @@ def plain_attribute(owner: Any, name: str) -> Any:
     is_fixed = is_method and not _is_users(defining_class(kind, name))
     own = UNBOUND if is_fixed and place.get() is UNBOUND else journal.read(place)
     if isinstance(own, Choice) and found is not UNBOUND and not hasattr(found, "__get__"):
-        inherited = _class_level(journal, kind, name, owner)
-        return Choice(own.tag, [inherited if option is UNBOUND else option for option in own.options])
+        return choices.with_default(own, _class_level(journal, kind, name, owner))
     if own is not UNBOUND:
         return own
     if isinstance(found, functools.cached_property):
         journal.write(place, calls.invoke(found.func, owner))
         return place.get()
     if found is UNBOUND or isinstance(found, types.MemberDescriptorType):
-        raise AttributeError(f"{kind.__name__!r} object has no attribute {name!r}", name=name, obj=owner)
+        raise AttributeError(_lacks(owner, name), name=name, obj=owner)
     return _class_level(journal, kind, name, owner)
 
 
@@ -268,8 +283,8 @@ def set_plain_attribute(owner: Any, name: str, value: Any = UNBOUND) -> None:
             return calls.invoke(function, owner, *arguments)
         return calls.invoke(getattr(type(found), "__set__" if arguments else "__delete__"), found, owner, *arguments)
     place: Place = Global(vars(owner), name) if isinstance(owner, types.ModuleType) else Attribute(owner, name)
-    if not arguments and journal.read(place) is UNBOUND:
-        raise AttributeError(name)
+    if not arguments:
+        choices.required(journal.read(place), AttributeError, name)
     if isinstance(owner, type | types.ModuleType):
         tracked = _is_users(owner)
     else:

@@ -7,14 +7,14 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tenfold.core.context import context
-from tenfold.staging.hooks import access, calls, containers, number_builtins, sequence_builtins  # noqa: F401
+from tenfold.staging.hooks import access, calls, choices, number_builtins, sequence_builtins  # noqa: F401
 from tenfold.staging.hooks.overrides import OVERRIDES, overrides
-from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND
-from tenfold.staging.values.number import StagedNumber
+from tenfold.staging.values.forms import eager_example
 from tenfold.staging.values.on_host import call_at_run_time, depends_on_tensors, text_of
-from tenfold.staging.values.stand_ins import Choice
 
 
 @overrides(os.getenv)
@@ -28,43 +28,34 @@ def _abs(value: Any) -> Any:
     return NotImplemented if method is None else method()
 
 
-def _example(value: Any) -> Any:
-    """A value of the type that `value` has in eager code."""
-    if isinstance(value, HostScalar):
-        return value.value
-    return value.kind() if isinstance(value, StagedNumber) else value
-
-
 @overrides(isinstance)
 def _isinstance(value: Any, kinds: Any) -> bool:
-    return isinstance(_example(value), kinds)
+    return isinstance(eager_example(value), kinds)
 
 
 @overrides(type)
 def _type(*args: Any, **kwargs: Any) -> Any:
-    return type(_example(args[0])) if len(args) == 1 else NotImplemented
+    return type(eager_example(args[0])) if len(args) == 1 else NotImplemented
 
 
+OVERRIDES[np.isscalar] = lambda element: np.isscalar(eager_example(element))
 OVERRIDES.update({function: function for function in (id, callable, issubclass)})
 
 
 @overrides(getattr)
 def _getattr(owner: Any, name: str, default: Any = UNBOUND) -> Any:
+    if default is UNBOUND:
+        return access.attribute(owner, name)
     try:
-        value = access.attribute(owner, name)
+        return choices.with_default(access.optional_attribute(owner, name), default)
     except AttributeError:
-        if default is UNBOUND:
-            raise
         return default
-    if isinstance(value, Choice) and default is not UNBOUND:
-        return Choice(value.tag, [default if option is UNBOUND else option for option in value.options])
-    return value
 
 
 @overrides(hasattr)
 def _hasattr(owner: Any, name: str) -> Any:
     try:
-        return containers.is_bound(access.attribute(_example(owner), name))
+        return choices.is_bound(access.optional_attribute(eager_example(owner), name))
     except AttributeError:
         return False
 

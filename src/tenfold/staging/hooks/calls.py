@@ -6,7 +6,7 @@ import functools
 import sys
 import types
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from tenfold.core.context import context
 from tenfold.staging.conversion.converting import convert, is_converted
@@ -16,7 +16,11 @@ from tenfold.staging.flow.branching import distribute
 from tenfold.staging.hooks import containers, native_calls
 from tenfold.staging.journal.guards import Path
 from tenfold.staging.journal.places import Cell, Global, cell_value, class_attribute
+from tenfold.staging.values.forms import eager_example
 from tenfold.staging.values.stand_ins import Choice
+
+# Every function that `singledispatch` makes has this code.
+_DISPATCHER = cast(types.FunctionType, functools.singledispatch(print)).__code__
 
 
 def is_convertible(function: Any) -> bool:
@@ -106,6 +110,10 @@ def _call(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: 
         return converted(special)(function, *args, **kwargs)
     if isinstance(function, type) and special is type.__call__ and _has_python_constructor(function):
         return _construct(function, args, kwargs)
+    if kind is types.FunctionType and args and function.__code__ is _DISPATCHER:
+        if isinstance(args[0], Choice):
+            return distribute(args[0], lambda option: _call(function, (option, *args[1:]), kwargs, is_users))
+        return _call(function.dispatch(eager_example(args[0]).__class__), args, kwargs, is_users)
     if kind is types.FunctionType and (rewrapped := _around_converted(function)) is not None:
         return rewrapped(*args, **kwargs)
     if kind is types.FunctionType and "leaves_control_flow" in vars(function):

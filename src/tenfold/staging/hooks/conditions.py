@@ -14,11 +14,12 @@ from tenfold.core.tensor import Tensor
 from tenfold.ops import logic, shaping
 from tenfold.staging.failure import cannot_stage
 from tenfold.staging.flow.branching import distribute, stage_branch
-from tenfold.staging.hooks import access
+from tenfold.staging.hooks import access, choices
 from tenfold.staging.journal.places import CONTAINERS
 from tenfold.staging.values.number import StagedNumber
+from tenfold.staging.values.on_host import test_of
 from tenfold.staging.values.sequences import StagedList
-from tenfold.staging.values.stand_ins import Choice, Run
+from tenfold.staging.values.stand_ins import Choice, Run, StagedText
 
 
 def truth(value: Any) -> Any:
@@ -35,9 +36,13 @@ def truth(value: Any) -> Any:
         return StagedNumber(_tensor_truth(convert_to_tensor(value)))
     if context.journal is None:
         return bool(value)
+    if isinstance(value, StagedText) and not value.is_filled:
+        return test_of(bool, value)
     if isinstance(value, (*CONTAINERS, tuple)):
         if isinstance(value, list) and any(isinstance(item, Run) for item in value):
             return access.staged_list(value).length() > 0
+        if isinstance(value, dict) and all(map(choices.may_be_unbound, dict.values(value))):
+            choices.refuse_uncertain_keys(dict.values(value))
         context.journal.read_layout(value)
     elif isinstance(value, np.ndarray):
         context.journal.read_array(value)

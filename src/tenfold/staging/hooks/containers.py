@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 import operator
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,12 +14,10 @@ import numpy as np
 from tenfold.core.context import context, made_in_trace
 from tenfold.core.conversion import convert_to_tensor, get_static_value
 from tenfold.core.tensor import Tensor, TensorLike
-from tenfold.ops import stacking
 from tenfold.ops.casting import cast
-from tenfold.ops.failing import fail_unless
-from tenfold.staging.failure import cannot_stage
+from tenfold.staging.failure import cannot_stage, raise_unless
 from tenfold.staging.flow.branching import distribute, stage_branch
-from tenfold.staging.hooks import access, iteration, opaque
+from tenfold.staging.hooks import access, calls, choices, iteration, opaque
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.journal import Journal
 from tenfold.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Contents, Item, call_native, native
@@ -28,6 +27,8 @@ from tenfold.staging.values.stand_ins import Choice, Run
 from tenfold.staging.values.structures import take_apart
 
 _MAX_DEPTH = 32
+_INDEXING = frozenset({"pop", "insert", "__setitem__", "__delitem__"})
+_SEARCHING = frozenset({"index", "count", "remove", "__contains__"})
 # Methods that change their container. The rest only read it.
 _CHANGING = frozenset(
     [
@@ -74,6 +75,8 @@ def inspected(value: Any, depth: int = 1) -> Any:
         journal.read_array(value)
     elif isinstance(value, opaque.HOLDERS):
         opaque.read_whole(value)
+    elif isinstance(value, dict | types.SimpleNamespace):
+        choices.refuse_uncertain_keys(dict.values(value if isinstance(value, dict) else vars(value)))
     if not isinstance(value, (*CONTAINERS, tuple)):
         return value
     if not journal.is_guarded(value):
@@ -115,9 +118,16 @@ def _is_staged_index(key: Any) -> bool:
 
 def read_keys(owner: Any) -> None:
     """Before a dictionary's keys are counted or gone through."""
-    if any(isinstance(each, Choice) and is_bound(each) is not True for each in dict.values(owner)):
-        cannot_stage("Which keys a dictionary has depends on a tensor condition.")
+    choices.refuse_uncertain_keys(dict.values(owner))
     context.journal.read_order(owner)
+
+
+def _choice_in_key(key: Any) -> Choice | None:
+    return choices.find_choice(key) if type(key) in (Choice, tuple) else None
+
+
+def _index_tensor(key: StagedNumber | Tensor) -> Tensor:
+    return key.as_integer().tensor if isinstance(key, StagedNumber) else key
 
 
 def item(owner: Any, key: Any) -> Any:
@@ -126,8 +136,8 @@ def item(owner: Any, key: Any) -> Any:
         return owner[key]
     if isinstance(owner, Choice):
         return distribute(owner, lambda option: item(option, key))
-    if isinstance(key, Choice):
-        return distribute(key, lambda option: item(owner, option))
+    if (choice := _choice_in_key(key)) is not None:
+        return choices.for_each_option(choice, key, functools.partial(item, owner))
     if method := access.converted_method(owner, "__getitem__"):
         return method(key)
     if isinstance(owner, dict | list | tuple):
@@ -156,7 +166,7 @@ def plain_item(owner: Any, key: Any) -> Any:
     if isinstance(owner, list) and any(isinstance(each, Run) for each in owner):
         return _staged_item(access.staged_list(owner), key)
     if isinstance(key, StagedNumber | Tensor):
-        return _chosen_item(journal.read_contents(owner), key.tensor if isinstance(key, StagedNumber) else key)
+        return _chosen_item(journal.read_contents(owner), _index_tensor(key))
     if isinstance(key, slice):
         return made_in_trace(call_native(inspected(owner), "__getitem__", key))
     position = operator.index(key)
@@ -171,28 +181,41 @@ def plain_item(owner: Any, key: Any) -> Any:
 
 
 def _entry(journal: Journal, owner: dict[Any, Any], key: Any) -> Any:
+    factory = owner.default_factory if isinstance(owner, collections.defaultdict) else None
+    has_default = factory or (hasattr(type(owner), "__missing__") and not isinstance(owner, collections.defaultdict))
     if isinstance(key, StagedNumber):
-        return _chosen_entry(journal.read_contents(owner), key)
+        return _chosen_entry({} if has_default else journal.read_contents(owner), key)
     value = journal.read(Item(owner, key))
-    if value is not UNBOUND:
-        return value
-    if isinstance(owner, collections.defaultdict) and owner.default_factory is not None:
-        journal.write(Item(owner, key), made_in_trace(owner.default_factory()))
-    elif hasattr(owner, "__missing__"):
-        return owner.__missing__(key)
-    return call_native(owner, "__getitem__", key)
+    if not has_default or not (value is UNBOUND or choices.may_be_unbound(value)):
+        return choices.required(value, KeyError, key)
+    if factory is not None:
+        journal.write(Item(owner, key), choices.with_default(value, made_in_trace(factory())))
+        return Item(owner, key).get()
+    missing = functools.partial(calls.invoke, owner.__missing__, key)  # type: ignore[attr-defined]
+    if value is UNBOUND:
+        return missing()
+    return stage_branch(value.tag, [missing if each is UNBOUND else lambda x=each: x for each in value.options])
 
 
 def _chosen_entry(entries: dict[Any, Any], key: StagedNumber) -> Any:
     if not entries or not all(map(kind_of, entries)):
         cannot_stage("A dictionary is looked up by a number that depends on a tensor.")
-    fail_unless(sum(key == each for each in entries) > 0, lambda *ignored: KeyError("no entry has this number"))
+    raise_unless(sum(key == each for each in entries) > 0, KeyError, "no entry has this number")
     position = sum(order * (key == each) for order, each in enumerate(entries))
-    return _chosen_item(list(entries.values()), convert_to_tensor(position))
+    return choices.required(_chosen_item(list(entries.values()), convert_to_tensor(position)), KeyError, "no entry")
 
 
 def _staged_item(items: StagedList, key: Any) -> Any:
-    return made_in_trace(items.sliced(key)) if isinstance(key, slice) else items.indexed().item(key)
+    if isinstance(key, slice):
+        return made_in_trace(items.sliced(key))
+    rows = items.indexed()
+    index = key if isinstance(key, int) else cast(_index_tensor(key), "int32")
+    _check_index(index, rows.length)
+    return rows.item(index)
+
+
+def _check_index(index: Any, count: Any) -> None:
+    raise_unless((index >= -count) & (index < count), IndexError, "index out of range")
 
 
 def _chosen_item(items: Sequence[Any], index: Tensor) -> Any:
@@ -202,7 +225,7 @@ def _chosen_item(items: Sequence[Any], index: Tensor) -> Any:
 
 def _at_index(sides: Sequence[Callable[..., Any]], index: Tensor) -> Any:
     count = len(sides)
-    fail_unless((index >= -count) & (index < count), lambda *ignored: IndexError("index out of range"))
+    _check_index(index, count)
     return stage_branch(cast(index % max(count, 1), "int32"), sides)
 
 
@@ -232,15 +255,15 @@ def refuse_unrecorded_change(owner: Any) -> None:
 def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Call a built-in method of a container."""
     journal = context.journal
+    takes_key = isinstance(owner, dict | set) or name in _INDEXING or name in _SEARCHING
+    if args and takes_key and (choice := _choice_in_key(args[0])) is not None:
+        return choices.for_each_option(choice, args[0], lambda key: call_method(owner, name, (key, *args[1:]), kwargs))
     special = _DICT_METHODS if isinstance(owner, dict) else _LIST_METHODS if isinstance(owner, list) else {}
     if name in special and not (kwargs and name != "update"):
         result = special[name](journal, owner, *args, **kwargs)
         if result is not NotImplemented:
             return result
-    args = [
-        _plain_key(each) if name in ("pop", "insert", "__setitem__", "__delitem__") and not order else each
-        for order, each in enumerate(args)
-    ]
+    args = [_plain_key(each) if name in _INDEXING and not order else each for order, each in enumerate(args)]
     if name not in ("append", "appendleft", "add", "insert", "__setitem__"):
         args = [inspected(each) for each in args]
     if name not in _CHANGING:
@@ -253,6 +276,8 @@ def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, An
         if name != "reverse":
             items.refuse()
         return journal.write(Contents(owner), items.sliced(slice(None, None, -1)))
+    if isinstance(owner, dict):
+        choices.refuse_uncertain_keys(dict.values(owner))
     journal.before_changing(owner)
     return _native(owner, name)(*args, **kwargs)
 
@@ -263,39 +288,37 @@ def _native(owner: Any, name: str) -> Callable[..., Any]:
 
 
 def _get(journal: Journal, owner: Any, key: Any, default: Any = None) -> Any:
-    value = journal.read(Item(owner, _plain_key(key)))
-    if isinstance(value, Choice):
-        return Choice(value.tag, [default if option is UNBOUND else option for option in value.options])
-    return default if value is UNBOUND else value
+    return choices.with_default(journal.read(Item(owner, _plain_key(key))), default)
 
 
 def _contains(journal: Journal, owner: Any, key: Any) -> Any:
-    return is_bound(journal.read(Item(owner, _plain_key(key))))
-
-
-def is_bound(value: Any) -> Any:
-    if isinstance(value, Choice) and any(option is UNBOUND for option in value.options):
-        return StagedNumber(stacking.stack([option is not UNBOUND for option in value.options])[value.tag])
-    return value is not UNBOUND
+    return choices.is_bound(journal.read(Item(owner, _plain_key(key))))
 
 
 def _set_entry(journal: Journal, owner: Any, key: Any, value: Any) -> None:
-    journal.write(Item(owner, _plain_key(key)), value)
+    place = Item(owner, _plain_key(key))
+    if value is not UNBOUND and place.get() is UNBOUND and journal.was_deleted(place):
+        journal.before_changing(owner)  # The keys change their order.
+    journal.write(place, value)
 
 
 def _set_default(journal: Journal, owner: Any, key: Any, default: Any = None) -> Any:
-    if _contains(journal, owner, key) is False:
-        _set_entry(journal, owner, key, default)
-    return _get(journal, owner, key, default)
+    value = journal.read(Item(owner, _plain_key(key)))
+    if value is UNBOUND or choices.may_be_unbound(value):
+        _set_entry(journal, owner, key, choices.with_default(value, default))
+    return _get(journal, owner, key)
 
 
 def _pop_entry(journal: Journal, owner: Any, key: Any, default: Any = UNBOUND) -> Any:
-    value = _get(journal, owner, key, default)
-    if value is UNBOUND:
-        raise KeyError(key)
+    value = choices.required(_get(journal, owner, key, default), KeyError, _plain_key(key))
     if key in owner:
         _set_entry(journal, owner, key, UNBOUND)
     return value
+
+
+def _delete_entry(journal: Journal, owner: Any, key: Any) -> None:
+    # A counter lets a missing key be deleted.
+    _pop_entry(journal, owner, key, None if isinstance(owner, collections.Counter) else UNBOUND)
 
 
 def _update(journal: Journal, owner: Any, *args: Any, **kwargs: Any) -> None:
@@ -320,7 +343,7 @@ def _set_position(journal: Journal, owner: Any, key: Any, value: Any) -> Any:
         return NotImplemented
     if owner and _is_staged_index(position):
         stores = [functools.partial(set_item, owner, each, value) for each in range(len(inspected(owner)))]
-        return _at_index(stores, position.tensor if isinstance(position, StagedNumber) else position)
+        return _at_index(stores, _index_tensor(position))
     if not isinstance(position, int) or not 0 <= position < journal.original_length(owner):
         return NotImplemented
     return journal.write(Item(owner, position), value)
@@ -331,7 +354,7 @@ _DICT_METHODS: dict[str, Callable[..., Any]] = {
     "__getitem__": lambda journal, owner, key: plain_item(owner, key),
     "__contains__": _contains,
     "__setitem__": _set_entry,
-    "__delitem__": lambda journal, owner, key: (_pop_entry(journal, owner, key), None)[1],
+    "__delitem__": _delete_entry,
     "setdefault": _set_default,
     "pop": _pop_entry,
     "update": _update,

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import functools
 import types
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from tenfold.core import nest
 from tenfold.core.context import context, made_in_trace
-from tenfold.staging.conversion.origins import is_library_class, is_own_file
-from tenfold.staging.flow.branching import distribute
-from tenfold.staging.hooks import access, builtins, calls, containers, impurity, opaque
+from tenfold.staging.conversion.origins import is_own_file
+from tenfold.staging.hooks import access, builtins, choices, containers, foreign, impurity, opaque
 from tenfold.staging.journal.host_scalar import HostScalar, derive, is_number
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND
 from tenfold.staging.values.on_host import text_as_tensor, text_of
-from tenfold.staging.values.stand_ins import Choice, StagedText
-from tenfold.staging.values.structures import is_record, take_apart
+from tenfold.staging.values.stand_ins import Run, StagedText
 
 _BOUND_NATIVES = (types.BuiltinMethodType, types.MethodWrapperType)
 _UNBOUND_NATIVES = (types.WrapperDescriptorType, types.MethodDescriptorType)
@@ -48,22 +48,20 @@ def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_u
         opaque.before_method(holder, name, rest if holder is owner else args[1:])
     if isinstance(owner, StagedText) and name not in _TEXT_METHODS:
         owner.refuse()
-    if isinstance(owner, StagedText) or (isinstance(owner, str) and name in ("format", "join")):
+    if isinstance(owner, StagedText) or (isinstance(owner, str) and _may_make_staged_text(name, rest)):
         return text_of(
             functools.partial(_text_method, name, tuple(kwargs)), owner, *_listed(name, rest), *kwargs.values()
         )
     override = builtins.OVERRIDES.get(function) if isinstance(function, _OVERRIDABLE) else None
-    if (
-        function is not print
-        and not (function is len and type(args[0]) is dict)
-        and (choice := _find_choice((args, kwargs))) is not None
-    ):
-        return distribute(choice, functools.partial(_call_on_option, function, (args, kwargs), choice, is_users))
+    if function is not print and (choice := choices.find_choice((args, kwargs))) is not None:
+        call = functools.partial(call_native, function, is_users=is_users)
+        return choices.for_each_option(choice, (args, kwargs), lambda given: call(*given))
     if is_users:
         impurity.refuse_if_impure(function, owner, args)
     if override is not None and (result := override(*args, **kwargs)) is not NotImplemented:
         return result
-    if is_users and name in _LOG_METHODS and _is_logging(function):
+    is_log = name in _LOG_METHODS and _is_logging(function)
+    if (is_log and is_users) or ((is_log or function is warnings.warn) and StagedText in map(type, args)):
         return builtins.emit(function, *args, **kwargs)
     own = is_own_file(getattr(getattr(function, "__code__", None), "co_filename", "")) or _is_own_class(function)
     if not own and args and all(map(is_number, args)) and not kwargs and _is_pure_arithmetic(function, args):
@@ -71,16 +69,18 @@ def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_u
     if own and (name == "name_scope" or "name" in kwargs):
         args = [_as_name(each) for each in args] if name == "name_scope" else args
         kwargs = {key: _as_name(value) if key == "name" else value for key, value in kwargs.items()}
-    prepare = _for_tenfold if own else functools.partial(_for_foreign, function)
-    if not own and args and impurity.changes_first_argument(function):
-        context.journal.before_changing(args[0])
-        return function(args[0], *map(prepare, args[1:]), **kwargs)
-    return function(*map(prepare, args), **{key: prepare(value) for key, value in kwargs.items()})
+    if not own:
+        return foreign.call_foreign(function, args, kwargs)
+    if getattr(function, "__module__", "") == nest.__name__:
+        _refuse_lists_of_unknown_length(args)
+    return function(*map(_for_tenfold, args), **{key: _for_tenfold(value) for key, value in kwargs.items()})
 
 
-def _call_on_option(function: Any, arguments: Any, choice: Choice, is_users: bool, option: Any) -> Any:
-    args, kwargs = _replaced(arguments, choice, option)
-    return call_native(function, args, kwargs, is_users)
+def _refuse_lists_of_unknown_length(args: Sequence[Any]) -> None:
+    """`tf.nest` would take one for a single item."""
+    for each in foreign.stand_ins(args):
+        if isinstance(each, Run):
+            each.refuse()
 
 
 def _is_container_method(owner: Any, name: str) -> bool:
@@ -89,6 +89,10 @@ def _is_container_method(owner: Any, name: str) -> bool:
         for base in type(owner).__mro__
         if base is not object and base.__module__ in ("builtins", "collections")
     ) and name not in ("fromkeys", "__class_getitem__", "__new__")
+
+
+def _may_make_staged_text(method: str, args: Sequence[Any]) -> bool:
+    return method in ("format", "join") or (method in _TEXT_METHODS and StagedText in map(type, args))
 
 
 def _listed(name: str, args: Sequence[Any]) -> Sequence[Any]:
@@ -123,66 +127,8 @@ def _for_tenfold(value: Any) -> Any:
     return text_as_tensor(value) if isinstance(value, StagedText) else containers.deeply_inspected(value)
 
 
-def _for_foreign(function: Any, value: Any) -> Any:
-    """An argument for Python's own, or another library's, code."""
-    if isinstance(value, HostScalar) and not _only_keeps(function):
-        return value.pin()
-    if calls.is_convertible(value) and _calls_back(function):
-        return calls.traced(value)
-    if isinstance(value, StagedText) and (function is int or function is float):
-        value.refuse()
-    if is_record(value) or getattr(function, "__module__", "") in ("copy", "operator"):
-        _read_attributes(value)
-    return containers.deeply_inspected(value)
-
-
-def _read_attributes(value: Any) -> None:
-    is_plain = is_record(value) or isinstance(value, types.SimpleNamespace) or not is_library_class(type(value))
-    if is_plain and not isinstance(value, type) and context.journal.is_guarded(value):
-        for item in take_apart(value, pin=True)[1]:
-            containers.deeply_inspected(item)
-
-
 def matched(subject: Any, by_class: bool) -> Any:
     """The subject of a `match`, whose parts Python will look at by itself."""
     if context.journal is not None and by_class:
-        _read_attributes(subject)
+        foreign.read_attributes(subject)
     return containers.deeply_inspected(subject)
-
-
-def _only_keeps(function: Any) -> bool:
-    """Whether a function puts its arguments in a container and does nothing else with them."""
-    if isinstance(function, type):
-        return issubclass(function, dict | tuple | types.SimpleNamespace | functools.partial) or hasattr(
-            function, "__dataclass_fields__"
-        )
-    return getattr(function, "__module__", "") == "dataclasses"
-
-
-def _calls_back(function: Any) -> bool:
-    return function in (map, filter, sorted, functools.reduce) or getattr(function, "__module__", "") == "itertools"
-
-
-def _find_choice(value: Any, depth: int = 0) -> Choice | None:
-    if isinstance(value, Choice):
-        return value
-    if (
-        type(value) not in (list, tuple, dict)
-        or depth > 4
-        or (depth > 1 and type(value) is not tuple and context.journal.is_guarded(value))
-    ):
-        return None
-    for item in value.values() if type(value) is dict else value:
-        if type(item) in (Choice, list, tuple, dict) and (found := _find_choice(item, depth + 1)) is not None:
-            return found
-    return None
-
-
-def _replaced(value: Any, choice: Choice, option: Any) -> Any:
-    if value is choice:
-        return option
-    if _find_choice(value) is None or type(value) is Choice:
-        return value
-    if type(value) is dict:
-        return made_in_trace({key: _replaced(item, choice, option) for key, item in value.items()})
-    return made_in_trace(type(value)(_replaced(item, choice, option) for item in value))

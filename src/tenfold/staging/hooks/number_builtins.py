@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, get_static_value
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, elementary, logic, trigonometry
-from tenfold.ops.failing import fail_unless
+from tenfold.staging.failure import raise_unless
 from tenfold.staging.hooks import conditions
 from tenfold.staging.hooks.overrides import OVERRIDES, is_staged, overrides
 from tenfold.staging.values.number import StagedNumber
@@ -41,9 +42,13 @@ def _bool(value: Any = False) -> Any:
 
 @overrides(round)
 def _round(number: Any, ndigits: Any = None) -> Any:
-    if not isinstance(number, StagedNumber) or ndigits is not None:
+    if not isinstance(number, StagedNumber):
         return NotImplemented
-    return StagedNumber.of(elementary.round_(number.tensor), int) if number.kind is float else number
+    if ndigits is None:
+        return StagedNumber.of(elementary.round_(number.tensor), int) if number.kind is float else +number
+    scale = 10.0 ** operator.index(ndigits)
+    rounded = elementary.round_(StagedNumber.of(number, float).tensor * scale) / scale
+    return StagedNumber(rounded) if number.kind is float else StagedNumber.of(elementary.round_(rounded), int)
 
 
 def _math(builtin: Any, function: Callable[[Tensor], Tensor], kind: type = float, defined: Any = None) -> None:
@@ -56,7 +61,7 @@ def _math(builtin: Any, function: Callable[[Tensor], Tensor], kind: type = float
             return builtin(number)
         if defined is not None:
             inside = defined(number.tensor) | logic.not_equal(number.tensor, number.tensor)
-            fail_unless(inside, lambda *ignored: ValueError("math domain error"))
+            raise_unless(inside, ValueError, "math domain error")
         return StagedNumber.of(function(number.tensor), kind)
 
 
@@ -68,6 +73,7 @@ _math(math.cos, trigonometry.cos)
 _math(math.fabs, abs)
 _math(math.floor, elementary.floor, int)
 _math(math.ceil, elementary.ceil, int)
+_math(math.trunc, lambda x: x, int)
 _math(math.isnan, lambda x: logic.not_equal(x, x), bool)
 _math(math.isinf, lambda x: logic.equal(abs(x), math.inf), bool)
 _math(math.isfinite, lambda x: abs(x) < math.inf, bool)

@@ -17,8 +17,8 @@ from tenfold.staging.hooks import access, conditions, containers, opaque
 from tenfold.staging.hooks.sizes import StagedShape
 from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.places import CONTAINERS
-from tenfold.staging.values.number import StagedNumber
-from tenfold.staging.values.on_host import text_as_tensor, text_of
+from tenfold.staging.values.number import StagedNumber, kind_of
+from tenfold.staging.values.on_host import test_of, text_as_tensor, text_of
 from tenfold.staging.values.stand_ins import Choice, StagedText
 
 # By the name of the syntax node: the special method, and the one that the right operand is asked for.
@@ -61,9 +61,11 @@ def binary(name: str, x: Any, y: Any) -> Any:
         return function(x, y)
     if name in ("Eq", "NotEq") and isinstance(y, StagedShape):
         return function(y, x)
+    if StagedText in (type(x), type(y)) and name not in _ARITHMETIC and own_dtype(x) is own_dtype(y) is None:
+        return test_of(function, x, y)
     if name in ("In", "NotIn"):
         return _contains(y, x) if name == "In" else conditions.not_(_contains(y, x))
-    if isinstance(x, str) and not isinstance(y, Tensor if name == "Add" else ()) and _makes_text(name, x, y):
+    if _makes_text(name, x, y):
         return text_of(function, x, y)
     x, y = (text_as_tensor(each) if isinstance(each, StagedText) else each for each in (x, y))
     if (method := access.converted_method(x, _METHODS[name][0])) and not _right_goes_first(x, y):
@@ -82,8 +84,14 @@ def binary(name: str, x: Any, y: Any) -> Any:
     return made_in_trace(result) if isinstance(result, (*CONTAINERS, np.ndarray)) else result
 
 
-def _makes_text(name: str, x: str, y: Any) -> bool:
-    return name == "Mod" or (name == "Add" and isinstance(y, str) and StagedText in (type(x), type(y)))
+def _makes_text(name: str, x: Any, y: Any) -> bool:
+    if name == "Mod":
+        return isinstance(x, str)
+    if StagedText not in (type(x), type(y)):
+        return False
+    if name == "Mult":
+        return kind_of(x) is int or kind_of(y) is int
+    return name == "Add" and isinstance(x, str) and isinstance(y, str)
 
 
 def _right_goes_first(x: Any, y: Any) -> bool:
@@ -112,7 +120,9 @@ def _contains(container: Any, x: Any) -> Any:
 
 def in_place(name: str, x: Any, y: Any) -> Any:
     method = f"__i{_ARITHMETIC[name]}__"
-    if context.journal is None or isinstance(x, HostScalar | Choice) or not hasattr(type(x), method):
+    if isinstance(x, Choice):
+        return distribute(x, lambda option: in_place(name, option, y))
+    if context.journal is None or isinstance(x, HostScalar) or not hasattr(type(x), method):
         return getattr(operator, method)(x, y) if context.journal is None else binary(name, x, y)
     if converted := access.converted_method(x, method):
         result = converted(y)
@@ -160,4 +170,9 @@ def _join(*parts: str) -> str:
 
 
 def joined(*parts: str) -> Any:
-    return text_of(_join, *parts) if any(type(part) is StagedText for part in parts) else _join(*parts)
+    if not any(type(part) is StagedText for part in parts):
+        return _join(*parts)
+    text = text_of(_join, *parts)
+    if isinstance(text, StagedText):
+        text.is_filled = any(type(part) is str and part for part in parts)
+    return text

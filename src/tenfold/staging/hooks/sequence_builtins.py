@@ -10,7 +10,7 @@ from tenfold.core.context import context
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic, logic, reduction, stacking
-from tenfold.ops.failing import fail_unless
+from tenfold.staging.failure import raise_unless
 from tenfold.staging.hooks import access, calls, comprehensions, conditions, containers, iteration, opaque, operators
 from tenfold.staging.hooks.overrides import is_graph_tensor, is_staged, overrides
 from tenfold.staging.journal.host_scalar import HostScalar, derive, is_number
@@ -42,6 +42,8 @@ def _as_sequence(value: Any) -> Any:
 def _len(value: Any) -> Any:
     if is_graph_tensor(value) and value.shape.rank != 0:
         return as_number(stacking.size_along(convert_to_tensor(value), 0))
+    if isinstance(value, Indexed):
+        return as_number(value.length)
     if method := access.converted_method(value, "__len__"):
         return method()
     if isinstance(value, list) and any(isinstance(item, Run) for item in value):
@@ -89,7 +91,7 @@ def _zip(*iterables: Any, strict: bool = False) -> Any:
         return Stream(functools.partial(_fetch_together, parts))
     lengths, items = [part.length for part in parts], [part.item for part in parts]
     for length in lengths[1:] if strict else ():
-        fail_unless(logic.equal(length, lengths[0]), lambda *ignored: ValueError("zip() arguments differ in length"))
+        raise_unless(logic.equal(length, lengths[0]), ValueError, "zip() arguments differ in length")
     return Indexed(
         functools.reduce(arithmetic.minimum, lengths), lambda position: tuple(item(position) for item in items)
     )
@@ -124,7 +126,7 @@ def _extreme(builtin: Any, better: str, reduce: Callable[..., Tensor]) -> None:
         if len(args) == 1:
             whole = containers.inspected(args[0])
             if key is None and not options and isinstance(whole, StagedList):
-                fail_unless(convert_to_tensor(whole.length() > 0), lambda *ignored: ValueError("the sequence is empty"))
+                raise_unless(whole.length() > 0, ValueError, "the sequence is empty")
                 return whole.reduced(reduce)
             if key is None and is_graph_tensor(whole) and whole.shape.rank == 1:
                 return reduce(convert_to_tensor(whole))

@@ -234,12 +234,13 @@ def trying(kinds: Callable[[], Sequence[Any]], has_finally: bool) -> Iterator[No
     def handles(error: BaseException) -> bool:
         return any(kind is None or isinstance(error, kind) for kind in kinds())
 
-    first = len(graph.nodes)
+    first, errors_before = len(graph.nodes), len(journal.run_time_errors)
     journal.handlers.append(lambda error: has_finally or handles(error))
     try:
         yield
     finally:
         journal.handlers.pop()
     added = graph.nodes[first:]
-    if any(node.can_fail for node in added) and handles(errors.invalid("")):
+    possible = [errors.invalid(""), *journal.run_time_errors[errors_before:]]
+    if any(node.can_fail for node in added) and any(map(handles, possible)):
         cannot_stage("An op that can fail when the graph runs is inside a `try` that would catch its error.")

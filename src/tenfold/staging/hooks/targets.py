@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tenfold.staging.hooks import access, containers
+from tenfold.staging.flow.branching import UNASSIGNED
+from tenfold.staging.hooks import access, choices, containers
 from tenfold.staging.journal.places import UNBOUND, Cell, Global
 
 
@@ -19,7 +20,7 @@ class Target:
         return self._get(self._owner, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._set(self._owner, key, value)
+        self._set(self._owner, key, choices.required(value, UnboundLocalError, UNASSIGNED))
 
     def __delitem__(self, key: Any) -> None:
         self._set(self._owner, key, UNBOUND)

@@ -56,6 +56,12 @@ class HostScalar:
     def __hash__(self) -> int:
         return hash(self.pin())
 
+    def __copy__(self) -> HostScalar:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> HostScalar:
+        return self
+
     def __format__(self, spec: str) -> str:
         return format(self.pin(), spec)
 
@@ -82,7 +88,14 @@ def is_number(value: Any) -> bool:
 def derive(function: Callable[..., Any], *arguments: Any) -> Any:
     """`function` of numbers, at least one of which is a `HostScalar`."""
     reader, path = next((each.reader, each.path) for each in arguments if isinstance(each, HostScalar))
-    value = function(*(each.value if isinstance(each, HostScalar) else each for each in arguments))
+    try:
+        value = function(*(each.value if isinstance(each, HostScalar) else each for each in arguments))
+    except (ArithmeticError, ValueError):
+        # If the program catches this, its trace holds for these values alone.
+        for each in arguments:
+            if isinstance(each, HostScalar):
+                each.pin()
+        raise
     if not reader.is_open:
         return value
     guards = reader.guards

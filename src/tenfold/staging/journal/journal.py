@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ class _Entry(NamedTuple):
     place: Place
     before: Any
     was_written: bool
+    # For an entry of a dictionary that is deleted: the keys that came after it.
+    later_keys: Sequence[Any] = ()
 
 
 class Change(NamedTuple):
@@ -69,6 +71,8 @@ class Journal:
         self.held: list[Callable[[], None]] = []
         # For each `try` of the user's that is running: whether it would catch a given exception.
         self.handlers: list[Callable[[BaseException], bool]] = []
+        # The errors of Python's own that the graph may raise.
+        self.run_time_errors: list[Exception] = []
         # Whether a condition that is a constant tensor picks its branch while tracing.
         self.folds_conditions = True
         # For each loop being staged: the limit that its body has set on its turns, if any.
@@ -281,9 +285,16 @@ class Journal:
                 self.touch(Contents(place.owner))
             else:
                 self.touch(place)
+                if value is UNBOUND and isinstance(place, Item) and place.get() is not UNBOUND:
+                    keys = list(Contents(place.owner).get())
+                    self._log[-1] = self._log[-1]._replace(later_keys=keys[keys.index(place.name) + 1 :])
         elif context.graph is None:
             self._written.add(place.key)
         place.set(value)
+
+    def was_deleted(self, place: Place) -> bool:
+        """Whether `place` has been emptied from among other entries, after which it would come last."""
+        return place.key in self._written and any(e.later_keys and e.place.key == place.key for e in self._log)
 
     def load(self, owner: Any, name: str) -> Any:
         return self.read(Attribute(owner, name))
@@ -324,7 +335,7 @@ class Journal:
         for entry in self._log[first_entry:]:
             first.setdefault(entry.place.key, entry)
         found = {}
-        for key, (place, before, _) in first.items():
+        for key, (place, before, *_) in first.items():
             if isinstance(place, Item | End) and (Contents, id(place.owner), None) in first:
                 continue
             found[key] = Change(place, list(place.owner)[before:] if isinstance(place, End) else place.get())
@@ -332,8 +343,10 @@ class Journal:
 
     def undo(self, first_entry: int = 0) -> None:
         while len(self._log) > first_entry:
-            place, before, was_written = self._log.pop()
+            place, before, was_written, later_keys = self._log.pop()
             place.set(before)
+            for key in later_keys:
+                Item(place.owner, key).move_to_end()
             if not was_written:
                 self._written.discard(place.key)
 

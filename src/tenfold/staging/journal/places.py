@@ -128,6 +128,11 @@ class Item(Place):
         elif self.get() is not UNBOUND:
             call_native(self.owner, "__delitem__", self.name)
 
+    def move_to_end(self) -> None:
+        value = self.get()
+        self.set(UNBOUND)
+        self.set(value)
+
     def code(self, owner: str, name: str) -> str:
         if isinstance(self.owner, dict):
             return (

@@ -302,3 +302,10 @@ def is_fixed(form: Form) -> bool:
 def varies(value: Any) -> bool:
     """Whether `value` itself differs from call to call."""
     return isinstance(value, Tensor | StagedNumber | HostScalar | Choice | Run | StagedText)
+
+
+def eager_example(value: Any) -> Any:
+    """A value of the type that `value` has in eager code."""
+    if isinstance(value, HostScalar):
+        return value.value
+    return value.kind() if isinstance(value, StagedNumber) else "" if isinstance(value, StagedText) else value

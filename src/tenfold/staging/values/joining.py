@@ -129,7 +129,8 @@ class CallDescriber(Describer):
             return Shared(id(value), None, [])
         form = super().structure(value)
         self._shared.add(id(value))
-        return Shared(id(value), form, [value] if is_fixed(form) else [])
+        has_changing_key = isinstance(value, dict) and HostScalar in map(type, value)
+        return Shared(id(value), form, [value] if is_fixed(form) and not has_changing_key else [])
 
 
 class _Chosen(ChoiceForm):

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import numbers
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tenfold.core import dtypes
-from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.conversion import convert_to_tensor, own_dtype
 from tenfold.core.dtypes import DType
 from tenfold.core.tensor import Tensor, TensorLike
 from tenfold.ops import logic
 from tenfold.ops.casting import cast
-from tenfold.ops.failing import fail_unless
-from tenfold.staging.failure import cannot_stage
+from tenfold.staging.failure import cannot_stage, raise_unless
 from tenfold.staging.journal.host_scalar import HostScalar
 
 # In order of promotion, with the dtype that holds each and the one that it gets as a tensor.
@@ -42,6 +44,12 @@ class StagedNumber(TensorLike):
     def kind(self) -> type:
         dtype = self.tensor.dtype
         return bool if dtype.is_bool else int if dtype.is_integer else float
+
+    def as_integer(self) -> StagedNumber:
+        """For where Python takes an integer, which a bool is and a float is not."""
+        if self.kind is float:
+            raise TypeError("'float' object cannot be interpreted as an integer")
+        return StagedNumber.of(self, int)
 
     def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:
         if dtype is not None and not fits(self.kind, dtype):
@@ -73,25 +81,25 @@ class StagedNumber(TensorLike):
         return other // self, other % self
 
     def __lshift__(self, other: Any) -> Any:
-        return self * 2**other
+        return self.as_integer() * 2**other
 
     def __rlshift__(self, other: Any) -> Any:
-        return other * 2**self
+        return other * 2 ** self.as_integer()
 
     def __rshift__(self, other: Any) -> Any:
-        return self // 2**other
+        return self.as_integer() // 2**other
 
     def __rrshift__(self, other: Any) -> Any:
-        return other // 2**self
+        return other // 2 ** self.as_integer()
 
     def __neg__(self) -> Any:
         return 0 - self if self.kind is not float else StagedNumber(-self.tensor)
 
     def __pos__(self) -> Any:
-        return self
+        return self.as_integer() if self.kind is bool else self
 
     def __abs__(self) -> Any:
-        return self if self.kind is bool else StagedNumber(abs(self.tensor))
+        return +self if self.kind is bool else StagedNumber(abs(self.tensor))
 
     def __repr__(self) -> str:
         return f"<{self.kind.__name__} that depends on a tensor>"
@@ -119,9 +127,12 @@ def _method(name: str, reflected: bool) -> Callable[[StagedNumber, Any], Any]:
     least = {"truediv": float, "and": bool, "or": bool, "xor": bool, "eq": bool, "ne": bool}.get(name, int)
 
     def method(self: StagedNumber, other: Any) -> Any:
+        other = _as_plain_number(other)
         other_kind = kind_of(other)
         if other_kind is None:
-            if other is None or isinstance(other, str | bytes):
+            if isinstance(other, numbers.Number) and not isinstance(other, complex):
+                cannot_stage(f"A number that depends on a tensor meets a {type(other).__name__}.")
+            if own_dtype(other) is None and not isinstance(other, np.ndarray | np.generic | complex):
                 return NotImplemented
             tensor = convert_to_tensor(other)
             own = convert_to_tensor(self, tensor.dtype)
@@ -130,15 +141,18 @@ def _method(name: str, reflected: bool) -> Callable[[StagedNumber, Any], Any]:
         negative_power = name == "pow" and type(exponent) is int and exponent < 0
         kind = wider(self.kind, other_kind, float if negative_power else least)
         x, y = (StagedNumber.of(each, kind).tensor for each in ((other, self) if reflected else (self, other)))
-        if name in ("truediv", "floordiv", "mod"):
-            fail_unless(logic.not_equal(y, 0), _division_by_zero)
+        if negative_power or name in ("truediv", "floordiv", "mod"):
+            raise_unless(logic.not_equal(x if negative_power else y, 0), ZeroDivisionError, "division by zero")
         return StagedNumber(function(x, y))
 
     return method
 
 
-def _division_by_zero(*ignored: Any) -> Exception:
-    return ZeroDivisionError("division by zero")
+def _as_plain_number(value: Any) -> Any:
+    """A member of an enumeration of numbers, or a NumPy scalar, which like a number has no dtype for a tensor."""
+    if isinstance(value, np.bool_ | np.integer | np.floating):
+        return value.item()
+    return next((kind(value) for kind in KINDS if isinstance(value, kind)), value)
 
 
 for _name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -27,9 +28,13 @@ _MAX_DEPTH = 16
 def depends_on_tensors(value: Any, depth: int = 0) -> bool:
     if varies(value) or isinstance(value, CompositeTensor) or hasattr(type(value), "__tf_tensor__"):
         return True
-    if not is_structure(value) or depth > _MAX_DEPTH:
+    if not _has_parts(value) or depth > _MAX_DEPTH:
         return False
     return any(depends_on_tensors(item, depth + 1) for item in take_apart(value)[1])
+
+
+def _has_parts(value: Any) -> bool:
+    return is_structure(value) or type(value) is types.SimpleNamespace
 
 
 def _snapshot(value: Any, depth: int = 0) -> Any:
@@ -41,11 +46,7 @@ def _snapshot(value: Any, depth: int = 0) -> Any:
         return StagedText(value, value.render, _snapshot(tuple(value.arguments), depth))
     if not isinstance(value, StandIn | Tensor) and own_dtype(value) is not None:
         return convert_to_tensor(value)
-    if (
-        depth > _MAX_DEPTH
-        or not is_structure(value)
-        or not (isinstance(value, CONTAINERS) or depends_on_tensors(value))
-    ):
+    if depth > _MAX_DEPTH or not _has_parts(value) or not (isinstance(value, CONTAINERS) or depends_on_tensors(value)):
         return value
     layout, items = take_apart(value)
     copy = layout.build([_snapshot(item, depth + 1) for item in items])
@@ -75,6 +76,11 @@ def text_of(render: Callable[..., str], *arguments: Any) -> Any:
         return render(*arguments)
     shown = " ".join(each if type(each) is str else "<tensor>" for each in arguments)
     return StagedText(shown, render, _snapshot(arguments))
+
+
+def test_of(test: Callable[..., Any], *arguments: Any) -> StagedNumber:
+    """The truth of `test(*arguments)` at run time."""
+    return StagedNumber(call_at_run_time(test, arguments, dtypes.bool))
 
 
 def text_as_tensor(text: StagedText) -> Tensor:

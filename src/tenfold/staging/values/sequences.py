@@ -73,6 +73,7 @@ def count_between(start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
 def staged_range(*bounds: Any) -> Indexed:
     if not 1 <= len(bounds) <= 3:
         raise TypeError(f"range expected 1 to 3 arguments, got {len(bounds)}")
+    bounds = tuple(each.as_integer() if isinstance(each, StagedNumber) else each for each in bounds)
     start, stop, step = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
     tensors = [convert_to_tensor(bound) for bound in (start, stop, step)]
     if not all(tensor.dtype.is_integer for tensor in tensors):

@@ -22,8 +22,8 @@ class StandIn:
         cannot_stage(f"This needs the value of {self.description}.")
 
     __bool__ = __iter__ = __len__ = __call__ = __getitem__ = __index__ = __float__ = __tf_tensor__ = refuse
-    __eq__ = __add__ = __radd__ = __mul__ = __rmul__ = refuse
-    __hash__ = object.__hash__
+    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __add__ = __radd__ = __mul__ = __rmul__ = refuse
+    __hash__ = __reduce_ex__ = refuse
 
 
 @dataclasses.dataclass(eq=False)
@@ -59,6 +59,8 @@ class StagedText(str):
 
     render: Callable[..., str]
     arguments: Sequence[Any]
+    # Whether it is known not to be empty.
+    is_filled = False
 
     def __new__(cls, text: str, render: Callable[..., str], arguments: Sequence[Any]) -> StagedText:
         self = super().__new__(cls, text)
@@ -68,7 +70,14 @@ class StagedText(str):
     def refuse(self, *ignored: Any) -> NoReturn:
         cannot_stage("This needs the characters of a string that is made from a tensor.")
 
-    __hash__ = __len__ = __iter__ = __getitem__ = __contains__ = refuse
+    __hash__ = __len__ = __iter__ = __getitem__ = __contains__ = __reduce_ex__ = refuse
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = refuse
+
+    def __copy__(self) -> StagedText:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> StagedText:
+        return self
 
     def __bool__(self) -> bool:
         return True

@@ -10,6 +10,7 @@ from typing import Any
 from tenfold.core import nest
 from tenfold.core.context import context
 from tenfold.core.specs import CompositeTensor, TensorSpec, TypeSpec
+from tenfold.staging.journal.host_scalar import HostScalar
 from tenfold.staging.journal.places import CONTAINERS, UNBOUND, Attribute, Contents, own_attribute
 
 
@@ -57,7 +58,8 @@ def take_apart(value: Any, through_journal: bool = True, pin: bool = False) -> t
     if isinstance(value, (*CONTAINERS, tuple)):
         contents = Contents(value).get() if journal is None else journal.read_contents(value)
         if isinstance(value, dict):
-            return Layout(kind, tuple(contents), _container_builder(value, tuple(contents))), list(contents.values())
+            keys = tuple(key.pin() if type(key) is HostScalar else key for key in contents)
+            return Layout(kind, keys, _container_builder(value, keys)), list(contents.values())
         return Layout(kind, len(contents), _container_builder(value, None)), contents
     names = attribute_names(value)
     items = [
