@@ -1,5 +1,10 @@
 """A process that has JAX code of its own."""
 
+import concurrent.futures
+import contextlib
+import itertools
+import sys
+
 import jax
 import numpy as np
 import pytest
@@ -77,3 +82,34 @@ def test_code_is_first_compiled_inside_an_eager_shard_map():
     mesh = jax.sharding.Mesh(jax.devices()[:1], "only")
     mapped = jax.shard_map(lambda x: x + scaled(tf.ones(1)).numpy(), mesh=mesh, in_specs=whole, out_specs=whole)
     assert [mapped(np.ones(1, "float32")).item(), scaled(tf.ones(1)).numpy().item(), gain.numpy()] == [5, 5, 5]
+
+
+def test_an_interrupt_at_any_line_of_a_compiled_call_leaves_jax_at_32_bits():
+    halve = tf.function(lambda x: x / 2, jit_compile=True)
+    x = tf.constant(1, tf.float64)
+
+    def finishes(lines_left):
+        def interrupt(frame, event, argument):
+            nonlocal lines_left
+            lines_left -= 1
+            if lines_left == 0:
+                raise KeyboardInterrupt
+            return interrupt
+
+        with contextlib.suppress(KeyboardInterrupt):
+            sys.settrace(interrupt)
+            halve(x)
+            sys.settrace(None)
+        return lines_left > 0
+
+    def widths():
+        assert halve(x) == halve(x) == 0.5
+        found = set()
+        for lines in itertools.count(1):
+            if finishes(lines):
+                return found
+            found.add(jax.config.jax_enable_x64)
+
+    # A setting that was left on would stay in that thread.
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        assert pool.submit(widths).result() == {False}

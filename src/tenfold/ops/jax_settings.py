@@ -53,6 +53,16 @@ def for_running() -> contextlib.AbstractContextManager[Any]:
     return enable_x64(True)
 
 
+def has_64_bits() -> bool:
+    return bool(_config.jax_enable_x64)
+
+
+def mend_width(had_64_bits: bool) -> None:
+    """Undo `for_running`, if an interrupt came while JAX was entering or leaving it."""
+    if has_64_bits() != had_64_bits:
+        enable_x64(had_64_bits).__enter__()
+
+
 def for_kernel() -> contextlib.AbstractContextManager[Any]:
     """Has `jax.numpy` trace each function in place. Otherwise it keeps a trace of each for thousands of past shapes."""
     return jax.disable_jit(True)

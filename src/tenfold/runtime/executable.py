@@ -111,10 +111,15 @@ class Executable:
             return self._fallback(arguments)  # a branch that was not taken would have made one, so it may go unused
         plain = [arguments[position] for position in self._plain]
         arguments.clear()
-        with jax_settings.for_running(), on_present_device(self._graph.name):
-            program = self._programs.get(context.device) or self._compile()
-            _, *results = self._run_on_variables(program, cells, plain) if cells else program(*plain)
-            arrays = list(map(np.asarray, results))
+        had_64_bits = jax_settings.has_64_bits()
+        try:
+            with jax_settings.for_running(), on_present_device(self._graph.name):
+                program = self._programs.get(context.device) or self._compile()
+                _, *results = self._run_on_variables(program, cells, plain) if cells else program(*plain)
+                arrays = list(map(np.asarray, results))
+        except BaseException:
+            jax_settings.mend_width(had_64_bits)
+            raise
         if self._checks and (alarm := arrays.pop()).item(0):
             raise self._checks[int(alarm[0]) - 1].error(alarm[1:])
         return arrays
