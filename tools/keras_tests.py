@@ -1,4 +1,4 @@
-"""Run a random sample of Keras's own tests on tenfold, and those that do not pass on TensorFlow too.
+"""Run Keras's own tests of its main parts on tenfold, and those that do not pass on TensorFlow too.
 
     python tools/keras_tests.py KERAS_CHECKOUT TENSORFLOW_PYTHON WORK_FOLDER
 
@@ -12,7 +12,6 @@ import argparse
 import collections
 import json
 import os
-import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +20,6 @@ from pathlib import Path
 PARTS = ("layers", "losses", "metrics", "optimizers", "models", "trainers", "callbacks")
 # It posts to whatever listens on a fixed local port.
 LEFT_OUT = "keras/src/callbacks/remote_monitor_test.py"
-SEED, SIZE = 0, 1100
 
 _failed: set[str] = set()
 
@@ -56,16 +54,16 @@ def pytest(python: list[str], work: Path, arguments: list[str], **variables: str
     return subprocess.run(command, cwd=work, env=environment, stdout=subprocess.PIPE, text=True, check=False).stdout
 
 
-def draw(python: list[str], checkout: Path, work: Path) -> list[str]:
-    """The sample is drawn from the tests that TensorFlow can collect, so one that tenfold cannot is a failure."""
-    sample = work / "sample.txt"
-    if not sample.exists():
+def collect(python: list[str], checkout: Path, work: Path) -> list[str]:
+    """The tests that TensorFlow can collect, so one that tenfold cannot is a failure."""
+    listed = work / "tests.txt"
+    if not listed.exists():
         folders = [f"{checkout}/keras/src/{part}" for part in PARTS]
         listing = pytest(python, work, ["--collect-only", f"--ignore={checkout / LEFT_OUT}", *folders])
         (work / "collection.log").write_text(listing)
         tests = sorted(line for line in listing.splitlines() if line.startswith("keras/") and "::" in line)
-        sample.write_text("\n".join(sorted(random.Random(SEED).sample(tests, SIZE))))
-    return sample.read_text().splitlines()
+        listed.write_text("\n".join(tests))
+    return listed.read_text().splitlines()
 
 
 def run(python: list[str], checkout: Path, work: Path, side: str, tests: list[str], jobs: int = 1) -> None:
@@ -86,26 +84,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkout", type=Path, help="a checkout of Keras's repository")
     parser.add_argument("python", help="an interpreter that has TensorFlow")
-    parser.add_argument("work", type=Path, help="a folder for the sample, the logs and the results")
+    parser.add_argument("work", type=Path, help="a folder for the list of tests, the logs and the results")
     parser.add_argument("--retry", action="store_true", help="run the tests that failed on tenfold again")
     parser.add_argument("--jobs", type=int, default=1, help="how many processes run tests on tenfold")
     options = parser.parse_args()
     work, tensorflow = options.work.resolve(), [options.python]
     checkout = options.checkout.resolve()
     work.mkdir(exist_ok=True)
-    sample = draw(tensorflow, checkout, work)
+    tests = collect(tensorflow, checkout, work)
 
     ours = outcomes(work / "tenfold.jsonl")
-    pending = [test for test in sample if test not in ours or (options.retry and ours[test] == "failed")]
+    pending = [test for test in tests if test not in ours or (options.retry and ours[test] == "failed")]
     run([sys.executable, "-m", "tenfold", "run"], checkout, work, "tenfold", pending, options.jobs)
     ours = outcomes(work / "tenfold.jsonl")
-    others = [test for test in sample if ours.get(test) != "passed"]
+    others = [test for test in tests if ours.get(test) != "passed"]
     theirs = outcomes(work / "tensorflow.jsonl")
     run(tensorflow, checkout, work, "tensorflow", [test for test in others if test not in theirs])
     theirs = outcomes(work / "tensorflow.jsonl")
 
     print(*(f"FAILS {test}" for test in others if theirs.get(test) == "passed"), sep="\n")
-    print(f"{len(sample) - len(others)} of {len(sample)} pass on tenfold. Of the others:")
+    print(f"{len(tests) - len(others)} of {len(tests)} pass on tenfold. Of the others:")
     pairs = collections.Counter((ours.get(test, "not run"), theirs.get(test, "not run")) for test in others)
     for (here, there), count in sorted(pairs.items()):
         print(f"{count:5} {here} on tenfold, {there} on TensorFlow")

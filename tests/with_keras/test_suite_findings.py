@@ -56,3 +56,39 @@ def test_a_model_that_is_built_by_its_first_step_can_update_a_metric_in_compute_
     model = Model()
     model.compile("sgd", "mse")
     assert model.fit(np.ones((32, 4)), np.ones((32, 2)), verbose=0).history == {"loss": [1.0], "scaled": [4.0]}
+
+
+def test_a_variable_that_is_being_autocast_is_an_argument_of_a_custom_gradient():
+    @tf.custom_gradient
+    def scaled(x, scale):
+        return x * scale, lambda upstream: (upstream, 7 * upstream)
+
+    class Scale(keras.Layer):
+        def build(self, shape):
+            self.scale = self.add_weight((), "ones")
+
+        def call(self, x):
+            return scaled(x, self.scale)
+
+    layer = Scale(dtype="mixed_bfloat16")
+    with tf.GradientTape() as tape:
+        y = layer(tf.constant(2.0))
+    assert tape.gradient(y, layer.scale) == 7
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "size"),
+    [
+        (lambda rows: rows.batch(4).shuffle(2).cache().repeat().prefetch(1), 4),
+        (lambda rows: rows.batch(4, drop_remainder=True).map(abs), 4),
+        (lambda rows: rows.batch(4).map(abs), -1),
+        (lambda rows: rows.padded_batch(3), 3),
+        (lambda rows: tf.data.Dataset.zip(rows.batch(4), rows.batch(4)), 4),
+        (lambda rows: tf.data.Dataset.zip(rows.batch(4), rows.batch(3)), -1),
+        (lambda rows: rows.map(tf.range), -1),
+    ],
+)
+def test_keras_can_ask_for_the_batch_size_of_a_dataset_that_it_shards(pipeline, size):
+    from tensorflow.python.data.experimental.ops import distribute
+
+    assert distribute.compute_batch_size(pipeline(tf.data.Dataset.range(10))) == size

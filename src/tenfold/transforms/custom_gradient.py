@@ -137,7 +137,8 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
 
     @functools.wraps(f)
     def decorated(*args: Any, **kwargs: Any) -> Any:
-        args = nest.map_structure(lambda x: convert_to_tensor(x) if hasattr(x, "handle") else x, args)
+        # The class is asked, since a Keras variable has no handle while it is being cast to another precision.
+        args = nest.map_structure(lambda x: convert_to_tensor(x) if hasattr(type(x), "handle") else x, args)
         watcher = _VariableWatcher()
         with switched(context.graph, (*context.recorders, watcher)):
             result, gradient = f(*args, **kwargs)

@@ -9,7 +9,9 @@ from typing import Any, NoReturn
 import tenfold as tf
 from tenfold.core import shapes
 from tenfold.core.tensor import Tensor
-from tenfold.data._batching import Batch
+from tenfold.data import _caching, _combining, _mapping, _ordering, _passing
+from tenfold.data._batching import Batch, PaddedBatch
+from tenfold.data._stage import Stage
 from tenfold.distribute import Strategy
 from tenfold.graph.graph import Graph, current_graph
 from tenfold.staging.hooks.calls import traced
@@ -87,6 +89,35 @@ def batch_size_of(dataset: tf.data.Dataset) -> int:
     if not isinstance(stage, Batch):
         raise AttributeError("_batch_size")
     return stage._size
+
+
+_KEEPING_BATCHES = (
+    _caching.FileCache,
+    _caching.MemoryCache,
+    _combining.Concatenate,
+    _combining.Zip,
+    _mapping.Filter,
+    _ordering.Ordering,
+    _passing.AssertCardinality,
+    _passing.Prefetch,
+)
+
+
+def compute_batch_size(dataset: tf.data.Dataset) -> Tensor:
+    """The size of a dataset's full batches, or -1 if it cannot be told."""
+    specs = tf.nest.flatten(dataset.element_spec)
+    sizes = {spec.shape[0] if isinstance(spec, tf.TensorSpec) and spec.shape.rank else None for spec in specs}
+    if None in sizes:
+        sizes = _batch_sizes(dataset._variant_tensor.array.item())
+    return tf.constant(sizes.pop() if len(sizes) == 1 else -1, tf.int64)
+
+
+def _batch_sizes(stage: Stage) -> set[int | None]:
+    if isinstance(stage, Batch | PaddedBatch):
+        return {stage._size}
+    if isinstance(stage, _KEEPING_BATCHES):
+        return {size for source in stage.inputs() for size in _batch_sizes(source)}
+    return {-1}
 
 
 def async_wait() -> None:

@@ -61,6 +61,7 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.distribute": {
         "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),
     },
+    "tf.python.data.experimental.ops.distribute": {"compute_batch_size": internals.compute_batch_size},
     "tf.python.distribute.sharded_variable": {
         "ShardedVariable": tf.distribute.ShardedVariable,
         **_named(partitioners, " ".join(partitioners.__all__)),
