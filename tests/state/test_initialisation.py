@@ -1,5 +1,6 @@
 """Variables that are made while tracing."""
 
+import types
 import weakref
 
 import numpy as np
@@ -162,3 +163,24 @@ def test_a_variable_made_from_an_outside_tensor_has_its_value_before_any_call():
 
     build.get_concrete_function()
     assert made[0].numpy().tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("is_flag_lifted", [False, True])
+def test_a_variable_that_is_registered_under_init_scope_in_a_loop_is_registered_once(is_flag_lifted):
+    holder = types.SimpleNamespace(built=False, variables=[])
+
+    @tf.function
+    def count(n):
+        for _ in tf.range(n):
+            if not holder.built:
+                with tf.init_scope():
+                    holder.variables.append(tf.Variable(0))
+                    if is_flag_lifted:
+                        holder.built = True
+                if not is_flag_lifted:
+                    holder.built = True
+            holder.variables[0].assign_add(1)
+
+    count(tf.constant(2))
+    count(tf.constant(3))
+    assert [int(each) for each in holder.variables] == [5]

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold.core.context import context
+from tenfold.core.context import context, switched
 from tenfold.core.tensor import Tensor
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.staging.conversion.origins import is_users_store
+from tenfold.staging.journal.lifted import LiftedStores
 from tenfold.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
 from tenfold.staging.journal.reading import Reader
 from tenfold.state.creators import active_creators
@@ -94,6 +95,7 @@ class Journal:
         self.is_for_saving = False
         self._supposed: list[Change] = []
         self._log: list[_Entry] = []
+        self._lifted: LiftedStores | None = None
         self._written: set[Hashable] = set()
         # By identity. Each holds its object, so that the identity is not used again.
         self._births: dict[int, tuple[int, Any]] = {}
@@ -263,9 +265,32 @@ class Journal:
         """Asked before each change to `owner`."""
         self.changed_merged |= id(owner) in self.merged
         # What happens under `init_scope` happens once, and for good.
-        if context.graph is None or id(owner) in self._ignored:
+        return context.graph is not None and self._is_older(owner)
+
+    def _is_older(self, owner: Any) -> bool:
+        if id(owner) in self._ignored:
             return False
         return self.is_outside(owner) or bool(self.scopes and not self.born_since(owner, self.scopes[-1].first_birth))
+
+    @contextlib.contextmanager
+    def lifting(self) -> Iterator[None]:
+        """`init_scope`, entered while ops are being recorded."""
+        outer, self._lifted = self._lifted, (stores := LiftedStores())
+        try:
+            with switched(None):
+                yield
+        finally:
+            self._lifted = outer
+        for container, added in stores.take_back_registrations():
+            if isinstance(container, list):
+                self.extend(container, added)
+            else:
+                self.before_changing(container)
+                set.update(container, added)
+
+    def _note_lifted(self, place: Place) -> None:
+        if self._lifted is not None and self._is_older(place.owner):
+            self._lifted.note(place)
 
     def touch(self, place: Place) -> None:
         """Log what `place` holds, before it is changed."""
@@ -289,6 +314,7 @@ class Journal:
                     keys = list(Contents(place.owner).get())
                     self._log[-1] = self._log[-1]._replace(later_keys=keys[keys.index(place.name) + 1 :])
         elif context.graph is None:
+            self._note_lifted(place)
             self._written.add(place.key)
         place.set(value)
 
@@ -316,6 +342,8 @@ class Journal:
             else:
                 self._lengths.setdefault(id(sequence), len(sequence))
                 self.touch(End(sequence))
+        else:
+            self._note_lifted(Contents(sequence))
         list.extend(sequence, items)
 
     def before_changing(self, container: Any) -> None:
@@ -323,6 +351,8 @@ class Journal:
         self.note_inspected(container)
         if self.must_log(container):
             self.write(Contents(container), self.read_contents(container))
+        else:
+            self._note_lifted(Contents(container))
 
     @property
     def position(self) -> int:
