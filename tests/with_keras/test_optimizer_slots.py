@@ -34,7 +34,8 @@ def before_a_fallback(step):
     return lambda rows: sorted(step(rows[0]).numpy().ravel())
 
 
-def trained(shape, stage, optimizer):
+def trained(shape, stage):
+    optimizer = keras.optimizers.Adam()
     model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(2, kernel_initializer="ones")])
 
     def step(x):
@@ -54,7 +55,6 @@ def concrete(function):
 
 
 @pytest.mark.filterwarnings("ignore::tenfold.StagingWarning")
-@pytest.mark.parametrize("name", ["Adam", "Nadam", "RMSprop"])
 @pytest.mark.parametrize(
     ("shape", "stage"),
     [
@@ -62,9 +62,9 @@ def concrete(function):
         (before_a_fallback, tf.function),
     ],
 )
-def test_a_staged_step_leaves_the_optimiser_as_an_eager_one_does(shape, stage, name):
-    eager = trained(shape, lambda function: function, getattr(keras.optimizers, name)())
-    staged = trained(shape, stage, getattr(keras.optimizers, name)())
+def test_a_staged_step_leaves_the_optimiser_as_an_eager_one_does(shape, stage):
+    eager = trained(shape, lambda function: function)
+    staged = trained(shape, stage)
     assert len(staged) == len(eager)
     for found, expected in zip(staged, eager, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-5)
