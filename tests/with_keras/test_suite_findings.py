@@ -1,5 +1,6 @@
 """Faults that Keras's own tests found."""
 
+import h5py
 import numpy as np
 import pytest
 
@@ -92,3 +93,71 @@ def test_keras_can_ask_for_the_batch_size_of_a_dataset_that_it_shards(pipeline, 
     from tensorflow.python.data.experimental.ops import distribute
 
     assert distribute.compute_batch_size(pipeline(tf.data.Dataset.range(10))) == size
+
+
+def test_a_weights_file_has_the_paths_that_it_has_on_tensorflow(tmp_path):
+    class Holder(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self._tower = keras.layers.Dense(2, use_bias=False)
+
+        def call(self, x):
+            return self._tower(x)
+
+    model, paths = Holder(), []
+    model(tf.ones([1, 3]))
+    model.save_weights(tmp_path / "model.weights.h5")
+    with h5py.File(tmp_path / "model.weights.h5") as file:
+        file.visit(paths.append)
+    assert paths == ["layers", "layers/dense", "layers/dense/vars", "layers/dense/vars/0", "vars"]
+
+
+def test_a_model_that_a_batch_built_is_served_for_batches_of_other_sizes(tmp_path):
+    model = keras.Sequential([keras.layers.Dense(1, kernel_initializer="ones")])
+    model(tf.ones([32, 3]))
+    tf.saved_model.save(model, tmp_path)
+    serve = tf.saved_model.load(tmp_path).signatures["serving_default"]
+    assert serve(tf.ones([2, 3]))["output_0"].numpy().tolist() == [[3], [3]]
+
+
+def test_a_model_that_needs_its_batch_size_is_served_for_that(tmp_path):
+    class Halves(keras.Model):
+        def call(self, x):
+            first, second = tf.unstack(x)
+            return first - second
+
+    model = Halves()
+    model(tf.ones([2, 1]))
+    tf.saved_model.save(model, tmp_path)
+    serve = tf.saved_model.load(tmp_path).signatures["serving_default"]
+    assert serve(tf.constant([[5.0], [2.0]]))["output_0"].numpy().tolist() == [3]
+
+
+def test_a_model_that_takes_any_number_of_inputs_is_saved(tmp_path):
+    class Total(keras.Model):
+        def build(self, *shapes):
+            pass
+
+        @tf.function
+        def call(self, *inputs):
+            return sum(inputs)
+
+    model, inputs = Total(), [tf.constant([1.0]), tf.constant([2.0])]
+    model(*inputs)
+    tf.saved_model.save(model, tmp_path)
+    assert tf.saved_model.load(tmp_path).call(*inputs) == 3
+
+
+def test_a_range_of_short_integers_takes_the_way_round_that_keras_has_for_it():
+    found = keras.ops.arange(1, 6, 2, dtype="int16")
+    assert (found.dtype, found.numpy().tolist()) == (tf.int16, [1, 3, 5])
+
+
+def test_a_scan_may_be_unrolled_whole():
+    total, _ = keras.ops.scan(lambda total, x: (total + x, total), 0.0, tf.constant([1.0, 2.0, 3.0]), unroll=True)
+    assert total == 6
+
+
+@pytest.mark.parametrize("reduce", [tf.sparse.reduce_sum, tf.sparse.reduce_max])
+def test_a_sparse_reduction_over_no_axes_changes_nothing(reduce):
+    assert reduce(tf.sparse.from_dense([[1.0, 0], [2, 3]]), axis=[]).numpy().tolist() == [[1, 0], [2, 3]]

@@ -11,7 +11,7 @@ from tenfold.core import dtypes
 from tenfold.core.conversion import convert_to_tensor, from_array, own_dtype
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
-from tenfold.core.errors import also_as, invalid
+from tenfold.core.errors import NotFoundError, also_as, invalid
 from tenfold.core.op import Op
 from tenfold.core.overloads import elementwise
 from tenfold.core.shapes import Shape, as_shape, is_static, show
@@ -127,4 +127,7 @@ def range_(start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, nam
         if any(each not in _RANGE_DTYPES for each in found):
             raise invalid(f"A range cannot be made of {', '.join(bound.dtype.name for bound in bounds)}.")
         dtype = max(found, key=_RANGE_DTYPES.index)
+    elif (dtype := dtypes.as_dtype(dtype)).is_integer and dtype not in (*_RANGE_DTYPES, dtypes.uint8):
+        # TensorFlow lacks only the kernel for these, and Keras catches that error.
+        raise also_as(invalid(f"A range cannot be made of {dtype.name}.\n\nMake it of int64, and cast."), NotFoundError)
     return apply(Range, *[casting.cast(bound, dtype) for bound in bounds])

@@ -89,7 +89,7 @@ def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
 
 def _reduce(combine: Callable[..., Tensor], x: SparseTensor, axis: Any, keepdims: Any, sparse: bool) -> Any:
     rank, sizes = layout.rank_of(x), arranging.sizes_of(x)
-    reduced = (None if axis is None else joining.axes_of(x, axis)) or set(range(rank))
+    reduced = set(range(rank)) if axis is None else joining.axes_of(x, axis)
     kept = [each for each in range(rank) if keepdims or each not in reduced]
     shape = convert_to_tensor([1 if each in reduced else sizes[each] for each in kept], dtypes.int64)
     indices = gather.gather(x.indices * [int(each not in reduced) for each in range(rank)], kept, axis=1)

@@ -17,7 +17,7 @@ from tenfold.saving import chief, object_graph
 from tenfold.saving.model import folder, objects
 from tenfold.saving.model import signatures as serving
 from tenfold.saving.model.exporting import FunctionWriter, sources_of
-from tenfold.saving.model.keras_calls import ModelCall
+from tenfold.saving.model.keras_calls import ModelCall, default_signature
 from tenfold.saving.model.options import SaveOptions
 from tenfold.saving.model.resources import ResourceWriter
 from tenfold.saving.model.signatures import SignatureMap
@@ -53,7 +53,7 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
     if not isinstance(objects.saved_children(root).get("signatures", SignatureMap({})), SignatureMap):
         raise ValueError("The attribute `signatures` is where a loaded model has its signatures. Give it another name.")
     with switched(None):
-        default = getattr(root, "_default_save_signature", None) if signatures is None else None
+        default = default_signature(root) if signatures is None else None
         served = _named_signatures(root, signatures if default is None else default)
         aliases = dict(options.function_aliases or {})
         tree = _built_tree(root, [*served.values(), *aliases.values()])

@@ -8,7 +8,7 @@ from typing import Any
 
 from tenfold.core import dtypes, errors, nest, shapes
 from tenfold.core.context import context
-from tenfold.core.conversion import convert_to_tensor, is_tensor
+from tenfold.core.conversion import convert_to_tensor, get_static_value, is_tensor
 from tenfold.core.specs import CompositeTensor, TypeSpec
 from tenfold.core.tensor import Tensor
 from tenfold.ops import logic, reduction, stacking
@@ -112,7 +112,8 @@ def while_loop(
     _require_callable(cond=cond, body=body)
     if not nest.is_nested(loop_vars) or not len(loop_vars):
         raise ValueError(f"`loop_vars` must be a list or tuple of at least one value, but got {loop_vars!r}.")
-    if not isinstance(parallel_iterations, int) or parallel_iterations < 1:
+    hint = get_static_value(parallel_iterations)
+    if parallel_iterations is None or (hint is not None and hint < 1):
         raise TypeError(f"`parallel_iterations` must be a positive integer, but got {parallel_iterations!r}.")
     limit = cast(convert_to_tensor(UNLIMITED if maximum_iterations is None else maximum_iterations), dtypes.int32)
     if limit.ndim not in (0, None):
