@@ -158,3 +158,7 @@ def test_a_restore_waits_for_a_variable_that_a_replica_makes(two, mode, tmp_path
 
     assert parts(mode(lambda: two.run(work))()) == [7, 8]
     status.assert_consumed()
+
+
+def test_a_mirrored_variable_says_that_it_is_synchronised_on_writes(two):
+    assert made(two, 1.0).synchronization is tf.VariableSynchronization.ON_WRITE

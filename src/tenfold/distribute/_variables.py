@@ -161,6 +161,10 @@ def _assign_part(reference: Callable[[], Any], subscript: Any, val: Any, name: s
 class MirroredVariable(DistributedVariable):
     """Its copies stay equal: what the replicas write is aggregated first. With no aggregation, each writes its own."""
 
+    @property
+    def synchronization(self) -> VariableSynchronization:
+        return VariableSynchronization.ON_WRITE
+
     def _writes_alone(self) -> bool:
         return self._aggregation is VariableAggregation.NONE
 
