@@ -15,9 +15,9 @@ def private_compile_cache():
 @pytest.fixture
 def made_up_gpus(monkeypatch):
     """Three GPUs that tenfold lists, and that JAX does not have."""
-    from tenfold.config import _backend, _devices
-    from tenfold.ops import devices
+    from tenfold.backends import devices, hardware
+    from tenfold.config import _devices
 
     monkeypatch.setattr(_devices, "_settings", _devices._Settings())
-    monkeypatch.setattr(_backend, "gpus", lambda: [_backend.Gpu("Made up", "8.6", 4 << 30)] * 3)
-    monkeypatch.setitem(devices.settings, "default", None)
+    monkeypatch.setattr(hardware, "gpus", lambda: [hardware.Gpu("Made up", "8.6", 4 << 30)] * 3)
+    monkeypatch.setattr(devices, "layout", devices.Layout())

@@ -183,7 +183,7 @@ from tenfold.ops.strings.hashing import fingerprint
 from tenfold.ops.strings.numbers import as_string
 from tenfold.ops.tiling import pad, repeat, tile
 from tenfold.ops.trigonometry import acos, acosh, asin, asinh, atan, atan2, atanh, cos, cosh, sin, sinh, tan
-from tenfold.runtime import eager as _eager  # noqa: F401
+from tenfold.runtime import eager as _eager
 from tenfold.staging.explaining import explain
 from tenfold.staging.failure import StagingError, StagingWarning
 from tenfold.staging.flow.functional import case, cond, switch_case, while_loop
@@ -498,5 +498,6 @@ __all__ = [
     "zeros_like",
 ]
 
+_eager.start()
 # This comes last, once every namespace has been imported.
 _publish(_sys.modules[__name__])

@@ -1,12 +1,16 @@
 import pytest
 
 import tenfold as tf
+from tenfold.backends import devices
 from tenfold.config import _devices
+from tenfold.core.backend import routing
 
 
 @pytest.fixture
 def four_cpus(monkeypatch):
     monkeypatch.setattr(_devices, "_settings", _devices._Settings())
+    monkeypatch.setattr(devices, "layout", devices.Layout(hidden_gpus=frozenset(range(64))))
+    monkeypatch.setattr(routing, "is_on", routing.is_on)
     (cpu,) = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 4)
 

@@ -5,8 +5,7 @@ import pytest
 from processes import output_of, python
 
 import tenfold as tf
-from tenfold.config import _devices
-from tenfold.ops import devices
+from tenfold.backends import devices
 from tenfold.runtime import lanes
 from tenfold.runtime.passes import simplified
 
@@ -56,7 +55,7 @@ def test_the_log_says_where_each_compiled_program_runs(four_cpus, capsys):
         tf.debugging.set_log_device_placement(False)
     first, second = capsys.readouterr().err.splitlines()
     assert "device:CPU:2 (JAX's" in first
-    assert "default" in second
+    assert "device:CPU:0 (JAX's" in second
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -113,8 +112,8 @@ def test_gpus_are_listed_hidden_and_divided(made_up_gpus, monkeypatch):
         "device_name": "Made up",
         "compute_capability": (8, 6),
     }
-    assert [each.ordinal for each in _devices.devices_of("GPU")] == [1, 1, 2]
-    assert devices.settings["default"].ordinal == 1
+    assert [each.ordinal for each in devices.devices_of("GPU")] == [1, 1, 2]
+    assert devices.default_device().ordinal == 1
     assert os.environ == {"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.2500", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     assert [name[-5:] for name in tf.distribute.MirroredStrategy().extended.worker_devices] == [
         "GPU:0",

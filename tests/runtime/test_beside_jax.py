@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.ops import devices
+from tenfold.backends.settings import settings
 
 
 def two_compiled_steps():
@@ -65,7 +65,7 @@ def test_a_transfer_guard_stops_only_the_users_own_transfers():
 def test_hiding_gpus_moves_compiled_code_and_tells_jax_nothing(made_up_gpus, monkeypatch, capsys):
     before = dict(jax.config.values)
     tf.config.set_visible_devices([], "GPU")
-    monkeypatch.setitem(devices.settings, "log", True)
+    monkeypatch.setattr(settings, "logs_placement", True)
     two_compiled_steps()
     assert "device:CPU:0 (JAX's" in capsys.readouterr().err
     assert jax.config.values == before

@@ -11,7 +11,7 @@ import pytest
 from processes import output_of, python
 
 import tenfold as tf
-from tenfold.runtime import compiler, disk_cache
+from tenfold.backends.xla import compiler, disk_cache
 
 
 @pytest.fixture(autouse=True)
@@ -76,7 +76,7 @@ def test_a_stored_program_is_loaded_and_a_damaged_one_is_replaced(compilations, 
 def test_another_process_loads_a_program_that_calls_lapack(folder):
     code = "import tenfold as tf; print(float(tf.function(tf.linalg.cholesky, jit_compile=True)(4 * tf.eye(20))[9, 9]))"
     assert output_of(python("-c", code)) == "2.0\n"
-    loading = python("-c", f"import tenfold.runtime.compiler as c; del c._compile; {code}")
+    loading = python("-c", f"import tenfold.backends.xla.compiler as c; del c._compile; {code}")
     assert (output_of(loading), loading.stderr) == ("2.0\n", "")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.runtime import lowering
+from tenfold.backends.xla import lowering
 
 VALUES = np.arange(10, 22)
 

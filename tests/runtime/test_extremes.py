@@ -96,7 +96,7 @@ def test_an_interrupted_wait_for_a_prefetch_loses_no_element(request):
 
 RUNAWAY = """
 import signal, tenfold as tf
-from tenfold.runtime.executable import Executable
+from tenfold.backends.xla.host_executable import HostExecutable as Executable
 
 first, second = tf.Variable(0.0, dtype=tf.float64), tf.Variable(0.0, dtype=tf.float64)
 

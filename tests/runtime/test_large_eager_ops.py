@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.core import dispatch
-from tenfold.runtime import eager
+from tenfold.core.backend import routing
+from tenfold.runtime import large_ops
 
 
 @pytest.fixture
 def compiled(monkeypatch):
     """Lists, for each set of shapes that has been considered, whether it was compiled."""
-    large = eager.LargeOps()
-    monkeypatch.setattr(dispatch, "run_large", large)
+    large = large_ops.LargeOps()
+    monkeypatch.setattr(routing.router, "run_large", large)
     return lambda: [program is not None for program, _ in large._choices.values()]
 
 
@@ -43,7 +43,7 @@ def test_bad_shapes_give_the_usual_error(compiled):
 
 
 def test_shapes_that_keep_changing_use_up_the_fund_and_keep_their_tiers(monkeypatch, request):
-    monkeypatch.setattr(eager, "FULL_FUND", 2 * eager.PRICE)
+    monkeypatch.setattr(large_ops, "FULL_FUND", 2 * large_ops.PRICE)
     compiled = request.getfixturevalue("compiled")
     for size in [*range(100_000, 100_004)] * 40:
         tf.math.erf(tf.zeros([size]))

@@ -9,7 +9,8 @@ import pytest
 from processes import output_of, tenfold_run
 
 import tenfold as tf
-from tenfold.runtime import compiler, program
+from tenfold.backends.xla import compiler
+from tenfold.runtime import program
 from tenfold.staging import cache
 
 

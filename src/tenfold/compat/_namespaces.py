@@ -22,6 +22,7 @@ _OWN = frozenset(
         "graph",
         "ops",
         "state",
+        "backends",
         "runtime",
         "transforms",
         "staging",

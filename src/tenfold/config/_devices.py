@@ -6,9 +6,10 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from tenfold.backends import devices as logical
+from tenfold.backends import hardware
 from tenfold.config import _backend
-from tenfold.core.placement import Device
-from tenfold.ops.devices import settings as _placement
+from tenfold.core.backend import routing
 
 # JAX starts threads for each.
 MAX_LOGICAL_DEVICES = 1024
@@ -38,7 +39,6 @@ class LogicalDeviceConfiguration(NamedTuple):
 
 @dataclasses.dataclass
 class _Settings:
-    hidden: set[PhysicalDevice] = dataclasses.field(default_factory=set)
     divided: dict[PhysicalDevice, list[LogicalDeviceConfiguration]] = dataclasses.field(default_factory=dict)
     growth: dict[PhysicalDevice, bool] = dataclasses.field(default_factory=dict)
 
@@ -47,40 +47,31 @@ _CPU = PhysicalDevice("/physical_device:CPU:0", "CPU")
 _settings = _Settings()
 
 
-def _gpus() -> dict[PhysicalDevice, _backend.Gpu]:
-    return {PhysicalDevice(f"/physical_device:GPU:{n}", "GPU"): gpu for n, gpu in enumerate(_backend.gpus())}
+def _gpus() -> dict[PhysicalDevice, hardware.Gpu]:
+    return {PhysicalDevice(f"/physical_device:GPU:{n}", "GPU"): gpu for n, gpu in enumerate(hardware.gpus())}
 
 
 def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
     """The hardware that tenfold can use, or only that of one type, such as `"GPU"`."""
-    return [each for each in (_CPU, *_gpus()) if device_type in (None, each.device_type)]
+    return [
+        each for each in (_CPU, *(() if device_type == "CPU" else _gpus())) if device_type in (None, each.device_type)
+    ]
 
 
 def get_visible_devices(device_type: str | None = None) -> list[PhysicalDevice]:
     """The physical devices that are in use."""
-    return [each for each in list_physical_devices(device_type) if each not in _settings.hidden]
+    listed = list_physical_devices(device_type)
+    return [each for each in listed if each == _CPU or _ordinal(each) not in logical.layout.hidden_gpus]
 
 
-def devices_of(kind: str) -> list[Device]:
-    """The logical devices of one type. Each logical CPU has a JAX device, and those of one GPU share that."""
-    shares = {
-        n: len(_settings.divided.get(each, [None]))
-        for n, each in enumerate(list_physical_devices(kind))
-        if each not in _settings.hidden
-    }
-    ordinals = range(shares[0]) if kind == "CPU" else [n for n, count in shares.items() for _ in range(count)]
-    preferred = kind == preferred_kind()
-    return [Device(kind, number, ordinal, preferred and not number) for number, ordinal in enumerate(ordinals)]
-
-
-def preferred_kind() -> str:
-    return "GPU" if get_visible_devices("GPU") else "CPU"
+def _ordinal(device: PhysicalDevice) -> int:
+    return int(device.name.rpartition(":")[2])
 
 
 def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
     """The places in which ops can run, or only those of one type."""
     kinds = [kind for kind in ("CPU", "GPU") if device_type in (None, kind)]
-    return [LogicalDevice(f"/device:{kind}:{each.number}", kind) for kind in kinds for each in devices_of(kind)]
+    return [LogicalDevice(f"/device:{kind}:{each.number}", kind) for kind in kinds for each in logical.devices_of(kind)]
 
 
 def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], device_type: str | None = None) -> None:
@@ -93,8 +84,7 @@ def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], devi
     if device_type in (None, "CPU") and not chosen:
         raise ValueError('The CPU cannot be hidden. To hide only GPUs, write `set_visible_devices([], "GPU")`.')
     if device_type in (None, "GPU") and (gpus := list(_gpus())):
-        _settings.hidden = set(gpus) - set(chosen)
-        _placement["default"] = devices_of(preferred_kind())[0] if _settings.hidden else None
+        logical.layout.hidden_gpus = frozenset(_ordinal(each) for each in gpus if each not in chosen)
 
 
 def set_logical_device_configuration(
@@ -111,12 +101,14 @@ def set_logical_device_configuration(
     if device == _CPU:
         if limits:
             raise ValueError("A logical CPU cannot have a `memory_limit`. Write `LogicalDeviceConfiguration()`.")
-        _backend.ask_for_cpus(len(parts))
+        hardware.ask_for_cpus(len(parts))
+        routing.is_on |= len(parts) > 1
     elif len(limits) < len(parts):
         raise ValueError("Each logical GPU needs a `memory_limit`, in MiB.")
     elif memory := _gpus()[device].memory:
         _backend.limit_memory(sum(limits) * 2**20 / memory)
     _settings.divided[device] = parts
+    logical.layout.shares[device.device_type, _ordinal(device)] = len(parts)
 
 
 def get_logical_device_configuration(device: PhysicalDevice) -> list[LogicalDeviceConfiguration] | None:

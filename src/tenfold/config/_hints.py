@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-_settings: dict[str, Any] = {"determinism": False, "tensor_float_32": True, "jit": "", "inter": 0, "intra": 0}
+_settings: dict[str, Any] = {"jit": "", "inter": 0, "intra": 0}
 _optimizer_options: dict[str, Any] = {"disable_model_pruning": False, "disable_meta_optimizer": False}
 _OPTIMIZER_OPTIONS = frozenset(
     "arithmetic_optimization auto_mixed_precision auto_parallel constant_folding debug_stripper "  # noqa: SIM905
@@ -13,25 +13,6 @@ _OPTIMIZER_OPTIONS = frozenset(
     "implementation_selector layout_optimizer loop_optimization min_graph_nodes pin_to_host_optimization remapping "
     "scoped_allocator_optimization shape_optimization".split()
 )
-
-
-def enable_op_determinism() -> None:
-    """Ask that the same inputs and seeds always give the same results, as they do anyway."""
-    _settings["determinism"] = True
-
-
-def is_op_determinism_enabled() -> bool:
-    return _settings["determinism"]
-
-
-def enable_tensor_float_32_execution(enabled: bool) -> None:
-    """Allow or forbid a GPU's less precise float32 products. A CPU has none."""
-    _settings["tensor_float_32"] = bool(enabled)
-
-
-def tensor_float_32_execution_enabled() -> bool:
-    """Whether a GPU's less precise float32 products are allowed."""
-    return _settings["tensor_float_32"]
 
 
 def set_jit(enabled: bool | str) -> None:
@@ -54,16 +35,6 @@ def set_experimental_options(options: Mapping[str, Any]) -> None:
 def get_experimental_options() -> dict[str, Any]:
     """The options that have been set."""
     return {name: value for name, value in _optimizer_options.items() if value is not None}
-
-
-def set_synchronous_execution(enable: bool | None) -> None:
-    """Allow or forbid an op to return before it has finished. None does."""
-    _settings["synchronous"] = enable is None or bool(enable)
-
-
-def get_synchronous_execution() -> bool:
-    """What `set_synchronous_execution` was last told."""
-    return _settings.get("synchronous", True)
 
 
 def set_inter_op_parallelism_threads(num_threads: int) -> None:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from tenfold.backends.devices import backend_for, default_device, devices_of
+from tenfold.backends.settings import settings
 from tenfold.config._device_spec import DeviceSpec
-from tenfold.config._devices import LogicalDevice, devices_of, list_logical_devices, preferred_kind
+from tenfold.config._devices import LogicalDevice, list_logical_devices
 from tenfold.core import errors
 from tenfold.core.context import context
 from tenfold.core.placement import Device
-from tenfold.ops import devices
 
 _settings = {"soft_placement": True}
 
@@ -26,12 +27,12 @@ def set_soft_device_placement(enabled: bool) -> None:
 
 def get_log_device_placement() -> bool:
     """Whether compiled programs say where they run."""
-    return devices.settings["log"]
+    return settings.logs_placement
 
 
 def set_log_device_placement(enabled: bool) -> None:
     """Have each compiled program say, on standard error, where it runs. All else runs in NumPy, on the host."""
-    devices.settings["log"] = bool(enabled)
+    settings.logs_placement = bool(enabled)
 
 
 def as_spec(name: Any) -> DeviceSpec:
@@ -43,7 +44,7 @@ def as_spec(name: Any) -> DeviceSpec:
 
 
 def _find(spec: DeviceSpec) -> Device | None:
-    found = devices_of(spec.device_type or preferred_kind())
+    found = devices_of(spec.device_type or default_device().kind)
     number = spec.device_index or 0
     return found[number] if 0 <= number < len(found) else None
 
@@ -55,11 +56,11 @@ def resolve(name: Any) -> Device:
     if found is None and not get_soft_device_placement():
         known = ", ".join(each.name for each in list_logical_devices())
         raise errors.invalid(f"There is no device {spec.to_string()!r}, and soft placement is off. There are: {known}.")
-    return found or devices_of(preferred_kind())[0]
+    return found or devices_of(default_device().kind)[0]
 
 
 class device:
-    """A scope whose compiled ops run on the named device. `None` clears the choice of the enclosing scopes."""
+    """A scope whose ops, tensors and variables are on the named device. `None` undoes the enclosing scopes."""
 
     def __init__(self, device_name: str | LogicalDevice | DeviceSpec | None) -> None:
         self._inherits = device_name is not None and as_spec(device_name).device_type is None
@@ -75,13 +76,23 @@ class device:
         context.device = self._outer.pop()
 
 
+def _memory_of(device: str) -> Any:
+    found = _find(as_spec(device))
+    memory = found and getattr(backend_for(found), "memory", None)
+    if not memory:
+        raise ValueError(f"Memory is counted only on GPUs, and {device!r} is not one that is in use.")
+    return memory
+
+
 def get_memory_info(device: str) -> dict[str, int]:
     """The bytes that a GPU has in use now, as `"current"`, and has had at most, as `"peak"`."""
-    found = _find(as_spec(device))
-    statistics = found and found.kind != "CPU" and devices.jax_device(found).memory_stats()
-    if not statistics:
-        raise ValueError(f"Memory is counted only on GPUs, and {device!r} is not one that is in use.")
-    return {"current": statistics["bytes_in_use"], "peak": statistics["peak_bytes_in_use"]}
+    usage = _memory_of(device).usage()
+    return {"current": usage.current, "peak": usage.peak}
+
+
+def reset_memory_stats(device: str) -> None:
+    """Start a GPU's `"peak"` afresh. Until it passes its old height, it is the most that `get_memory_info` has seen."""
+    _memory_of(device).reset_peak()
 
 
 def get_memory_usage(device: str) -> int:

@@ -12,14 +12,14 @@ from tenfold.config._devices import (
 )
 from tenfold.config._devices import get_logical_device_configuration as get_virtual_device_configuration
 from tenfold.config._devices import set_logical_device_configuration as set_virtual_device_configuration
-from tenfold.config._hints import (
+from tenfold.config._execution import (
     enable_op_determinism,
     enable_tensor_float_32_execution,
     get_synchronous_execution,
     set_synchronous_execution,
     tensor_float_32_execution_enabled,
 )
-from tenfold.config._placement import get_memory_info, get_memory_usage
+from tenfold.config._placement import get_memory_info, get_memory_usage, reset_memory_stats
 
 __all__ = [
     "VirtualDeviceConfiguration",
@@ -34,6 +34,7 @@ __all__ = [
     "get_visible_devices",
     "list_logical_devices",
     "list_physical_devices",
+    "reset_memory_stats",
     "set_memory_growth",
     "set_synchronous_execution",
     "set_virtual_device_configuration",

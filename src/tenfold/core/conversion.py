@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import dtypes, errors, literals
+from tenfold.core.backend import routing
 from tenfold.core.context import context
 from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType, as_dtype
@@ -99,8 +100,11 @@ def _first_tensor(items: Sequence[Any], depth: int) -> Any:
 
 def from_array(array: Any, dtype: DType) -> Tensor:
     """A tensor that takes over `array`, which nothing may write to afterwards. In a trace it is a constant."""
-    tensor = EagerTensor(array, dtype)
-    return tensor if context.graph is None else context.graph.constant(tensor)
+    if context.graph is not None:
+        return context.graph.constant(EagerTensor(array, dtype))
+    if routing.is_on and context.device is not None:
+        array = routing.router.move(array, context.device)
+    return EagerTensor(array, dtype)
 
 
 def own_dtype(value: Any) -> DType | None:

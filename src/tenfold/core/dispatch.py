@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextvars
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tenfold.core import errors
+from tenfold.core.backend import routing
+from tenfold.core.buffers import Buffer, Value
 from tenfold.core.context import context
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Effect, Op, result_dtype
@@ -19,27 +21,21 @@ from tenfold.core.tensor import EagerTensor, Operand, Tensor
 QUIET = contextvars.Context()
 QUIET.run(np.seterr, all="ignore")
 
-
-def leave_to_numpy(op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
-    return None
-
-
-# The runtime puts its own here. It is asked about an op whose first input has at least `_LARGE` elements.
-run_large: Callable[[type[Op], Sequence[Tensor], dict[str, Any]], Any] = leave_to_numpy
+# An op that `compiles_when_large` is offered to XLA if its first input has this many elements.
 _LARGE = 2**14
 
 
 def apply(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> Tensor:
     """The result of an op that has one."""
-    if context.graph is not None:
+    if context.graph is not None or routing.is_on:
         return apply_many(op, *inputs, **attrs)[0]
     try:
         dtype = result_dtype(op, inputs, attrs)
         if not op.kernel_checks_shapes:
             op.shape(*[tensor.operand for tensor in inputs], **attrs)
-        array = run_large(op, inputs, attrs) if op.compiles_when_large and inputs[0].array.size >= _LARGE else None
-        if array is None:
-            array = QUIET.copy().run(op.kernel, np, *[tensor.array for tensor in inputs], **attrs)
+        is_large = op.compiles_when_large and inputs[0].buffer.size >= _LARGE
+        if not is_large or (array := routing.router.run_large(op, inputs, attrs)) is None:
+            array = QUIET.copy().run(op.kernel, np, *[tensor.buffer for tensor in inputs], **attrs)
     except Exception as error:
         raise _eager_failure(error, op, inputs, attrs) from None
     if type(array) is not np.ndarray or array.dtype is not dtype.numpy:
@@ -54,26 +50,49 @@ def apply_many(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> list[Tensor]:
     """The results of any op, as a list."""
     if context.graph is not None:
         results = context.graph.add(op, inputs, attrs)
-    elif not op.multiple_results:
+    elif not op.multiple_results and not routing.is_on:
         return [apply(op, *inputs, **attrs)]
     else:
         try:
             dtypes = result_dtype(op, inputs, attrs)
-            if not op.kernel_checks_shapes:
-                op.shape(*[tensor.operand for tensor in inputs], **attrs)
-            arrays = QUIET.copy().run(op.kernel, np, *[tensor.array for tensor in inputs], **attrs)
+            values = routing.router.run_op(op, inputs, attrs) if routing.is_on else None
+            if values is None:
+                values = _run_on_host(op, inputs, attrs)
         except Exception as error:
             raise _eager_failure(error, op, inputs, attrs) from None
-        results = [EagerTensor(as_array(array, dtype), dtype) for array, dtype in zip(arrays, dtypes, strict=True)]
+        pairs = zip(values, dtypes if op.multiple_results else [dtypes], strict=True)
+        results = [EagerTensor(as_array(value, dtype), dtype) for value, dtype in pairs]
+        if routing.is_on and context.device is not None:
+            for result in results:
+                result.buffer = routing.router.move(result.buffer, context.device)
     for recorder in context.recorders:
         recorder.record(op, inputs, results, attrs)
     # A node can gain results later. Tapes must see that, and callers must not.
     return results[:]
 
 
+def _run_on_host(op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Sequence[Value]:
+    values = [tensor.buffer for tensor in inputs] if op.takes_buffers else [tensor.array for tensor in inputs]
+    if not op.kernel_checks_shapes:
+        op.shape(*operands_of(inputs, values), **attrs)
+    is_large = op.compiles_when_large and values[0].size >= _LARGE
+    found: Any = routing.router.run_large(op, inputs, attrs) if is_large else None
+    if found is None:
+        found = QUIET.copy().run(op.kernel, np, *values, **attrs)
+    return found if op.multiple_results else [found]
+
+
+def operands_of(tensors: Sequence[Tensor], values: Sequence[Value]) -> list[Operand]:
+    """What is known of `tensors` when they have `values`, short of fetching any."""
+    return [
+        Operand(tensor.dtype, value.shape, value if type(value) is np.ndarray else getattr(value, "host", None))
+        for tensor, value in zip(tensors, values, strict=True)
+    ]
+
+
 def as_array(value: Any, dtype: DType) -> Any:
-    """A kernel's result as an array of the declared dtype. Opaque values pass unchanged."""
-    if dtype.is_numpy_compatible and not isinstance(value, Opaque):
+    """A kernel's result as an array of the declared dtype. Buffers and opaque values pass unchanged."""
+    if dtype.is_numpy_compatible and not isinstance(value, (Opaque, Buffer)):
         array = np.asarray(value, dtype.numpy if dtype.numpy.hasobject else None)
         return array if array.dtype == dtype.numpy else QUIET.copy().run(array.astype, dtype.numpy)
     return value
@@ -102,6 +121,6 @@ def explain_failure(error: Exception, op: type[Op], operands: Sequence[Operand],
 
 def _eager_failure(error: Exception, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Exception:
     if all(type(tensor) is EagerTensor for tensor in inputs):
-        error = explain_failure(error, op, [tensor.operand for tensor in inputs], attrs)
+        error = explain_failure(error, op, operands_of(inputs, [tensor.buffer for tensor in inputs]), attrs)
     errors.locate(error, user_line())
     return error

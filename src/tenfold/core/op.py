@@ -71,6 +71,8 @@ class Op:
     compiles_when_large: ClassVar[bool] = False
     # True if the kernel calls `checks.require`.
     checks: ClassVar[bool] = False
+    # True if TensorFlow's GPU kernel makes no such checks, so that a staged call on a GPU need not wait for them.
+    checks_can_wait: ClassVar[bool] = False
     # True if `can_fail` may be given, as the value of a scalar, an array of all the values that it takes.
     judges_each_value: ClassVar[bool] = False
     # True if what the kernel raises must reach the user as it is.
@@ -89,6 +91,8 @@ class Op:
     links_results: ClassVar[bool] = False
     # True if the kernel uses nothing of its inputs but their shapes.
     reads_shapes_only: ClassVar[bool] = False
+    # True if `kernel` may be given buffers, so that its inputs need not be fetched from their device.
+    takes_buffers: ClassVar[bool] = False
 
     def __init_subclass__(cls, name: str | None = None) -> None:
         if name is not None:

@@ -1,4 +1,4 @@
-"""Where work runs."""
+"""Devices, and the scopes that choose where work runs."""
 
 from __future__ import annotations
 
@@ -16,14 +16,20 @@ class Device(NamedTuple):
 
     kind: str
     number: int
-    # Its position among JAX's local devices of that kind. Positions past the end wrap round.
+    # Its position among the physical devices of that kind. For a CPU, positions past JAX's last wrap round.
     ordinal: int
-    # Whether it is where work runs that no scope has placed.
-    is_default: bool
 
     @property
     def name(self) -> str:
         return f"{LOCAL_TASK}/device:{self.kind}:{self.number}"
+
+    @property
+    def is_accelerator(self) -> bool:
+        """Whether it has memory of its own. All logical CPUs share the host's."""
+        return self.kind != "CPU"
+
+
+HOST = Device("CPU", 0, 0)
 
 
 @contextlib.contextmanager
@@ -39,7 +45,7 @@ def undistributed() -> Iterator[None]:
 
 @contextlib.contextmanager
 def placed_on(device: Device | None) -> Iterator[None]:
-    """A scope whose new nodes, and compiled programs, are on `device`. `None` leaves them unplaced."""
+    """A scope whose ops, new nodes and new variables are on `device`. `None` leaves them unplaced."""
     before, context.device = context.device, device
     try:
         yield

@@ -1,4 +1,4 @@
-"""Tensors: the interface that all share, and the eager kind, which holds a NumPy array."""
+"""Tensors: the interface that all share, and the eager kind, which holds a NumPy array or a buffer."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from tenfold.core.backend import routing
+from tenfold.core.buffers import Buffer, Value, can_place, is_resident
 from tenfold.core.dtypes import DType
+from tenfold.core.placement import HOST
 from tenfold.core.shapes import Dims, Shape, TensorShape, as_shape, compatible
-
-CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 
 
 class Operand(NamedTuple):
@@ -96,13 +97,19 @@ class Tensor(TensorLike):
     # Libraries hang attributes on tensors, so they keep a `__dict__`.
     __slots__ = ("__dict__", "__weakref__", "dtype")
     dtype: DType
-    device = CPU
     # True of a buffer that may be padded with zeros while it is still empty. See `ops.subgraphs.stretch`.
     stretchy = False
 
     if TYPE_CHECKING:
-        # The value: a NumPy array that nothing writes to or, for an opaque dtype, any object.
-        array: Any
+        # The value, wherever it is.
+        buffer: Value
+
+        @property
+        def array(self) -> Any:
+            """The value in the host's memory: a NumPy array that nothing writes to, or an opaque object."""
+
+        @property
+        def device(self) -> str: ...
 
         @property
         def dims(self) -> Any:
@@ -155,15 +162,20 @@ class Tensor(TensorLike):
 class EagerTensor(Tensor):
     """A tensor that has a value."""
 
-    __slots__ = ("array",)
+    __slots__ = ("buffer",)
 
-    def __init__(self, array: Any, dtype: DType) -> None:
-        self.array = array
+    def __init__(self, buffer: Value, dtype: DType) -> None:
+        self.buffer = buffer
         self.dtype = dtype
 
     @property
+    def array(self) -> Any:
+        buffer = self.buffer
+        return buffer.fetch() if type(buffer) is Buffer else buffer
+
+    @property
     def dims(self) -> Dims:
-        return self.array.shape
+        return self.buffer.shape
 
     @property
     def operand(self) -> Operand:
@@ -171,12 +183,22 @@ class EagerTensor(Tensor):
         return Operand(self.dtype, array.shape, array if type(array) is np.ndarray else None)
 
     @property
+    def device(self) -> str:
+        """The device that it belongs to. Until an op there needs it, its contents may be in the host's memory."""
+        buffer = self.buffer
+        if type(buffer) is Buffer:
+            return (buffer.device or routing.router.default_device()).name
+        return (routing.router.default_device() if routing.is_on and can_place(buffer) else HOST).name
+
+    @property
     def backing_device(self) -> str:
-        return self.device
+        """The device in whose memory its contents are now."""
+        device = self.device
+        return device if is_resident(self.buffer) or ":CPU:" in device else HOST.name
 
     def cpu(self) -> EagerTensor:
-        """This tensor, whose value is in the host's memory already."""
-        return self
+        """A copy on the CPU, which tapes do not see."""
+        return EagerTensor(routing.router.move(self.buffer, HOST), self.dtype) if routing.is_on else self
 
     def numpy(self) -> Any:
         """A copy of the value as a NumPy array or, at rank 0, as a NumPy scalar."""
@@ -216,15 +238,19 @@ class EagerTensor(Tensor):
         return operator.index(self.array)
 
     def __dlpack__(self, **options: Any) -> Any:
+        """A GPU's memory is shared, and the host's is copied."""
+        if is_resident(self.buffer):
+            return self.buffer.exported().__dlpack__(**options)
         return np.array(self._contents()).__dlpack__(**options)
 
     def __dlpack_device__(self) -> Any:
-        return self._contents().__dlpack_device__()
+        return (self.buffer.data if is_resident(self.buffer) else self._contents()).__dlpack_device__()
 
     def _scalar(self) -> Any:
-        if self.array.size != 1:
+        array = self.array
+        if array.size != 1:
             raise TypeError(f"Only a tensor with one element is a Python number, but this has shape {self.shape}.")
-        return self.array.item()
+        return array.item()
 
     def __format__(self, spec: str) -> str:
         return format(self.numpy(), spec) if self.dtype.is_numpy_compatible else str(self)

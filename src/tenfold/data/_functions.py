@@ -12,6 +12,7 @@ from typing import Any
 from tenfold.core import errors, shapes
 from tenfold.core.context import switched
 from tenfold.core.dispatch import apply
+from tenfold.core.placement import HOST, placed_on
 from tenfold.core.specs import TensorSpec
 from tenfold.core.tensor import EagerTensor, Tensor
 from tenfold.data._ops import Split
@@ -139,12 +140,12 @@ class ElementFunction:
         )
 
     def _call_eagerly(self, element: Sequence[Any]) -> list[Tensor]:
-        with switched(None), using_creators(self._creators):
+        with switched(None), placed_on(HOST), using_creators(self._creators):
             arguments = self._takes.arguments(map(EagerTensor, element, self._takes.dtypes))
             return self._flat_result(self._function(*arguments))
 
     def _call_guarded(self, element: Sequence[Any]) -> list[Tensor]:
-        with switched(None):
+        with switched(None), placed_on(HOST):
             return self._concrete(*map(EagerTensor, element, self._takes.dtypes))
 
     def _checked(self, call: Callable[[Sequence[Any]], list[Tensor]], element: Sequence[Any]) -> list[Any]:

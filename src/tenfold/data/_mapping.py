@@ -57,6 +57,9 @@ class _Calling(Transformation):
     def memories(self) -> Sequence[Memory]:
         return [self._callee]
 
+    def is_self_contained(self) -> bool:
+        return self._callee.is_self_contained()
+
     def cardinality(self) -> int:
         return UNKNOWN
 
@@ -276,6 +279,9 @@ class GroupByWindow(_Calling):
 
     def memories(self) -> Sequence[Memory]:
         return [self._callee, self._sizer]
+
+    def is_self_contained(self) -> bool:
+        return self._callee.is_self_contained() and self._sizer.is_self_contained()
 
     def open(self, saved: Any = None) -> Pass:
         source, drawn, held = parts(saved, 3)

@@ -80,6 +80,8 @@ class IteratorNext(_HostOp, name="IteratorNext"):
 
 
 class MakeOptional(_HostOp, name="MakeOptional"):
+    takes_buffers = True
+
     @staticmethod
     def kernel(xp: Namespace, *arrays: Array, present: bool) -> Array:
         return box(arrays if present else None)

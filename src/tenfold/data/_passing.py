@@ -27,6 +27,8 @@ AUTOMATIC_BUFFER = 4
 
 
 class Prefetch(Transformation):
+    reads_ahead = True
+
     def __init__(self, source: Stage, size: Array) -> None:
         super().__init__(source)
         self._size = scalar(size, "buffer_size", AUTOTUNE)

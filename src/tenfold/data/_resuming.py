@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tenfold.core import errors
-from tenfold.data import _states, _threads
+from tenfold.core.backend import routing
+from tenfold.data import _feeding, _states, _threads
 from tenfold.data._stage import Memory, Pass, Stage, stays_ended
 from tenfold.data._structure import Element
 
@@ -66,6 +67,17 @@ def _shown(outline: Sequence[str]) -> str:
     return f"[{', '.join(reversed(outline)):.400}]"
 
 
+def _with_elements_ahead(whole: Pass, destinations: _feeding.Destinations, ready: Any = None) -> Pass:
+    """The elements that have been made early join the pipeline's state as a fourth entry."""
+    items, state = _feeding.sending_ahead(whole, destinations, ready)
+
+    def flat_state() -> Any:
+        made, rest = state()
+        return [*rest, made]
+
+    return Pass(items, flat_state)
+
+
 class Cursor:
     """The state of an iterator, which several threads may share."""
 
@@ -73,10 +85,21 @@ class Cursor:
         self._stage = stage
         self._lock = threading.RLock()
         self._pass = opened(stage, None, _until_the_end)
+        # The latest element, for as long as it may show that an accelerator should be sent the next ones.
+        self._watched: Element | None = () if routing.is_on and routing.router.default_device().is_accelerator else None
 
     def take(self) -> Element | None:
         with self._lock:
-            return next(self._pass.items, None)
+            if self._watched is None:
+                return next(self._pass.items, None)
+            if any(destinations := _feeding.destinations_of(self._watched)):
+                self._watched = None
+                if _feeding.can_read_ahead(self._stage):
+                    self._pass = _with_elements_ahead(self._pass, destinations)
+                return next(self._pass.items, None)
+            if (element := next(self._pass.items, None)) is not None:
+                element = self._watched = _feeding.as_buffers(element)
+            return element
 
     @contextlib.contextmanager
     def _paused(self) -> Iterator[None]:
@@ -95,9 +118,10 @@ class Cursor:
         with self._paused():
             stages = _pipeline(self._stage)
             saved, memories = _states.decode(data, stages), _memories(stages)
-            _, _, before = self._pass.state()
+            before = self._pass.state()[2]
             try:
-                self._pass = opened(self._stage, saved, _until_the_end)
+                resumed = opened(self._stage, saved[:3], _until_the_end)
+                self._pass = _with_elements_ahead(resumed, (), *saved[3:]) if saved[3:] else resumed
             except BaseException as error:
                 _restore(memories, before)
                 if not isinstance(error, ValueError | TypeError | LookupError | AttributeError | OverflowError):

@@ -23,6 +23,7 @@ from tenfold.ops.loop import Turn, loop
 from tenfold.ops.random import forking
 from tenfold.ops.replay import replay, trace
 from tenfold.ops.rules import Array
+from tenfold.ops.variables import Cell
 from tenfold.runtime.program import Program, is_compilable
 
 _MOST_AHEAD, _ELEMENTS_AHEAD = 64, 2**20
@@ -160,6 +161,12 @@ def _first_draw(high: Any, low: Any) -> Any:
     return high << 11 ^ low
 
 
+def _is_mutable(value: Any) -> bool:
+    if isinstance(value, Cell):
+        return not forking.describe_state(value) or forking.is_op_stream(value)
+    return value.dtype == object and not all(isinstance(item, bytes | Stage) for item in value.flat[:1])
+
+
 class Callee:
     """A function as a stage holds it. `captured` is what it took from outside when the stage was made."""
 
@@ -168,10 +175,18 @@ class Callee:
     ) -> None:
         self._runner, self._captured = runner, captured
         self._seeds = None if stream is None else Seeds(stream)
+        self._runs_python = True
 
     def start(self, saved: Any = None) -> Runner:
         """The runner for a new pass or, given a runner's state, for the rest of one."""
-        return self._runner(lambda: self._own_seeds().next_pass(saved))
+        runner = self._runner(lambda: self._own_seeds().next_pass(saved))
+        self._runs_python = runner.runs_python
+        return runner
+
+    def is_self_contained(self) -> bool:
+        """Whether, in its latest pass, it ran no Python and used none of the program's variables or tables."""
+        shares_state = any(_is_mutable(value) for value in self._captured)
+        return not self._runs_python and not shares_state
 
     def _own_seeds(self) -> Seeds:
         # A function may come to draw numbers only once something that it reads has changed.

@@ -85,6 +85,9 @@ class Generated(Stage):
             "Leave it out of the checkpoint, count steps in a variable, and resume with `dataset.skip(step)`."
         )
 
+    def is_self_contained(self) -> bool:
+        return False
+
     def _elements(self) -> Iterator[Element]:
         with switched(None):
             items = iter(self._generator(*[each.copy() if each.ndim else each[()] for each in self._arguments]))

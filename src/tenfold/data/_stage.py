@@ -168,6 +168,8 @@ class Stage:
     gather: Callable[[Array], Element] | None = None
     # For saving it: how `MakeDataset` made its arguments, and from which arrays.
     recipe: tuple[Any, Sequence[Any]] | None = None
+    # Whether the program has asked for its elements to be made before they are needed.
+    reads_ahead = False
 
     def open(self, saved: Any = None) -> Pass:
         """Begin a pass, or resume one."""
@@ -189,6 +191,10 @@ class Stage:
 
     def memories(self) -> Sequence[Memory]:
         return ()
+
+    def is_self_contained(self) -> bool:
+        """Whether its elements are the same, and the rest of the program is, however early they are made."""
+        return True
 
     def cardinality(self) -> int:
         return UNKNOWN

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from tenfold.config._devices import devices_of
+from tenfold.backends.devices import devices_of
 
 MAX_CONFIG_LENGTH = 1 << 20
 EXAMPLE = '{"cluster": {"worker": ["host0:12345", "host1:12345"]}, "task": {"type": "worker", "index": 0}}'

@@ -22,8 +22,9 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from tenfold.backends import devices
 from tenfold.core import errors
-from tenfold.ops import devices, jax_settings
+from tenfold.ops import jax_settings
 from tenfold.ops.rules import Array
 
 # After so long without a sign of life from a worker, JAX ends the others.
@@ -86,7 +87,7 @@ class Connection:
                 f"JAX says: {error}"
             ) from None
         # A worker's first GPU may be one that is hidden.
-        carriers = jax.devices("cpu" if devices.settings["default"] else None)
+        carriers = jax.devices("cpu" if devices.layout.hidden_gpus else None)
         first = {device.process_index: device for device in reversed(carriers)}
         mesh = Mesh(np.array([first[number] for number in sorted(first)]), "worker")
         self._by_worker, everywhere = NamedSharding(mesh, PartitionSpec("worker")), NamedSharding(mesh, PartitionSpec())

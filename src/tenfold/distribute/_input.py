@@ -222,6 +222,9 @@ class _Deal(Transformation):
 
         return Pass(stream(step), lambda: [state(), list(last)])
 
+    def is_self_contained(self) -> bool:
+        return self._workers.count == 1
+
     def _empty(self, last: Sequence[Element]) -> Element:
         if last:
             return _rows(self._structure, last[0], lambda length: slice(0))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold.config._devices import devices_of, preferred_kind
+from tenfold.backends.devices import default_device, devices_of
 from tenfold.config._placement import as_spec, resolve
 from tenfold.core.placement import Device
 from tenfold.distribute._options import CrossDeviceOps
@@ -14,7 +14,7 @@ from tenfold.distribute._replicated import ReplicatedStrategy
 
 def _chosen(names: Sequence[Any] | None) -> list[Device]:
     if not names:
-        return devices_of(preferred_kind())
+        return devices_of(default_device().kind)
     if isinstance(names, str):
         raise ValueError(f"`devices` must be a list of names. Write `[{names!r}]`.")
     wanted = [(spec.device_type, spec.device_index or 0) for spec in map(as_spec, names)]

@@ -7,7 +7,7 @@ import os
 import re
 from typing import Any
 
-from tenfold.config._devices import devices_of
+from tenfold.backends.devices import devices_of
 from tenfold.core.context import switched
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.distribute._cluster import EXAMPLE, ClusterResolver, TFConfigClusterResolver

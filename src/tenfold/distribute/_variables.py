@@ -37,7 +37,7 @@ class DistributedVariable(DistributedValues, Variable):
         self._constraint, self._aggregation = self._primary.constraint, self._primary.aggregation
         self._synchronization = self._primary.synchronization
         for each, device in zip(copies, devices, strict=True):
-            each.device = device.name
+            each._cell.move_to(device)
             each._distributed_container = each._cell.owner = weakref.ref(self)  # type: ignore[attr-defined]
 
     def _place(self) -> Place:
@@ -58,7 +58,7 @@ class DistributedVariable(DistributedValues, Variable):
         return self._here()._handle
 
     @property
-    def device(self) -> str:  # type: ignore[override]
+    def device(self) -> str:
         return self._here().device
 
     @property
@@ -148,7 +148,7 @@ class DistributedVariable(DistributedValues, Variable):
 def _plain(value: EagerTensor, model: Variable) -> Variable:
     twin = copy.copy(model)
     del twin._distributed_container  # type: ignore[attr-defined]
-    twin._adopt(Cell(model.dtype, model._cell.shape, value.array, model.name, model.trainable))
+    twin._adopt(Cell(model.dtype, model._cell.shape, value.buffer, model.name, model.trainable))
     return twin
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tenfold.core import errors
+from tenfold.core.buffers import is_resident
 from tenfold.core.context import Recorder, context, switched
 from tenfold.core.dtypes import DType
 from tenfold.core.op import Effect, Op
@@ -14,7 +15,7 @@ from tenfold.core.placement import Device
 from tenfold.core.shapes import Shape
 from tenfold.core.source import SourceLine, user_line
 from tenfold.core.tensor import EagerTensor, Operand, Tensor
-from tenfold.graph.inference import infer
+from tenfold.graph.inference import infer, is_small
 from tenfold.graph.symbolic import SymbolicTensor
 
 
@@ -150,11 +151,7 @@ class Graph:
         if placeholder is None:
             if isinstance(tensor, SymbolicTensor) and not self.is_within(tensor.graph):
                 tensor.become(tensor.array)
-            operand = tensor.operand
-            if isinstance(tensor, EagerTensor) and tensor.dtype.is_differentiable:
-                # No shape depends on these, and graphs that differ only in them can then share a program.
-                operand = operand._replace(value=None)
-            placeholder = self._captures[id(tensor)] = SymbolicTensor(self, None, operand, origin=tensor)
+            placeholder = self._captures[id(tensor)] = SymbolicTensor(self, None, _as_captured(tensor), origin=tensor)
         return placeholder
 
     def capture_in_order(self, tensors: Sequence[Tensor]) -> None:
@@ -191,6 +188,15 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<Graph {self.name} with {len(self.nodes)} nodes>"
+
+
+def _as_captured(tensor: Tensor) -> Operand:
+    if isinstance(tensor, EagerTensor):
+        without_value = Operand(tensor.dtype, tensor.dims)
+        # No shape depends on these values, and graphs that differ only in them can then share a program.
+        if tensor.dtype.is_differentiable or (is_resident(tensor.buffer) and not is_small(without_value)):
+            return without_value
+    return tensor.operand
 
 
 def current_graph() -> Graph | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from tenfold.core import errors, shapes
+from tenfold.core.buffers import Value
 from tenfold.core.dispatch import QUIET, as_array
 from tenfold.core.op import Effect
 from tenfold.core.source import SourceLine
@@ -21,7 +22,7 @@ class SymbolicTensor(Tensor):
     """A node's result or, with no node, one of the graph's parameters. A capture has an `origin` outside."""
 
     # The same slots as an eager tensor, so that it can become one.
-    __slots__ = ("array",)
+    __slots__ = ("buffer",)
     operand: Operand
     # Whether `set_shape` has added to what inference found.
     declared = False
@@ -43,6 +44,11 @@ class SymbolicTensor(Tensor):
         return self.operand.shape
 
     @property
+    def device(self) -> str:
+        """The device that a scope has chosen for it, or an empty string if that is left to the call."""
+        return self.node.device.name if self.node and self.node.device else ""
+
+    @property
     def name(self) -> str:
         if self.node is None:
             return "Placeholder:0"
@@ -54,7 +60,7 @@ class SymbolicTensor(Tensor):
         self.operand = self.operand._replace(shape=shapes.merge(self.dims, shapes.as_shape(shape)))
         self.declared = True
 
-    def become(self, array: Any) -> None:
+    def become(self, buffer: Value) -> None:
         """Turn into the eager tensor with this value, wherever the program has kept this one."""
         for name in (
             "graph",
@@ -69,12 +75,12 @@ class SymbolicTensor(Tensor):
             "is_appended_item",
         ):
             vars(self).pop(name, None)
-        self.array, self.__class__ = array, EagerTensor  # type: ignore[assignment]
+        self.buffer, self.__class__ = buffer, EagerTensor  # type: ignore[assignment]
 
     def __getattr__(self, name: str) -> Any:
         if name == "numpy":
             self.refuse(AttributeError, "`.numpy()`", "Return the tensor, and call `.numpy()` on the result.")
-        if name != "array":
+        if name not in ("array", "buffer"):
             raise AttributeError(f"A symbolic tensor has no attribute {name!r}.", name=name, obj=self)
         value = _constant_value(self, depth=100)
         if value is None:

@@ -104,7 +104,7 @@ class IntegerDivision(Elementwise):
     """An op that, on integers, cannot take a zero as its second input."""
 
     dtypes = dtypes.REAL
-    checks = judges_each_value = True
+    checks = checks_can_wait = judges_each_value = True
 
     @classmethod
     def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:

@@ -28,7 +28,7 @@ class InitialiseVariable(AssignVariable, name="InitialiseVariable"):
         with WRITE_LOCK:
             first_pass = cell.initialise is not None
             if cell.value is None or not first_pass:
-                cell.value = value
+                cell.write(value)
             cell.initialise = None
         return ()
 

@@ -98,7 +98,7 @@ def _piece(xp: Namespace, part: Any, arrays: Sequence[Array], summarize: int) ->
 class CheckNumerics(PassThrough, name="CheckNumerics"):
     dtypes = dtypes.FLOATING
     checks = True
-    rearranges = False
+    rearranges = takes_buffers = False
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, message: str) -> Array:  # type: ignore[override]

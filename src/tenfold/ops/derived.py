@@ -14,7 +14,6 @@ from tenfold.core.dtypes import DType
 from tenfold.core.op import OPS, Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops.devices import on_present_device
 from tenfold.ops.rules import Array, Gradients, Namespace
 
 
@@ -31,7 +30,7 @@ def run_with_jax(op: type[Op], *arrays: Array, **attrs: Any) -> Any:
 
     constant = op.constant_inputs(**attrs)
     frozen = tuple((i, arrays[i].tobytes(), arrays[i].dtype, arrays[i].shape) for i in constant)
-    with jax_settings.for_tracing(), on_present_device(op.name):
+    with jax_settings.for_tracing(), jax_settings.on_host():
         found = _jitted(op.name, frozen, tuple(attrs.items()))(*arrays)
         return [np.asarray(array) for array in found] if op.multiple_results else np.asarray(found)
 

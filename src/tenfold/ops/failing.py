@@ -14,6 +14,10 @@ from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops.rules import Array, Namespace, no_results
 
 
+class Overrun(Exception):
+    """A compiled loop has reached the cap that the runtime put on its turns."""
+
+
 class Require(Op, name="Require"):
     dtypes = dtypes.BOOL
     multiple_results = any_rank = kernel_checks_shapes = checks = judges_each_value = raises_own_errors = True

@@ -42,7 +42,7 @@ def _as_table(xp: Namespace, shape: Any, indices: Array, axis: int, batch_dims: 
 
 
 class Gather(Op, name="Gather"):
-    checks = judges_each_value = kernel_checks_shapes = rearranges = True
+    checks = checks_can_wait = judges_each_value = kernel_checks_shapes = rearranges = True
 
     @staticmethod
     def kernel(xp: Namespace, params: Array, indices: Array, *, axis: int, batch_dims: int) -> Array:
@@ -127,7 +127,7 @@ class GatherAdd(InPlace, name="GatherAdd"):
 class GatherNd(Op, name="GatherNd"):
     """Its attributes are those of the scatter ops. An index that is skipped reads zeros."""
 
-    checks = kernel_checks_shapes = rearranges = True
+    checks = checks_can_wait = kernel_checks_shapes = rearranges = True
 
     @staticmethod
     def kernel(xp: Namespace, params: Array, indices: Array, *, batch_dims: int = 0, skip: str | None = None) -> Array:

@@ -16,7 +16,7 @@ from tenfold.ops.rules import Array, Gradients, Namespace, same_shape
 
 
 class PassThrough(Op):
-    any_rank = kernel_checks_shapes = rearranges = True
+    any_rank = kernel_checks_shapes = rearranges = takes_buffers = True
     shape = staticmethod(same_shape)
 
     @staticmethod

@@ -80,7 +80,15 @@ def while_loop(*arguments: Any) -> Any:
         return jax.lax.while_loop(*arguments)  # noqa: TID251
 
 
-def on_device(value: Any) -> Any:
-    """`value` on the present device. It is no tracer, even in a call from a function that JAX is tracing."""
-    with _outside_transformations():
-        return jax.device_put(value)
+def put(value: Any, device: Any) -> Any:
+    """An array on `device` that shares no memory with another of JAX's. It is no tracer, even under `jax.jit`."""
+    with _outside_transformations(), jax.transfer_guard("allow"):
+        if isinstance(value, jax.Array):
+            return jax.device_put(value, device, may_alias=False)
+        # An array that is not committed to its device can be given to a program on any logical CPU.
+        with jax.default_device(device):
+            return jax.device_put(value)
+
+
+def on_host() -> contextlib.AbstractContextManager[Any]:
+    return jax.default_device("cpu")

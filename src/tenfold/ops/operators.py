@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import dtypes, errors, shapes
+from tenfold.core.backend import routing
+from tenfold.core.buffers import is_resident
+from tenfold.core.context import context
 from tenfold.core.conversion import convert_like, convert_to_tensor, convert_together
 from tenfold.core.dispatch import apply
 from tenfold.core.op import Op
 from tenfold.core.tensor import Tensor, TensorLike
-from tenfold.ops import arithmetic, bitwise, casting, elementary, indexing, logic, masking, matmul
+from tenfold.ops import arithmetic, bitwise, casting, elementary, indexing, logic, masking, matmul, slicing
 
 Binary = Callable[[Any, Any], Any]
 _CONVERTIBLE = (int, float, complex, list, tuple, str, bytes, np.ndarray, np.generic, TensorLike)
@@ -77,6 +80,8 @@ def _get_item(self: Any, subscript: Any) -> Tensor:
     dtype = getattr(subscript, "dtype", None)
     if isinstance(subscript, bool) or (dtype is not None and dtype in (dtypes.bool, np.bool_)):
         return masking.boolean_mask(tensor, subscript)
+    if routing.is_on and context.graph is None and is_resident(tensor.buffer):
+        return slicing.get_item_by_offsets(tensor, subscript)
     return indexing.get_item(tensor, subscript)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tenfold.core.backend import routing
 from tenfold.core.context import context
 from tenfold.core.dispatch import QUIET, apply
 from tenfold.core.op import Op
@@ -46,7 +47,7 @@ class PartialGradient:
 def add_parts(total: Tensor, parts: Sequence[PartialGradient]) -> Tensor:
     """`total` plus each of `parts`, at the cost of one copy of it at most."""
     # With no tape or graph to see the sums in between, they can overwrite each other.
-    unobserved = context.graph is None and not context.recorders
+    unobserved = context.graph is None and not context.recorders and not routing.is_on
     for position, part in enumerate(parts):
         op, inputs, attrs = part.addition()
         if position and unobserved:

@@ -26,7 +26,7 @@ from tenfold.ops.rules import Array, Gradients, Namespace
 class Scatter(InPlace):
     """The attributes are optional: `batch_dims` as for `gather_nd`, and `skip` as `ops.rows` describes."""
 
-    checks = any_rank = kernel_checks_shapes = True
+    checks = checks_can_wait = any_rank = kernel_checks_shapes = True
     # How an update meets the value in its place: as a NumPy function, and as a method of JAX's `x.at[...]`.
     ufunc: ClassVar[np.ufunc]
     method: ClassVar[str]

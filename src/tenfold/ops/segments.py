@@ -26,7 +26,7 @@ class _SegmentReduction(Op):
 
     dtypes = dtypes.NUMERIC
     static_inputs = (2,)
-    checks = True
+    checks = checks_can_wait = True
     ufunc: ClassVar[np.ufunc]
     jax_method: ClassVar[str]
     # `identity(dtype)` is the result for an empty segment.
@@ -130,7 +130,7 @@ class SegmentSpread(Op, name="SegmentSpread"):
 class SegmentCount(Op, name="SegmentCount"):
     """How many segments sorted ids span."""
 
-    checks = True
+    checks = checks_can_wait = True
 
     @staticmethod
     def kernel(xp: Namespace, ids: Array) -> Array:

@@ -23,7 +23,7 @@ from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, wide
 
 
 class ShapeOf(Op, name="Shape"):
-    any_rank = kernel_checks_shapes = reads_shapes_only = True
+    any_rank = kernel_checks_shapes = reads_shapes_only = takes_buffers = True
     dtype = staticmethod(dtype_attribute)
 
     @staticmethod

@@ -11,12 +11,12 @@ from tenfold.core import dtypes, shapes
 from tenfold.core.checks import require
 from tenfold.core.conversion import convert_index, convert_to_tensor
 from tenfold.core.dispatch import apply
-from tenfold.core.errors import also_as, invalid
+from tenfold.core.errors import OpError, also_as, invalid
 from tenfold.core.op import Op
 from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.ops import indexing, pending, shaping
+from tenfold.ops import indexing, keys, pending, shaping
 from tenfold.ops.in_place import InPlace
 from tenfold.ops.rules import Array, Gradients, Namespace
 
@@ -94,6 +94,23 @@ class Slice(Op, name="Slice"):
     @staticmethod
     def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
         return math.prod(outputs[0])
+
+
+def get_item_by_offsets(x: Tensor, subscript: Any) -> Tensor:
+    """`x[subscript]` for an eager tensor. The offsets are inputs, so that one compiled program serves them all."""
+    key, _ = indexing.parse_subscript(subscript)
+    try:
+        keys.selected_shape(x.dims, key, ())
+    except OpError:
+        return apply(indexing.Index, x, key=key)  # it words the error
+    spans, sizes = keys.spans(np, x.dims, key, ())
+    if not any(span.start for span in spans):
+        return apply(indexing.Index, x, key=key)
+    starts, extents = (convert_index(list(each)) for each in zip(*[(s.start, s.extent) for s in spans], strict=True))
+    block = apply(Slice, x, starts, extents)
+    if any(span.step != 1 for span in spans):
+        block = apply(indexing.Index, block, key=tuple((None, None, span.step) for span in spans))
+    return block if list(block.dims) == sizes else shaping.reshape(block, sizes)
 
 
 class SliceAdd(InPlace, name="SliceAdd"):

@@ -14,9 +14,12 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import dtypes, errors, shapes
+from tenfold.core.backend import routing
+from tenfold.core.buffers import Buffer, Value, can_place
 from tenfold.core.dispatch import Opaque, apply, apply_many, as_array
 from tenfold.core.dtypes import DType
 from tenfold.core.op import OPS, Effect, Op, result_dtype
+from tenfold.core.placement import Device
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import EagerTensor, Operand, Tensor
 from tenfold.ops.rules import Array, Gradients, Namespace, no_results, same_shape
@@ -35,9 +38,20 @@ def catch_up() -> None:
 
 
 class Cell(Opaque):
-    """What a handle points to. Its value is a NumPy array or, once compiled code has used it, a JAX array."""
+    """What a handle points to. Its value is a NumPy array, a buffer or, after compiled code on a CPU, a JAX array."""
 
-    __slots__ = ("__weakref__", "dtype", "initialise", "name", "number", "owner", "shape", "trainable", "value")
+    __slots__ = (
+        "__weakref__",
+        "device",
+        "dtype",
+        "initialise",
+        "name",
+        "number",
+        "owner",
+        "shape",
+        "trainable",
+        "value",
+    )
 
     def __init__(self, dtype: DType, shape: Shape, value: Array, name: str, trainable: bool = False) -> None:
         self.dtype = dtype
@@ -46,6 +60,8 @@ class Cell(Opaque):
         self.value = value
         self.name = name
         self.trainable = trainable
+        # Where it lives, if that is not the default device.
+        self.device: Device | None = None
         self.number = next(_numbers)
         # The variable that users know this by. Graphs own the cell, so it outlives that object.
         self.owner: weakref.ref[Any] | None = None
@@ -56,6 +72,7 @@ class Cell(Opaque):
         return EagerTensor(self, dtypes.handle_of(self.dtype))
 
     def read(self) -> Array:
+        """The value, in the host's memory."""
         with WRITE_LOCK:
             if CALL_IN_PROGRESS:
                 catch_up()
@@ -65,10 +82,37 @@ class Cell(Opaque):
                 self.value = self.initialise()
             return np.asarray(self.value)
 
+    def buffer(self) -> Value:
+        """The value, as one that belongs to the variable's device. It needs `WRITE_LOCK`."""
+        if type(self.value) is not Buffer and can_place(array := self.read()):
+            self.value = Buffer.of(array, self.device or routing.router.default_device())
+        return self.value
+
+    def read_in_place(self) -> Value:
+        """The value, wherever it is."""
+        if not routing.is_on:
+            return self.read()
+        with WRITE_LOCK:
+            # A signal handler must not get hold of a buffer that a call is about to donate.
+            return self.read() if CALL_IN_PROGRESS else self.buffer()
+
+    def write(self, value: Value) -> None:
+        if type(value) is Buffer:
+            value = routing.router.move(value, self.device or routing.router.default_device())
+        with WRITE_LOCK:
+            self.value = value
+
+    def move_to(self, device: Device) -> None:
+        with WRITE_LOCK:
+            self.device = device
+            # A restore that is waiting takes any use of the value as the sign that the variable has found its place.
+            if type(value := Cell.value.__get__(self)) is Buffer:  # type: ignore[misc]
+                Cell.value.__set__(self, routing.router.move(value, device))  # type: ignore[misc]
+
     def has_value(self) -> bool:
         """Whether it has a value, or has now been able to compute its first."""
         with contextlib.suppress(errors.FailedPreconditionError):
-            self.read()
+            self.read_in_place()
         return self.value is not None
 
 
@@ -76,7 +120,7 @@ def cell_of(handle: Tensor) -> Cell | None:
     """The cell behind a handle, if that is known while tracing."""
     while getattr(handle, "origin", None) is not None:
         handle = handle.origin  # type: ignore[attr-defined]
-    return handle.array if isinstance(handle, EagerTensor) else None
+    return handle.buffer if isinstance(handle, EagerTensor) else None
 
 
 def is_unshared(holder: list[Array], owners: int = 0) -> bool:
@@ -101,12 +145,12 @@ _UNSHARED_COUNT = (lambda holder: sys.getrefcount(holder[0]))([np.zeros(1)])
 
 class ReadVariable(Op, name="ReadVariable"):
     effect = Effect.READ
-    any_rank = kernel_checks_shapes = takes_partial_gradient = True
+    any_rank = kernel_checks_shapes = takes_partial_gradient = takes_buffers = True
     shape = staticmethod(same_shape)
 
     @staticmethod
     def kernel(xp: Namespace, cell: Cell) -> Array:
-        return cell.read()
+        return cell.read_in_place()
 
     @staticmethod
     def dtype(handle: Operand) -> Any:
@@ -129,10 +173,11 @@ class _Write(Op):
 
 
 class AssignVariable(_Write, name="AssignVariable"):
+    takes_buffers = True
+
     @staticmethod
     def kernel(xp: Namespace, cell: Cell, value: Array) -> Sequence[Array]:
-        with WRITE_LOCK:
-            cell.value = value
+        cell.write(value)
         return ()
 
     @staticmethod

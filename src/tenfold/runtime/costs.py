@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from tenfold.core.backend import Costs
+from tenfold.core.buffers import Value
+from tenfold.core.shapes import is_static
 from tenfold.graph.graph import Const, Graph, Node
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.loop import Loop
 
-INTERPRETED_NODE, COMPILED_NODE = 2_000, 20
+INTERPRETED_NODE = 2_000
+_NUMPY = Costs(INTERPRETED_NODE, speed=1)
 COMPILED_CALL, COMPILED_ARGUMENT, COPIED_ELEMENT = 15_000, 1_500, 0.2
 # Below the true cost of compiling by half or more: work that has come up this often is likely to come up again.
 COMPILATION, COMPILATION_PER_NODE = 20_000_000, 500_000
+# An op that NumPy does in less than this is done before a call to an accelerator would have returned.
+WORTH_AN_ACCELERATOR = 50_000
+# Moving a value between the host and an accelerator.
+TRANSFER, TRANSFERRED_BYTE = 30_000, 0.1
 # Assumed of a loop whose length nothing hints at.
 TYPICAL_TURNS = 64
 
@@ -23,25 +31,42 @@ def _sizes(tensors: Sequence[SymbolicTensor], unknown: int) -> list[tuple[int, .
 
 def interpreting(graph: Graph, unknown: int = 1) -> float:
     """One run in the interpreter, with `unknown` for each size that is not known."""
-    return _running(graph, unknown, INTERPRETED_NODE)
+    return _running(graph, unknown, _NUMPY)
 
 
-def running_compiled(graph: Graph) -> float:
-    """One run within a compiled program, if XLA's kernels were no faster than NumPy's."""
-    return COMPILED_NODE + _running(graph, 1, COMPILED_NODE)
+def running_compiled(graph: Graph, device: Costs) -> float:
+    """One run within a compiled program."""
+    return device.per_node + _running(graph, 1, device)
 
 
-def _running(graph: Graph, unknown: int, per_node: float) -> float:
-    return sum(_running_node(node, unknown, per_node) for node in graph.nodes if node.op is not Const)
+def is_small_throughout(graph: Graph) -> bool:
+    """Whether no op is worth an accelerator. The turns of a loop count together only if they can run together."""
+    return all(map(_is_small, (node for node in graph.walk() if node.op is not Const)))
 
 
-def _running_node(node: Node, unknown: int, per_node: float) -> float:
+def _is_small(node: Node) -> bool:
+    if not all(is_static(tensor.dims) for tensor in (*node.inputs, *node.outputs)):
+        return False
+    if node.subgraphs and not (node.op is Loop and node.attrs["layout"].parallel):
+        return True
+    return _running_node(node, 1, Costs(per_node=0, speed=1)) < WORTH_AN_ACCELERATOR
+
+
+def transferring(values: Iterable[Value]) -> float:
+    return sum(TRANSFER + TRANSFERRED_BYTE * value.nbytes for value in values)
+
+
+def _running(graph: Graph, unknown: int, device: Costs) -> float:
+    return sum(_running_node(node, unknown, device) for node in graph.nodes if node.op is not Const)
+
+
+def _running_node(node: Node, unknown: int, device: Costs) -> float:
     if not node.subgraphs:
         if any(tensor.dims is None for tensor in (*node.inputs, *node.outputs)):
-            return per_node
+            return device.per_node
         inputs, outputs = _sizes(node.inputs, unknown), _sizes(node.outputs, unknown)
-        return per_node + node.op.work(inputs, outputs, **node.attrs)
-    once = per_node + max(_running(graph, unknown, per_node) for graph in node.subgraphs)
+        return device.per_node + node.op.work(inputs, outputs, **node.attrs) / device.speed
+    once = device.per_node + max(_running(graph, unknown, device) for graph in node.subgraphs)
     if node.op is not Loop:
         return once
     limit = node.inputs[0].operand.value

@@ -1,68 +1,169 @@
-"""Large eager ops that XLA runs several times faster than NumPy does.
+"""Choosing the device for each eager op, and running it there as a program of one node.
 
-An op keeps the tier that it first got for its shapes, so that repeating a call repeats its result exactly.
+An op runs on the device of its scope, else on that of its inputs, else on the default one. Two kinds stay on the host
+all the same: those that XLA cannot run, and those so small that NumPy is done before a GPU would have started.
 """
 
 from __future__ import annotations
 
-import os
+import collections
+import math
 import threading
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from tenfold.core import dispatch, dtypes
-from tenfold.core.context import switched
-from tenfold.core.op import Op
+from tenfold.backends import devices, hardware
+from tenfold.core import dtypes
+from tenfold.core.backend import routing
+from tenfold.core.buffers import Buffer, Value, can_place, is_resident, to_host
+from tenfold.core.context import context, switched
+from tenfold.core.dispatch import apply_many, operands_of
+from tenfold.core.op import Effect, Op
+from tenfold.core.placement import Device
 from tenfold.core.tensor import Operand, Tensor
+from tenfold.graph.graph import Graph
+from tenfold.graph.inference import MAX_FOLDED_SIZE
 from tenfold.ops.replay import trace
-from tenfold.runtime.program import Program
+from tenfold.ops.variables import Cell
+from tenfold.runtime import costs
+from tenfold.runtime.large_ops import PRICE, SHARE_OF_WORK, LargeOps
+from tenfold.runtime.program import Program, is_compilable
 
-# In nanoseconds of NumPy's time: the least work that is compiled, and what one compilation costs.
-LEAST_WORK, PRICE = 2_000_000, 50_000_000
-# Compiling is paid for from a fund that the work itself refills, so shapes that keep changing cannot run up a bill.
-FULL_FUND, SHARE_OF_WORK = 64 * PRICE, 0.25
-MAX_REMEMBERED = 512
+# An op whose inputs all have fewer elements than this, and are on the host, is not looked at more closely.
+_FEW_ELEMENTS = 2**10
+# A large model has some hundreds of distinct ops. Past this many, compiling must be paid for by work done.
+FULL_FUND = 2048 * PRICE
+MAX_REMEMBERED = 4096
 
 
-class LargeOps:
+class _Kernel(NamedTuple):
+    """One op, for one set of shapes on one device."""
+
+    # `None` if XLA cannot take it.
+    program: Program | None
+    # In nanoseconds of NumPy's time.
+    work: float
+
+
+class EagerRouter:
     def __init__(self) -> None:
+        self.run_large = LargeOps()
         self._fund: float = FULL_FUND
-        # In order of last use.
-        self._choices: dict[Hashable, tuple[Program | None, float]] = {}
+        self._kernels: collections.OrderedDict[Hashable, _Kernel] = collections.OrderedDict()
         self._lock = threading.Lock()
 
-    def __call__(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Any:
-        """The result of `op`, or `None` if it is left to NumPy."""
-        if inputs[0].dtype not in dtypes.FLOATING:
+    default_device = staticmethod(devices.default_device)
+
+    def move(self, value: Value, device: Device) -> Value:
+        if type(value) is not Buffer:
+            is_placeable = can_place(value) and dtypes.BY_NUMPY.get(value.dtype) in dtypes.COMPILABLE
+            return Buffer.of(value, device) if is_placeable else value
+        if value.device == device:
+            return value
+        if value.data is None or not device.is_accelerator:
+            return Buffer.of(value.fetch(), device)
+        backend: Any = devices.backend_for(device)
+        return Buffer(value.shape, value.dtype, device, value.host, backend, value.on(backend), value.check)
+
+    def run_op(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Sequence[Value] | None:
+        if op.host_only or op.takes_buffers or op.effect >= Effect.HOST:
             return None
-        arrays, constant = [tensor.array for tensor in inputs], op.constant_inputs(**attrs)
-        kinds = [(x.dtype, x.shape, x.tobytes() if i in constant else None) for i, x in enumerate(arrays)]
-        key = (op, *kinds, *attrs.items())
-        with self._lock:
-            choice = self._choices.pop(key) if key in self._choices else self._choose(op, inputs, attrs)
-            program, work = self._choices[key] = choice
-            self._fund = min(self._fund + SHARE_OF_WORK * work, FULL_FUND)
-            if len(self._choices) > MAX_REMEMBERED:
-                del self._choices[next(iter(self._choices))]
-        return program and program.run(arrays)[0]
+        arguments = [tensor.buffer for tensor in inputs]
+        values, scope = arguments, context.device
+        if op.effect is not Effect.NONE:
+            # A variable is updated where it lives.
+            cell: Cell = arguments[0]
+            values, scope = [cell.read_in_place(), *arguments[1:]], cell.device
+        if scope is not None and not scope.is_accelerator:
+            return None
+        resident = [value for value in values if is_resident(value) and not _could_be_shape(value)]
+        is_wanted = bool(resident) or (scope is not None and not all(map(_could_be_shape, values)))
+        if not is_wanted and not op.constant_inputs(**attrs) and all(_size(x) < _FEW_ELEMENTS for x in values):
+            return None
+        device = scope or next(filter(None, map(_accelerator_of, [*resident, *values])), None) or self.default_device()
+        if not device.is_accelerator or not all(type(value) is Buffer or can_place(value) for value in values):
+            return None
+        kernel = self._kernel(op, inputs, values, attrs, device)
+        if kernel.program is None or not (is_wanted or kernel.work >= costs.WORTH_AN_ACCELERATOR):
+            return None
+        if scope is None and costs.transferring(filter(_is_kept_on_host, values)) > kernel.work:
+            return None
+        if not self._can_afford(kernel, costs.transferring(resident)):
+            return None
+        return kernel.program.run(buffers_of(inputs))
 
-    def _choose(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> tuple[Program | None, float]:
-        constant = op.constant_inputs(**attrs)
-        operands = [Operand(x.dtype, x.dims, x.array if i in constant else None) for i, x in enumerate(inputs)]
-        work = op.work([each.shape for each in operands], [op.shape(*operands, **attrs)], **attrs)
-        if work < LEAST_WORK or self._fund < PRICE:
-            return None, work
+    def _can_afford(self, kernel: _Kernel, fetching: float) -> bool:
+        """Shapes that keep changing would need a compilation each. Once the fund is spent, the host takes them."""
+        assert kernel.program is not None
+        self._fund = min(self._fund + SHARE_OF_WORK * (kernel.work + fetching), FULL_FUND)
+        if kernel.program.compilations:
+            return True
+        if self._fund < PRICE:
+            return False
         self._fund -= PRICE
-        with switched(None):
-            graph = trace(op.name, lambda *tensors: [dispatch.apply(op, *tensors, **attrs)], operands)
-        return Program(graph, compile_at_once=True), work
+        return True
+
+    def _kernel(
+        self, op: type[Op], inputs: Sequence[Tensor], values: Sequence[Value], attrs: dict[str, Any], device: Device
+    ) -> _Kernel:
+        constants = {position: to_host(values[position]) for position in op.constant_inputs(**attrs)}
+        # Indices that the host still has are checked here, so that the call need not be waited for.
+        is_safe = op.checks and not op.can_fail(*operands_of(inputs, values), **attrs)
+        types = [(tensor.dtype, value.shape) for tensor, value in zip(inputs, values, strict=True)]
+        key = (op, device, is_safe, *types, *(each.tobytes() for each in constants.values()), *attrs.items())
+        with self._lock:
+            if key in self._kernels:
+                self._kernels.move_to_end(key)
+                return self._kernels[key]
+        operands = [Operand(dtype, shape, constants.get(position)) for position, (dtype, shape) in enumerate(types)]
+        graph = _graph_of(op, operands, attrs, is_safe)
+        program = Program(graph, device, compile_at_once=True, is_specialised=True) if is_compilable(graph) else None
+        with self._lock:
+            kernel = self._kernels[key] = _Kernel(program, costs.interpreting(graph))
+            if len(self._kernels) > MAX_REMEMBERED:
+                self._kernels.popitem(last=False)
+        return kernel
 
 
-def _stop() -> None:
-    """XLA's threads do not survive a fork."""
-    dispatch.run_large = dispatch.leave_to_numpy
+def _graph_of(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], is_safe: bool) -> Graph:
+    with switched(None):
+        graph = trace(op.name, lambda *tensors: apply_many(op, *tensors, **attrs), operands)
+    # It serves every line that applies the op, so `apply` must be the one to name the line in an error.
+    graph.nodes[-1].source, graph.nodes[-1].is_safe = None, is_safe
+    return graph
 
 
-dispatch.run_large = LargeOps()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_stop)
+def buffers_of(tensors: Sequence[Tensor]) -> list[Value]:
+    """The tensors' values, as buffers. Each tensor keeps its own, and so keeps any copy that a device makes of it."""
+    for tensor in tensors:
+        if can_place(tensor.buffer):
+            tensor.buffer = Buffer.of(tensor.buffer, None)
+    return [tensor.buffer for tensor in tensors]
+
+
+def _size(value: Value) -> int:
+    return math.prod(value.shape or ())
+
+
+def _accelerator_of(value: Value) -> Device | None:
+    device = value.device if type(value) is Buffer else None
+    return device if device is not None and device.is_accelerator else None
+
+
+def _is_kept_on_host(value: Value) -> bool:
+    """As a table that is too large for a GPU is. An op that reads only a little of it is not worth the transfer."""
+    return type(value) is Buffer and value.device is not None and not value.device.is_accelerator
+
+
+def _could_be_shape(value: Value) -> bool:
+    """Whether it is a few integers or Booleans that the host has."""
+    array: Any = value.host if type(value) is Buffer else value
+    return can_place(array) and array.dtype.kind in "ib" and array.ndim <= 1 and array.size <= MAX_FOLDED_SIZE
+
+
+def start() -> None:
+    """Put the runtime behind `apply`."""
+    routing.router = EagerRouter()
+    if hardware.stand_in_count():
+        hardware.ask_for_cpus(1)
+    routing.is_on = hardware.may_have_gpus()

@@ -10,15 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tenfold.core import errors
-from tenfold.core.dispatch import as_array, explain_failure
+from tenfold.core.backend import Runner, routing
+from tenfold.core.buffers import to_host
+from tenfold.core.dispatch import as_array, explain_failure, operands_of
 from tenfold.core.shapes import is_static
-from tenfold.core.tensor import Operand
 from tenfold.graph.graph import Const, Graph, Node
 from tenfold.ops.variables import is_unshared
 
-# Takes a value for each parameter and gives one for each output. It empties the list that it is given, so that
-# a buffer which the caller has let go of can be updated in place.
-Runner: TypeAlias = Callable[[list[Any]], list[Any]]
 Step: TypeAlias = Callable[[list[Any]], None]
 
 
@@ -60,7 +58,7 @@ class Interpreter:
     def _failure(self, error: Exception, node: Node, slots: list[Any]) -> Exception:
         values = [slots[self._slot_of[id(tensor)]] for tensor in node.inputs]
         if not node.subgraphs and all(value is not None for value in values):
-            error = explain_failure(error, node.op, _operands(node, values), node.attrs)
+            error = explain_failure(error, node.op, operands_of(node.inputs, values), node.attrs)
         errors.locate(error, node.source)
         return error
 
@@ -71,11 +69,8 @@ def _getter(slots: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
     return operator.itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
 
 
-def _operands(node: Node, values: Sequence[Any]) -> list[Operand]:
-    return [
-        Operand(tensor.dtype, value.shape, value if type(value) is np.ndarray else None)
-        for tensor, value in zip(node.inputs, values, strict=True)
-    ]
+def _host_getter(slots: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+    return lambda values: [to_host(values[slot]) for slot in slots]
 
 
 def _nested_step(run: Runner, inputs: Sequence[int], outputs: Sequence[int], dead: Sequence[int]) -> Step:
@@ -100,14 +95,15 @@ def _checked(node: Node, kernel: Callable[..., Any]) -> Callable[..., Any]:
         return kernel
 
     def checked(*values: Any) -> Any:
-        op.shape(*_operands(node, values), **node.attrs)
+        op.shape(*operands_of(node.inputs, values), **node.attrs)
         return kernel(*values)
 
     return checked
 
 
 def _kernel_step(node: Node, inputs: Sequence[int], outputs: Sequence[int], dead: Sequence[int]) -> Step:
-    op, fetch, dtypes = node.op, _getter(inputs), [output.dtype for output in node.outputs]
+    op, dtypes = node.op, [output.dtype for output in node.outputs]
+    fetch = _host_getter(inputs) if routing.is_on and not op.takes_buffers else _getter(inputs)
     kernel = _checked(node, functools.partial(op.kernel, np, **node.attrs))
 
     def several(slots: list[Any]) -> None:

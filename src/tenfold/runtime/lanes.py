@@ -14,14 +14,13 @@ import os
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
+from tenfold.backends import pacing
+from tenfold.core.backend import Runner
 from tenfold.core.op import Effect, Op
-from tenfold.core.placement import Device, placed_on
+from tenfold.core.placement import Device
 from tenfold.graph.editing import extract
 from tenfold.graph.graph import Const, Graph, Node
 from tenfold.runtime import costs, partition
-from tenfold.runtime.interpreter import Runner
 
 Lane: TypeAlias = Device | None
 # What prints, files and the like all write to.
@@ -43,8 +42,19 @@ def _lane_of(node: Node) -> Lane:
     return within.pop() if len(within) == 1 else None
 
 
-def are_needed(graph: Graph) -> bool:
-    return any(lane and not lane.is_default for lane in map(_lane_of, graph.nodes))
+def are_needed(graph: Graph, own: Device) -> bool:
+    """Whether a program on the device `own` must divide this private graph. If not, its nodes become unplaced."""
+    if any(lane not in (None, own) for lane in map(_lane_of, graph.nodes)):
+        return True
+    for node in graph.nodes:
+        if all(each.device in (None, own) for each in node.walk()):
+            _unplace(node)
+    return False
+
+
+def _unplace(node: Node) -> None:
+    for each in node.walk():
+        each.device = None
 
 
 def _handles(node: Node) -> list[Any]:
@@ -127,8 +137,8 @@ def split(graph: Graph) -> Graph:
 def _unplaced(piece: Graph) -> Graph:
     """The piece as a whole is placed, so its nodes need not be, apart from those within a node that spans devices."""
     for node in piece.nodes:
-        for each in list(node.walk()) if _lane_of(node) else ():
-            each.device = None
+        if _lane_of(node):
+            _unplace(node)
     return piece
 
 
@@ -147,24 +157,19 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_threads.cache_clear)
 
 
-def _run_piece(run: Runner, lane: Lane, arguments: list[Any]) -> list[Any]:
-    if lane is None:
-        return run(arguments)
-    with placed_on(lane), np.errstate(all="ignore"):
-        return run(arguments)
-
-
 class RoundRunner:
     """Runs a `Round` node. `make_program` prepares each piece."""
 
-    def __init__(self, node: Node, make_program: Callable[[Graph], Any]) -> None:
-        self._programs = list(map(make_program, node.subgraphs))
-        self._lanes = node.attrs["lanes"]
+    def __init__(self, node: Node, make_program: Callable[[Graph, Lane], Any]) -> None:
+        lanes = node.attrs["lanes"]
+        self._programs = list(map(make_program, node.subgraphs, lanes))
         # What is seen outside may depend on the caller's thread, as a summary does on its writer.
         self._movable = [
             position
             for position, graph in enumerate(node.subgraphs)
-            if self._lanes[position]
+            # A call to an accelerator returns at once, and needs no thread.
+            if lanes[position]
+            and not lanes[position].is_accelerator
             and all(each.effect < Effect.HOST for each in graph.nodes)
             and costs.interpreting(graph) > _WORTH_A_THREAD
         ]
@@ -173,15 +178,16 @@ class RoundRunner:
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
         calls = [
-            functools.partial(_run_piece, program, lane, arguments[span])
-            for program, lane, span in zip(self._programs, self._lanes, self._spans, strict=True)
+            functools.partial(program.run, arguments[span])
+            for program, span in zip(self._programs, self._spans, strict=True)
         ]
         arguments.clear()
         # Only XLA lets go of the interpreter's lock, so only compiled pieces gain by a thread. The first stays here.
         compiled = [i for i in self._movable if self._programs[i].is_compiled()]
         away = {i: _threads().submit(calls[i]) for i in compiled[1:]}
         try:
-            here = {i: call() for i, call in enumerate(calls) if i not in away}
+            with pacing.launching_together():
+                here = {i: call() for i, call in enumerate(calls) if i not in away}
         finally:
             concurrent.futures.wait(away.values())
         return [value for i in range(len(calls)) for value in (away[i].result() if i in away else here[i])]

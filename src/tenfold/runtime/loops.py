@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.core import dtypes, errors
+from tenfold.core.backend import routing
+from tenfold.core.buffers import to_host
 from tenfold.core.context import switched
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.shapes import is_static
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.graph.graph import Graph, Node
 from tenfold.ops import creation, indexing
+from tenfold.ops.failing import Overrun
 from tenfold.ops.loop import Layout, Turn, Uneven, loop
 from tenfold.ops.replay import replay, retrace, trace
-from tenfold.runtime import costs, interludes, watchdog
+from tenfold.runtime import costs, interludes, lanes, watchdog
 from tenfold.runtime.passes import simplified
 from tenfold.runtime.program import MAX_SPECIALISED, Account, Program, is_compilable, shapes_of
 from tenfold.runtime.speculation import may_resize, speculate
@@ -56,9 +59,11 @@ class LoopDriver:
         self._stretches: dict[Hashable, Stretch | None] = {}
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
-        layout, limit, proceed = self._layout, int(arguments[0]), arguments[1]
+        layout, limit, proceed = self._layout, int(to_host(arguments[0])), to_host(arguments[1])
         state, rows, captured = layout.split(arguments[2:])
         arguments.clear()
+        # The state stays on its device, but rows are dealt out, and stacked values gathered, on the host.
+        rows = list(map(to_host, rows))
         if not layout.conditional and any(len(each) != max(limit, 0) for each in rows):
             raise errors.invalid(f"The tensors of a loop must have one length, but have {[len(x) for x in rows]}.")
         fixed_shapes = (*(shape[1:] for shape in shapes_of(rows)), *shapes_of(captured))
@@ -74,12 +79,14 @@ class LoopDriver:
             if key != refused and (stretch := self._stretches.get(key)):
                 try:
                     taken, proceed, state, pieces = self._run_stretch(stretch, handed, rows, index, limit - done)
-                except watchdog.Overrun:
+                except Overrun:
                     self._stretches[key], state = None, layout.split(handed[1:])[0]
                     continue
                 refused = key if stretch.speculates and taken < min(stretch.turns, limit - done) else None
             else:
                 proceed, *state = self._body(handed)
+                if routing.is_on:
+                    proceed, state[layout.state :] = to_host(proceed), map(to_host, state[layout.state :])
                 taken, pieces = (
                     1,
                     [value[None] if type(value) is np.ndarray else [value] for value in state[layout.state :]],
@@ -113,13 +120,16 @@ class LoopDriver:
             )
         except errors.OpError:
             return None
+        if any(lanes.are_needed(graph, self._body.device) for graph in (body, holds) if graph):
+            return None
         state, rows, captured = layout.split(operands[1:])
         results = body.outputs[1:]
         parted = None if is_compilable(body) else interludes.part(body, len(captured))
         body = parted.quiet if parted else body
         if not is_compilable(body) or any(a.shape != b.dims for a, b in zip(state, results, strict=False)):
             return None
-        if watchdog.must_be_driven(body):
+        speed = self._body.backend.costs
+        if watchdog.must_be_driven(body, speed):
             return None
         # The test of the next turn is made before there is a row for it.
         if holds and (parted or not is_compilable(holds) or _reads_rows(holds, layout)):
@@ -128,7 +138,7 @@ class LoopDriver:
         # Each stretch copies the state in and out, so it must be long enough to pay for that.
         copied = _elements([each for each in (*state, *captured) if not each.dtype.element])
         room = max(INTERRUPTED_ELEMENTS if parted else STRETCH_ELEMENTS, copied)
-        affordable = int(STRETCH_COST / (costs.interpreting(body) + costs.INTERPRETED_NODE))
+        affordable = int(STRETCH_COST / costs.running_compiled(body, speed._replace(per_node=costs.INTERPRETED_NODE)))
         turns = max(min(room // per_turn, affordable) if per_turn else affordable, 4)
         scalar = Operand(dtypes.int32, ())
         blocks = [Operand(row.dtype, (turns, *row.shape)) for row in rows]
@@ -149,8 +159,10 @@ class LoopDriver:
         edge = layout.state + len(self._stacked)
         if stretch.interludes:
             stretch.interludes([*results[edge:], *captured])
+        taken = int(to_host(taken))
         filled = slice(turns - taken, turns) if layout.reverse else slice(taken)
-        return int(taken), proceed, results[: layout.state], [block[filled] for block in results[layout.state : edge]]
+        pieces = [to_host(block)[filled] for block in results[layout.state : edge]]
+        return taken, to_host(proceed), results[: layout.state], pieces
 
 
 def _elements(operands: Sequence[Operand]) -> int:

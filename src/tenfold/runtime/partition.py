@@ -45,7 +45,8 @@ def can_hold(tensor: SymbolicTensor) -> bool:
 
 
 def _is_elsewhere(node: Node) -> bool:
-    return node.device is not None and not node.device.is_default
+    """A program clears the devices of its nodes, unless some are not its own."""
+    return node.device is not None
 
 
 def can_compile(node: Node) -> bool:

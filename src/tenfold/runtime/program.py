@@ -9,25 +9,41 @@ from typing import Any
 
 import numpy as np
 
+from tenfold.backends.devices import backend_for
 from tenfold.core import errors
+from tenfold.core.backend import Backend, Runner, routing
+from tenfold.core.buffers import is_resident, to_host
 from tenfold.core.context import switched
+from tenfold.core.placement import HOST, Device
 from tenfold.core.shapes import is_static
 from tenfold.core.tensor import Operand
 from tenfold.graph.graph import Const, Graph, Node
 from tenfold.ops.branch import Branch
+from tenfold.ops.failing import Overrun
 from tenfold.ops.loop import Loop, Uneven
 from tenfold.ops.replay import retrace
+from tenfold.ops.variables import Cell
 from tenfold.runtime import costs, lanes, partition, watchdog
 from tenfold.runtime.counters import mark_safe_checks
-from tenfold.runtime.interpreter import Interpreter, Runner
+from tenfold.runtime.interpreter import Interpreter
 from tenfold.runtime.passes import simplified
 
 # How many sets of shapes a program keeps counts for, and how many it keeps specialised forms for.
 MAX_COUNTED, MAX_SPECIALISED = 1024, 64
+# Work that belongs on an accelerator is compiled at once for this many sets of shapes, as for a full and a last batch
+# of training and of validation. Further ones must earn it.
+COMPILED_ON_TRUST = 4
 
 
 def shapes_of(values: Sequence[Any]) -> tuple[Any, ...]:
     return tuple([value.shape if type(value) is not Uneven else value.known_shape for value in values])
+
+
+def _resident(arguments: Sequence[Any]) -> list[Any]:
+    """What the interpreter would have to fetch from an accelerator."""
+    if not routing.is_on:
+        return []
+    return list(filter(is_resident, (value.value if isinstance(value, Cell) else value for value in arguments)))
 
 
 class Account:
@@ -46,7 +62,7 @@ class Account:
         if left is None:
             if len(self._runs_left) >= MAX_COUNTED:
                 self._runs_left.clear()
-            left = self._price / self._cost(arguments)
+            left = self._price / (self._cost(arguments) + costs.transferring(_resident(arguments)))
         self._runs_left[key] = left - 1
         return left <= 1 + runs_to_come
 
@@ -68,16 +84,27 @@ class Account:
 
 
 class Program:
-    """Runs a graph on arrays, in the tier that suits each set of shapes."""
+    """Runs a graph in the tier that suits each set of shapes: interpreted on the host, or compiled for `device`."""
 
     def __init__(
-        self, graph: Graph, compile_at_once: bool = False, proven: bool = False, is_stretch: bool = False
+        self,
+        graph: Graph,
+        device: Device = HOST,
+        compile_at_once: bool = False,
+        *,
+        proven: bool = False,
+        is_asked_for: bool = False,
+        is_stretch: bool = False,
+        is_specialised: bool = False,
     ) -> None:
         """A `proven` graph is part of one that has earned compilation, so it need not earn it again.
 
-        A stretch, which is some turns of a loop, leaves `watchdog.Overrun` to the loop's driver.
+        The device `is_asked_for` if a scope has named it. A stretch, which is some turns of a loop, leaves `Overrun`
+        to the loop's driver. A graph that `is_specialised` was traced for the shapes of every call.
         """
-        self._is_stretch = is_stretch
+        self.device = device
+        self._is_asked_for = is_asked_for and device.is_accelerator
+        self._is_stretch, self._is_specialised = is_stretch, is_specialised
         self.graph = simplified(graph)
         self._compile_at_once = compile_at_once
         inputs = self.graph.inputs
@@ -103,13 +130,19 @@ class Program:
         key = shapes_of([arguments[position] for position in self._open]) if self._open else ()
         runner = self._specialised.get(key)
         if runner is None:
+            belongs_there = self.device.is_accelerator and (self._is_asked_for or bool(_resident(arguments)))
+            is_trusted = self._proven or (belongs_there and len(self._specialised) < COMPILED_ON_TRUST)
             self._repeats = self._proven or self._account.has_seen(key)
-            if not self._proven and not self._account.has_earned(key, arguments):
+            if not is_trusted and not self._account.has_earned(key, arguments):
                 return self._general(arguments)
             if len(self._specialised) >= MAX_SPECIALISED:
                 self._specialised.pop(next(iter(self._specialised)), None)
-            runner = self._specialised[key] = self._specialise(key)
+            runner = self._specialised[key] = self._specialise(key, belongs_there)
         return runner(arguments)
+
+    @functools.cached_property
+    def backend(self) -> Backend:
+        return backend_for(self.device)
 
     @functools.cached_property
     def _general(self) -> Runner:
@@ -119,48 +152,51 @@ class Program:
         with np.errstate(all="ignore"):
             return self._general(arguments)
 
-    def _specialise(self, shapes: Sequence[Any]) -> Runner:
+    def _specialise(self, shapes: Sequence[Any], belongs_on_device: bool) -> Runner:
         operands = [Operand(tensor.dtype, tensor.dims) for tensor in self.graph.inputs]
         for position, shape in zip(self._open, shapes, strict=True):
             operands[position] = operands[position]._replace(shape=shape)
         try:
             with switched(None):
-                graph = simplified(retrace(self.graph, operands))
+                graph = self.graph if self._is_specialised else simplified(retrace(self.graph, operands))
         except errors.OpError:
             # These shapes do not suit some node. The interpreter raises if, and when, the program gets there.
             return self._general
-        if lanes.are_needed(graph):
+        if lanes.are_needed(graph, self.device):
             return lanes.unless_aliased(graph, Interpreter(lanes.split(graph), self._runner_for), self._general)
         if not is_compilable(graph):
             graph = partition.split(graph)
             self._host_nodes = [node for node in graph.nodes if node.op not in (Const, partition.Segment)]
-        elif not self._is_stretch and watchdog.must_be_driven(graph):
+        elif not self._is_stretch and watchdog.must_be_driven(graph, self.backend.costs):
             return self._driving_loops(graph)
-        elif self._compile_at_once or costs.interpreting(graph) > costs.calling_compiled(graph):
+        elif all(node.op is Const or node.op.takes_buffers for node in graph.nodes) and self.device.is_accelerator:
+            pass  # it only hands buffers on
+        elif self._compile_at_once or belongs_on_device or costs.interpreting(graph) > costs.calling_compiled(graph):
             return self._compile(graph, tuple(shapes))
         return Interpreter(graph, self._runner_for)
 
     def _driving_loops(self, graph: Graph) -> Runner:
-        return Interpreter(partition.split(graph, watchdog.may_run_long), self._runner_for)
+        may_run_long = functools.partial(watchdog.may_run_long, device=self.backend.costs)
+        return Interpreter(partition.split(graph, may_run_long), self._runner_for)
 
     def _compile(self, specialised: Graph, key: Hashable) -> Runner:
-        from tenfold.runtime.executable import Executable
         from tenfold.runtime.hoisting import with_products_hoisted
 
         self.compilations += 1
+        speed = self.backend.costs
         graph = with_products_hoisted(simplified(specialised) if mark_safe_checks(specialised) else specialised)
         # A stretch's own loop is short by design.
         watched = [inner for node in graph.nodes for inner in node.subgraphs] if self._is_stretch else [graph]
-        is_capped = any(watchdog.may_run_long(node) for each in watched for node in each.nodes)
-        uncapped, restored = (simplified(graph), watchdog.exposed_inputs(graph)) if is_capped else (graph, set())
+        is_capped = any(watchdog.may_run_long(node, speed) for each in watched for node in each.nodes)
+        uncapped, restored = (simplified(graph), watchdog.exposed_inputs(graph, speed)) if is_capped else (graph, set())
         for each in watched if is_capped else ():
-            watchdog.cap_loops(each)
-        executable = Executable(graph, self._interpret, restored)
+            watchdog.cap_loops(each, speed)
+        executable = self.backend.compile(graph, self._interpret, restored)
 
         def capped(arguments: list[Any]) -> list[Any]:
             try:
                 return executable(arguments[:])
-            except watchdog.Overrun:
+            except Overrun:
                 self._compiled, self._specialised[key] = None, self._driving_loops(uncapped)
             return self.run(arguments)
 
@@ -172,16 +208,16 @@ class Program:
         if node.op is Loop:
             from tenfold.runtime.loops import LoopDriver
 
-            return LoopDriver(node, self._part)
+            return LoopDriver(node, functools.partial(self._part, device=node.device))
         if node.op is Branch:
-            sides = [self._part(graph) for graph in node.subgraphs]
+            sides = [self._part(graph, node.device) for graph in node.subgraphs]
             return lambda arguments: sides[_selector(arguments.pop(0))](arguments)
         # A first run earns compilation by its heavy parts, such as a long loop. That says nothing of the others.
         piece = functools.partial(self._part, compile_at_once=self._compile_at_once, proven=self._repeats)
         return lanes.RoundRunner(node, piece) if node.op is lanes.Round else piece(node.subgraphs[0])
 
-    def _part(self, graph: Graph, **options: bool) -> Program:
-        part = Program(graph, **options)
+    def _part(self, graph: Graph, device: Device | None = None, **options: bool) -> Program:
+        part = Program(graph, device or self.device, **options)
         self._parts = [*self._parts[-4 * MAX_SPECIALISED :], part]
         return part
 
@@ -199,6 +235,6 @@ def is_compilable(graph: Graph) -> bool:
 
 
 def _selector(value: Any) -> int:
-    if value.ndim:
+    if value.shape:
         raise errors.invalid(f"A condition must be a scalar, but this one has shape {value.shape}.")
-    return int(value)
+    return int(to_host(value))

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import math
 
+from tenfold.core.backend import Costs
 from tenfold.core.context import switched
 from tenfold.graph.graph import Graph, Node
 from tenfold.ops import arithmetic
-from tenfold.ops.failing import fail_unless
+from tenfold.ops.failing import Overrun, fail_unless
 from tenfold.ops.loop import UNLIMITED, Loop
 from tenfold.runtime import costs
 
@@ -21,44 +22,42 @@ LONGEST_LOOP = 5e9
 _MOST_RESTORED = 2**18
 
 
-class Overrun(Exception):
-    """A compiled loop has reached its cap."""
-
-
-def _cap(node: Node) -> int | None:
+def _cap(node: Node, device: Costs) -> int | None:
     """The turns that a loop may take, if it could take more. One that stacks values is bounded by memory."""
     if node.op is not Loop or len(node.outputs) > 1 + node.attrs["layout"].state:
         return None
-    cap = max(int(min(LONGEST_LOOP / costs.running_compiled(node.subgraphs[0]), UNLIMITED // 2)), 4)
+    cap = max(int(min(LONGEST_LOOP / costs.running_compiled(node.subgraphs[0], device), UNLIMITED // 2)), 4)
     limit = node.inputs[0].operand.value
     return cap if limit is None or int(limit) > cap else None
 
 
-def may_run_long(node: Node) -> bool:
-    return any(_cap(each) for each in node.walk())
+def may_run_long(node: Node, device: Costs) -> bool:
+    return any(_cap(each, device) for each in node.walk())
 
 
-def exposed_inputs(graph: Graph) -> set[int]:
+def exposed_inputs(graph: Graph, device: Costs) -> set[int]:
     """The positions of the variables that may have been written by the time that a cap is reached."""
-    end = max((position + 1 for position, node in enumerate(graph.nodes) if may_run_long(node)), default=0)
+    end = max((position + 1 for position, node in enumerate(graph.nodes) if may_run_long(node, device)), default=0)
     written = {id(handle) for node in graph.nodes[:end] for handle in node.written_handles()}
     return {position for position, tensor in enumerate(graph.inputs) if id(tensor) in written}
 
 
-def must_be_driven(graph: Graph) -> bool:
+def must_be_driven(graph: Graph, device: Costs) -> bool:
     """Whether a cap is sure to be reached, or would cost too much."""
-    if any(node.op is Loop and node.outputs[0].operand.value is not None and _cap(node) for node in graph.walk()):
+    if any(
+        node.op is Loop and node.outputs[0].operand.value is not None and _cap(node, device) for node in graph.walk()
+    ):
         return True
-    return sum(math.prod(graph.inputs[position].dims) for position in exposed_inputs(graph)) > _MOST_RESTORED
+    return sum(math.prod(graph.inputs[position].dims) for position in exposed_inputs(graph, device)) > _MOST_RESTORED
 
 
-def cap_loops(graph: Graph) -> None:
+def cap_loops(graph: Graph, device: Costs) -> None:
     """Make the loops of a private graph raise `Overrun`."""
     nodes, graph.nodes = graph.nodes, []
     for node in nodes:
-        cap = _cap(node)
+        cap = _cap(node, device)
         for inner in node.subgraphs:
-            cap_loops(inner)
+            cap_loops(inner, device)
         if cap is None:
             graph.nodes.append(node)
             continue

@@ -85,7 +85,7 @@ class Stager:
         flat = Flattened(args, kwargs, instance)
         family = self.cache.families.get(family_key(flat))
         if family is not None:
-            sizes = function.declared_shapes or tuple([tensor.array.shape for tensor in flat.tensors])
+            sizes = function.declared_shapes or tuple([tensor.buffer.shape for tensor in flat.tensors])
             variant = family.variants.get((sizes, family.numbers_of(flat) if flat.numbers else ()))
             if variant is not None and variant.traces:
                 trace = variant.traces[0]

@@ -67,6 +67,6 @@ def constants_of(graph: Graph, varying: int) -> set[int]:
 
 
 def heal(stray: Any, value: Tensor) -> None:
-    stray.become(value.array)
+    stray.become(value.buffer)
     for recorder in context.recorders:
         recorder.record(Identity, [value], [stray], {})

@@ -7,8 +7,10 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tenfold.core.backend import routing
 from tenfold.core.context import context
 from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.placement import HOST, placed_on
 from tenfold.core.tensor import Tensor
 
 Creator = Callable[..., Any]
@@ -74,7 +76,12 @@ def _link(creator: Creator, next_creator: Callable[..., Any]) -> Callable[..., A
 
 def initial_tensor(initial_value: Any, dtype: Any) -> Tensor:
     """The tensor that a request's `initial_value` stands for."""
-    return convert_to_tensor(_call_back(initial_value) if callable(initial_value) else initial_value, dtype)
+    if callable(initial_value):
+        # An initialiser runs once for its shape, and NumPy is done with it sooner than a compiler for a GPU would be.
+        is_for_gpu = routing.is_on and context.graph is None
+        with placed_on(HOST if is_for_gpu else context.device):
+            initial_value = _call_back(initial_value)
+    return convert_to_tensor(initial_value, dtype)
 
 
 def _call_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

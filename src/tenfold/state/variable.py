@@ -13,12 +13,14 @@ from typing import Any, ClassVar, NoReturn, Self
 import numpy as np
 
 from tenfold.core import dtypes, shapes
+from tenfold.core.backend import routing
 from tenfold.core.context import context, switched
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import QUIET
 from tenfold.core.dtypes import DType
+from tenfold.core.placement import HOST
 from tenfold.core.shapes import TensorShape
-from tenfold.core.tensor import CPU, EagerTensor, Tensor, TensorLike, value_repr
+from tenfold.core.tensor import EagerTensor, Tensor, TensorLike, value_repr
 from tenfold.graph.graph import current_graph
 from tenfold.ops import assignment, indexing, operators, shaping, variables
 from tenfold.ops.variables import WRITE_LOCK, Cell, ReadVariable
@@ -74,7 +76,6 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     """
 
     _should_act_as_resource_variable = True
-    device = CPU
     # As for any variable made in eager mode: there is no op left to run.
     initializer = None
     # Told of each new cell, while a restore waits for variables.
@@ -113,8 +114,6 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         self._aggregation = VariableAggregation(aggregation or 0)
         if trainable is None:
             trainable = self._synchronization is not VariableSynchronization.ON_READ
-        if context.device is not None:
-            self.device = context.device.name
         graph = current_graph()
         with switched(graph):
             value = creators.initial_tensor(initial_value, dtype)
@@ -122,8 +121,11 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         if not shapes.compatible(declared, value.dims):
             raise ValueError(f"An initial value of shape {value.shape} does not fit `shape={TensorShape(shape)}`.")
         full_name = scoped_name("Variable" if name is None else name) + ":0"
-        self._adopt(Cell(value.dtype, declared, None if graph else value.array, full_name, trainable))
-        if graph is not None:
+        self._adopt(Cell(value.dtype, declared, None, full_name, trainable))
+        self._cell.device = context.device
+        if graph is None:
+            self._cell.write(value.buffer)
+        else:
             initialise_in(graph, self._handle, value)
         if Variable._on_creation is not None:
             Variable._on_creation(self._cell)
@@ -145,6 +147,13 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     def handle(self) -> Tensor:
         """The tensor through which ops and tapes know this variable."""
         return self._handle
+
+    @property
+    def device(self) -> str:
+        """The device that it lives on: that of the scope in which it was made, or else the default one."""
+        if not routing.is_on or self.dtype not in dtypes.COMPILABLE:
+            return HOST.name
+        return (self._cell.device or routing.router.default_device()).name
 
     @property
     def dtype(self) -> DType:
@@ -212,8 +221,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         if context.graph is not None:
             return variables.read(handle)
         # Every use of a variable comes through here, and a read needs none of the checks in `apply`.
-        cell = handle.array
-        result = EagerTensor(cell.read(), cell.dtype)
+        cell = handle.buffer
+        result = EagerTensor(cell.read_in_place() if routing.is_on else cell.read(), cell.dtype)
         for recorder in context.recorders:
             recorder.record(ReadVariable, (handle,), [result], {})
         return result
@@ -233,7 +242,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
 
     def _snapshot(self) -> EagerTensor:
         """The value outside any graph, unseen by tapes."""
-        return EagerTensor(self._handle.array.read(), self._cell.dtype)
+        return EagerTensor(self._handle.buffer.read_in_place(), self._cell.dtype)
 
     def _serialize_to_tensors(self) -> dict[str, Any]:
         return {"VARIABLE_VALUE": self.read_value()}
@@ -266,9 +275,10 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         cell = self._cell
         if type(delta) is not EagerTensor or delta.dtype is not cell.dtype:
             delta = convert_to_tensor(delta, cell.dtype)
-        if context.graph is None and delta.dims == cell.shape and cell.dtype.is_numeric and delta.array.size < _SMALL:
+        is_plain = context.graph is None and not routing.is_on and cell.dtype.is_numeric
+        if is_plain and delta.dims == cell.shape and delta.buffer.size < _SMALL:
             with WRITE_LOCK:
-                cell.value = np.asarray(QUIET.copy().run(op.ufunc, self._handle.array.read(), delta.array))
+                cell.value = np.asarray(QUIET.copy().run(op.ufunc, self._handle.buffer.read(), delta.buffer))
         else:
             variables.update(self._handle, op, delta)
 
@@ -349,7 +359,9 @@ def _assign_part(handle: Tensor, subscript: Any, sizes: shapes.Shape, val: Any, 
 
 def _restore(kind: type[Variable], value: Tensor, shape: shapes.Shape, name: str, trainable: bool) -> Variable:
     variable = object.__new__(kind)
-    variable._adopt(Cell(value.dtype, shape, value.array, name, trainable))
+    variable._adopt(Cell(value.dtype, shape, None, name, trainable))
+    variable._cell.device = context.device
+    variable._cell.write(value.buffer)
     return variable
 
 

@@ -43,7 +43,3 @@ def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: tuple
         details = map(config.experimental.get_device_details, found)
         return any(each.get("compute_capability", (0, 0)) >= tuple(min_cuda_compute_capability) for each in details)
     return bool(found) and (not cuda_only or is_built_with_cuda())
-
-
-def sync_devices() -> None:
-    """Wait for work in progress. A tensor has its value by the time that a program gets it, so there is none."""

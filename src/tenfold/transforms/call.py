@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold.core import errors
+from tenfold.core.backend import routing
 from tenfold.core.context import context, switched
 from tenfold.core.op import Effect, Op, Record
 from tenfold.core.tensor import EagerTensor, Tensor
@@ -15,6 +16,7 @@ from tenfold.graph.graph import Graph
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops import numerics
 from tenfold.ops.replay import evaluate, replay
+from tenfold.runtime.placing import PlacedCalls
 from tenfold.runtime.program import Program
 from tenfold.transforms.backward import Totals, dependents, rule_for
 from tenfold.transforms.residuals import BackwardPass
@@ -40,7 +42,11 @@ class GraphFunction:
 
     @functools.cached_property
     def program(self) -> Program:
-        return Program(self.graph, self._jit_compile)
+        return Program(self.graph, compile_at_once=self._jit_compile)
+
+    @functools.cached_property
+    def _placed(self) -> PlacedCalls:
+        return PlacedCalls(self.graph, self._jit_compile)
 
     @functools.cached_property
     def _with_checks(self) -> GraphFunction:
@@ -51,6 +57,7 @@ class GraphFunction:
     def programs(self) -> list[Program]:
         """The programs that have run this graph, with or without a tape."""
         own = [self.program] if "program" in vars(self) else []
+        own += self._placed.programs.values() if "_placed" in vars(self) else []
         return own + [program for each in self._recordable.values() for program in each.forward.programs()]
 
     def __call__(self, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -67,7 +74,8 @@ class GraphFunction:
         return self.run(tensors)
 
     def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        return list(map(EagerTensor, self.program.run([tensor.array for tensor in tensors]), self._dtypes))
+        results = self._placed(tensors) if routing.is_on else self.program.run([tensor.buffer for tensor in tensors])
+        return list(map(EagerTensor, results, self._dtypes))
 
     def _call_recorded(self, tensors: Sequence[Tensor], tracked: tuple[bool, ...]) -> list[Tensor]:
         recordable = self._recordable.get(tracked)

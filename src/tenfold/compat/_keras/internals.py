@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import tenfold as tf
+from tenfold.backends import pacing
 from tenfold.core import shapes
 from tenfold.core.tensor import Tensor
 from tenfold.data import _caching, _combining, _mapping, _ordering, _passing
@@ -121,7 +122,8 @@ def _batch_sizes(stage: Stage) -> set[int | None]:
 
 
 def async_wait() -> None:
-    """Every op has finished by the time that it returns."""
+    """Keras calls this at the end of each epoch."""
+    pacing.raise_pending()
 
 
 class EagerContext:

@@ -12,7 +12,7 @@ from tenfold.compat._keras import internals, raw_ops, sparse_products, v1
 from tenfold.compat._refusals import REFUSALS
 from tenfold.compat._sonnet import cudnn_rnn, decorate, fused_batch_norm
 from tenfold.compat._synonyms import SYNONYMS
-from tenfold.config import _hints
+from tenfold.config import _execution
 from tenfold.core.specs import CompositeTensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.distribute.experimental import partitioners
@@ -67,7 +67,7 @@ NAMES: dict[str, dict[str, Any]] = {
         **_named(partitioners, " ".join(partitioners.__all__)),
     },
     "tf.python.eager.context": {"async_wait": internals.async_wait, "context": internals.EagerContext},
-    "tf.python.framework.config": {"is_op_determinism_enabled": _hints.is_op_determinism_enabled},
+    "tf.python.framework.config": {"is_op_determinism_enabled": _execution.is_op_determinism_enabled},
     "tf.python.ops.linalg.sparse.sparse_csr_matrix_ops": _named(
         sparse_products,
         "csr_sparse_matrix_to_sparse_tensor sparse_matrix_sparse_mat_mul sparse_tensor_to_csr_sparse_matrix",

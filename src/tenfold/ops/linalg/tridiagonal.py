@@ -147,7 +147,7 @@ def _is_as_long(outer: Tensor, main: Tensor) -> bool:
 def _require_fit(upper: Tensor, main: Tensor, lower: Tensor, rhs: Tensor) -> None:
     if all(each.dims is not None for each in (upper, main, lower, rhs)):
         try:
-            TridiagonalSolve.shape(upper.operand, main.operand, lower.operand, rhs.operand)
+            TridiagonalSolve.shape(*(Operand(x.dtype, x.dims) for x in (upper, main, lower, rhs)))
         except errors.InvalidArgumentError as error:
             raise errors.also_as(error, ValueError) from None
 

@@ -114,7 +114,7 @@ class CrossEntropy(_AlongAxis, name="CrossEntropy"):
 
 class SparseCrossEntropy(Op, name="SparseCrossEntropy"):
     dtypes = dtypes.FLOATING
-    checks = any_rank = kernel_checks_shapes = True
+    checks = checks_can_wait = any_rank = kernel_checks_shapes = True
     work = staticmethod(_AlongAxis.work)
 
     @staticmethod

@@ -11,7 +11,7 @@ import numpy as np
 
 from tenfold.core.context import context
 from tenfold.core.shapes import TensorShape, is_static
-from tenfold.core.tensor import EagerTensor, Tensor
+from tenfold.core.tensor import EagerTensor, Operand, Tensor
 from tenfold.graph.graph import Graph
 from tenfold.graph.inference import is_small
 from tenfold.graph.symbolic import SymbolicTensor
@@ -151,7 +151,7 @@ class Reader:
         if not tensor.dtype.is_numpy_compatible or label in self._history.pinned or self._history.pins_everything:
             return False
         # Small integers often hold shapes, which are worth knowing for as long as they stay the same.
-        could_be_shape = not tensor.dtype.is_differentiable and is_small(tensor.operand)
+        could_be_shape = not tensor.dtype.is_differentiable and is_small(Operand(tensor.dtype, tensor.dims))
         return not could_be_shape or self._history.keeps_changing(label, repr(tensor.array.tolist()), 2)
 
     def host_scalar(self, path: Path, value: Any) -> HostScalar:
@@ -167,7 +167,7 @@ class Reader:
         sizes = [self._history.keeps_changing(f"{path.label}.shape[{i}]", size) for i, size in enumerate(shape)]
         shape = tuple(None if changing else size for changing, size in zip(sizes, shape, strict=True))
         self.has_relaxed_sizes |= any(sizes)
-        found = f"{path.code}.array.shape"
+        found = f"{path.code}.buffer.shape"
         fits = (
             f"{found} == {shape}"
             if is_static(shape)

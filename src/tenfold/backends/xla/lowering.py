@@ -14,6 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from tenfold.backends.settings import Target
+from tenfold.backends.xla.scanning import scan
 from tenfold.core import checks, errors
 from tenfold.core.op import OPS, Effect, Op
 from tenfold.core.source import SourceLine
@@ -21,11 +23,10 @@ from tenfold.graph.graph import Const, Graph, Node
 from tenfold.ops import jax_settings, variables
 from tenfold.ops.branch import Branch
 from tenfold.ops.derived import jax_kernel
+from tenfold.ops.failing import Overrun
 from tenfold.ops.fusing import settled
 from tenfold.ops.loop import Layout, Loop
 from tenfold.ops.random.sampler import Sampler
-from tenfold.runtime.scanning import scan
-from tenfold.runtime.watchdog import Overrun
 
 
 @dataclasses.dataclass(eq=False)
@@ -43,6 +44,8 @@ class Check:
     detail_dtypes: Sequence[Any]
     source: SourceLine | None
     is_overrun: bool
+    # Whether the error may be raised after the call has returned. See `backends.pacing`.
+    can_wait: bool
 
     def error(self, details: Any) -> Exception:
         error = self.failure(*(value.astype(dtype) for value, dtype in zip(details, self.detail_dtypes, strict=False)))
@@ -61,7 +64,8 @@ class Lowering:
     Once it is set, loops end and writes to variables are dropped, so that the effects are those of eager code.
     """
 
-    def __init__(self, details: int) -> None:
+    def __init__(self, target: Target, details: int) -> None:
+        self._target = target
         self.checks: list[Check] = []
         self.alarm: Any = None
         self._details = details
@@ -98,7 +102,7 @@ class Lowering:
     def _kernel(self, node: Node, op: type[Op], inputs: Sequence[Any], attrs: dict[str, Any], checked: bool) -> Any:
         constant = op.constant_inputs(**attrs)
         arrays = [node.inputs[i].operand.value if i in constant else jnp.asarray(x) for i, x in enumerate(inputs)]
-        token = checks.deferred.set(functools.partial(self._check, node) if checked else lambda *check: None)
+        token = checks.deferred.set(functools.partial(self._check, node, op) if checked else lambda *check: None)
         try:
             with jax_settings.for_kernel():
                 return jax_kernel(op)(*arrays, **attrs)
@@ -109,14 +113,14 @@ class Lowering:
         if self.alarm is None:
             self.alarm = jnp.zeros((), np.int32), jnp.zeros(self._details, np.float64)
 
-    def _check(self, node: Node, ok: Any, failure: checks.Failure, details: Sequence[Any]) -> None:
+    def _check(self, node: Node, op: type[Op], ok: Any, failure: checks.Failure, details: Sequence[Any]) -> None:
         if len(details) > self._details:
             raise NeedsMoreDetails(len(details))
         ok, arrays = jnp.asarray(ok), [jnp.asarray(detail) for detail in details]
         if ok.size == 0:
             return
         is_overrun = node.attrs.get("error") is Overrun
-        self.checks.append(Check(failure, [array.dtype for array in arrays], node.source, is_overrun))
+        self.checks.append(Check(failure, [x.dtype for x in arrays], node.source, is_overrun, op.checks_can_wait))
         place = jnp.argmin(ok.reshape(-1)) if ok.size > 1 else 0
         found = [x if x.ndim == 0 else jnp.broadcast_to(x, ok.shape).reshape(-1)[place] for x in arrays]
         numbers = jnp.array([*(x.astype(np.float64) for x in found), *[0.0] * (self._details - len(found))], np.float64)

@@ -22,8 +22,8 @@ import jaxlib
 import numpy as np
 from jax.experimental import serialize_executable
 
-from tenfold.ops.jax_settings import on_device
-from tenfold.runtime import disk_cache
+from tenfold.backends.settings import Target
+from tenfold.backends.xla import disk_cache
 
 # Without this, XLA copies the whole of a loop's buffer on each turn that both reads and writes a slot of it.
 _IN_PLACE_LOOPS = ("xla_cpu_copy_insertion_use_region_analysis", True)
@@ -41,14 +41,15 @@ _TRIMMED_EVERY, _compiled_so_far = 8, itertools.count(1)
 _in_use: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 
 
-def compiled(lowered: Any, jaxpr: Any, updates_in_loop: bool) -> Any:
+def compiled(lowered: Any, jaxpr: Any, device: Any, target: Target, updates_in_loop: bool) -> Any:
     """The executable of a program that JAX has lowered from `jaxpr`. Equal programs share one."""
-    device, text = on_device(0).device, lowered.as_text()
+    text = lowered.as_text()
     wanted: list[tuple[str, Any]] = [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA]
     wanted += [_NO_ALGEBRA_AND_LASTING_BARRIERS] * (device.platform == "cpu") + [_IN_PLACE_LOOPS] * updates_in_loop
     context = (
         _machine(),
         str(device),
+        target,
         os.environ.get("XLA_FLAGS"),
         wanted,
         _arguments(lowered, jaxpr),
