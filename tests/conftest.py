@@ -12,6 +12,35 @@ def private_compile_cache():
         yield
 
 
+def pytest_addoption(parser):
+    parser.addoption("--on-gpu", action="store_true", help="run each test in the scope of the first GPU")
+
+
+def pytest_sessionstart(session):
+    if session.config.getoption("--on-gpu"):
+        import tenfold as tf
+
+        if not tf.config.list_logical_devices("GPU"):
+            raise pytest.UsageError(
+                "There is no GPU. `tenfold info` may say why, and TENFOLD_STAND_IN_GPUS=2 fakes two."
+            )
+
+
+@pytest.fixture(autouse=True)
+def scope_of_gpu(request):
+    """Without the scope, small tensors would stay on the host. The tests in `gpu` choose their own."""
+    if not request.config.getoption("--on-gpu") or request.path.parent.name == "gpu":
+        yield
+        return
+    import tenfold as tf
+
+    # The expected values are closer than TensorFloat-32 can come.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    with tf.device("GPU:0"):
+        yield
+    tf.config.experimental.enable_tensor_float_32_execution(True)
+
+
 @pytest.fixture
 def made_up_gpus(monkeypatch):
     """Three GPUs that tenfold lists, and that JAX does not have."""

@@ -16,7 +16,9 @@ from op_table.sample import (
 )
 
 import tenfold as tf
+from tenfold.core.context import context
 from tenfold.core.op import OPS
+from tenfold.core.placement import HOST
 from tenfold.core.shapes import compatible
 from tenfold.core.tensor import Operand
 from tenfold.graph.text import check_graph
@@ -143,11 +145,13 @@ def test_compiled_matches_eager(sample):
     from tenfold.runtime.program import Program
 
     function, tensors = results_and_gradients(sample), tensors_of(sample)
-    expected = [array for array in as_arrays(function(*tensors)) if array is not None]
+    with tf.device("CPU:0"):
+        expected = [array for array in as_arrays(function(*tensors)) if array is not None]
     operands = [Operand(t.dtype, (None,) * t.ndim if sample.any_size else t.dims) for t in tensors]
     graph = trace("sample", lambda *inputs: [t for t in function(*inputs) if t is not None], operands)
-    program = Program(graph, compile_at_once=True)
-    assert_same(program.run([tensor.array for tensor in (*tensors, *graph.captured)]), expected, sample.tolerance)
+    program = Program(graph, context.device or HOST, compile_at_once=True)
+    found = program.run([tensor.buffer for tensor in (*tensors, *graph.captured)])
+    assert_same(list(map(np.asarray, found)), expected, sample.tolerance)
     assert not sample.compiles or not program.host_nodes()
 
 

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tenfold.backends.settings import settings
-from tenfold.core.backend import Runner
+from tenfold.core.backend import DeviceArray, Runner
 
 # A function runs ahead once it has been called again, with nothing read in between, this many times.
 UNREAD_CALLS = 8
@@ -27,15 +27,17 @@ MOST_PENDING = 16
 class Alarm:
     """The outcome of one call's checks."""
 
-    __slots__ = ("_error_of", "is_urgent")
+    __slots__ = ("_data", "_error_of", "is_urgent")
 
-    def __init__(self, error_of: Callable[[], Exception | None], is_urgent: bool) -> None:
-        """`error_of` waits for the call."""
-        self._error_of, self.is_urgent = error_of, is_urgent
+    def __init__(self, data: DeviceArray, error_of: Callable[[DeviceArray], Exception | None], is_urgent: bool) -> None:
+        """`error_of(data)` waits for the call."""
+        self._data, self._error_of, self.is_urgent = data, error_of, is_urgent
 
     def raise_if_failed(self) -> None:
-        if (error := self._error_of()) is not None:
-            raise error
+        if (data := self._data) is not None:
+            if (error := self._error_of(data)) is not None:
+                raise error
+            self._data = None
 
 
 class _Thread(threading.local):
@@ -69,11 +71,6 @@ def after_call(alarm: Alarm) -> None:
     _thread.pending.append(alarm)
     if not _thread.is_launching:
         raise_pending(MOST_PENDING if _thread.runs_ahead and not alarm.is_urgent else 0)
-
-
-def will_be_read() -> bool:
-    """Whether the call that is being made will probably have its results read at once."""
-    return not _thread.runs_ahead
 
 
 @contextlib.contextmanager

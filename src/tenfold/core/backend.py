@@ -60,6 +60,8 @@ class Router(Protocol):
 
     def default_device(self) -> Device: ...
 
+    def backend_for(self, device: Device) -> Backend: ...
+
     def move(self, value: Value, device: Device) -> Value:
         """The same contents, as a value that belongs to `device`."""
 

@@ -77,18 +77,19 @@ class Buffer:
         if self.data is not None:
             if self.backend is backend:
                 return self.data
-            return self.replicas[backend.device] if backend.device in (self.replicas or ()) else backend.put(self.data)  # type: ignore[index]
+            replica = self.replicas.get(backend.device) if self.replicas else None
+            return backend.put(self.data) if replica is None else replica
         data = backend.put(self.host)
         if self.device in (None, backend.device):
             self.device, self.backend, self.data = backend.device, backend, data
         return data
 
-    def exported(self) -> DeviceArray:
+    def exported(self, backend: Accelerator) -> DeviceArray:
         """The copy on its accelerator, for another library to share."""
         if self.check is not None:
             self.check.raise_if_failed()
         self.is_exported = True
-        return self.data
+        return self.on(backend)
 
     def as_argument(self, backend: Accelerator) -> DeviceArray | HostArray:
         """What to give to a program on `backend` that only reads this."""

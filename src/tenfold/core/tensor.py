@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
-from tenfold.core.backend import routing
-from tenfold.core.buffers import Buffer, Value, can_place, is_resident
-from tenfold.core.dtypes import DType
-from tenfold.core.placement import HOST
+from tenfold.core.backend import Accelerator, DeviceArray, routing
+from tenfold.core.buffers import Buffer, Value, is_resident
+from tenfold.core.dtypes import COMPILABLE, DType
+from tenfold.core.placement import HOST, Device
 from tenfold.core.shapes import Dims, Shape, TensorShape, as_shape, compatible
 
 
@@ -182,19 +182,21 @@ class EagerTensor(Tensor):
         array = self.array
         return Operand(self.dtype, array.shape, array if type(array) is np.ndarray else None)
 
+    def _device(self) -> Device:
+        if type(self.buffer) is Buffer and self.buffer.device is not None:
+            return self.buffer.device
+        return routing.router.default_device() if routing.is_on and self.dtype in COMPILABLE else HOST
+
     @property
     def device(self) -> str:
         """The device that it belongs to. Until an op there needs it, its contents may be in the host's memory."""
-        buffer = self.buffer
-        if type(buffer) is Buffer:
-            return (buffer.device or routing.router.default_device()).name
-        return (routing.router.default_device() if routing.is_on and can_place(buffer) else HOST).name
+        return self._device().name
 
     @property
     def backing_device(self) -> str:
         """The device in whose memory its contents are now."""
-        device = self.device
-        return device if is_resident(self.buffer) or ":CPU:" in device else HOST.name
+        device = self._device()
+        return (HOST if device.is_accelerator and not is_resident(self.buffer) else device).name
 
     def cpu(self) -> EagerTensor:
         """A copy on the CPU, which tapes do not see."""
@@ -239,12 +241,21 @@ class EagerTensor(Tensor):
 
     def __dlpack__(self, **options: Any) -> Any:
         """A GPU's memory is shared, and the host's is copied."""
-        if is_resident(self.buffer):
-            return self.buffer.exported().__dlpack__(**options)
-        return np.array(self._contents()).__dlpack__(**options)
+        shared = self._exported()
+        return (np.array(self._contents()) if shared is None else shared).__dlpack__(**options)
 
     def __dlpack_device__(self) -> Any:
-        return (self.buffer.data if is_resident(self.buffer) else self._contents()).__dlpack_device__()
+        shared = self._exported()
+        return (self._contents() if shared is None else shared).__dlpack_device__()
+
+    def _exported(self) -> DeviceArray | None:
+        """The contents in the memory of the accelerator that it belongs to, if it belongs to one."""
+        device = self._device()
+        if not device.is_accelerator or not (backend := routing.router.backend_for(device)).device.is_accelerator:
+            return None
+        if type(self.buffer) is not Buffer:
+            self.buffer = Buffer.of(self.buffer, device)
+        return self.buffer.exported(cast(Accelerator, backend))
 
     def _scalar(self) -> Any:
         array = self.array

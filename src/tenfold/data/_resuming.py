@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tenfold.core import errors
-from tenfold.core.backend import routing
 from tenfold.data import _feeding, _states, _threads
 from tenfold.data._stage import Memory, Pass, Stage, stays_ended
 from tenfold.data._structure import Element
@@ -67,39 +66,22 @@ def _shown(outline: Sequence[str]) -> str:
     return f"[{', '.join(reversed(outline)):.400}]"
 
 
-def _with_elements_ahead(whole: Pass, destinations: _feeding.Destinations, ready: Any = None) -> Pass:
-    """The elements that have been made early join the pipeline's state as a fourth entry."""
-    items, state = _feeding.sending_ahead(whole, destinations, ready)
-
-    def flat_state() -> Any:
-        made, rest = state()
-        return [*rest, made]
-
-    return Pass(items, flat_state)
-
-
 class Cursor:
     """The state of an iterator, which several threads may share."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._lock = threading.RLock()
-        self._pass = opened(stage, None, _until_the_end)
-        # The latest element, for as long as it may show that an accelerator should be sent the next ones.
-        self._watched: Element | None = () if routing.is_on and routing.router.default_device().is_accelerator else None
+        self._pass = self._opened(None)
+
+    def _opened(self, saved: Any) -> Pass:
+        """The state may have a fourth entry: the elements that were made early for an accelerator."""
+        whole = opened(self._stage, saved and saved[:3], _until_the_end)
+        return _feeding.fed(self._stage, whole, *(saved or ())[3:])
 
     def take(self) -> Element | None:
         with self._lock:
-            if self._watched is None:
-                return next(self._pass.items, None)
-            if any(destinations := _feeding.destinations_of(self._watched)):
-                self._watched = None
-                if _feeding.can_read_ahead(self._stage):
-                    self._pass = _with_elements_ahead(self._pass, destinations)
-                return next(self._pass.items, None)
-            if (element := next(self._pass.items, None)) is not None:
-                element = self._watched = _feeding.as_buffers(element)
-            return element
+            return next(self._pass.items, None)
 
     @contextlib.contextmanager
     def _paused(self) -> Iterator[None]:
@@ -120,8 +102,7 @@ class Cursor:
             saved, memories = _states.decode(data, stages), _memories(stages)
             before = self._pass.state()[2]
             try:
-                resumed = opened(self._stage, saved[:3], _until_the_end)
-                self._pass = _with_elements_ahead(resumed, (), *saved[3:]) if saved[3:] else resumed
+                self._pass = self._opened(saved)
             except BaseException as error:
                 _restore(memories, before)
                 if not isinstance(error, ValueError | TypeError | LookupError | AttributeError | OverflowError):

@@ -10,6 +10,7 @@ import jax
 from jax import enable_x64
 
 _config: Any = jax.config
+_NO_CHANGE = contextlib.nullcontext()
 _NO_MESH = jax.sharding.AbstractMesh((), ())
 
 
@@ -51,6 +52,11 @@ def for_running() -> contextlib.AbstractContextManager[Any]:
     ):
         return for_tracing()
     return enable_x64(True)
+
+
+def for_reading() -> contextlib.AbstractContextManager[Any]:
+    """Lets an array be copied to the host, whatever the process's transfer guard says."""
+    return jax.transfer_guard("allow") if _config.jax_transfer_guard_device_to_host else _NO_CHANGE
 
 
 def has_64_bits() -> bool:

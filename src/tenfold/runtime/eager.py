@@ -7,15 +7,16 @@ all the same: those that XLA cannot run, and those so small that NumPy is done b
 from __future__ import annotations
 
 import collections
-import math
 import threading
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tenfold.backends import devices, hardware
 from tenfold.core import dtypes
 from tenfold.core.backend import routing
-from tenfold.core.buffers import Buffer, Value, can_place, is_resident, to_host
+from tenfold.core.buffers import Buffer, Value, can_place, to_host
 from tenfold.core.context import context, switched
 from tenfold.core.dispatch import apply_many, operands_of
 from tenfold.core.op import Effect, Op
@@ -53,6 +54,7 @@ class EagerRouter:
         self._lock = threading.Lock()
 
     default_device = staticmethod(devices.default_device)
+    backend_for = staticmethod(devices.backend_for)
 
     def move(self, value: Value, device: Device) -> Value:
         if type(value) is not Buffer:
@@ -68,54 +70,77 @@ class EagerRouter:
     def run_op(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Sequence[Value] | None:
         if op.host_only or op.takes_buffers or op.effect >= Effect.HOST:
             return None
-        arguments = [tensor.buffer for tensor in inputs]
-        values, scope = arguments, context.device
+        # Choosing is over, and has let go of a variable's buffer, before the program asks whether that is shared.
+        program = self._program_for(op, inputs, attrs)
+        return None if program is None else program.run(buffers_of(inputs))
+
+    def _program_for(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Program | None:
+        values, scope = [tensor.buffer for tensor in inputs], context.device
         if op.effect is not Effect.NONE:
             # A variable is updated where it lives.
-            cell: Cell = arguments[0]
-            values, scope = [cell.read_in_place(), *arguments[1:]], cell.device
+            cell: Cell = values[0]
+            values[0], scope = cell.read_in_place(), cell.device
         if scope is not None and not scope.is_accelerator:
             return None
-        resident = [value for value in values if is_resident(value) and not _could_be_shape(value)]
-        is_wanted = bool(resident) or (scope is not None and not all(map(_could_be_shape, values)))
-        if not is_wanted and not op.constant_inputs(**attrs) and all(_size(x) < _FEW_ELEMENTS for x in values):
+        holder, largest, is_partly_on_cpu = None, 0, False
+        for value in values:
+            if type(value) is Buffer:
+                if value.data is None:
+                    is_partly_on_cpu |= value.device is not None and not value.device.is_accelerator
+                    largest = max(largest, value.size)
+                elif holder is None and (value.host is None or not _could_be_shape(value)):
+                    holder = value.device
+            elif type(value) is not np.ndarray or value.dtype.hasobject:
+                return None
+            elif value.size > largest:
+                largest = value.size
+        is_wanted = holder is not None or (scope is not None and not all(map(_could_be_shape, values)))
+        constant = op.constant_inputs(**attrs)
+        if not is_wanted and largest < _FEW_ELEMENTS and not constant:
             return None
-        device = scope or next(filter(None, map(_accelerator_of, [*resident, *values])), None) or self.default_device()
-        if not device.is_accelerator or not all(type(value) is Buffer or can_place(value) for value in values):
+        device = scope or holder or next(filter(None, map(_accelerator_of, values)), None) or self.default_device()
+        if not device.is_accelerator:
             return None
-        kernel = self._kernel(op, inputs, values, attrs, device)
-        if kernel.program is None or not (is_wanted or kernel.work >= costs.WORTH_AN_ACCELERATOR):
+        program, work = self._kernel(op, inputs, values, attrs, device, constant)
+        if program is None or not (is_wanted or work >= costs.WORTH_AN_ACCELERATOR):
             return None
-        if scope is None and costs.transferring(filter(_is_kept_on_host, values)) > kernel.work:
+        # A table that is too large for a GPU is kept on a CPU. Reading a little of it is not worth sending it all.
+        if is_partly_on_cpu and scope is None and costs.transferring(filter(_is_on_cpu, values)) > work:
             return None
-        if not self._can_afford(kernel, costs.transferring(resident)):
-            return None
-        return kernel.program.run(buffers_of(inputs))
+        return program if self._can_afford(program, work) else None
 
-    def _can_afford(self, kernel: _Kernel, fetching: float) -> bool:
+    def _can_afford(self, program: Program, work: float) -> bool:
         """Shapes that keep changing would need a compilation each. Once the fund is spent, the host takes them."""
-        assert kernel.program is not None
-        self._fund = min(self._fund + SHARE_OF_WORK * (kernel.work + fetching), FULL_FUND)
-        if kernel.program.compilations:
-            return True
-        if self._fund < PRICE:
-            return False
-        self._fund -= PRICE
+        if self._fund < FULL_FUND:
+            self._fund += SHARE_OF_WORK * (work + costs.TRANSFER)
+        if not program.compilations:
+            if self._fund < PRICE:
+                return False
+            self._fund -= PRICE
         return True
 
     def _kernel(
-        self, op: type[Op], inputs: Sequence[Tensor], values: Sequence[Value], attrs: dict[str, Any], device: Device
+        self,
+        op: type[Op],
+        inputs: Sequence[Tensor],
+        values: Sequence[Value],
+        attrs: dict[str, Any],
+        device: Device,
+        constant: Sequence[int],
     ) -> _Kernel:
-        constants = {position: to_host(values[position]) for position in op.constant_inputs(**attrs)}
         # Indices that the host still has are checked here, so that the call need not be waited for.
         is_safe = op.checks and not op.can_fail(*operands_of(inputs, values), **attrs)
-        types = [(tensor.dtype, value.shape) for tensor, value in zip(inputs, values, strict=True)]
-        key = (op, device, is_safe, *types, *(each.tobytes() for each in constants.values()), *attrs.items())
+        key = (op, device, is_safe, *[(value.dtype, value.shape) for value in values], *attrs.items())
+        if constant:
+            key += tuple([to_host(values[position]).tobytes() for position in constant])
         with self._lock:
-            if key in self._kernels:
+            if (kernel := self._kernels.get(key)) is not None:
                 self._kernels.move_to_end(key)
-                return self._kernels[key]
-        operands = [Operand(dtype, shape, constants.get(position)) for position, (dtype, shape) in enumerate(types)]
+                return kernel
+        operands = [
+            Operand(tensor.dtype, value.shape, to_host(value) if position in constant else None)
+            for position, (tensor, value) in enumerate(zip(inputs, values, strict=True))
+        ]
         graph = _graph_of(op, operands, attrs, is_safe)
         program = Program(graph, device, compile_at_once=True, is_specialised=True) if is_compilable(graph) else None
         with self._lock:
@@ -136,13 +161,9 @@ def _graph_of(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], 
 def buffers_of(tensors: Sequence[Tensor]) -> list[Value]:
     """The tensors' values, as buffers. Each tensor keeps its own, and so keeps any copy that a device makes of it."""
     for tensor in tensors:
-        if can_place(tensor.buffer):
+        if type(tensor.buffer) is np.ndarray and tensor.dtype in dtypes.COMPILABLE:
             tensor.buffer = Buffer.of(tensor.buffer, None)
     return [tensor.buffer for tensor in tensors]
-
-
-def _size(value: Value) -> int:
-    return math.prod(value.shape or ())
 
 
 def _accelerator_of(value: Value) -> Device | None:
@@ -150,8 +171,7 @@ def _accelerator_of(value: Value) -> Device | None:
     return device if device is not None and device.is_accelerator else None
 
 
-def _is_kept_on_host(value: Value) -> bool:
-    """As a table that is too large for a GPU is. An op that reads only a little of it is not worth the transfer."""
+def _is_on_cpu(value: Value) -> bool:
     return type(value) is Buffer and value.device is not None and not value.device.is_accelerator
 
 

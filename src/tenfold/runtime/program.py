@@ -130,7 +130,7 @@ class Program:
         key = shapes_of([arguments[position] for position in self._open]) if self._open else ()
         runner = self._specialised.get(key)
         if runner is None:
-            belongs_there = self.device.is_accelerator and (self._is_asked_for or bool(_resident(arguments)))
+            belongs_there = self.device.is_accelerator and self._belongs_on_device(arguments)
             is_trusted = self._proven or (belongs_there and len(self._specialised) < COMPILED_ON_TRUST)
             self._repeats = self._proven or self._account.has_seen(key)
             if not is_trusted and not self._account.has_earned(key, arguments):
@@ -139,6 +139,11 @@ class Program:
                 self._specialised.pop(next(iter(self._specialised)), None)
             runner = self._specialised[key] = self._specialise(key, belongs_there)
         return runner(arguments)
+
+    def _belongs_on_device(self, arguments: Sequence[Any]) -> bool:
+        """A call that makes its variables is not repeated, so compiling it is no gain in itself."""
+        is_building = any(isinstance(value, Cell) and value.value is None for value in arguments)
+        return not is_building and (self._is_asked_for or bool(_resident(arguments)))
 
     @functools.cached_property
     def backend(self) -> Backend:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import dtypes, errors, shapes
+from tenfold.core.buffers import Buffer
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import EagerTensor
 from tenfold.ops.rules import Array
@@ -57,6 +58,8 @@ def _read_in_place(reader: CheckpointReader, key: str, cell: Cell) -> None:
     with WRITE_LOCK:
         held, cell.value = [cell.value], None
         try:
+            if type(held[0]) is Buffer:
+                held[0] = held[0].host
             if not (is_unshared(held) and held[0].shape == shape and held[0].flags.c_contiguous):
                 held[0] = np.empty(shape, cell.dtype.numpy)
             held[0] = reader.read(key, into=held[0])

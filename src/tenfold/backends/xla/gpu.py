@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 import jax
 import numpy as np
@@ -28,6 +28,7 @@ class GpuBackend:
         self.memory = DeviceMemory(self.jax_device)
         # Bytes that have crossed "to_device", "to_host" and "between_devices", and the number of "waits".
         self.traffic: collections.Counter[str] = collections.Counter()
+        self._errors = out_of_memory_errors(device)
         # JAX would let a CPU that stands in for a GPU share memory with NumPy.
         self._is_stand_in = self.jax_device.platform == "cpu"
 
@@ -37,8 +38,14 @@ class GpuBackend:
     def put(self, value: HostArray | DeviceArray) -> DeviceArray:
         is_on_host = isinstance(value, np.ndarray)
         self.traffic["to_device" if is_on_host else "between_devices"] += value.nbytes
-        with out_of_memory_errors(self.device), jax_settings.for_running():
+        with self._errors, jax_settings.for_running():
             return jax_settings.put(np.array(value) if is_on_host and self._is_stand_in else value, self.jax_device)
+
+    def adopt(self, data: DeviceArray) -> Buffer:
+        """A buffer for memory on this device that another library owns."""
+        buffer = Buffer(data.shape, data.dtype, self.device, None, self, data)
+        buffer.is_exported = True
+        return buffer
 
     def fetch(self, buffer: Buffer) -> HostArray:
         pacing.before_read()
@@ -48,11 +55,13 @@ class GpuBackend:
 
     def read(self, data: DeviceArray) -> HostArray:
         self.traffic["to_host"] += data.nbytes
-        with self._waiting(), jax.transfer_guard("allow"):
+        self.traffic["waits"] += 1
+        with self._errors, jax_settings.for_reading():
             return np.array(data) if self._is_stand_in else np.asarray(data)
 
     def wait_for(self, arrays: Collection[DeviceArray]) -> None:
-        with self._waiting():
+        self.traffic["waits"] += 1
+        with self._errors:
             jax.block_until_ready(arrays)
 
     def synchronise(self) -> None:
@@ -60,9 +69,3 @@ class GpuBackend:
         for array in self.memory.live_arrays():
             with contextlib.suppress(RuntimeError):
                 array.block_until_ready()
-
-    @contextlib.contextmanager
-    def _waiting(self) -> Iterator[None]:
-        self.traffic["waits"] += 1
-        with out_of_memory_errors(self.device):
-            yield

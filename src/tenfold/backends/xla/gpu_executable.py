@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import collections
-import functools
 import itertools
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -61,9 +60,9 @@ class GpuExecutable(Executable):
             with self._errors:
                 program = self._programs.get(settings.numerics) or self._compile(settings.numerics)
                 is_doubtful = self._headroom.is_doubtful() or not self._warm
-                with jax_settings.for_running(), WRITE_LOCK:
-                    catch_up()
-                    results = (self._run_carefully if is_doubtful else self._run)(program, cells, plain)
+                run = self._run_carefully if is_doubtful else self._run
+                with jax_settings.for_running():
+                    results = self._with_variables(run, program, cells, plain) if cells else run(program, cells, plain)
         except BaseException:
             jax_settings.mend_width(had_64_bits)
             raise
@@ -76,6 +75,12 @@ class GpuExecutable(Executable):
             for (shape, dtype), data in zip(self._output_types, results, strict=True)
         ]
 
+    @staticmethod
+    def _with_variables(run: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
+        with WRITE_LOCK:
+            catch_up()
+            return run(*arguments)
+
     def _argument(self, value: Value) -> Any:
         if type(value) is Buffer:
             if value.backend is self._backend and value.data is not None:
@@ -86,11 +91,14 @@ class GpuExecutable(Executable):
         return value
 
     def _raise_or_defer(self, data: DeviceArray) -> pacing.Alarm:
-        data.copy_to_host_async()
-        read = functools.cache(functools.partial(self._backend.read, data))
-        alarm = pacing.Alarm(lambda: self._error_of(read()), self._is_urgent)
+        with jax_settings.for_reading():
+            data.copy_to_host_async()
+        alarm = pacing.Alarm(data, self._read_error, self._is_urgent)
         pacing.after_call(alarm)
         return alarm
+
+    def _read_error(self, alarm: DeviceArray) -> Exception | None:
+        return self._error_of(self._backend.read(alarm))
 
     def _run(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
         """Donates the written variables' buffers, and does not wait."""
