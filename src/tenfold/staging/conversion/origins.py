@@ -10,38 +10,43 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 from tenfold.core.source import PACKAGE_FOLDER, SourceLine
 
 _STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "platstdlib")})
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
-# Packages that have no tensor control flow, and no state that a model's results depend on.
-_LEFT_ALONE = frozenset(
-    [
-        "numpy",
-        "scipy",
-        "jax",
-        "jaxlib",
-        "ml_dtypes",
-        "pandas",
-        "matplotlib",
-        "PIL",
-        "h5py",
-        "google",
-        "absl",
-        "rich",
-        "optree",
-        "tree",
-        "wrapt",
-        "_pytest",
-        "pytest",
-        "pluggy",
-        "IPython",
-        "ipykernel",
-        "typing_extensions",
-        "packaging",
-    ]
-)
+# Libraries are known by a name and a file in the package, since a user's own package may have the same name.
+# These have no tensor control flow, and no state that a model's results depend on.
+_LEFT_ALONE = {
+    "numpy": "_core/multiarray.py",
+    "scipy": "_lib/_ccallback.py",
+    "jax": "_src/xla_bridge.py",
+    "jaxlib": "xla_client.py",
+    "ml_dtypes": "_finfo.py",
+    "pandas": "core/frame.py",
+    "matplotlib": "backend_bases.py",
+    "PIL": "ImageFile.py",
+    "h5py": "_hl/dataset.py",
+    "google": "protobuf/descriptor_pool.py",
+    "absl": "flags/_flagvalues.py",
+    "rich": "_emoji_codes.py",
+    "optree": "registry.py",
+    "tree": "tree_benchmark.py",
+    "wrapt": "wrappers.py",
+    "_pytest": "hookspec.py",
+    "pytest": "../_pytest/hookspec.py",
+    "pluggy": "_callers.py",
+    "IPython": "core/interactiveshell.py",
+    "ipykernel": "kernelapp.py",
+    "typing_extensions": "../typing_extensions.py",
+    "packaging": "specifiers.py",
+}
+# These are staged as installed packages even from a source checkout.
+_MODEL_LIBRARIES = {
+    "keras": "src/api_export.py",
+    "sonnet": "src/once.py",
+}
 # It is written on the public API and calls back its users' models, so it is staged as any installed library is.
 _PROBABILITY_FOLDER = os.path.join(PACKAGE_FOLDER, "probability", "")
 _STORING = re.compile(r"\b(__setattr__|__setitem__|append|extend)\b")
@@ -65,7 +70,34 @@ def origin_of(filename: str) -> Origin:
         if folder in parts[:-1]:
             package = parts[len(parts) - parts[::-1].index(folder)].removesuffix(".py")
             return Origin.LIBRARY if package in _LEFT_ALONE else Origin.INSTALLED
-    return Origin.LIBRARY if filename.startswith(_STANDARD) else Origin.USER
+    if filename.startswith(_STANDARD):
+        return Origin.LIBRARY
+    if library := _known_library(filename):
+        return Origin.LIBRARY if library in _LEFT_ALONE else Origin.INSTALLED
+    return Origin.INSTALLED if _came_from_an_index(filename) else Origin.USER
+
+
+def _known_library(filename: str) -> str | None:
+    path = Path(filename.removesuffix(".py"))
+    for package in (path, *path.parents):
+        landmark = _LEFT_ALONE.get(package.name) or _MODEL_LIBRARIES.get(package.name)
+        if landmark and os.path.isfile(os.path.normpath(package / landmark)):
+            return package.name
+    return None
+
+
+def _came_from_an_index(filename: str) -> bool:
+    """Whether an installer put the file in a folder of the search path, as `pip install --target` does."""
+    path = Path(os.path.abspath(filename))
+    roots = {Path(os.path.abspath(entry)) for entry in sys.path}.intersection(path.parents)
+    return any(path.relative_to(root).as_posix() in _files_from_an_index(root) for root in roots)
+
+
+@functools.cache
+def _files_from_an_index(root: Path) -> frozenset[str]:
+    """What came from a folder, a file or a repository has a `direct_url.json`, and may be the user's own project."""
+    records = [each for each in root.glob("*.dist-info/RECORD") if not each.with_name("direct_url.json").exists()]
+    return frozenset(line.partition(",")[0] for each in records for line in each.read_text("utf-8").splitlines())
 
 
 def blamed(lines: Iterable[SourceLine]) -> SourceLine | None:
@@ -91,4 +123,7 @@ def is_library_class(kind: type) -> bool:
     if kind.__module__.startswith("tenfold.probability."):
         return False
     package = kind.__module__.partition(".")[0]
-    return package in ("tenfold", "tensorflow") or package in _LEFT_ALONE or package in sys.stdlib_module_names
+    if package not in _LEFT_ALONE and package not in sys.stdlib_module_names:
+        return package in ("tenfold", "tensorflow")
+    filename = getattr(sys.modules.get(package), "__file__", None)
+    return filename is None or origin_of(filename) is not Origin.USER
