@@ -44,34 +44,3 @@ def fused_batch_norm(
     centre, spread, offset, scale = (tf.reshape(each, per_channel) for each in (mean, variance, offset, scale))
     y = tf.nn.batch_normalization(wide, centre, spread, offset, scale, epsilon)
     return tf.cast(y, x.dtype), *map(tf.stop_gradient, (mean, reported, mean, variance))
-
-
-def cudnn_rnn(
-    *, input: Any, input_h: Any, input_c: Any, params: Any, rnn_mode: str = "lstm", name: str | None = None
-) -> tuple[Tensor, ...]:
-    """One forward LSTM or GRU layer, whose `params` are in cuDNN's order: two kernels, and then two biases.
-
-    Sonnet traces this beside the portable form whenever it stages an LSTM, on any device.
-    """
-    if rnn_mode not in ("lstm", "gru"):
-        raise NotImplementedError(f"`rnn_mode` must be 'lstm' or 'gru', but is {rnn_mode!r}.")
-    sequence, hidden = tf.convert_to_tensor(input), tf.squeeze(input_h, 0)
-    features, units = tf.shape(sequence)[-1], tf.shape(hidden)[-1]
-    width = units * (4 if rnn_mode == "lstm" else 3)
-    w_input, w_hidden, b_input, b_hidden = tf.split(params, [width * features, width * units, width, width])
-    projected = tf.matmul(sequence, tf.reshape(w_input, [width, features]), transpose_b=True) + b_input
-    w_hidden = tf.reshape(w_hidden, [width, units])
-
-    def step(state: tuple[Tensor, Tensor], from_input: Tensor) -> tuple[Tensor, Tensor]:
-        hidden, cell = state
-        from_hidden = tf.matmul(hidden, w_hidden, transpose_b=True) + b_hidden
-        if rnn_mode == "lstm":
-            admit, forget, candidate, emit = tf.split(from_input + from_hidden, 4, axis=1)
-            cell = tf.sigmoid(forget) * cell + tf.sigmoid(admit) * tf.tanh(candidate)
-            return tf.sigmoid(emit) * tf.tanh(cell), cell
-        reset, keep, _ = tf.split(tf.sigmoid(from_input + from_hidden), 3, axis=1)
-        candidate = tf.tanh(from_input[:, -units:] + reset * from_hidden[:, -units:])
-        return keep * hidden + (1 - keep) * candidate, cell
-
-    hiddens, cells = tf.scan(step, projected, (hidden, tf.squeeze(input_c, 0) if rnn_mode == "lstm" else hidden))
-    return hiddens, hiddens[-1:], cells[-1:], tf.zeros([0], sequence.dtype)

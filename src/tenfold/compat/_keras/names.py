@@ -8,9 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
+from tenfold.compat._cudnn import cudnn_rnn, cudnn_rnn_with_lengths
 from tenfold.compat._keras import internals, raw_ops, sparse_products, v1
 from tenfold.compat._refusals import REFUSALS
-from tenfold.compat._sonnet import cudnn_rnn, decorate, fused_batch_norm
+from tenfold.compat._sonnet import decorate, fused_batch_norm
 from tenfold.compat._synonyms import SYNONYMS
 from tenfold.config import _execution
 from tenfold.core.specs import CompositeTensor
@@ -80,7 +81,7 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.raw_ops": {
         "Bucketize": raw_ops.bucketize,
         "CudnnRNN": cudnn_rnn,
-        "CudnnRNNV3": raw_ops.masked_cudnn_rnn,
+        "CudnnRNNV3": cudnn_rnn_with_lengths,
         "FusedBatchNormV2": fused_batch_norm,
         "ImageProjectiveTransformV3": warping.projective_transform,
         "UniqueV2": raw_ops.unique,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import tenfold as tf
 from tenfold.core.tensor import Tensor
@@ -18,11 +18,6 @@ def bucketize(*, input: Any, boundaries: Sequence[float], name: str | None = Non
     flat = tf.reshape(tf.cast(values, common), [-1])
     found = tf.searchsorted(tf.cast(tf.constant(edges, tf.float32), common), flat, side="right")
     return tf.reshape(found, tf.shape(values))
-
-
-def masked_cudnn_rnn(**arguments: Any) -> NoReturn:
-    """Keras tries this wherever a GPU is listed. On this class of error it uses its own loop."""
-    raise NotImplementedError("tenfold does not use cuDNN's recurrent kernels.")
 
 
 def unique_with_counts(*, x: Any, axis: Sequence[int], name: str | None = None) -> tuple[Tensor, Tensor, Tensor]:
