@@ -49,4 +49,5 @@ def made_up_gpus(monkeypatch):
 
     monkeypatch.setattr(_devices, "_settings", _devices._Settings())
     monkeypatch.setattr(hardware, "gpus", lambda: [hardware.Gpu("Made up", "8.6", 4 << 30)] * 3)
+    monkeypatch.setattr(hardware, "_state", hardware._State(opened={}))
     monkeypatch.setattr(devices, "layout", devices.Layout())

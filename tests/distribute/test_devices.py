@@ -114,7 +114,7 @@ def test_gpus_are_listed_hidden_and_divided(made_up_gpus, monkeypatch):
     }
     assert [each.ordinal for each in devices.devices_of("GPU")] == [1, 1, 2]
     assert devices.default_device().ordinal == 1
-    assert os.environ == {"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.2500", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    assert os.environ == {"XLA_CLIENT_MEM_FRACTION": "0.25", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     assert [name[-5:] for name in tf.distribute.MirroredStrategy().extended.worker_devices] == [
         "GPU:0",
         "GPU:1",

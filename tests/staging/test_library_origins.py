@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from processes import output_of, tenfold_run
 
 import tenfold as tf
-from processes import output_of, tenfold_run
 from tenfold.staging.conversion.origins import Origin, origin_of
 
 SCALING = """

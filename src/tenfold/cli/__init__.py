@@ -8,9 +8,9 @@ import sys
 from collections.abc import Sequence
 
 from tenfold._version import __version__
-from tenfold.cli import check, run, show
+from tenfold.cli import check, info, run, show
 
-_COMMANDS = {"run": run, "check": check, "show": show}
+_COMMANDS = {"run": run, "check": check, "show": show, "info": info}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

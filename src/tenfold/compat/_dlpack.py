@@ -47,7 +47,7 @@ def to_dlpack(tf_tensor: Any) -> Any:
 
     from tenfold.ops import jax_settings
 
-    with jax_settings.for_tracing():
+    with jax_settings.for_tracing(), jax_settings.on_host():
         return jax.device_put(np.array(tensor), jax.devices("cpu")[0]).__dlpack__()
 
 

@@ -75,7 +75,10 @@ def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
 
 
 def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], device_type: str | None = None) -> None:
-    """Use only `devices` among those of `device_type`. The CPU cannot be hidden. Other JAX code keeps them all."""
+    """Use only `devices` among those of `device_type`. The CPU cannot be hidden.
+
+    If some GPUs are chosen before JAX starts, it opens no others. If none is, other JAX code keeps them all.
+    """
     chosen = [devices] if isinstance(devices, PhysicalDevice) else list(devices)
     for each in chosen:
         _check_known(each)
@@ -83,8 +86,9 @@ def set_visible_devices(devices: PhysicalDevice | Iterable[PhysicalDevice], devi
             raise ValueError(f"{each} is not a device of type {device_type!r}.")
     if device_type in (None, "CPU") and not chosen:
         raise ValueError('The CPU cannot be hidden. To hide only GPUs, write `set_visible_devices([], "GPU")`.')
-    if device_type in (None, "GPU") and (gpus := list(_gpus())):
-        logical.layout.hidden_gpus = frozenset(_ordinal(each) for each in gpus if each not in chosen)
+    if device_type in (None, "GPU"):
+        hardware.use_only([_ordinal(each) for each in chosen if each != _CPU])
+        logical.layout.hidden_gpus = frozenset(_ordinal(each) for each in _gpus() if each not in chosen)
 
 
 def set_logical_device_configuration(
@@ -103,12 +107,18 @@ def set_logical_device_configuration(
             raise ValueError("A logical CPU cannot have a `memory_limit`. Write `LogicalDeviceConfiguration()`.")
         hardware.ask_for_cpus(len(parts))
         routing.is_on |= len(parts) > 1
-    elif len(limits) < len(parts):
-        raise ValueError("Each logical GPU needs a `memory_limit`, in MiB.")
-    elif memory := _gpus()[device].memory:
-        _backend.limit_memory(sum(limits) * 2**20 / memory)
+    elif len(limits) < len(parts) or min(limits) <= 0:
+        raise ValueError("Each logical GPU needs a `memory_limit` above 0, in MiB.")
+    elif _gpus()[device].memory:
+        # JAX has one limit for all GPUs.
+        divided = _settings.divided | {device: parts}
+        _backend.limit_memory(max(_share_of(gpu, divided.get(each, ())) for each, gpu in _gpus().items()))
     _settings.divided[device] = parts
     logical.layout.shares[device.device_type, _ordinal(device)] = len(parts)
+
+
+def _share_of(gpu: hardware.Gpu, parts: Sequence[LogicalDeviceConfiguration]) -> float:
+    return sum(part.memory_limit or 0 for part in parts) * 2**20 / gpu.memory
 
 
 def get_logical_device_configuration(device: PhysicalDevice) -> list[LogicalDeviceConfiguration] | None:
@@ -123,15 +133,15 @@ def get_device_details(device: PhysicalDevice) -> dict[str, Any]:
     if device == _CPU:
         return {}
     gpu = _gpus()[device]
-    capability = tuple(int(part) for part in gpu.compute_capability.split(".") if part.isdigit())
-    return {"device_name": gpu.model} | ({"compute_capability": capability} if capability else {})
+    return {"device_name": gpu.model} | ({"compute_capability": gpu.capability} if gpu.capability else {})
 
 
 def set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
     """Have the memory of GPUs taken as it is needed. Call this before anything is compiled."""
     _check_gpu(device)
-    _settings.growth[device] = bool(enable)
-    _backend.take_memory_as_needed(any(_settings.growth.values()))
+    growth = _settings.growth | {device: bool(enable)}
+    _backend.take_memory_as_needed(any(growth.values()))
+    _settings.growth = growth
 
 
 def get_memory_growth(device: PhysicalDevice) -> bool | None:
@@ -147,5 +157,5 @@ def _check_gpu(device: Any) -> None:
 
 
 def _check_known(device: Any) -> None:
-    if device not in list_physical_devices():
+    if device != _CPU and device not in list_physical_devices():
         raise ValueError(f"{device!r} is not one of `tf.config.list_physical_devices()`.")

@@ -6,6 +6,8 @@ import functools
 import logging
 from typing import Any
 
+from tenfold.backends import plugins
+
 
 @functools.cache
 def get_logger() -> logging.Logger:
@@ -19,5 +21,7 @@ def get_logger() -> logging.Logger:
 
 
 def get_build_info() -> dict[str, Any]:
-    """Which accelerator libraries are built in. There are none: devices come from JAX."""
-    return {"is_cuda_build": False, "is_rocm_build": False, "is_tensorrt_build": False}
+    """Which accelerator libraries are built in. They are those for which JAX has a plugin."""
+    found = {"is_cuda_build": plugins.has("cuda"), "is_rocm_build": plugins.has("rocm"), "is_tensorrt_build": False}
+    versions = plugins.cuda_versions()
+    return found | ({"cuda_version": str(max(versions))} if versions else {})

@@ -62,6 +62,9 @@ class Router(Protocol):
 
     def backend_for(self, device: Device) -> Backend: ...
 
+    def start_jax(self) -> object:
+        """Start JAX with the program's settings, before anything else starts it with its own."""
+
     def move(self, value: Value, device: Device) -> Value:
         """The same contents, as a value that belongs to `device`."""
 

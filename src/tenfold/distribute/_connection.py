@@ -22,7 +22,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from tenfold.backends import devices
+from tenfold.backends import devices, hardware
 from tenfold.core import errors
 from tenfold.ops import jax_settings
 from tenfold.ops.rules import Array
@@ -86,6 +86,7 @@ class Connection:
                 "Workers must connect before anything is compiled, so make the strategy at the start of the program. "
                 f"JAX says: {error}"
             ) from None
+        hardware.start()
         # A worker's first GPU may be one that is hidden.
         carriers = jax.devices("cpu" if devices.layout.hidden_gpus else None)
         first = {device.process_index: device for device in reversed(carriers)}

@@ -9,6 +9,8 @@ from typing import Any
 import jax
 from jax import enable_x64
 
+from tenfold.core.backend import routing
+
 _config: Any = jax.config
 _NO_CHANGE = contextlib.nullcontext()
 _NO_MESH = jax.sharding.AbstractMesh((), ())
@@ -97,4 +99,5 @@ def put(value: Any, device: Any) -> Any:
 
 
 def on_host() -> contextlib.AbstractContextManager[Any]:
+    routing.router.start_jax()
     return jax.default_device("cpu")

@@ -55,6 +55,7 @@ class EagerRouter:
 
     default_device = staticmethod(devices.default_device)
     backend_for = staticmethod(devices.backend_for)
+    start_jax = staticmethod(hardware.start)
 
     def move(self, value: Value, device: Device) -> Value:
         if type(value) is not Buffer:

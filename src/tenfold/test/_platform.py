@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import importlib.metadata
-
-from tenfold import config
-
-
-def _has_jax_plugin(platform: str) -> bool:
-    return any(platform in plugin.name for plugin in importlib.metadata.entry_points(group="jax_plugins"))
+from tenfold import config, sysconfig
 
 
 def is_built_with_cuda() -> bool:
     """Whether JAX's CUDA plugin is installed."""
-    return _has_jax_plugin("cuda")
+    return sysconfig.get_build_info()["is_cuda_build"]
 
 
 def is_built_with_rocm() -> bool:
     """Whether JAX's ROCm plugin is installed."""
-    return _has_jax_plugin("rocm")
+    return sysconfig.get_build_info()["is_rocm_build"]
 
 
 def is_built_with_gpu_support() -> bool:
