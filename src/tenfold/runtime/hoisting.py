@@ -146,6 +146,9 @@ class _Hoisting:
         for inner, outer in rows:
             if inner is tensor:
                 return outer
+        for inner, outer in list(zip(body.outputs, node.outputs, strict=True))[1 + layout.state :]:
+            if inner is tensor:
+                return outer
         body.outputs.append(tensor)
         operand = Operand(tensor.dtype, (self._turns, *tensor.dims))
         node.outputs.append(SymbolicTensor(node.outputs[0].graph, node, operand))
