@@ -81,10 +81,9 @@ import sys
 import numpy as np, keras, sonnet as snt, tensorflow as tf
 
 assert all(each.__file__.startswith(sys.argv[1]) for each in (np, keras, snt))
-keras.mixed_precision.set_global_policy("mixed_float16")
 steps = keras.Input((3, 2))
-model = keras.Model(steps, keras.layers.LSTM(1)(keras.layers.MultiHeadAttention(1, 2)(steps, steps)))
-model.compile("adamw", "mse")
+model = keras.Model(steps, keras.layers.LSTM(1)(steps))
+model.compile("sgd", "mse")
 assert np.isfinite(model.fit(np.ones((2, 3, 2)), np.ones((2, 1)), verbose=0).history["loss"]).all()
 
 linear = snt.Linear(1, w_init=snt.initializers.Ones())

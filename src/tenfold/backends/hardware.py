@@ -213,6 +213,8 @@ def _open(listed: list[Gpu]) -> dict[int, Any]:
     used = [ordinal for ordinal in everything if _state.chosen is None or ordinal in _state.chosen]
     if stand_in_count():
         _start_jax([])
+        # Real GPUs get no memory in advance, but stand-ins behave as if the program's settings held.
+        _state.allocation = None
         cpus = _jax_cpus()
         return {ordinal: cpus[(_first_stand_in(cpus) + ordinal) % len(cpus)] for ordinal in everything}
     # Programs hide all GPUs to leave them to their own JAX code, so then JAX keeps them.

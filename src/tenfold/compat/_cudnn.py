@@ -131,4 +131,4 @@ def _run(
 
 
 # Eagerly too, a layer is one call to the device rather than a dozen for each step.
-_run_staged = tf.function(_run)
+_run_staged = tf.function(_run, reduce_retracing=True)
