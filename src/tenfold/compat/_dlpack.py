@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.backends import devices
+from tenfold.backends import devices, hardware
 from tenfold.core import dtypes, errors
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.tensor import EagerTensor, Tensor
@@ -67,6 +67,7 @@ def _through_jax(source: Any) -> Tensor:
 
     from tenfold.ops import jax_settings
 
+    hardware.start()
     with jax_settings.for_tracing():
         array = jax.dlpack.from_dlpack(source)
     for device in devices.devices_of("GPU"):
