@@ -32,6 +32,8 @@ def scope_of_gpu(request):
     if not request.config.getoption("--on-gpu") or request.path.parent.name == "gpu":
         yield
         return
+    if request.node.get_closest_marker("cpu_only"):
+        pytest.skip("it is about a machine that has only a CPU")
     import tenfold as tf
 
     # The expected values are closer than TensorFloat-32 can come.

@@ -62,6 +62,7 @@ def test_a_transfer_guard_stops_only_the_users_own_transfers():
             jax.jit(abs)(np.ones(2))
 
 
+@pytest.mark.cpu_only
 def test_hiding_gpus_moves_compiled_code_and_tells_jax_nothing(made_up_gpus, monkeypatch, capsys):
     before = dict(jax.config.values)
     tf.config.set_visible_devices([], "GPU")

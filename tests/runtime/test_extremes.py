@@ -96,7 +96,9 @@ def test_an_interrupted_wait_for_a_prefetch_loses_no_element(request):
 
 RUNAWAY = """
 import signal, tenfold as tf
-from tenfold.backends.xla.host_executable import HostExecutable as Executable
+from tenfold.backends.xla import gpu_executable, host_executable
+
+Executable = gpu_executable.GpuExecutable if tf.config.list_logical_devices("GPU") else host_executable.HostExecutable
 
 first, second = tf.Variable(0.0, dtype=tf.float64), tf.Variable(0.0, dtype=tf.float64)
 

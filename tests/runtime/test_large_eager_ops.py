@@ -9,6 +9,8 @@ import tenfold as tf
 from tenfold.core.backend import routing
 from tenfold.runtime import large_ops
 
+pytestmark = pytest.mark.cpu_only
+
 
 @pytest.fixture
 def compiled(monkeypatch):

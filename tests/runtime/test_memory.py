@@ -31,6 +31,7 @@ def test_compiled_calls_keep_nothing():
 
 
 @pytest.mark.parametrize("signature", [None, [tf.TensorSpec([None])]])
+@pytest.mark.cpu_only
 def test_the_programs_for_old_shapes_are_let_go(signature, monkeypatch):
     monkeypatch.setattr(compiler, "_in_use", weakref.WeakValueDictionary())
     monkeypatch.setattr(program, "MAX_SPECIALISED", 2)
@@ -52,6 +53,7 @@ def test_jax_keeps_no_traces_of_the_ops_for_old_shapes(monkeypatch):
     assert counts[-1] <= counts[1]
 
 
+@pytest.mark.cpu_only
 def test_a_dropped_model_takes_its_buffers_and_program_with_it(monkeypatch):
     monkeypatch.setattr(compiler, "_in_use", weakref.WeakValueDictionary())
 

@@ -13,6 +13,7 @@ def is_compiled(function):
     return "Compiled by XLA" in str(tf.explain(function))
 
 
+@pytest.mark.cpu_only
 def test_work_earns_compilation_and_a_tiny_graph_never_does():
     heavy, tiny = tf.function(lambda x: tf.tanh(x @ x) @ x), tf.function(lambda x: x + 1)
     x = tf.ones([128, 128])

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Sequence
 
 from tenfold.core.backend import Costs
 from tenfold.core.buffers import Value
-from tenfold.core.shapes import is_static
 from tenfold.graph.graph import Const, Graph, Node
 from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops.loop import Loop
 
 INTERPRETED_NODE = 2_000
-_NUMPY = Costs(INTERPRETED_NODE, speed=1)
+_NUMPY, _ARITHMETIC_ALONE = Costs(INTERPRETED_NODE, speed=1), Costs(per_node=0, speed=1)
 COMPILED_CALL, COMPILED_ARGUMENT, COPIED_ELEMENT = 15_000, 1_500, 0.2
 # Below the true cost of compiling by half or more: work that has come up this often is likely to come up again.
 COMPILATION, COMPILATION_PER_NODE = 20_000_000, 500_000
@@ -39,17 +38,13 @@ def running_compiled(graph: Graph, device: Costs) -> float:
     return device.per_node + _running(graph, 1, device)
 
 
-def is_small_throughout(graph: Graph) -> bool:
-    """Whether no op is worth an accelerator. The turns of a loop count together only if they can run together."""
-    return all(map(_is_small, (node for node in graph.walk() if node.op is not Const)))
-
-
-def _is_small(node: Node) -> bool:
-    if not all(is_static(tensor.dims) for tensor in (*node.inputs, *node.outputs)):
-        return False
-    if node.subgraphs and not (node.op is Loop and node.attrs["layout"].parallel):
-        return True
-    return _running_node(node, 1, Costs(per_node=0, speed=1)) < WORTH_AN_ACCELERATOR
+def is_worth_an_accelerator(graph: Graph, unknown: int = 1) -> bool:
+    """Whether any one op is. The turns of a loop count together only if they can run together."""
+    return any(
+        _running_node(node, unknown, _ARITHMETIC_ALONE) >= WORTH_AN_ACCELERATOR
+        for node in graph.walk()
+        if node.op is not Const and (not node.subgraphs or (node.op is Loop and node.attrs["layout"].parallel))
+    )
 
 
 def transferring(values: Iterable[Value]) -> float:

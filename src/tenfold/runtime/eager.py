@@ -131,7 +131,7 @@ class EagerRouter:
     ) -> _Kernel:
         # Indices that the host still has are checked here, so that the call need not be waited for.
         is_safe = op.checks and not op.can_fail(*operands_of(inputs, values), **attrs)
-        key = (op, device, is_safe, *[(value.dtype, value.shape) for value in values], *attrs.items())
+        key = (op, device, is_safe, *[x.dtype for x in inputs], *[value.shape for value in values], *attrs.items())
         if constant:
             key += tuple([to_host(values[position]).tobytes() for position in constant])
         with self._lock:

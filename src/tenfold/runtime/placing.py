@@ -11,6 +11,7 @@ from tenfold.core.buffers import Buffer, Value, is_resident
 from tenfold.core.context import context
 from tenfold.core.op import Effect
 from tenfold.core.placement import HOST, Device
+from tenfold.core.shapes import is_static
 from tenfold.core.tensor import Tensor
 from tenfold.graph.editing import copy_graph
 from tenfold.graph.graph import Graph
@@ -32,7 +33,8 @@ class PlacedCalls:
         self._pace = Pace()
         self._plain = [position for position, each in enumerate(graph.parameters) if not each.dtype.element]
         self._handles = [position for position, each in enumerate(graph.parameters) if each.dtype.element]
-        self._is_small = not self._handles and costs.is_small_throughout(graph)
+        has_known_sizes = all(is_static(each.dims) for each in graph.parameters)
+        self._is_small = not self._handles and has_known_sizes and not costs.is_worth_an_accelerator(graph)
         self._output_devices = [output.node and output.node.device for output in graph.outputs]
 
     def __call__(self, tensors: Sequence[Tensor]) -> list[Value]:
@@ -41,7 +43,7 @@ class PlacedCalls:
         if device.is_accelerator:
             buffers_of([tensors[position] for position in self._plain])
         values = [tensor.buffer for tensor in tensors]
-        program = self.programs.get(device) or self._make_program(device, values, scope is not None)
+        program = self.programs.get(device) or self._make_program(device, values)
         results = self._pace.run(program.run, values)
         return [
             routing.router.move(value, placed or scope) if placed or scope else value  # type: ignore[arg-type]
@@ -56,13 +58,13 @@ class PlacedCalls:
         homes += [value.device for value in values if type(value) is Buffer]
         return next((home for home in homes if home and home.is_accelerator), None) or devices.default_device()
 
-    def _make_program(self, device: Device, values: Sequence[Value], is_asked_for: bool) -> Program:
+    def _make_program(self, device: Device, values: Sequence[Value]) -> Program:
         graph = self._graph
         if device.is_accelerator:
             homes = {position: values[position].device for position in self._handles}
             on_host = {position: home for position, home in homes.items() if home and not home.is_accelerator}
             graph = _with_host_variables(graph, on_host) if on_host else graph
-        program = self.programs[device] = Program(graph, device, self._jit_compile, is_asked_for=is_asked_for)
+        program = self.programs[device] = Program(graph, device, self._jit_compile)
         return program
 
 

@@ -13,7 +13,7 @@ from tenfold.backends.devices import backend_for
 from tenfold.core import errors
 from tenfold.core.backend import Backend, Runner, routing
 from tenfold.core.buffers import is_resident, to_host
-from tenfold.core.context import switched
+from tenfold.core.context import context, switched
 from tenfold.core.placement import HOST, Device
 from tenfold.core.shapes import is_static
 from tenfold.core.tensor import Operand
@@ -33,6 +33,7 @@ MAX_COUNTED, MAX_SPECIALISED = 1024, 64
 # Work that belongs on an accelerator is compiled at once for this many sets of shapes, as for a full and a last batch
 # of training and of validation. Further ones must earn it.
 COMPILED_ON_TRUST = 4
+_MANY_BYTES = 2**14
 
 
 def shapes_of(values: Sequence[Any]) -> tuple[Any, ...]:
@@ -54,6 +55,7 @@ class Account:
         self._price = share * costs.compiling(graph)
         self._open = [(i, tensor.dims) for i, tensor in enumerate(graph.inputs) if not is_static(tensor.dims)]
         self._cost_by_size: dict[int, float] = {}
+        self._worth_by_size: dict[int, bool] = {}
         self._runs_left: dict[Hashable, float] = {}
 
     def has_earned(self, key: Hashable, arguments: Sequence[Any], runs_to_come: int = 0) -> bool:
@@ -69,15 +71,24 @@ class Account:
     def has_seen(self, key: Hashable) -> bool:
         return key in self._runs_left
 
-    def _cost(self, arguments: Sequence[Any]) -> float:
+    def is_worth_an_accelerator(self, arguments: Sequence[Any]) -> bool:
+        size = self._typical_size(arguments)
+        if size not in self._worth_by_size:
+            self._worth_by_size[size] = costs.is_worth_an_accelerator(self._graph, size)
+        return self._worth_by_size[size]
+
+    def _typical_size(self, arguments: Sequence[Any]) -> int:
+        """One size that stands for all that are unknown, rounded so that an estimate is seldom made afresh."""
         sizes = [
             size
             for position, dims in self._open
             for axis, size in enumerate(arguments[position].shape or ())
             if size and (dims is None or dims[axis] is None)
         ]
-        # One typical size stands for all that are unknown, rounded so that the estimate is seldom made afresh.
-        size = 2 ** round(sum(map(math.log2, sizes)) / len(sizes)) if sizes else 1
+        return 2 ** round(sum(map(math.log2, sizes)) / len(sizes)) if sizes else 1
+
+    def _cost(self, arguments: Sequence[Any]) -> float:
+        size = self._typical_size(arguments)
         if size not in self._cost_by_size:
             self._cost_by_size[size] = costs.interpreting(self._graph, size) + costs.INTERPRETED_NODE
         return self._cost_by_size[size]
@@ -93,18 +104,17 @@ class Program:
         compile_at_once: bool = False,
         *,
         proven: bool = False,
-        is_asked_for: bool = False,
+        is_part: bool = False,
         is_stretch: bool = False,
         is_specialised: bool = False,
     ) -> None:
         """A `proven` graph is part of one that has earned compilation, so it need not earn it again.
 
-        The device `is_asked_for` if a scope has named it. A stretch, which is some turns of a loop, leaves `Overrun`
-        to the loop's driver. A graph that `is_specialised` was traced for the shapes of every call.
+        A part is a branch, a body or a segment of another program. A stretch, which is some turns of a loop, leaves
+        `Overrun` to the loop's driver. A graph that `is_specialised` was traced for the shapes of every call.
         """
         self.device = device
-        self._is_asked_for = is_asked_for and device.is_accelerator
-        self._is_stretch, self._is_specialised = is_stretch, is_specialised
+        self._is_part, self._is_stretch, self._is_specialised = is_part, is_stretch, is_specialised
         self.graph = simplified(graph)
         self._compile_at_once = compile_at_once
         inputs = self.graph.inputs
@@ -141,9 +151,16 @@ class Program:
         return runner(arguments)
 
     def _belongs_on_device(self, arguments: Sequence[Any]) -> bool:
-        """A call that makes its variables is not repeated, so compiling it is no gain in itself."""
-        is_building = any(isinstance(value, Cell) and value.value is None for value in arguments)
-        return not is_building and (self._is_asked_for or bool(_resident(arguments)))
+        """Whether the call goes to the accelerator as an eager op would: by its scope, its inputs or its size."""
+        if any(isinstance(value, Cell) and value.value is None for value in arguments):
+            return False  # a call that makes its variables is not repeated
+        resident = _resident(arguments)
+        if self._is_part:
+            # A program may have many parts, so a few small values are not worth a compilation for each.
+            is_placed = sum(value.nbytes for value in resident) >= _MANY_BYTES
+        else:
+            is_placed = bool(resident) or context.device is not None
+        return is_placed or self._account.is_worth_an_accelerator(arguments)
 
     @functools.cached_property
     def backend(self) -> Backend:
@@ -222,7 +239,7 @@ class Program:
         return lanes.RoundRunner(node, piece) if node.op is lanes.Round else piece(node.subgraphs[0])
 
     def _part(self, graph: Graph, device: Device | None = None, **options: bool) -> Program:
-        part = Program(graph, device or self.device, **options)
+        part = Program(graph, device or self.device, is_part=True, **options)
         self._parts = [*self._parts[-4 * MAX_SPECIALISED :], part]
         return part
 
