@@ -80,6 +80,7 @@ def test_the_ops_that_keras_builds_on_raw_ops_work():
 
 
 @pytest.mark.parametrize("kind", [keras.layers.LSTM, keras.layers.GRU])
+@pytest.mark.cpu_only
 def test_a_recurrent_layer_gives_the_same_where_a_gpu_is_listed_but_cannot_be_used(kind, request):
     layer, steps = kind(2), tf.random.normal([2, 3, 2])
     expected = layer(steps)
