@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -64,6 +64,9 @@ class Router(Protocol):
 
     def start_jax(self) -> object:
         """Start JAX with the program's settings, before anything else starts it with its own."""
+
+    def host_overrides(self) -> Mapping[Any, Callable[..., Any]]:
+        """The compiled forms that the host uses in place of the portable ones. See `ops.overriding`."""
 
     def move(self, value: Value, device: Device) -> Value:
         """The same contents, as a value that belongs to `device`."""

@@ -69,6 +69,8 @@ class Op:
     host_only: ClassVar[bool] = False
     # True if XLA is so much faster that even an eager call goes there, once `work` says that it is large.
     compiles_when_large: ClassVar[bool] = False
+    # True if TensorFlow lets its products round to TensorFloat-32 on a GPU. Those of all other kernels are exact.
+    takes_tensor_float_32: ClassVar[bool] = False
     # True if the kernel calls `checks.require`.
     checks: ClassVar[bool] = False
     # True if TensorFlow's GPU kernel makes no such checks, so that a staged call on a GPU need not wait for them.

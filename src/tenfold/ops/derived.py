@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tenfold.core import checks
+from tenfold.core.backend import routing
 from tenfold.core.dispatch import apply_many
 from tenfold.core.dtypes import DType
 from tenfold.core.op import OPS, Op
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
+from tenfold.ops.overriding import jax_kernel, using
 from tenfold.ops.rules import Array, Gradients, Namespace
-
-
-def jax_kernel(op: type[Op]) -> Callable[..., Any]:
-    """The kernel of `op` that takes JAX arrays."""
-    import jax.numpy as jnp
-
-    return op.xla_kernel or functools.partial(op.kernel, jnp)
 
 
 def run_with_jax(op: type[Op], *arrays: Array, **attrs: Any) -> Any:
@@ -30,7 +25,7 @@ def run_with_jax(op: type[Op], *arrays: Array, **attrs: Any) -> Any:
 
     constant = op.constant_inputs(**attrs)
     frozen = tuple((i, arrays[i].tobytes(), arrays[i].dtype, arrays[i].shape) for i in constant)
-    with jax_settings.for_tracing(), jax_settings.on_host():
+    with jax_settings.for_tracing(), jax_settings.on_host(), using(routing.router.host_overrides()):
         found = _jitted(op.name, frozen, tuple(attrs.items()))(*arrays)
         return [np.asarray(array) for array in found] if op.multiple_results else np.asarray(found)
 

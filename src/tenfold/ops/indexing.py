@@ -146,7 +146,8 @@ class IndexSet(_Update, name="IndexSet"):
         return x
 
     @staticmethod
-    def xla_kernel(x: Array, values: Array, *indices: Array, key: Key) -> Array:
+    def xla_kernel(x: Array, values: Array, *indices: Array, key: Key, only_if: Array = None) -> Array:
+        """Nothing is written if the scalar `only_if` is false."""
         import jax.numpy as jnp
         from jax import lax
 
@@ -157,6 +158,8 @@ class IndexSet(_Update, name="IndexSet"):
         block = _spread(values, spans, margins)
         if any(abs(span.step) > 1 for span in spans):
             block = jnp.where(_spread(jnp.ones(values.shape, bool), spans, margins), block, _window(x, spans))
+        if only_if is not None:
+            block = jnp.where(only_if, block, _window(x, spans))
         return lax.dynamic_update_slice(x, block, _starts(spans), allow_negative_indices=False)
 
     @staticmethod

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from typing import Any
 
@@ -15,17 +14,13 @@ from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, shaping
 from tenfold.ops.casting import conj
-from tenfold.ops.fusing import matrix_product, settled
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
-
-# Up to this many rows and columns, products that XLA can fuse are several times faster than its matrix routine.
-_MAX_UNROLLED_SIZE = 6
 
 
 class MatMul(Op, name="MatMul"):
     dtypes = dtypes.NUMERIC
     same_dtype = slice(None)
-    kernel_checks_shapes = True
+    kernel_checks_shapes = takes_tensor_float_32 = True
 
     @staticmethod
     def kernel(xp: Namespace, a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
@@ -43,16 +38,8 @@ class MatMul(Op, name="MatMul"):
     def xla_kernel(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
         import jax.numpy as jnp
 
-        inner = a.shape[-2 if transpose_a else -1]
-        # An outer product, such as one example's gradient, then need never be stored.
-        if inner == 1 or (inner and max(*a.shape[-2:], *b.shape[-2:]) <= _MAX_UNROLLED_SIZE):
-            a, b = widened(a.mT if transpose_a else a), widened(b.mT if transpose_b else b)
-            return functools.reduce(jnp.add, [a[..., k, None] * b[..., None, k, :] for k in range(inner)])
-        # The matrix routine reads either way round. Left to itself, XLA would compute an operand in transposed order.
-        a, b = settled(a) if transpose_a else a, settled(b) if transpose_b else b
-        if a.ndim == b.ndim == 2:
-            return matrix_product(widened(a), widened(b), 0 if transpose_a else 1, 1 if transpose_b else 0)
-        return MatMul.kernel(jnp, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+        # Half precision stays as it is, for a GPU's tensor cores, which accumulate in float32.
+        return jnp.matmul(a.mT if transpose_a else a, b.mT if transpose_b else b)
 
     @staticmethod
     def shape(a: Operand, b: Operand, *, transpose_a: bool, transpose_b: bool) -> Shape:

@@ -21,11 +21,11 @@ from tenfold.ops import (
     creation,
     cumulative,
     elementary,
-    fusing,
     identity,
     logic,
     shaping,
     short_rows,
+    totals,
 )
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
 
@@ -74,7 +74,7 @@ class Sum(Reduction, name="Sum"):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, axes: Axes, keepdims: bool) -> Array:
-        return fusing.total(xp, widened(x), axes, keepdims)
+        return totals.total(xp, widened(x), axes, keepdims)
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, **attrs: Any) -> Gradients:

@@ -20,6 +20,7 @@ from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, gather, logic, rows
 from tenfold.ops.in_place import InPlace
+from tenfold.ops.overriding import overridable
 from tenfold.ops.rules import Array, Gradients, Namespace
 
 
@@ -54,8 +55,16 @@ class Scatter(InPlace):
 
     @classmethod
     def xla_kernel(
-        cls, target: Array, updates: Array, indices: Array, *, batch_dims: int = 0, skip: str | None = None
+        cls,
+        target: Array,
+        updates: Array,
+        indices: Array,
+        *,
+        batch_dims: int = 0,
+        skip: str | None = None,
+        only_if: Array = None,
     ) -> Array:
+        """Nothing is written if the scalar `only_if` is false."""
         import jax.numpy as jnp
 
         layout, numbers, keep = rows.locate(jnp, target.shape, indices, batch_dims, skip)
@@ -63,6 +72,8 @@ class Scatter(InPlace):
             return target
         if keep is not None:
             numbers = jnp.where(keep, numbers, -1)
+        if only_if is not None:
+            numbers = jnp.where(only_if, numbers, -1)
         return cls.xla_combine(jnp.reshape(target, layout), numbers, updates).reshape(target.shape)
 
     @staticmethod
@@ -87,6 +98,20 @@ def _misfit(target: Any, updates: Any, indices: Any, batch_dims: int) -> Excepti
     )
 
 
+@overridable
+def only_last(numbers: Array) -> Array:
+    """Row numbers, with -1 for each that occurs again later. A GPU writes a scatter's updates in any order."""
+    import jax.numpy as jnp
+    from jax import lax
+
+    if numbers.size < 2:
+        return numbers
+    flat = numbers.reshape(-1)
+    ordered, places = lax.sort((flat, jnp.arange(len(flat), dtype=np.int32)), num_keys=2)
+    kept = jnp.where(jnp.append(ordered[:-1] != ordered[1:], True), ordered, -1)
+    return flat.at[places].set(kept, unique_indices=True).reshape(numbers.shape)
+
+
 class ScatterUpdate(Scatter, name="ScatterUpdate"):
     method = "set"
     rearranges = True
@@ -94,6 +119,10 @@ class ScatterUpdate(Scatter, name="ScatterUpdate"):
     @classmethod
     def combine(cls, table: Array, numbers: Array, updates: Array) -> None:
         table[numbers.reshape(-1)] = updates.reshape(numbers.size, *table.shape[1:])
+
+    @classmethod
+    def xla_combine(cls, table: Array, numbers: Array, updates: Array) -> Array:
+        return super().xla_combine(table, only_last(numbers), updates)
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, updates: Tensor, at: Tensor, **attrs: Any) -> Gradients:

@@ -18,8 +18,8 @@ from tenfold.core.shapes import Shape, TensorShape, show
 from tenfold.core.sharded import sharded_behind
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting
-from tenfold.ops.fusing import total
 from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, widened
+from tenfold.ops.totals import total
 
 
 class ShapeOf(Op, name="Shape"):

@@ -24,6 +24,7 @@ from tenfold.core.placement import Device
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.graph.graph import Graph
 from tenfold.graph.inference import MAX_FOLDED_SIZE
+from tenfold.ops.overriding import Overrides
 from tenfold.ops.replay import trace
 from tenfold.ops.variables import Cell
 from tenfold.runtime import costs
@@ -56,6 +57,11 @@ class EagerRouter:
     default_device = staticmethod(devices.default_device)
     backend_for = staticmethod(devices.backend_for)
     start_jax = staticmethod(hardware.start)
+
+    def host_overrides(self) -> Overrides:
+        from tenfold.backends.xla.cpu.overrides import OVERRIDES
+
+        return OVERRIDES
 
     def move(self, value: Value, device: Device) -> Value:
         if type(value) is not Buffer:

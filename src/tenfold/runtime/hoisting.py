@@ -29,19 +29,20 @@ from tenfold.runtime.passes import simplified
 # A product of fewer elements than this costs less than stacking its factors does.
 _SMALLEST_PRODUCT = 256
 # A long loop is left alone, so that its memory does not grow by more than this many elements for each product.
-_MOST_STACKED = 2**24
+# A GPU takes larger batches, and loses more by writing a whole matrix on each turn.
+_MOST_STACKED = {"CPU": 2**24, "GPU": 2**27}
 _OVER_TURNS = {"axes": (0,), "keepdims": False}
 
 
-def with_products_hoisted(graph: Graph) -> Graph:
-    """A graph that computes the same, given a private one whose shapes are all known."""
+def with_products_hoisted(graph: Graph, kind: str) -> Graph:
+    """A graph that computes the same, given a private one whose shapes are all known, on a `kind` of device."""
     with switched(None):
-        changed = _hoist_within(graph)
+        changed = _hoist_within(graph, _MOST_STACKED[kind])
     return simplified(graph) if changed else graph
 
 
-def _hoist_within(graph: Graph) -> bool:
-    changed = any([_hoist_within(inner) for node in graph.nodes for inner in node.subgraphs])  # noqa: C419
+def _hoist_within(graph: Graph, room: int) -> bool:
+    changed = any([_hoist_within(inner, room) for node in graph.nodes for inner in node.subgraphs])  # noqa: C419
     if not any(node.op is Loop for node in graph.nodes):
         return changed
     nodes, readers = graph.nodes, _readers(graph)
@@ -52,7 +53,7 @@ def _hoist_within(graph: Graph) -> bool:
         graph.nodes.append(node)
         if node.op is Loop and (turns := node.outputs[0].operand.value):
             with graph.active():
-                replaced |= _Hoisting(node, int(turns)).totals(readers)
+                replaced |= _Hoisting(node, int(turns), room).totals(readers)
     graph.outputs = [replaced.get(id(tensor), tensor) for tensor in graph.outputs]
     return changed or bool(replaced)
 
@@ -81,11 +82,11 @@ def _sum(terms: Sequence[Tensor]) -> Any:
 class _Hoisting:
     """Rewrites one loop, and adds to the active graph what must follow it."""
 
-    def __init__(self, node: Node, turns: int) -> None:
+    def __init__(self, node: Node, turns: int, room: int) -> None:
         self._node, self._body = node, node.subgraphs[0]
         self._layout: Layout = node.attrs["layout"]
         self._readers = _readers(self._body)
-        self._turns = turns
+        self._turns, self._room = turns, room
 
     def totals(self, outer_readers: dict[int, list[Any]]) -> dict[int, Tensor]:
         """By the identity of each tensor that was a total over the turns, what replaces it."""
@@ -131,7 +132,7 @@ class _Hoisting:
         if term.node is None or len(self._readers[id(term)]) != 1 or _labels(term.node) is None:
             return False
         factors = sum(math.prod(each.dims) for each in term.node.inputs)
-        return math.prod(term.dims) >= max(factors, _SMALLEST_PRODUCT) and factors * self._turns <= _MOST_STACKED
+        return math.prod(term.dims) >= max(factors, _SMALLEST_PRODUCT) and factors * self._turns <= self._room
 
     def _over_all_turns(self, product: Any) -> Tensor:
         labels: Any = _labels(product.node)

@@ -206,7 +206,8 @@ class Program:
 
         self.compilations += 1
         speed = self.backend.costs
-        graph = with_products_hoisted(simplified(specialised) if mark_safe_checks(specialised) else specialised)
+        graph = simplified(specialised) if mark_safe_checks(specialised) else specialised
+        graph = with_products_hoisted(graph, self.device.kind)
         # A stretch's own loop is short by design.
         watched = [inner for node in graph.nodes for inner in node.subgraphs] if self._is_stretch else [graph]
         is_capped = any(watchdog.may_run_long(node, speed) for each in watched for node in each.nodes)

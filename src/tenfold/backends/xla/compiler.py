@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import functools
 import hashlib
+import importlib.metadata
 import itertools
 import os
 import platform
@@ -29,10 +30,14 @@ from tenfold.backends.xla import disk_cache
 _IN_PLACE_LOOPS = ("xla_cpu_copy_insertion_use_region_analysis", True)
 # These fusions lose NaN in large reductions, and make the gradients of convolutions several times slower.
 _NO_LIBRARY_FUSIONS = ("xla_cpu_experimental_ynn_fusion_type", "")
-# These rewrites change results by more than rounding: `log(exp(x))` would be `x`, and `0 * inf` could be 0.
-_NO_ALGEBRA = ("xla_disable_hlo_passes", "algsimp")
-# On a CPU, the second pass would drop the barriers of `ops.fusing` before they had any effect.
+# The barriers of `cpu.fusing` and `fences` must last, and this pass of the CPU's would drop them before they had any
+# effect. The rewrites of `algsimp` change results by more than rounding: `log(exp(x))` would be `x`.
+_LASTING_BARRIERS = ("xla_disable_hlo_passes", "cse_barrier_expander")
 _NO_ALGEBRA_AND_LASTING_BARRIERS = ("xla_disable_hlo_passes", "algsimp,cse_barrier_expander")
+# No atomic additions of floats, and no choice of algorithm by timing, which could differ from process to process.
+_DETERMINISTIC = ("xla_gpu_deterministic_ops", True)
+# The parts of names by which JAX's settings for the compiler are known. Its other settings show in a program's text.
+_COMPILER_SETTINGS = re.compile("optimiz|effort|fitting|remat|xla_profile|pgle|partitioner")
 # A program whose text is longer than this leaves the compiler with memory that is worth giving back.
 _LONG_TEXT = 50_000
 # So do this many shorter ones.
@@ -44,13 +49,13 @@ _in_use: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 def compiled(lowered: Any, jaxpr: Any, device: Any, target: Target, updates_in_loop: bool) -> Any:
     """The executable of a program that JAX has lowered from `jaxpr`. Equal programs share one."""
     text = lowered.as_text()
-    wanted: list[tuple[str, Any]] = [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA]
-    wanted += [_NO_ALGEBRA_AND_LASTING_BARRIERS] * (device.platform == "cpu") + [_IN_PLACE_LOOPS] * updates_in_loop
+    wanted = options(target, device.platform, updates_in_loop)
     context = (
         _machine(),
-        str(device),
+        _hardware(device),
         target,
         os.environ.get("XLA_FLAGS"),
+        sorted(item for item in jax.config.values.items() if _COMPILER_SETTINGS.search(item[0])),
         wanted,
         _arguments(lowered, jaxpr),
         lowered.out_tree,
@@ -63,11 +68,19 @@ def compiled(lowered: Any, jaxpr: Any, device: Any, target: Target, updates_in_l
     executable = _in_use.get(key) or _load(key, lowered, device)
     if executable is None:
         executable = _compile(lowered, wanted)
-        _store(key, executable, device)
+        _store(key, executable)
         if len(text) > _LONG_TEXT or next(_compiled_so_far) % _TRIMMED_EVERY == 0:
             _release_unused_memory()
     _in_use[key] = executable
     return executable
+
+
+def options(target: Target, platform: str, updates_in_loop: bool) -> list[tuple[str, Any]]:
+    """XLA's options. A CPU that stands in for a GPU is simplified as a GPU is. Command buffers are left to XLA."""
+    if target.kind == "CPU":
+        return [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA_AND_LASTING_BARRIERS, *[_IN_PLACE_LOOPS] * updates_in_loop]
+    stand_in = [_NO_LIBRARY_FUSIONS, _LASTING_BARRIERS, *[_IN_PLACE_LOOPS] * updates_in_loop]
+    return [*stand_in * (platform == "cpu"), *[_DETERMINISTIC] * target.numerics.deterministic]
 
 
 def _arguments(lowered: Any, jaxpr: Any) -> str:
@@ -96,8 +109,11 @@ def _compile(lowered: Any, wanted: list[tuple[str, Any]]) -> Any:
     try:
         return lowered.compile(dict(wanted))
     except (ValueError, RuntimeError):
-        # The options are not a stable interface, so another version of XLA may refuse some.
-        return lowered.compile(dict(filter(_is_supported, wanted)))
+        # The options are not a stable interface, so another version of XLA may refuse some. One is a promise.
+        supported = [option for option in wanted if option is _DETERMINISTIC or _is_supported(option)]
+        if supported == wanted:
+            raise
+        return lowered.compile(dict(supported))
 
 
 @functools.cache
@@ -111,17 +127,17 @@ def _is_supported(option: tuple[str, Any]) -> bool:
 
 def _load(key: str, lowered: Any, device: Any) -> Any:
     """Only ever after lowering, which is what registers the LAPACK routines that the program may call."""
-    if device.platform == "cpu" and (stored := disk_cache.read(key)):
+    if stored := disk_cache.read(key):
         with contextlib.suppress(Exception):
             return serialize_executable.deserialize_and_load(
-                stored, lowered.in_tree, lowered.out_tree, execution_devices=[device]
+                stored, lowered.in_tree, lowered.out_tree, backend=device.client, execution_devices=[device]
             )
     return None
 
 
-def _store(key: str, executable: Any, device: Any) -> None:
+def _store(key: str, executable: Any) -> None:
     # With JAX's own cache on, the executable may have been loaded from there, and need not survive a second trip.
-    if device.platform == "cpu" and disk_cache.folder() and not getattr(jax.config, "jax_compilation_cache_dir", None):
+    if disk_cache.folder() and not getattr(jax.config, "jax_compilation_cache_dir", None):
         with contextlib.suppress(ValueError, RuntimeError):  # not every program can be serialised
             disk_cache.write(key, serialize_executable.serialize(executable)[0])
 
@@ -130,6 +146,23 @@ def _release_unused_memory() -> None:
     """Under glibc, the compiler's threads would keep for good the memory that they have freed."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def _hardware(device: Any) -> tuple[Any, ...]:
+    """Which device it is, its model, and the software that drives it."""
+    model = str(device), device.device_kind, getattr(device, "compute_capability", None)
+    return *model, device.client.platform_version, None if device.platform == "cpu" else _gpu_software()
+
+
+@functools.cache
+def _gpu_software() -> tuple[Any, ...]:
+    """The versions of JAX's plugins, of NVIDIA's libraries and of its driver."""
+    installed = [(each.name or "", each) for each in importlib.metadata.distributions()]
+    packages = sorted((name, each.version) for name, each in installed if re.match("jax.(cuda|rocm)|nvidia", name))
+    try:
+        return packages, Path("/proc/driver/nvidia/version").read_text()
+    except OSError:
+        return packages, None
 
 
 @functools.cache

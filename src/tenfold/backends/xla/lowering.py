@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import dataclasses
 import functools
@@ -15,18 +14,23 @@ import numpy as np
 from jax import lax
 
 from tenfold.backends.settings import Target
+from tenfold.backends.xla import fences
+from tenfold.backends.xla.cpu import fusing
+from tenfold.backends.xla.cpu.overrides import OVERRIDES
 from tenfold.backends.xla.scanning import scan
 from tenfold.core import checks, errors
 from tenfold.core.op import OPS, Effect, Op
 from tenfold.core.source import SourceLine
 from tenfold.graph.graph import Const, Graph, Node
+from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops import jax_settings, variables
 from tenfold.ops.branch import Branch
-from tenfold.ops.derived import jax_kernel
+from tenfold.ops.derived import Pullback
 from tenfold.ops.failing import Overrun
-from tenfold.ops.fusing import settled
+from tenfold.ops.indexing import IndexSet
 from tenfold.ops.loop import Layout, Loop
-from tenfold.ops.random.sampler import Sampler
+from tenfold.ops.overriding import jax_kernel, using
+from tenfold.ops.scatter import Scatter
 
 
 @dataclasses.dataclass(eq=False)
@@ -61,11 +65,14 @@ class Lowering:
     """The state that follows program order: variables' values, and the alarm that the first failed check sets.
 
     The alarm is `None` until a check is met, and then a pair: 0 or the number of the failed check, and its details.
-    Once it is set, loops end and writes to variables are dropped, so that the effects are those of eager code.
+    Once it is set, open-ended loops end and writes to variables are dropped, so the effects are those of eager code.
     """
 
     def __init__(self, target: Target, details: int) -> None:
-        self._target = target
+        self._is_for_cpu = target.kind == "CPU"
+        # The precision of the products that may use TensorFloat-32, and that of the others. A CPU has no such format.
+        self._loose_precision = None if target.numerics.tensor_float_32 else "highest"
+        self._precision = self._loose_precision if self._is_for_cpu else "highest"
         self.checks: list[Check] = []
         self.alarm: Any = None
         self._details = details
@@ -75,13 +82,17 @@ class Lowering:
 
     def run(self, graph: Graph, arguments: Sequence[Any]) -> list[Any]:
         values = dict(zip(map(id, graph.inputs), arguments, strict=True))
-        shared_noise = _shared_noise(graph)
-        for node in graph.nodes:
-            results = self._node(node, [values[id(tensor)] for tensor in node.inputs])
-            if node in shared_noise:
-                results = list(map(settled, results))
-            values.update(zip(map(id, node.outputs), results, strict=True))
+        shared_noise = fusing.shared_noise(graph) if self._is_for_cpu else ()
+        with using(OVERRIDES if self._is_for_cpu else {}), jax.default_matmul_precision(self._precision):
+            for node in graph.nodes:
+                results = self._node(node, [self._operand(node, x, values[id(x)]) for x in node.inputs])
+                if node in shared_noise:
+                    results = list(map(fusing.settled, results))
+                values.update(zip(map(id, node.outputs), results, strict=True))
         return [jnp.asarray(values[id(output)]) for output in graph.outputs]
+
+    def _operand(self, node: Node, tensor: SymbolicTensor, value: Any) -> Any:
+        return fences.fence(value) if not self._is_for_cpu and fences.is_needed(node, tensor) else value
 
     def _node(self, node: Node, inputs: list[Any]) -> Sequence[Any]:
         if node.op is Const:
@@ -102,9 +113,10 @@ class Lowering:
     def _kernel(self, node: Node, op: type[Op], inputs: Sequence[Any], attrs: dict[str, Any], checked: bool) -> Any:
         constant = op.constant_inputs(**attrs)
         arrays = [node.inputs[i].operand.value if i in constant else jnp.asarray(x) for i, x in enumerate(inputs)]
+        precision = self._loose_precision if _takes_tensor_float_32(op, attrs) else self._precision
         token = checks.deferred.set(functools.partial(self._check, node, op) if checked else lambda *check: None)
         try:
-            with jax_settings.for_kernel():
+            with jax_settings.for_kernel(), jax.default_matmul_precision(precision):
                 return jax_kernel(op)(*arrays, **attrs)
         finally:
             checks.deferred.reset(token)
@@ -143,11 +155,16 @@ class Lowering:
             new = self._kernel(node, op, [old, *operands], attrs, node.can_fail).astype(old.dtype)
             if self.alarm is not None and op.update is not None and operands[0].size < old.size:
                 # Choosing afterwards would pass over the whole of a table of which only a few rows change.
-                def update(value: Any) -> Any:
-                    return self._kernel(node, op, [value, *operands], attrs, False).astype(old.dtype)
+                def update(value: Any, **condition: Any) -> Any:
+                    return self._kernel(node, op, [value, *operands], attrs | condition, False).astype(old.dtype)
 
-                slot.value = lax.cond(self.alarm[0] == 0, update, lambda value: value, old)
-                return
+                if self._is_for_cpu:
+                    slot.value = lax.cond(self.alarm[0] == 0, update, lambda value: value, old)
+                    return
+                # A branch on a GPU would wait for the host.
+                if issubclass(op, Scatter | IndexSet):
+                    slot.value = update(old, only_if=self.alarm[0] == 0)
+                    return
         slot.value = new if self.alarm is None else jnp.where(self.alarm[0] == 0, new, old)
 
     def _threading(self, node: Node, inputs: Sequence[Any]) -> tuple[Callable[[], Any], Callable[[Any], None]]:
@@ -202,9 +219,11 @@ class Lowering:
             return proceed, results[: layout.state], results[layout.state :], take()
 
         count = node.outputs[0].operand.value
+        # A GPU waits for the host on each turn, unless XLA can see how many there are. So no alarm ends such a loop.
+        prefers_scan = not self._is_for_cpu or rows or len(node.outputs) > 1 + layout.state
         if count is not None and layout.parallel and not node.written_handles():
             state, (stacked, carried) = [], self._together(turn, int(count), rows, take())
-        elif count is not None and (rows or len(node.outputs) > 1 + layout.state):
+        elif count is not None and prefers_scan:
             state, stacked, carried = scan(turn, int(count), initial, rows, take(), layout.reverse, self._lanes)
         else:
             stacked = []
@@ -246,14 +265,9 @@ class Lowering:
         return count, state, carried
 
 
-def _shared_noise(graph: Graph) -> set[Node]:
-    """Where random numbers, such as a dropout mask, first get several readers. XLA would draw them again for each."""
-    readers = collections.Counter(id(tensor) for node in graph.nodes for tensor in node.inputs)
-    unshared: set[Node] = set()
-    found: set[Node] = set()
-    for node in graph.nodes:
-        if len(node.outputs) == 1 and not node.subgraphs:
-            (result,) = node.outputs
-            if issubclass(node.op, Sampler) or any(x.node in unshared and x.dims == result.dims for x in node.inputs):
-                (found if readers[id(result)] > 1 else unshared).add(node)
-    return found
+def _takes_tensor_float_32(op: type[Op], attrs: dict[str, Any]) -> bool:
+    return (
+        _takes_tensor_float_32(OPS[attrs["of"]], dict(attrs["settings"]))
+        if op is Pullback
+        else op.takes_tensor_float_32
+    )

@@ -20,13 +20,27 @@ from tenfold.ops import casting, creation, shaping, stacking
 from tenfold.ops.derived import derived_gradient
 from tenfold.ops.linalg import contraction_plan, matrices, subscripts
 from tenfold.ops.linalg.subscripts import Labels
+from tenfold.ops.overriding import overridable
 from tenfold.ops.rules import Array, Gradients, Namespace, widened
+
+
+@overridable
+def xla_contract(labels: Labels, *arrays: Array) -> Array:
+    import jax.numpy as jnp
+
+    # A product accumulates in float32 whatever its operands are. A sum along an axis of one operand does not.
+    spanned = [
+        {c for c, n in zip(term, x.shape, strict=True) if n > 1} for term, x in zip(labels.terms, arrays, strict=True)
+    ]
+    if any(sum(label in each for each in spanned) == 1 for label in set().union(*spanned) - set(labels.output)):
+        arrays = tuple(map(widened, arrays))
+    return jnp.einsum(contraction_plan.in_letters(labels), *arrays)
 
 
 class Contraction(Op):
     dtypes = dtypes.NUMERIC
     same_dtype = slice(None)
-    kernel_checks_shapes = True
+    kernel_checks_shapes = takes_tensor_float_32 = True
 
     @staticmethod
     def labels(ranks: tuple[int, ...], /, *args: Any, **attrs: Any) -> Labels:
@@ -36,13 +50,11 @@ class Contraction(Op):
     @classmethod
     def kernel(cls, xp: Namespace, *arrays: Array, **attrs: Any) -> Array:
         labels = cls.labels(tuple([x.ndim for x in arrays]), **attrs)
+        if xp is not np:
+            return xla_contract(labels, *arrays)
         if arrays[0].dtype.itemsize == 2:
             arrays = tuple(map(widened, arrays))
-        if xp is np:
-            return contraction_plan.plan(labels, tuple([x.shape for x in arrays]))(*arrays)
-        from tenfold.ops.linalg.compiled_contraction import contract
-
-        return contract(labels, *arrays)
+        return contraction_plan.plan(labels, tuple([x.shape for x in arrays]))(*arrays)
 
     @classmethod
     def shape(cls, *operands: Operand, **attrs: Any) -> Shape:

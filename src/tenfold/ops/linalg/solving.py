@@ -19,6 +19,7 @@ from tenfold.ops.derived import derived_gradient
 from tenfold.ops.linalg import diagonals, matrices, triangular
 from tenfold.ops.linalg.matrices import Factorising
 from tenfold.ops.matmul import matmul
+from tenfold.ops.overriding import overridable
 from tenfold.ops.rules import Array, Gradients, Namespace, scipy_for, widened
 
 _SINGULAR = "Input is not invertible.\n\nFor a singular matrix, use `tf.linalg.pinv`, or add to its diagonal."
@@ -34,7 +35,7 @@ class LogMatrixDeterminant(NamedTuple):
     log_abs_determinant: Tensor
 
 
-class _Factors(NamedTuple):
+class Factors(NamedTuple):
     """An LU factorisation in compiled code."""
 
     packed: Array
@@ -44,39 +45,12 @@ class _Factors(NamedTuple):
     parity: Array
 
     @classmethod
-    def of(cls, matrix: Array) -> _Factors:
-        return cls.unrolled(matrix) if 0 < matrix.shape[-1] <= triangular.MAX_UNROLLED_SIZE else cls.by_lapack(matrix)
-
-    @classmethod
-    def by_lapack(cls, matrix: Array) -> _Factors:
+    def by_lapack(cls, matrix: Array) -> Factors:
         from jax import lax
 
         packed, swaps, order = lax.linalg.lu(matrix)
         count = (swaps != np.arange(matrix.shape[-1], dtype=np.int32)).sum(-1)
         return cls(packed, order, (1 - 2 * (count % 2)).astype(matrix.dtype))
-
-    @classmethod
-    def unrolled(cls, matrix: Array) -> _Factors:
-        import jax.numpy as jnp
-
-        size, batch = matrix.shape[-1], matrix.shape[:-2]
-        rows = [matrix[..., i, :] for i in range(size)]
-        order = [jnp.full((*batch, 1), i, np.int32) for i in range(size)]
-        parity, columns = jnp.ones(batch, matrix.dtype), np.arange(size)
-        for j in range(size):
-            for i in range(j + 1, size):
-                swap = abs(rows[i][..., j, None]) > abs(rows[j][..., j, None])
-                for items in (rows, order):
-                    items[i], items[j] = jnp.where(swap, items[j], items[i]), jnp.where(swap, items[i], items[j])
-                parity = jnp.where(swap[..., 0], -parity, parity)
-            pivot = rows[j][..., j, None]
-            for i in range(j + 1, size):
-                factor = rows[i][..., j, None] / jnp.where(pivot == 0, 1, pivot)
-                # A fused multiply-add would leave a rounding error where a singular matrix should give an exact zero.
-                multiple = factor * rows[j]
-                reduced = jnp.where(rows[i] == multiple, 0, rows[i] - multiple)
-                rows[i] = jnp.where(columns > j, reduced, jnp.where(columns == j, factor, rows[i]))
-        return cls(jnp.stack(rows, -2), jnp.concatenate(order, -1), parity)
 
     @property
     def pivots(self) -> Array:
@@ -89,6 +63,11 @@ class _Factors(NamedTuple):
         rhs = jnp.take_along_axis(rhs, self.order[..., None], -2, mode="promise_in_bounds")
         forward = triangular.TriangularSolve.kernel(jnp, unit, rhs, lower=True, adjoint=False)
         return triangular.TriangularSolve.kernel(jnp, self.packed, forward, lower=False, adjoint=False)
+
+
+@overridable
+def xla_factors(matrix: Array) -> Factors:
+    return Factors.by_lapack(matrix)
 
 
 def _identity_like(xp: Namespace, matrix: Array) -> Array:
@@ -105,7 +84,7 @@ class Solve(Factorising, name="Solve"):
         if not rhs.size:
             return rhs
         if xp is not np:
-            factors = _Factors.of(matrix)
+            factors = xla_factors(matrix)
             require(factors.pivots != 0, _SINGULAR)
             return factors.solve(rhs)
         try:
@@ -141,7 +120,7 @@ class Determinant(Factorising, name="Determinant"):
     def kernel(xp: Namespace, matrix: Array) -> Array:
         if xp is np:
             return np.linalg.det(widened(matrix))
-        factors = _Factors.of(widened(matrix))
+        factors = xla_factors(widened(matrix))
         return factors.parity * factors.pivots.prod(-1)
 
     @staticmethod
@@ -161,7 +140,7 @@ class LogDeterminant(Factorising, name="LogDeterminant"):
         if xp is np:
             sign, logarithm = np.linalg.slogdet(widened(matrix))
         else:
-            factors = _Factors.of(widened(matrix))
+            factors = xla_factors(widened(matrix))
             sign, logarithm = factors.parity * xp.sign(factors.pivots).prod(-1), xp.log(abs(factors.pivots)).sum(-1)
         return xp.where(xp.isnan(logarithm), np.nan, sign), logarithm
 
@@ -198,7 +177,7 @@ def _from_inverse(xp: Namespace, matrix: Array, usual: Callable[..., Array], rar
 
     @jax.custom_batching.custom_vmap
     def compiled(matrix: Array) -> Array:
-        factors = _Factors.of(matrix)
+        factors = xla_factors(matrix)
         determinant = (factors.parity * factors.pivots.prod(-1))[..., None, None]
         singular = (factors.pivots == 0).any(-1)[..., None, None]
         result = usual(factors.solve(_identity_like(xp, matrix)), determinant)
@@ -257,7 +236,7 @@ class LuFactors(Factorising, name="Lu"):
             packed, order = np.tril(lower, -1) + upper, np.argsort(places.reshape(matrix.shape[:-1]))
         else:
             # The order of the rows is visible here, so ties between pivots must fall as they do eagerly.
-            packed, order, _ = _Factors.by_lapack(matrix)
+            packed, order, _ = Factors.by_lapack(matrix)
         require(packed.diagonal(0, -2, -1) != 0, _SINGULAR)
         return packed, order
 

@@ -15,10 +15,8 @@ from tenfold.ops import shaping
 from tenfold.ops.linalg import matrices
 from tenfold.ops.linalg.matrices import Factorising
 from tenfold.ops.matmul import matmul
+from tenfold.ops.overriding import overridable
 from tenfold.ops.rules import Array, Gradients, Namespace, scipy_for, widened
-
-# Up to this size, arithmetic that XLA can fuse and vectorise over the batch beats a LAPACK call per matrix.
-MAX_UNROLLED_SIZE = 3
 
 
 class Cholesky(Factorising, name="Cholesky"):
@@ -26,7 +24,7 @@ class Cholesky(Factorising, name="Cholesky"):
     def kernel(xp: Namespace, x: Array) -> Array:
         x = widened(x)
         if xp is not np:
-            return _compiled_cholesky(x)
+            return xla_cholesky(x)
         try:
             return np.linalg.cholesky(x)
         except np.linalg.LinAlgError:
@@ -44,24 +42,11 @@ class Cholesky(Factorising, name="Cholesky"):
         return (for_x,)
 
 
-def _compiled_cholesky(x: Array) -> Array:
-    import jax.numpy as jnp
+@overridable
+def xla_cholesky(x: Array) -> Array:
     from jax import lax
 
-    size = x.shape[-1]
-    if not 0 < size <= MAX_UNROLLED_SIZE:
-        return lax.linalg.cholesky(x, symmetrize_input=False)
-    columns: list[Array] = []
-    failed = False
-    for j in range(size):
-        column = x[..., j]
-        for earlier in columns:
-            column = column - earlier * earlier[..., j, None].conj()
-        pivot = column[..., j, None].real
-        failed = failed | (pivot <= 0)
-        root = jnp.sqrt(pivot).astype(x.dtype)
-        columns.append(jnp.where(np.arange(size) == j, root, column / root))
-    return jnp.tril(jnp.where(jnp.expand_dims(failed, -1), np.nan, jnp.stack(columns, -1)))
+    return lax.linalg.cholesky(x, symmetrize_input=False)
 
 
 class TriangularSolve(Factorising, name="TriangularSolve"):
@@ -75,7 +60,7 @@ class TriangularSolve(Factorising, name="TriangularSolve"):
             matrix, rhs = (xp.broadcast_to(x, batch + x.shape[-2:]) for x in (matrix, rhs))
         if not rhs.size:
             return rhs
-        return (_numpy_solve if xp is np else _compiled_solve)(matrix, rhs, lower, adjoint)
+        return (_numpy_solve if xp is np else xla_solve)(matrix, rhs, lower, adjoint)
 
     @staticmethod
     def shape(matrix: Operand, rhs: Operand, /, **attrs: Any) -> Shape:
@@ -101,7 +86,7 @@ def system_gradient(solution: Tensor, for_rhs: Tensor, adjoint: bool) -> Tensor:
 def _numpy_solve(matrix: Array, rhs: Array, lower: bool, adjoint: bool) -> Array:
     size, batch = matrix.shape[-1], matrix.shape[:-2]
     if math.prod(batch) > size * size:
-        return _substitute(np, matrix, rhs, lower, adjoint)
+        return substitute(np, matrix, rhs, lower, adjoint)
     # Unlike LAPACK's solver, that of BLAS gives infinities for a singular matrix, as TensorFlow does.
     solve = scipy_for(np, "linalg").get_blas_funcs("trsm", dtype=matrix.dtype)
     if not batch:
@@ -112,18 +97,16 @@ def _numpy_solve(matrix: Array, rhs: Array, lower: bool, adjoint: bool) -> Array
     return result
 
 
-def _compiled_solve(matrix: Array, rhs: Array, lower: bool, adjoint: bool) -> Array:
-    import jax.numpy as jnp
+@overridable
+def xla_solve(matrix: Array, rhs: Array, lower: bool, adjoint: bool) -> Array:
     from jax import lax
 
-    if matrix.shape[-1] <= MAX_UNROLLED_SIZE:
-        return _substitute(jnp, matrix, rhs, lower, adjoint)
     return lax.linalg.triangular_solve(
         matrix, rhs, left_side=True, lower=lower, transpose_a=adjoint, conjugate_a=adjoint
     )
 
 
-def _substitute(xp: Namespace, matrix: Array, rhs: Array, lower: bool, adjoint: bool) -> Array:
+def substitute(xp: Namespace, matrix: Array, rhs: Array, lower: bool, adjoint: bool) -> Array:
     """Solve for one row at a time, for the whole batch at once."""
     if adjoint:
         matrix, lower = matrix.mT.conj(), not lower

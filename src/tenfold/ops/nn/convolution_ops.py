@@ -95,7 +95,7 @@ def _work(images: Ints, filters: Ints, result: Ints) -> float:
 class _Bilinear(Op):
     dtypes = dtypes.FLOATING | {dtypes.int32}
     same_dtype = slice(2)
-    any_rank = compiles_when_large = True
+    any_rank = compiles_when_large = takes_tensor_float_32 = True
 
 
 class Convolution(_Bilinear, name="Convolution"):
@@ -111,9 +111,9 @@ class Convolution(_Bilinear, name="Convolution"):
 
     @staticmethod
     def xla_kernel(images: Array, filters: Array, **attrs: Any) -> Array:
-        from tenfold.ops.nn import compiled_convolution
+        from tenfold.ops.nn import xla_convolution
 
-        return compiled_convolution.convolve(images, filters, **attrs)
+        return xla_convolution.convolve(images, filters, **attrs)
 
     @staticmethod
     def shape(images: Operand, filters: Operand, **attrs: Any) -> Shape:
@@ -162,9 +162,9 @@ class ConvolutionInputGradient(_Bilinear, name="ConvolutionInputGradient"):
 
     @staticmethod
     def xla_kernel(upstream: Array, filters: Array, sizes: Array, **attrs: Any) -> Array:
-        from tenfold.ops.nn import compiled_convolution
+        from tenfold.ops.nn import xla_convolution
 
-        return compiled_convolution.input_gradient(upstream, filters, sizes, **attrs)
+        return xla_convolution.input_gradient(upstream, filters, sizes, **attrs)
 
     @staticmethod
     def shape(upstream: Operand, filters: Operand, sizes: Operand, **attrs: Any) -> Shape:
@@ -203,9 +203,9 @@ class ConvolutionFilterGradient(_Bilinear, name="ConvolutionFilterGradient"):
 
     @staticmethod
     def xla_kernel(upstream: Array, images: Array, sizes: Array, **attrs: Any) -> Array:
-        from tenfold.ops.nn import compiled_convolution
+        from tenfold.ops.nn import xla_convolution
 
-        return compiled_convolution.filter_gradient(upstream, images, sizes, **attrs)
+        return xla_convolution.filter_gradient(upstream, images, sizes, **attrs)
 
     @staticmethod
     def shape(upstream: Operand, images: Operand, sizes: Operand, **attrs: Any) -> Shape:

@@ -22,15 +22,14 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import creation, shaping
-from tenfold.ops.fusing import settled
 from tenfold.ops.nn.windows import Ints, Slide, padded, slides, step_counts, transposed
 from tenfold.ops.rules import Array, Gradients, Namespace, always, widened
 
 # Past this many taps, compiled code loops over them and does not spell each out.
-_MAX_UNROLLED_TAPS = 32
+MAX_UNROLLED_TAPS = 32
 
 
-def _motion(sizes: Sequence[Any], *, window: Ints, **attrs: Any) -> list[Slide]:
+def motion_of(sizes: Sequence[Any], *, window: Ints, **attrs: Any) -> list[Slide]:
     return slides(sizes, window, **attrs)
 
 
@@ -62,37 +61,41 @@ def _lax_reduce_windows(combine: Any, x: Array, motion: Sequence[Slide], fill: A
     return lax.reduce_window(x, fill, combine, window, strides, padding, window_dilation=dilations)
 
 
-def _lax_taps(x: Array, motion: Sequence[Slide]) -> list[Array]:
-    """What each tap of a maximum reads, in row-major order. XLA vectorises these slices, and not its own windows."""
+def lax_padded(x: Array, motion: Sequence[Slide]) -> Array:
+    """The input of a maximum, with padding that never wins."""
     from jax import lax
 
-    x = settled(lax.pad(x, _lowest(x), [(slide.before, slide.after, 0) for slide in motion]))
+    return lax.pad(x, _lowest(x), [(slide.before, slide.after, 0) for slide in motion])
+
+
+def lax_taps(x: Array, motion: Sequence[Slide]) -> list[Array]:
+    """What each tap reads of a padded input, in row-major order."""
+    from jax import lax
+
     keys = itertools.product(*[map(slide.tap, range(slide.taps)) for slide in motion])
     return [lax.slice(x, *zip(*[(k.start, k.stop, k.step) for k in key], strict=True)) for key in keys]
 
 
-def _is_tiling(motion: Sequence[Slide]) -> bool:
-    """Whether the windows lie side by side from the first element on, so that each element is in at most one."""
-    return all(
-        slide.taps == slide.stride and slide.dilation == 1 and slide.steps and not slide.before for slide in motion
-    )
-
-
-def _lax_untile(winners: Array, values: Array, motion: Sequence[Slide]) -> Array:
-    """`Unpool` for windows that tile their input: each element compares its own tap's number with the winner's."""
+def _spread_to_winners(winners: Array, values: Array, motion: Sequence[Slide]) -> Array:
+    """`Unpool` with no scatter, for windows without dilation: what each tap won, padded out to the places it read."""
+    import jax.numpy as jnp
     from jax import lax
 
-    # An axis for the windows and, where they span more than one element, an axis for the place in a window.
-    windows = [size for slide in motion for size in (slide.steps, 1)[: 1 + (slide.taps > 1)]]
-    places = [size for slide in motion for size in (1, slide.taps)[: 1 + (slide.taps > 1)]]
-    taps = np.arange(math.prod(places), dtype=np.int32).reshape(places)
-    # All ones at the winner. A choice between a value and zero would become a branch, ten times slower.
-    mask = (winners.astype(np.int32).reshape(windows) ^ taps) - 1 >> 31
-    bits = settled(values).view(f"i{values.dtype.itemsize}").reshape(windows)
-    tiles = (bits & mask.astype(bits.dtype)).view(values.dtype)
-    covered = [slide.steps * slide.taps for slide in motion]
-    margins = [(0, slide.size - size, 0) for slide, size in zip(motion, covered, strict=True)]
-    return lax.pad(settled(tiles).reshape(covered), np.zeros((), tiles.dtype), margins)
+    # The winner's tap along each axis. As in `_positions`, the first real element wins in place of padding.
+    chosen, later_taps = {}, 1
+    for axis, slide in reversed(list(enumerate(motion))):
+        if slide.taps > 1:
+            first_real = slide.before - jnp.arange(slide.steps, dtype=np.int32) * slide.stride
+            tap = lax.rem(lax.div(winners.astype(np.int32), np.int32(later_taps)), np.int32(slide.taps))
+            chosen[axis] = jnp.maximum(tap, _vector_along(axis, len(motion), first_real)) if slide.before else tap
+            later_taps *= slide.taps
+    values, parts = widened(values), []
+    for tap in itertools.product(*[range(slide.taps) for slide in motion]):
+        won = functools.reduce(jnp.logical_and, [along == tap[axis] for axis, along in chosen.items()], True)
+        keys = zip(map(Slide.tap, motion, tap), motion, strict=True)
+        gaps = [(key.start - s.before, s.before + s.size - key.stop, s.stride - 1) for key, s in keys]
+        parts.append(lax.pad(jnp.where(won, values, 0), np.zeros((), values.dtype), gaps))
+    return functools.reduce(jnp.add, parts)
 
 
 class _Pooling(Op):
@@ -105,7 +108,7 @@ class _Pooling(Op):
         rank = len(attrs["window"])
         if x.shape is not None and len(x.shape) != rank:
             raise invalid(f"{rank - 2}-D pooling needs an input of rank {rank}, but got shape {show(x.shape)}.")
-        return step_counts(_motion(x.shape or (None,) * rank, **attrs), cls.fewest_steps)
+        return step_counts(motion_of(x.shape or (None,) * rank, **attrs), cls.fewest_steps)
 
     @staticmethod
     def work(inputs: Sequence[Ints], outputs: Sequence[Ints], /, **attrs: Any) -> float:
@@ -119,16 +122,13 @@ class MaxPool(_Pooling, name="MaxPool"):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, **attrs: Any) -> Array:
-        return _reduce_windows(np.maximum, x, _motion(x.shape, **attrs), _lowest(x))
+        return _reduce_windows(np.maximum, x, motion_of(x.shape, **attrs), _lowest(x))
 
     @staticmethod
     def xla_kernel(x: Array, **attrs: Any) -> Array:
         from jax import lax
 
-        motion = _motion(x.shape, **attrs)
-        if math.prod(attrs["window"]) > _MAX_UNROLLED_TAPS or not x.size:
-            return _lax_reduce_windows(lax.max, x, motion, _lowest(x))
-        return settled(functools.reduce(lax.max, _lax_taps(x, motion)))
+        return _lax_reduce_windows(lax.max, x, motion_of(x.shape, **attrs), _lowest(x))
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, **attrs: Any) -> Gradients:
@@ -139,26 +139,31 @@ def _tap_dtype(window: Ints) -> DType:
     return dtypes.int8 if math.prod(window) <= dtypes.int8.max else dtypes.int32
 
 
+def start_search(xp: Namespace, maxima: Array, window: Ints) -> tuple[Array, Array]:
+    """For each window, whether its winner is still to be found, and how many taps have lost."""
+    return xp.ones(maxima.shape, bool), xp.zeros(maxima.shape, _tap_dtype(window).numpy)
+
+
+def visit_tap(maxima: Array, search: tuple[Array, Array], values: Array) -> tuple[Array, Array]:
+    pending = search[0] & (values < maxima)
+    return pending, search[1] + pending
+
+
 class PoolWinners(_Pooling, name="PoolWinners"):
     """For each window of `x`, the number of the first tap that holds its maximum, counting in row-major order."""
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, maxima: Array, **attrs: Any) -> Array:
-        motion = _motion(x.shape, **attrs)
-        search = xp.ones(maxima.shape, bool), xp.zeros(maxima.shape, _tap_dtype(attrs["window"]).numpy)
-
-        def visit(search: tuple[Array, Array], values: Array) -> tuple[Array, Array]:
-            pending = search[0] & (values < maxima)
-            return pending, search[1] + pending
-
+        motion = motion_of(x.shape, **attrs)
+        search, visit = start_search(xp, maxima, attrs["window"]), functools.partial(visit_tap, maxima)
         taps = list(itertools.product(*map(range, attrs["window"])))
         if xp is np:
             x = padded(x, motion, _lowest(x))
             return functools.reduce(visit, (x[tuple(map(Slide.tap, motion, tap))] for tap in taps), search)[1]
         if not maxima.size:
             return search[1]
-        if len(taps) <= _MAX_UNROLLED_TAPS:
-            return settled(functools.reduce(visit, _lax_taps(x, motion), search)[1])
+        if len(taps) <= MAX_UNROLLED_TAPS:
+            return functools.reduce(visit, lax_taps(lax_padded(x, motion), motion), search)[1]
 
         from jax import lax
 
@@ -200,13 +205,13 @@ class WinnerPositions(_Pooling, name="WinnerPositions"):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, winners: Array, **attrs: Any) -> Array:
-        return _positions(xp, winners, _motion(x.shape, **attrs))
+        return _positions(xp, winners, motion_of(x.shape, **attrs))
 
 
 class PickWinners(_Pooling, name="PickWinners"):
     @staticmethod
     def kernel(xp: Namespace, x: Array, winners: Array, **attrs: Any) -> Array:
-        return x.reshape(-1)[_positions(xp, winners, _motion(x.shape, **attrs))]
+        return x.reshape(-1)[_positions(xp, winners, motion_of(x.shape, **attrs))]
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, winners: Tensor, **attrs: Any) -> Gradients:
@@ -220,9 +225,7 @@ class Unpool(_Pooling, name="Unpool"):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
-        motion = _motion(x.shape, **attrs)
-        if xp is not np and _is_tiling(motion):
-            return _lax_untile(winners, values, motion)
+        motion = motion_of(x.shape, **attrs)
         places, values = _positions(xp, winners, motion).reshape(-1), widened(values).reshape(-1)
         result = xp.zeros(x.size, values.dtype)
         if xp is np:
@@ -230,6 +233,16 @@ class Unpool(_Pooling, name="Unpool"):
         else:
             result = result.at[places].add(values, mode="promise_in_bounds")
         return result.reshape(x.shape)
+
+    @staticmethod
+    def xla_kernel(x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
+        import jax.numpy as jnp
+
+        motion = motion_of(x.shape, **attrs)
+        is_plain = all(slide.dilation == 1 and slide.before < slide.taps for slide in motion)
+        if is_plain and values.size and math.prod(attrs["window"]) <= MAX_UNROLLED_TAPS:
+            return _spread_to_winners(winners, values, motion)
+        return Unpool.kernel(jnp, x, winners, values, **attrs)
 
     @staticmethod
     def shape(x: Operand, *others: Operand, **attrs: Any) -> Shape:
@@ -258,14 +271,14 @@ class AveragePool(_Pooling, name="AveragePool"):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, **attrs: Any) -> Array:
-        x, motion = widened(x), _motion(x.shape, **attrs)
+        x, motion = widened(x), motion_of(x.shape, **attrs)
         return _reduce_windows(np.add, x, motion, 0) / _counts(motion, x.dtype)
 
     @staticmethod
     def xla_kernel(x: Array, **attrs: Any) -> Array:
         from jax import lax
 
-        x, motion = widened(x), _motion(x.shape, **attrs)
+        x, motion = widened(x), motion_of(x.shape, **attrs)
         return _lax_reduce_windows(lax.add, x, motion, np.zeros((), x.dtype)) / _counts(motion, x.dtype)
 
     @staticmethod
@@ -280,7 +293,7 @@ class AveragePoolGradient(_Pooling, name="AveragePoolGradient"):
 
     @staticmethod
     def kernel(xp: Namespace, values: Array, sizes: Array, **attrs: Any) -> Array:
-        values, motion = widened(values), _motion(sizes.tolist(), **attrs)
+        values, motion = widened(values), motion_of(sizes.tolist(), **attrs)
         values = values / _counts(motion, values.dtype)
         for axis, slide in reversed(list(enumerate(motion))):
             if slide.taps > 1 or slide.stride > 1:

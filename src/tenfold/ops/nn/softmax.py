@@ -18,9 +18,9 @@ from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, shaping
-from tenfold.ops.fusing import largest, total
 from tenfold.ops.reduction import reduce_sum, unreduce
 from tenfold.ops.rules import Array, Gradients, Namespace, same_shape, widened
+from tenfold.ops.totals import largest, total
 
 
 def _shifted(xp: Namespace, logits: Array, axis: int) -> Array:

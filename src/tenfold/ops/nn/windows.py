@@ -97,7 +97,7 @@ def transposed(linear: Any, sizes: Array, upstream: Array) -> Array:
     import jax.numpy as jnp
 
     shape = tuple(sizes.tolist())
-    if not upstream.size:
+    if not upstream.size or 0 in shape:
         return jnp.zeros(shape, upstream.dtype)
     return jax.linear_transpose(linear, jax.ShapeDtypeStruct(shape, upstream.dtype))(upstream)[0]
 

@@ -15,6 +15,7 @@ from tenfold.core.op import Op
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, identity, reduction, shaping, stacking
+from tenfold.ops.overriding import overridable
 from tenfold.ops.random import philox
 from tenfold.ops.random.streams import BLOCKS_PER_ELEMENT, Source, stateful_source, stateless_source
 from tenfold.ops.rules import Array, Gradients, Namespace, dtype_attribute, same_shape
@@ -67,6 +68,27 @@ def _swap_partners(xp: Namespace, stream: Array, count: int) -> Array:
     return places + philox.words(xp, stream, count, 1)[0] % (count - places)
 
 
+@overridable
+def xla_shuffled_order(places: Array, partners: Array) -> Array:
+    """What swapping each of `places` in turn with its partner leaves, in a number of steps that is logarithmic.
+
+    A place ends with what its partner held then: the partner's own element, or what the latest earlier swap with that
+    partner put there. That in turn is what the earlier place held, and so on back.
+    """
+    import jax.numpy as jnp
+
+    from tenfold.ops import jax_settings
+
+    by_partner = jnp.argsort(partners, stable=True).astype(places.dtype)
+    repeats = (places > 0) & (partners[by_partner] == jnp.roll(partners[by_partner], 1))
+    earlier = places.at[by_partner].set(jnp.where(repeats, jnp.roll(by_partner, 1), by_partner), unique_indices=True)
+    # For each place, one more than the last place before it that swaps with it, or 0.
+    givers = jnp.zeros_like(places).at[partners].max(jnp.where(partners == places, 0, places + 1))
+    links = jnp.where(givers == 0, places, givers - 1)
+    origins = jax_settings.scan(lambda links, _: (links[links], None), links, length=len(places).bit_length())[0]
+    return jnp.where(earlier == places, partners, origins[earlier])
+
+
 class RandomShuffle(Op, name="RandomShuffle"):
     """Permutes the first axis or, with `undo`, puts it back in order."""
 
@@ -85,24 +107,12 @@ class RandomShuffle(Op, name="RandomShuffle"):
     @staticmethod
     def xla_kernel(x: Array, stream: Array, *, undo: bool) -> Array:
         import jax.numpy as jnp
-        from jax import lax
-
-        from tenfold.ops import jax_settings
 
         if x.ndim == 0 or len(x) < 2:
             return x
 
-        def swap(state: Any, pair: Any) -> Any:
-            # Reading only after the write lets XLA update `order` in place. Both values that this step moves
-            # were read by the one before.
-            (order, at_place, _), (partner, following, next_partner) = state, pair
-            order = lax.dynamic_update_index_in_dim(order, at_place, partner, 0)
-            return (order, order[following], order[next_partner]), state[2]
-
         places = jnp.arange(len(x), dtype=np.uint32)
-        partners = _swap_partners(jnp, stream, len(x))
-        steps = partners, jnp.roll(places, -1), jnp.roll(partners, -1)
-        order = jax_settings.scan(swap, (places, places[0], partners[0]), steps)[1]
+        order = xla_shuffled_order(places, _swap_partners(jnp, stream, len(x)))
         return jnp.asarray(x)[jnp.argsort(order) if undo else order]
 
     @staticmethod

@@ -14,6 +14,7 @@ from tenfold.core.dispatch import apply
 from tenfold.core.dtypes import DType
 from tenfold.core.tensor import Tensor
 from tenfold.ops import arithmetic
+from tenfold.ops.overriding import overridable
 from tenfold.ops.random import philox
 from tenfold.ops.random.sampler import Sampler, draw, repeat_while
 from tenfold.ops.random.streams import Source, stateful_source, stateless_source
@@ -23,33 +24,29 @@ from tenfold.ops.rules import Array, Namespace
 _CUT_OFF = 2
 
 
-def _polar(xp: Namespace, words: Sequence[Array]) -> tuple[Array, Array]:
+def polar(xp: Namespace, words: Sequence[Array], angle_dtype: type = np.float64) -> tuple[Array, Array]:
     """The Box-Muller radius and angle of a pair of samples: float32 from two words, or float64 from four."""
     if len(words) == 4:
         size, angle = philox.unit_double(*words[:2]), philox.unit_double(*words[2:]) * math.tau
     else:
         size = philox.unit_float(words[0])
-        angle = ((words[1] & 2**23 - 1).astype(np.float64) * (math.tau * 2.0**-23)).astype(np.float32)
+        angle = ((words[1] & 2**23 - 1).astype(angle_dtype) * (math.tau * 2.0**-23)).astype(np.float32)
     return xp.sqrt(-2 * xp.log(xp.maximum(size, 1e-7))), angle
 
 
 def _numpy_normals(words: Sequence[Array]) -> Array:
-    radius, angle = _polar(np, words)
+    radius, angle = polar(np, words)
     samples = np.empty(2 * len(radius), radius.dtype)
     samples[0::2], samples[1::2] = radius * np.sin(angle), radius * np.cos(angle)
     return samples
 
 
-def _xla_normals(xp: Namespace, stream: Array, index: Array, width: int) -> Array:
+@overridable
+def xla_normals(xp: Namespace, stream: Array, index: Array, width: int) -> Array:
     """The samples at `index` in the stream's sequence of normal ones."""
-    radius, angle = _polar(xp, philox.words_at(xp, stream, index >> 1, width))
-    # XLA does not vectorise its own sine on a CPU, where that costs five times as much as the rest. So sum its series.
-    angle = angle.astype(np.float64) + xp.where(index & 1 == 1, math.pi / 2, 0)
-    half_turns = xp.round(angle * (1 / math.pi))
-    x, total = angle - half_turns * math.pi, 0.0
-    for term in reversed(range(11 if width == 4 else 7)):
-        total = total * (x * x) + (-1) ** term / math.factorial(2 * term + 1)
-    return radius * (xp.where(half_turns.astype(np.int32) & 1 == 1, -x, x) * total).astype(radius.dtype)
+    # Most GPUs are slow in float64, which would improve only the last bit of a float32 angle.
+    radius, angle = polar(xp, philox.words_at(xp, stream, index >> 1, width), np.float32)
+    return radius * xp.where(index & 1 == 1, xp.cos(angle), xp.sin(angle))
 
 
 def _words_per_pair(dtype: DType) -> int:
@@ -65,7 +62,7 @@ class RandomNormal(Sampler, name="RandomNormal"):
         width = _words_per_pair(dtype)
         if xp is np:
             return _numpy_normals(philox.words(np, stream, (count + 1) // 2, width))[:count]
-        return _xla_normals(xp, stream, xp.arange(count, dtype=np.uint64), width)
+        return xla_normals(xp, stream, xp.arange(count, dtype=np.uint64), width)
 
 
 def _numpy_groups(stream: Array, offsets: Array, width: int, depth: int) -> Array:
@@ -91,7 +88,7 @@ def _xla_groups(xp: Namespace, stream: Array, offsets: Array, width: int) -> Arr
 
     def offer(state: Any) -> Any:
         number, filled, slots = state
-        candidate = _xla_normals(xp, stream, offsets * size + number, width)
+        candidate = xla_normals(xp, stream, offsets * size + number, width)
         # A rejected candidate stays in its slot only until the next one overwrites it.
         slots = xp.where(filled == xp.arange(size, dtype=np.int32)[:, None], candidate, slots)
         return number + 1, filled + (xp.abs(candidate) < _CUT_OFF).astype(np.int32), slots

@@ -1,4 +1,4 @@
-"""The compiled forms of the three convolution ops, chosen by shape.
+"""The forms of the three convolution ops, chosen by shape.
 
 XLA's own convolution is close to a matrix product's speed when there are many channels on both sides. It is several
 times slower with few, and some fifty times slower for a depthwise one, so those are spelt out tap by tap.
@@ -17,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from tenfold.ops.fusing import matrix_product, settled, total
+from tenfold.backends.xla.cpu.fusing import matrix_product, settled, total
 from tenfold.ops.nn.windows import Ints, Slide, slides
 from tenfold.ops.rules import Array, widened
 
@@ -200,7 +200,7 @@ def filter_gradient(upstream: Array, images: Array, sizes: Array, **attrs: Any) 
     if plan.is_depthwise:
         parts, places = math.gcd(len(images), _BATCH_PARTS), range(len(plan.positions))
         products = [_added(jnp.split(x * upstream, parts)) for x in plan.read(plan.per_feature(images))]
-        return jnp.stack([total(jnp, each, places) for each in products]).reshape(plan.filters)
+        return jnp.stack([total(each, places) for each in products]).reshape(plan.filters)
     if plan.is_pointwise or plan.is_one_example:
         return matrix_product(plan.patches(images), upstream.reshape(-1, plan.features), 0, 0).reshape(plan.filters)
     return plan.backward_to_filters(upstream, images)

@@ -1,20 +1,38 @@
-"""The compiled form of a contraction, arranged so that XLA need not transpose a large operand."""
+"""Matrix products and contractions, arranged so that XLA need not transpose a large operand."""
 
 from __future__ import annotations
 
+import functools
 import math
 
 import jax.numpy as jnp
 from jax import lax
 
-from tenfold.ops.fusing import LARGE, matrix_product, settled
+from tenfold.backends.xla.cpu.fusing import LARGE, matrix_product, settled
 from tenfold.ops.linalg.contraction_plan import in_letters
 from tenfold.ops.linalg.subscripts import Labels
-from tenfold.ops.rules import Array
+from tenfold.ops.matmul import MatMul
+from tenfold.ops.rules import Array, widened
+
+# Up to this many rows and columns, products that XLA can fuse are several times faster than its matrix routine.
+_MAX_UNROLLED_SIZE = 6
+
+
+def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
+    inner = a.shape[-2 if transpose_a else -1]
+    # An outer product, such as one example's gradient, then need never be stored.
+    if inner == 1 or (inner and max(*a.shape[-2:], *b.shape[-2:]) <= _MAX_UNROLLED_SIZE):
+        a, b = widened(a.mT if transpose_a else a), widened(b.mT if transpose_b else b)
+        return functools.reduce(jnp.add, [a[..., k, None] * b[..., None, k, :] for k in range(inner)])
+    # The matrix routine reads either way round. Left to itself, XLA would compute an operand in transposed order.
+    a, b = settled(a) if transpose_a else a, settled(b) if transpose_b else b
+    if a.ndim == b.ndim == 2:
+        return matrix_product(widened(a), widened(b), 0 if transpose_a else 1, 1 if transpose_b else 0)
+    return MatMul.kernel(jnp, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
 
 def contract(labels: Labels, *arrays: Array) -> Array:
-    arrays = tuple(map(settled, arrays))
+    arrays = tuple(map(settled, [widened(x) for x in arrays]))
     if len(arrays) == 2:
         for form in _as_matrix_product, _as_batch_of_products:
             if (found := form(labels, *arrays)) is not None:

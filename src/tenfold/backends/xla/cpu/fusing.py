@@ -6,14 +6,18 @@ ones, a reader that transposes or reduces is not vectorised, and slows all that 
 
 from __future__ import annotations
 
+import collections
 import itertools
 import math
 from collections.abc import Sequence
 
+import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
-from tenfold.ops import short_rows
-from tenfold.ops.rules import Array, Namespace
+from tenfold.graph.graph import Graph, Node
+from tenfold.ops.random.sampler import Sampler
+from tenfold.ops.rules import Array
 
 # Below this many elements, one fused loop costs less than a second call would.
 LARGE = 2**14
@@ -25,26 +29,20 @@ _LANES, _MOST_FOLDS = 8, 32
 
 def settled(x: Array) -> Array:
     """A JAX array that, if large, is computed once and in full before anything reads it."""
-    from jax import lax
-
     return lax.optimization_barrier(x) if x.size >= LARGE else x
 
 
 def matrix_product(a: Array, b: Array, axis_a: int, axis_b: int) -> Array:
     """The product of two JAX matrices, summed over one axis of each, with no transposed copy of a large operand."""
-    from jax import lax
-
     if axis_a == 0 and len(a) > a.shape[1] > b.shape[1 - axis_b] and a.size >= LARGE:
         # The routine is slow to read its first operand by columns, so that should be the smaller one.
         return settled(lax.dot_general(b, a, (((axis_b,), (0,)), ((), ())))).T
     return lax.dot_general(a, b, (((axis_a,), (axis_b,)), ((), ())))
 
 
-def largest(xp: Namespace, x: Array, axis: int) -> Array:
-    """The maximum of floats along `axis`, which is kept. Compiled, long rows are first folded into a vector's width."""
-    if xp is np and short_rows.applies(x, axis):
-        return short_rows.reduce(np.maximum, x, keepdims=True)
-    if xp is not np and x.size >= LARGE and axis in (-1, x.ndim - 1):
+def largest(x: Array, axis: int) -> Array:
+    """The maximum of floats along `axis`, which is kept. Long rows are first folded into a vector's width."""
+    if x.size >= LARGE and axis in (-1, x.ndim - 1):
         while x.shape[-1] % _LANES == 0 and x.shape[-1] > 2 * _LANES:
             groups = x.shape[-1] // _LANES
             folds = next(n for n in range(min(groups, _MOST_FOLDS), 0, -1) if groups % n == 0)
@@ -54,11 +52,9 @@ def largest(xp: Namespace, x: Array, axis: int) -> Array:
     return x.max(axis, keepdims=True, initial=-np.inf)
 
 
-def total(xp: Namespace, x: Array, axes: int | Sequence[int] | None, keepdims: bool = False) -> Array:
-    """`x.sum(axes)` in the dtype of `x`. In compiled code a large one is a product with ones, which is vectorised."""
-    if xp is np and short_rows.applies(x, axes):
-        return short_rows.reduce(np.add, x, keepdims)
-    if xp is np or x.size < LARGE or x.dtype not in (np.float32, np.float64):
+def total(x: Array, axes: int | Sequence[int] | None, keepdims: bool = False) -> Array:
+    """`x.sum(axes)` in the dtype of `x`. A large one is a product with ones, which is vectorised."""
+    if x.size < LARGE or x.dtype not in (np.float32, np.float64):
         return x.sum(axes, x.dtype, keepdims=keepdims)
     summed = range(x.ndim) if axes is None else np.lib.array_utils.normalize_axis_tuple(axes, x.ndim)
     sizes = [1 if axis in summed else size for axis, size in enumerate(x.shape) if keepdims or axis not in summed]
@@ -71,22 +67,35 @@ def total(xp: Namespace, x: Array, axes: int | Sequence[int] | None, keepdims: b
     for position, (is_summed, size) in enumerate(runs):
         if is_summed:
             inner = math.prod(later for _, later in runs[position + 1 :])
-            x = _sum_middle(xp, x.reshape(outer, size, inner))
+            x = _sum_middle(x.reshape(outer, size, inner))
         else:
             outer *= size
     return x.reshape(sizes)
 
 
-def _sum_middle(xp: Namespace, x: Array) -> Array:
+def _sum_middle(x: Array) -> Array:
     outer, count, inner = x.shape
     terms = next(n for n in range(min(count, _STAGE), 0, -1) if count % n == 0)
     if x.size < LARGE or terms < 8:
         return x.sum(1)
-    ones = xp.ones(terms, x.dtype)
+    ones = jnp.ones(terms, x.dtype)
     if inner == 1:
         stage = x.reshape(-1, terms) @ ones
     elif outer == 1:
         stage = ones @ x.reshape(terms, -1)
     else:
-        stage = xp.matmul(xp.ones((outer, 1, terms), x.dtype), x.reshape(outer, terms, -1))
-    return stage if terms == count else _sum_middle(xp, stage.reshape(outer, count // terms, inner))
+        stage = jnp.matmul(jnp.ones((outer, 1, terms), x.dtype), x.reshape(outer, terms, -1))
+    return stage if terms == count else _sum_middle(stage.reshape(outer, count // terms, inner))
+
+
+def shared_noise(graph: Graph) -> set[Node]:
+    """Where random numbers, such as a dropout mask, first get several readers. XLA would draw them again for each."""
+    readers = collections.Counter(id(tensor) for node in graph.nodes for tensor in node.inputs)
+    unshared: set[Node] = set()
+    found: set[Node] = set()
+    for node in graph.nodes:
+        if len(node.outputs) == 1 and not node.subgraphs:
+            (result,) = node.outputs
+            if issubclass(node.op, Sampler) or any(x.node in unshared and x.dims == result.dims for x in node.inputs):
+                (found if readers[id(result)] > 1 else unshared).add(node)
+    return found

@@ -1,0 +1,1 @@
+"""Compiled forms that suit XLA's CPU back end alone. `overrides` lists them."""

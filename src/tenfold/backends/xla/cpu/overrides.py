@@ -1,0 +1,33 @@
+"""What a CPU runs in place of the portable kernels."""
+
+from __future__ import annotations
+
+from tenfold.backends.xla.cpu import convolution, fusing, in_order, normal, packing, pooling, products, small_matrices
+from tenfold.backends.xla.scanning import scan
+from tenfold.ops import scatter, totals
+from tenfold.ops.linalg import contraction, solving, triangular
+from tenfold.ops.matmul import MatMul
+from tenfold.ops.nn import convolution_ops, pooling_ops
+from tenfold.ops.overriding import Overrides
+from tenfold.ops.random import choices
+from tenfold.ops.random.normal import xla_normals
+
+OVERRIDES: Overrides = {
+    totals.xla_total: fusing.total,
+    totals.xla_largest: fusing.largest,
+    MatMul: products.matmul,
+    contraction.xla_contract: products.contract,
+    convolution_ops.Convolution: convolution.convolve,
+    convolution_ops.ConvolutionInputGradient: convolution.input_gradient,
+    convolution_ops.ConvolutionFilterGradient: convolution.filter_gradient,
+    pooling_ops.MaxPool: pooling.max_pool,
+    pooling_ops.PoolWinners: pooling.winners,
+    pooling_ops.Unpool: pooling.unpool,
+    triangular.xla_cholesky: small_matrices.cholesky,
+    triangular.xla_solve: small_matrices.triangular_solve,
+    solving.xla_factors: small_matrices.factors,
+    xla_normals: normal.normals,
+    scatter.only_last: in_order.every_update,
+    choices.xla_shuffled_order: in_order.shuffled_order,
+    scan: packing.scan,
+}

@@ -1,0 +1,87 @@
+"""Keeping XLA's algebraic simplifier from the rewrites that change a result by more than rounding.
+
+A GPU needs that pass for its speed. So where an op and the maker of its operand form a pattern that the pass would
+rewrite, such as `log(exp(x))`, the operand goes through a fence: an identity that XLA cannot see through.
+"""
+
+from __future__ import annotations
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from tenfold.core import dtypes
+from tenfold.core.op import Op
+from tenfold.graph.graph import Node
+from tenfold.graph.symbolic import SymbolicTensor
+from tenfold.ops.arithmetic import Add, AddN, Divide, FloorDivide, Log, Multiply, Power, Subtract, TruncateDivide
+from tenfold.ops.casting import Cast
+from tenfold.ops.elementary import Exp, Reciprocal, Rsqrt, Sigmoid, Softsign, Sqrt, Square
+from tenfold.ops.guarded import DivideNoNan, MultiplyNoNan, Xdivy, Xlogy
+from tenfold.ops.rules import Array
+
+_SUMS = frozenset({Add, AddN, Subtract})
+_PRODUCTS = frozenset({Multiply, MultiplyNoNan, Square})
+_QUOTIENTS = frozenset({Divide, DivideNoNan, Xdivy, FloorDivide, TruncateDivide, Reciprocal})
+# For each op, the makers of an operand that XLA would merge with it.
+_MERGED: dict[type[Op], frozenset[type[Op]]] = {
+    **dict.fromkeys([Log, Xlogy], frozenset({Exp, Power})),
+    **dict.fromkeys([Sqrt, Rsqrt], frozenset({Square, Multiply, Power, Reciprocal, Divide})),
+    **dict.fromkeys(_QUOTIENTS, _QUOTIENTS | {Exp, Power, Sigmoid, Softsign}),
+    **dict.fromkeys(_PRODUCTS, frozenset({Exp})),
+    Power: frozenset({Exp, Power}),
+}
+
+
+def fence(x: Array) -> Array:
+    """The bits of `x`, flipped by a zero that the compiler cannot see. This fuses, as a barrier around `x` would not.
+
+    A `reduce_precision` that changes nothing will not do: XLA's GPU pipeline removes those, and then simplifies again.
+    """
+    x = jnp.asarray(x)
+    if x.dtype.kind == "c":
+        return lax.complex(fence(x.real), fence(x.imag))
+    zero = lax.optimization_barrier(np.zeros((), f"u{x.dtype.itemsize}"))
+    return lax.bitcast_convert_type(lax.bitcast_convert_type(x, zero.dtype) ^ zero, x.dtype)
+
+
+def is_needed(node: Node, operand: SymbolicTensor) -> bool:
+    """Whether this input of `node` must be fenced."""
+    op = node.op
+    if operand.dtype not in dtypes.INEXACT or not (op in _MERGED or op in _SUMS or op is Cast):
+        return False
+    if _is_constant(operand):
+        # It would be a product with the reciprocal, and `floor(49 / 49)` would be 0.
+        return op in _QUOTIENTS and operand is node.inputs[-1]
+    if (maker := _maker(operand)) is None:
+        return False
+    if maker.op is Cast:
+        source = maker.inputs[0].dtype
+        if op is Cast:  # a round trip through fewer bits would not round
+            return source in dtypes.INEXACT and operand.dtype.size < min(source.size, node.outputs[0].dtype.size)
+        return source is dtypes.bool and op in _PRODUCTS | _QUOTIENTS  # `0 * inf` would be a choice of 0
+    # Two constants would be combined first, which could cancel or overflow.
+    is_chain = any(op in family and maker.op in family for family in (_SUMS, _PRODUCTS))
+    if is_chain and _has_constant(maker) and _has_constant(node):
+        return True
+    return maker.op in _MERGED.get(op, ())
+
+
+def _source(tensor: SymbolicTensor) -> SymbolicTensor:
+    """Looks through the ops that only move elements, as XLA does."""
+    while (node := tensor.node) and node.op.rearranges and node.inputs and node.inputs[0].dtype is tensor.dtype:
+        tensor = node.inputs[0]
+    return tensor
+
+
+def _maker(tensor: SymbolicTensor) -> Node | None:
+    return _source(tensor).node
+
+
+def _is_constant(tensor: SymbolicTensor) -> bool:
+    source = _source(tensor)
+    return source.operand.value is not None or (source.node is not None and not source.node.inputs)
+
+
+def _has_constant(node: Node) -> bool:
+    return any(map(_is_constant, node.inputs))
