@@ -6,11 +6,13 @@ import hashlib
 import os
 import signal
 
+import jax
 import numpy as np
 import pytest
 from processes import output_of, python
 
 import tenfold as tf
+from tenfold.backends.settings import Numerics, settings
 from tenfold.backends.xla import compiler, disk_cache
 
 
@@ -18,6 +20,13 @@ from tenfold.backends.xla import compiler, disk_cache
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("TENFOLD_CACHE_DIR", str(tmp_path))
     return tmp_path / "programs"
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu():
+    """On a GPU, eager ops would be programs too."""
+    with tf.device("CPU:0"):
+        yield
 
 
 @pytest.fixture
@@ -75,9 +84,31 @@ def test_a_stored_program_is_loaded_and_a_damaged_one_is_replaced(compilations, 
 
 def test_another_process_loads_a_program_that_calls_lapack(folder):
     code = "import tenfold as tf; print(float(tf.function(tf.linalg.cholesky, jit_compile=True)(4 * tf.eye(20))[9, 9]))"
-    assert output_of(python("-c", code)) == "2.0\n"
-    loading = python("-c", f"import tenfold.backends.xla.compiler as c; del c._compile; {code}")
+    no_gpus = {"JAX_PLATFORMS": "cpu", "TENFOLD_STAND_IN_GPUS": "0"}
+    assert output_of(python("-c", code, **no_gpus)) == "2.0\n"
+    loading = python("-c", f"import tenfold.backends.xla.compiler as c; del c._compile; {code}", **no_gpus)
     assert (output_of(loading), loading.stderr) == ("2.0\n", "")
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [("jax_disable_most_optimizations", True), ("jax_optimization_level", "O1"), ("jax_memory_fitting_level", "O3")],
+)
+def test_programs_compiled_under_other_settings_of_jax_are_kept_apart(compilations, setting, value):
+    before = jax.config.values[setting]
+    afresh()
+    jax.config.update(setting, value)
+    try:
+        assert afresh() == [5, 10, 15] and len(compilations) == 2
+    finally:
+        jax.config.update(setting, before)
+
+
+def test_programs_compiled_under_other_switches_are_kept_apart(compilations, monkeypatch):
+    for numerics in Numerics(), Numerics(tensor_float_32=False), Numerics(deterministic=True), Numerics():
+        monkeypatch.setattr(settings, "numerics", numerics)
+        afresh()
+    assert len(compilations) == 3
 
 
 def test_a_folder_that_cannot_be_written_is_no_error(folder, monkeypatch):

@@ -11,6 +11,7 @@ from tenfold.core import dtypes
 from tenfold.core.shapes import TensorShape
 from tenfold.core.tensor import Tensor
 from tenfold.linalg._operator import Hint, LinearOperator, arguments, certain, parameter, with_batch
+from tenfold.ops.matmul import exact_matmul
 
 
 class _OfVectors(LinearOperator):
@@ -149,4 +150,4 @@ class LinearOperatorToeplitz(_OfVectors):
         return tf.where(below >= 0, lower, upper)
 
     def _matmul(self, x: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
-        return tf.matmul(self._to_dense(), x, adjoint_a=adjoint, adjoint_b=adjoint_arg)
+        return exact_matmul(self._to_dense(), x, adjoint, adjoint_arg)

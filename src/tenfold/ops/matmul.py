@@ -53,14 +53,14 @@ class MatMul(Op, name="MatMul"):
             raise errors.invalid(f"Matrix size-incompatible: {both} have inner dimensions {inner_a} and {inner_b}.")
         return (*shapes.broadcast(a.shape[:-2], b.shape[:-2]), rows, columns)
 
-    @staticmethod
+    @classmethod
     def gradient(
-        upstream: Tensor, result: Tensor, a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool
+        cls, upstream: Tensor, result: Tensor, a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool
     ) -> Gradients:
         def for_a() -> Tensor:
             if transpose_a:
-                return _unbroadcast(a, _product(conj(b), upstream, transpose_b, True))
-            return _unbroadcast(a, _product(upstream, conj(b), False, not transpose_b))
+                return _unbroadcast(a, _product(cls, conj(b), upstream, transpose_b, True))
+            return _unbroadcast(a, _product(cls, upstream, conj(b), False, not transpose_b))
 
         def for_b() -> Tensor:
             left, right = conj(a), upstream
@@ -68,8 +68,8 @@ class MatMul(Op, name="MatMul"):
                 # Folding the batch into the rows sums over it without ever holding one product per item.
                 left, right = _as_matrix(left), _as_matrix(right)
             if transpose_b:
-                return _unbroadcast(b, _product(right, left, True, transpose_a))
-            return _unbroadcast(b, _product(left, right, not transpose_a, False))
+                return _unbroadcast(b, _product(cls, right, left, True, transpose_a))
+            return _unbroadcast(b, _product(cls, left, right, not transpose_a, False))
 
         return for_a, for_b
 
@@ -79,8 +79,20 @@ class MatMul(Op, name="MatMul"):
         return float(math.prod(outputs[0]) * (1 + inner / 30))
 
 
-def _product(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
-    return apply(MatMul, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+class ExactMatMul(MatMul, name="ExactMatMul"):
+    """For a function that is built on a product here, but on a kernel without TensorFloat-32 in TensorFlow."""
+
+    takes_tensor_float_32 = False
+
+
+def exact_matmul(a: Tensor, b: Tensor, adjoint_a: bool = False, adjoint_b: bool = False) -> Tensor:
+    return _product(
+        ExactMatMul, conj(a) if adjoint_a else a, conj(b) if adjoint_b else b, bool(adjoint_a), bool(adjoint_b)
+    )
+
+
+def _product(op: type[MatMul], a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
+    return apply(op, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
 
 def _as_matrix(x: Tensor) -> Tensor:
@@ -111,4 +123,4 @@ def matmul(
         raise ValueError("A matrix can be transposed or taken as its adjoint, but not both.")
     a, b = convert_together(a, b) if output_type is None else (casting.cast(x, output_type) for x in (a, b))
     a, b = conj(a) if adjoint_a else a, conj(b) if adjoint_b else b
-    return _product(a, b, bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b))
+    return _product(MatMul, a, b, bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b))

@@ -19,10 +19,12 @@ from tenfold.ops.casting import Cast
 from tenfold.ops.elementary import Exp, Reciprocal, Rsqrt, Sigmoid, Softsign, Sqrt, Square
 from tenfold.ops.guarded import DivideNoNan, MultiplyNoNan, Xdivy, Xlogy
 from tenfold.ops.rules import Array
+from tenfold.ops.variables import UpdateVariable
 
 _SUMS = frozenset({Add, AddN, Subtract})
 _PRODUCTS = frozenset({Multiply, MultiplyNoNan, Square})
 _QUOTIENTS = frozenset({Divide, DivideNoNan, Xdivy, FloorDivide, TruncateDivide, Reciprocal})
+_EXACT_DIVISORS = frozenset(2.0**exponent for exponent in range(-14, 15))
 # For each op, the makers of an operand that XLA would merge with it.
 _MERGED: dict[type[Op], frozenset[type[Op]]] = {
     **dict.fromkeys([Log, Xlogy], frozenset({Exp, Power})),
@@ -48,11 +50,13 @@ def fence(x: Array) -> Array:
 def is_needed(node: Node, operand: SymbolicTensor) -> bool:
     """Whether this input of `node` must be fenced."""
     op = node.op
+    if op is UpdateVariable and operand is node.inputs[-1]:
+        return operand.dtype in dtypes.INEXACT and _is_constant(operand)  # two steps would be taken as one
     if operand.dtype not in dtypes.INEXACT or not (op in _MERGED or op in _SUMS or op is Cast):
         return False
     if _is_constant(operand):
         # It would be a product with the reciprocal, and `floor(49 / 49)` would be 0.
-        return op in _QUOTIENTS and operand is node.inputs[-1]
+        return op in _QUOTIENTS and operand is node.inputs[-1] and not _is_power_of_two(operand)
     if (maker := _maker(operand)) is None:
         return False
     if maker.op is Cast:
@@ -85,3 +89,9 @@ def _is_constant(tensor: SymbolicTensor) -> bool:
 
 def _has_constant(node: Node) -> bool:
     return any(map(_is_constant, node.inputs))
+
+
+def _is_power_of_two(constant: SymbolicTensor) -> bool:
+    """Whether it is one scalar whose reciprocal is exact, even in float16."""
+    value = _source(constant).operand.value
+    return value is not None and value.size == 1 and value.item() in _EXACT_DIVISORS

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
+from tenfold.ops.matmul import exact_matmul
 
 
 def sparse_tensor_to_csr_sparse_matrix(indices: Any, values: Any, dense_shape: Any) -> tf.SparseTensor:
@@ -13,7 +14,7 @@ def sparse_tensor_to_csr_sparse_matrix(indices: Any, values: Any, dense_shape: A
 
 def sparse_matrix_sparse_mat_mul(a: tf.SparseTensor, b: tf.SparseTensor, type: Any) -> tf.SparseTensor:
     """It has an entry wherever two entries meet, even if they sum to zero. The work is done on dense matrices."""
-    product = tf.matmul(tf.sparse.to_dense(a), tf.sparse.to_dense(b))
+    product = exact_matmul(tf.sparse.to_dense(a), tf.sparse.to_dense(b))
     left, right = [tf.sparse.to_dense(each.with_values(tf.ones_like(each.values, tf.float32))) for each in (a, b)]
     places = tf.where(tf.matmul(left, right) > 0)
     return tf.SparseTensor(places, tf.gather_nd(product, places), tf.shape(product, tf.int64))

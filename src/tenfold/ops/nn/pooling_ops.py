@@ -92,9 +92,7 @@ def _spread_to_winners(winners: Array, values: Array, motion: Sequence[Slide]) -
     values, parts = widened(values), []
     for tap in itertools.product(*[range(slide.taps) for slide in motion]):
         won = functools.reduce(jnp.logical_and, [along == tap[axis] for axis, along in chosen.items()], True)
-        keys = zip(map(Slide.tap, motion, tap), motion, strict=True)
-        gaps = [(key.start - s.before, s.before + s.size - key.stop, s.stride - 1) for key, s in keys]
-        parts.append(lax.pad(jnp.where(won, values, 0), np.zeros((), values.dtype), gaps))
+        parts.append(lax.pad(jnp.where(won, values, 0), np.zeros((), values.dtype), list(map(Slide.gaps, motion, tap))))
     return functools.reduce(jnp.add, parts)
 
 

@@ -18,6 +18,7 @@ from tenfold.core.overloads import overloadable
 from tenfold.core.shapes import Shape, show
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.ops import casting, creation, shaping
+from tenfold.ops.overriding import overridable
 from tenfold.ops.reduction import reduce_sum, unreduce
 from tenfold.ops.rules import Array, Gradients, Namespace, same_shape, widened
 from tenfold.ops.totals import largest, total
@@ -112,6 +113,25 @@ class CrossEntropy(_AlongAxis, name="CrossEntropy"):
         )
 
 
+def one_hot_rows(xp: Namespace, labels: Array, classes: int) -> Array:
+    return labels[..., None] == xp.arange(classes, dtype=labels.dtype)
+
+
+@overridable
+def xla_one_hot(labels: Array, classes: int) -> Array:
+    import jax.numpy as jnp
+
+    return one_hot_rows(jnp, labels.astype(np.int32), classes)
+
+
+@overridable
+def xla_at_labels(values: Array, labels: Array) -> Array:
+    """One of each row's values. This fuses with the row's other sum, where a gather would need all of them stored."""
+    import jax.numpy as jnp
+
+    return jnp.where(xla_one_hot(labels, values.shape[-1]), values, 0).sum(-1)
+
+
 class SparseCrossEntropy(Op, name="SparseCrossEntropy"):
     dtypes = dtypes.FLOATING
     checks = checks_can_wait = any_rank = kernel_checks_shapes = True
@@ -128,7 +148,7 @@ class SparseCrossEntropy(Op, name="SparseCrossEntropy"):
         if xp is np:
             chosen = shifted.reshape(-1, classes)[np.arange(labels.size), labels.ravel()].reshape(labels.shape)
         else:
-            chosen = xp.take_along_axis(shifted, labels[..., None], -1, mode="clip")[..., 0]
+            chosen = xla_at_labels(shifted, labels)
         return xp.log(total(xp, xp.exp(shifted), -1)) - chosen
 
     @staticmethod
@@ -159,7 +179,7 @@ class SparseCrossEntropyGradient(Op, name="SparseCrossEntropyGradient"):
 
     @staticmethod
     def kernel(xp: Namespace, logits: Array, labels: Array, weights: Array) -> Array:
-        one_hot = labels[..., None] == xp.arange(logits.shape[-1], dtype=labels.dtype)
+        one_hot = one_hot_rows(np, labels, logits.shape[-1]) if xp is np else xla_one_hot(labels, logits.shape[-1])
         return (Softmax.kernel(xp, logits, axis=-1) - one_hot) * weights[..., None]
 
     @staticmethod

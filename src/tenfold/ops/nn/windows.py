@@ -49,6 +49,11 @@ class Slide(NamedTuple):
         start = index * self.dilation
         return slice(start, start + max((self.steps - 1) * self.stride + 1, 0), self.stride)
 
+    def gaps(self, index: int) -> tuple[int, int, int]:
+        """The padding, before, after and between, that puts what one tap read back in its places along the axis."""
+        key = self.tap(index)
+        return key.start - self.before, self.before + self.size - key.stop, self.stride - 1
+
 
 def slides(sizes: Sequence[Any], taps: Sequence[Any], strides: Ints, dilations: Ints, padding: Padding) -> list[Any]:
     """The `Slide` along each axis, or `None` where a size is unknown."""

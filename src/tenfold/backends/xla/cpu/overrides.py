@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+
+import jax.numpy as jnp
+
 from tenfold.backends.xla.cpu import convolution, fusing, in_order, normal, packing, pooling, products, small_matrices
 from tenfold.backends.xla.scanning import scan
 from tenfold.ops import scatter, totals
 from tenfold.ops.linalg import contraction, solving, triangular
-from tenfold.ops.matmul import MatMul
-from tenfold.ops.nn import convolution_ops, pooling_ops
+from tenfold.ops.matmul import ExactMatMul, MatMul
+from tenfold.ops.nn import convolution_ops, pooling_ops, softmax
 from tenfold.ops.overriding import Overrides
 from tenfold.ops.random import choices
 from tenfold.ops.random.normal import xla_normals
@@ -15,7 +19,10 @@ from tenfold.ops.random.normal import xla_normals
 OVERRIDES: Overrides = {
     totals.xla_total: fusing.total,
     totals.xla_largest: fusing.largest,
+    softmax.xla_one_hot: functools.partial(softmax.one_hot_rows, jnp),
+    softmax.xla_at_labels: lambda x, labels: jnp.take_along_axis(x, labels[..., None], -1, mode="clip")[..., 0],
     MatMul: products.matmul,
+    ExactMatMul: products.matmul,
     contraction.xla_contract: products.contract,
     convolution_ops.Convolution: convolution.convolve,
     convolution_ops.ConvolutionInputGradient: convolution.input_gradient,
