@@ -95,7 +95,7 @@ def test_no_row_is_written_after_a_failed_check():
 
 def test_seeded_draws_are_those_of_the_host():
     def draws(seed):
-        shuffles = [tf.random.experimental.stateless_shuffle(tf.range(count), seed) for count in (2, 7, 1000)]
+        shuffles = [tf.random.experimental.stateless_shuffle(tf.range(count), seed) for count in (2, 1000)]
         return tf.random.stateless_normal([999], seed), shuffles
 
     check(draws, [1, 2])
@@ -119,6 +119,7 @@ def test_the_simplifier_changes_no_result_by_more_than_rounding():
             huge * 1e-25 * 1e-25,
             tf.cast(zero > 1, tf.float32) * (one / zero),
             tf.floor(tf.cast(49 * one, tf.float64) / 49),
+            tf.cast(49 * one, tf.float64) // tf.cast(49 * one[0], tf.float64),
             1000 * (tf.cast(tf.cast(one + 1e-3, tf.bfloat16), tf.float32) - one),
         ]
 

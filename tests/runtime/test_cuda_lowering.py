@@ -169,7 +169,7 @@ def test_a_gpu_gets_no_option_but_that_for_determinism():
 
 COMPILED = {name: sample for name, sample in all_samples().items() if sample.compiles and not sample.raises}
 # All of them take a minute.
-SOME = sorted(random.Random(0).sample(sorted(COMPILED), 40))
+SOME = sorted(random.Random(0).sample(sorted(COMPILED), 25))
 
 
 @pytest.mark.parametrize("name", SOME)

@@ -6,6 +6,10 @@ rewrite, such as `log(exp(x))`, the operand goes through a fence: an identity th
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+from typing import Any
+
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -35,29 +39,45 @@ _MERGED: dict[type[Op], frozenset[type[Op]]] = {
 }
 
 
-def fence(x: Array) -> Array:
+def fenced_inputs(node: Node, values: Sequence[Any]) -> list[Any]:
+    """The values of the inputs of `node`, each behind a fence if it needs one."""
+    found = [_fence(x) if _is_merged(node, tensor) else x for tensor, x in zip(node.inputs, values, strict=True)]
+    if _divides_by_repeats(node):
+        found[1] = _fence(found[1], varying_like=found[0])
+    return found
+
+
+def _fence(x: Array, varying_like: Array = None) -> Array:
     """The bits of `x`, flipped by a zero that the compiler cannot see. This fuses, as a barrier around `x` would not.
 
     A `reduce_precision` that changes nothing will not do: XLA's GPU pipeline removes those, and then simplifies again.
     """
     x = jnp.asarray(x)
     if x.dtype.kind == "c":
-        return lax.complex(fence(x.real), fence(x.imag))
+        like = None if varying_like is None else varying_like.real
+        return lax.complex(_fence(x.real, like), _fence(x.imag, like))
     zero = lax.optimization_barrier(np.zeros((), f"u{x.dtype.itemsize}"))
+    if varying_like is not None:
+        zero &= lax.bitcast_convert_type(varying_like, zero.dtype)
     return lax.bitcast_convert_type(lax.bitcast_convert_type(x, zero.dtype) ^ zero, x.dtype)
 
 
-def is_needed(node: Node, operand: SymbolicTensor) -> bool:
-    """Whether this input of `node` must be fenced."""
+def _divides_by_repeats(node: Node) -> bool:
+    """XLA would multiply by the reciprocal of a constant or broadcast divisor, and `49.0 // 49.0` would be 0."""
+    if node.op not in _QUOTIENTS or len(node.inputs) < 2 or (divisor := node.inputs[1]).dtype not in dtypes.INEXACT:
+        return False
+    is_broadcast = math.prod(_source(divisor).dims) < math.prod(node.outputs[0].dims)
+    return (is_broadcast or _is_constant(divisor)) and not _is_power_of_two(divisor)
+
+
+def _is_merged(node: Node, operand: SymbolicTensor) -> bool:
+    """Whether XLA would merge `node` with the maker of this input."""
     op = node.op
     if op is UpdateVariable and operand is node.inputs[-1]:
         return operand.dtype in dtypes.INEXACT and _is_constant(operand)  # two steps would be taken as one
     if operand.dtype not in dtypes.INEXACT or not (op in _MERGED or op in _SUMS or op is Cast):
         return False
-    if _is_constant(operand):
-        # It would be a product with the reciprocal, and `floor(49 / 49)` would be 0.
-        return op in _QUOTIENTS and operand is node.inputs[-1] and not _is_power_of_two(operand)
-    if (maker := _maker(operand)) is None:
+    if _is_constant(operand) or (maker := _maker(operand)) is None:
         return False
     if maker.op is Cast:
         source = maker.inputs[0].dtype

@@ -22,7 +22,6 @@ from tenfold.core import checks, errors
 from tenfold.core.op import OPS, Effect, Op
 from tenfold.core.source import SourceLine
 from tenfold.graph.graph import Const, Graph, Node
-from tenfold.graph.symbolic import SymbolicTensor
 from tenfold.ops import jax_settings, variables
 from tenfold.ops.branch import Branch
 from tenfold.ops.derived import Pullback
@@ -85,14 +84,12 @@ class Lowering:
         shared_noise = fusing.shared_noise(graph) if self._is_for_cpu else ()
         with using(OVERRIDES if self._is_for_cpu else {}), jax.default_matmul_precision(self._precision):
             for node in graph.nodes:
-                results = self._node(node, [self._operand(node, x, values[id(x)]) for x in node.inputs])
+                inputs = [values[id(tensor)] for tensor in node.inputs]
+                results = self._node(node, inputs if self._is_for_cpu else fences.fenced_inputs(node, inputs))
                 if node in shared_noise:
                     results = list(map(fusing.settled, results))
                 values.update(zip(map(id, node.outputs), results, strict=True))
         return [jnp.asarray(values[id(output)]) for output in graph.outputs]
-
-    def _operand(self, node: Node, tensor: SymbolicTensor, value: Any) -> Any:
-        return fences.fence(value) if not self._is_for_cpu and fences.is_needed(node, tensor) else value
 
     def _node(self, node: Node, inputs: list[Any]) -> Sequence[Any]:
         if node.op is Const:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -86,12 +87,12 @@ def _spread_to_winners(winners: Array, values: Array, motion: Sequence[Slide]) -
     for axis, slide in reversed(list(enumerate(motion))):
         if slide.taps > 1:
             first_real = slide.before - jnp.arange(slide.steps, dtype=np.int32) * slide.stride
-            tap = lax.rem(lax.div(winners.astype(np.int32), np.int32(later_taps)), np.int32(slide.taps))
-            chosen[axis] = jnp.maximum(tap, _vector_along(axis, len(motion), first_real)) if slide.before else tap
+            index = lax.rem(lax.div(winners.astype(np.int32), np.int32(later_taps)), np.int32(slide.taps))
+            chosen[axis] = jnp.maximum(index, _vector_along(axis, len(motion), first_real)) if slide.before else index
             later_taps *= slide.taps
     values, parts = widened(values), []
     for tap in itertools.product(*[range(slide.taps) for slide in motion]):
-        won = functools.reduce(jnp.logical_and, [along == tap[axis] for axis, along in chosen.items()], True)
+        won = functools.reduce(operator.and_, [along == tap[axis] for axis, along in chosen.items()], np.True_)
         parts.append(lax.pad(jnp.where(won, values, 0), np.zeros((), values.dtype), list(map(Slide.gaps, motion, tap))))
     return functools.reduce(jnp.add, parts)
 
