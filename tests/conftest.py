@@ -44,6 +44,23 @@ def scope_of_gpu(request):
 
 
 @pytest.fixture
+def spy(monkeypatch):
+    """`spy(owner, name)` gives a list that gains the arguments of each call, to show that an optimisation has run."""
+
+    def watch(owner, name):
+        calls, original = [], getattr(owner, name)
+
+        def counted(*arguments, **options):
+            calls.append(arguments)
+            return original(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, counted)
+        return calls
+
+    return watch
+
+
+@pytest.fixture
 def made_up_gpus(monkeypatch):
     """Three GPUs that tenfold lists, and that JAX does not have."""
     from tenfold.backends import devices, hardware

@@ -11,6 +11,7 @@ import pytest
 from checkpoints.pipelines import PIPELINES, noisy, numbers, plain, slow, write_files
 
 import tenfold as tf
+from tenfold.data._stage import Stage
 
 Checkpoint = tf.train.Checkpoint
 FROZEN = Path(__file__).with_name("frozen")
@@ -81,6 +82,19 @@ def test_version_1_as_another_process_wrote_it_still_resumes(folder):
     iterators = {name: iter(PIPELINES[name](folder)) for name in expected}
     Checkpoint(iterators=iterators).read(FROZEN / "iterators").assert_consumed()
     assert {name: plain(each) for name, each in iterators.items()} == expected
+
+
+def test_version_1_with_elements_that_were_sent_to_a_gpu_resumes():
+    iterator = tf.data.Dataset.range(6).map(lambda n: tf.fill([2], tf.cast(n, tf.float32))).as_numpy_iterator()
+    iterator.restore((FROZEN / "sent_ahead.state").read_bytes())
+    assert [each.tolist() for each in iterator] == [[2, 2], [3, 3], [4, 4], [5, 5]]
+
+
+def test_the_stages_keep_the_names_that_states_know_them_by():
+    def subclasses(kind):
+        return [each for child in kind.__subclasses__() for each in (child, *subclasses(child))]
+
+    assert {kind.__name__.lstrip("_") for kind in subclasses(Stage)} >= set((FROZEN / "stages.txt").read_text().split())
 
 
 def test_resuming_repeats_no_work(tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
+from tenfold.data._runners import Staged
 from tenfold.runtime import costs
 
 
@@ -22,17 +23,18 @@ def jittered():
 @pytest.fixture(params=[False, True], ids=["interpreted", "compiled"])
 def tier(request, monkeypatch):
     monkeypatch.setattr(costs, "compiling", lambda graph: 0 if request.param else 1e18)
-    yield
+    yield request.param
     tf.random.set_seed(None)
 
 
-def test_batches_hold_the_draws_of_single_elements_on_every_pass(tier):
+def test_batches_hold_the_draws_of_single_elements_on_every_pass(tier, spy):
     single = jittered()
     expected = [np.stack(list(single)) for _ in range(2)]
-    batches = jittered().batch(4)
+    batches, calls = jittered().batch(4), spy(Staged, "run_batch")
     for wanted in expected:
         np.testing.assert_allclose(np.concatenate(list(batches)), wanted, rtol=1e-5)
     assert len(np.unique(expected)) == 2 * 22 * 3
+    assert len(calls) == 2 * 6 and {program.is_compiled() for _, program, *_ in calls} == {tier}
 
 
 def test_a_restored_iterator_goes_on_with_the_same_draws(tier):

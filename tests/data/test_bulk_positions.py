@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import tenfold as tf
+from tenfold.data import _stage
+from tenfold.data._runners import Staged
 
 
 def random_pipeline(seed):
@@ -23,7 +25,8 @@ def random_pipeline(seed):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_batches_hold_the_elements_in_order_and_resume_anywhere(seed):
+def test_batches_hold_the_elements_in_order_and_resume_anywhere(seed, spy):
+    stacked = spy(_stage, "stack_elements")
     size, single, batched = seed % 9 + 1, random_pipeline(seed), random_pipeline(seed)
     for _ in range(2):
         elements = [int(each) for each in single]
@@ -36,15 +39,19 @@ def test_batches_hold_the_elements_in_order_and_resume_anywhere(seed):
                 break
             found.append(np.asarray(batch).tolist())
         assert found == expected
+    assert not stacked
 
 
-def test_a_map_that_works_ahead_loses_only_the_elements_that_fail():
+def test_a_map_that_works_ahead_loses_only_the_elements_that_fail(spy):
+    chunks = spy(Staged, "run_batch")
     data = tf.data.Dataset.range(3, 603, 2).map(lambda x: 10_000 // (x - 401)).ignore_errors()
     assert [int(each) for each in data] == [10_000 // (x - 401) for x in range(3, 603, 2) if x != 401]
+    assert chunks
 
 
 @pytest.mark.parametrize("stop", [0, 10, 64, 100, 199, 200])
-def test_a_map_that_works_ahead_resumes_after_the_last_element_given(stop):
+def test_a_map_that_works_ahead_resumes_after_the_last_element_given(stop, spy):
+    chunks = spy(Staged, "run_batch")
     data = tf.data.Dataset.from_tensor_slices(np.arange(400).reshape(200, 2)).map(lambda x: (x[1] ** 2, x))
     first, second = data.as_numpy_iterator(), data.as_numpy_iterator()
     found = [next(first) for _ in range(stop)]
@@ -52,6 +59,7 @@ def test_a_map_that_works_ahead_resumes_after_the_last_element_given(stop):
     assert [(square, pair.tolist()) for square, pair in [*found, *second]] == [
         ((x + 1) ** 2, [x, x + 1]) for x in range(0, 400, 2)
     ]
+    assert chunks
 
 
 def test_a_map_that_reads_a_variable_does_not_work_ahead():

@@ -9,6 +9,10 @@ import tenfold as tf
 SAMPLES, RESULTS = all_samples(), recorded.read()
 
 
+def test_every_sample_has_a_result_from_outside():
+    assert sorted(RESULTS) == sorted(name for name, sample in SAMPLES.items() if recorded.states_no_result(sample))
+
+
 @pytest.mark.parametrize("name", RESULTS)
 def test_eager_results_are_those_that_tensorflow_gave(name):
     sample = SAMPLES[name]

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from processes import output_of, python
-from saved_models import sample, sample_holdings
+from saved_models import sample, sample_holdings, sample_images
 
 import tenfold as tf
 from tenfold import cli
@@ -79,6 +79,18 @@ def test_datasets_vocabularies_and_nested_signatures_of_version_1_load(tmp_path,
     assert [each.numpy() for each in loaded.read()] == [b"ashelmabcd", b"one"]
     assert loaded.trees.lookup(tf.constant(["elm", "oak"])).numpy().tolist() == [1, -1]
     assert loaded.inner.signatures["shifted"](x=1.0)["y"] == 1.5
+
+
+@pytest.mark.parametrize("is_frozen", [True, False])
+def test_convolutions_and_pooling_of_version_1_load(tmp_path, is_frozen):
+    if not is_frozen:
+        tf.saved_model.save(sample_images.model_of(tf), tmp_path)
+    loaded = tf.saved_model.load(HERE / "version_1_images" if is_frozen else tmp_path)
+    features, slopes = loaded.with_slopes(sample_images.IMAGES)
+    # TensorFlow 2.22 gives these for the same model.
+    expected = [0.2544978, 0.1786315, 0.2392936, 0.1914586, 0.2512803, 0.2205846, 0.2415519, 0.1978306]
+    np.testing.assert_allclose(np.ravel(features), expected, rtol=1e-5)
+    np.testing.assert_allclose(slopes, [22.531219, 67.026634, 10.447872], rtol=1e-5)
 
 
 def test_a_frozen_sample_has_each_kind_of_dataset():
