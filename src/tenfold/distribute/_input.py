@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import dtypes, errors
+from tenfold.core.backend import routing
 from tenfold.core.context import context, switched
 from tenfold.core.conversion import convert_to_tensor
+from tenfold.core.placement import Device
 from tenfold.core.tensor import Tensor
 from tenfold.data import _composites, _iterator
 from tenfold.data._dataset import Dataset, made, require_datasets
@@ -59,9 +61,10 @@ class DistributedDataset:
         return self._steps.reduce(initial_state, reduce_func)
 
 
-def split_batches(dataset: Dataset, replicas: int, workers: Workers) -> DistributedDataset:
+def split_batches(dataset: Dataset, devices: Sequence[Device], workers: Workers) -> DistributedDataset:
     """Cut each batch into a part for each replica of each worker."""
     require_datasets([dataset], "`dataset`")
+    replicas = len(devices)
     policy, parts = dataset.options().experimental_distribute.auto_shard_policy, replicas * workers.count
     if parts == 1:
         return DistributedDataset(dataset)
@@ -80,14 +83,15 @@ def split_batches(dataset: Dataset, replicas: int, workers: Workers) -> Distribu
     part = structure.with_leaves(_part_spec(leaf, parts) for leaf in structure.leaves)
     cut = made(_Cut, part, dataset, structure, parts)
     if takes_all:
-        return deal_batches(cut, replicas, workers)
+        return deal_batches(cut, devices, workers)
     mine = slice(workers.number * replicas, (workers.number + 1) * replicas)
-    return DistributedDataset(made(_Share, _grouped(part, replicas), cut, part, parts, mine))
+    return DistributedDataset(made(_Share, _grouped(part, replicas), cut, part, parts, mine, devices))
 
 
-def deal_batches(dataset: Dataset, replicas: int, workers: Workers) -> DistributedDataset:
+def deal_batches(dataset: Dataset, devices: Sequence[Device], workers: Workers) -> DistributedDataset:
     """Give the batches to this worker's replicas in turn."""
     require_datasets([dataset], "What `dataset_fn` returns")
+    replicas = len(devices)
     if replicas * workers.count == 1:
         return DistributedDataset(dataset)
     structure = dataset._structure
@@ -95,7 +99,7 @@ def deal_batches(dataset: Dataset, replicas: int, workers: Workers) -> Distribut
     # Unless the batches go round exactly, the last step has empty ones.
     is_even = count == INFINITE or (count >= 0 and not count % replicas)
     part = structure if is_even else structure.with_leaves(map(_any_length, structure.leaves))
-    return DistributedDataset(made(_Deal, _grouped(part, replicas), dataset, structure, replicas, workers))
+    return DistributedDataset(made(_Deal, _grouped(part, replicas), dataset, structure, devices, workers))
 
 
 def _has_rows(spec: Any) -> bool:
@@ -123,9 +127,13 @@ def _grouped(part: Structure, replicas: int) -> Structure:
     )
 
 
-def _flat(structure: Structure, step: Step) -> Element:
-    """The arrays of a step, in the order of its grouped structure."""
-    return tuple([array for span in structure.spans for batch in step for array in batch[span]])
+def _flat(structure: Structure, step: Step, devices: Sequence[Device]) -> Element:
+    """The values of a step, in the order of its grouped structure. Each belongs to its replica's device."""
+    placed = [
+        [routing.router.move(array, device) for array in batch] if device.is_accelerator else batch
+        for batch, device in zip(step, devices, strict=True)
+    ]
+    return tuple([value for span in structure.spans for batch in placed for value in batch[span]])
 
 
 def _rows(structure: Structure, batch: Element, which: Callable[[int], slice]) -> Element:
@@ -184,13 +192,13 @@ class _Cut(Transformation):
 class _Share(Transformation):
     """Every worker reads every batch, and keeps its own parts. So they all end together."""
 
-    def __init__(self, source: Stage, structure: Structure, parts: int, mine: slice) -> None:
+    def __init__(self, source: Stage, structure: Structure, parts: int, mine: slice, devices: Sequence[Device]) -> None:
         super().__init__(source)
-        self._structure, self._parts, self._mine = structure, parts, mine
+        self._structure, self._parts, self._mine, self._devices = structure, parts, mine, devices
 
     def open(self, saved: Any = None) -> Pass:
         groups = self.source.open(saved).grouped(self._parts)
-        return groups.mapped(lambda group: _flat(self._structure, group[self._mine]))
+        return groups.mapped(lambda group: _flat(self._structure, group[self._mine], self._devices))
 
     def count_for(self, count: int) -> int:
         return count // self._parts
@@ -199,9 +207,9 @@ class _Share(Transformation):
 class _Deal(Transformation):
     """A replica whose input has ended gets empty batches, until that of every worker has."""
 
-    def __init__(self, source: Stage, structure: Structure, replicas: int, workers: Workers) -> None:
+    def __init__(self, source: Stage, structure: Structure, devices: Sequence[Device], workers: Workers) -> None:
         super().__init__(source)
-        self._structure, self._replicas, self._workers = structure, replicas, workers
+        self._structure, self._devices, self._replicas, self._workers = structure, devices, len(devices), workers
         self._can_be_empty = all(_has_rows(x) or isinstance(x, NoneTensorSpec) for x in structure.leaves)
 
     @stays_ended
@@ -218,7 +226,7 @@ class _Deal(Transformation):
             last[:] = group[-1:] or last
             if len(group) < self._replicas:
                 group += [self._empty(last)] * (self._replicas - len(group))
-            return _flat(self._structure, group)
+            return _flat(self._structure, group, self._devices)
 
         return Pass(stream(step), lambda: [state(), list(last)])
 

@@ -107,12 +107,12 @@ class ReplicatedStrategy(Strategy):
         return tuple(_copies_at(position, value) for position in range(len(self.extended._devices)))
 
     def experimental_distribute_dataset(self, dataset: Any, options: Any = None) -> Any:
-        return _input.split_batches(dataset, len(self.extended._devices), self.extended._workers)
+        return _input.split_batches(dataset, self.extended._devices, self.extended._workers)
 
     def distribute_datasets_from_function(self, dataset_fn: Callable[[InputContext], Any], options: Any = None) -> Any:
         workers = self.extended._workers
         dataset = traced(dataset_fn)(InputContext(workers.count, workers.number, self.num_replicas_in_sync))
-        return _input.deal_batches(dataset, len(self.extended._devices), workers)
+        return _input.deal_batches(dataset, self.extended._devices, workers)
 
     experimental_distribute_datasets_from_function = distribute_datasets_from_function
 
