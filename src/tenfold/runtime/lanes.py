@@ -52,6 +52,11 @@ def are_needed(graph: Graph, own: Device) -> bool:
     return False
 
 
+def ask_for_accelerator(graph: Graph) -> bool:
+    """Whether a scope or a strategy has placed any of the graph on one."""
+    return any(node.device is not None and node.device.is_accelerator for node in graph.walk())
+
+
 def _unplace(node: Node) -> None:
     for each in node.walk():
         each.device = None
@@ -124,7 +129,9 @@ def split(graph: Graph) -> Graph:
     needed_later = set(map(id, graph.outputs))
     nodes = []
     for number in sorted(rounds, reverse=True):
-        pieces = {lane: partition.segment(run, needed_later, order) for lane, run in rounds[number].items()}
+        # The host's pieces may wait for a value, so the accelerators are set to work first.
+        runs = sorted(rounds[number].items(), key=lambda item: not (item[0] and item[0].is_accelerator))
+        pieces = {lane: partition.segment(run, needed_later, order) for lane, run in runs}
         graphs = tuple(_unplaced(piece.subgraphs[0]) for piece in pieces.values())
         inputs = [tensor for piece in pieces.values() for tensor in piece.inputs]
         nodes.append(Node(Round, inputs, {"graphs": graphs, "lanes": tuple(pieces)}, None))
@@ -160,9 +167,12 @@ if hasattr(os, "register_at_fork"):
 class RoundRunner:
     """Runs a `Round` node. `make_program` prepares each piece."""
 
-    def __init__(self, node: Node, make_program: Callable[[Graph, Lane], Any]) -> None:
+    def __init__(self, node: Node, make_program: Callable[..., Any]) -> None:
         lanes = node.attrs["lanes"]
-        self._programs = list(map(make_program, node.subgraphs, lanes))
+        self._programs = [
+            make_program(graph, lane, is_asked_for=lane is not None)
+            for graph, lane in zip(node.subgraphs, lanes, strict=True)
+        ]
         # What is seen outside may depend on the caller's thread, as a summary does on its writer.
         self._movable = [
             position

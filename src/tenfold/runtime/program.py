@@ -105,15 +105,18 @@ class Program:
         *,
         proven: bool = False,
         is_part: bool = False,
+        is_asked_for: bool = False,
         is_stretch: bool = False,
         is_specialised: bool = False,
     ) -> None:
         """A `proven` graph is part of one that has earned compilation, so it need not earn it again.
 
         A part is a branch, a body or a segment of another program. A stretch, which is some turns of a loop, leaves
-        `Overrun` to the loop's driver. A graph that `is_specialised` was traced for the shapes of every call.
+        `Overrun` to the loop's driver. A graph that `is_specialised` was traced for the shapes of every call. The
+        device `is_asked_for` if the graph is a piece of that device's lane.
         """
         self.device = device
+        self._is_asked_for = device.is_accelerator and (is_asked_for or lanes.ask_for_accelerator(graph))
         self._is_part, self._is_stretch, self._is_specialised = is_part, is_stretch, is_specialised
         self.graph = simplified(graph)
         self._compile_at_once = compile_at_once
@@ -160,7 +163,7 @@ class Program:
             is_placed = sum(value.nbytes for value in resident) >= _MANY_BYTES
         else:
             is_placed = bool(resident) or context.device is not None
-        return is_placed or self._account.is_worth_an_accelerator(arguments)
+        return is_placed or self._is_asked_for or self._account.is_worth_an_accelerator(arguments)
 
     @functools.cached_property
     def backend(self) -> Backend:
