@@ -6,6 +6,7 @@ to one running cluster, so they have no place in the table of ops that can be sa
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -13,13 +14,18 @@ from typing import Any
 import numpy as np
 
 from tenfold.core import shapes
+from tenfold.core.buffers import Value
 from tenfold.core.dispatch import apply, apply_many
 from tenfold.core.op import Effect, Op
+from tenfold.core.placement import Device
 from tenfold.core.shapes import Shape
 from tenfold.core.tensor import Operand, Tensor
-from tenfold.distribute._combining import Workers
+from tenfold.distribute._combining import SumOverDevices, Workers, columns_of
 from tenfold.ops import creation
 from tenfold.ops.rules import Array, Gradients, Namespace, same_shape
+
+# NumPy works the name of a dtype out afresh each time.
+_name = functools.cache(str)
 
 
 class ConnectedWorkers(Workers):
@@ -29,6 +35,9 @@ class ConnectedWorkers(Workers):
 
     def sum(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         return apply_many(SumOverWorkers, *tensors, workers=self) if tensors else []
+
+    def sum_on(self, devices: tuple[Device, ...], parts: Sequence[Tensor], divisor: int) -> list[Tensor]:
+        return apply_many(SumOverAllDevices, *parts, devices=devices, divisor=divisor, workers=self)
 
     def join(self, tensor: Tensor, axis: int) -> Tensor:
         return apply(JoinOverWorkers, tensor, workers=self, axis=int(axis))
@@ -55,7 +64,7 @@ class SumOverWorkers(_Collective):
             if dtype.kind in "bO":
                 raise ValueError("only numbers can be added up over workers")
             alike = {position: array for position, array in enumerate(arrays) if array.dtype == dtype}
-            purpose = f"a sum of {dtype} with shapes {[array.shape for array in alike.values()]}"
+            purpose = f"a sum of {_name(dtype)} with shapes {[array.shape for array in alike.values()]}"
             total = workers.connection.sum(purpose, np.concatenate([array.reshape(-1) for array in alike.values()]))
             ends = itertools.accumulate(array.size for array in alike.values())
             for (position, array), end in zip(alike.items(), ends, strict=True):
@@ -74,6 +83,28 @@ class SumOverWorkers(_Collective):
     def gradient(upstreams: Any, results: Any, *inputs: Tensor, workers: Workers) -> Gradients:
         filled = [creation.zeros_like(x) if each is None else each for each, x in zip(upstreams, results, strict=True)]
         return [lambda each=each: each for each in workers.sum(filled)]
+
+
+class SumOverAllDevices(SumOverDevices):
+    """One collective, over the accelerators of all the workers."""
+
+    name = "SumOverAllDevices"
+    effect = Effect.HOST
+
+    @staticmethod
+    def kernel(  # type: ignore[override]
+        xp: Namespace, *parts: Value, devices: tuple[Device, ...], divisor: int, workers: ConnectedWorkers
+    ) -> Sequence[Value]:
+        columns = columns_of(parts, devices)
+        types = ", ".join(f"{_name(column[0].dtype)} with shape {column[0].shape}" for column in columns)
+        return workers.connection.sum_on(f"a sum, over {divisor}, of {types}", devices, columns, divisor)
+
+    @staticmethod
+    def gradient(upstreams: Any, results: Any, *parts: Tensor, workers: Workers, **attrs: Any) -> Gradients:
+        filled = [creation.zeros_like(x) if each is None else each for each, x in zip(upstreams, results, strict=True)]
+        # Each worker has one upstream gradient, however many devices it has.
+        totals = workers.sum_on(attrs["devices"][:1], filled, 1)
+        return SumOverDevices.gradient(totals, results, *parts, **attrs)
 
 
 class JoinOverWorkers(_Collective):
@@ -98,7 +129,7 @@ class FromChief(_Collective):
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, workers: ConnectedWorkers) -> Array:
-        purpose = f"the chief's value of {x.dtype} with shape {x.shape}"
+        purpose = f"the chief's value of {_name(x.dtype)} with shape {x.shape}"
         return _from_bytes(workers.connection.broadcast(purpose, _as_bytes(x)), x.dtype)
 
 

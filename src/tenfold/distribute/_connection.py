@@ -1,7 +1,8 @@
 """This process's connection to the other workers. `jax.distributed` makes it, and XLA's collectives use it.
 
 A collective whose members disagree about its size would end their processes. So each exchange begins by gathering a
-header of fixed size, which says what each worker is doing, and which carries a small value along.
+header, which says what each worker is doing. Its size follows from the exchanges that they have agreed on so far, and
+leaves room for the value that came next the last time. So a training step's sums, unless large, need nothing more.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ import socket
 import sys
 import threading
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import jax
@@ -23,14 +24,20 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tenfold.backends import devices, hardware
+from tenfold.backends.xla.collectives import DeviceGroup, over_mesh
 from tenfold.core import errors
+from tenfold.core.buffers import Buffer, Value
+from tenfold.core.placement import Device
 from tenfold.ops import jax_settings
 from tenfold.ops.rules import Array
 
 # After so long without a sign of life from a worker, JAX ends the others.
 SILENCE_SECONDS = 20
-INLINE_BYTES = 496
-_HEADER = np.dtype([("purpose", "<u8"), ("size", "<u8"), ("inline", np.uint8, INLINE_BYTES)])
+# Every header has room for a value of this many bytes.
+LEAST_ROOM = 496
+# Past this many bytes from all the others together, an all-reduce is worth an exchange of its own.
+MOST_CARRIED = 2**18
+_MOST_REMEMBERED = 4096
 # No checksum has this value.
 _ENDED = 1 << 32
 _DAY = 86400
@@ -49,6 +56,9 @@ class Connection:
         # Whether JAX's own farewell, which waits for every worker, would never end.
         self._is_cut_off = False
         self._process = os.getpid()
+        # The purpose of the latest exchange and, by purpose, the room in the header that follows.
+        self._latest, self._room_after = 0, dict[int, int]()
+        self._groups: dict[Hashable, DeviceGroup] = {}
         start = functools.partial(self._start, _listening_address(addresses[0]) if not number else None, patience)
         try:
             _within(patience, start)
@@ -91,26 +101,28 @@ class Connection:
         carriers = jax.devices("cpu" if devices.layout.hidden_gpus else None)
         first = {device.process_index: device for device in reversed(carriers)}
         mesh = Mesh(np.array([first[number] for number in sorted(first)]), "worker")
-        self._by_worker, everywhere = NamedSharding(mesh, PartitionSpec("worker")), NamedSharding(mesh, PartitionSpec())
-        self._gather = jax.jit(lambda rows: rows, out_shardings=everywhere)
-        self._sum = jax.jit(lambda rows: rows.sum(0, rows.dtype), out_shardings=everywhere)
+        self._by_worker = NamedSharding(mesh, PartitionSpec("worker"))
+        self._gather = over_mesh(mesh, lambda row: jax.lax.all_gather(row, "worker"))
+        self._sum = over_mesh(mesh, lambda row: jax.lax.psum(row, "worker"))
         # The workers open their sockets for the first collective, and wait only briefly for each other to do so.
         with _output_as_errors():
-            self._collective(self._gather, np.zeros(_HEADER.itemsize, np.uint8))
+            self._collective(self._gather, np.zeros(_header(LEAST_ROOM).itemsize, np.uint8))
 
     def _collective(self, program: Callable[[Any], Any], row: Array) -> Array:
-        """`program` of the matrix that has a row from each worker."""
+        """What `program` gives this worker, when each gives it a vector."""
         with jax_settings.for_running():
-            rows = jax.make_array_from_callback((len(self.addresses), len(row)), self._by_worker, lambda _: row[None])
+            rows = jax.make_array_from_callback((len(self.addresses) * len(row),), self._by_worker, lambda _: row)
             return np.asarray(program(rows).addressable_data(0))
 
     def _run(self, program: Callable[[Any], Any], row: Array) -> Array:
+        return self._guarded(functools.partial(self._collective, program, row))
+
+    def _guarded(self, call: Callable[[], Any]) -> Any:
         if self._failure is not None:
             raise type(self._failure)(None, None, self._failure.message)
         # Whatever interrupts a collective leaves the workers out of step.
         self._is_cut_off = True
         try:
-            call = functools.partial(self._collective, program, row)
             result = call() if self.timeout is None else _within(self.timeout, call)
         except TimeoutError:
             self._fail(errors.DeadlineExceededError, f"The other workers have not answered in {self.timeout} seconds.")
@@ -124,11 +136,12 @@ class Connection:
         raise kind(None, None, f"{reason}\n\n{advice}") from None
 
     def _headers(self, purpose: int, data: Array) -> Array:
-        header = np.zeros(1, _HEADER)
+        room = self._room_after.get(self._latest, LEAST_ROOM)
+        header = np.zeros(1, _header(room))
         header["purpose"], header["size"] = purpose, len(data)
-        if len(data) <= INLINE_BYTES:
+        if len(data) <= room:
             header["inline"][0, : len(data)] = data
-        return self._run(self._gather, header.view(np.uint8)).view(_HEADER)[:, 0]
+        return self._run(self._gather, header.view(np.uint8)).view(header.dtype)[:, 0]
 
     def _agree(self, purpose: str, data: Array) -> Array:
         """The workers' headers, given that they all have this `purpose`."""
@@ -143,6 +156,7 @@ class Connection:
                     f"The workers are out of step: this one came to {purpose:.300}, and worker {number} did not.",
                     "Every worker must make the same variables, run the same steps and read the same metrics.",
                 )
+        self._latest = code
         return headers
 
     def gather(self, purpose: str, data: Array) -> list[Array]:
@@ -150,7 +164,9 @@ class Connection:
         with self._lock:
             headers = self._agree(purpose, data)
             longest = int(headers["size"].max())
-            rows = headers["inline"] if longest <= INLINE_BYTES else self._run(self._gather, _padded(data, longest))
+            rows = headers["inline"]
+            if longest > rows.shape[1]:
+                rows = self._run(self._gather, _padded(data, longest))
         return [row[:size] for row, size in zip(rows, headers["size"].tolist(), strict=True)]
 
     def broadcast(self, purpose: str, data: Array) -> Array:
@@ -158,16 +174,40 @@ class Connection:
         data = data[:0] if self.number else data
         with self._lock:
             chiefs = self._agree(purpose, data)[0]
-            size = int(chiefs["size"])
-            return (chiefs["inline"] if size <= INLINE_BYTES else self._run(self._sum, _padded(data, size)))[:size]
+            size, inline = int(chiefs["size"]), chiefs["inline"]
+            return (inline if size <= len(inline) else self._run(self._sum, _padded(data, size)))[:size]
 
     def sum(self, purpose: str, vector: Array) -> Array:
         """The sum of the workers' vectors, whose length and dtype follow from `purpose`."""
         with self._lock:
-            headers = self._agree(purpose, vector.view(np.uint8))
-            if vector.nbytes > INLINE_BYTES:
+            before = self._latest
+            rows = self._agree(purpose, vector.view(np.uint8))["inline"]
+            if vector.nbytes > rows.shape[1]:
+                if vector.nbytes * (len(rows) - 1) <= MOST_CARRIED and len(self._room_after) < _MOST_REMEMBERED:
+                    self._room_after[before] = _rounded_up(vector.nbytes)
                 return self._run(self._sum, vector)
-        return headers["inline"][:, : vector.nbytes].copy().view(vector.dtype).sum(0, vector.dtype)
+        return functools.reduce(np.add, [row[: vector.nbytes].view(vector.dtype) for row in rows])
+
+    def sum_on(
+        self, purpose: str, own: tuple[Device, ...], columns: Sequence[Sequence[Value]], divisor: int
+    ) -> list[Buffer]:
+        """As `DeviceGroup.sum`, over the accelerators that each worker has as its `own`."""
+        with self._lock:
+            homes = list(map(hardware.jax_device, own))
+            parts = self.gather(f"{purpose} on {len(own)} GPUs each", np.array([x.id for x in homes]).view(np.uint8))
+            ids = np.concatenate(parts).view(int).tolist()
+            is_new = (key := (own, *ids)) not in self._groups
+            if is_new:
+                self._groups[key] = DeviceGroup(own, [x for x in jax.devices(homes[0].platform) if x.id in ids])
+
+            def call() -> list[Buffer]:
+                totals = self._groups[key].sum(columns, divisor)
+                # A failure must show here, where it is known to be another worker's.
+                jax.block_until_ready([total.data for total in totals])
+                return totals
+
+            with _output_as_errors() if is_new else contextlib.nullcontext():
+                return self._guarded(call)
 
     def _leave(self) -> None:
         """Tell the others that this one has ended. Each finds that out when it next needs this one, or ends too."""
@@ -197,10 +237,19 @@ def _output_as_errors() -> Iterator[None]:
         os.close(output)
 
 
-def _padded(data: Array, size: int) -> Array:
+@functools.cache
+def _header(room: int) -> np.dtype[Any]:
+    return np.dtype([("purpose", "<u8"), ("size", "<u8"), ("inline", np.uint8, room)])
+
+
+def _rounded_up(size: int) -> int:
     """Each length is compiled for, so there are only four between one power of two and the next."""
     step = 1 << max(size.bit_length() - 3, 0)
-    return np.pad(data, (0, -(-size // step) * step - len(data)))
+    return -(-size // step) * step
+
+
+def _padded(data: Array, size: int) -> Array:
+    return np.pad(data, (0, _rounded_up(size) - len(data)))
 
 
 def _within(seconds: float, call: Callable[[], Any]) -> Any:

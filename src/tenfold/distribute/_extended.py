@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from tenfold.core import nest
 from tenfold.core.context import context
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.placement import Device, placed_on
+from tenfold.core.tensor import Tensor
 from tenfold.distribute import _combining, _variables
 from tenfold.distribute._place import Place, entered
 from tenfold.distribute._replica import Replica
@@ -139,6 +141,9 @@ class ReplicatedExtended(StrategyExtended):
         """Each local replica's part of a leaf."""
         return value.values if isinstance(value, DistributedValues) else [value] * len(self._devices)
 
+    def _reduce_columns(self, op: ReduceOp, columns: Sequence[Sequence[Any]]) -> list[Any]:
+        return _combining.reduce(self._workers, self._devices, op, columns)
+
     def _reduce(self, op: ReduceOp, leaves: Sequence[Any]) -> list[Any]:
         # The mean of a value that is the same everywhere is that value, with its dtype.
         is_settled = [
@@ -146,7 +151,7 @@ class ReplicatedExtended(StrategyExtended):
             for leaf in leaves
         ]
         columns = [self._parts(leaf) for leaf, settled in zip(leaves, is_settled, strict=True) if not settled]
-        reduced = iter(_combining.reduce(self._workers, op, columns))
+        reduced = iter(self._reduce_columns(op, columns))
         return [leaf if settled else next(reduced) for leaf, settled in zip(leaves, is_settled, strict=True)]
 
     def _reduce_along(self, op: ReduceOp, leaf: Any, axis: Any) -> Any:
@@ -154,14 +159,22 @@ class ReplicatedExtended(StrategyExtended):
         if self._workers.count > 1 and parts[0].dims == () and axis == 0:
             # Keras reduces its scalar metrics like this, and only between workers.
             parts = [part[None] for part in parts]
-        columns = [[reduction.reduce_sum(part, axis) for part in parts]]
+        columns = [self._beside_each(parts, lambda part: reduction.reduce_sum(part, axis))]
         if op is ReduceOp.SUM:
-            return _combining.reduce(self._workers, ReduceOp.SUM, columns)[0]
+            return self._reduce_columns(ReduceOp.SUM, columns)[0]
         if not isinstance(axis, int):
             raise TypeError(f"For MEAN, `axis` must be an integer or None, but got {axis!r}.")
-        columns.append([casting.cast(stacking.size_along(part, axis), part.dtype) for part in parts])
-        total, count = _combining.reduce(self._workers, ReduceOp.SUM, columns)
+        columns.append(self._beside_each(parts, lambda x: casting.cast(stacking.size_along(x, axis), x.dtype)))
+        total, count = self._reduce_columns(ReduceOp.SUM, columns)
         return total / count
+
+    def _beside_each(self, parts: Sequence[Tensor], function: Callable[[Tensor], Tensor]) -> list[Tensor]:
+        """`function` of each replica's part, on its accelerator if it has one."""
+        results = []
+        for part, device in zip(parts, itertools.cycle(self._devices)):
+            with placed_on(device if device.is_accelerator else context.device):
+                results.append(function(part))
+        return results
 
     def value_container(self, value: Any) -> Any:
         return container_of(value)

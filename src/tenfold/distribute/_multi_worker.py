@@ -43,7 +43,7 @@ class MultiWorkerMirroredStrategy(ReplicatedStrategy):
         workers = _join(addresses, number, timeout) if len(addresses) > 1 else None
         if workers is not None:
             with switched(None):
-                counts = workers.join(convert_to_tensor([len(devices)]), 0).array.tolist()
+                counts = workers.join(convert_to_tensor([len(devices_of("GPU"))]), 0).array.tolist()
             if len(set(counts)) > 1:
                 raise ValueError(f"Every worker must have the same number of GPUs, but they have {counts}.")
         super().__init__(devices, workers)

@@ -45,11 +45,11 @@ class Replica(ReplicaContext):
         return thread.meet(merge_fn, args, kwargs or {})
 
     def all_reduce(self, reduce_op: ReduceOp | str, value: Any, options: Any = None) -> Any:
-        op, workers = as_reduce_op(reduce_op), self.strategy.extended._workers
+        op = as_reduce_op(reduce_op)
         own: list[Any] = [
             x if x is None or isinstance(x, IndexedSlices) else convert_to_tensor(x) for x in nest.flatten(value)
         ]
-        results = self._together(own, lambda columns: _combining.reduce(workers, op, columns))
+        results = self._together(own, lambda columns: self.strategy.extended._reduce_columns(op, columns))
         dense = [i for i, each in enumerate(own) if isinstance(each, Tensor) and isinstance(results[i], Tensor)]
         _record(AllReduce, [own[i] for i in dense], [results[i] for i in dense], replica=self, reduce_op=op)
         return nest.pack_sequence_as(value, results)

@@ -122,10 +122,10 @@ class DistributedVariable(DistributedValues, Variable):
                 write(self._values[position], *select(position, operands))
 
     def _aggregated(self, parts: Sequence[Any]) -> Sequence[Tensor]:
-        workers = self.distribute_strategy.extended._workers
+        extended = self.distribute_strategy.extended
         if self._aggregation in _FIRST_COUNTS:
-            return [workers.from_chief(convert_to_tensor(parts[0]))]
-        return _combining.reduce(workers, ReduceOp[self._aggregation.name], [parts])
+            return [extended._workers.from_chief(convert_to_tensor(parts[0]))]
+        return extended._reduce_columns(ReduceOp[self._aggregation.name], [parts])
 
     def _serialize_to_tensors(self) -> dict[str, Any]:
         with entered(Place(self.distribute_strategy)):

@@ -72,7 +72,10 @@ class EagerRouter:
         if value.data is None or not device.is_accelerator:
             return Buffer.of(value.fetch(), device)
         backend: Any = devices.backend_for(device)
-        return Buffer(value.shape, value.dtype, device, value.host, backend, value.on(backend), value.check)
+        moved = Buffer(value.shape, value.dtype, device, value.host, backend, value.on(backend), value.check)
+        # A copy that a collective left is still `value`'s too, so it must not be donated.
+        moved.is_exported = device in (value.replicas or ())
+        return moved
 
     def run_op(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Sequence[Value] | None:
         if op.host_only or op.takes_buffers or op.effect >= Effect.HOST:
