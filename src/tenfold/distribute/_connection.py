@@ -75,6 +75,8 @@ class Connection:
             atexit.register(self._leave)
 
     def _start(self, listening_address: str | None, patience: float) -> None:
+        if not hardware.gpus():
+            _stop_preempting()
         # That service would catch SIGTERM, and leave the process running.
         jax.config.update("jax_enable_preemption_service", False)
         try:
@@ -222,6 +224,17 @@ class Connection:
             sys.stdout.flush()
             sys.stderr.flush()
             os._exit(1)
+
+
+def _stop_preempting() -> None:
+    """Keep the threads that this one starts, which are XLA's and Gloo's, from pre-empting others when they wake.
+
+    Gloo's receiver spins while a sender holds its lock. If it takes that sender's core, it does so for a whole time
+    slice, which is ten times as long as an exchange.
+    """
+    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+        with contextlib.suppress(OSError):  # a sandbox may refuse
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 @contextlib.contextmanager
