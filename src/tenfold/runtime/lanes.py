@@ -194,6 +194,9 @@ class RoundRunner:
         arguments.clear()
         # Only XLA lets go of the interpreter's lock, so only compiled pieces gain by a thread. The first stays here.
         compiled = [i for i in self._movable if self._programs[i].is_compiled()]
+        if len(compiled) < 2:
+            with pacing.launching_together():
+                return [value for call in calls for value in call()]
         away = {i: _threads().submit(calls[i]) for i in compiled[1:]}
         try:
             with pacing.launching_together():

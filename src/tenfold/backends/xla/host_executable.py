@@ -52,7 +52,9 @@ class HostExecutable(Executable):
             catch_up()
             values = [cell.value for cell in cells]
             if not self._warm or not _NOT_READY.isdisjoint(map(type, values)):
-                values = [self._prepare(cell, order < written) for order, cell in enumerate(cells)]
+                for order, cell in enumerate(cells):
+                    if not self._warm or type(values[order]) in _NOT_READY:
+                        values[order] = self._prepare(cell, order < written)
             self._mailbox.clear()
             stores = map(setattr, cells, itertools.repeat("value"), itertools.chain(self._mailbox))
             try:
@@ -69,7 +71,7 @@ class HostExecutable(Executable):
         """The argument for a variable that JAX does not hold yet, or for any variable on the first call."""
         value, device = cell.value, hardware.jax_device(self._device)
         if not written:
-            if type(value) is Buffer:
+            if type(value) is Buffer and value.device and value.device.is_accelerator:
                 return value.fetch()  # reading it here must not take it off its device
             if not isinstance(value, jax.Array):
                 cell.value = jax_settings.put(cell.read(), device)
