@@ -10,6 +10,7 @@ import numpy as np
 import training
 
 import tenfold as tf
+from tenfold.backends import devices
 
 strategy = tf.distribute.MultiWorkerMirroredStrategy()
 index, folder = strategy.cluster_resolver.task_id, Path(sys.argv[2])
@@ -40,7 +41,10 @@ def exchange():
     words = strategy.gather(tf.constant(["a" * 600] if index else ["", "b"]), 0)
     files = tf.data.Dataset.list_files(str(folder / "*.txt")).interleave(tf.data.TextLineDataset, 2)
     lines = strategy.experimental_distribute_dataset(files.map(tf.strings.to_number).batch(4).prefetch(1))
+    # From the second time on, the header has room for the vector, and then for a different exchange too.
+    repeated = [strategy.reduce("SUM", tf.fill([3000], n * (index + 1)), axis=None)[-1] for n in range(4)]
     return {
+        "repeated": [*repeated, strategy.reduce("SUM", tf.fill([100_000], index + 1), axis=None)[-1]],
         "lines": sorted(x for batch in lines for x in batch.numpy().tolist()),
         "drawn": drawn.numpy(),
         "total": total.numpy(),
@@ -55,6 +59,24 @@ def exchange():
 
 def everything():
     return train() | exchange()
+
+
+def on_gpus():
+    """The four replicas have 1, 2, 3 and 4."""
+
+    def step(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            mean = tf.distribute.get_replica_context().all_reduce("MEAN", x * x)
+        return mean, tape.gradient(mean, x)
+
+    x = strategy.experimental_distribute_values_from_function(
+        lambda c: tf.fill([500], c.replica_id_in_sync_group + 1.0)
+    )
+    means, gradients = strategy.run(tf.function(step), (x,))
+    traffic = [devices.backend_for(device).traffic for device in devices.devices_of("GPU")]
+    moved = sum(each["to_host"] + each["between_devices"] for each in traffic)
+    return {"moved": moved, "means": [x[0] for x in means.values], "gradients": [x[0] for x in gradients.values]}
 
 
 def resume():
@@ -80,6 +102,8 @@ def end_early():
 
 
 def disagree():
+    for _ in range(3):
+        strategy.reduce("SUM", tf.ones(1000), axis=None)
     strategy.reduce("SUM", tf.ones(1000 + index), axis=None)
 
 

@@ -47,6 +47,7 @@ def test_values_cross_between_workers(folder):
     assert chief["drawn"] == other["drawn"]
     assert np.std(chief["drawn"]) > 0.5
     assert chief["mean"] == other["mean"] == [1.5 * n for n in range(1000)]
+    assert chief["repeated"] == other["repeated"] == [0, 3, 6, 9, 3]
     assert chief["words"] == other["words"] == [0, 1, 600]
 
 
