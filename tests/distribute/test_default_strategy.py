@@ -2,6 +2,8 @@ import pytest
 
 import tenfold as tf
 
+without_gpus = pytest.mark.skipif(bool(tf.config.list_physical_devices("GPU")), reason="there is a GPU")
+
 
 def test_the_default_strategy_has_one_replica_and_plain_values():
     strategy, x = tf.distribute.get_strategy(), tf.constant([1.0, 3.0])
@@ -34,6 +36,7 @@ def test_a_function_that_a_strategy_runs_is_converted():
     assert [int(staged(tf.constant(x))) for x in (-2, 3)] == [2, 3]
 
 
+@without_gpus
 def test_the_cpu_is_the_only_device():
     assert tf.config.list_physical_devices() == [("/physical_device:CPU:0", "CPU")]
     assert tf.config.list_logical_devices("CPU") == [("/device:CPU:0", "CPU")]
@@ -44,11 +47,13 @@ def test_the_cpu_is_the_only_device():
 
 
 @pytest.mark.parametrize("name", [None, "", "cpu", "CPU:0", "/gpu:1", "/job:localhost/replica:0/task:0/device:CPU:0"])
+@without_gpus
 def test_ops_placed_anywhere_run_on_the_cpu(name):
     with tf.device(name):
         assert tf.ones(1).device.endswith("CPU:0")
 
 
+@without_gpus
 def test_a_bad_or_strictly_placed_device_is_an_error():
     with pytest.raises(ValueError, match="not the name of a device"):
         tf.device("graphics card")

@@ -13,7 +13,7 @@ Part = tf.config.LogicalDeviceConfiguration
 
 
 def test_the_cpu_is_divided_into_logical_devices(four_cpus):
-    (cpu,) = tf.config.list_physical_devices()
+    (cpu,) = tf.config.list_physical_devices("CPU")
     assert [each.name for each in tf.config.list_logical_devices()] == [f"/device:CPU:{n}" for n in range(4)]
     assert tf.config.get_logical_device_configuration(cpu) == [Part()] * 4
     for parts in ([], [Part(memory_limit=100)], [1, 2], [Part()] * 5000):
@@ -125,4 +125,4 @@ def test_gpus_are_listed_hidden_and_divided(made_up_gpus, monkeypatch):
 def test_a_plugin_is_asked_about_without_starting_jax_here(tmp_path):
     (tmp_path / "jax_plugins").mkdir()
     program = "import sys, tenfold as tf; print(len(tf.config.list_physical_devices('CPU')), 'jax' in sys.modules)"
-    assert output_of(python("-c", program, path=[tmp_path])) == "1 False\n"
+    assert output_of(python("-c", program, path=[tmp_path], TENFOLD_STAND_IN_GPUS="0")) == "1 False\n"

@@ -85,4 +85,4 @@ def steps(count):
 steps(tf.constant(100))
 print([device.id for each in weight.values for device in each.handle.array.value.devices()])
 """
-    assert output_of(python("-c", program)) == "[0, 1, 2, 3]\n"
+    assert output_of(python("-c", program, TENFOLD_STAND_IN_GPUS="0")) == "[0, 1, 2, 3]\n"

@@ -49,7 +49,7 @@ def numbered(strategy, value):
     factors = strategy.experimental_distribute_values_from_function(
         lambda context: tf.constant(np.full_like(value, context.replica_id_in_sync_group + 1))
     )
-    return tf.function(lambda: strategy.run(lambda factor: factor * value, (factors,)))()
+    return strategy.run(lambda factor: factor * value, (factors,))
 
 
 def all_reduce(op, value):

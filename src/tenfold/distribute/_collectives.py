@@ -100,11 +100,12 @@ class SumOverAllDevices(SumOverDevices):
         return workers.connection.sum_on(f"a sum, over {divisor}, of {types}", devices, columns, divisor)
 
     @staticmethod
-    def gradient(upstreams: Any, results: Any, *parts: Tensor, workers: Workers, **attrs: Any) -> Gradients:
+    def gradient(
+        upstreams: Any, results: Any, *parts: Tensor, devices: tuple[Device, ...], divisor: int, workers: Workers
+    ) -> Gradients:
         filled = [creation.zeros_like(x) if each is None else each for each, x in zip(upstreams, results, strict=True)]
         # Each worker has one upstream gradient, however many devices it has.
-        totals = workers.sum_on(attrs["devices"][:1], filled, 1)
-        return SumOverDevices.gradient(totals, results, *parts, **attrs)
+        return [lambda each=each: each for each in workers.sum_on(devices[:1], filled, divisor) for _ in devices]
 
 
 class JoinOverWorkers(_Collective):

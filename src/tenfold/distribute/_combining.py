@@ -10,13 +10,14 @@ from tenfold.core import errors, shapes
 from tenfold.core.buffers import Value, is_resident, to_host
 from tenfold.core.conversion import convert_to_tensor
 from tenfold.core.dispatch import apply_many
-from tenfold.core.op import Op, result_dtype
+from tenfold.core.op import Op, Record, result_dtype
 from tenfold.core.placement import Device, placed_on
 from tenfold.core.tensor import Operand, Tensor
 from tenfold.distribute._values import ReduceOp
 from tenfold.ops import arithmetic, stacking
 from tenfold.ops.indexed_slices import IndexedSlices
-from tenfold.ops.rules import Gradients, Namespace
+from tenfold.ops.rules import Namespace
+from tenfold.transforms.backward import Totals, rule_for
 
 
 class Workers:
@@ -68,10 +69,15 @@ class SumOverDevices(Op):
     def shape(*parts: Operand, devices: tuple[Device, ...], **attrs: Any) -> Any:
         return [arithmetic.AddN.shape(*column) for column in columns_of(parts, devices)]
 
-    @staticmethod
-    def gradient(upstreams: Any, results: Any, *parts: Tensor, devices: tuple[Device, ...], divisor: int) -> Gradients:
-        shares = [None if each is None else _divided(each, divisor) for each in upstreams]
-        return [None if each is None else lambda each=each: each for each in shares for _ in devices]
+
+@rule_for(SumOverDevices)
+def _sum_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+    """The columns only travel together, so one whose total has no gradient gets none."""
+    width = len(record.attrs["devices"])
+    shares = [_divided(each, record.attrs["divisor"]) for each in upstreams]
+    for position, part in enumerate(record.inputs):
+        if needed[position] and shares[position // width] is not None:
+            totals.add(part, shares[position // width])
 
 
 def columns_of(parts: Sequence[Any], devices: Sequence[Device]) -> list[Sequence[Any]]:

@@ -16,7 +16,7 @@ from tenfold.core.tensor import Tensor
 from tenfold.graph.editing import copy_graph
 from tenfold.graph.graph import Graph
 from tenfold.ops.gather import Gather, GatherNd
-from tenfold.runtime import costs
+from tenfold.runtime import costs, lanes
 from tenfold.runtime.eager import buffers_of
 from tenfold.runtime.program import Program
 
@@ -34,7 +34,8 @@ class PlacedCalls:
         self._plain = [position for position, each in enumerate(graph.parameters) if not each.dtype.element]
         self._handles = [position for position, each in enumerate(graph.parameters) if each.dtype.element]
         has_known_sizes = all(is_static(each.dims) for each in graph.parameters)
-        self._is_small = not self._handles and has_known_sizes and not costs.is_worth_an_accelerator(graph)
+        needs_one = lanes.ask_for_accelerator(graph) or costs.is_worth_an_accelerator(graph)
+        self._is_small = not self._handles and has_known_sizes and not needs_one
         self._output_devices = [output.node and output.node.device for output in graph.outputs]
 
     def __call__(self, tensors: Sequence[Tensor]) -> list[Value]:
