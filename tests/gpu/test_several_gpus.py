@@ -174,8 +174,8 @@ def test_every_replica_is_launched_before_any_is_waited_for(strategy, gpus, monk
     step, x, events = tf.function(lambda x: strategy.run(checked, (x,))), numbered(strategy, np.ones(500)), []
     step(x)
     launch, read = GpuExecutable.__call__, GpuBackend.read
-    monkeypatch.setattr(GpuExecutable, "__call__", lambda *all: events.append("launch") or launch(*all))
-    monkeypatch.setattr(GpuBackend, "read", lambda *all: events.append("wait") or read(*all))
+    monkeypatch.setattr(GpuExecutable, "__call__", lambda *given: events.append("launch") or launch(*given))
+    monkeypatch.setattr(GpuBackend, "read", lambda *given: events.append("wait") or read(*given))
     step(x)
     assert events == ["launch"] * len(gpus) + ["wait"] * len(gpus)
 
