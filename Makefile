@@ -8,10 +8,17 @@ TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TE
 # SciPy is for the samples, which both sides import.
 TENSORFLOW_PACKAGES := tensorflow==$(TENSORFLOW_VERSION) tensorflow-probability==0.25.0 tensorboard tf-keras scipy
 
+# The extra that `test-gpu` installs, and `demo` if there is a GPU.
+CUDA ?= cuda13
+STAND_IN := JAX_PLATFORMS=cpu TENFOLD_STAND_IN_GPUS=2
+GPU_TESTS := $(addprefix tests/,gpu op_table staging state transforms runtime)
+# On a GPU every eager op is compiled, so `test` has time for each op's result there, and not for each of its modes.
+QUICK_ON_GPU := not generated_programs and (not op_table or eager_results)
+
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: fuzz test sonnet demo bench conformance coverage tensorflow again
+.PHONY: fuzz test test-gpu test-stand-in sonnet demo bench conformance coverage tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -19,12 +26,21 @@ test: .venv/.has-test
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 $(ARGS)
+	JAX_PLATFORMS=cpu $(BIN)/pytest -n 2 --ignore tests/gpu $(ARGS)
+	$(if $(ARGS),,$(STAND_IN) $(BIN)/pytest -n 2 --on-gpu tests/gpu tests/staging tests/op_table -k "$(QUICK_ON_GPU)")
+
+test-stand-in: .venv/.has-test
+	$(STAND_IN) $(BIN)/pytest -n 2 --on-gpu $(GPU_TESTS) $(ARGS)
+
+# The tests start processes of their own, which need room on the GPU too.
+test-gpu: .venv/.has-test .venv/.has-$(CUDA)
+	XLA_PYTHON_CLIENT_PREALLOCATE=false $(BIN)/pytest -n 4 --on-gpu $(GPU_TESTS) $(ARGS)
 
 fuzz: .venv/.has-test
 	PYTHONPATH=tests $(BIN)/python -m fuzzing.run $(ARGS)
 
-demo: .venv/.has-demo
+# Where NVIDIA's driver works, the demo trains on the GPU.
+demo: .venv/.has-demo $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),.venv/.has-$(CUDA))
 	$(BIN)/tenfold run examples/forecast.py $(ARGS)
 
 bench: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)

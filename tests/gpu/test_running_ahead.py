@@ -9,6 +9,7 @@ from processes import python
 import tenfold as tf
 from tenfold.backends import pacing
 from tenfold.backends.settings import settings
+from tenfold.runtime import watchdog
 
 GOOD, BAD = tf.constant([1, 2]), tf.constant([1, 77])
 OUT_OF_RANGE = r'Index 77 is out of range(.|\n)*test_running_ahead.py", line \d+, in step\n +found = tf.gather'
@@ -115,3 +116,17 @@ def test_a_branch_on_a_value_from_the_gpu_takes_the_right_side():
     x = tf.ones([256, 256])
     assert [bool(tf.reduce_sum(x) > limit) for limit in (0, 1e6)] == [True, False]
     np.testing.assert_array_equal(tf.cond(tf.reduce_all(x > 0), lambda: x * 2, lambda: x), np.full((256, 256), 2))
+
+
+def test_loops_that_reach_their_caps_on_two_gpus_go_on_in_stretches(two_gpus, monkeypatch):
+    monkeypatch.setattr(watchdog, "LONGEST_LOOP", 1e5)
+
+    @tf.function(jit_compile=True)
+    def doublings(x):
+        counts = []
+        for name in two_gpus:
+            with tf.device(name):
+                counts.append(tf.while_loop(lambda y, n: y < 1e30, lambda y, n: (y * 2, n + 1), (x, 0))[1])
+        return counts
+
+    assert [int(count) for count in doublings(tf.constant(1.0))] == [100, 100]

@@ -37,6 +37,19 @@ def compilations(monkeypatch):
     return seen
 
 
+def test_nothing_is_loaded_while_the_compiler_is_asked_for_dumps(compilations, tmp_path):
+    def run():
+        compiler._in_use.clear()
+        return float(tf.function(lambda x: x * 7, jit_compile=True)(tf.constant(2.0)))
+
+    assert (run(), run(), len(compilations)) == (14, 14, 1)
+    jax.config.update("jax_dump_ir_to", str(tmp_path / "dumps"))
+    try:
+        assert (run(), len(compilations)) == (14, 2)
+    finally:
+        jax.config.update("jax_dump_ir_to", "")
+
+
 def key(number):
     return hashlib.sha256(str(number).encode()).hexdigest()
 

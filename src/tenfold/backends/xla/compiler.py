@@ -127,6 +127,9 @@ def _is_supported(option: tuple[str, Any]) -> bool:
 
 def _load(key: str, lowered: Any, device: Any) -> Any:
     """Only ever after lowering, which is what registers the LAPACK routines that the program may call."""
+    # Someone who asks for the compiler's dumps needs it to run.
+    if jax.config.values.get("jax_dump_ir_to") or "xla_dump_to" in os.environ.get("XLA_FLAGS", ""):
+        return None
     if stored := disk_cache.read(key):
         with contextlib.suppress(Exception):
             return serialize_executable.deserialize_and_load(

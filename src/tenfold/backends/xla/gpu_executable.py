@@ -45,6 +45,7 @@ class GpuExecutable(Executable):
         program = super()._compile(numerics)
         self._headroom = Headroom(program, self._backend.memory)
         self._is_urgent = not all(check.can_wait for check in self._checks)
+        self._may_overrun = any(check.is_overrun for check in self._checks)
         return program
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
@@ -94,7 +95,10 @@ class GpuExecutable(Executable):
         with jax_settings.for_reading():
             data.copy_to_host_async()
         alarm = pacing.Alarm(data, self._read_error, self._is_urgent)
-        pacing.after_call(alarm)
+        if self._may_overrun:
+            alarm.raise_if_failed()  # only this call's own caller can make it again
+        else:
+            pacing.after_call(alarm)
         return alarm
 
     def _read_error(self, alarm: DeviceArray) -> Exception | None:
