@@ -48,9 +48,9 @@ bench: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 
 conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=tests $(BIN)/python -m op_table.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
-	PYTHONPATH=tests $(BIN)/python -m files.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
-	PYTHONPATH=tests $(BIN)/python -m inference.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
-	PYTHONPATH=tests $(BIN)/python -m checkpoints.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
+	PYTHONPATH=tests $(BIN)/python -m ops.io.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
+	PYTHONPATH=tests $(BIN)/python -m probability.inference.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
+	PYTHONPATH=tests $(BIN)/python -m checkpoint.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m probability.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 
 coverage: .venv/.has-test

@@ -63,8 +63,8 @@ def spy(monkeypatch):
 @pytest.fixture
 def made_up_gpus(monkeypatch):
     """Three GPUs that tenfold lists, and that JAX does not have."""
-    from tenfold.backends import devices, hardware
-    from tenfold.config import _devices
+    from tenfold._src.backends import devices, hardware
+    from tenfold._src.lib.config import devices as _devices
 
     monkeypatch.setattr(_devices, "_settings", _devices._Settings())
     monkeypatch.setattr(hardware, "gpus", lambda: [hardware.Gpu("Made up", "8.6", 4 << 30)] * 3)

@@ -2,7 +2,7 @@
 
 Run it with an interpreter that has TensorFlow:
 
-    python tools/list_tensorflow_names.py > src/tenfold/compat/tensorflow_names.txt
+    python tools/list_tensorflow_names.py > src/tenfold/_compat/tensorflow_names.txt
 """
 
 from collections.abc import Iterator

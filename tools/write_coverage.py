@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from tenfold.compat._catalogue import namespaces, why_excluded
-from tenfold.compat._coverage import gap_in
+from tenfold._compat.catalogue import namespaces, why_excluded
+from tenfold._compat.coverage import gap_in
 
 PAGE = Path(__file__).parents[1] / "docs/coverage.md"
 MARK = "<!-- `make coverage` writes the rest of this page. -->"

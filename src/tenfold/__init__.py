@@ -39,15 +39,24 @@ from tenfold import (
     summary,
     version,
 )
-from tenfold._version import __version__
-from tenfold.compat._alias import install, load_ipython_extension
-from tenfold.compat._namespaces import publish as _publish
-from tenfold.config._device_spec import DeviceSpec
-from tenfold.config._environment import get_logger
-from tenfold.config._placement import device
-from tenfold.core.context import executing_eagerly
-from tenfold.core.conversion import convert_to_tensor, get_static_value, is_tensor, register_tensor_conversion_function
-from tenfold.core.dtypes import (
+from tenfold._compat.alias import install, load_ipython_extension
+from tenfold._compat.namespaces import publish as _publish
+from tenfold._compat.pickles import PickledModuleFinder as _PickledModuleFinder
+from tenfold._src.autodiff import branch_gradient as _branch_gradient  # noqa: F401
+from tenfold._src.autodiff import loop_gradient as _loop_gradient  # noqa: F401
+from tenfold._src.autodiff.custom_gradient import custom_gradient, grad_pass_through, recompute_grad
+from tenfold._src.autodiff.graph_gradients import AggregationMethod, gradients, hessians
+from tenfold._src.autodiff.host_calls import numpy_function, py_function
+from tenfold._src.autodiff.sources import UnconnectedGradients
+from tenfold._src.autodiff.tape import GradientTape
+from tenfold._src.core.context import executing_eagerly
+from tenfold._src.core.conversion import (
+    convert_to_tensor,
+    get_static_value,
+    is_tensor,
+    register_tensor_conversion_function,
+)
+from tenfold._src.core.dtypes import (
     DType,
     as_dtype,
     bfloat16,
@@ -76,15 +85,60 @@ from tenfold.core.dtypes import (
     uint64,
     variant,
 )
-from tenfold.core.shapes import TensorShape
-from tenfold.core.specs import TensorSpec, TypeSpec, type_spec_from_value
-from tenfold.core.tensor import Tensor
-from tenfold.data._optional import OptionalSpec
-from tenfold.data._structure import NoneTensorSpec
-from tenfold.linalg import eig, eigvals, einsum, eye, norm, tensordot
-from tenfold.ops import operators as _operators  # noqa: F401
-from tenfold.ops.arithmetic import abs_ as abs
-from tenfold.ops.arithmetic import (
+from tenfold._src.core.shapes import TensorShape
+from tenfold._src.core.specs import TensorSpec, TypeSpec, type_spec_from_value
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.data.optional import OptionalSpec
+from tenfold._src.data.structure import NoneTensorSpec
+from tenfold._src.lib.config.device_spec import DeviceSpec
+from tenfold._src.lib.config.environment import get_logger
+from tenfold._src.lib.config.placement import device
+from tenfold._src.ops import operators as _operators  # noqa: F401
+from tenfold._src.ops.array.axes import expand_dims, reverse, reverse_sequence, roll, squeeze, transpose
+from tenfold._src.ops.array.blocks import batch_to_space, required_space_to_batch_paddings, space_to_batch
+from tenfold._src.ops.array.blocks import space_to_batch as space_to_batch_nd
+from tenfold._src.ops.array.creation import constant, fill, ones, ones_like, zeros, zeros_like
+from tenfold._src.ops.array.creation import range_ as range
+from tenfold._src.ops.array.encoding import one_hot, sequence_mask
+from tenfold._src.ops.array.gather import gather, gather_nd
+from tenfold._src.ops.array.grids import linspace, meshgrid, unravel_index
+from tenfold._src.ops.array.grouping import dynamic_partition, dynamic_stitch, unique, unique_with_counts
+from tenfold._src.ops.array.identity import ensure_shape, guarantee_const, identity, identity_n, stop_gradient
+from tenfold._src.ops.array.indexed_slices import IndexedSlices, IndexedSlicesSpec
+from tenfold._src.ops.array.masking import boolean_mask, where
+from tenfold._src.ops.array.scatter import (
+    scatter_nd,
+    tensor_scatter_nd_add,
+    tensor_scatter_nd_max,
+    tensor_scatter_nd_min,
+    tensor_scatter_nd_sub,
+    tensor_scatter_nd_update,
+)
+from tenfold._src.ops.array.shaping import (
+    broadcast_dynamic_shape,
+    broadcast_static_shape,
+    broadcast_to,
+    rank,
+    reshape,
+    shape,
+    shape_n,
+    size,
+)
+from tenfold._src.ops.array.slicing import slice_ as slice
+from tenfold._src.ops.array.slicing import strided_slice
+from tenfold._src.ops.array.stacking import concat, parallel_stack, split, stack, unstack
+from tenfold._src.ops.array.tiling import pad, repeat, tile
+from tenfold._src.ops.control.tensor_array import TensorArray, TensorArraySpec
+from tenfold._src.ops.debug.debugging import assert_ as Assert
+from tenfold._src.ops.debug.debugging import assert_equal, assert_greater, assert_less
+from tenfold._src.ops.debug.printing import print_ as print
+from tenfold._src.ops.debug.printing import timestamp
+from tenfold._src.ops.debug.shape_assertions import assert_rank
+from tenfold._src.ops.image.patches import extract_volume_patches
+from tenfold._src.ops.io.tensor_protos import make_ndarray, make_tensor_proto
+from tenfold._src.ops.linalg.square_root import sqrtm as matrix_square_root
+from tenfold._src.ops.math.arithmetic import abs_ as abs
+from tenfold._src.ops.math.arithmetic import (
     add,
     add_n,
     divide,
@@ -99,32 +153,16 @@ from tenfold.ops.arithmetic import (
     truncatediv,
     truncatemod,
 )
-from tenfold.ops.arithmetic import pow_ as pow
-from tenfold.ops.axes import expand_dims, reverse, reverse_sequence, roll, squeeze, transpose
-from tenfold.ops.blocks import batch_to_space, required_space_to_batch_paddings, space_to_batch
-from tenfold.ops.blocks import space_to_batch as space_to_batch_nd
-from tenfold.ops.casting import bitcast, cast
-from tenfold.ops.clipping import clip_by_global_norm, clip_by_norm, clip_by_value, saturate_cast
-from tenfold.ops.complex import complex_ as complex
-from tenfold.ops.counting import histogram_fixed_width, histogram_fixed_width_bins
-from tenfold.ops.creation import constant, fill, ones, ones_like, zeros, zeros_like
-from tenfold.ops.creation import range_ as range
-from tenfold.ops.cumulative import cumsum
-from tenfold.ops.debugging import assert_ as Assert
-from tenfold.ops.debugging import assert_equal, assert_greater, assert_less
-from tenfold.ops.elementary import exp, floor, sigmoid, sqrt, square, tanh
-from tenfold.ops.elementary import round_ as round
-from tenfold.ops.encoding import one_hot, sequence_mask
-from tenfold.ops.formulas import scalar_mul
-from tenfold.ops.gather import gather, gather_nd
-from tenfold.ops.grids import linspace, meshgrid, unravel_index
-from tenfold.ops.grouping import dynamic_partition, dynamic_stitch, unique, unique_with_counts
-from tenfold.ops.identity import ensure_shape, guarantee_const, identity, identity_n, stop_gradient
-from tenfold.ops.image.patches import extract_volume_patches
-from tenfold.ops.indexed_slices import IndexedSlices, IndexedSlicesSpec
-from tenfold.ops.io.tensor_protos import make_ndarray, make_tensor_proto
-from tenfold.ops.linalg.square_root import sqrtm as matrix_square_root
-from tenfold.ops.logic import (
+from tenfold._src.ops.math.arithmetic import pow_ as pow
+from tenfold._src.ops.math.casting import bitcast, cast
+from tenfold._src.ops.math.clipping import clip_by_global_norm, clip_by_norm, clip_by_value, saturate_cast
+from tenfold._src.ops.math.complex import complex_ as complex
+from tenfold._src.ops.math.counting import histogram_fixed_width, histogram_fixed_width_bins
+from tenfold._src.ops.math.cumulative import cumsum
+from tenfold._src.ops.math.elementary import exp, floor, sigmoid, sqrt, square, tanh
+from tenfold._src.ops.math.elementary import round_ as round
+from tenfold._src.ops.math.formulas import scalar_mul
+from tenfold._src.ops.math.logic import (
     equal,
     greater,
     greater_equal,
@@ -135,15 +173,8 @@ from tenfold.ops.logic import (
     logical_or,
     not_equal,
 )
-from tenfold.ops.masking import boolean_mask, where
-from tenfold.ops.matmul import matmul
-from tenfold.ops.printing import print_ as print
-from tenfold.ops.printing import timestamp
-from tenfold.ops.ragged import functions as _functions  # noqa: F401
-from tenfold.ops.ragged import reducing as _reducing  # noqa: F401
-from tenfold.ops.ragged.ragged_tensor import RaggedTensor
-from tenfold.ops.ragged.spec import RaggedTensorSpec
-from tenfold.ops.reduction import (
+from tenfold._src.ops.math.matmul import matmul
+from tenfold._src.ops.math.reduction import (
     reduce_all,
     reduce_any,
     reduce_logsumexp,
@@ -153,50 +184,31 @@ from tenfold.ops.reduction import (
     reduce_prod,
     reduce_sum,
 )
-from tenfold.ops.scatter import (
-    scatter_nd,
-    tensor_scatter_nd_add,
-    tensor_scatter_nd_max,
-    tensor_scatter_nd_min,
-    tensor_scatter_nd_sub,
-    tensor_scatter_nd_update,
-)
-from tenfold.ops.searching import searchsorted
-from tenfold.ops.shape_assertions import assert_rank
-from tenfold.ops.shaping import (
-    broadcast_dynamic_shape,
-    broadcast_static_shape,
-    broadcast_to,
-    rank,
-    reshape,
-    shape,
-    shape_n,
-    size,
-)
-from tenfold.ops.slicing import slice_ as slice
-from tenfold.ops.slicing import strided_slice
-from tenfold.ops.sorting import approx_top_k, argmax, argmin, argsort, sort
-from tenfold.ops.sparse.edit_distance import edit_distance
-from tenfold.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec
-from tenfold.ops.stacking import concat, parallel_stack, split, stack, unstack
-from tenfold.ops.strings.hashing import fingerprint
-from tenfold.ops.strings.numbers import as_string
-from tenfold.ops.tiling import pad, repeat, tile
-from tenfold.ops.trigonometry import acos, acosh, asin, asinh, atan, atan2, atanh, cos, cosh, sin, sinh, tan
-from tenfold.runtime import eager as _eager
-from tenfold.staging.explaining import explain
-from tenfold.staging.failure import StagingError, StagingWarning
-from tenfold.staging.flow.functional import case, cond, switch_case, while_loop
-from tenfold.staging.flow.mapping import foldl, foldr, map_fn, scan, vectorized_map
-from tenfold.staging.function import function
-from tenfold.state.creators import variable_creator_scope
-from tenfold.state.module import Module
-from tenfold.state.random_initializers import Constant as constant_initializer
-from tenfold.state.random_initializers import Ones as ones_initializer
-from tenfold.state.random_initializers import RandomNormal as random_normal_initializer
-from tenfold.state.random_initializers import RandomUniform as random_uniform_initializer
-from tenfold.state.random_initializers import Zeros as zeros_initializer
-from tenfold.state.scopes import (
+from tenfold._src.ops.math.searching import searchsorted
+from tenfold._src.ops.math.sorting import approx_top_k, argmax, argmin, argsort, sort
+from tenfold._src.ops.math.trigonometry import acos, acosh, asin, asinh, atan, atan2, atanh, cos, cosh, sin, sinh, tan
+from tenfold._src.ops.ragged import functions as _functions  # noqa: F401
+from tenfold._src.ops.ragged import reducing as _reducing  # noqa: F401
+from tenfold._src.ops.ragged.ragged_tensor import RaggedTensor
+from tenfold._src.ops.ragged.spec import RaggedTensorSpec
+from tenfold._src.ops.sparse.edit_distance import edit_distance
+from tenfold._src.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec
+from tenfold._src.ops.strings.hashing import fingerprint
+from tenfold._src.ops.strings.numbers import as_string
+from tenfold._src.runtime import eager as _eager
+from tenfold._src.staging.explaining import explain
+from tenfold._src.staging.failure import StagingError, StagingWarning
+from tenfold._src.staging.flow.functional import case, cond, switch_case, while_loop
+from tenfold._src.staging.flow.mapping import foldl, foldr, map_fn, scan, vectorized_map
+from tenfold._src.staging.function import function
+from tenfold._src.state.creators import variable_creator_scope
+from tenfold._src.state.module import Module
+from tenfold._src.state.random_initializers import Constant as constant_initializer
+from tenfold._src.state.random_initializers import Ones as ones_initializer
+from tenfold._src.state.random_initializers import RandomNormal as random_normal_initializer
+from tenfold._src.state.random_initializers import RandomUniform as random_uniform_initializer
+from tenfold._src.state.random_initializers import Zeros as zeros_initializer
+from tenfold._src.state.scopes import (
     control_dependencies,
     get_current_name_scope,
     group,
@@ -206,16 +218,10 @@ from tenfold.state.scopes import (
     name_scope,
     no_op,
 )
-from tenfold.state.scopes import tuple_ as tuple
-from tenfold.state.variable import Variable, VariableAggregation, VariableSynchronization
-from tenfold.transforms import branch_gradient as _branch_gradient  # noqa: F401
-from tenfold.transforms import loop_gradient as _loop_gradient  # noqa: F401
-from tenfold.transforms.custom_gradient import custom_gradient, grad_pass_through, recompute_grad
-from tenfold.transforms.graph_gradients import AggregationMethod, gradients, hessians
-from tenfold.transforms.host_calls import numpy_function, py_function
-from tenfold.transforms.sources import UnconnectedGradients
-from tenfold.transforms.tape import GradientTape
-from tenfold.transforms.tensor_array import TensorArray, TensorArraySpec
+from tenfold._src.state.scopes import tuple_ as tuple
+from tenfold._src.state.variable import Variable, VariableAggregation, VariableSynchronization
+from tenfold._version import __version__
+from tenfold.linalg import eig, eigvals, einsum, eye, norm, tensordot
 
 if _typing.TYPE_CHECKING:
     # These are loaded at their first use. Editors see them here.
@@ -499,5 +505,6 @@ __all__ = [
 ]
 
 _eager.start()
+_sys.meta_path.append(_PickledModuleFinder())
 # This comes last, once every namespace has been imported.
 _publish(_sys.modules[__name__])

@@ -1,5 +1,5 @@
 """`tf.audio`: WAV files."""
 
-from tenfold.ops.signal.wav import decode_wav, encode_wav
+from tenfold._src.ops.signal.wav import decode_wav, encode_wav
 
 __all__ = ["decode_wav", "encode_wav"]

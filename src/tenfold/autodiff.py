@@ -1,6 +1,6 @@
 """Automatic differentiation, in reverse and forward mode."""
 
-from tenfold.transforms.forward import ForwardAccumulator
-from tenfold.transforms.tape import GradientTape
+from tenfold._src.autodiff.forward import ForwardAccumulator
+from tenfold._src.autodiff.tape import GradientTape
 
 __all__ = ["ForwardAccumulator", "GradientTape"]

@@ -1,8 +1,8 @@
 """Assertions about values, shapes and dtypes."""
 
-from tenfold.config._placement import get_log_device_placement, set_log_device_placement
-from tenfold.ops.debugging import assert_ as Assert
-from tenfold.ops.debugging import (
+from tenfold._src.lib.config.placement import get_log_device_placement, set_log_device_placement
+from tenfold._src.ops.debug.debugging import assert_ as Assert
+from tenfold._src.ops.debug.debugging import (
     assert_all_finite,
     assert_equal,
     assert_greater,
@@ -17,8 +17,8 @@ from tenfold.ops.debugging import (
     assert_positive,
     check_numerics,
 )
-from tenfold.ops.numerics import disable_check_numerics, enable_check_numerics
-from tenfold.ops.shape_assertions import (
+from tenfold._src.ops.debug.numerics import disable_check_numerics, enable_check_numerics
+from tenfold._src.ops.debug.shape_assertions import (
     assert_integer,
     assert_proper_iterable,
     assert_rank,
@@ -30,7 +30,7 @@ from tenfold.ops.shape_assertions import (
     assert_type,
     is_numeric_tensor,
 )
-from tenfold.staging.tracebacks import (
+from tenfold._src.staging.tracebacks import (
     disable_traceback_filtering,
     enable_traceback_filtering,
     is_traceback_filtering_enabled,

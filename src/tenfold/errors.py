@@ -1,6 +1,6 @@
 """The exceptions that ops raise, and their codes."""
 
-from tenfold.core.errors import (
+from tenfold._src.core.errors import (
     ABORTED,
     ALREADY_EXISTS,
     CANCELLED,

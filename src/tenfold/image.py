@@ -1,6 +1,6 @@
 """`tf.image`: decoding, resizing, cropping, colour and augmentation."""
 
-from tenfold.ops.image.augmentation import (
+from tenfold._src.ops.image.augmentation import (
     random_brightness,
     random_contrast,
     random_crop,
@@ -18,7 +18,7 @@ from tenfold.ops.image.augmentation import (
     stateless_random_jpeg_quality,
     stateless_random_saturation,
 )
-from tenfold.ops.image.boxes import (
+from tenfold._src.ops.image.boxes import (
     non_max_suppression,
     non_max_suppression_overlaps,
     non_max_suppression_padded,
@@ -26,7 +26,7 @@ from tenfold.ops.image.boxes import (
     sample_distorted_bounding_box,
     stateless_sample_distorted_bounding_box,
 )
-from tenfold.ops.image.colour import (
+from tenfold._src.ops.image.colour import (
     adjust_brightness,
     adjust_contrast,
     adjust_gamma,
@@ -43,7 +43,7 @@ from tenfold.ops.image.colour import (
     yiq_to_rgb,
     yuv_to_rgb,
 )
-from tenfold.ops.image.decoding import (
+from tenfold._src.ops.image.decoding import (
     decode_and_crop_jpeg,
     decode_bmp,
     decode_gif,
@@ -54,9 +54,9 @@ from tenfold.ops.image.decoding import (
     extract_jpeg_shape,
     is_jpeg,
 )
-from tenfold.ops.image.detections import combined_non_max_suppression, draw_bounding_boxes
-from tenfold.ops.image.encoding import adjust_jpeg_quality, encode_jpeg, encode_png
-from tenfold.ops.image.geometry import (
+from tenfold._src.ops.image.detections import combined_non_max_suppression, draw_bounding_boxes
+from tenfold._src.ops.image.encoding import adjust_jpeg_quality, encode_jpeg, encode_png
+from tenfold._src.ops.image.geometry import (
     central_crop,
     crop_to_bounding_box,
     flip_left_right,
@@ -66,10 +66,10 @@ from tenfold.ops.image.geometry import (
     rot90,
     transpose,
 )
-from tenfold.ops.image.measures import image_gradients, psnr, sobel_edges, ssim, ssim_multiscale, total_variation
-from tenfold.ops.image.patches import extract_glimpse, extract_patches
-from tenfold.ops.image.resizing import ResizeMethod, resize, resize_with_pad
-from tenfold.ops.image.warping import crop_and_resize
+from tenfold._src.ops.image.measures import image_gradients, psnr, sobel_edges, ssim, ssim_multiscale, total_variation
+from tenfold._src.ops.image.patches import extract_glimpse, extract_patches
+from tenfold._src.ops.image.resizing import ResizeMethod, resize, resize_with_pad
+from tenfold._src.ops.image.warping import crop_and_resize
 
 __all__ = [
     "ResizeMethod",

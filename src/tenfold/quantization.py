@@ -1,6 +1,6 @@
 """`tf.quantization`: simulated quantization, for training."""
 
-from tenfold.ops.quantization import (
+from tenfold._src.ops.math.quantization import (
     fake_quant_with_min_max_args,
     fake_quant_with_min_max_args_gradient,
     fake_quant_with_min_max_vars,

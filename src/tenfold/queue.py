@@ -1,5 +1,5 @@
 """`tf.queue`."""
 
-from tenfold.transforms.queues import FIFOQueue, PaddingFIFOQueue
+from tenfold._src.autodiff.queues import FIFOQueue, PaddingFIFOQueue
 
 __all__ = ["FIFOQueue", "PaddingFIFOQueue"]

@@ -1,6 +1,6 @@
 """`tf.signal`: Fourier transforms, frames, windows and spectra."""
 
-from tenfold.ops.signal.fourier import (
+from tenfold._src.ops.signal.fourier import (
     fft,
     fft2d,
     fft3d,
@@ -16,8 +16,8 @@ from tenfold.ops.signal.fourier import (
     rfft2d,
     rfft3d,
 )
-from tenfold.ops.signal.framing import frame, overlap_and_add
-from tenfold.ops.signal.spectra import (
+from tenfold._src.ops.signal.framing import frame, overlap_and_add
+from tenfold._src.ops.signal.spectra import (
     dct,
     idct,
     inverse_mdct,
@@ -28,7 +28,7 @@ from tenfold.ops.signal.spectra import (
     mfccs_from_log_mel_spectrograms,
     stft,
 )
-from tenfold.ops.signal.windows import (
+from tenfold._src.ops.signal.windows import (
     hamming_window,
     hann_window,
     kaiser_bessel_derived_window,

@@ -1,6 +1,6 @@
 """`tf.sparse`: tensors that list only some of their elements."""
 
-from tenfold.ops.sparse.arranging import (
+from tenfold._src.ops.sparse.arranging import (
     concat,
     expand_dims,
     eye,
@@ -13,9 +13,9 @@ from tenfold.ops.sparse.arranging import (
     to_indicator,
     transpose,
 )
-from tenfold.ops.sparse.arranging import slice_ as slice
-from tenfold.ops.sparse.crossing import cross, cross_hashed
-from tenfold.ops.sparse.maths import (
+from tenfold._src.ops.sparse.arranging import slice_ as slice
+from tenfold._src.ops.sparse.crossing import cross, cross_hashed
+from tenfold._src.ops.sparse.maths import (
     add,
     bincount,
     map_values,
@@ -29,8 +29,8 @@ from tenfold.ops.sparse.maths import (
     softmax,
     sparse_dense_matmul,
 )
-from tenfold.ops.sparse.places import from_dense, reorder, to_dense
-from tenfold.ops.sparse.sparse_tensor import SparseTensor
+from tenfold._src.ops.sparse.places import from_dense, reorder, to_dense
+from tenfold._src.ops.sparse.sparse_tensor import SparseTensor
 
 __all__ = [
     "SparseTensor",

@@ -1,13 +1,13 @@
 """`tf.strings`: ops on tensors of byte strings."""
 
-from tenfold.ops.strings.hashing import to_hash_bucket, to_hash_bucket_fast, to_hash_bucket_strong
-from tenfold.ops.strings.joining import join, ngrams, reduce_join, unsorted_segment_join
-from tenfold.ops.strings.numbers import as_string, format, to_number
-from tenfold.ops.strings.regex import regex_full_match, regex_replace
-from tenfold.ops.strings.scripts import unicode_script
-from tenfold.ops.strings.splitting import bytes_split, split
-from tenfold.ops.strings.text import length, lower, strip, substr, upper
-from tenfold.ops.strings.unicode import (
+from tenfold._src.ops.strings.hashing import to_hash_bucket, to_hash_bucket_fast, to_hash_bucket_strong
+from tenfold._src.ops.strings.joining import join, ngrams, reduce_join, unsorted_segment_join
+from tenfold._src.ops.strings.numbers import as_string, format, to_number
+from tenfold._src.ops.strings.regex import regex_full_match, regex_replace
+from tenfold._src.ops.strings.scripts import unicode_script
+from tenfold._src.ops.strings.splitting import bytes_split, split
+from tenfold._src.ops.strings.text import length, lower, strip, substr, upper
+from tenfold._src.ops.strings.unicode import (
     unicode_decode,
     unicode_decode_with_offsets,
     unicode_encode,

@@ -1,5 +1,5 @@
 """`tf.sysconfig`. tenfold has no headers or libraries to build ops against."""
 
-from tenfold.config._environment import get_build_info
+from tenfold._src.lib.config.environment import get_build_info
 
 __all__ = ["get_build_info"]

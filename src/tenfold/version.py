@@ -2,5 +2,5 @@
 
 from tenfold import _version
 
-VERSION = "2.22.0"
+VERSION = _version.TENSORFLOW_VERSION
 GIT_VERSION = f"tenfold-{_version.__version__}"

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.core.tensor import Operand
-from tenfold.ops.replay import trace
+from tenfold._src.core.tensor import Operand
+from tenfold._src.ops.control.replay import trace
 
 c = tf.constant
 

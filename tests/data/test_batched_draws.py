@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.data._runners import Staged
-from tenfold.runtime import costs
+from tenfold._src.data.runners import Staged
+from tenfold._src.runtime import costs
 
 
 def jitter(x):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.data import _stage
-from tenfold.data._runners import Staged
+from tenfold._src.data import stage
+from tenfold._src.data.runners import Staged
 
 
 def random_pipeline(seed):
@@ -26,7 +26,7 @@ def random_pipeline(seed):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_batches_hold_the_elements_in_order_and_resume_anywhere(seed, spy):
-    stacked = spy(_stage, "stack_elements")
+    stacked = spy(stage, "stack_elements")
     size, single, batched = seed % 9 + 1, random_pipeline(seed), random_pipeline(seed)
     for _ in range(2):
         elements = [int(each) for each in single]

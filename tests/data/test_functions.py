@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.staging.failure import StagingError, StagingWarning
+from tenfold._src.staging.failure import StagingError, StagingWarning
 
 numbers = tf.data.Dataset.range
 

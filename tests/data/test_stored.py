@@ -9,8 +9,8 @@ import pytest
 from data import stored_sample
 
 import tenfold as tf
-from tenfold.data import _stored
-from tenfold.ops.io.records import frame
+from tenfold._src.data import stored
+from tenfold._src.wire.records import frame
 
 Dataset, experimental = tf.data.Dataset, tf.data.experimental
 
@@ -91,7 +91,7 @@ def test_a_file_cannot_claim_more_than_it_holds(tmp_path, header, records, messa
 
 
 def test_what_could_not_be_loaded_is_not_saved(tmp_path, monkeypatch):
-    monkeypatch.setattr(_stored, "MAX_NESTING", 1)
+    monkeypatch.setattr(stored, "MAX_NESTING", 1)
     with pytest.raises(ValueError, match=r"cannot be saved.*limit of 1"):
         Dataset.from_tensors({"a": {"b": 1}}).save(tmp_path / "new")
     assert not (tmp_path / "new").exists()

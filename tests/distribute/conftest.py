@@ -1,9 +1,9 @@
 import pytest
 
 import tenfold as tf
-from tenfold.backends import devices
-from tenfold.config import _devices
-from tenfold.core.backend import routing
+from tenfold._src.backends import devices
+from tenfold._src.core.backend import routing
+from tenfold._src.lib.config import devices as _devices
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import numpy as np
 import training
 
 import tenfold as tf
-from tenfold.backends import devices
+from tenfold._src.backends import devices
 
 strategy = tf.distribute.MultiWorkerMirroredStrategy()
 index, folder = strategy.cluster_resolver.task_id, Path(sys.argv[2])

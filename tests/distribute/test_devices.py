@@ -5,9 +5,9 @@ import pytest
 from processes import output_of, python
 
 import tenfold as tf
-from tenfold.backends import devices
-from tenfold.runtime import lanes
-from tenfold.runtime.passes import simplified
+from tenfold._src.backends import devices
+from tenfold._src.runtime import lanes
+from tenfold._src.runtime.passes import simplified
 
 Part = tf.config.LogicalDeviceConfiguration
 

@@ -2,7 +2,7 @@
 
 import copy
 
-from tenfold.ops.io.varints import varint
+from tenfold._src.wire.varints import varint
 
 NUMBERS = [0, 1, -1, 2, 7, 64, 65, 255, 2**16, 2**31 - 1, 2**31, 2**32, 2**40, 2**62, 2**63 - 1, 2**63, -(2**63)]
 TOKENS = [b'"', b",", b"\n", b"\r", b"\0", b"\xff\xfe", b"\xef\xbb\xbf", b"1e999", b"0x", b"9" * 5000, b"[" * 5000]

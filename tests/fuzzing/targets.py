@@ -13,20 +13,21 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from checkpoints.interchange import make_module
-from checkpoints.pipelines import PIPELINES, write_files
+from checkpoint.interchange import make_module
+from checkpoint.pipelines import PIPELINES, write_files
 from data import stored_sample
+from export.sample_holdings import Holder
 from fuzzing.mutations import mutated, mutated_message, mutated_tree
-from saved_models.sample_holdings import Holder
 
 import tenfold as tf
-from tenfold.ops.io.checksums import masked_crc32c
-from tenfold.ops.io.protos import TensorProto
-from tenfold.ops.io.records import frame, read_records
-from tenfold.ops.io.varints import read_varints
-from tenfold.saving import bundle, sorted_table
-from tenfold.saving.messages import BundleEntry, ObjectGraph
-from tenfold.saving.object_graph import GRAPH_KEY
+from tenfold._src.checkpoint import bundle
+from tenfold._src.checkpoint.messages import BundleEntry, ObjectGraph
+from tenfold._src.checkpoint.object_graph import GRAPH_KEY
+from tenfold._src.wire import sorted_table
+from tenfold._src.wire.checksums import masked_crc32c
+from tenfold._src.wire.protos import TensorProto
+from tenfold._src.wire.records import frame, read_records
+from tenfold._src.wire.varints import read_varints
 
 io, train = tf.io, tf.train
 CSV = b'a,b,c\r\n1,2.5,"x, ""y""\nz"\n\n-3,,plain\n4,1e3,\xc3\xa9\n'
@@ -139,11 +140,11 @@ def _feature(values):
 
 
 def snappy_index(folder):
-    whole = (Path(__file__).parents[1] / "checkpoints/snappy.index").read_bytes()
+    whole = (Path(__file__).parents[1] / "checkpoint/snappy.index").read_bytes()
     (_, _, *place), _ = read_varints(whole, len(whole) - 48, 4)
     ((_, first),) = sorted_table._block(whole, *place)
     (_, size), _ = read_varints(first, 0, 2)
-    (data,) = (Path(__file__).parents[1] / "checkpoints/from_tensorflow/module").glob("ckpt-1.data*")
+    (data,) = (Path(__file__).parents[1] / "checkpoint/from_tensorflow/module").glob("ckpt-1.data*")
     shutil.copy(data, folder)
 
     def case(rng):

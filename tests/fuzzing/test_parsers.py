@@ -8,9 +8,10 @@ import pytest
 from processes import ROOT, output_of, python
 
 import tenfold as tf
-from tenfold.data import _text
-from tenfold.ops.io import decoding
-from tenfold.saving import bundle, sorted_table
+from tenfold._src.checkpoint import bundle
+from tenfold._src.data import text
+from tenfold._src.ops.io import decoding
+from tenfold._src.wire import sorted_table
 
 Invalid = tf.errors.InvalidArgumentError
 
@@ -46,7 +47,7 @@ def test_a_partition_cannot_claim_more_than_its_values(kind, numbers, message):
 
 def test_what_is_unpacked_has_a_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "MAX_DECOMPRESSED_BYTES", 100)
-    monkeypatch.setattr(_text, "MAX_LINE_LENGTH", 100)
+    monkeypatch.setattr(text, "MAX_LINE_LENGTH", 100)
     assert tf.io.decode_compressed(gzip.compress(b"x" * 100), "GZIP") == b"x" * 100
     with pytest.raises(Invalid, match="limit of 100"):
         tf.io.decode_compressed(gzip.compress(b"x" * 101), "GZIP")

@@ -3,7 +3,7 @@
 import pytest
 
 import tenfold as tf
-from tenfold.backends import devices
+from tenfold._src.backends import devices
 
 
 @pytest.fixture(autouse=True)

@@ -3,8 +3,8 @@ import gc
 import pytest
 
 import tenfold as tf
-from tenfold.backends import devices
-from tenfold.backends.xla import memory
+from tenfold._src.backends import devices
+from tenfold._src.backends.xla import memory
 
 MB = 2**20
 

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.backends import devices, hardware
-from tenfold.backends.settings import settings
-from tenfold.compat import _dlpack
-from tenfold.runtime import eager
+from tenfold._src.backends import devices, dlpack, hardware
+from tenfold._src.backends.settings import settings
+from tenfold._src.runtime import eager
 
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 
@@ -183,7 +182,7 @@ def test_dlpack_takes_over_the_memory_of_a_gpu(gpus, monkeypatch):
     theirs = jnp.ones((256, 256))
     # DLPack cannot tell JAX's CPU devices apart, so here the first of them must be the one that stands in.
     monkeypatch.setattr(devices.backend_for(devices.default_device()), "jax_device", theirs.device)
-    found = _dlpack._through_jax(_dlpack._Exporter(theirs.__dlpack__()))
+    found = dlpack._through_jax(dlpack._Exporter(theirs.__dlpack__()))
     assert (found.backing_device, found.buffer.data.unsafe_buffer_pointer()) == (
         gpus[0],
         theirs.unsafe_buffer_pointer(),

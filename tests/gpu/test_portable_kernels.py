@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.backends.settings import Numerics, settings
-from tenfold.backends.xla import compiler
+from tenfold._src.backends.settings import Numerics, settings
+from tenfold._src.backends.xla import compiler
 
 
 @pytest.fixture(autouse=True)
@@ -42,8 +42,8 @@ def with_gradient(function):
 @pytest.mark.parametrize("dtype", ["float32", "int32"])
 @pytest.mark.parametrize(("filters", "strides", "dilations"), [((3, 2, 4, 6), 2, 1), ((2, 3, 2, 6), 1, 2)])
 def test_convolutions_and_their_gradients(filters, strides, dilations, dtype):
-    from tenfold.core.dispatch import apply
-    from tenfold.ops.nn import convolution_ops as ops
+    from tenfold._src.core.dispatch import apply
+    from tenfold._src.ops.nn import convolution_ops as ops
 
     attrs = {"strides": (strides,) * 2, "dilations": (dilations,) * 2, "padding": "SAME"}
 

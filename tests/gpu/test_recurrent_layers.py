@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.backends import devices, plugins
-from tenfold.backends.xla.gpu_executable import GpuExecutable
+from tenfold._src.backends import devices, plugins
+from tenfold._src.backends.xla.gpu_executable import GpuExecutable
 
 keras = tf.keras
 LSTM, GRU = keras.layers.LSTM, keras.layers.GRU

@@ -7,9 +7,9 @@ import pytest
 from processes import python
 
 import tenfold as tf
-from tenfold.backends import pacing
-from tenfold.backends.settings import settings
-from tenfold.runtime import watchdog
+from tenfold._src.backends import pacing
+from tenfold._src.backends.settings import settings
+from tenfold._src.runtime import watchdog
 
 GOOD, BAD = tf.constant([1, 2]), tf.constant([1, 77])
 OUT_OF_RANGE = r'Index 77 is out of range(.|\n)*test_running_ahead.py", line \d+, in step\n +found = tf.gather'

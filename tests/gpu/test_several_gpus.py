@@ -10,10 +10,10 @@ from distribute import training
 from processes import ROOT, output_of, tenfold_run
 
 import tenfold as tf
-from tenfold.backends import devices, hardware
-from tenfold.backends.xla.collectives import DeviceGroup
-from tenfold.backends.xla.gpu import GpuBackend
-from tenfold.backends.xla.gpu_executable import GpuExecutable
+from tenfold._src.backends import devices, hardware
+from tenfold._src.backends.xla.collectives import DeviceGroup
+from tenfold._src.backends.xla.gpu import GpuBackend
+from tenfold._src.backends.xla.gpu_executable import GpuExecutable
 
 keras = tf.keras
 # In bytes: more than the losses and counters of a few steps, and less than any weight or activation below.

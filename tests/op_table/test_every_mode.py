@@ -16,13 +16,13 @@ from op_table.sample import (
 )
 
 import tenfold as tf
-from tenfold.core.context import context
-from tenfold.core.op import OPS
-from tenfold.core.placement import HOST
-from tenfold.core.shapes import compatible
-from tenfold.core.tensor import Operand
-from tenfold.graph.text import check_graph
-from tenfold.ops.replay import trace
+from tenfold._src.core.context import context
+from tenfold._src.core.op import OPS
+from tenfold._src.core.placement import HOST
+from tenfold._src.core.shapes import compatible
+from tenfold._src.core.tensor import Operand
+from tenfold._src.ir.text import check_graph
+from tenfold._src.ops.control.replay import trace
 
 SAMPLES = all_samples()
 
@@ -142,7 +142,7 @@ def test_saved_and_loaded_matches_eager(sample, tmp_path):
 
 @each_sample(works)
 def test_compiled_matches_eager(sample):
-    from tenfold.runtime.program import Program
+    from tenfold._src.runtime.program import Program
 
     function, tensors = results_and_gradients(sample), tensors_of(sample)
     with tf.device("CPU:0"):

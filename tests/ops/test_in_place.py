@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.ops import scatter
+from tenfold._src.ops.array import scatter
 
 SCATTERS = [
     scatter.ScatterUpdate,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.ops import short_rows
+from tenfold._src.ops.math import short_rows
 
 pytestmark = pytest.mark.cpu_only
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.backends.xla import lowering
+from tenfold._src.backends.xla import lowering
 
 VALUES = np.arange(10, 22)
 

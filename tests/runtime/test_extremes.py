@@ -96,7 +96,7 @@ def test_an_interrupted_wait_for_a_prefetch_loses_no_element(request):
 
 RUNAWAY = """
 import signal, tenfold as tf
-from tenfold.backends.xla import gpu_executable, host_executable
+from tenfold._src.backends.xla import gpu_executable, host_executable
 
 Executable = gpu_executable.GpuExecutable if tf.config.list_logical_devices("GPU") else host_executable.HostExecutable
 

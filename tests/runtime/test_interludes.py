@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import tenfold as tf
-from tenfold.runtime import interpreter
+from tenfold._src.runtime import interpreter
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.core.backend import routing
-from tenfold.runtime import large_ops
+from tenfold._src.core.backend import routing
+from tenfold._src.runtime import large_ops
 
 pytestmark = pytest.mark.cpu_only
 

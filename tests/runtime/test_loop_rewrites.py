@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.runtime import costs, hoisting, loops
-from tenfold.transforms import loop_gradient
+from tenfold._src.autodiff import loop_gradient
+from tenfold._src.runtime import costs, hoisting, loops
 
 rng = np.random.default_rng(0)
 X, W = rng.normal(size=(7, 24)), rng.normal(size=(24, 24)) / 5

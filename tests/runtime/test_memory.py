@@ -9,9 +9,9 @@ import pytest
 from processes import output_of, tenfold_run
 
 import tenfold as tf
-from tenfold.backends.xla import compiler
-from tenfold.runtime import program
-from tenfold.staging import cache
+from tenfold._src.backends.xla import compiler
+from tenfold._src.runtime import program
+from tenfold._src.staging import cache
 
 
 def live_objects():

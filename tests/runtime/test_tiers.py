@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.ops import indexing
+from tenfold._src.ops.array import indexing
 
 
 def is_compiled(function):

@@ -7,7 +7,7 @@ import pytest
 from processes import output_of, python
 
 import tenfold as tf
-from tenfold.runtime import loops, watchdog
+from tenfold._src.runtime import loops, watchdog
 
 
 @pytest.fixture

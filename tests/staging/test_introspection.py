@@ -3,7 +3,7 @@
 import pytest
 
 import tenfold as tf
-from tenfold.ops.io.schema import declare
+from tenfold._src.wire.schema import declare
 
 
 def test_a_concrete_function_takes_just_the_tensors_of_its_arguments():

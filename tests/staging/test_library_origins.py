@@ -10,7 +10,7 @@ import pytest
 from processes import output_of, tenfold_run
 
 import tenfold as tf
-from tenfold.staging.conversion.origins import Origin, origin_of
+from tenfold._src.staging.conversion.origins import Origin, origin_of
 
 SCALING = """
 factor = 2.0

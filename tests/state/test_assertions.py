@@ -3,10 +3,10 @@ import pytest
 
 import tenfold as tf
 from tenfold import debugging
-from tenfold.core.tensor import Operand
-from tenfold.ops.loop import Turn, loop
-from tenfold.ops.replay import replay, trace
-from tenfold.runtime.program import Program
+from tenfold._src.core.tensor import Operand
+from tenfold._src.ops.control.loop import Turn, loop
+from tenfold._src.ops.control.replay import replay, trace
+from tenfold._src.runtime.program import Program
 
 IAE = tf.errors.InvalidArgumentError
 

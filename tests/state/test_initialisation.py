@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.core.tensor import Operand
-from tenfold.ops.branch import branch
-from tenfold.ops.loop import Turn, loop
-from tenfold.ops.replay import replay, trace
-from tenfold.runtime.program import Program
-from tenfold.state.variable import variable_behind
+from tenfold._src.core.tensor import Operand
+from tenfold._src.ops.control.branch import branch
+from tenfold._src.ops.control.loop import Turn, loop
+from tenfold._src.ops.control.replay import replay, trace
+from tenfold._src.runtime.program import Program
+from tenfold._src.state.variable import variable_behind
 
 
 class Traced:

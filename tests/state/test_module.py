@@ -6,8 +6,8 @@ import threading
 import pytest
 
 import tenfold as tf
-from tenfold.ops.replay import trace
-from tenfold.state.trackable import AutoTrackable, Trackable, children_of, no_automatic_dependency_tracking
+from tenfold._src.ops.control.replay import trace
+from tenfold._src.state.trackable import AutoTrackable, Trackable, children_of, no_automatic_dependency_tracking
 
 Pair = collections.namedtuple("Pair", "y x")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.ops.replay import replay, trace
+from tenfold._src.ops.control.replay import replay, trace
 
 c = tf.constant
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold.state.variable import variable_of
+from tenfold._src.state.variable import variable_of
 
 
 class Tagged(tf.Variable):

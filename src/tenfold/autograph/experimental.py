@@ -1,5 +1,5 @@
 """Directions for the conversion."""
 
-from tenfold.staging.autograph import do_not_convert, set_loop_options
+from tenfold._src.staging.autograph import do_not_convert, set_loop_options
 
 __all__ = ["do_not_convert", "set_loop_options"]

@@ -6,8 +6,8 @@ import ast
 from collections import ChainMap, deque
 from typing import Any, NamedTuple
 
-from tenfold.compat import _catalogue
-from tenfold.compat._coverage import PACKAGES
+from tenfold._compat import catalogue
+from tenfold._compat.coverage import PACKAGES
 
 _ROOTS = {package: root for root, package in PACKAGES.items()} | {"tenfold": "tf"}
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -73,7 +73,7 @@ class UseFinder(ast.NodeVisitor):
                     self._note(path, alias)
             elif parent:
                 self._note(parent, alias)
-                if namespace := _catalogue.namespaces().get(parent):
+                if namespace := catalogue.namespaces().get(parent):
                     self._scope.update({name: f"{parent}.{name}" for name in namespace.names})
 
     def _visit_reference(self, node: ast.Name | ast.Attribute | ast.Call) -> None:

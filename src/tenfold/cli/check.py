@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tenfold._compat.coverage import gap_in
 from tenfold.cli import _programs
 from tenfold.cli._uses import UseFinder
-from tenfold.compat._coverage import gap_in
 
 SUMMARY = "list the TensorFlow names that programs use and tenfold lacks"
 # Python's parser raises the last two for code that is nested too deeply.

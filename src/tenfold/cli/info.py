@@ -14,7 +14,7 @@ SUMMARY = "print the versions, the devices, and how to get a GPU working"
 
 def main(arguments: Sequence[str]) -> int:
     """This starts JAX, so a GPU is listed only if it can be used."""
-    from tenfold.backends import allocator, hardware
+    from tenfold._src.backends import allocator, hardware
 
     argparse.ArgumentParser(prog="tenfold info", description=f"P{SUMMARY[1:]}.").parse_args(arguments)
     # A job that is running must not lose memory to this.
@@ -38,7 +38,7 @@ def main(arguments: Sequence[str]) -> int:
 
 def _versions() -> Iterator[tuple[str, str]]:
     from tenfold import version
-    from tenfold.backends import nvidia, plugins
+    from tenfold._src.backends import nvidia, plugins
 
     yield "tenfold", __version__
     yield "TensorFlow API", version.VERSION
@@ -53,8 +53,8 @@ def _versions() -> Iterator[tuple[str, str]]:
 
 
 def _devices() -> Iterator[tuple[str, str]]:
-    from tenfold.backends import hardware, nvidia
-    from tenfold.backends.xla import disk_cache
+    from tenfold._src.backends import hardware, nvidia
+    from tenfold._src.backends.xla import disk_cache
 
     def described(gpu: nvidia.Gpu) -> str:
         capability = gpu.compute_capability and f", compute capability {gpu.compute_capability}"

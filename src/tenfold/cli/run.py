@@ -13,8 +13,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from tenfold._compat.alias import aliased_environment
 from tenfold.cli._workers import MAX_WORKERS, run_workers
-from tenfold.compat._alias import aliased_environment
 
 SUMMARY = "run a Python program with tenfold as its TensorFlow"
 

@@ -9,27 +9,29 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
-from tenfold.core import errors
+from tenfold._src.core import errors
 
 SUMMARY = "list what a saved model or a checkpoint holds"
 
 
 def main(arguments: Sequence[str]) -> int:
     """The status is 1 if the files cannot be read."""
-    from tenfold.saving.model import folder, listing
+    from tenfold._src.checkpoint import model_folder
+    from tenfold._src.export.native import listing
 
     parser = argparse.ArgumentParser(
         prog="tenfold show",
         description="Lists a saved model's signatures, functions, variables and assets, or a checkpoint's tensors.",
     )
     parser.add_argument(
-        "path", help="a saved model's folder; a checkpoint's prefix or one of its files; or a folder of checkpoints"
+        "path",
+        help="a saved model's folder; a checkpoint's prefix or one of its files; or a folder of checkpoints",
     )
     path = re.sub(r"\.(index|data-\d+-of-\d+)$", "", parser.parse_args(arguments).path)
-    if os.path.basename(path) == folder.MODEL_FILE:
+    if os.path.basename(path) == model_folder.MODEL_FILE:
         path = os.path.dirname(path) or "."
     try:
-        lines = list(listing.describe(path) if folder.holds_model(path) else _tensors_in(path))
+        lines = list(listing.describe(path) if model_folder.holds_model(path) else _tensors_in(path))
     except (errors.OpError, ValueError) as error:
         print(f"tenfold show: {error}", file=sys.stderr)
         return 1
@@ -40,8 +42,8 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _tensors_in(path: str) -> Iterator[str]:
-    from tenfold.saving.folder import load_checkpoint
-    from tenfold.saving.object_graph import GRAPH_KEY
+    from tenfold._src.checkpoint.folder import load_checkpoint
+    from tenfold._src.checkpoint.object_graph import GRAPH_KEY
 
     reader = load_checkpoint(path)
     shapes = reader.get_variable_to_shape_map()

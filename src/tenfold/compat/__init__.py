@@ -1,9 +1,6 @@
-"""`tf.compat`: conversions between text and bytes, and `tf.compat.v2`.
+"""`tf.compat`: conversions between text and bytes, and `tf.compat.v2`."""
 
-The private modules of this package make tenfold stand in for the `tensorflow` package.
-"""
-
-from tenfold.compat._text import (
+from tenfold._src.lib.text import (
     as_bytes,
     as_str,
     as_str_any,
@@ -14,7 +11,7 @@ from tenfold.compat._text import (
     path_to_str,
     real_types,
 )
-from tenfold.compat._versions import dimension_at_index, dimension_value, forward_compatible
+from tenfold._src.lib.versions import dimension_at_index, dimension_value, forward_compatible
 
 __all__ = [
     "as_bytes",

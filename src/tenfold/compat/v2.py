@@ -2,11 +2,7 @@
 
 import sys as _sys
 
-from tenfold.compat._namespaces import mirror as _mirror
-
-
-def enable_v2_behavior() -> None:
-    """Asks for TensorFlow 2's behaviour, which is always on."""
-
+from tenfold._compat.namespaces import mirror as _mirror
+from tenfold._src.lib.versions import enable_v2_behavior as enable_v2_behavior
 
 _mirror(_sys.modules["tenfold"], _sys.modules[__name__])

@@ -1,7 +1,7 @@
 """Settings and devices."""
 
-from tenfold.config import experimental, optimizer, threading
-from tenfold.config._devices import (
+from tenfold._src.lib.config import memory as _backend  # noqa: F401 (checks of the allocator's settings use it)
+from tenfold._src.lib.config.devices import (
     LogicalDevice,
     LogicalDeviceConfiguration,
     PhysicalDevice,
@@ -12,8 +12,9 @@ from tenfold.config._devices import (
     set_logical_device_configuration,
     set_visible_devices,
 )
-from tenfold.config._placement import get_soft_device_placement, set_soft_device_placement
-from tenfold.staging.function import functions_run_eagerly, run_functions_eagerly
+from tenfold._src.lib.config.placement import get_soft_device_placement, set_soft_device_placement
+from tenfold._src.staging.function import functions_run_eagerly, run_functions_eagerly
+from tenfold.config import experimental, optimizer, threading
 
 experimental_run_functions_eagerly = run_functions_eagerly
 experimental_functions_run_eagerly = functions_run_eagerly

@@ -1,7 +1,7 @@
 """More settings, and older names of those in `tf.config`."""
 
-from tenfold.config._devices import LogicalDeviceConfiguration as VirtualDeviceConfiguration
-from tenfold.config._devices import (
+from tenfold._src.lib.config.devices import LogicalDeviceConfiguration as VirtualDeviceConfiguration
+from tenfold._src.lib.config.devices import (
     get_device_details,
     get_memory_growth,
     get_visible_devices,
@@ -10,16 +10,16 @@ from tenfold.config._devices import (
     set_memory_growth,
     set_visible_devices,
 )
-from tenfold.config._devices import get_logical_device_configuration as get_virtual_device_configuration
-from tenfold.config._devices import set_logical_device_configuration as set_virtual_device_configuration
-from tenfold.config._execution import (
+from tenfold._src.lib.config.devices import get_logical_device_configuration as get_virtual_device_configuration
+from tenfold._src.lib.config.devices import set_logical_device_configuration as set_virtual_device_configuration
+from tenfold._src.lib.config.execution import (
     enable_op_determinism,
     enable_tensor_float_32_execution,
     get_synchronous_execution,
     set_synchronous_execution,
     tensor_float_32_execution_enabled,
 )
-from tenfold.config._placement import get_memory_info, get_memory_usage, reset_memory_stats
+from tenfold._src.lib.config.placement import get_memory_info, get_memory_usage, reset_memory_stats
 
 __all__ = [
     "VirtualDeviceConfiguration",

@@ -1,6 +1,6 @@
 """Hints about threads."""
 
-from tenfold.config._hints import (
+from tenfold._src.lib.config.hints import (
     get_inter_op_parallelism_threads,
     get_intra_op_parallelism_threads,
     set_inter_op_parallelism_threads,

@@ -1,13 +1,13 @@
 """Input pipelines: lazy sequences of elements, from memory, generators and files."""
 
+from tenfold._src.data.dataset import Dataset, DatasetSpec
+from tenfold._src.data.files import FixedLengthRecordDataset, TextLineDataset, TFRecordDataset
+from tenfold._src.data.iterator import Iterator, IteratorSpec, NumpyIterator
+from tenfold._src.data.options import Options, ThreadingOptions
+from tenfold._src.data.stage import AUTOTUNE
+from tenfold._src.data.stage import INFINITE as INFINITE_CARDINALITY
+from tenfold._src.data.stage import UNKNOWN as UNKNOWN_CARDINALITY
 from tenfold.data import experimental
-from tenfold.data._dataset import Dataset, DatasetSpec
-from tenfold.data._files import FixedLengthRecordDataset, TextLineDataset, TFRecordDataset
-from tenfold.data._iterator import Iterator, IteratorSpec, NumpyIterator
-from tenfold.data._options import Options, ThreadingOptions
-from tenfold.data._stage import AUTOTUNE
-from tenfold.data._stage import INFINITE as INFINITE_CARDINALITY
-from tenfold.data._stage import UNKNOWN as UNKNOWN_CARDINALITY
 
 __all__ = [
     "AUTOTUNE",

@@ -1,9 +1,9 @@
 """The parts of `tf.data` that TensorFlow calls experimental, and older spellings of the rest."""
 
-from tenfold.data._csv import CsvDataset, make_csv_dataset
-from tenfold.data._examples import TFRecordWriter, make_batched_features_dataset, parse_example_dataset
-from tenfold.data._functions import enable_debug_mode
-from tenfold.data._older import (
+from tenfold._src.data.csv import CsvDataset, make_csv_dataset
+from tenfold._src.data.examples import TFRecordWriter, make_batched_features_dataset, parse_example_dataset
+from tenfold._src.data.functions import enable_debug_mode
+from tenfold._src.data.older import (
     Counter,
     RandomDataset,
     assert_cardinality,
@@ -33,8 +33,8 @@ from tenfold.data._older import (
     unbatch,
     unique,
 )
-from tenfold.data._optional import Optional
-from tenfold.data._options import (
+from tenfold._src.data.optional import Optional
+from tenfold._src.data.options import (
     AutoShardPolicy,
     AutotuneAlgorithm,
     AutotuneOptions,
@@ -43,12 +43,12 @@ from tenfold.data._options import (
     OptimizationOptions,
     ThreadingOptions,
 )
-from tenfold.data._reshaping import Reducer, group_by_reducer, pad_to_cardinality
-from tenfold.data._stage import AUTOTUNE
-from tenfold.data._stage import INFINITE as INFINITE_CARDINALITY
-from tenfold.data._stage import UNKNOWN as UNKNOWN_CARDINALITY
-from tenfold.data._stored import load, save
-from tenfold.data._tables import DatasetInitializer, index_table_from_dataset, table_from_dataset
+from tenfold._src.data.reshaping import Reducer, group_by_reducer, pad_to_cardinality
+from tenfold._src.data.stage import AUTOTUNE
+from tenfold._src.data.stage import INFINITE as INFINITE_CARDINALITY
+from tenfold._src.data.stage import UNKNOWN as UNKNOWN_CARDINALITY
+from tenfold._src.data.stored import load, save
+from tenfold._src.data.tables import DatasetInitializer, index_table_from_dataset, table_from_dataset
 
 __all__ = [
     "AUTOTUNE",

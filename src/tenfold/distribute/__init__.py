@@ -1,10 +1,9 @@
 """Distribution strategies."""
 
-from tenfold.distribute import cluster_resolver, experimental
-from tenfold.distribute._input import DistributedDataset, DistributedIterator
-from tenfold.distribute._local import MirroredStrategy, OneDeviceStrategy
-from tenfold.distribute._multi_worker import MultiWorkerMirroredStrategy
-from tenfold.distribute._options import (
+from tenfold._src.distribute.inputs import DistributedDataset, DistributedIterator
+from tenfold._src.distribute.local import MirroredStrategy, OneDeviceStrategy
+from tenfold._src.distribute.multi_worker import MultiWorkerMirroredStrategy
+from tenfold._src.distribute.options import (
     CrossDeviceOps,
     HierarchicalCopyAllReduce,
     InputOptions,
@@ -13,9 +12,9 @@ from tenfold.distribute._options import (
     ReductionToOneDevice,
     RunOptions,
 )
-from tenfold.distribute._partitioners import sharding_creator
-from tenfold.distribute._replicated import experimental_set_strategy
-from tenfold.distribute._strategy import (
+from tenfold._src.distribute.partitioners import sharding_creator
+from tenfold._src.distribute.replicated import experimental_set_strategy
+from tenfold._src.distribute.strategy import (
     ReplicaContext,
     Strategy,
     StrategyExtended,
@@ -24,12 +23,9 @@ from tenfold.distribute._strategy import (
     has_strategy,
     in_cross_replica_context,
 )
-from tenfold.distribute._values import (
-    DistributedValues,
-    InputContext,
-    ReduceOp,
-)
-from tenfold.state.sharded_variable import ShardedVariable
+from tenfold._src.distribute.values import DistributedValues, InputContext, ReduceOp
+from tenfold._src.state.sharded_variable import ShardedVariable
+from tenfold.distribute import cluster_resolver, experimental
 
 __all__ = [
     "CrossDeviceOps",

@@ -1,5 +1,5 @@
 """Ways to say what a cluster is."""
 
-from tenfold.distribute._cluster import ClusterResolver, SimpleClusterResolver, TFConfigClusterResolver
+from tenfold._src.distribute.cluster import ClusterResolver, SimpleClusterResolver, TFConfigClusterResolver
 
 __all__ = ["ClusterResolver", "SimpleClusterResolver", "TFConfigClusterResolver"]

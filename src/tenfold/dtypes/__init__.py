@@ -1,7 +1,7 @@
 """Element types, and conversion between them."""
 
-from tenfold.core.dtypes import QUANTIZED as QUANTIZED_DTYPES
-from tenfold.core.dtypes import (
+from tenfold._src.core.dtypes import QUANTIZED as QUANTIZED_DTYPES
+from tenfold._src.core.dtypes import (
     DType,
     as_dtype,
     bfloat16,
@@ -30,10 +30,10 @@ from tenfold.core.dtypes import (
     uint64,
     variant,
 )
+from tenfold._src.ops.math.casting import cast
+from tenfold._src.ops.math.clipping import saturate_cast
+from tenfold._src.ops.math.complex import complex_ as complex
 from tenfold.dtypes import experimental
-from tenfold.ops.casting import cast
-from tenfold.ops.clipping import saturate_cast
-from tenfold.ops.complex import complex_ as complex
 
 __all__ = [
     "QUANTIZED_DTYPES",

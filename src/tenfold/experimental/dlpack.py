@@ -1,5 +1,5 @@
 """`tf.experimental.dlpack`."""
 
-from tenfold.compat._dlpack import from_dlpack, to_dlpack
+from tenfold._src.backends.dlpack import from_dlpack, to_dlpack
 
 __all__ = ["from_dlpack", "to_dlpack"]

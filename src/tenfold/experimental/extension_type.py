@@ -1,5 +1,5 @@
 """`tf.experimental.extension_type`."""
 
-from tenfold.experimental._extension_type import as_dict
+from tenfold._src.lib.extension_types.extension_type import as_dict
 
 __all__ = ["as_dict"]

@@ -1,15 +1,6 @@
 """`tf.io`: reading and writing files, and decoding what they hold."""
 
-from tenfold.io import gfile
-from tenfold.io._features import FixedLenFeature, FixedLenSequenceFeature, RaggedFeature, SparseFeature, VarLenFeature
-from tenfold.io._parsing import (
-    parse_example,
-    parse_sequence_example,
-    parse_single_example,
-    parse_single_sequence_example,
-)
-from tenfold.io._sparse import deserialize_many_sparse, serialize_many_sparse, serialize_sparse
-from tenfold.ops.image.decoding import (
+from tenfold._src.ops.image.decoding import (
     decode_and_crop_jpeg,
     decode_bmp,
     decode_gif,
@@ -20,13 +11,34 @@ from tenfold.ops.image.decoding import (
     extract_jpeg_shape,
     is_jpeg,
 )
-from tenfold.ops.image.encoding import encode_jpeg, encode_png
-from tenfold.ops.io.any_proto import decode_proto
-from tenfold.ops.io.csv import decode_csv
-from tenfold.ops.io.decoding import decode_base64, decode_compressed, decode_json_example, decode_raw, encode_base64
-from tenfold.ops.io.files import matching_files, read_file, write_file
-from tenfold.ops.io.record_writer import TFRecordOptions, TFRecordWriter
-from tenfold.ops.io.tensor_protos import parse_tensor, serialize_tensor
+from tenfold._src.ops.image.encoding import encode_jpeg, encode_png
+from tenfold._src.ops.io.any_proto import decode_proto
+from tenfold._src.ops.io.csv import decode_csv
+from tenfold._src.ops.io.decoding import (
+    decode_base64,
+    decode_compressed,
+    decode_json_example,
+    decode_raw,
+    encode_base64,
+)
+from tenfold._src.ops.io.features import (
+    FixedLenFeature,
+    FixedLenSequenceFeature,
+    RaggedFeature,
+    SparseFeature,
+    VarLenFeature,
+)
+from tenfold._src.ops.io.files import matching_files, read_file, write_file
+from tenfold._src.ops.io.parsing import (
+    parse_example,
+    parse_sequence_example,
+    parse_single_example,
+    parse_single_sequence_example,
+)
+from tenfold._src.ops.io.record_writer import TFRecordOptions, TFRecordWriter
+from tenfold._src.ops.io.sparse_tensors import deserialize_many_sparse, serialize_many_sparse, serialize_sparse
+from tenfold._src.ops.io.tensor_protos import parse_tensor, serialize_tensor
+from tenfold.io import gfile
 
 __all__ = [
     "FixedLenFeature",

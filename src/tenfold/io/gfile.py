@@ -1,6 +1,6 @@
 """`tf.io.gfile`: files and folders."""
 
-from tenfold.ops.io.filesystem import (
+from tenfold._src.ops.io.filesystem import (
     copy,
     exists,
     get_registered_schemes,
@@ -16,7 +16,7 @@ from tenfold.ops.io.filesystem import (
     stat,
     walk,
 )
-from tenfold.ops.io.gfile import GFile
+from tenfold._src.ops.io.gfile import GFile
 
 __all__ = [
     "GFile",

@@ -1,8 +1,8 @@
 """`tf.lookup`: tables that map keys to values."""
 
+from tenfold._src.state.table_initializers import KeyValueTensorInitializer, TextFileIndex, TextFileInitializer
+from tenfold._src.state.tables import StaticHashTable, StaticVocabularyTable
 from tenfold.lookup import experimental
-from tenfold.state.table_initializers import KeyValueTensorInitializer, TextFileIndex, TextFileInitializer
-from tenfold.state.tables import StaticHashTable, StaticVocabularyTable
 
 __all__ = [
     "KeyValueTensorInitializer",

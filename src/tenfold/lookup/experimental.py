@@ -1,5 +1,5 @@
 """`tf.lookup.experimental`: tables that can change."""
 
-from tenfold.state.tables import DenseHashTable, MutableHashTable
+from tenfold._src.state.tables import DenseHashTable, MutableHashTable
 
 __all__ = ["DenseHashTable", "MutableHashTable"]

@@ -1,8 +1,7 @@
 """Elementwise functions, reductions, scans and segment operations."""
 
-from tenfold.math import special
-from tenfold.ops.arithmetic import abs_ as abs
-from tenfold.ops.arithmetic import (
+from tenfold._src.ops.math.arithmetic import abs_ as abs
+from tenfold._src.ops.math.arithmetic import (
     add,
     add_n,
     divide,
@@ -17,14 +16,14 @@ from tenfold.ops.arithmetic import (
     subtract,
     truediv,
 )
-from tenfold.ops.arithmetic import floormod as mod
-from tenfold.ops.arithmetic import pow_ as pow
-from tenfold.ops.bessel import bessel_i0, bessel_i0e, bessel_i1, bessel_i1e
-from tenfold.ops.casting import conj
-from tenfold.ops.complex import angle, imag, real
-from tenfold.ops.counting import bincount, confusion_matrix, count_nonzero, zero_fraction
-from tenfold.ops.cumulative import cumprod, cumsum, cumulative_logsumexp
-from tenfold.ops.elementary import (
+from tenfold._src.ops.math.arithmetic import floormod as mod
+from tenfold._src.ops.math.arithmetic import pow_ as pow
+from tenfold._src.ops.math.bessel import bessel_i0, bessel_i0e, bessel_i1, bessel_i1e
+from tenfold._src.ops.math.casting import conj
+from tenfold._src.ops.math.complex import angle, imag, real
+from tenfold._src.ops.math.counting import bincount, confusion_matrix, count_nonzero, zero_fraction
+from tenfold._src.ops.math.cumulative import cumprod, cumsum, cumulative_logsumexp
+from tenfold._src.ops.math.elementary import (
     ceil,
     exp,
     expm1,
@@ -45,10 +44,10 @@ from tenfold.ops.elementary import (
     square,
     tanh,
 )
-from tenfold.ops.elementary import round_ as round
-from tenfold.ops.formulas import accumulate_n, l2_normalize, polyval, scalar_mul, squared_difference
-from tenfold.ops.guarded import divide_no_nan, multiply_no_nan, reciprocal_no_nan, xdivy, xlog1py, xlogy
-from tenfold.ops.logic import (
+from tenfold._src.ops.math.elementary import round_ as round
+from tenfold._src.ops.math.formulas import accumulate_n, l2_normalize, polyval, scalar_mul, squared_difference
+from tenfold._src.ops.math.guarded import divide_no_nan, multiply_no_nan, reciprocal_no_nan, xdivy, xlog1py, xlogy
+from tenfold._src.ops.math.logic import (
     equal,
     greater,
     greater_equal,
@@ -60,9 +59,7 @@ from tenfold.ops.logic import (
     logical_xor,
     not_equal,
 )
-from tenfold.ops.nn.softmax import log_softmax, softmax
-from tenfold.ops.random.sobol import sobol_sample
-from tenfold.ops.reduction import (
+from tenfold._src.ops.math.reduction import (
     reduce_all,
     reduce_any,
     reduce_euclidean_norm,
@@ -75,8 +72,8 @@ from tenfold.ops.reduction import (
     reduce_sum,
     reduce_variance,
 )
-from tenfold.ops.searching import in_top_k, invert_permutation, is_non_decreasing, is_strictly_increasing
-from tenfold.ops.segments import (
+from tenfold._src.ops.math.searching import in_top_k, invert_permutation, is_non_decreasing, is_strictly_increasing
+from tenfold._src.ops.math.segments import (
     segment_max,
     segment_mean,
     segment_min,
@@ -89,8 +86,8 @@ from tenfold.ops.segments import (
     unsorted_segment_sqrt_n,
     unsorted_segment_sum,
 )
-from tenfold.ops.sorting import approx_max_k, approx_min_k, argmax, argmin, top_k
-from tenfold.ops.special import (
+from tenfold._src.ops.math.sorting import approx_max_k, approx_min_k, argmax, argmin, top_k
+from tenfold._src.ops.math.special import (
     betainc,
     digamma,
     erf,
@@ -105,7 +102,10 @@ from tenfold.ops.special import (
     polygamma,
     zeta,
 )
-from tenfold.ops.trigonometry import acos, acosh, asin, asinh, atan, atan2, atanh, cos, cosh, sin, sinh, tan
+from tenfold._src.ops.math.trigonometry import acos, acosh, asin, asinh, atan, atan2, atanh, cos, cosh, sin, sinh, tan
+from tenfold._src.ops.nn.softmax import log_softmax, softmax
+from tenfold._src.ops.random.sobol import sobol_sample
+from tenfold.math import special
 
 __all__ = [
     "abs",

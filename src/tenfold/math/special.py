@@ -1,6 +1,6 @@
 """Bessel functions, and other functions of mathematical physics."""
 
-from tenfold.ops.bessel import (
+from tenfold._src.ops.math.bessel import (
     bessel_i0,
     bessel_i0e,
     bessel_i1,
@@ -14,7 +14,7 @@ from tenfold.ops.bessel import (
     bessel_y0,
     bessel_y1,
 )
-from tenfold.ops.special import dawsn, expint, fresnel_cos, fresnel_sin, spence
+from tenfold._src.ops.math.special import dawsn, expint, fresnel_cos, fresnel_sin, spence
 
 __all__ = [
     "bessel_i0",

@@ -1,13 +1,14 @@
 """`tf.nn`: the building blocks of neural networks."""
 
-from tenfold.nn import experimental
-from tenfold.ops.blocks import space_to_batch
-from tenfold.ops.counting import zero_fraction
-from tenfold.ops.elementary import sigmoid, softplus, softsign, tanh
-from tenfold.ops.formulas import l2_normalize
-from tenfold.ops.nn.activations import crelu, elu, gelu, leaky_relu, relu, relu6, selu, silu
-from tenfold.ops.nn.activations import silu as swish
-from tenfold.ops.nn.convolution import (
+from tenfold._src.ops.array.blocks import space_to_batch
+from tenfold._src.ops.math.counting import zero_fraction
+from tenfold._src.ops.math.elementary import sigmoid, softplus, softsign, tanh
+from tenfold._src.ops.math.formulas import l2_normalize
+from tenfold._src.ops.math.searching import in_top_k
+from tenfold._src.ops.math.sorting import approx_max_k, approx_min_k, top_k
+from tenfold._src.ops.nn.activations import crelu, elu, gelu, leaky_relu, relu, relu6, selu, silu
+from tenfold._src.ops.nn.activations import silu as swish
+from tenfold._src.ops.nn.convolution import (
     atrous_conv2d,
     atrous_conv2d_transpose,
     conv1d,
@@ -23,11 +24,11 @@ from tenfold.ops.nn.convolution import (
     depthwise_conv2d_backprop_input,
     separable_conv2d,
 )
-from tenfold.ops.nn.ctc import ctc_loss
-from tenfold.ops.nn.ctc_decoding import collapse_repeated, ctc_beam_search_decoder, ctc_greedy_decoder
-from tenfold.ops.nn.dropout import dropout
-from tenfold.ops.nn.embedding import embedding_lookup
-from tenfold.ops.nn.losses import (
+from tenfold._src.ops.nn.ctc import ctc_loss
+from tenfold._src.ops.nn.ctc_decoding import collapse_repeated, ctc_beam_search_decoder, ctc_greedy_decoder
+from tenfold._src.ops.nn.dropout import dropout
+from tenfold._src.ops.nn.embedding import embedding_lookup
+from tenfold._src.ops.nn.losses import (
     compute_average_loss,
     l2_loss,
     log_poisson_loss,
@@ -35,8 +36,8 @@ from tenfold.ops.nn.losses import (
     sigmoid_cross_entropy_with_logits,
     weighted_cross_entropy_with_logits,
 )
-from tenfold.ops.nn.morphology import dilation2d, erosion2d
-from tenfold.ops.nn.normalization import (
+from tenfold._src.ops.nn.morphology import dilation2d, erosion2d
+from tenfold._src.ops.nn.normalization import (
     batch_norm_with_global_normalization,
     batch_normalization,
     bias_add,
@@ -46,8 +47,8 @@ from tenfold.ops.nn.normalization import (
     sufficient_statistics,
     weighted_moments,
 )
-from tenfold.ops.nn.normalization import local_response_normalization as lrn
-from tenfold.ops.nn.pooling import (
+from tenfold._src.ops.nn.normalization import local_response_normalization as lrn
+from tenfold._src.ops.nn.pooling import (
     avg_pool,
     avg_pool1d,
     avg_pool2d,
@@ -59,22 +60,21 @@ from tenfold.ops.nn.pooling import (
     max_pool_with_argmax,
     pool,
 )
-from tenfold.ops.nn.resolution import depth_to_space, space_to_depth
-from tenfold.ops.nn.sampled import nce_loss, sampled_softmax_loss
-from tenfold.ops.nn.softmax import (
+from tenfold._src.ops.nn.resolution import depth_to_space, space_to_depth
+from tenfold._src.ops.nn.sampled import nce_loss, sampled_softmax_loss
+from tenfold._src.ops.nn.softmax import (
     log_softmax,
     softmax,
     softmax_cross_entropy_with_logits,
     sparse_softmax_cross_entropy_with_logits,
 )
-from tenfold.ops.nn.sparse_embedding import embedding_lookup_sparse, safe_embedding_lookup_sparse
-from tenfold.ops.random.candidates import (
+from tenfold._src.ops.nn.sparse_embedding import embedding_lookup_sparse, safe_embedding_lookup_sparse
+from tenfold._src.ops.random.candidates import (
     all_candidate_sampler,
     compute_accidental_hits,
     fixed_unigram_candidate_sampler,
 )
-from tenfold.ops.searching import in_top_k
-from tenfold.ops.sorting import approx_max_k, approx_min_k, top_k
+from tenfold.nn import experimental
 
 __all__ = [
     "all_candidate_sampler",

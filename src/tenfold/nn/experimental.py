@@ -1,5 +1,5 @@
 """`tf.nn.experimental`."""
 
-from tenfold.ops.nn.dropout import general_dropout, stateless_dropout
+from tenfold._src.ops.nn.dropout import general_dropout, stateless_dropout
 
 __all__ = ["general_dropout", "stateless_dropout"]

@@ -1,5 +1,5 @@
 """`tf.profiler.experimental`."""
 
-from tenfold.runtime.profiling import Profile, ProfilerOptions, Trace, start, stop
+from tenfold._src.backends.profiling import Profile, ProfilerOptions, Trace, start, stop
 
 __all__ = ["Profile", "ProfilerOptions", "Trace", "start", "stop"]

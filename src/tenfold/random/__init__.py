@@ -1,20 +1,20 @@
 """Random numbers: seeded sequences, stateless functions and generators."""
 
-from tenfold.ops.random.bounded_normal import stateless_parameterized_truncated_normal
-from tenfold.ops.random.candidates import (
+from tenfold._src.ops.random.bounded_normal import stateless_parameterized_truncated_normal
+from tenfold._src.ops.random.candidates import (
     all_candidate_sampler,
     fixed_unigram_candidate_sampler,
     log_uniform_candidate_sampler,
     uniform_candidate_sampler,
 )
-from tenfold.ops.random.choices import categorical, shuffle, stateless_categorical
-from tenfold.ops.random.counts import poisson, stateless_binomial, stateless_poisson
-from tenfold.ops.random.gamma import gamma, stateless_gamma
-from tenfold.ops.random.normal import normal, stateless_normal, stateless_truncated_normal, truncated_normal
-from tenfold.ops.random.streams import Algorithm, set_seed
-from tenfold.ops.random.uniform import fold_in, split, stateless_uniform, uniform
+from tenfold._src.ops.random.choices import categorical, shuffle, stateless_categorical
+from tenfold._src.ops.random.counts import poisson, stateless_binomial, stateless_poisson
+from tenfold._src.ops.random.gamma import gamma, stateless_gamma
+from tenfold._src.ops.random.normal import normal, stateless_normal, stateless_truncated_normal, truncated_normal
+from tenfold._src.ops.random.streams import Algorithm, set_seed
+from tenfold._src.ops.random.uniform import fold_in, split, stateless_uniform, uniform
+from tenfold._src.state.random_generator import Generator, create_rng_state, get_global_generator, set_global_generator
 from tenfold.random import experimental
-from tenfold.state.random_generator import Generator, create_rng_state, get_global_generator, set_global_generator
 
 __all__ = [
     "Algorithm",

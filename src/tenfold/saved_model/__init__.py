@@ -1,11 +1,11 @@
 """`tf.saved_model`."""
 
+from tenfold._src.export.native.loading import contains_saved_model, load
+from tenfold._src.export.native.options import LoadOptions, SaveOptions
+from tenfold._src.export.native.saving import SERVING, save
+from tenfold._src.export.native.signatures import DEFAULT_KEY as DEFAULT_SERVING_SIGNATURE_DEF_KEY
+from tenfold._src.state.asset import Asset
 from tenfold.saved_model import experimental
-from tenfold.saving.model.loading import contains_saved_model, load
-from tenfold.saving.model.options import LoadOptions, SaveOptions
-from tenfold.saving.model.saving import SERVING, save
-from tenfold.saving.model.signatures import DEFAULT_KEY as DEFAULT_SERVING_SIGNATURE_DEF_KEY
-from tenfold.state.asset import Asset
 
 ASSETS_DIRECTORY = "assets"
 VARIABLES_DIRECTORY = VARIABLES_FILENAME = "variables"

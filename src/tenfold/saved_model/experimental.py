@@ -1,6 +1,6 @@
 """`tf.saved_model.experimental`."""
 
-from tenfold.saving.model.options import VariablePolicy
-from tenfold.state.resource import TrackableResource
+from tenfold._src.export.native.options import VariablePolicy
+from tenfold._src.state.resource import TrackableResource
 
 __all__ = ["TrackableResource", "VariablePolicy"]

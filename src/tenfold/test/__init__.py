@@ -1,9 +1,8 @@
 """Tools for testing programs: a test case that understands tensors, and a check of gradients."""
 
-from tenfold.test import experimental
-from tenfold.test._case import TestCase, disable_with_predicate, main
-from tenfold.test._gradients import compute_gradient
-from tenfold.test._platform import (
+from tenfold._src.lib.test.case import TestCase, disable_with_predicate, main
+from tenfold._src.lib.test.gradients import compute_gradient
+from tenfold._src.lib.test.platform import (
     gpu_device_name,
     is_built_with_cuda,
     is_built_with_gpu_support,
@@ -11,6 +10,7 @@ from tenfold.test._platform import (
     is_built_with_xla,
     is_gpu_available,
 )
+from tenfold.test import experimental
 
 __all__ = [
     "TestCase",

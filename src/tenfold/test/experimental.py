@@ -1,5 +1,5 @@
 """Experimental tools for tests."""
 
-from tenfold.config._execution import sync_devices
+from tenfold._src.lib.config.execution import sync_devices
 
 __all__ = ["sync_devices"]

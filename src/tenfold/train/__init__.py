@@ -1,7 +1,19 @@
 """`tf.train`: checkpoints, and the messages of record files. It is loaded on first use, since it needs `protobuf`."""
 
-from tenfold.distribute._cluster import ClusterSpec
-from tenfold.ops.io.protos import (
+from tenfold._src.checkpoint.checkpoint import Checkpoint, CheckpointOptions
+from tenfold._src.checkpoint.folder import (
+    get_checkpoint_state,
+    latest_checkpoint,
+    list_variables,
+    load_checkpoint,
+    load_variable,
+)
+from tenfold._src.checkpoint.manager import CheckpointManager
+from tenfold._src.checkpoint.view import TrackableView
+from tenfold._src.checkpoint.watching import checkpoints_iterator
+from tenfold._src.distribute.cluster import ClusterSpec
+from tenfold._src.state.moving_average import ExponentialMovingAverage
+from tenfold._src.wire.protos import (
     BytesList,
     Example,
     Feature,
@@ -12,18 +24,6 @@ from tenfold.ops.io.protos import (
     Int64List,
     SequenceExample,
 )
-from tenfold.saving.checkpoint import Checkpoint, CheckpointOptions
-from tenfold.saving.folder import (
-    get_checkpoint_state,
-    latest_checkpoint,
-    list_variables,
-    load_checkpoint,
-    load_variable,
-)
-from tenfold.saving.manager import CheckpointManager
-from tenfold.saving.view import TrackableView
-from tenfold.saving.watching import checkpoints_iterator
-from tenfold.state.moving_average import ExponentialMovingAverage
 from tenfold.train import experimental
 
 __all__ = [

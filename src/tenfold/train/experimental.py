@@ -1,5 +1,5 @@
 """`tf.train.experimental`."""
 
-from tenfold.state.python_state import PythonState
+from tenfold._src.state.python_state import PythonState
 
 __all__ = ["PythonState"]

@@ -11,7 +11,7 @@ def shifted(tf, images):
     if tf.__name__ == "tensorflow":
         transform = tf.raw_ops.ImageProjectiveTransformV3
     else:
-        from tenfold.ops.image.warping import projective_transform as transform
+        from tenfold._src.ops.image.warping import projective_transform as transform
     return transform(
         images=images,
         transforms=[[1, 0, 1, 0, 1, 0, 0, 0]],

@@ -1,10 +1,10 @@
 """Parts of `tf.distribute` that TensorFlow calls experimental."""
 
-from tenfold.distribute._local import CentralStorageStrategy
-from tenfold.distribute._multi_worker import OlderMultiWorkerMirroredStrategy as MultiWorkerMirroredStrategy
-from tenfold.distribute._options import CommunicationImplementation, CommunicationOptions
-from tenfold.distribute._options import CommunicationImplementation as CollectiveCommunication
-from tenfold.distribute._values import ValueContext
+from tenfold._src.distribute.local import CentralStorageStrategy
+from tenfold._src.distribute.multi_worker import OlderMultiWorkerMirroredStrategy as MultiWorkerMirroredStrategy
+from tenfold._src.distribute.options import CommunicationImplementation, CommunicationOptions
+from tenfold._src.distribute.options import CommunicationImplementation as CollectiveCommunication
+from tenfold._src.distribute.values import ValueContext
 from tenfold.distribute.experimental import partitioners
 
 __all__ = [

@@ -29,10 +29,9 @@ from numpy import complex128 as complex_
 from numpy import float64 as float_
 from numpy import str_ as unicode_
 
-from tenfold.core.tensor import Tensor as ndarray
-from tenfold.experimental.numpy import random
-from tenfold.experimental.numpy._behaviour import experimental_enable_numpy_behavior
-from tenfold.experimental.numpy._creation import (
+from tenfold._src.core.tensor import Tensor as ndarray
+from tenfold._src.lib.numpy.behaviour import experimental_enable_numpy_behavior
+from tenfold._src.lib.numpy.creation import (
     arange,
     array,
     copy,
@@ -53,9 +52,9 @@ from tenfold.experimental.numpy._creation import (
     zeros,
     zeros_like,
 )
-from tenfold.experimental.numpy._creation import zeros as empty
-from tenfold.experimental.numpy._creation import zeros_like as empty_like
-from tenfold.experimental.numpy._elementwise import (
+from tenfold._src.lib.numpy.creation import zeros as empty
+from tenfold._src.lib.numpy.creation import zeros_like as empty_like
+from tenfold._src.lib.numpy.elementwise import (
     absolute,
     add,
     allclose,
@@ -144,12 +143,12 @@ from tenfold.experimental.numpy._elementwise import (
     tanh,
     true_divide,
 )
-from tenfold.experimental.numpy._elementwise import absolute as abs
-from tenfold.experimental.numpy._elementwise import around as round
-from tenfold.experimental.numpy._elementwise import conjugate as conj
-from tenfold.experimental.numpy._elementwise import remainder as mod
-from tenfold.experimental.numpy._elementwise import true_divide as divide
-from tenfold.experimental.numpy._indexing import (
+from tenfold._src.lib.numpy.elementwise import absolute as abs
+from tenfold._src.lib.numpy.elementwise import around as round
+from tenfold._src.lib.numpy.elementwise import conjugate as conj
+from tenfold._src.lib.numpy.elementwise import remainder as mod
+from tenfold._src.lib.numpy.elementwise import true_divide as divide
+from tenfold._src.lib.numpy.indexing import (
     argsort,
     compress,
     diag,
@@ -164,7 +163,7 @@ from tenfold.experimental.numpy._indexing import (
     take_along_axis,
     where,
 )
-from tenfold.experimental.numpy._products import (
+from tenfold._src.lib.numpy.products import (
     cross,
     dot,
     einsum,
@@ -177,10 +176,10 @@ from tenfold.experimental.numpy._products import (
     trace,
     vdot,
 )
-from tenfold.experimental.numpy._promotion import asarray, finfo, issubdtype, promote_types, result_type
-from tenfold.experimental.numpy._promotion import asarray as asanyarray
-from tenfold.experimental.numpy._promotion import asarray as ascontiguousarray
-from tenfold.experimental.numpy._reductions import (
+from tenfold._src.lib.numpy.promotion import asarray, finfo, issubdtype, promote_types, result_type
+from tenfold._src.lib.numpy.promotion import asarray as asanyarray
+from tenfold._src.lib.numpy.promotion import asarray as ascontiguousarray
+from tenfold._src.lib.numpy.reductions import (
     all,
     amax,
     amin,
@@ -204,7 +203,7 @@ from tenfold.experimental.numpy._reductions import (
     sum,
     var,
 )
-from tenfold.experimental.numpy._shaping import (
+from tenfold._src.lib.numpy.shaping import (
     append,
     atleast_1d,
     atleast_2d,
@@ -239,7 +238,8 @@ from tenfold.experimental.numpy._shaping import (
     vsplit,
     vstack,
 )
-from tenfold.experimental.numpy._shaping import ravel as flatten
+from tenfold._src.lib.numpy.shaping import ravel as flatten
+from tenfold.experimental.numpy import random
 
 __all__ = [
     "abs",

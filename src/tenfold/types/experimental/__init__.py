@@ -4,10 +4,10 @@ from inspect import Signature as FunctionType
 
 import numpy as _np
 
-from tenfold.core.tensor import TensorLike as _TensorOrVariable
-from tenfold.staging.concrete import ConcreteFunction
-from tenfold.staging.function import _Staged as PolymorphicFunction
-from tenfold.staging.trace_types import SupportsTracingProtocol, TraceType
+from tenfold._src.core.tensor import TensorLike as _TensorOrVariable
+from tenfold._src.staging.concrete import ConcreteFunction
+from tenfold._src.staging.function import _Staged as PolymorphicFunction
+from tenfold._src.staging.trace_types import SupportsTracingProtocol, TraceType
 
 AtomicFunction = ConcreteFunction
 GenericFunction = PolymorphicFunction

@@ -1,0 +1,74 @@
+"""Making `import tensorflow` give tenfold."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+from tenfold._compat.namespaces import ExistingModule, NamespaceFinder, mirror
+
+_STARTUP = str(Path(__file__).with_name("startup"))
+
+
+class _ProbabilityFinder(NamespaceFinder):
+    """Imports `tensorflow_probability` as `tenfold.probability`, which is loaded only then."""
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if fullname != "tensorflow_probability":
+            return super().find_spec(fullname, path, target)
+        package = importlib.import_module("tenfold.probability")
+        return ModuleSpec(fullname, ExistingModule(package), origin=package.__file__, is_package=True)  # type: ignore[arg-type]
+
+
+_FINDERS = (NamespaceFinder("tensorflow"), _ProbabilityFinder("tensorflow_probability"))
+
+
+def install() -> None:
+    """Makes `tensorflow` and `tensorflow_probability` resolve to tenfold in this process, even if they are installed.
+
+    Call it before anything imports TensorFlow. Calling it again does nothing.
+    """
+    present = sys.modules.get("tensorflow")
+    if present is not None and present is not _tensorflow():
+        raise RuntimeError(
+            f"tenfold cannot stand in for `tensorflow`, which this process has already imported: {present!r}.\n\n"
+            "Call `tenfold.install()` before the first import of TensorFlow or of a library that uses it, "
+            "or start the program with `tenfold run`. In a notebook, restart the kernel first."
+        )
+    sys.meta_path[:0] = [finder for finder in _FINDERS if finder not in sys.meta_path]
+    sys.modules["tensorflow"] = _tensorflow()
+
+
+def load_ipython_extension(shell: object) -> None:
+    """What `%load_ext tenfold` does: it is `install`."""
+    install()
+
+
+def aliased_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    """A copy of `environment` in which every Python process starts with the alias."""
+    entries = environment["PYTHONPATH"].split(os.pathsep) if environment.get("PYTHONPATH") else []
+    entries = [_STARTUP, *(entry for entry in entries if entry != _STARTUP)]
+    return {**environment, "PYTHONPATH": os.pathsep.join(entries)}
+
+
+@functools.cache
+def _tensorflow() -> ModuleType:
+    # The one module that is not tenfold's own under another name: it has another version, and hides the internals.
+    package = sys.modules["tenfold"]
+    view = ModuleType("tensorflow", package.__doc__)
+    view.__file__ = package.__file__
+    view.__package__ = "tensorflow"
+    view.__spec__ = ModuleSpec("tensorflow", ExistingModule(view), origin=view.__file__, is_package=True)  # type: ignore[arg-type]
+    mirror(package, view)
+    # `tensorflow_datasets` reads tensors through this private name.
+    eager = importlib.import_module("tenfold._src.core.tensor").EagerTensor
+    eager._numpy = eager.numpy
+    return view

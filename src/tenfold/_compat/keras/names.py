@@ -1,0 +1,107 @@
+"""Every name that exists only because Keras, Sonnet or TensorFlow Datasets asks for it. None is public API.
+
+Importing this module also gives some classes the names by which Keras recognises them.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tenfold as tf
+from tenfold._compat.cudnn import cudnn_rnn, cudnn_rnn_with_lengths
+from tenfold._compat.keras import internals, raw_ops, sparse_products, v1
+from tenfold._compat.refusals import REFUSALS
+from tenfold._compat.sonnet import decorate, fused_batch_norm
+from tenfold._compat.synonyms import SYNONYMS
+from tenfold._src.core.specs import CompositeTensor
+from tenfold._src.core.tensor import EagerTensor
+from tenfold._src.lib.config import execution
+from tenfold._src.ops.image import warping
+from tenfold._src.staging.function import Function
+from tenfold._src.state import trackable
+from tenfold._src.wire import protos
+from tenfold.distribute.experimental import partitioners
+
+
+def _named(module: Any, names: str) -> dict[str, Any]:
+    return {name: getattr(module, name) for name in names.split()}
+
+
+# By namespace. Those that hold these are made as needed, and each explains the names that it lacks.
+NAMES: dict[str, dict[str, Any]] = {
+    "tf.__internal__": {
+        "CompositeTensor": CompositeTensor,
+        "EagerTensor": EagerTensor,
+        "FuncGraph": internals.FuncGraph,
+    },
+    "tf.__internal__.distribute": {"strategy_supports_no_merge_call": internals.strategy_supports_no_merge_call},
+    "tf.__internal__.distribute.interim": {"maybe_merge_call": internals.maybe_merge_call},
+    "tf.__internal__.eager_context": {"eager_mode": tf.init_scope},
+    "tf.__internal__.smart_cond": {"smart_cond": internals.smart_cond},
+    "tf.__internal__.tf2": {"enabled": lambda: True},
+    "tf.__internal__.tracking": {
+        "AutoTrackable": trackable.AutoTrackable,
+        "Trackable": trackable.Trackable,
+        "no_automatic_dependency_tracking": trackable.no_automatic_dependency_tracking,
+    },
+    "tf.__internal__.types": {"Tensor": internals.TensorProtocol},
+    "tf.compat.v1": {
+        "SummaryMetadata": protos.SummaryMetadata,
+        **_named(tf, "boolean_mask cond foldl foldr gather gather_nd map_fn pad scan while_loop"),
+        **_named(v1, "Dimension assign assign_add assign_sub sparse_concat where"),
+        **_named(v1, "random_normal_initializer random_uniform_initializer"),
+        **_named(internals, "placeholder reset_default_graph sparse_placeholder"),
+    },
+    "tf.compat.v1.data": {"get_output_shapes": v1.get_output_shapes},
+    "tf.compat.v1.math": {"in_top_k": v1.in_top_k},
+    "tf.compat.v1.nn": {
+        **_named(tf.nn, "avg_pool conv2d_transpose max_pool"),
+        **_named(v1, "convolution ctc_beam_search_decoder ctc_loss"),
+    },
+    "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": raw_ops.dynamic_update_slice},
+    "tf.distribute": {
+        "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),
+    },
+    "tf.python.data.experimental.ops.distribute": {"compute_batch_size": internals.compute_batch_size},
+    "tf.python.distribute.sharded_variable": {
+        "ShardedVariable": tf.distribute.ShardedVariable,
+        **_named(partitioners, " ".join(partitioners.__all__)),
+    },
+    "tf.python.eager.context": {"async_wait": internals.async_wait, "context": internals.EagerContext},
+    "tf.python.framework.config": {"is_op_determinism_enabled": execution.is_op_determinism_enabled},
+    "tf.python.ops.linalg.sparse.sparse_csr_matrix_ops": _named(
+        sparse_products,
+        "csr_sparse_matrix_to_sparse_tensor sparse_matrix_sparse_mat_mul sparse_tensor_to_csr_sparse_matrix",
+    ),
+    "tf.python.ops.math_ops": {"is_nan": tf.math.is_nan},
+    "tf.python.trackable.data_structures": {
+        "ListWrapper": internals.ListWrapper,
+        "_DictWrapper": internals.DictWrapper,
+    },
+    "tf.raw_ops": {
+        "Bucketize": raw_ops.bucketize,
+        "CudnnRNN": cudnn_rnn,
+        "CudnnRNNV3": cudnn_rnn_with_lengths,
+        "FusedBatchNormV2": fused_batch_norm,
+        "ImageProjectiveTransformV3": warping.projective_transform,
+        "UniqueV2": raw_ops.unique,
+        "UniqueWithCountsV2": raw_ops.unique_with_counts,
+    },
+}
+for _namespace, _names in (*REFUSALS.items(), *SYNONYMS.items()):
+    NAMES.setdefault(_namespace, {}).update(_names)
+
+
+def _disguise(kind: type, module: str, name: str) -> None:
+    """Keras knows some classes by name and module. Each is really there too, so that it can still be pickled."""
+    kind.__module__, kind.__name__, kind.__qualname__ = f"tensorflow.python.{module}", name, name
+    NAMES.setdefault(f"tf.python.{module}", {})[name] = kind
+
+
+_disguise(tf.Tensor, "framework.tensor", "Tensor")
+_disguise(tf.SparseTensor, "framework.sparse_tensor", "SparseTensor")
+_disguise(tf.RaggedTensor, "ops.ragged.ragged_tensor", "RaggedTensor")
+_disguise(tf.data.Dataset, "data.ops.dataset_ops", "DatasetV2")
+_disguise(tf.distribute.DistributedDataset, "distribute.input_lib", "DistributedDataset")
+tf.data.Dataset._batch_size = property(internals.batch_size_of)  # type: ignore[attr-defined]
+Function._decorate = decorate  # type: ignore[attr-defined]

@@ -1,0 +1,152 @@
+"""What every public namespace does beyond holding names: it can be imported from, and it explains what it lacks.
+
+All of it is attached from here, so that the namespace modules stay lists of names.
+"""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+from tenfold._compat import catalogue, keras
+from tenfold.version import VERSION
+
+# Attributes of the `tenfold` package that are no part of TensorFlow's API.
+_OWN = frozenset({"cli", "install", "load_ipython_extension", "probability"})
+# These appear only when an old pickle is loaded. See `pickles`.
+_OWN |= {"core", "ops", "state", "transforms"}
+
+# The name of each public namespace, written from `tf`.
+_paths: dict[ModuleType, str] = {}
+# The namespaces that have no file, by name.
+_made: dict[str, ModuleType] = {}
+
+
+def publish(package: ModuleType) -> None:
+    """Makes public namespaces of the `tenfold` package and of the modules that it exports, at any depth."""
+    _attach(package, "tf")
+    # Last in line, so that it sees only the imports that would otherwise fail.
+    sys.meta_path.append(NamespaceFinder(package.__name__))
+
+
+def mirror(package: ModuleType, view: ModuleType) -> None:
+    """Fills `view` with the top-level names of `package` as TensorFlow shows them."""
+    names = _public_names(package, "tf")
+    vars(view).update(names, __all__=sorted(names), __version__=VERSION)
+    _attach(view, "tf", source=package)
+
+
+def _public_names(module: ModuleType, path: str) -> dict[str, Any]:
+    hidden = _OWN if path == "tf" else ()
+    return {name: value for name, value in vars(module).items() if not name.startswith("_") and name not in hidden}
+
+
+def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> None:
+    """Makes `module` the namespace called `path`. Its submodules are those of `source`, if that is given."""
+    if module in _paths:
+        return
+    _paths[module] = path
+    home = source or module
+
+    def find_or_explain(name: str) -> Any:
+        if name.startswith("__") and name != "__internal__":
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+        full = f"{path}.{name}"
+        if full in keras.NAMESPACES:
+            found = keras.load(full)
+        elif _has_namespace_file(home, path, name):
+            found = importlib.import_module(f"{home.__name__}.{name}")
+            _attach(found, full)
+        elif (found := _for_keras(path, name)) is None:
+            # Giving `name` stops Python from adding a suggestion of its own.
+            raise AttributeError(catalogue.why_missing(full, _public_names(module, path)), name=name)
+        setattr(module, name, found)
+        return found
+
+    def names_for_completion() -> list[str]:
+        known = catalogue.namespaces().get(path)
+        unloaded = [name for name in (known.names if known else ()) if f"{path}.{name}" in catalogue.namespaces()]
+        # Keras is left out until it is loaded, since tools fetch all that is listed, and that would set the alias.
+        return [*{*vars(module), *(name for name in unloaded if _has_namespace_file(home, path, name))}]
+
+    vars(module).update(__getattr__=find_or_explain, __dir__=names_for_completion)
+    # `from module import name` drops the AttributeError's text, unless the module is a package: then it goes on
+    # to import `module.name`, and the finder below gets to explain.
+    vars(module).setdefault("__path__", [])
+    for name, value in _public_names(module, path).items():
+        if isinstance(value, ModuleType) and value.__name__.startswith("tenfold."):
+            _attach(value, f"{path}.{name}")
+
+
+def _for_keras(path: str, name: str) -> Any:
+    """The object or namespace `path.name`, if it is one that exists only for Keras, and otherwise `None`."""
+    full = f"{path}.{name}"
+    # Keras cannot be there without the alias.
+    if "tensorflow" not in sys.modules or sys.modules["tensorflow"] not in _paths:
+        return None
+    from tenfold._compat.keras.names import NAMES
+
+    if not any(f"{known}.".startswith(f"{full}.") for known in NAMES):
+        return NAMES.get(path, {}).get(name)
+    if full not in _made:
+        _made[full] = ModuleType("tensorflow" + full.removeprefix("tf"))
+        _made[full].__spec__ = ModuleSpec(_made[full].__name__, None, is_package=True)
+        _attach(_made[full], full)
+    return _made[full]
+
+
+def _has_namespace_file(package: ModuleType, path: str, name: str) -> bool:
+    """Whether `package` holds one of TensorFlow's namespaces that nothing has imported so far."""
+    namespace = catalogue.namespaces().get(path)
+    if namespace is None or name not in namespace.names:
+        return False
+    return PathFinder.find_spec(f"{package.__name__}.{name}", package.__path__) is not None
+
+
+def _is_probability_namespace(module: ModuleType | None) -> bool:
+    """These explain their missing names by themselves, once the package has been imported whole."""
+    return module is not None and module.__name__.startswith("tenfold.probability") and "__getattr__" in vars(module)
+
+
+class NamespaceFinder:
+    """Imports `root.a.b` as the very module that the attribute `root.a.b` is, so that none is loaded twice."""
+
+    def __init__(self, root: str) -> None:
+        self._prefix = f"{root}."
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        parent_name, _, name = fullname.rpartition(".")
+        parent = sys.modules.get(parent_name)
+        is_keras = getattr(parent, "__name__", "").startswith("keras.")
+        is_namespace = parent in _paths or _is_probability_namespace(parent)
+        if not fullname.startswith(self._prefix) or not (is_namespace or (is_keras and hasattr(parent, name))):
+            return None
+        try:
+            found = getattr(parent, name)
+        except AttributeError as error:
+            # With `name=fullname`, a `from` import would swallow this error and raise a bare one.
+            raise ModuleNotFoundError(str(error)) from None
+        if not isinstance(found, ModuleType):
+            raise ModuleNotFoundError(
+                f"`{fullname}` is not a module. Write `from {parent_name} import {name}`.", name=fullname
+            )
+        return ModuleSpec(fullname, ExistingModule(found), is_package=True)  # type: ignore[arg-type]
+
+
+class ExistingModule:
+    """A loader that gives a second name to a module, and leaves the module's own name and spec alone."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, placeholder: ModuleType) -> None:
+        sys.modules[placeholder.__name__] = self._module

@@ -1,0 +1,1 @@
+"""The implementation, in layers. Nothing here is public: `docs/architecture.md` is its map."""

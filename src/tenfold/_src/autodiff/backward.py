@@ -1,0 +1,137 @@
+"""The backward pass, over the records of a tape or the nodes of a graph alike."""
+
+from __future__ import annotations
+
+import contextvars
+import functools
+import operator
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, TypeAlias
+
+from tenfold._src.core.op import Op, Record
+from tenfold._src.core.specs import CompositeTensor
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import Node
+from tenfold._src.ops.array.creation import zeros_like
+from tenfold._src.ops.partial import PartialGradient, add_parts
+
+Gradient: TypeAlias = Tensor | PartialGradient
+
+# The identities of the nodes, inside branches and loops, that the tape whose backward pass this is did not see.
+unseen_nodes: contextvars.ContextVar[Collection[int]] = contextvars.ContextVar("unseen_nodes", default=())
+
+
+class Totals:
+    """The gradients found so far. The terms for one tensor are added only when their sum is needed."""
+
+    def __init__(self, seeds: Iterable[tuple[Tensor, Any]] = ()) -> None:
+        self._terms: dict[int, list[Any]] = {}
+        self.sources: set[int] = set()
+        for tensor, gradient in seeds:
+            self.add(tensor, gradient)
+
+    def __contains__(self, tensor: Tensor) -> bool:
+        return id(tensor) in self._terms
+
+    def is_source(self, tensor: Tensor) -> bool:
+        return id(tensor) in self.sources
+
+    def add(self, tensor: Tensor, gradient: Gradient | None) -> None:
+        if gradient is not None:
+            self._terms.setdefault(id(tensor), []).append(gradient)
+
+    def get(self, tensor: Tensor, partial: bool = False) -> Any:
+        """The gradient of `tensor`, or `None`. It is dense unless `partial` allows otherwise."""
+        terms = self._terms.get(id(tensor))
+        if terms is None:
+            return None
+        if len(terms) > 1 or not isinstance(terms[0], Tensor):
+            terms[:] = [_sum(terms)]
+        total = terms[0]
+        return total if partial or isinstance(total, Tensor) else total.dense()
+
+    def pop(self, tensor: Tensor, partial: bool = False) -> Any:
+        total = self.get(tensor, partial)
+        self._terms.pop(id(tensor), None)
+        return total
+
+
+def _sum(terms: Sequence[Any]) -> Gradient:
+    dense = [term for term in terms if isinstance(term, Tensor)]
+    parts = [term for term in terms if not isinstance(term, Tensor)]
+    if dense:
+        return add_parts(functools.reduce(operator.add, dense), parts)
+    joined = parts[0].joined(parts[1:]) if len(parts) > 1 else parts[0]
+    return add_parts(parts[0].zeros(), parts) if joined is None else joined
+
+
+# The rule for an op that holds graphs or Python functions. It takes the record, the gradient (or `None`) of each
+# result, and which inputs need one, and adds what it finds to the totals.
+Rule: TypeAlias = Callable[[Record, list[Any], list[bool], Totals], None]
+RULES: dict[type[Op], Rule] = {}
+
+
+def rule_for(op: type[Op]) -> Callable[[Rule], Rule]:
+    return lambda rule: RULES.setdefault(op, rule)
+
+
+def is_differentiable(op: type[Op]) -> bool:
+    return op.gradient is not None or op in RULES
+
+
+def dependents(records: Iterable[Record | Node], sources: Iterable[Tensor]) -> set[int]:
+    """The identities of `sources` and of all that a gradient could flow back from to reach them."""
+    reached = {id(source) for source in sources if source.dtype.is_differentiable}
+    for record in records:
+        starts = (*record.inputs, *record.outputs) if record.op.links_results else record.inputs
+        if not reached.isdisjoint(map(id, starts)) and is_differentiable(record.op):
+            reached.update([id(output) for output in record.outputs if output.dtype.is_differentiable])
+    return reached
+
+
+def backpropagate(records: Sequence[Any], totals: Totals, sources: Sequence[Tensor]) -> list[Any]:
+    """Carry `totals` back through `records`. Each source gets a tensor, `IndexedSlices` or `None`."""
+    if unseen := unseen_nodes.get():
+        records = [record for record in records if id(record) not in unseen]
+    reached = dependents(records, sources)
+    kept = totals.sources = set(map(id, sources))
+    for record in records[::-1]:
+        outputs = record.outputs
+        if not any(map(totals.__contains__, outputs)):
+            continue
+        needed = [id(tensor) in reached for tensor in record.inputs]
+        op = record.op
+        if not any(needed) and not (op.links_results and any(map(totals.is_source, outputs))):
+            continue
+        partial = op.takes_partial_gradient
+        upstreams = [(totals.get if id(output) in kept else totals.pop)(output, partial) for output in outputs]
+        if op.gradient is not None:
+            _apply_declared_rule(record, upstreams, needed, totals)
+        elif op in RULES:
+            RULES[op](record, upstreams, needed, totals)
+    found = [totals.get(source, partial=True) for source in sources]
+    return [each.dense() if _is_internal(each) else each for each in found]
+
+
+def _is_internal(gradient: Any) -> bool:
+    return isinstance(gradient, PartialGradient) and not isinstance(gradient, CompositeTensor)
+
+
+def _apply_declared_rule(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+    if record.op.multiple_results:
+        rules = record.op.gradient(
+            zero_filled(upstreams, record.outputs), record.outputs, *record.inputs, **record.attrs
+        )
+    else:
+        rules = record.op.gradient(upstreams[0], record.outputs[0], *record.inputs, **record.attrs)
+    for tensor, wanted, rule in zip(record.inputs, needed, rules, strict=False):
+        if wanted and rule is not None:
+            totals.add(tensor, rule())
+
+
+def zero_filled(upstreams: Sequence[Any], outputs: Sequence[Tensor]) -> list[Any]:
+    """`upstreams`, with zeros for each result that could have a gradient and has none."""
+    return [
+        zeros_like(output) if upstream is None and output.dtype.is_differentiable else upstream
+        for upstream, output in zip(upstreams, outputs, strict=True)
+    ]

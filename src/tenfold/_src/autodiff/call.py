@@ -1,0 +1,194 @@
+"""Calling a traced graph: inlined in a trace, run by a program, or run and recorded as one op under a tape."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold._src.autodiff.backward import Totals, dependents, rule_for
+from tenfold._src.autodiff.residuals import BackwardPass
+from tenfold._src.core import errors
+from tenfold._src.core.backend import routing
+from tenfold._src.core.context import context, switched
+from tenfold._src.core.op import Effect, Op, Record
+from tenfold._src.core.tensor import EagerTensor, Tensor
+from tenfold._src.ir.editing import copy_graph, extract, fingerprint, nodes_behind
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.control.replay import evaluate, replay
+from tenfold._src.ops.debug import numerics
+from tenfold._src.runtime.placing import PlacedCalls
+from tenfold._src.runtime.program import Program
+
+
+class Call(Op):
+    """How a tape knows a call that was run whole. Graphs never hold one, since they inline their calls."""
+
+    name = "Call"
+    multiple_results = links_results = True
+
+
+class GraphFunction:
+    """A finished graph as a function from its parameters to its outputs."""
+
+    _has_checks = False
+
+    def __init__(self, graph: Graph, jit_compile: bool = False) -> None:
+        self.graph = graph
+        self._jit_compile = jit_compile
+        self._dtypes = [output.dtype for output in graph.outputs]
+        self._recordable: dict[tuple[bool, ...], _Recordable] = {}
+
+    @functools.cached_property
+    def program(self) -> Program:
+        return Program(self.graph, compile_at_once=self._jit_compile)
+
+    @functools.cached_property
+    def _placed(self) -> PlacedCalls:
+        return PlacedCalls(self.graph, self._jit_compile)
+
+    @functools.cached_property
+    def _with_checks(self) -> GraphFunction:
+        checked = GraphFunction(numerics.with_checks(self.graph), self._jit_compile)
+        checked._has_checks = True
+        return checked
+
+    def programs(self) -> list[Program]:
+        """The programs that have run this graph, with or without a tape."""
+        own = [self.program] if "program" in vars(self) else []
+        own += self._placed.programs.values() if "_placed" in vars(self) else []
+        return own + [program for each in self._recordable.values() for program in each.forward.programs()]
+
+    def __call__(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """The outputs, given the explicit inputs followed by the captures."""
+        if context.graph is not None:
+            return replay(self.graph, tensors)
+        if recorders := context.recorders:
+            if numerics.CHECK in recorders and not self._has_checks:
+                return self._with_checks(tensors)
+            # Every tape is asked of every tensor, since that is how it comes to watch a variable.
+            tracked = tuple([any([each.tracks(tensor) for each in recorders]) for tensor in tensors])  # noqa: C419
+            if any(tracked):
+                return self._call_recorded(tensors, tracked)
+        return self.run(tensors)
+
+    def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        results = self._placed(tensors) if routing.is_on else self.program.run([tensor.buffer for tensor in tensors])
+        return list(map(EagerTensor, results, self._dtypes))
+
+    def _call_recorded(self, tensors: Sequence[Tensor], tracked: tuple[bool, ...]) -> list[Tensor]:
+        recordable = self._recordable.get(tracked)
+        if recordable is None:
+            recordable = self._recordable[tracked] = _Recordable(self.graph, tracked, self._jit_compile)
+        kept = recordable.forward.run(tensors)
+        for recorder in context.recorders:
+            recorder.record(Call, tensors, kept, {"function": recordable})
+        return [tensors[~place] if place < 0 else kept[place] for place in recordable.places]
+
+
+def run_once(function: Callable[[], Sequence[Tensor]]) -> list[Tensor]:
+    """Trace `function` and run it. A later call that traces to an equal graph continues with the same program."""
+    graph = Graph("once")
+    with graph.active():
+        graph.set_outputs(function())
+    return shared_function(graph)(graph.captured)
+
+
+def shared_function(graph: Graph) -> GraphFunction:
+    if any(node.op.effect is Effect.ANY for node in graph.walk()):
+        return GraphFunction(graph)  # sharing would keep the user's functions alive
+    return _function_of(_ByStructure(copy_graph(graph)))
+
+
+class _ByStructure:
+    """A graph that is equal to any other that computes the same in the same way."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self._key = graph, fingerprint(graph)
+
+    def __eq__(self, other: Any) -> bool:
+        return self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
+@functools.lru_cache(32)
+def _function_of(keyed: _ByStructure) -> GraphFunction:
+    return GraphFunction(keyed.graph)
+
+
+class _Recordable:
+    """A graph that also gives what its gradients, of any order, will need."""
+
+    def __init__(self, graph: Graph, tracked: Sequence[bool], jit_compile: bool) -> None:
+        self._graph = graph = copy_graph(graph)
+        self._tracked, self._jit_compile = tracked, jit_compile
+        # A tensor that is returned twice, or is an argument, is one tensor to the tape, as it is in eager code.
+        self._kept = list({id(output): output for output in graph.outputs if output.node is not None}.values())
+        place_of = {id(tensor): ~position for position, tensor in enumerate(graph.inputs)}
+        place_of |= {id(tensor): position for position, tensor in enumerate(self._kept)}
+        self.places = [place_of[id(output)] for output in graph.outputs]
+        sources = [tensor for tensor, flag in zip(graph.inputs, tracked, strict=True) if flag]
+        try:
+            while self._keep_residuals(sources):
+                pass
+        except Exception:
+            # Some gradient cannot be traced. That is an error only if it is asked for, so keep all for the others.
+            self._keep([output for node in graph.nodes for output in node.outputs])
+        self.forward = GraphFunction(extract(graph.name, graph.inputs, graph.nodes, self._kept), jit_compile)
+        self._backward: dict[Any, tuple[BackwardPass, GraphFunction]] = {}
+
+    def _keep(self, tensors: Sequence[SymbolicTensor]) -> bool:
+        known = set(map(id, self._kept))
+        new = [tensor for tensor in tensors if id(tensor) not in known and tensor.node is not None]
+        self._kept += new
+        return bool(new)
+
+    def _keep_residuals(self, sources: Sequence[Tensor]) -> bool:
+        reached = dependents(self._graph.nodes, sources)
+        backward = BackwardPass(self._graph, [tensor for tensor in self._kept if id(tensor) in reached], sources, True)
+        return self._keep([tensor for tensor in backward.residuals() if tensor.operand.value is None])
+
+    def add_gradients(self, record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+        graph = self._graph
+        seeded = tuple(position for position, upstream in enumerate(upstreams) if upstream is not None)
+        inputs = tuple(position for position, need in enumerate(needed) if need and self._tracked[position])
+        # One result may have been computed from another, whose gradient is asked for.
+        results = tuple(position for position, result in enumerate(record.outputs) if totals.is_source(result))
+        key = (seeded, inputs, results)
+        if key not in self._backward:
+            sources = [*(graph.inputs[i] for i in inputs), *(self._kept[i] for i in results)]
+            with switched(None):
+                backward = BackwardPass(graph, [self._kept[i] for i in seeded], sources, keep_sparse=True)
+            self._backward[key] = backward, GraphFunction(copy_graph(backward.graph), self._jit_compile)
+        backward, function = self._backward[key]
+        values = dict(zip(map(id, [*graph.inputs, *self._kept]), [*record.inputs, *record.outputs], strict=True))
+        residuals = [values[id(t)] if id(t) in values else self._recompute(t, values) for t in backward.graph.captured]
+        found = backward.pack(function([*(upstreams[i] for i in seeded), *residuals]))
+        for position in results:
+            totals.pop(record.outputs[position], partial=True)
+        targets = [*(record.inputs[i] for i in inputs), *(record.outputs[i] for i in results)]
+        for target, gradient in zip(targets, found, strict=True):
+            totals.add(target, gradient)
+
+    def _recompute(self, tensor: Any, values: dict[int, Tensor]) -> Tensor:
+        if getattr(tensor, "graph", None) is not self._graph:
+            return tensor
+        if tensor.operand.value is not None:
+            return EagerTensor(tensor.operand.value, tensor.dtype)
+        nodes = nodes_behind(self._graph, [tensor], values)
+        if any(node.effect > Effect.READ for node in nodes):
+            raise errors.InternalError(None, None, "A gradient needs a value that the call did not keep.")
+        if not any(node.subgraphs for node in nodes):
+            return evaluate(self._graph, [tensor], values)[0]
+        # Only a program can stack what a loop's turns give, if their shapes differ.
+        made = {id(output) for node in nodes for output in node.outputs}
+        inputs = list({id(each): each for node in nodes for each in node.inputs if id(each) not in made}.values())
+        return GraphFunction(extract("again", inputs, nodes, [tensor]))([values[id(each)] for each in inputs])[0]
+
+
+@rule_for(Call)
+def _call_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+    record.attrs["function"].add_gradients(record, upstreams, needed, totals)

@@ -1,0 +1,232 @@
+"""Gradients that the user writes."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold._src.autodiff.backward import Totals, rule_for, zero_filled
+from tenfold._src.autodiff.sources import flatten_gradients
+from tenfold._src.autodiff.tape import GradientTape
+from tenfold._src.core import nest
+from tenfold._src.core.context import context, switched
+from tenfold._src.core.conversion import convert_like, convert_to_tensor, is_tensor
+from tenfold._src.core.dispatch import apply_many
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.op import Effect, Op, Record
+from tenfold._src.core.shapes import Shape
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ir.editing import copy_graph
+from tenfold._src.ir.graph import Graph, current_graph
+from tenfold._src.ops.control.replay import replay
+from tenfold._src.ops.partial import PartialGradient
+from tenfold._src.ops.resource.variables import Cell, cell_of
+from tenfold._src.ops.rules import Array, Namespace
+from tenfold._src.state.variable import variable_of
+
+# A gradient function may call the function that it belongs to, so tracing it ahead of need has to stop somewhere.
+MAX_TRACED_ORDER = 4
+
+
+class CustomGradient(Op, name="CustomGradient"):
+    """Passes on its first `count` inputs. The next `arity` get their gradients from `backward`, which uses the rest."""
+
+    multiple_results = any_rank = kernel_checks_shapes = forwards_inputs = takes_buffers = True
+
+    @staticmethod
+    def kernel(xp: Namespace, *arrays: Array, count: int, **attrs: Any) -> Sequence[Array]:
+        return arrays[:count]
+
+    @staticmethod
+    def dtype(*operands: Operand, count: int, **attrs: Any) -> Sequence[DType]:
+        return [operand.dtype for operand in operands[:count]]
+
+    @staticmethod
+    def shape(*operands: Operand, count: int, **attrs: Any) -> Sequence[Shape]:
+        return [operand.shape for operand in operands[:count]]
+
+
+@rule_for(CustomGradient)
+def _custom_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+    first, end = record.attrs["count"], record.attrs["count"] + record.attrs["arity"]
+    if any(needed[first:end]):
+        found = record.attrs["backward"](zero_filled(upstreams, record.outputs), record.inputs[end:])
+        for tensor, wanted, gradient in zip(record.inputs[first:end], needed[first:end], found, strict=True):
+            if wanted:
+                totals.add(tensor, gradient)
+
+
+class _Depth(threading.local):
+    order = 0
+
+
+_depth = _Depth()
+
+
+class TracedBackward:
+    """A gradient function as a graph, so that it goes wherever its node is copied."""
+
+    def __init__(self, backward: Callable[..., list[Any]], results: Sequence[Tensor]) -> None:
+        graph = Graph("gradient", current_graph())
+        upstreams = [graph.placeholder(y.dtype, y.dims) if y.dtype.is_differentiable else None for y in results]
+        self.error: Exception | None = None
+        self.captured: list[Tensor] = []
+        _depth.order += 1
+        try:
+            if _depth.order > MAX_TRACED_ORDER:
+                raise NotImplementedError(f"Staged custom gradients go only to order {MAX_TRACED_ORDER}.")
+            with graph.active():
+                found = [None if each is None else convert_to_tensor(each) for each in backward(upstreams, ())]
+            self.present = [each is not None for each in found]
+            graph.set_outputs([each for each in found if each is not None])
+            self.graph, self.captured = copy_graph(graph), graph.captured
+        except Exception as error:
+            # Eager code meets this only if it asks for the gradient.
+            self.error = error.with_traceback(None)
+        finally:
+            _depth.order -= 1
+
+    @classmethod
+    def of(cls, graph: Graph, present: list[bool]) -> TracedBackward:
+        """One that was traced earlier. `graph` gives the gradients that are `present`."""
+        rule = cls.failing(None)
+        rule.graph, rule.present = graph, present
+        return rule
+
+    @classmethod
+    def failing(cls, error: Exception | None) -> TracedBackward:
+        rule = object.__new__(cls)
+        rule.error, rule.captured = error, []
+        return rule
+
+    def __call__(self, upstreams: Sequence[Any], captured: Sequence[Tensor]) -> list[Any]:
+        if self.error is not None:
+            raise self.error
+        results = iter(replay(self.graph, [*(each for each in upstreams if each is not None), *captured]))
+        return [next(results) if present else None for present in self.present]
+
+
+class _VariableWatcher:
+    """Listens like a tape, to find the trainable variables that a function reads."""
+
+    def __init__(self) -> None:
+        self.handles: dict[Cell, Tensor] = {}
+
+    def tracks(self, tensor: Tensor) -> bool:
+        if tensor.dtype.element and (cell := cell_of(tensor)) and cell.trainable:
+            self.handles.setdefault(cell, tensor)
+        return False
+
+    def record(self, op: type[Op], inputs: Sequence[Tensor], outputs: list[Tensor], attrs: dict[str, Any]) -> None:
+        if op.effect is not Effect.WRITE:
+            for tensor in inputs:
+                self.tracks(tensor)
+
+
+def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
+    """Decorate `f(*x)`, which returns `(y, gradient)`, so that it returns `y` and is differentiated by `gradient`.
+
+    `gradient` takes the gradient of each tensor in `y`, and returns that of each in `x`. If `f` reads trainable
+    variables, it also takes them as `variables`, and returns a pair: the gradients of `x`, and theirs.
+    """
+    if f is None:
+        return custom_gradient
+
+    @functools.wraps(f)
+    def decorated(*args: Any, **kwargs: Any) -> Any:
+        # The class is asked, since a Keras variable has no handle while it is being cast to another precision.
+        args = nest.map_structure(lambda x: convert_to_tensor(x) if hasattr(type(x), "handle") else x, args)
+        watcher = _VariableWatcher()
+        with switched(context.graph, (*context.recorders, watcher)):
+            result, gradient = f(*args, **kwargs)
+        return _attach(result, gradient, nest.flatten(args, expand_composites=True), watcher.handles)
+
+    return decorated
+
+
+def _attach(result: Any, gradient: Callable[..., Any], arguments: list[Any], handles: dict[Cell, Tensor]) -> Any:
+    variables = [variable_of(cell) for cell in handles]
+    if variables and not _takes_variables(gradient):
+        raise TypeError(
+            f"A function with a custom gradient reads the variables {[each.name for each in variables]}, so its "
+            "gradient function must take the keyword argument `variables`, and also return their gradients."
+        )
+    positions = [position for position, argument in enumerate(arguments) if isinstance(argument, Tensor)]
+    sources = [*(arguments[position] for position in positions), *handles.values()]
+
+    def backward(upstreams: Sequence[Any], captured: Sequence[Tensor]) -> list[Any]:
+        found, for_variables = gradient(*upstreams, variables=variables) if variables else (gradient(*upstreams), [])
+        flat = flatten_gradients(found)
+        # The `self` of a method needs no gradient, though it may be given one.
+        if len(flat) == len(arguments):
+            flat = [flat[position] for position in positions]
+        elif len(flat) != len(positions):
+            raise ValueError(f"A custom gradient must return {len(arguments)} gradients, but returned {len(flat)}.")
+        if len(for_variables) != len(variables):
+            raise ValueError(f"A custom gradient must return a gradient for each of its {len(variables)} variables.")
+        return [
+            g if g is None or isinstance(g, PartialGradient) else convert_like(g, x.dtype.element or x.dtype)
+            for g, x in zip([*flat, *for_variables], sources, strict=True)
+        ]
+
+    results = [convert_to_tensor(each) for each in nest.flatten(result, expand_composites=True)]
+    rule: Any = backward if context.graph is None else TracedBackward(backward, results)
+    inputs = [*results, *sources, *getattr(rule, "captured", ())]
+    if context.graph is not None:
+        rule.captured = []
+    outputs = apply_many(CustomGradient, *inputs, count=len(results), arity=len(sources), backward=rule)
+    return nest.pack_sequence_as(result, outputs, expand_composites=True)
+
+
+def _takes_variables(function: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(function).parameters
+    return "variables" in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+
+
+def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
+    """A version of `f` of which a tape keeps only the arguments. Its gradient runs `f` again."""
+
+    @functools.wraps(f)
+    def recomputing(*args: Any, **kwargs: Any) -> Any:
+        leaves = nest.flatten((args, kwargs))
+        positions = [position for position, leaf in enumerate(leaves) if is_tensor(leaf)]
+
+        def call(tensors: Sequence[Tensor]) -> Any:
+            given = dict(zip(positions, tensors, strict=True))
+            positional, named = nest.pack_sequence_as((args, kwargs), [given.get(i, x) for i, x in enumerate(leaves)])
+            return f(*positional, **named)
+
+        @custom_gradient
+        def forward(*tensors: Tensor) -> Any:
+            watchers = tuple(each for each in context.recorders if isinstance(each, _VariableWatcher))
+            with switched(context.graph, watchers):
+                result = call(tensors)
+
+            def gradient(*upstreams: Any, variables: Any = ()) -> Any:
+                with GradientTape() as tape:
+                    tape.watch([tensors, variables])
+                    again = nest.flatten(call(tensors), expand_composites=True)
+                found = tape.gradient(again, [list(tensors), list(variables)], list(upstreams))
+                return found if variables else found[0]
+
+            return result, gradient
+
+        return forward(*[leaves[position] for position in positions])
+
+    return recomputing
+
+
+def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
+    """A version of `f` that is differentiated as if it were the identity."""
+
+    @custom_gradient
+    def passing(*args: Any, **kwargs: Any) -> Any:
+        def gradient(*upstreams: Any, variables: Any = None) -> Any:
+            return upstreams if variables is None else (upstreams, [None] * len(variables))
+
+        return f(*args, **kwargs), gradient
+
+    return functools.wraps(f)(passing)

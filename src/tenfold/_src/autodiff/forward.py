@@ -1,0 +1,73 @@
+"""Forward-mode differentiation, as the transpose of the backward pass, so that it needs no rules of its own."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from tenfold._src.autodiff.recording import Recording
+from tenfold._src.autodiff.sources import UnconnectedGradients, as_source
+from tenfold._src.core import nest
+from tenfold._src.core.context import Recorder, context, switched
+from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.creation import ones_like, zeros_like
+from tenfold._src.ops.array.shaping import broadcast_to, shape
+
+
+class ForwardAccumulator:
+    """Gives the derivative, in the direction `tangents` of `primals`, of what is computed in its `with` block."""
+
+    def __init__(self, primals: Any, tangents: Any) -> None:
+        self._primals = [as_source(primal) for primal in nest.flatten(primals)]
+        if len(set(map(id, self._primals))) < len(self._primals):
+            raise ValueError("A tensor appears twice among the primals. Add its tangents together instead.")
+        given = nest.flatten(tangents)
+        if len(given) != len(self._primals):
+            raise ValueError(f"There are {len(self._primals)} primals, but {len(given)} tangents.")
+        self._tangents = [
+            broadcast_to(convert_to_tensor(tangent, primal.dtype.element or primal.dtype), shape(primal))
+            for primal, tangent in zip(self._primals, given, strict=True)
+        ]
+        self._recording = Recording(watch_variables=False)
+        for primal in self._primals:
+            self._recording.watch(primal)
+        self._enclosing: tuple[Recorder, ...] = ()
+
+    def __enter__(self) -> Self:
+        if self._recording.listening:
+            raise ValueError("This accumulator is recording already.")
+        self._enclosing = context.recorders
+        self._recording.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._recording.stop()
+
+    def jvp(self, primals: Any, unconnected_gradients: Any = UnconnectedGradients.NONE) -> Any:
+        """The Jacobian-vector product for each tensor in `primals`."""
+        zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+        targets = [as_source(target) for target in nest.flatten(primals)]
+        # The tapes that were open around the block see this as part of it, even if they have closed since.
+        listeners = dict.fromkeys(
+            each for each in (*self._enclosing, *context.recorders) if each is not self._recording
+        )
+        with switched(context.graph, tuple(listeners)):
+            found = self._transpose(targets)
+        filled = [
+            zeros_like(target) if each is None and zero else each for each, target in zip(found, targets, strict=True)
+        ]
+        return nest.pack_sequence_as(primals, filled)
+
+    def _transpose(self, targets: list[Tensor]) -> list[Any]:
+        """The backward pass is linear in its seeds, so its own gradient by them is the forward derivative."""
+        seeds = [ones_like(target) if target.dtype.is_differentiable else None for target in targets]
+        linear = Recording(watch_variables=False)
+        given = [(target, seed) for target, seed in zip(targets, seeds, strict=True) if seed is not None]
+        for _, seed in given:
+            linear.watch(seed)
+        with switched(context.graph, (*context.recorders, linear)):
+            pulled = self._recording.gradients(given, self._primals)
+            pairs = [(convert_to_tensor(g), t) for g, t in zip(pulled, self._tangents, strict=True) if g is not None]
+        found = iter(linear.gradients(pairs, [seed for _, seed in given]))
+        results = [None if seed is None else next(found) for seed in seeds]
+        return [None if each is None else convert_to_tensor(each) for each in results]

@@ -1,0 +1,217 @@
+"""Calling Python from a graph: `py_function` and `numpy_function`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tenfold._src.autodiff.backward import Totals, rule_for, zero_filled
+from tenfold._src.autodiff.recording import Recording
+from tenfold._src.core import dtypes, errors, nest
+from tenfold._src.core.context import context, switched
+from tenfold._src.core.conversion import convert_like, convert_to_tensor
+from tenfold._src.core.dispatch import apply_many
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.op import Effect, Op, Record
+from tenfold._src.core.shapes import Shape
+from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
+from tenfold._src.core.tensor import EagerTensor, Tensor
+from tenfold._src.ops.array.creation import zeros_like
+from tenfold._src.ops.array.identity import ensure_shape
+from tenfold._src.ops.rules import Array, Namespace
+
+
+class HostCall(Op, name="HostCall"):
+    """Calls `function` on eager tensors. It gives a list of tensors, of the dtypes `results`."""
+
+    effect = Effect.ANY
+    multiple_results = any_rank = kernel_checks_shapes = host_only = True
+
+    @staticmethod
+    def kernel(xp: Namespace, *arrays: Array, function: Any, inputs: Any, results: Any) -> Sequence[Array]:
+        with switched(None):
+            return [tensor.array for tensor in function(*map(EagerTensor, arrays, inputs))]
+
+    @staticmethod
+    def dtype(*operands: Any, results: Sequence[DType], **attrs: Any) -> Sequence[DType]:
+        return results
+
+    @staticmethod
+    def shape(*operands: Any, results: Sequence[DType], **attrs: Any) -> Sequence[Shape]:
+        return [None] * len(results)
+
+
+class RecordedHostCall(HostCall, name="RecordedHostCall"):
+    """A host call whose last result is a `_Run`, from which a further such call computes its gradient."""
+
+
+def call_on_host(
+    function: Callable[..., Sequence[Tensor]], tensors: Sequence[Tensor], results: Sequence[DType], op: Any = HostCall
+) -> list[Tensor]:
+    return apply_many(op, *tensors, function=function, inputs=tuple(t.dtype for t in tensors), results=tuple(results))
+
+
+class _Run(NamedTuple):
+    recording: Recording
+    inputs: Sequence[Tensor]
+    outputs: Sequence[Tensor]
+
+
+def _recorded(function: Callable[..., Sequence[Tensor]], inputs: Sequence[Tensor], earlier: Sequence[Any] = ()) -> Any:
+    recording = Recording(watch_variables=False)
+    for tensor in inputs:
+        recording.watch(tensor)
+    for op, *rest in earlier:
+        recording.record(op, *rest)
+    with switched(None, (recording,)):
+        outputs = function(*inputs)
+    boxed = np.empty((), object)
+    boxed[()] = _Run(recording, inputs, outputs)
+    return [*outputs, EagerTensor(boxed, dtypes.variant)]
+
+
+@rule_for(RecordedHostCall)
+def _host_call_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+    wanted = [position for position, need in enumerate(needed) if need]
+    seeded = [position for position, output in enumerate(record.outputs) if output.dtype.is_differentiable]
+    arity = len(record.inputs)
+
+    def backward(*tensors: Tensor) -> Any:
+        run: _Run = tensors[arity].array[()]
+
+        def gradients(*inputs: Tensor) -> list[Tensor]:
+            seeds = list(zip([run.outputs[position] for position in seeded], inputs[arity + 1 :], strict=True))
+            found = run.recording.gradients(seeds, [inputs[position] for position in wanted])
+            return [
+                zeros_like(inputs[i]) if g is None else convert_to_tensor(g) for i, g in zip(wanted, found, strict=True)
+            ]
+
+        # Going on from the forward run's own tensors and records makes the result differentiable in turn.
+        return _recorded(gradients, [*run.inputs, *tensors[arity:]], run.recording.records)
+
+    filled = zero_filled(upstreams, record.outputs)
+    inputs = [*record.inputs, record.outputs[-1], *(filled[position] for position in seeded)]
+    result_dtypes = [*(record.inputs[position].dtype for position in wanted), dtypes.variant]
+    for position, gradient in zip(
+        wanted, call_on_host(backward, inputs, result_dtypes, RecordedHostCall), strict=False
+    ):
+        totals.add(record.inputs[position], ensure_shape(gradient, record.inputs[position].shape))
+
+
+def _as_specs(declared: Any) -> list[TypeSpec]:
+    listed = declared if isinstance(declared, list | tuple) else [] if declared is None else [declared]
+    return [each if isinstance(each, TypeSpec) else TensorSpec(None, each) for each in listed]
+
+
+def _listed_results(returned: Any, specs: Sequence[TypeSpec]) -> list[Any]:
+    several = isinstance(returned, list | tuple) and (len(specs) != 1 or len(returned) == 1)
+    results = list(returned) if several and specs else [returned] if specs else []
+    if len(results) != len(specs):
+        raise errors.invalid(f"The function returned {len(results)} values, but `Tout` lists {len(specs)}.")
+    return results
+
+
+def _checked(tensors: Sequence[Tensor], specs: Sequence[TensorSpec]) -> Sequence[Tensor]:
+    for position, (tensor, spec) in enumerate(zip(tensors, specs, strict=True)):
+        if tensor.dtype is not spec.dtype:
+            raise errors.invalid(
+                f"Result {position} of the function is {tensor.dtype.name}, but `Tout` says {spec.dtype.name}."
+                "\n\nConvert the result, or change `Tout`."
+            )
+    return tensors
+
+
+def _as_tensorflow_errors(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    """Call `function`. What it raises is also an instance of the class into which TensorFlow would turn it."""
+    try:
+        return function(*arguments)
+    except errors.OpError:
+        raise
+    except Exception as error:
+        kind = next((to for source, to in _ERROR_CLASSES if isinstance(error, source)), errors.UnknownError)
+        converted = kind(None, None, f"{type(error).__name__}: {error}")
+        try:
+            raise errors.also_as(converted, type(error)) from error
+        except TypeError as failure:
+            if failure.__cause__ is error:
+                raise
+            raise converted from error  # the two classes cannot be combined
+
+
+_ERROR_CLASSES: Sequence[tuple[Any, Any]] = (
+    (ValueError | TypeError, errors.InvalidArgumentError),
+    (StopIteration, errors.OutOfRangeError),
+    (MemoryError, errors.ResourceExhaustedError),
+    (NotImplementedError, errors.UnimplementedError),
+)
+
+
+def _decorator_form(call: Callable[..., Any], func: Any, declared: Any, **options: Any) -> Any:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        return functools.wraps(function)(lambda *args: call(function, args, declared, **options))
+
+    return decorate if func is None else decorate(func)
+
+
+def _shaped_like(declared: Any, results: list[Any]) -> Any:
+    return results if isinstance(declared, list | tuple) else results[0] if results else None
+
+
+def py_function(func: Any = None, inp: Any = None, Tout: Any = None, name: str | None = None) -> Any:
+    """Call `func` on the tensors `inp` eagerly, even from a graph. `Tout` gives the results' dtypes or specs.
+
+    Gradients flow through it to `inp`. Without `inp`, this is a decorator.
+    """
+    if inp is None:
+        return _decorator_form(py_function, func, Tout)
+    arguments = [each if isinstance(each, CompositeTensor) else convert_to_tensor(each) for each in inp]
+    layout = nest.map_structure(lambda each: each._type_spec if isinstance(each, CompositeTensor) else None, arguments)
+    specs = _as_specs(Tout)
+    flat_specs = nest.flatten(specs, expand_composites=True)
+
+    def flat_function(*tensors: Tensor) -> Sequence[Tensor]:
+        returned = _as_tensorflow_errors(func, nest.pack_sequence_as(layout, tensors, expand_composites=True))
+        flat = [
+            part
+            for result, spec in zip(_listed_results(returned, specs), specs, strict=True)
+            for part in (
+                [convert_like(result, spec.dtype)] if isinstance(spec, TensorSpec) else nest.flatten(result, True)
+            )
+        ]
+        return _checked(flat, flat_specs)
+
+    tensors = nest.flatten(arguments, expand_composites=True)
+    if context.graph is None:
+        results = flat_function(*tensors)
+    else:
+        result_dtypes = [*(spec.dtype for spec in flat_specs), dtypes.variant]
+        results = call_on_host(
+            lambda *inputs: _recorded(flat_function, inputs), tensors, result_dtypes, RecordedHostCall
+        )
+    shaped = [
+        x if s.shape.rank is None else ensure_shape(x, s.shape) for x, s in zip(results, flat_specs, strict=False)
+    ]
+    return _shaped_like(Tout, nest.pack_sequence_as(specs, shaped, expand_composites=True))
+
+
+def numpy_function(
+    func: Any = None, inp: Any = None, Tout: Any = None, stateful: bool = True, name: str | None = None
+) -> Any:
+    """Call `func` on the NumPy values of `inp`, even from a graph. It has no gradient.
+
+    `Tout` gives the results' dtypes. Without `inp`, this is a decorator.
+    """
+    if inp is None:
+        return _decorator_form(numpy_function, func, Tout)
+    specs: Any = _as_specs(Tout)
+
+    def flat_function(*tensors: Any) -> Sequence[Tensor]:
+        returned = _as_tensorflow_errors(func, [tensor.numpy() for tensor in tensors])
+        results = _listed_results(returned, specs)
+        return _checked([convert_to_tensor(x if isinstance(x, str | bytes) else np.asarray(x)) for x in results], specs)
+
+    results = call_on_host(flat_function, [convert_to_tensor(each) for each in inp], [spec.dtype for spec in specs])
+    return results[0] if len(results) == 1 else _shaped_like(Tout, results)

@@ -1,0 +1,80 @@
+"""Tracing the backward pass of a graph, and getting it the forward values that it uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold._src.autodiff.backward import Totals, backpropagate
+from tenfold._src.core import dtypes, nest
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.array import creation, shaping, stacking
+from tenfold._src.ops.control.replay import replay
+
+
+class BackwardPass:
+    """The graph from the gradients of the `seeded` tensors of `forward` to those of its `sources`.
+
+    It is traced as if nested in `forward`, so its captures, the residuals, are exactly the values that it needs.
+    A source may be seeded too: the pass then adds to that gradient, in place where it can.
+    """
+
+    def __init__(
+        self, forward: Graph, seeded: Sequence[Tensor], sources: Sequence[Tensor], keep_sparse: bool = False
+    ) -> None:
+        self.forward = forward
+        self.graph = graph = Graph("backward", forward)
+        seeds = [graph.placeholder(tensor.dtype.element or tensor.dtype, tensor.dims) for tensor in seeded]
+        own_seed = {id(tensor): seed for tensor, seed in zip(seeded, seeds, strict=True)}
+        with graph.active():
+            found = backpropagate(forward.nodes[:], Totals(zip(seeded, seeds, strict=True)), sources)
+            self.gradients = [g if g is None or keep_sparse or isinstance(g, Tensor) else g.dense() for g in found]
+            graph.set_outputs([t for t in nest.flatten(self.gradients, expand_composites=True) if t is not None])
+        # Whether each source gets anything beyond what it was seeded with.
+        self.reaches = [g is not None and g is not own_seed.get(id(s)) for g, s in zip(found, sources, strict=True)]
+
+    def pack(self, outputs: Sequence[Tensor]) -> list[Any]:
+        """The gradient of each source, or `None`, given the values of the graph's outputs."""
+        remaining = iter(outputs)
+        flat = [None if each is None else next(remaining) for each in nest.flatten(self.gradients, True)]
+        return nest.pack_sequence_as(self.gradients, flat, expand_composites=True)
+
+    def replay(self, seeds: Sequence[Tensor], value_of: Callable[[Any], Tensor]) -> list[Any]:
+        """Apply the pass here. `value_of` gives what stands for a tensor of the forward graph."""
+        residuals = [value_of(t) if getattr(t, "graph", None) is self.forward else t for t in self.graph.captured]
+        return self.pack(replay(self.graph, [*seeds, *residuals]))
+
+    def residuals(self) -> list[SymbolicTensor]:
+        """The tensors of the forward graph that the pass uses."""
+        return [tensor for tensor in self.graph.captured if getattr(tensor, "graph", None) is self.forward]  # type: ignore[misc]
+
+    def to_keep(self, residual: SymbolicTensor) -> SymbolicTensor:
+        """What the forward graph must give for `residual`: itself or, if only its shape is used, a token."""
+        if not _only_shape_is_used(self.graph, self.graph.local(residual)):
+            return residual
+        # A token has no elements, and carries the shape in its own, where shape inference can follow it.
+        if "token" not in vars(residual):
+            with self.forward.active():
+                vars(residual)["token"] = creation.zeros(
+                    stacking.concat([shaping.shape(residual), [0]], 0), dtypes.bool
+                )
+        return vars(residual)["token"]
+
+    def restore(self, residual: SymbolicTensor, kept: Tensor) -> Tensor:
+        """What stands for `residual`, given the value of `to_keep(residual)`."""
+        return kept if self.to_keep(residual) is residual else creation.zeros(shaping.shape(kept)[:-1], residual.dtype)
+
+
+def _only_shape_is_used(graph: Graph, tensor: SymbolicTensor) -> bool:
+    if tensor.dtype.element or any(output is tensor for output in graph.outputs):
+        return False
+    for node in graph.nodes:
+        for distance, each in enumerate(reversed(node.inputs), start=1):
+            if each is not tensor or node.op.reads_shapes_only:
+                continue
+            captured = bool(node.subgraphs) and distance <= len(node.subgraphs[0].captured)
+            if not captured or not all(_only_shape_is_used(g, g.parameters[-distance]) for g in node.subgraphs):
+                return False
+    return True

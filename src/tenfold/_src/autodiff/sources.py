@@ -1,0 +1,71 @@
+"""From what a user differentiates with respect to, to flat lists of tensors, and back."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold._src.core import nest
+from tenfold._src.core.context import context
+from tenfold._src.core.conversion import convert_to_tensor, is_tensor
+from tenfold._src.core.sharded import Sharded, sharded_behind
+from tenfold._src.core.specs import CompositeTensor
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.shards import joined_gradient
+from tenfold._src.ops.partial import PartialGradient
+
+
+class UnconnectedGradients(enum.Enum):
+    """What stands for the gradient of a source that the target does not depend on."""
+
+    NONE = "none"
+    ZERO = "zero"
+
+
+def as_source(value: Any) -> Tensor:
+    """The tensor under which a tape knows `value`: for a variable, its handle."""
+    if isinstance(value, Tensor):
+        return value
+    if hasattr(value, "_should_act_as_resource_variable"):
+        if isinstance(handle := value.handle, Sharded):
+            raise TypeError(f"{handle!r} cannot be used whole here. Pass its shards, which are its `variables`.")
+        return handle
+    if context.graph is not None and hasattr(value, "refuse"):
+        value.refuse()  # it stands for tensors that only the running graph has
+    message = f"A gradient is taken with respect to tensors and variables, but got {value!r}."
+    raise (ValueError if value is not None and not is_tensor(value) else TypeError)(message)
+
+
+def pieces_of(value: Any) -> Sequence[Any]:
+    """The shards of a sharded variable, and otherwise just `value`."""
+    sharded = sharded_behind(value)
+    return [value] if sharded is None else sharded.variables
+
+
+def as_sources(values: Any, expand_composites: bool = True) -> list[Tensor]:
+    return [as_source(piece) for value in nest.flatten(values, expand_composites) for piece in pieces_of(value)]
+
+
+def flatten_gradients(gradients: Any) -> list[Any]:
+    """One gradient for each tensor. Composite values are expanded, but `IndexedSlices` stand for one tensor."""
+    leaves = nest.flatten(gradients)
+    return [part for leaf in leaves for part in nest.flatten(leaf, not isinstance(leaf, PartialGradient))]
+
+
+def pack_gradients(sources: Any, found: Sequence[Any]) -> Any:
+    """Gradients in the structure of their sources. That of a composite tensor keeps the source's indices."""
+    remaining = iter(found)
+
+    def pack(source: Any) -> Any:
+        if (sharded := sharded_behind(source)) is not None:
+            return joined_gradient(sharded.variables, [next(remaining) for _ in sharded.variables])
+        if not isinstance(source, CompositeTensor):
+            return next(remaining)
+        parts = [(part, next(remaining)) for part in nest.flatten(source, expand_composites=True)]
+        if all(gradient is None for _, gradient in parts):
+            return None
+        filled = [convert_to_tensor(g) if g is not None and p.dtype.is_differentiable else p for p, g in parts]
+        return nest.pack_sequence_as(source, filled, expand_composites=True)
+
+    return nest.map_structure(pack, sources)

@@ -1,0 +1,226 @@
+"""`GradientTape`: records ops as they are applied, and runs the backward pass over them."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+from tenfold._src.autodiff.backward import dependents
+from tenfold._src.autodiff.recording import Recording
+from tenfold._src.autodiff.sources import (
+    UnconnectedGradients,
+    as_source,
+    as_sources,
+    flatten_gradients,
+    pack_gradients,
+    pieces_of,
+)
+from tenfold._src.core import nest
+from tenfold._src.core.context import context
+from tenfold._src.core.conversion import convert_like, convert_to_tensor, is_tensor
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import Graph, current_graph
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.array.creation import ones_like, zeros, zeros_like
+from tenfold._src.ops.array.shaping import shape
+from tenfold._src.ops.array.stacking import concat
+from tenfold._src.ops.control.branch import Branch
+from tenfold._src.ops.control.loop import Loop
+from tenfold._src.ops.partial import PartialGradient
+from tenfold._src.ops.resource.variables import cell_of
+
+
+class GradientTape:
+    """Records what is computed inside its `with` block, so that it can be differentiated.
+
+    Trainable variables are watched as they are used, unless `watch_accessed_variables` is false. A tape gives
+    one set of gradients, or any number if it is `persistent`.
+    """
+
+    def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
+        self._persistent = persistent
+        self._watch_accessed_variables = watch_accessed_variables
+        self._recording: Recording | None = None
+        self._watched: list[Tensor] = []
+        self._open = False
+        self._graph: Graph | None = None
+
+    def __enter__(self) -> Self:
+        if self._open:
+            raise ValueError("This tape is recording already. A tape cannot be nested in itself.")
+        self._current().start()
+        self._graph = current_graph()
+        self._open = True
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._open and self._recording is not None:
+            self._recording.stop()
+        self._open = False
+
+    def _current(self) -> Recording:
+        if self._recording is None:
+            self._recording = Recording(self._watch_accessed_variables)
+            self._watched = self._recording.watched
+        return self._recording
+
+    def watch(self, tensor: Any) -> None:
+        """Record from here on what is computed from `tensor`, or from a nest of tensors and variables."""
+        for source in as_sources(tensor):
+            self._current().watch(source)
+
+    def watched_variables(self) -> tuple[Any, ...]:
+        """The variables that this tape watches, in the order in which they were made."""
+        from tenfold._src.state.variable import variable_of
+
+        cells = [cell for handle in self._watched if handle.dtype.element and (cell := cell_of(handle))]
+        return tuple(map(variable_of, sorted(cells, key=lambda cell: cell.number)))
+
+    @contextlib.contextmanager
+    def stop_recording(self) -> Iterator[None]:
+        """A scope that this tape does not see."""
+        if not self._open:
+            raise RuntimeError("`stop_recording` needs a tape that is recording.")
+        recording, graph, was_listening = self._current(), current_graph(), self._current().listening
+        nodes = graph.nodes if graph is not None and graph is not self._graph else []
+        first = len(nodes)
+        self.__exit__()
+        try:
+            yield
+        finally:
+            recording.unseen.update({id(node): node for node in nodes[first:]})
+            self._open = True
+            if was_listening:
+                self._current().start()
+
+    def reset(self) -> None:
+        """Forget all that was recorded and watched, and go on recording."""
+        if not self._open:
+            raise ValueError("`reset` needs a tape that is recording.")
+        self.__exit__()
+        self._recording = None
+        self.__enter__()
+
+    def _take(self) -> Recording:
+        """The recording, which a tape that is not persistent gives up."""
+        recording = self._recording
+        if recording is None:
+            raise RuntimeError(
+                "This tape has given its one set of gradients, or has never recorded. "
+                "Make it with `tf.GradientTape(persistent=True)` to compute several."
+            )
+        if not self._persistent:
+            self.__exit__()
+            self._recording = None
+        return recording
+
+    def gradient(
+        self,
+        target: Any,
+        sources: Any,
+        output_gradients: Any = None,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+    ) -> Any:
+        """The gradient of the sum of `target` with respect to each of `sources`, in the structure of `sources`."""
+        unconnected = UnconnectedGradients(unconnected_gradients)
+        if target is None:
+            raise TypeError("The target of a gradient must be a tensor, a variable or a nest of them, but is None.")
+        flat_sources = as_sources(sources)
+        targets = [self._as_target(each) for each in nest.flatten(target, expand_composites=True)]
+        weights = [None] * len(targets) if output_gradients is None else flatten_gradients(output_gradients)
+        if len(weights) != len(targets):
+            raise ValueError(f"There are {len(targets)} targets, but {len(weights)} output gradients.")
+        recording = self._take()
+        seeds = [
+            (each, ones_like(each) if weight is None else _as_weight(weight, each))
+            for each, weight in zip(targets, weights, strict=True)
+            if each.dtype.is_differentiable
+        ]
+        found = recording.gradients(seeds, flat_sources)
+        if context.graph is not None:
+            _refuse_inner_sources(recording, flat_sources, found, targets)
+        if unconnected is UnconnectedGradients.ZERO:
+            found = [zeros_like(s) if each is None else each for each, s in zip(found, flat_sources, strict=True)]
+        return pack_gradients(sources, found)
+
+    def _as_target(self, value: Any) -> Tensor:
+        if not is_tensor(value):
+            raise TypeError(f"The target of a gradient must be a tensor or a variable, but got {value!r}.")
+        target = as_source(value) if hasattr(value, "handle") else convert_to_tensor(value)
+        if isinstance(target, SymbolicTensor) and self._recording is not None and not self._recording.listening:
+            could_see = self._graph is not None and self._graph.is_within(target.graph)
+            if not could_see and not self._recording.knows(target):
+                target.refuse(RuntimeError, "A tape from outside a staged loop or function", "Open the tape inside it.")
+        return target
+
+    def jacobian(
+        self,
+        target: Any,
+        sources: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The derivative of each element of `target` by each element of each source, shaped `target + source`."""
+        from tenfold._src.autodiff.jacobians import jacobian
+
+        zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+        flat_sources = as_sources(sources, expand_composites=False)
+        found = iter(jacobian(self._as_target(target), self._take(), flat_sources, zero))
+
+        def pack(source: Any) -> Any:
+            parts = [next(found) for _ in pieces_of(source)]
+            known = next((part for part in parts if part is not None), None)
+            if len(parts) == 1 or known is None:
+                return known
+            leading = shape(known)[: -len(source.shape)]
+            pairs = zip(parts, pieces_of(source), strict=True)
+            filled = [zeros(concat([leading, v.shape], 0), v.dtype) if part is None else part for part, v in pairs]
+            return concat(filled, -len(source.shape))
+
+        return nest.map_structure(pack, sources)
+
+    def batch_jacobian(
+        self,
+        target: Any,
+        source: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Tensor:
+        """The Jacobian of each row of `target` by the same row of `source`, given that rows do not mix."""
+        from tenfold._src.autodiff.jacobians import batch_jacobian
+
+        UnconnectedGradients(unconnected_gradients)
+        return batch_jacobian(self._as_target(target), self._take(), as_source(source))
+
+
+def _refuse_inner_sources(
+    recording: Recording, sources: Sequence[Any], found: Sequence[Any], targets: Sequence[Any]
+) -> None:
+    """What a branch or loop hands out is not the tensor that it went on to use, so a gradient would be lost."""
+    for source, gradient in zip(sources, found, strict=True):
+        if getattr(source, "node", None) is None:
+            continue
+        is_result = source.node.op in (Branch, Loop) and recording.has_recorded(source.node)
+        if (source.is_appended_item and gradient is None) or (is_result and _feeds_target_from_inside(source, targets)):
+            source.refuse(RuntimeError, "A gradient with respect to a tensor from inside a tensor branch or loop")
+
+
+def _feeds_target_from_inside(source: Any, targets: Sequence[Any]) -> bool:
+    node = source.node
+    position = next(order for order, output in enumerate(node.outputs) if output is source)
+    fed = []
+    for graph in node.subgraphs:
+        inner = graph.outputs[position]
+        if inner.node is None:
+            continue
+        reached = dependents(graph.nodes, [inner])
+        pairs = zip(node.outputs, graph.outputs, strict=True)
+        fed += [outer for outer, output in pairs if outer is not source and id(output) in reached]
+    return bool(fed) and not dependents(source.graph.nodes, fed).isdisjoint(map(id, targets))
+
+
+def _as_weight(weight: Any, target: Tensor) -> Any:
+    return weight if isinstance(weight, PartialGradient) else convert_like(weight, target.dtype.element or target.dtype)

@@ -1,0 +1,181 @@
+"""From a lowered program to machine code: XLA's options, and reuse of what this or an earlier process compiled."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import importlib.metadata
+import itertools
+import os
+import platform
+import re
+import sys
+import uuid
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import jaxlib
+import numpy as np
+from jax.experimental import serialize_executable
+
+from tenfold._src.backends.settings import Target
+from tenfold._src.backends.xla import disk_cache
+
+# Without this, XLA copies the whole of a loop's buffer on each turn that both reads and writes a slot of it.
+_IN_PLACE_LOOPS = ("xla_cpu_copy_insertion_use_region_analysis", True)
+# These fusions lose NaN in large reductions, and make the gradients of convolutions several times slower.
+_NO_LIBRARY_FUSIONS = ("xla_cpu_experimental_ynn_fusion_type", "")
+# The barriers of `cpu.fusing` and `fences` must last, and this pass of the CPU's would drop them before they had any
+# effect. The rewrites of `algsimp` change results by more than rounding: `log(exp(x))` would be `x`.
+_LASTING_BARRIERS = ("xla_disable_hlo_passes", "cse_barrier_expander")
+_NO_ALGEBRA_AND_LASTING_BARRIERS = ("xla_disable_hlo_passes", "algsimp,cse_barrier_expander")
+# No atomic additions of floats, and no choice of algorithm by timing, which could differ from process to process.
+_DETERMINISTIC = ("xla_gpu_deterministic_ops", True)
+# The parts of names by which JAX's settings for the compiler are known. Its other settings show in a program's text.
+_COMPILER_SETTINGS = re.compile("optimiz|effort|fitting|remat|xla_profile|pgle|partitioner")
+# A program whose text is longer than this leaves the compiler with memory that is worth giving back.
+_LONG_TEXT = 50_000
+# So do this many shorter ones.
+_TRIMMED_EVERY, _compiled_so_far = 8, itertools.count(1)
+
+_in_use: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
+
+
+def compiled(lowered: Any, jaxpr: Any, device: Any, target: Target, updates_in_loop: bool) -> Any:
+    """The executable of a program that JAX has lowered from `jaxpr`. Equal programs share one."""
+    text = lowered.as_text()
+    wanted = options(target, device.platform, updates_in_loop)
+    context = (
+        _machine(),
+        _hardware(device),
+        target,
+        os.environ.get("XLA_FLAGS"),
+        sorted(item for item in jax.config.values.items() if _COMPILER_SETTINGS.search(item[0])),
+        wanted,
+        _arguments(lowered, jaxpr),
+        lowered.out_tree,
+    )
+    digest = hashlib.sha256(f"{context}{text}".encode())
+    # Newer versions of JAX keep large constants beside the text, and not in it.
+    for array in _constant_arrays(jaxpr):
+        digest.update(f"{array.dtype}{array.shape}".encode() + array.tobytes())
+    key = digest.hexdigest()
+    executable = _in_use.get(key) or _load(key, lowered, device)
+    if executable is None:
+        executable = _compile(lowered, wanted)
+        _store(key, executable)
+        if len(text) > _LONG_TEXT or next(_compiled_so_far) % _TRIMMED_EVERY == 0:
+            _release_unused_memory()
+    _in_use[key] = executable
+    return executable
+
+
+def options(target: Target, platform: str, updates_in_loop: bool) -> list[tuple[str, Any]]:
+    """XLA's options. A CPU that stands in for a GPU is simplified as a GPU is. Command buffers are left to XLA."""
+    if target.kind == "CPU":
+        return [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA_AND_LASTING_BARRIERS, *[_IN_PLACE_LOOPS] * updates_in_loop]
+    stand_in = [_NO_LIBRARY_FUSIONS, _LASTING_BARRIERS, *[_IN_PLACE_LOOPS] * updates_in_loop]
+    return [*stand_in * (platform == "cpu"), *[_DETERMINISTIC] * target.numerics.deterministic]
+
+
+def _arguments(lowered: Any, jaxpr: Any) -> str:
+    """Which arguments the program takes, and which of them it uses. Its text shows only the types of the latter."""
+    given = list(jaxpr.in_avals)
+    used = [str(each.location) for each in lowered.compiler_ir().body.operations[0].arguments]
+    names = re.findall(r"\w+\[\d+\]", "".join(used))
+    # If JAX gave no names, unlike programs could look alike, so this one is not shared.
+    return f"{given}{names}" if names or not given or not used else uuid.uuid4().hex
+
+
+def _constant_arrays(value: Any) -> Iterator[Any]:
+    """Those in a jaxpr, or in the parameter of an equation that may hold some."""
+    if isinstance(value, tuple | list):
+        for item in value:
+            yield from _constant_arrays(item)
+    elif hasattr(jaxpr := getattr(value, "jaxpr", value), "eqns"):
+        yield from map(np.asarray, getattr(value, "consts", ()))
+        for atom in (*(atom for equation in jaxpr.eqns for atom in equation.invars), *jaxpr.outvars):
+            if hasattr(atom, "val") and atom.aval.shape:
+                yield np.asarray(atom.val)
+        yield from _constant_arrays([parameter for equation in jaxpr.eqns for parameter in equation.params.values()])
+
+
+def _compile(lowered: Any, wanted: list[tuple[str, Any]]) -> Any:
+    try:
+        return lowered.compile(dict(wanted))
+    except (ValueError, RuntimeError):
+        # The options are not a stable interface, so another version of XLA may refuse some. One is a promise.
+        supported = [option for option in wanted if option is _DETERMINISTIC or _is_supported(option)]
+        if supported == wanted:
+            raise
+        return lowered.compile(dict(supported))
+
+
+@functools.cache
+def _is_supported(option: tuple[str, Any]) -> bool:
+    try:
+        jax.jit(jax.lax.optimization_barrier).lower(0).compile(dict([option]))
+    except (ValueError, RuntimeError):
+        return False
+    return True
+
+
+def _load(key: str, lowered: Any, device: Any) -> Any:
+    """Only ever after lowering, which is what registers the LAPACK routines that the program may call."""
+    # Someone who asks for the compiler's dumps needs it to run.
+    if jax.config.values.get("jax_dump_ir_to") or "xla_dump_to" in os.environ.get("XLA_FLAGS", ""):
+        return None
+    if stored := disk_cache.read(key):
+        with contextlib.suppress(Exception):
+            return serialize_executable.deserialize_and_load(
+                stored, lowered.in_tree, lowered.out_tree, backend=device.client, execution_devices=[device]
+            )
+    return None
+
+
+def _store(key: str, executable: Any) -> None:
+    # With JAX's own cache on, the executable may have been loaded from there, and need not survive a second trip.
+    if disk_cache.folder() and not getattr(jax.config, "jax_compilation_cache_dir", None):
+        with contextlib.suppress(ValueError, RuntimeError):  # not every program can be serialised
+            disk_cache.write(key, serialize_executable.serialize(executable)[0])
+
+
+def _release_unused_memory() -> None:
+    """Under glibc, the compiler's threads would keep for good the memory that they have freed."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def _hardware(device: Any) -> tuple[Any, ...]:
+    """Which device it is, its model, and the software that drives it."""
+    model = str(device), device.device_kind, getattr(device, "compute_capability", None)
+    return *model, device.client.platform_version, None if device.platform == "cpu" else _gpu_software()
+
+
+@functools.cache
+def _gpu_software() -> tuple[Any, ...]:
+    """The versions of JAX's plugins, of NVIDIA's libraries and of its driver."""
+    installed = [(each.name or "", each) for each in importlib.metadata.distributions()]
+    packages = sorted((name, each.version) for name, each in installed if re.match("jax.(cuda|rocm)|nvidia", name))
+    try:
+        return packages, Path("/proc/driver/nvidia/version").read_text()
+    except OSError:
+        return packages, None
+
+
+@functools.cache
+def _machine() -> tuple[Any, ...]:
+    """What machine code depends on besides its program. A home folder may be shared between unlike machines."""
+    try:
+        lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
+        processor = [line for line in lines if line.startswith(("model", "flags", "Features", "CPU part"))]
+    except OSError:
+        processor = []
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    versions = jax.__version__, jaxlib.__version__, np.__version__, platform.python_version()
+    return versions, platform.machine(), processor or platform.node(), cores

@@ -1,0 +1,206 @@
+"""The forms of the three convolution ops, chosen by shape.
+
+XLA's own convolution is close to a matrix product's speed when there are many channels on both sides. It is several
+times slower with few, and some fifty times slower for a depthwise one, so those are spelt out tap by tap.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from tenfold._src.backends.xla.cpu.fusing import matrix_product, settled, total
+from tenfold._src.ops.nn.windows import Ints, Slide, slides
+from tenfold._src.ops.rules import Array, widened
+
+# Past this many taps, spelling each out takes too long to compile.
+_MAX_TAPS = 49
+# With this many channels or fewer, a vector register is mostly empty.
+_FEW_CHANNELS = 4
+# A depthwise filter's gradient adds up this many parts of the batch in the loop that multiplies them.
+_BATCH_PARTS = 4
+# The most elements of patches that are copied out for one example.
+_MAX_EXAMPLE_PATCHES = 2**18
+_NO_GAP = (0, 0, 0)
+
+
+class _Plan:
+    """The geometry of one convolution, and the moves between its images and what each tap reads of them."""
+
+    def __init__(self, images: Ints, filters: Ints, **attrs: Any) -> None:
+        self.images, self.filters = images, filters
+        self.motion: list[Slide] = slides(images[1:-1], filters[:-2], **attrs)
+        self.taps = list(itertools.product(*map(range, filters[:-2])))
+        self.channels, self.features = images[-1], filters[-1]
+        self.positions = (images[0], *(slide.steps for slide in self.motion))
+        self.groups = self.channels // filters[-2]
+        self._can_unroll = len(self.taps) <= _MAX_TAPS and math.prod(self.positions) * math.prod(images) > 0
+
+    @property
+    def is_pointwise(self) -> bool:
+        return self._can_unroll and self.groups == 1 and len(self.taps) == 1
+
+    @property
+    def is_depthwise(self) -> bool:
+        return self._can_unroll and self.groups == self.channels > 1
+
+    @property
+    def is_one_example(self) -> bool:
+        """As for per-example gradients. Vectorised, XLA's routine would take the examples as groups, slowly."""
+        is_small = math.prod(self.positions) * len(self.taps) * self.channels <= _MAX_EXAMPLE_PATCHES
+        return self._can_unroll and self.groups == 1 and self.images[0] == 1 and is_small
+
+    def has_short_patches(self, longest: int) -> bool:
+        """Whether few channels become many, so that copying out every patch costs less than XLA's routine wastes."""
+        few = self.channels <= _FEW_CHANNELS and len(self.taps) * self.channels <= min(longest, 3 * self.features)
+        return self._can_unroll and self.groups == 1 and few
+
+    def _padded(self, images: Array) -> Array:
+        gaps = [_NO_GAP, *((slide.before, slide.after, 0) for slide in self.motion), _NO_GAP]
+        return settled(lax.pad(images, np.zeros((), images.dtype), gaps))
+
+    def read(self, images: Array) -> list[Array]:
+        """What each tap reads, as `[*positions, channels]`."""
+        padded = self._padded(images)
+        return [_sliced(padded, map(Slide.tap, self.motion, tap)) for tap in self.taps]
+
+    def patches(self, images: Array) -> Array:
+        """A matrix with a row for each position. It is built an axis at a time, so that long runs are copied."""
+        x = self._padded(images)
+        for axis, slide in reversed(list(enumerate(self.motion, 1))):
+            keys = map(slide.tap, range(slide.taps))
+            x = settled(jnp.concatenate([lax.slice_in_dim(x, k.start, k.stop, k.step, axis) for k in keys], -1))
+        return x.reshape(math.prod(self.positions), -1)
+
+    def spread(self, part: Callable[[int], Array]) -> Array:
+        """The transpose of `read`: the sum of `part(n)`, put where tap `n` reads, over all taps.
+
+        Taps that land on the same places of the strides' grid are added up first, so no zeros are.
+        """
+        lengths = [-(-slide.size // slide.stride) for slide in self.motion]
+        phases: dict[Ints, list[Array]] = {}
+        for number, tap in enumerate(self.taps):
+            moves = [divmod(i * s.dilation - s.before, s.stride) for i, s in zip(tap, self.motion, strict=True)]
+            shifts, phase = zip(*moves, strict=True)
+            gaps = [(a, n - a - steps, 0) for a, n, steps in zip(shifts, lengths, self.positions[1:], strict=True)]
+            values = part(number)
+            phases.setdefault(phase, []).append(lax.pad(values, np.zeros((), values.dtype), [_NO_GAP, *gaps, _NO_GAP]))
+        zeros = jnp.zeros((self.images[0], *lengths, self.channels), values.dtype)
+
+        def interleaved(phase: Ints) -> Array:
+            axis = len(phase)
+            if axis == len(self.motion):
+                return _added(phases.get(phase, [zeros]))
+            return jnp.stack([interleaved((*phase, i)) for i in range(self.motion[axis].stride)], axis + 2)
+
+        sizes = [length * slide.stride for length, slide in zip(lengths, self.motion, strict=True)]
+        whole = interleaved(()).reshape(self.images[0], *sizes, self.channels)
+        return _sliced(whole, [slice(0, slide.size, 1) for slide in self.motion])
+
+    def forward(self, images: Array, filters: Array) -> Array:
+        _, _, strides, dilations, before, after = zip(*self.motion, strict=True)
+        return _channels_last(images, filters, self.groups, strides, before, after, rhs_dilation=dilations)
+
+    def backward_to_images(self, upstream: Array, filters: Array) -> Array:
+        """A convolution of the upstream gradient, spread out by the strides, with the filters turned about."""
+        _, _, strides, dilations, _, _ = zip(*self.motion, strict=True)
+        before = [slide.reach - 1 - slide.before for slide in self.motion]
+        after = [slide.size + slide.before - 1 - (slide.steps - 1) * slide.stride for slide in self.motion]
+        grouped = lax.rev(filters, range(len(strides))).reshape(*self.filters[:-1], self.groups, -1)
+        turned = grouped.swapaxes(-1, -3).reshape(*self.filters[:-2], -1, self.channels)
+        ones = [1] * len(strides)
+        return _channels_last(
+            upstream, turned, self.groups, ones, before, after, lhs_dilation=strides, rhs_dilation=dilations
+        )
+
+    def backward_to_filters(self, upstream: Array, images: Array) -> Array:
+        """A convolution of the images with the upstream gradient, in which the batch and the channels swap roles."""
+        _, _, strides, dilations, before, _ = zip(*self.motion, strict=True)
+        after = [(slide.steps - 1) * slide.stride + slide.reach - slide.size - slide.before for slide in self.motion]
+        grouped = images.reshape(*self.images[:-1], self.groups, -1)
+        swapped = jnp.moveaxis(grouped, (0, -1), (-1, 0)).reshape(self.filters[-2], *self.images[1:-1], -1)
+        weights = jnp.moveaxis(upstream, 0, -2)
+        found = _channels_last(swapped, weights, self.groups, dilations, before, after, rhs_dilation=strides)
+        return jnp.moveaxis(found, 0, -2)
+
+    def per_feature(self, x: Array) -> Array:
+        """Each channel, once for each of the features that a depthwise convolution makes of it."""
+        return x if self.features == self.channels else jnp.repeat(x, self.features // self.channels, -1)
+
+
+def _channels_last(
+    x: Array, weights: Array, groups: int, strides: Any, before: Any, after: Any, **dilations: Any
+) -> Array:
+    """XLA's convolution in the layout of its fast routine. Inside a loop or branch, any other is 20 times slower."""
+    last = x.ndim - 1
+    layout = (0, last, *range(1, last))
+    numbers = lax.ConvDimensionNumbers(layout, (last, last - 1, *range(last - 1)), layout)
+    padding = list(zip(before, after, strict=True))
+    return lax.conv_general_dilated(
+        x, weights, strides, padding, dimension_numbers=numbers, feature_group_count=groups, **dilations
+    )
+
+
+def _sliced(x: Array, spatial: Iterable[slice]) -> Array:
+    starts, stops, steps = zip(*[(key.start, key.stop, key.step) for key in spatial], strict=True)
+    return lax.slice(x, (0, *starts, 0), (len(x), *stops, x.shape[-1]), (1, *steps, 1))
+
+
+def _added(terms: Sequence[Array]) -> Array:
+    return functools.reduce(operator.add, terms)
+
+
+def convolve(images: Array, filters: Array, **attrs: Any) -> Array:
+    images, filters = widened(images), widened(filters)
+    plan = _Plan(images.shape, filters.shape, **attrs)
+    if plan.is_depthwise:
+        weights = filters.reshape(-1, plan.features)
+        return settled(_added([x * weights[n] for n, x in enumerate(plan.read(plan.per_feature(images)))]))
+    if plan.is_pointwise or plan.has_short_patches(32):
+        return (plan.patches(images) @ filters.reshape(-1, plan.features)).reshape(*plan.positions, plan.features)
+    return plan.forward(images, filters)
+
+
+def _as_kernel(gradient: Callable[..., Array]) -> Callable[..., Array]:
+    def kernel(upstream: Array, other: Array, sizes: Array, **attrs: Any) -> Array:
+        if not upstream.size or not other.size:
+            return jnp.zeros(sizes.tolist(), upstream.dtype)
+        return gradient(settled(widened(upstream)), settled(widened(other)), sizes, **attrs)
+
+    return kernel
+
+
+@_as_kernel
+def input_gradient(upstream: Array, filters: Array, sizes: Array, **attrs: Any) -> Array:
+    plan = _Plan(tuple(sizes.tolist()), filters.shape, **attrs)
+    if plan.is_depthwise:
+        weights = filters.reshape(-1, plan.features)
+
+        def part(tap: int) -> Array:
+            return (upstream * weights[tap]).reshape(*plan.positions, plan.channels, -1).sum(-1)
+
+        return settled(plan.spread(part if plan.features > plan.channels else lambda tap: upstream * weights[tap]))
+    if plan.is_pointwise or plan.has_short_patches(80):
+        patches = matrix_product(upstream.reshape(-1, plan.features), filters.reshape(-1, plan.features), 1, 1)
+        return settled(plan.spread(jnp.split(patches.reshape(*plan.positions, -1), len(plan.taps), -1).__getitem__))
+    return plan.backward_to_images(upstream, filters)
+
+
+@_as_kernel
+def filter_gradient(upstream: Array, images: Array, sizes: Array, **attrs: Any) -> Array:
+    plan = _Plan(images.shape, tuple(sizes.tolist()), **attrs)
+    if plan.is_depthwise:
+        parts, places = math.gcd(len(images), _BATCH_PARTS), range(len(plan.positions))
+        products = [_added(jnp.split(x * upstream, parts)) for x in plan.read(plan.per_feature(images))]
+        return jnp.stack([total(each, places) for each in products]).reshape(plan.filters)
+    if plan.is_pointwise or plan.is_one_example:
+        return matrix_product(plan.patches(images), upstream.reshape(-1, plan.features), 0, 0).reshape(plan.filters)
+    return plan.backward_to_filters(upstream, images)

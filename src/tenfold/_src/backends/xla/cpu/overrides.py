@@ -1,0 +1,50 @@
+"""What a CPU runs in place of the portable kernels."""
+
+from __future__ import annotations
+
+import functools
+
+import jax.numpy as jnp
+
+from tenfold._src.backends.xla.cpu import (
+    convolution,
+    fusing,
+    in_order,
+    normal,
+    packing,
+    pooling,
+    products,
+    small_matrices,
+)
+from tenfold._src.backends.xla.scanning import scan
+from tenfold._src.ops.array import scatter
+from tenfold._src.ops.linalg import contraction, solving, triangular
+from tenfold._src.ops.math import totals
+from tenfold._src.ops.math.matmul import ExactMatMul, MatMul
+from tenfold._src.ops.nn import convolution_ops, pooling_ops, softmax
+from tenfold._src.ops.overriding import Overrides
+from tenfold._src.ops.random import choices
+from tenfold._src.ops.random.normal import xla_normals
+
+OVERRIDES: Overrides = {
+    totals.xla_total: fusing.total,
+    totals.xla_largest: fusing.largest,
+    softmax.xla_one_hot: functools.partial(softmax.one_hot_rows, jnp),
+    softmax.xla_at_labels: lambda x, labels: jnp.take_along_axis(x, labels[..., None], -1, mode="clip")[..., 0],
+    MatMul: products.matmul,
+    ExactMatMul: products.matmul,
+    contraction.xla_contract: products.contract,
+    convolution_ops.Convolution: convolution.convolve,
+    convolution_ops.ConvolutionInputGradient: convolution.input_gradient,
+    convolution_ops.ConvolutionFilterGradient: convolution.filter_gradient,
+    pooling_ops.MaxPool: pooling.max_pool,
+    pooling_ops.PoolWinners: pooling.winners,
+    pooling_ops.Unpool: pooling.unpool,
+    triangular.xla_cholesky: small_matrices.cholesky,
+    triangular.xla_solve: small_matrices.triangular_solve,
+    solving.xla_factors: small_matrices.factors,
+    xla_normals: normal.normals,
+    scatter.only_last: in_order.every_update,
+    choices.xla_shuffled_order: in_order.shuffled_order,
+    scan: packing.scan,
+}

@@ -1,0 +1,64 @@
+"""Max pooling by strided slices, which XLA vectorises. It does not vectorise its own windows, nor a scatter."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from tenfold._src.backends.xla.cpu.fusing import settled
+from tenfold._src.ops.nn import pooling_ops
+from tenfold._src.ops.nn.pooling_ops import MAX_UNROLLED_TAPS, motion_of
+from tenfold._src.ops.nn.windows import Slide
+from tenfold._src.ops.rules import Array
+
+
+def _taps(x: Array, **attrs: Any) -> list[Array]:
+    motion = motion_of(x.shape, **attrs)
+    return pooling_ops.lax_taps(settled(pooling_ops.lax_padded(x, motion)), motion)
+
+
+def max_pool(x: Array, **attrs: Any) -> Array:
+    if math.prod(attrs["window"]) > MAX_UNROLLED_TAPS or not x.size:
+        return pooling_ops.MaxPool.xla_kernel(x, **attrs)
+    return settled(functools.reduce(lax.max, _taps(x, **attrs)))
+
+
+def winners(x: Array, maxima: Array, **attrs: Any) -> Array:
+    if math.prod(attrs["window"]) > MAX_UNROLLED_TAPS or not maxima.size:
+        return pooling_ops.PoolWinners.kernel(jnp, x, maxima, **attrs)
+    search = pooling_ops.start_search(jnp, maxima, attrs["window"])
+    return settled(functools.reduce(functools.partial(pooling_ops.visit_tap, maxima), _taps(x, **attrs), search)[1])
+
+
+def unpool(x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
+    if _is_tiling(motion := motion_of(x.shape, **attrs)):
+        return _untile(winners, values, motion)
+    return pooling_ops.Unpool.kernel(jnp, x, winners, values, **attrs)
+
+
+def _is_tiling(motion: Sequence[Slide]) -> bool:
+    """Whether the windows lie side by side from the first element on, so that each element is in at most one."""
+    return all(
+        slide.taps == slide.stride and slide.dilation == 1 and slide.steps and not slide.before for slide in motion
+    )
+
+
+def _untile(winners: Array, values: Array, motion: Sequence[Slide]) -> Array:
+    """`Unpool` for windows that tile their input: each element compares its own tap's number with the winner's."""
+    # An axis for the windows and, where they span more than one element, an axis for the place in a window.
+    windows = [size for slide in motion for size in (slide.steps, 1)[: 1 + (slide.taps > 1)]]
+    places = [size for slide in motion for size in (1, slide.taps)[: 1 + (slide.taps > 1)]]
+    taps = np.arange(math.prod(places), dtype=np.int32).reshape(places)
+    # All ones at the winner. A choice between a value and zero would become a branch, ten times slower.
+    mask = (winners.astype(np.int32).reshape(windows) ^ taps) - 1 >> 31
+    bits = settled(values).view(f"i{values.dtype.itemsize}").reshape(windows)
+    tiles = (bits & mask.astype(bits.dtype)).view(values.dtype)
+    covered = [slide.steps * slide.taps for slide in motion]
+    margins = [(0, slide.size - size, 0) for slide, size in zip(motion, covered, strict=True)]
+    return lax.pad(settled(tiles).reshape(covered), np.zeros((), tiles.dtype), margins)

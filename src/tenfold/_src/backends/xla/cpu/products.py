@@ -1,0 +1,87 @@
+"""Matrix products and contractions, arranged so that XLA need not transpose a large operand."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+import jax.numpy as jnp
+from jax import lax
+
+from tenfold._src.backends.xla.cpu.fusing import LARGE, matrix_product, settled
+from tenfold._src.ops.linalg.contraction_plan import in_letters
+from tenfold._src.ops.linalg.subscripts import Labels
+from tenfold._src.ops.math.matmul import MatMul
+from tenfold._src.ops.rules import Array, widened
+
+# Up to this many rows and columns, products that XLA can fuse are several times faster than its matrix routine.
+_MAX_UNROLLED_SIZE = 6
+
+
+def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array:
+    inner = a.shape[-2 if transpose_a else -1]
+    # An outer product, such as one example's gradient, then need never be stored.
+    if inner == 1 or (inner and max(*a.shape[-2:], *b.shape[-2:]) <= _MAX_UNROLLED_SIZE):
+        a, b = widened(a.mT if transpose_a else a), widened(b.mT if transpose_b else b)
+        return functools.reduce(jnp.add, [a[..., k, None] * b[..., None, k, :] for k in range(inner)])
+    # The matrix routine reads either way round. Left to itself, XLA would compute an operand in transposed order.
+    a, b = settled(a) if transpose_a else a, settled(b) if transpose_b else b
+    if a.ndim == b.ndim == 2:
+        return matrix_product(widened(a), widened(b), 0 if transpose_a else 1, 1 if transpose_b else 0)
+    return MatMul.kernel(jnp, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+
+
+def contract(labels: Labels, *arrays: Array) -> Array:
+    arrays = tuple(map(settled, [widened(x) for x in arrays]))
+    if len(arrays) == 2:
+        for form in _as_matrix_product, _as_batch_of_products:
+            if (found := form(labels, *arrays)) is not None:
+                return found
+    return jnp.einsum(in_letters(labels), *arrays)
+
+
+def _as_matrix_product(labels: Labels, a: Array, b: Array) -> Array | None:
+    """A contraction whose operands are matrices as they lie in memory, or else `None`.
+
+    Given several axes to sum over, XLA would transpose an operand even then.
+    """
+    left, right = labels.terms
+    summed = "".join(label for label in left if label in right)
+    if left.replace(summed, "") + right.replace(summed, "") != labels.output:
+        (left, right), (a, b) = (right, left), (b, a)
+    sizes = dict(zip(left + right, a.shape + b.shape, strict=True))
+    if (
+        not summed
+        or left.replace(summed, "") + right.replace(summed, "") != labels.output
+        or len(sizes) != len(summed + labels.output)
+        or not all(term.startswith(summed) or term.endswith(summed) for term in (left, right))
+        or a.shape != tuple(sizes[label] for label in left)
+        or not a.size * b.size
+    ):
+        return None
+    inner = math.prod(sizes[label] for label in summed)
+    axes = [0 if term.startswith(summed) else 1 for term in (left, right)]
+    a, b = (x.reshape((-1, inner) if axis else (inner, -1)) for x, axis in zip((a, b), axes, strict=True))
+    return matrix_product(a, b, *axes).reshape([sizes[label] for label in labels.output])
+
+
+def _as_batch_of_products(labels: Labels, a: Array, b: Array) -> Array | None:
+    """A batch of products, as in attention, with the larger operand on the side where it is read row by row."""
+    (left, right), output = labels
+    if a.size < b.size:
+        (left, right), (a, b) = (right, left), (b, a)
+    shared = [label for label in left if label in right]
+    batch, summed = ([label for label in shared if (label in output) is kept] for kept in (True, False))
+    if (
+        a.size < max(LARGE, 2 * b.size)
+        or not (batch and summed)
+        or len({*left, *right}) != len(left + right) - len(shared)
+        or len(output) != len(left + right) - len(batch) - 2 * len(summed)
+        or any(a.shape[left.index(label)] != b.shape[right.index(label)] for label in shared)
+    ):
+        return None
+    if left[-1] not in summed:
+        (left, right), (a, b) = (right, left), (b, a)
+    axes = [tuple([term.index(label) for label in group] for term in (left, right)) for group in (summed, batch)]
+    order = batch + [label for label in left + right if label not in shared]
+    return lax.dot_general(a, b, tuple(axes)).transpose([order.index(label) for label in output])  # type: ignore[arg-type]

@@ -1,0 +1,133 @@
+"""A graph compiled by XLA, with its variables' buffers donated to it. Subclasses call it on a CPU or a GPU."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import sys
+from collections.abc import Collection
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tenfold._src.backends import hardware
+from tenfold._src.backends.settings import Numerics, Target
+from tenfold._src.backends.xla import compiler
+from tenfold._src.backends.xla.lowering import Check, Lowering, NeedsMoreDetails, Slot
+from tenfold._src.core.backend import HostArray, Runner
+from tenfold._src.core.placement import Device
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ops import jax_settings
+from tenfold._src.ops.control.loop import Loop
+from tenfold._src.ops.resource.variables import WRITE_LOCK, Cell
+
+
+class _Mailbox(collections.deque[Any]):
+    """Where JAX puts the new values of a program's variables, without running any Python. It needs `WRITE_LOCK`.
+
+    A call gives up the old buffers. So if Ctrl-C comes before it has returned, the new ones must not be lost with it.
+    To JAX this is a container among the results, which it rebuilds by pushing the contents into the very same object.
+    """
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    __eq__ = object.__eq__
+
+    def __repr__(self) -> str:
+        return f"mailbox({self.maxlen})"
+
+
+jax.tree_util.register_pytree_node(_Mailbox, lambda mailbox: (list(mailbox), mailbox), _Mailbox.__iadd__)
+
+
+@functools.cache
+def _mailbox(size: int) -> _Mailbox:
+    """Equal programs share an executable, and so they must share this."""
+    return _Mailbox(maxlen=size)
+
+
+class Executable:
+    """A graph in which every node can be compiled. `fallback` takes the calls that break its assumptions.
+
+    The program takes the values of the written variables, then those of the others, and then the plain inputs. It
+    gives a mailbox with the new values of the written variables, then the graph's outputs, then the alarm if there
+    are checks.
+    """
+
+    def __init__(self, graph: Graph, device: Device, fallback: Runner, restored: Collection[int] = ()) -> None:
+        """`restored` has the positions of the variables that must be as they were after an `Overrun`."""
+        self._graph, self._device, self._fallback, self._restored = graph, device, fallback, restored
+        used = {id(tensor) for node in graph.nodes for tensor in node.inputs} | set(map(id, graph.outputs))
+        written = {id(handle) for node in graph.nodes for handle in node.written_handles()}
+        inputs = [(position, tensor) for position, tensor in enumerate(graph.inputs) if id(tensor) in used]
+        self._written = [position for position, tensor in inputs if id(tensor) in written]
+        read = [position for position, tensor in inputs if tensor.dtype.element and id(tensor) not in written]
+        self._handles = self._written + read
+        self._plain = [position for position, tensor in inputs if not tensor.dtype.element]
+        self._checks: list[Check] = []
+        self._mailbox = _mailbox(len(self._written))
+        self._programs: dict[Numerics, Any] = {}
+        # Whether the latest program has been called. The first call runs Python inside JAX.
+        self._warm = False
+
+    def trace(self, target: Target) -> Any:
+        """JAX's trace of the program, which can be lowered for any platform."""
+        taken = [self._graph.inputs[position] for position in self._handles + self._plain]
+        specs = [jax.ShapeDtypeStruct(each.dims, (each.dtype.element or each.dtype).numpy) for each in taken]
+
+        def program(*values: Any) -> list[Any]:
+            return self._lower(target, values)
+
+        with WRITE_LOCK, jax_settings.for_tracing():
+            # With `keep_unused`, JAX 0.12 would hold on to the program for good.
+            traced = jax.jit(program, donate_argnums=tuple(range(len(self._written)))).trace(*specs)
+            self._mailbox.clear()
+        return traced
+
+    def _compile(self, numerics: Numerics) -> Any:
+        target, device = Target(self._device.kind, numerics), hardware.jax_device(self._device)
+        loops = [node for node in self._graph.walk() if node.op is Loop]
+        updates_in_loop = any(inner.op.update for loop in loops for inner in loop.walk())
+        with jax.default_device(device):
+            with WRITE_LOCK, jax_settings.for_tracing():
+                traced = self.trace(target)
+                lowered = traced.lower()
+                self._mailbox.clear()
+            with jax_settings.for_tracing():
+                program = compiler.compiled(lowered, traced.jaxpr, device, target, updates_in_loop)
+        self._programs[numerics], self._warm = program, False
+        return program
+
+    def _lower(self, target: Target, values: tuple[Any, ...]) -> list[Any]:
+        details = 1
+        while True:
+            arguments: list[Any] = [None] * len(self._graph.inputs)
+            for order, (position, value) in enumerate(zip(self._handles + self._plain, values, strict=True)):
+                arguments[position] = Slot(value) if order < len(self._handles) else value
+            lowering = Lowering(target, details)
+            try:
+                outputs = lowering.run(self._graph, arguments)
+            except NeedsMoreDetails as more:
+                (details,) = more.args
+                continue
+            self._checks = lowering.checks
+            for position, before in zip(self._written, values, strict=False):
+                if position in self._restored and lowering.checks:
+                    arguments[position].value = jnp.where(lowering.has_overrun(), before, arguments[position].value)
+            # Each result costs some microseconds, so the alarm's two parts are one.
+            alarm = [jnp.append(*lowering.alarm)] if lowering.checks else []
+            self._mailbox.extend(arguments[position].value for position in self._written)
+            return [self._mailbox, *outputs, *alarm]
+
+    def _must_fall_back(self, cells: list[Cell]) -> bool:
+        if self._written and len(set(cells)) < len(cells):
+            return True  # one variable under two handles
+        # A branch that was not taken would have made a variable that has no value, so it may go unused.
+        return not self._warm and not all(cell.value is not None or cell.has_value() for cell in cells)
+
+    def _error_of(self, alarm: HostArray) -> Exception | None:
+        return self._checks[int(alarm[0]) - 1].error(alarm[1:]) if alarm.item(0) else None
+
+    def _log_placement(self) -> None:
+        where = f"{self._device.name} (JAX's {hardware.jax_device(self._device)})"
+        print(f"Executing {self._graph.name} in device {where}", file=sys.stderr)

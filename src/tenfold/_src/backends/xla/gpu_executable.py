@@ -1,0 +1,180 @@
+"""Calling a compiled graph on a GPU, with buffers in and out."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import sys
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tenfold._src.backends import pacing
+from tenfold._src.backends.settings import Numerics, settings
+from tenfold._src.backends.xla.executable import Executable
+from tenfold._src.backends.xla.memory import Headroom, out_of_memory_errors
+from tenfold._src.core.backend import DeviceArray, Runner
+from tenfold._src.core.buffers import Buffer, Value
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ops import jax_settings
+from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, Cell, catch_up
+
+if TYPE_CHECKING:
+    from tenfold._src.backends.xla.gpu import GpuBackend
+
+
+def _references(cell: Cell) -> int:
+    return sys.getrefcount(cell.value)
+
+
+# Measured, since what the call itself adds depends on the interpreter's version.
+_SOLE_OWNER = _references(Cell(None, (), object(), ""))  # type: ignore[arg-type]
+
+
+class GpuExecutable(Executable):
+    def __init__(self, graph: Graph, backend: GpuBackend, fallback: Runner, restored: Collection[int] = ()) -> None:
+        super().__init__(graph, backend.device, fallback, restored)
+        self._backend = backend
+        self._output_types = [(output.dims, output.dtype.numpy) for output in graph.outputs]
+        handles = [graph.inputs[position] for position in self._written]
+        self._written_types = [(handle.dims, handle.dtype.element.numpy) for handle in handles]  # type: ignore[union-attr]
+        self._errors = out_of_memory_errors(backend.device)
+
+    def _compile(self, numerics: Numerics) -> Any:
+        program = super()._compile(numerics)
+        self._headroom = Headroom(program, self._backend.memory)
+        self._is_urgent = not all(check.can_wait for check in self._checks)
+        self._may_overrun = any(check.is_overrun for check in self._checks)
+        return program
+
+    def __call__(self, arguments: list[Any]) -> list[Any]:
+        cells: list[Cell] = [arguments[position] for position in self._handles]
+        if cells and self._must_fall_back(cells):
+            return self._fallback(arguments)
+        plain = [self._argument(arguments[position]) for position in self._plain]
+        arguments.clear()
+        if settings.logs_placement:
+            self._log_placement()
+        had_64_bits = jax_settings.has_64_bits()
+        try:
+            with self._errors:
+                program = self._programs.get(settings.numerics) or self._compile(settings.numerics)
+                is_doubtful = self._headroom.is_doubtful() or not self._warm
+                run = self._run_carefully if is_doubtful else self._run
+                with jax_settings.for_running():
+                    results = self._with_variables(run, program, cells, plain) if cells else run(program, cells, plain)
+        except BaseException:
+            jax_settings.mend_width(had_64_bits)
+            raise
+        alarm = self._raise_or_defer(results.pop()) if self._checks else None
+        if settings.synchronous:
+            self._backend.wait_for([results, [cell.value.data for cell in cells if type(cell.value) is Buffer]])
+        backend, device = self._backend, self._device
+        return [
+            Buffer(shape, dtype, device, None, backend, data, alarm)
+            for (shape, dtype), data in zip(self._output_types, results, strict=True)
+        ]
+
+    @staticmethod
+    def _with_variables(run: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
+        with WRITE_LOCK:
+            catch_up()
+            return run(*arguments)
+
+    def _argument(self, value: Value) -> Any:
+        if type(value) is Buffer:
+            if value.backend is self._backend and value.data is not None:
+                return value.data
+            value = value.as_argument(self._backend)
+        if type(value) is np.ndarray:
+            self._backend.traffic["to_device"] += value.nbytes
+        return value
+
+    def _raise_or_defer(self, data: DeviceArray) -> pacing.Alarm:
+        with jax_settings.for_reading():
+            data.copy_to_host_async()
+        alarm = pacing.Alarm(data, self._read_error, self._is_urgent)
+        if self._may_overrun:
+            alarm.raise_if_failed()  # only this call's own caller can make it again
+        else:
+            pacing.after_call(alarm)
+        return alarm
+
+    def _read_error(self, alarm: DeviceArray) -> Exception | None:
+        return self._error_of(self._backend.read(alarm))
+
+    def _run(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
+        """Donates the written variables' buffers, and does not wait."""
+        if not self._written:
+            return program(*self._read_only(cells), *plain)[1:]
+        written, successors = cells[: len(self._written)], self._successors()
+        self._mailbox.clear()
+        # Each step of this runs no Python, so Ctrl-C cannot come between a variable and its new value.
+        filled = map(setattr, successors, itertools.repeat("data"), itertools.chain(self._mailbox))
+        stores = zip(filled, map(setattr, written, itertools.repeat("value"), successors), strict=False)
+        try:
+            CALL_IN_PROGRESS[:] = self._mailbox, stores
+            results: list[Any] = program(*map(self._donation, written), *self._read_only(cells), *plain)
+        finally:
+            collections.deque(stores, 0)
+            CALL_IN_PROGRESS.clear()
+            self._mailbox.clear()
+        self._send_home(written)
+        return results[1:]
+
+    def _run_carefully(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
+        """Changes no variable until the call has succeeded. XLA may run out of memory after it has taken donations."""
+        backend, written = self._backend, cells[: len(self._written)]
+        old: list[Buffer] = [cell.buffer() for cell in written]
+        has_room = backend.memory.has_room_for(self._headroom.need + sum(buffer.nbytes for buffer in old))
+        donations = [self._copy_of(buffer) if has_room else self._evicted(buffer) for buffer in old]
+        try:
+            self._mailbox.clear()
+            _, *results = program(*donations, *self._read_only(cells), *plain)
+            new = list(self._mailbox)
+        finally:
+            self._mailbox.clear()
+        backend.wait_for([new, results])
+        successors = self._successors()
+        for successor, data in zip(successors, new, strict=True):
+            successor.data = data
+        collections.deque(map(setattr, written, itertools.repeat("value"), successors), 0)
+        self._send_home(written)
+        self._warm = True
+        self._headroom.note_success()
+        return results
+
+    def _successors(self) -> list[Buffer]:
+        backend, device = self._backend, self._device
+        return [Buffer(shape, dtype, device, None, backend) for shape, dtype in self._written_types]
+
+    def _read_only(self, cells: Sequence[Cell]) -> list[DeviceArray]:
+        backend = self._backend
+        return [cell.buffer().on(backend) for cell in cells[len(self._written) :]]
+
+    def _donation(self, cell: Cell) -> DeviceArray:
+        """The variable's own memory if nothing else can see it, and otherwise a copy."""
+        is_private = _references(cell) == _SOLE_OWNER
+        value = cell.value
+        if type(value) is not Buffer or value.backend is not self._backend or value.data is None:
+            return self._copy_of(cell.buffer())
+        return value.data if is_private and not value.is_exported else self._copy_of(value)
+
+    def _copy_of(self, buffer: Buffer) -> DeviceArray:
+        return self._backend.put(buffer.host if buffer.data is None else buffer.data)
+
+    def _evicted(self, buffer: Buffer) -> DeviceArray:
+        """The memory of `buffer`, whose contents live on in the host's."""
+        if buffer.backend is not self._backend or buffer.data is None or buffer.is_exported:
+            return self._copy_of(buffer)
+        buffer.fetch()
+        data, buffer.data = buffer.data, None
+        return data
+
+    def _send_home(self, written: Sequence[Cell]) -> None:
+        device = self._device
+        is_default = device.number == 0
+        for cell in written:
+            if cell.device != device and not (is_default and cell.device is None):
+                cell.write(cell.value)

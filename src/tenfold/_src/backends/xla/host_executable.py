@@ -1,0 +1,82 @@
+"""Calling a compiled graph on a CPU, with NumPy arrays in and out."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from tenfold._src.backends import hardware
+from tenfold._src.backends.settings import settings
+from tenfold._src.backends.xla.executable import Executable
+from tenfold._src.core.backend import routing
+from tenfold._src.core.buffers import Buffer, to_host
+from tenfold._src.ops import jax_settings
+from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, Cell, catch_up
+
+# The values of variables that are not JAX's arrays yet.
+_NOT_READY = frozenset({np.ndarray, Buffer, type(None)})
+
+
+class HostExecutable(Executable):
+    def __call__(self, arguments: list[Any]) -> list[Any]:
+        cells: list[Cell] = [arguments[position] for position in self._handles]
+        if cells and self._must_fall_back(cells):
+            return self._fallback(arguments)
+        plain = [arguments[position] for position in self._plain]
+        arguments.clear()
+        if routing.is_on:
+            plain = list(map(to_host, plain))
+        if settings.logs_placement:
+            self._log_placement()
+        program = self._programs.get(settings.numerics) or self._compile(settings.numerics)
+        had_64_bits = jax_settings.has_64_bits()
+        try:
+            with jax_settings.for_running():
+                _, *results = self._run_on_variables(program, cells, plain) if cells else program(*plain)
+                arrays = list(map(np.asarray, results))
+        except BaseException:
+            jax_settings.mend_width(had_64_bits)
+            raise
+        if self._checks and (error := self._error_of(arrays.pop())):
+            raise error
+        return arrays
+
+    def _run_on_variables(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
+        written = len(self._written)
+        with WRITE_LOCK:
+            catch_up()
+            values = [cell.value for cell in cells]
+            if not self._warm or not _NOT_READY.isdisjoint(map(type, values)):
+                for order, cell in enumerate(cells):
+                    if not self._warm or type(values[order]) in _NOT_READY:
+                        values[order] = self._prepare(cell, order < written)
+            self._mailbox.clear()
+            stores = map(setattr, cells, itertools.repeat("value"), itertools.chain(self._mailbox))
+            try:
+                CALL_IN_PROGRESS[:] = self._mailbox, stores
+                results: list[Any] = program(*values, *plain)
+            finally:
+                collections.deque(stores, 0)
+                CALL_IN_PROGRESS.clear()
+                self._mailbox.clear()
+            self._warm = True
+            return results
+
+    def _prepare(self, cell: Cell, written: bool) -> Any:
+        """The argument for a variable that JAX does not hold yet, or for any variable on the first call."""
+        value, device = cell.value, hardware.jax_device(self._device)
+        if not written:
+            if type(value) is Buffer and value.device and value.device.is_accelerator:
+                return value.fetch()  # reading it here must not take it off its device
+            if not isinstance(value, jax.Array):
+                cell.value = jax_settings.put(cell.read(), device)
+            return cell.value
+        # The first call can be interrupted inside JAX, so it gets copies.
+        if self._warm and isinstance(value, jax.Array):
+            return value
+        return jax_settings.put(np.array(cell.read()), device)

@@ -1,0 +1,144 @@
+"""Writing and deleting the files of a checkpoint, so that an interrupted save loses nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.checkpoint import slices
+from tenfold._src.checkpoint.bundle_format import CHUNK, VERSION, bytes_of, read_index, shard_path, string_checksums
+from tenfold._src.checkpoint.messages import BundleEntry, BundleHeader
+from tenfold._src.core import dtypes, errors
+from tenfold._src.ops.rules import Array
+from tenfold._src.wire import sorted_table
+from tenfold._src.wire.checksums import masked_crc32c_of_parts
+from tenfold._src.wire.paths import file_errors, force_file, force_folder, link_or_copy, replacing, start_writing_out
+from tenfold._src.wire.varints import varint
+
+# After each so many bytes, the disk is set to work on them.
+_BURST = 1 << 23
+
+
+def remove(prefix: str) -> None:
+    """Delete the files of a checkpoint, and no others."""
+    with file_errors(), contextlib.suppress(FileNotFoundError):
+        count = _shard_count(prefix) or 1
+        os.remove(f"{prefix}.index")
+        _remove_shards(prefix, count)
+
+
+def write(prefix: str, tensors: Iterable[tuple[str, Array | list[Array]]], durable: bool = False) -> None:
+    """Write `tensors`, one at a time. At every moment `prefix` is either the old checkpoint or the new one.
+
+    A list holds blocks of a tensor's rows, which are stored as its slices. It waits for the disk if it is `durable`,
+    or takes the place of another checkpoint: only then could a power cut lose what was there before.
+    """
+    with file_errors():
+        os.makedirs(os.path.dirname(prefix) or ".", exist_ok=True)
+        old_count = _shard_count(prefix)
+        # Two files cannot be replaced in one step. But a data file's name holds the number of shards, so the new
+        # data can lie beside the old, as the first of two, until the index has switched over.
+        count = 2 if old_count == 1 else 1
+        entries: dict[bytes, bytes] = {}
+        durable = durable or old_count > 0
+        with replacing(shard_path(prefix, 0, count), durable) as file:
+            out = _WrittenOutAsItGrows(file) if durable else file
+            for name, array in tensors:
+                written = _write_blocks(out, name, array if isinstance(array, list) else [array])
+                entries |= {key: entry.SerializeToString() for key, entry in written.items()}
+        _write_index(prefix, entries, count, durable)
+        _remove_shards(prefix, old_count)
+        if count != 1:
+            link_or_copy(shard_path(prefix, 0, count), shard_path(prefix, 0, 1))
+            force_folder(os.path.dirname(prefix))
+            _write_index(prefix, entries, 1, durable)
+            _remove_shards(prefix, count)
+
+
+def force(prefix: str) -> None:
+    """Wait until a checkpoint is on the disk, as it must be before an older one is deleted."""
+    with file_errors():
+        count = _shard_count(prefix)
+        for path in (*(shard_path(prefix, shard, count) for shard in range(count)), f"{prefix}.index"):
+            force_file(path)
+        force_folder(os.path.dirname(prefix))
+
+
+def _shard_count(prefix: str) -> int:
+    """The number of data files of the checkpoint at `prefix`, or 0 if no readable one is there."""
+    try:
+        return read_index(prefix)[0]
+    except (errors.NotFoundError, errors.DataLossError, errors.UnimplementedError):
+        return 0
+
+
+def _remove_shards(prefix: str, count: int) -> None:
+    for shard in range(count):
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(shard_path(prefix, shard, count))
+
+
+def _write_index(prefix: str, entries: dict[bytes, bytes], count: int, durable: bool) -> None:
+    header = BundleHeader(num_shards=count, version={"producer": VERSION})
+    with replacing(f"{prefix}.index", durable) as file:
+        file.write(sorted_table.encode({b"": header.SerializeToString(), **entries}))
+
+
+def _write_blocks(file: Any, name: str, blocks: list[Array]) -> dict[bytes, Any]:
+    blocks = [block for block in blocks if block.shape[:1] != (0,)] or blocks[:1]
+    if len(blocks) == 1:
+        return {name.encode(): _write_tensor(file, blocks[0])}
+    entries, listed, start = {}, [], 0
+    for block in blocks:
+        extents = [(start, len(block)), *((0, size) for size in block.shape[1:])]
+        entry = entries[slices.key_of(name, extents)] = _write_tensor(file, block)
+        listed.append({"extent": [{"start": first, "length": length} for first, length in extents]})
+        start += len(block)
+    whole = BundleEntry(dtype=entry.dtype, shape=entry.shape, slices=listed)
+    whole.shape.dim[0].size = start
+    return entries | {name.encode(): whole}
+
+
+def _write_tensor(file: Any, array: Array) -> Any:
+    offset = file.tell()
+    if array.dtype == object:
+        strings = array.ravel().tolist()
+        lengths = [len(string) for string in strings]
+        text = b"".join(strings)
+        length_check, checksum = string_checksums(lengths, text)
+        file.writelines([b"".join(map(varint, lengths)), length_check, text])
+    else:
+        checksum = masked_crc32c_of_parts(_written(file, bytes_of(np.ascontiguousarray(array))))
+    return BundleEntry(
+        dtype=dtypes.BY_NUMPY[array.dtype].as_datatype_enum,
+        shape={"dim": [{"size": size} for size in array.shape]},
+        offset=offset,
+        size=file.tell() - offset,
+        crc32c=checksum,
+    )
+
+
+def _written(file: Any, data: Array) -> Iterator[Array]:
+    """The chunks of `data`, each as soon as it has been written."""
+    for start in range(0, len(data), CHUNK):
+        chunk = data[start : start + CHUNK]
+        file.write(chunk)
+        yield chunk
+
+
+class _WrittenOutAsItGrows:
+    """A file that will be forced, so that the disk had better work on it meanwhile."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._start = file, 0
+        self.tell, self.writelines = file.tell, file.writelines
+
+    def write(self, chunk: Array) -> None:
+        self._file.write(chunk)
+        if self.tell() - self._start >= _BURST:
+            start_writing_out(self._file, self._start)
+            self._start = self.tell()

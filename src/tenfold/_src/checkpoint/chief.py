@@ -1,0 +1,36 @@
+"""Of several workers that hold the same variables, only the chief writes them."""
+
+from __future__ import annotations
+
+import collections
+import os
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+WAIT_SECONDS = 60
+settings = {"is_elsewhere": False}
+# The files that this worker has left to the chief, and has not read since.
+_expected: set[str] = set()
+
+
+def writes(roots: Sequence[Any]) -> bool:
+    """Whether it is for another process to write these objects. State that is this worker's alone is its to write."""
+    from tenfold._src.checkpoint.object_graph import walk  # Strategies import this module, and must not load protobuf.
+
+    return settings["is_elsewhere"] and any(getattr(value, "_spans_workers", False) for value, _, _ in walk(*roots))
+
+
+def leave(tensors: Iterable[Any], path: str) -> None:
+    """In place of a write that ends with the file `path`."""
+    # The chief needs this worker's share of each variable that is aggregated when it is read.
+    collections.deque(tensors, 0)
+    _expected.add(path)
+
+
+def wait_for(path: str) -> None:
+    """A save does not hold the workers together, since the chief may make it alone. So a restore may have to wait."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while path in _expected and not os.path.exists(path) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    _expected.discard(path)

@@ -1,0 +1,149 @@
+"""The objects that a checkpoint describes, and the names under which their tensors are stored."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from tenfold._src.checkpoint.bundle_format import damaged
+from tenfold._src.checkpoint.bundle_reader import CheckpointReader
+from tenfold._src.checkpoint.messages import ObjectGraph
+from tenfold._src.core import dtypes, errors
+from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.ops.rules import Array
+from tenfold._src.state.sharded_variable import ShardedVariable
+from tenfold._src.state.trackable import Trackable, children_of
+from tenfold._src.state.variable import Variable
+
+GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
+# Where a loaded model has the variables that only functions of the original used.
+CAPTURED = "_captured_variables"
+MAX_GRAPH_BYTES = 1 << 28
+
+
+def named_children(value: Any) -> dict[str, Any]:
+    """The children of an object or container. Those of a named tuple go by position too."""
+    children = children_of(value)
+    if isinstance(value, tuple):
+        fields = getattr(value, "_fields", ())
+        children |= {str(position): children[field] for position, field in enumerate(fields) if field in children}
+    return children
+
+
+def resolved(value: Any) -> Any:
+    """What a checkpoint holds in the place of `value`. It is `None` for a wrapper that is still empty."""
+    return value._checkpointed_object() if isinstance(value, Trackable) else value
+
+
+def has_state(value: Any) -> bool:
+    """Whether `value` has tensors of its own, apart from those of its children."""
+    return isinstance(value, Trackable) and type(value)._serialize_to_tensors is not Trackable._serialize_to_tensors
+
+
+def breadth_first(
+    roots: Sequence[Any], children: Callable[[Any], dict[str, Any]], path_to: Callable[[str | None, str], str]
+) -> list[tuple[Any, str, dict[str, int]]]:
+    """Each object once, with its path and the positions of its children. The roots count as one.
+
+    `path_to` is given the parent's path, or `None` for a root, and the child's name.
+    """
+    found: list[tuple[Any, str, dict[str, int]]] = [(roots[0], "", {})]
+    positions = dict.fromkeys(map(id, roots), 0)
+    for position, (value, path, edges) in enumerate(found):
+        for parent in (value,) if position else roots:
+            for name, child in children(parent).items():
+                if id(child) not in positions:
+                    positions[id(child)] = len(found)
+                    found.append((child, path_to(path if position else None, name), {}))
+                edges[name] = positions[id(child)]
+    return found
+
+
+def walk(*roots: Any) -> list[tuple[Any, str, dict[str, int]]]:
+    """The objects of a checkpoint, with the paths that begin their keys."""
+    return breadth_first(list(map(resolved, roots)), _resolved_children, _key_path)
+
+
+def _resolved_children(parent: Any) -> dict[str, Any]:
+    return {name: found for name, child in named_children(parent).items() if (found := resolved(child)) is not None}
+
+
+def _key_path(parent: str | None, name: str) -> str:
+    return _escaped(name) if parent is None else f"{parent}/{_escaped(name)}"
+
+
+def _escaped(name: str) -> str:
+    return name.replace(".", "..").replace("/", ".S")
+
+
+def leading_to(nodes: Any, targets: set[int]) -> set[int]:
+    """`targets`, and the nodes from which one of them can be reached."""
+    parents: dict[int, list[int]] = {}
+    for position, node in enumerate(nodes):
+        for child in node.children:
+            parents.setdefault(child.node_id, []).append(position)
+    found, pending = set(targets), list(targets)
+    while pending:
+        new = set(parents.get(pending.pop(), ())) - found
+        found |= new
+        pending += new
+    return found
+
+
+def tensors_to_save(*roots: Any) -> Iterator[tuple[str, Array | list[Array]]]:
+    """Every tensor under `roots` by its key, and lastly the description of the objects."""
+    graph = ObjectGraph()
+    stateful = []
+    for value, path, edges in walk(*roots):
+        node = graph.nodes.add(children=[{"node_id": child, "local_name": name} for name, child in edges.items()])
+        if has_state(value):
+            stateful.append((value, path, node))
+    # Variables go last, since the threads of an iterator may write them until it has been saved.
+    for value, path, node in sorted(stateful, key=lambda each: isinstance(each[0], Variable | ShardedVariable)):
+        stem, group = f"{path}/.ATTRIBUTES/", value._tensor_group
+        if group:
+            node.attributes.add(name=group, checkpoint_key=stem + group)
+        for name, tensor in value._serialize_to_tensors().items():
+            key = stem + group + _escaped(name)
+            if not group:
+                full_name = value._shared_name if isinstance(value, Variable | ShardedVariable) else ""
+                node.attributes.add(name=name, full_name=full_name, checkpoint_key=key)
+            is_sharded = isinstance(tensor, ShardedVariable)
+            yield key, [_array(key, shard) for shard in tensor] if is_sharded else _array(key, tensor)
+    holders = leading_to(graph.nodes, {position for position, node in enumerate(graph.nodes) if node.attributes})
+    for position, node in enumerate(graph.nodes):
+        node.has_checkpoint_values.value = position in holders
+    yield GRAPH_KEY, np.array(graph.SerializeToString(), object)
+
+
+def _array(key: str, value: Any) -> Array:
+    tensor = convert_to_tensor(value)
+    if tensor.dtype not in dtypes.COMPILABLE and tensor.dtype is not dtypes.string:
+        raise errors.UnimplementedError(None, None, f"{key} is a {tensor.dtype.name}, which cannot be saved.")
+    return np.asarray(tensor.array)
+
+
+def read_nodes(reader: CheckpointReader) -> Any:
+    """The objects that a checkpoint describes. The first is the root."""
+    path = reader.index_path
+    if not reader.has_tensor(GRAPH_KEY):
+        raise errors.UnimplementedError(
+            None,
+            None,
+            f"{path} holds names but no objects, as TensorFlow 1 wrote them.\n\n"
+            "Read its tensors with `tf.train.load_checkpoint`, and assign them.",
+        )
+    if reader.dtype_of(GRAPH_KEY) is not dtypes.string or reader.shape_of(GRAPH_KEY):
+        raise damaged(path, "the description of its objects is not one string")
+    if reader.size_of(GRAPH_KEY) > MAX_GRAPH_BYTES:
+        raise damaged(path, f"the description of its objects is over the limit of {MAX_GRAPH_BYTES} bytes")
+    try:
+        nodes = ObjectGraph.FromString(reader.get_tensor(GRAPH_KEY)).nodes
+    except DecodeError as error:
+        raise damaged(path, error) from None
+    if not nodes or not all(0 <= child.node_id < len(nodes) for node in nodes for child in node.children):
+        raise damaged(path, "it refers to an object that it does not describe")
+    return nodes

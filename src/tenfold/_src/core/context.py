@@ -1,0 +1,67 @@
+"""What each thread is doing: the graph that it traces into, and the tapes that listen."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from tenfold._src.core.op import Op
+    from tenfold._src.core.tensor import Tensor
+
+
+class Tracer(Protocol):
+    """A graph under construction, as far as `core` knows it."""
+
+    def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]: ...
+
+    def constant(self, tensor: Any) -> Tensor: ...
+
+
+class Recorder(Protocol):
+    """A tape, as far as `core` knows it."""
+
+    def record(self, op: type[Op], inputs: Sequence[Tensor], outputs: list[Tensor], attrs: dict[str, Any]) -> None: ...
+
+    def tracks(self, tensor: Tensor) -> bool: ...
+
+
+class _Context(threading.local):
+    graph: Tracer | None = None
+    recorders: tuple[Recorder, ...] = ()
+    # What the trace reads and writes in Python objects: a `staging.journal.journal.Journal`.
+    journal: Any = None
+    # Where new nodes are placed, and compiled programs run: a `core.placement.Device`.
+    device: Any = None
+    # The thread's place in a distribution strategy, unless that is the default: a `distribute.place.Place`.
+    place: Any = None
+    # Whether a distributed variable is no more than its first copy, as it is in the graphs of a saved model.
+    is_undistributed = False
+
+
+context = _Context()
+
+
+@contextlib.contextmanager
+def switched(graph: Tracer | None, recorders: tuple[Recorder, ...] = ()) -> Iterator[None]:
+    """Send ops to `graph` (or run them, if it is `None`), and tell only `recorders` of them."""
+    before = context.graph, context.recorders
+    try:
+        context.graph, context.recorders = graph, recorders
+        yield
+    finally:
+        context.graph, context.recorders = before
+
+
+def made_in_trace(value: Any) -> Any:
+    """Tell a trace that `value` is its own, so that it neither guards on it nor replays stores to it."""
+    if context.journal is not None:
+        context.journal.adopt(value)
+    return value
+
+
+def executing_eagerly() -> bool:
+    """Whether ops run at once. This is false while a staged function is being traced."""
+    return context.graph is None

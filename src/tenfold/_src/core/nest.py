@@ -1,0 +1,174 @@
+"""Nested lists, tuples and mappings, taken apart in TensorFlow's order and put together again."""
+
+from __future__ import annotations
+
+import collections
+import reprlib
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
+from typing import Any
+
+from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
+from tenfold._src.core.tensor import Tensor, TensorLike
+
+
+def is_nested(seq: Any) -> bool:
+    """Whether `seq` is a structure that the other functions here look into."""
+    if isinstance(seq, (list, tuple, dict)):
+        return True
+    if seq is None or isinstance(seq, (TensorLike, str, bytes, int, float)):
+        return False
+    return isinstance(seq, (Mapping, Sequence, MappingView)) or _has_fields(seq) or _flattens_itself(seq)
+
+
+def _has_fields(value: Any) -> bool:
+    """Whether `value` is of a class made with `attrs`."""
+    return hasattr(type(value), "__attrs_attrs__")
+
+
+def _flattens_itself(value: Any) -> bool:
+    """Whether `value.__tf_flatten__()` gives static data and a tuple of children, which `__tf_unflatten__` takes."""
+    return hasattr(type(value), "__tf_flatten__")
+
+
+def _spec_to_expand(value: Any) -> TypeSpec | None:
+    if isinstance(value, CompositeTensor):
+        return value._type_spec
+    return value if isinstance(value, TypeSpec) and not isinstance(value, TensorSpec) else None
+
+
+def _sorted_keys(mapping: Mapping[Any, Any]) -> list[Any]:
+    try:
+        return sorted(mapping)
+    except TypeError:
+        raise TypeError(f"The keys of a nested mapping must be sortable, but are {list(mapping)!r}.") from None
+
+
+def _children(value: Any, expand_composites: bool) -> Sequence[Any] | None:
+    """What a structure holds, in order, or `None` for a leaf."""
+    if isinstance(value, (list, tuple)):
+        return value
+    if expand_composites and (spec := _spec_to_expand(value)) is not None:
+        return [spec._component_specs if spec is value else spec._to_components(value)]
+    if not is_nested(value):
+        return None
+    if isinstance(value, Mapping):
+        return [value[key] for key in _sorted_keys(value)]
+    if _flattens_itself(value):
+        return list(value.__tf_flatten__()[1])
+    if _has_fields(value):
+        return [getattr(value, field.name) for field in type(value).__attrs_attrs__]
+    return list(value)
+
+
+def keyed_children(structure: Any) -> list[tuple[Any, Any]]:
+    """What a structure holds, in order, each with its key, field name or position."""
+    children = _children(structure, False) or ()
+    if isinstance(structure, Mapping):
+        keys: Any = _sorted_keys(structure)
+    elif _has_fields(structure):
+        keys = [field.name for field in type(structure).__attrs_attrs__]
+    else:
+        keys = getattr(structure, "_fields", range(len(children)))
+    return list(zip(keys, children, strict=True))
+
+
+def _rebuild(template: Any, children: list[Any]) -> Any:
+    kind = type(template)
+    if kind is tuple:
+        return tuple(children)
+    if kind is list or isinstance(template, (range, MappingView)):
+        return children
+    if (spec := _spec_to_expand(template)) is not None:
+        return spec._from_components(children[0])
+    if isinstance(template, Mapping):
+        by_key = dict(zip(_sorted_keys(template), children, strict=True))
+        ordered = {key: by_key[key] for key in template}
+        if isinstance(template, collections.defaultdict):
+            return kind(template.default_factory, ordered)
+        return kind(ordered)
+    if _flattens_itself(template):
+        return kind.__tf_unflatten__(template.__tf_flatten__()[0], tuple(children))
+    if hasattr(kind, "_fields") or _has_fields(template):
+        return kind(*children)
+    return kind(children)
+
+
+def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
+    """The leaves of `structure`. Mappings give theirs in the order of their sorted keys."""
+    children = _children(structure, expand_composites)
+    if children is None:
+        return [structure]
+    leaves = []
+    for child in children:
+        if isinstance(child, Tensor):
+            leaves.append(child)
+        else:
+            leaves += flatten(child, expand_composites)
+    return leaves
+
+
+def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_composites: bool = False) -> Any:
+    """A structure like `structure` whose leaves are those of `flat_sequence`."""
+    if not is_nested(flat_sequence):
+        raise TypeError(f"`flat_sequence` must be a sequence, but got a {type(flat_sequence).__name__}.")
+    expected = len(flatten(structure, expand_composites))
+    if expected != len(flat_sequence):
+        raise ValueError(
+            f"The structure {reprlib.repr(structure)} has {expected} leaves, but {len(flat_sequence)} were given."
+        )
+    return _pack(structure, iter(flat_sequence), expand_composites)
+
+
+def _pack(template: Any, leaves: Iterator[Any], expand_composites: bool) -> Any:
+    children = _children(template, expand_composites)
+    if children is None:
+        return next(leaves)
+    return _rebuild(template, [_pack(child, leaves, expand_composites) for child in children])
+
+
+def map_structure(
+    func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False, **unknown: Any
+) -> Any:
+    """Apply `func` to the corresponding leaves of several structures, giving a structure like the first."""
+    if not callable(func):
+        raise TypeError(f"`func` must be callable, but got {func!r}.")
+    if unknown:
+        raise ValueError(f"`map_structure` takes `check_types` and `expand_composites`, but got {sorted(unknown)}.")
+    if not structure:
+        raise ValueError("`map_structure` needs at least one structure.")
+    for other in structure[1:]:
+        assert_same_structure(structure[0], other, check_types, expand_composites)
+    columns = [flatten(each, expand_composites) for each in structure]
+    return _pack(structure[0], iter([func(*leaves) for leaves in zip(*columns, strict=True)]), expand_composites)
+
+
+def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False) -> None:
+    """Raise `ValueError` if two structures are nested differently, or `TypeError` if their containers differ."""
+
+    def differ(kind: type[Exception], why: str) -> Exception:
+        return kind(f"The two structures differ: {why}.\n\nFirst: {reprlib.repr(nest1)}\nSecond: {reprlib.repr(nest2)}")
+
+    def compare(a: Any, b: Any) -> None:
+        left, right = _children(a, expand_composites), _children(b, expand_composites)
+        if left is None or right is None:
+            if left is not right:
+                raise differ(ValueError, "one has a leaf where the other has a structure")
+            return
+        if check_types and _container_kind(a) != _container_kind(b):
+            raise differ(TypeError, f"one has a {type(a).__name__} where the other has a {type(b).__name__}")
+        if isinstance(a, Mapping) and isinstance(b, Mapping) and set(a) != set(b):
+            raise differ(ValueError, f"one has the keys {list(a)} where the other has {list(b)}")
+        if len(left) != len(right):
+            raise differ(ValueError, f"one has {len(left)} items where the other has {len(right)}")
+        for pair in zip(left, right, strict=True):
+            compare(*pair)
+
+    compare(nest1, nest2)
+
+
+def _container_kind(value: Any) -> Any:
+    if (spec := _spec_to_expand(value)) is not None:
+        return type(spec)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value).__name__, value._fields
+    return Mapping if isinstance(value, Mapping) else list if isinstance(value, list) else type(value)

@@ -1,0 +1,153 @@
+"""The op declaration: everything that the library knows about an op is on its class."""
+
+from __future__ import annotations
+
+import enum
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from tenfold._src.core import errors, shapes
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.tensor import Operand, Tensor
+
+# Every op, by the stable name under which it is printed and saved.
+OPS: dict[str, type[Op]] = {}
+
+
+class Effect(enum.IntEnum):
+    NONE = 0
+    READ = 1  # reads the variable whose handle is its first input
+    WRITE = 2  # writes that variable
+    HOST = 3  # is seen outside the graph, as printing is, but touches no variable
+    ANY = 4  # runs the user's Python
+
+
+class Record(NamedTuple):
+    """One application of an op, as the backward pass sees it."""
+
+    op: type[Op]
+    inputs: Sequence[Tensor]
+    outputs: Sequence[Tensor]
+    attrs: dict[str, Any]
+
+
+class Op:
+    """Declare an op as `class Tanh(Op, name="Tanh")`, and use it as `apply(Tanh, x)`.
+
+    Its rules are static methods that take tensor inputs by position and attributes by keyword. Attributes are
+    plain and hashable: numbers, strings, dtypes, `None`, and tuples of those.
+
+    - `kernel(xp, *arrays, **attrs)` computes, with `xp` being `numpy` or `jax.numpy`. It never writes to an
+      input, and its result is cast to the declared dtype.
+    - `shape(*operands, **attrs)` gives the result's `Shape`, or raises `errors.invalid`.
+    """
+
+    name: ClassVar[str]
+    kernel: ClassVar[Callable[..., Any]]
+    shape: ClassVar[Callable[..., Any]]
+    # `xla_kernel(*arrays, **attrs)`, where the compiled form must differ from `kernel`.
+    xla_kernel: ClassVar[Any] = None
+    # `dtype(*inputs, **attrs)`, if the result's is not the first input's. It may look only at each `.dtype`.
+    dtype: ClassVar[Any] = None
+    # `gradient(upstream, result, *inputs, **attrs)` gives, for each input in turn, a function of no arguments
+    # that computes its gradient with tenfold ops, or `None`. Inputs at the end that get none may be left out.
+    gradient: ClassVar[Any] = None
+    # `update(first, *arrays, **attrs)` does what `kernel` does in NumPy, but may overwrite `first`.
+    update: ClassVar[Any] = None
+
+    # The dtypes that the first input may have, or `None` for any.
+    dtypes: ClassVar[frozenset[DType] | None] = None
+    # The inputs that must have the first one's dtype.
+    same_dtype: ClassVar[slice | None] = None
+    # With several results, `kernel`, `shape` and `dtype` give sequences, and `gradient` takes them.
+    multiple_results: ClassVar[bool] = False
+    effect: ClassVar[Effect] = Effect.NONE
+    # The inputs that XLA needs as constants, such as a shape. The kernel gets them as NumPy arrays.
+    static_inputs: ClassVar[tuple[int, ...]] = ()
+    # True if the op can never be compiled. An op whose result's size depends on the data need not say so.
+    host_only: ClassVar[bool] = False
+    # True if XLA is so much faster that even an eager call goes there, once `work` says that it is large.
+    compiles_when_large: ClassVar[bool] = False
+    # True if TensorFlow lets its products round to TensorFloat-32 on a GPU. Those of all other kernels are exact.
+    takes_tensor_float_32: ClassVar[bool] = False
+    # True if the kernel calls `checks.require`.
+    checks: ClassVar[bool] = False
+    # True if TensorFlow's GPU kernel makes no such checks, so that a staged call on a GPU need not wait for them.
+    checks_can_wait: ClassVar[bool] = False
+    # True if `can_fail` may be given, as the value of a scalar, an array of all the values that it takes.
+    judges_each_value: ClassVar[bool] = False
+    # True if what the kernel raises must reach the user as it is.
+    raises_own_errors: ClassVar[bool] = False
+    # True if `shape` copes with inputs of unknown rank. Otherwise they give results of unknown rank.
+    any_rank: ClassVar[bool] = False
+    # True if the NumPy kernel raises for every shape that `shape` rejects, which then runs only to word the error.
+    kernel_checks_shapes: ClassVar[bool] = False
+    # True if the kernel only moves elements about, so that it can run on a shape of which parts are unknown.
+    rearranges: ClassVar[bool] = False
+    # True if `gradient` can take an upstream gradient that is `IndexedSlices` or the like.
+    takes_partial_gradient: ClassVar[bool] = False
+    # True if the results are just the first inputs, so that the node can be dropped once gradients are taken.
+    forwards_inputs: ClassVar[bool] = False
+    # True if one of the results may have been computed from another.
+    links_results: ClassVar[bool] = False
+    # True if the kernel uses nothing of its inputs but their shapes.
+    reads_shapes_only: ClassVar[bool] = False
+    # True if `kernel` may be given buffers, so that its inputs need not be fetched from their device.
+    takes_buffers: ClassVar[bool] = False
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        if name is not None:
+            if name in OPS:
+                raise ValueError(f"An op named {name} is declared already.")
+            cls.name = name
+            OPS[name] = cls
+
+    @classmethod
+    def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:
+        """Whether the kernel's checks could fail. Override this where dtypes or constants rule it out."""
+        return cls.checks
+
+    @classmethod
+    def constant_inputs(cls, **attrs: Any) -> Sequence[int]:
+        """`static_inputs`, for an op where they depend on the attributes."""
+        return cls.static_inputs
+
+    @staticmethod
+    def work(inputs: Sequence[tuple[int, ...]], outputs: Sequence[tuple[int, ...]], /, **attrs: Any) -> float:
+        """Roughly how many nanoseconds the NumPy kernel takes on these shapes. It helps to choose the tier."""
+        return max((shapes.element_count(shape) or 0 for shape in (*inputs, *outputs)), default=0)
+
+
+class Elementwise(Op):
+    """An op whose inputs have one dtype and broadcast against each other."""
+
+    same_dtype: ClassVar[slice | None] = slice(None)
+    kernel_checks_shapes = True
+
+    @staticmethod
+    def shape(*operands: Operand, **attrs: Any) -> Any:
+        return functools.reduce(shapes.broadcast, [operand.shape for operand in operands])
+
+
+def result_dtype(op: type[Op], inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
+    """The dtype of the result (or a sequence of them), once those of the inputs have been checked."""
+    if not inputs:
+        return op.dtype(**attrs)
+    first = inputs[0].dtype
+    if op.same_dtype is not None:
+        for other in inputs[op.same_dtype]:
+            if other.dtype is not first:
+                raise _mixed_dtypes(op, first, other.dtype)
+    if op.dtypes is not None and first not in op.dtypes:
+        names = ", ".join(sorted(dtype.name for dtype in op.dtypes))
+        raise errors.invalid(f"{op.name} does not take {first.name}.\n\nUse `tf.cast` to get one of: {names}.")
+    return first if op.dtype is None else op.dtype(*inputs, **attrs)
+
+
+def _mixed_dtypes(op: type[Op], first: DType, other: DType) -> errors.OpError:
+    wanted = other if other.is_differentiable and not first.is_differentiable else first
+    return errors.invalid(
+        f"{op.name} needs tensors of one dtype, but got {first.name} and {other.name}.\n\n"
+        f"Tensors are not promoted implicitly. Convert one of them, as in `tf.cast(x, {wanted!r})`."
+    )

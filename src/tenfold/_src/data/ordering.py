@@ -1,0 +1,210 @@
+"""Stages that choose and order elements without looking at them, and so work on positions in memory just as well."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from tenfold._src.core import errors
+from tenfold._src.data.seeds import Seeds
+from tenfold._src.data.stage import (
+    ENDED,
+    INFINITE,
+    UNKNOWN,
+    Bulk,
+    Memory,
+    Pass,
+    Stage,
+    Transformation,
+    count_from,
+    over,
+    parts,
+    scalar,
+    stays_ended,
+    stream,
+    take,
+)
+from tenfold._src.ops.rules import Array
+
+Opener = Callable[[Any], Pass]
+_ENDLESS = range(2**63 - 1)
+
+
+class Ordering(Transformation):
+    def __init__(self, source: Stage) -> None:
+        super().__init__(source)
+        self.gather = source.gather
+
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        raise NotImplementedError
+
+    def open(self, saved: Any = None) -> Pass:
+        return self.arrange(self.source.open, saved)
+
+    def positions(self, saved: Any = None) -> Pass:
+        return self.arrange(self.source.positions, saved)
+
+    def _in_bulk(self, begin: Opener, items: Iterator[Any], many: Callable[[int], list[Any]]) -> Iterator[Any]:
+        """Only positions are taken many at a time, since an element may fail, which must not lose its neighbours."""
+        return Bulk(items, many) if begin == self.source.positions else items
+
+
+def _selected(begin: Opener, saved: Any, is_wanted: Callable[[int], bool]) -> Pass:
+    """The items whose numbers are wanted."""
+    source, seen = parts(saved, 2)
+    (items, state), (numbers, count) = begin(source), over(_ENDLESS, seen)
+    return Pass(itertools.compress(items, map(is_wanted, numbers)), lambda: [state(), count()])
+
+
+class Take(Ordering):
+    def __init__(self, source: Stage, count: Array) -> None:
+        super().__init__(source)
+        self._count = scalar(count, "count")
+
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        source, taken = parts(saved, 2)
+        (items, state), taken, count = begin(source), count_from(taken), self._count
+
+        def step() -> Any:
+            nonlocal taken
+            if 0 <= count <= taken:
+                raise StopIteration
+            item = next(items)
+            taken += 1
+            return item
+
+        return Pass(stream(step), lambda: [state(), taken])
+
+    def cardinality(self) -> int:
+        count = self.source.cardinality()
+        if self._count < 0 or count == UNKNOWN:
+            return count
+        return self._count if count < 0 else min(count, self._count)
+
+
+class Skip(Ordering):
+    def __init__(self, source: Stage, count: Array) -> None:
+        super().__init__(source)
+        self._count = scalar(count, "count")
+
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        return ENDED if self._count < 0 else _selected(begin, saved, self._count.__le__)
+
+    def count_for(self, count: int) -> int:
+        return 0 if self._count < 0 else max(count - self._count, 0)
+
+
+class Shard(Ordering):
+    def __init__(self, source: Stage, count: Array, index: Array) -> None:
+        super().__init__(source)
+        self._count, self._index = scalar(count, "num_shards", 1), scalar(index, "index", 0)
+        if self._index >= self._count:
+            raise errors.invalid(f"`index` must be less than `num_shards`, but they are {index} and {count}.")
+
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        return _selected(begin, saved, lambda number: number % self._count == self._index)
+
+    def count_for(self, count: int) -> int:
+        return len(range(self._index, count, self._count))
+
+
+class Repeat(Ordering):
+    def __init__(self, source: Stage, count: Array) -> None:
+        super().__init__(source)
+        self._count = scalar(count, "count")
+
+    @stays_ended
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        if not self._count:
+            return ENDED
+        source, finished, is_empty = saved or (None, 0, True)
+        (items, state), finished = begin(source), count_from(finished)
+
+        def step() -> Any:
+            nonlocal items, state, finished, is_empty
+            while (item := next(items, None)) is None:
+                finished += 1
+                if is_empty if self._count < 0 else finished >= self._count:
+                    raise StopIteration
+                (items, state), is_empty = begin(None), True
+            is_empty = False
+            return item
+
+        def many(count: int) -> list[Any]:
+            nonlocal is_empty
+            found = take(items, count)
+            is_empty = is_empty and not found
+            # Only `step` begins a new round.
+            while len(found) < count and (item := next(steps, None)) is not None:
+                found += [item, *take(items, count - len(found) - 1)]
+            return found
+
+        steps = stream(step)
+        return Pass(self._in_bulk(begin, steps, many), lambda: [state(), finished, is_empty])
+
+    def cardinality(self) -> int:
+        count = self.source.cardinality()
+        if count == 0 or self._count == 0:
+            return 0
+        return INFINITE if self._count < 0 else count if count < 0 else count * self._count
+
+
+class Shuffle(Ordering):
+    def __init__(self, source: Stage, size: Array, seed: Array, reshuffle: bool) -> None:
+        super().__init__(source)
+        self._size = scalar(size, "buffer_size")
+        if self._size <= 0 and self._size != UNKNOWN:
+            raise errors.invalid(f"`buffer_size` must be greater than zero, but is {size}.")
+        self._seeds = Seeds(seed, reshuffle)
+
+    def memories(self) -> Sequence[Memory]:
+        return [self._seeds]
+
+    def arrange(self, begin: Opener, saved: Any) -> Pass:
+        source, drawn, held = parts(saved, 3)
+        (items, state), (words, words_state) = begin(source), self._seeds.next_pass(drawn)
+        size = _ENDLESS.stop if self._size == UNKNOWN else self._size
+        # The waiting items are `buffer[start:]`. Taking them in this way gives the order that TensorFlow gives.
+        buffer: list[Any] = list(held or ())
+        start, is_open = 0, True
+
+        def step() -> Any:
+            nonlocal start, is_open
+            waiting = len(buffer) - start
+            while is_open and waiting < size:
+                if (item := next(items, None)) is None:
+                    is_open = False
+                else:
+                    buffer.append(item)
+                    waiting += 1
+            if not waiting:
+                raise StopIteration
+            chosen = start + next(words) % waiting
+            item = buffer[chosen]
+            buffer[chosen] = buffer[start]
+            buffer[start] = None
+            start += 1
+            if start > waiting:
+                del buffer[:start]
+                start = 0
+            return item
+
+        def many(count: int) -> list[Any]:
+            nonlocal start, is_open
+            if is_open and (wanted := min(size + count - 1, _ENDLESS.stop) - (len(buffer) - start)) > 0:
+                more = take(items, wanted)
+                is_open = len(more) == wanted
+                buffer.extend(more)
+            end = len(buffer)
+            places = range(start, min(start + count, end))
+            for place, word in zip(places, words, strict=False):
+                chosen = place + word % (size if place + size < end else end - place)
+                buffer[place], buffer[chosen] = buffer[chosen], buffer[place]
+            found, start = buffer[places.start : places.stop], places.stop
+            if 2 * start > end:
+                del buffer[:start]
+                start = 0
+            return found
+
+        return Pass(self._in_bulk(begin, stream(step), many), lambda: [state(), words_state(), buffer[start:]])

@@ -1,0 +1,228 @@
+"""Applying a staged function to the flat elements of one pass."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core import dtypes, shapes
+from tenfold._src.core.context import switched
+from tenfold._src.core.op import Effect
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.data.seeds import Seeds, stream_for
+from tenfold._src.data.stage import Pass, Stage, stages_in, take
+from tenfold._src.data.structure import Element
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ops.array import stacking
+from tenfold._src.ops.control.loop import Turn, loop
+from tenfold._src.ops.control.replay import replay, trace
+from tenfold._src.ops.random import forking
+from tenfold._src.ops.resource import variables
+from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.rules import Array
+from tenfold._src.runtime.program import Program, is_compilable
+
+_MOST_AHEAD, _ELEMENTS_AHEAD = 64, 2**20
+
+
+class Runner:
+    """Applies a function during one pass. `run(prepare(element))` may be split between threads."""
+
+    # Whether calls must be made one after another, and whether they may wait on something outside.
+    is_serial = False
+    runs_python = True
+    # The function for a whole batch of elements, if there is one.
+    on_batch: Callable[[Element], Element] | None = None
+    # How many elements that may be given before they are asked for, since nothing could tell.
+    ahead = 0
+
+    def __init__(self, run: Callable[[list[Any]], Sequence[Any]]) -> None:
+        self._run = run
+
+    def state(self) -> Any:
+        """Where its random numbers have got to, if it has its own."""
+        return None
+
+    def prepare(self, element: Element) -> list[Any]:
+        return list(element)
+
+    def run(self, arguments: list[Any]) -> Element:
+        return tuple(self._run(arguments))
+
+    def __call__(self, element: Element) -> Element:
+        return tuple(self._run(self.prepare(element)))
+
+
+class Staged:
+    """A function's graph, whose parameters are an element's `arity` arrays and then what it captured."""
+
+    def __init__(self, graph: Graph, arity: int) -> None:
+        self.graph, self.arity = graph, arity
+        self.program = Program(graph)
+        self.effect = max((node.effect for node in graph.nodes), default=Effect.NONE)
+        written = {id(handle) for node in graph.nodes for handle in node.written_handles()}
+        self.written = [i for i, parameter in enumerate(graph.parameters[arity:]) if id(parameter) in written]
+        self._longest = 0
+        self._batched: dict[tuple[int, ...], Program | None] = {}
+
+    def batched(self, counters: tuple[int, ...]) -> Program | None:
+        """A program for many elements at once, if they cannot affect each other and XLA can take them.
+
+        `counters` are the captures that count random draws. The program then takes one more row: where each starts.
+        """
+        if counters not in self._batched:
+            self._batched[counters] = self._trace_batched(counters)
+        return self._batched[counters]
+
+    def _trace_batched(self, counters: tuple[int, ...]) -> Program | None:
+        graph, arity = self.graph, self.arity
+        is_static = all(shapes.is_static(each.dims) for each in graph.parameters[:arity])
+        is_private = self.effect <= Effect.WRITE and set(self.written) <= set(counters)
+        if not is_private or not arity or not is_static or not is_compilable(self.program.graph):
+            return None
+        rows = [Operand(each.dtype, (None, *each.dims)) for each in graph.parameters[:arity]]
+        rows += [Operand(dtypes.int64, (None,))] * bool(counters)
+
+        def all_rows(*tensors: Tensor) -> Sequence[Tensor]:
+            batch, captured = tensors[: len(rows)], tensors[len(rows) :]
+
+            def body(index: Tensor, state: list[Tensor], slices: list[Tensor]) -> Turn:
+                for position in counters:
+                    variables.assign(captured[position], slices[arity])
+                return Turn([], replay(graph, [*slices[:arity], *captured]))
+
+            return loop(body, [], limit=stacking.size_along(batch[0], 0), rows=batch, parallel=True).stacked
+
+        captured = [Operand(each.dtype, each.dims) for each in graph.parameters[arity:]]
+        with switched(None):
+            return Program(trace(graph.name, all_rows, rows + captured))
+
+    def run_batch(self, program: Program, batch: Element, captured: Sequence[Any]) -> Element:
+        length = len(batch[0])
+        self._longest = longest = max(self._longest, length)
+        if length == longest or not program.is_compiled():
+            return tuple(program.run([*batch, *captured]))
+        # Repeating the last row is cheaper than compiling again for a short batch.
+        padding = np.minimum(np.arange(longest), length - 1)
+        return tuple([each[:length] for each in program.run([*(each[padding] for each in batch), *captured])])
+
+
+class GraphRunner(Runner):
+    def __init__(self, staged: Staged, captured: Sequence[Any], words: Callable[[], Pass]) -> None:
+        super().__init__(staged.program.run)
+        self._staged, self._captured = staged, captured
+        self._counters = [i for i, value in enumerate(captured) if forking.is_count(value)]
+        self.is_serial = not set(staged.written) <= set(self._counters)
+        self.runs_python = staged.effect is Effect.ANY
+        self._words = words() if self._counters else None
+        if self._words is not None:
+            # With a key of the pass's own, the draws do not depend on the process that makes them.
+            table = forking.new_table(self._words.state()[1])
+            self._captured = [table if forking.is_table(value) else value for value in captured]
+
+    @property
+    def on_batch(self) -> Callable[[Element], Element] | None:  # type: ignore[override]
+        program = self._staged.batched(tuple(self._counters))
+        return None if program is None else functools.partial(self._run_batch, program)
+
+    @property
+    def ahead(self) -> int:  # type: ignore[override]
+        graph = self._staged.graph
+        if self._staged.effect is not Effect.NONE or self.on_batch is None:
+            return 0
+        elements = sum(math.prod(each.dims) for each in (*graph.inputs[: self._staged.arity], *graph.outputs))
+        return min(_MOST_AHEAD, _ELEMENTS_AHEAD // max(elements, 1))
+
+    def _run_batch(self, program: Program, batch: Element) -> Element:
+        if self._words is None:
+            return self._staged.run_batch(program, batch, self._captured)
+        words = np.array(take(self._words.items, 2 * len(batch[0])), np.int64)
+        return self._staged.run_batch(program, (*batch, _first_draw(words[::2], words[1::2])), self._counting_from(0))
+
+    def _counting_from(self, start: int) -> list[Any]:
+        counter = forking.new_count(start)
+        return [counter if position in self._counters else value for position, value in enumerate(self._captured)]
+
+    def state(self) -> Any:
+        return None if self._words is None else self._words.state()
+
+    def prepare(self, element: Element) -> list[Any]:
+        if self._words is None:
+            return [*element, *self._captured]
+        return [*element, *self._counting_from(_first_draw(next(self._words.items), next(self._words.items)))]
+
+
+def _first_draw(high: Any, low: Any) -> Any:
+    """Each call draws from a far part of the sequence, whichever thread makes it and whenever."""
+    return high << 11 ^ low
+
+
+def _is_mutable(value: Any) -> bool:
+    if isinstance(value, Cell):
+        return not forking.describe_state(value) or forking.is_op_stream(value)
+    return value.dtype == object and not all(isinstance(item, bytes | Stage) for item in value.flat[:1])
+
+
+class Callee:
+    """A function as a stage holds it. `captured` is what it took from outside when the stage was made."""
+
+    def __init__(
+        self, runner: Callable[[Callable[[], Pass]], Runner], captured: Sequence[Any], stream: Array | None
+    ) -> None:
+        self._runner, self._captured = runner, captured
+        self._seeds = None if stream is None else Seeds(stream)
+        self._runs_python = True
+
+    def start(self, saved: Any = None) -> Runner:
+        """The runner for a new pass or, given a runner's state, for the rest of one."""
+        runner = self._runner(lambda: self._own_seeds().next_pass(saved))
+        self._runs_python = runner.runs_python
+        return runner
+
+    def is_self_contained(self) -> bool:
+        """Whether, in its latest pass, it ran no Python and used none of the program's variables or tables."""
+        shares_state = any(_is_mutable(value) for value in self._captured)
+        return not self._runs_python and not shares_state
+
+    def _own_seeds(self) -> Seeds:
+        # A function may come to draw numbers only once something that it reads has changed.
+        self._seeds = self._seeds or Seeds(stream_for(None).array)
+        return self._seeds
+
+    def datasets(self) -> list[Stage]:
+        return stages_in(self._captured)
+
+    def state(self) -> Any:
+        op_streams = filter(forking.is_op_stream, self._captured)
+        return [self._seeds and self._seeds.state(), list(map(forking.position_of, op_streams))]
+
+    def restore(self, saved: Any) -> None:
+        seeds, positions = saved
+        if seeds is not None:
+            self._seeds = Seeds(np.zeros(3, np.int64))
+            self._seeds.restore(seeds)
+        for op_stream, position in zip(filter(forking.is_op_stream, self._captured), positions, strict=True):
+            forking.move_to(op_stream, position)
+
+
+@dataclasses.dataclass(eq=False)
+class AsCallee:
+    """Makes the callee for a function that was traced within a graph, from the arrays that it captured there."""
+
+    graph: Graph
+    arity: int
+    # Whether one more array follows those: the stream from which its random draws start.
+    draws: bool
+
+    @functools.cached_property
+    def _staged(self) -> Staged:
+        return Staged(self.graph, self.arity)
+
+    def __call__(self, arrays: Sequence[Any]) -> Callee:
+        captured, stream = (arrays[:-1], arrays[-1]) if self.draws else (arrays, None)
+        return Callee(functools.partial(GraphRunner, self._staged, captured), captured, stream)

@@ -1,0 +1,64 @@
+"""Random numbers for stages. Each stage has a stream of its own, so that the timing of threads cannot affect it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core import dtypes
+from tenfold._src.core.conversion import convert_to_tensor, get_static_value
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.data.stage import Pass, count_from
+from tenfold._src.ops.array import stacking
+from tenfold._src.ops.random import philox, streams
+from tenfold._src.ops.rules import Array
+
+_FIRST_BLOCKS, _MOST_BLOCKS = 64, 4096
+
+
+def stream_for(seed: Any) -> Tensor:
+    """Where a stage's numbers come from, given the global seed and its own `seed`, which may be `None`."""
+    is_tensor = hasattr(type(seed), "__tf_tensor__")
+    if is_tensor and get_static_value(tensor := convert_to_tensor(seed, dtypes.int64)) is None:
+        fixed = stream_for(0)
+        return stacking.stack([fixed[0], tensor, fixed[2]])
+    return streams.stateful_source(seed)("dataset", lambda: convert_to_tensor(0), 0)
+
+
+def _words(high: int, key: int, position: int = 0) -> Pass:
+    chunk: Any = iter([])
+    end = count_from(position)
+
+    def chunks() -> Iterator[Iterator[int]]:
+        nonlocal chunk, end
+        blocks = _FIRST_BLOCKS
+        while True:
+            start, used = divmod(end, 4)
+            stream = np.array([start, high, key], np.int64)
+            chunk, end = iter(philox.words(np, stream, 4 * blocks, 1)[0][used:].tolist()), 4 * (start + blocks)
+            yield chunk
+            blocks = min(4 * blocks, _MOST_BLOCKS)
+
+    return Pass(itertools.chain.from_iterable(chunks()), lambda: [high, key, end - chunk.__length_hint__()])
+
+
+class Seeds:
+    """Gives each pass over a stage its random 32-bit words."""
+
+    def __init__(self, stream: Array, renewed: bool = True) -> None:
+        self._passes, self._renewed = _words(*stream.tolist()[1:3]), renewed
+
+    def next_pass(self, saved: Any = None) -> Pass:
+        if saved is not None or not self._renewed:
+            return _words(*saved or self.state())
+        key, high = next(self._passes.items), next(self._passes.items)
+        return _words(high, key)
+
+    def state(self) -> Any:
+        return self._passes.state()
+
+    def restore(self, saved: Any) -> None:
+        self._passes = _words(*saved)

@@ -1,0 +1,186 @@
+"""Working ahead in other threads, which end when the pass that they serve is finished or dropped."""
+
+from __future__ import annotations
+
+import collections
+import os
+import queue
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from tenfold._src.core import errors
+from tenfold._src.data.stage import AUTOTUNE, Pass, scalar, stream
+from tenfold._src.ops.resource.variables import WRITE_LOCK
+from tenfold._src.ops.rules import Array
+
+# Handing an item between threads costs some tens of microseconds, so quicker work than this stays in line.
+WORTH_A_THREAD = 500e-6
+# How long dropping a pass waits for a thread that is busy in the user's code. It ends by itself after that.
+PATIENCE = 1.0
+_POLL = 1e-3
+
+
+def parallelism(count: Array, name: str) -> int:
+    number = scalar(count, name)
+    if number < 1 and number != AUTOTUNE:
+        raise errors.invalid(f"`{name}` must be positive or `tf.data.AUTOTUNE`, but is {number}.")
+    return number
+
+
+def worker_count(requested: int) -> int:
+    return min(max(os.cpu_count() or 1, 4), 16) if requested == AUTOTUNE else requested
+
+
+def wait_until(is_done: Callable[[], bool]) -> None:
+    """Wait for other threads, letting go meanwhile of the lock on variables, which a restore holds."""
+    unlocked = threading.Condition(WRITE_LOCK)
+    while not is_done():
+        with unlocked:
+            unlocked.wait(_POLL)
+
+
+class _Job:
+    """Its outcome is a value or an exception. Waiting takes nothing away, so an interrupted wait can be repeated."""
+
+    __slots__ = ("busy", "outcome")
+
+    def __init__(self, outcome: Any = None) -> None:
+        self.busy, self.outcome = threading.Lock(), outcome
+
+    def wait(self) -> Any:
+        with self.busy:
+            return self.outcome
+
+
+class Workers:
+    """Threads that run jobs. The outcomes come back in the order in which the jobs were given, after those `ready`."""
+
+    def __init__(self, count: int, ready: Sequence[Any] = ()) -> None:
+        self._jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._pending = collections.deque(map(_Job, ready))
+        stopped = threading.Event()
+        threads = [
+            threading.Thread(target=_work, args=(self._jobs, stopped), name="tenfold-data", daemon=True)
+            for _ in range(count)
+        ]
+        for thread in threads:
+            thread.start()
+        self.stop = weakref.finalize(self, _stop, self._jobs, stopped, threads)
+
+    def __len__(self) -> int:
+        return len(self._pending)
+
+    def submit(self, function: Callable[[Any], Any], argument: Any) -> None:
+        job = _Job()
+        job.busy.acquire()
+        self._jobs.put((function, argument, job))
+        self._pending.append(job)
+
+    def result(self) -> Any:
+        if isinstance(self._pending[0].wait(), BaseException):
+            # In no variable, or the traceback's frame would hold the error in a cycle that keeps the threads alive.
+            raise self._pending.popleft().outcome
+        return self._pending.popleft().outcome
+
+    def outcomes(self) -> list[Any]:
+        """Those that have not been taken, once all the threads are idle."""
+        wait_until(lambda: not any(job.busy.locked() for job in self._pending))
+        return [job.outcome for job in self._pending]
+
+
+def _work(jobs: queue.SimpleQueue[Any], stopped: threading.Event) -> None:
+    while (order := jobs.get()) is not None and not stopped.is_set():
+        try:
+            order[2].outcome = order[0](order[1])
+        except BaseException as error:
+            order[2].outcome = error
+        order[2].busy.release()
+        del order
+
+
+def _stop(jobs: queue.SimpleQueue[Any], stopped: threading.Event, threads: list[threading.Thread]) -> None:
+    stopped.set()
+    for _ in threads:
+        jobs.put(None)
+    deadline = time.monotonic() + PATIENCE
+    for thread in threads:
+        if thread is not threading.current_thread():
+            thread.join(max(deadline - time.monotonic(), 0))
+
+
+def _next_or_none(items: Iterator[Any]) -> Any:
+    return next(items, None)
+
+
+def _raise(failure: list[BaseException]) -> None:
+    raise failure.pop()
+
+
+# The state of each pass below is the outcomes that are ready, and the state of its source after those.
+
+
+def in_line(source: Pass) -> Pass:
+    """`source`, with no thread."""
+    return Pass(source.items, lambda: [[], source.state()])
+
+
+def ahead(source: Pass, size: int, ready: Sequence[Any] | None = None) -> Pass:
+    """`source`, of which a thread keeps up to `size` ready. A resumed pass does no work until it is first asked."""
+    workers = Workers(1, ready or ())
+
+    def fill(count: int) -> None:
+        while len(workers) < count:
+            workers.submit(_next_or_none, source.items)
+
+    def step() -> Any:
+        fill(size + 1)
+        return workers.result()
+
+    fill(size if ready is None else 0)
+    return Pass(stream(step), lambda: [workers.outcomes(), source.state()])
+
+
+def in_parallel(function: Callable[[Any], Any], source: Pass, count: int, ready: Sequence[Any] | None = None) -> Pass:
+    """`source.mapped(function)`, with up to `count` calls at a time."""
+    workers = Workers(count, ready or ())
+
+    def step() -> Any:
+        while len(workers) < count:
+            try:
+                workers.submit(function, next(source.items))
+            except StopIteration:
+                break
+            except Exception as error:
+                workers.submit(_raise, [error])
+        return workers.result() if len(workers) else None
+
+    return Pass(stream(step), lambda: [workers.outcomes(), source.state()])
+
+
+def once_slow(source: Pass, overlapped: Callable[[], Pass]) -> Pass:
+    """`source` until it proves slow enough to be worth threads, and from then on the rest through `overlapped()`."""
+    slow, current = 0, in_line(source)
+
+    def step() -> Any:
+        nonlocal slow, current
+        if slow == 2:
+            return next(current.items)
+        began = time.perf_counter()
+        item = next(source.items)
+        # The first item may have filled a buffer, and any one may have met a compilation.
+        slow = slow + 1 if time.perf_counter() - began > WORTH_A_THREAD else 0
+        if slow == 2:
+            current = overlapped()
+        return item
+
+    return Pass(stream(step), lambda: current.state())
+
+
+def prefetched(source: Pass, size: int, automatic: bool, ready: Sequence[Any] | None) -> Pass:
+    """`ahead`, if there is a `size`. If `automatic`, only once that proves worthwhile."""
+    if ready or (size and not automatic):
+        return ahead(source, size, ready)
+    return once_slow(source, lambda: ahead(source, size)) if size else in_line(source)

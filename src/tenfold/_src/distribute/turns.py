@@ -1,0 +1,124 @@
+"""Calling a function once for each replica, in threads that take turns and meet at `merge_call`.
+
+Only one thread runs at a time, so they can all add to one graph and one journal. It is that graph's pieces which run
+together.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tenfold._src.core.context import context, switched
+from tenfold._src.distribute.values import regroup, select
+from tenfold._src.staging.failure import cannot_stage
+from tenfold._src.state import creators, scopes
+
+
+class _Meeting(NamedTuple):
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    graph: Any
+
+
+class _Abandoned(BaseException):
+    """Unwinds a replica that waits for others, of which one has failed."""
+
+
+class ReplicaThread(threading.Thread):
+    """Runs `work` in the state of the thread that made it, apart from that one's tapes."""
+
+    def __init__(self, position: int, work: Callable[[], Any]) -> None:
+        super().__init__(name=f"tenfold-replica-{position}", daemon=True)
+        self._position, self._work = position, work
+        self._graph, self._journal = context.graph, context.journal
+        self._creators, self._names = creators.active_creators(), scopes.get_current_name_scope()
+        # There can be no summary writer unless this has been imported.
+        self._summaries = sys.modules.get("tenfold._src.lib.summary.settings")
+        self._summary_settings = dict(vars(self._summaries.settings)) if self._summaries else {}
+        self._may_run, self._has_paused = threading.Semaphore(0), threading.Semaphore(0)
+        self._is_abandoned = False
+        self._error: BaseException | None = None
+        self.meeting: _Meeting | None = None
+        # What the last meeting gave this replica and, in the end, what the work gave.
+        self.value: Any = None
+
+    def run(self) -> None:
+        try:
+            self._wait()
+            context.graph, context.journal = self._graph, self._journal
+            with creators.using_creators(self._creators), scopes.name_scope(self._names), self._summary_scope():
+                self.value = self._work()
+        except BaseException as error:
+            self._error = error
+        self._has_paused.release()
+
+    def _summary_scope(self) -> contextlib.AbstractContextManager[Any]:
+        """Only the first replica writes summaries."""
+        if self._summaries is None:
+            return contextlib.nullcontext()
+        if self._position:
+            return sys.modules["tenfold.summary"].record_if(False)
+        vars(self._summaries.settings).update(self._summary_settings)
+        return contextlib.nullcontext()
+
+    def _wait(self) -> None:
+        self._may_run.acquire()
+        if self._is_abandoned:
+            raise _Abandoned
+
+    def meet(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Called in this thread: pause until `function` has been called for all replicas."""
+        if context.graph is not None and context.graph is not self._graph:
+            cannot_stage(
+                "Replicas meet here, but inside a branch, loop or staged function that each has to itself. "
+                "Move that around `strategy.run`, or into the `merge_call`."
+            )
+        self.meeting = _Meeting(function, tuple(args), dict(kwargs), context.graph)
+        self._has_paused.release()
+        self._wait()
+        return self.value
+
+    def take_turn(self) -> None:
+        """Let this replica run until it ends, or comes to a meeting."""
+        self.meeting = None
+        self._may_run.release()
+        self._has_paused.acquire()
+        if self._error is not None:
+            raise self._error
+
+    def end(self) -> None:
+        self._is_abandoned = True
+        self._may_run.release()
+        self.join()
+        # An error's traceback would keep the thread, and the thread the error.
+        self._error = None
+
+
+def take_turns(works: Sequence[Callable[[], Any]], merge: Callable[..., Any]) -> list[Any]:
+    """The result of each replica's work. At each meeting, `merge(function, args, kwargs)` runs in this thread."""
+    with contextlib.ExitStack() as stack:
+        threads = [ReplicaThread(position, work) for position, work in enumerate(works)]
+        for thread in threads:
+            thread.start()
+            stack.callback(thread.end)
+        while True:
+            for thread in threads:
+                thread.take_turn()
+            meetings = [thread.meeting for thread in threads if thread.meeting is not None]
+            if not meetings:
+                return [thread.value for thread in threads]
+            if len(meetings) < len(threads):
+                raise RuntimeError(
+                    "Some replicas have ended while others wait in `merge_call`. Every replica must make the same "
+                    "calls to it, and so to `all_reduce`, `all_gather` and the updates of aggregated variables."
+                )
+            args, kwargs = regroup([(meeting.args, meeting.kwargs) for meeting in meetings])
+            with switched(meetings[0].graph):
+                merged = merge(meetings[0].function, args, kwargs)
+            for position, thread in enumerate(threads):
+                thread.value = select(position, merged)

@@ -1,0 +1,1 @@
+"""Saving whole models, with their functions."""

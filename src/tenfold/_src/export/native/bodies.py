@@ -1,0 +1,157 @@
+"""Running the traces of a loaded function, on flat lists of tensors."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import itertools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold._src.core import errors, shapes
+from tenfold._src.core.context import context
+from tenfold._src.core.specs import TensorSpec
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.export.native import outlines, values
+from tenfold._src.export.native.graphs import GraphReader, GraphWriter
+from tenfold._src.export.native.resources import ResourceReader, as_input
+from tenfold._src.export.native.values import checked, entry
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ops.array.identity import ensure_shape
+from tenfold._src.ops.control.replay import replay
+from tenfold._src.ops.random import forking
+from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.staging.function import Function
+from tenfold._src.staging.values.stand_ins import StandIn
+from tenfold._src.staging.values.structures import take_apart
+
+
+class LoadedSlot:
+    """What loaded functions keep for one another. Staging treats it as it does any other attribute."""
+
+    def __init__(self, name: str, tensors: Sequence[Tensor], lone: Sequence[int] = ()) -> None:
+        self.name = name
+        # The cases in which the value is just one tensor.
+        self.lone = lone
+        # The case is text, since a number that changes would become an input of the trace.
+        self.held = ("0", *tensors)
+
+    def read(self) -> tuple[int, Sequence[Tensor]]:
+        """The case that the value has, and its tensors."""
+        held = self.held if context.journal is None else context.journal.load(self, "held")
+        if isinstance(held, StandIn):
+            held.refuse()
+        case, *tensors = take_apart(held)[1]
+        if isinstance(case, StandIn):
+            case.refuse()
+        return int(case), tensors
+
+    def write(self, case: int, tensors: Sequence[Tensor]) -> None:
+        if context.journal is None:
+            self.held = (str(case), *tensors)
+        else:
+            context.journal.store(self, "held", (str(case), *tensors))
+
+
+@dataclasses.dataclass
+class LoadedTrace:
+    needs: list[tuple[LoadedSlot, int]]
+    # Each slot that it writes, with the case and the number of tensors.
+    gives: list[tuple[LoadedSlot, int, int]]
+    result: Any
+    captures: list[Any]
+    graph: Graph
+
+    @classmethod
+    def read(cls, data: Any, slots: list[LoadedSlot], graphs: GraphReader, resources: ResourceReader) -> LoadedTrace:
+        trace = cls(
+            [(entry(slots, slot), checked(case, int)) for slot, case in data["needs"]],
+            [(entry(slots, slot), checked(case, int), checked(count, int)) for slot, case, count in data["gives"]],
+            values.decode(data["result"]),
+            [resources.get(number) for number in data["captures"]],
+            graphs.decode(data["graph"]),
+        )
+        if len(outlines.specs_of(trace.result)) + sum(count for *_, count in trace.gives) != len(trace.graph.outputs):
+            raise ValueError(f"the results of `{trace.graph.name}` do not fit its graph")
+        return trace
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> LoadedTrace:
+        """Copies share the graph, which never changes."""
+        needs, gives, captures = copy.deepcopy((self.needs, self.gives, self.captures), memo)
+        return LoadedTrace(needs, gives, self.result, captures, self.graph)
+
+    def __reduce__(self) -> Any:
+        """The graph goes as it does in a file."""
+        constants: list[Tensor] = []
+
+        def store(tensor: Tensor) -> int:
+            constants.append(tensor)
+            return len(constants) - 1
+
+        writer = GraphWriter(store)
+        text = json.dumps([values.encode(self.result), writer.encode(self.graph), writer.lines()])
+        captures = [_stream_of(each) or each for each in self.captures]
+        return _unpickled_trace, (self.needs, self.gives, captures, constants, text)
+
+
+def _stream_of(capture: Any) -> Any:
+    """The description of a capture that is random state of the program's, and no part of the model."""
+    return isinstance(capture, Tensor) and isinstance(capture.array, Cell) and forking.describe_state(capture.array)
+
+
+def _unpickled_trace(needs: Any, gives: Any, captures: list[Any], constants: list[Tensor], text: str) -> LoadedTrace:
+    result, graph, lines = json.loads(text)
+    captures = [forking.state_handle(*each) if isinstance(each, tuple) else each for each in captures]
+    decoded = GraphReader(constants.__getitem__, lines).decode(graph)
+    return LoadedTrace(needs, gives, values.decode(result), captures, decoded)
+
+
+class Body(Function):
+    """A function for one kind of arguments. Tracing it applies the saved ops again."""
+
+    def __init__(self, traces: list[LoadedTrace], arguments: Sequence[TensorSpec], jit_compile: bool) -> None:
+        super().__init__(self._run, list(arguments), jit_compile=jit_compile)
+        self.name, self.traces, self.arguments = traces[0].graph.name, traces, arguments
+        if any(len(arguments) + len(trace.captures) > len(trace.graph.inputs) for trace in traces):
+            raise ValueError(f"the arguments of `{self.name}` do not fit its graph")
+
+    def __reduce__(self) -> Any:
+        return Body, (self.traces, self.arguments, self.jit_compile)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Body:
+        return Body(copy.deepcopy(self.traces, memo), self.arguments, self.jit_compile)
+
+    def bind(self, instance: Any, args: Any, kwargs: Any) -> Any:
+        """Its callers have checked the tensors."""
+        return args, kwargs
+
+    def covers(self, tensors: Sequence[Tensor]) -> bool:
+        """Whether the tensors are sure to have the sizes that it was traced for."""
+        return all(map(_covers, self.arguments, tensors))
+
+    def _run(self, *tensors: Tensor) -> Any:
+        trace, kept = self._choose()
+        given = [
+            t if _covers(spec, t) else ensure_shape(t, spec.shape)
+            for spec, t in zip(self.arguments, tensors, strict=True)
+        ]
+        outputs = iter(replay(trace.graph, [*given, *kept, *map(as_input, trace.captures)]))
+        result = outlines.filled(trace.result, outputs)
+        for slot, case, count in trace.gives:
+            slot.write(case, list(itertools.islice(outputs, count)))
+        return result
+
+    def _choose(self) -> tuple[LoadedTrace, list[Tensor]]:
+        for trace in self.traces:
+            if all(slot.read()[0] == case for slot, case in trace.needs):
+                return trace, [tensor for slot, _ in trace.needs for tensor in slot.read()[1]]
+        names = sorted({f"`{slot.name}`" for slot, case in self.traces[0].needs if slot.read()[0] != case})
+        message = (
+            f"`{self.name}` cannot run with what is in {', '.join(names)}.\n\nFirst call the function that sets it."
+        )
+        raise errors.also_as(errors.FailedPreconditionError(None, None, message), AttributeError)
+
+
+def _covers(spec: TensorSpec, tensor: Tensor) -> bool:
+    return bool(tensor.dtype.element) or shapes.widen(spec.shape._dims, tensor.dims) == spec.shape._dims

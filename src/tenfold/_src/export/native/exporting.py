@@ -1,0 +1,174 @@
+"""The saved form of staged functions: their parameters, and a body for each kind of arguments."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.core.specs import TypeSpec
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.export.native import outlines, values
+from tenfold._src.export.native.bodies import LoadedSlot
+from tenfold._src.export.native.graphs import refusal
+from tenfold._src.export.native.keras_calls import ModelCall
+from tenfold._src.export.native.objects import kept_by
+from tenfold._src.export.native.resources import ResourceWriter
+from tenfold._src.export.native.slots import Exploration, pruned
+from tenfold._src.export.native.tracing import Outcome, Slot, Source
+from tenfold._src.export.native.values import NotSavable, Opaque
+from tenfold._src.staging.calls_seen import Call, any_variable
+from tenfold._src.staging.concrete import ConcreteFunction
+from tenfold._src.staging.journal.places import Attribute
+from tenfold._src.staging.values.forms import TensorForm
+
+_ANYTHING = inspect.signature(lambda *args, **kwargs: None)
+
+
+def sources_of(staged: Any) -> list[Source]:
+    """One for each kind of arguments that a function, a method or a concrete function serves."""
+    function, instance, calls, _ = staged._to_save()
+    if isinstance(staged, ConcreteFunction):
+        calls = [Call(*outlines.mapped(lambda leaf: any_variable(leaf) or leaf, call[:2])) for call in calls]
+    # In the order of the parameters, so that the tensors keep theirs however a later call spells its arguments.
+    ranks = {name: rank for rank, name in enumerate(function.parameters(instance is not None).signature.parameters)}
+    ordered = [sorted(call.kwargs.items(), key=lambda item: ranks.get(item[0], len(ranks))) for call in calls]
+    creators = (staged._creators or None) if isinstance(staged, ConcreteFunction) else None
+    shared = sources_of(staged.serve) if isinstance(staged, ModelCall) else []
+    return shared + [
+        Source(function, instance, call._replace(kwargs=dict(items)), creators)
+        for call, items in zip(calls, ordered, strict=True)
+    ]
+
+
+def _key(source: Source) -> Hashable:
+    return (
+        id(source.function),
+        id(source.instance),
+        tuple(map(id, source.creators or ())),
+        outlines.shown(source.call[:2]),
+    )
+
+
+def _is_lone_tensor(slot: Slot, form: Any) -> bool:
+    if isinstance(slot.place.owner, LoadedSlot):
+        return int(form.children[0].value) in slot.place.owner.lone
+    return isinstance(form, TensorForm)
+
+
+class FunctionWriter:
+    """Traces all of `functions` at once, since they may pass values to one another."""
+
+    def __init__(self, functions: Iterable[Any], resources: ResourceWriter) -> None:
+        self._resources, self._graphs = resources, resources.graphs
+        self._sources = {id(staged): sources_of(staged) for staged in functions}
+        distinct = {_key(source): source for sources in self._sources.values() for source in sources}
+        self._slots: dict[Slot, int] = {}
+        found = pruned(Exploration(list(distinct.values())).outcomes, self._trace)
+        self._outcomes = {key: found[source] for key, source in distinct.items()}
+        self._bodies = {key: number for number, key in enumerate(key for key in distinct if self._outcomes[key])}
+        self._traces = [[self._trace(distinct[key], each) for each in self._outcomes[key]] for key in self._bodies]
+
+    def tables(self) -> dict[str, Any]:
+        slots = [
+            {
+                "name": slot.label,
+                "tensors": [self._resources.add(tensor) for tensor in slot.tensors],
+                "lone": [number for number, case in enumerate(slot.cases) if _is_lone_tensor(slot, case.form)],
+            }
+            for slot in self._slots
+        ]
+        return {"slots": slots, "bodies": self._traces, "lines": self._graphs.lines()}
+
+    def attributes_kept_by(self, owner: Any) -> dict[str, int]:
+        """The slots that are attributes of `owner`, by name."""
+        names = {id(slot): name for name, slot in kept_by(owner).items()}
+        return {
+            names.get(id(slot.place.owner), slot.place.name): number
+            for slot, number in self._slots.items()
+            if isinstance(slot.place, Attribute) and (slot.place.owner is owner or id(slot.place.owner) in names)
+        }
+
+    def body_of(self, source: Source) -> int:
+        return self._bodies[_key(source)]
+
+    def results_of(self, source: Source) -> list[Any]:
+        """The outline of the result of each of its traces."""
+        return [outcome.result for outcome in self._outcomes[_key(source)]]
+
+    def describe(self, staged: Any, path: str) -> dict[str, Any]:
+        """The node of the object tree for one of the functions."""
+        sources = [source for source in self._sources[id(staged)] if _key(source) in self._bodies]
+        is_concrete = isinstance(staged, ConcreteFunction)
+        function, instance, _, left_out = staged._to_save()
+        if left_out:
+            warnings.warn(
+                f"`{path}` is saved without its traces for arguments of type {', '.join(sorted(left_out))}, which a "
+                "saved function cannot take. Pass tensors, variables and plain values.",
+                stacklevel=4,
+            )
+        signature = function.parameters(instance is not None).signature
+        try:
+            for source in sources:
+                signature.bind(*source.call.args, **source.call.kwargs)
+        except TypeError:  # A decorator takes other arguments than the function whose signature it shows.
+            signature = _ANYTHING
+        return {
+            "kind": "concrete_function" if is_concrete else "function",
+            "name": function.name,
+            "parameters": [self._parameter(each) for each in signature.parameters.values()],
+            "input_signature": None if is_concrete else self._argument(function.input_signature),
+            "jit_compile": function.jit_compile,
+            "overloads": [{"arguments": self._argument(each.call[:2]), "body": self.body_of(each)} for each in sources],
+        }
+
+    def _parameter(self, parameter: inspect.Parameter) -> list[Any]:
+        default = [] if parameter.default is parameter.empty else [self._argument(parameter.default)]
+        return [parameter.name, parameter.kind.name, *default]
+
+    def _argument(self, value: Any) -> Any:
+        def other(leaf: Any) -> Any:
+            if isinstance(leaf, Tensor | np.ndarray):
+                return {"tensor": self._resources.add(convert_to_tensor(leaf))}
+            if isinstance(leaf, TypeSpec):
+                raise ValueError(f"A function that takes a {type(leaf).__name__} cannot be saved. Pass it tensors.")
+            return values.encode(Opaque.of(leaf))
+
+        return values.encode(value, other)
+
+    def _trace(self, source: Source, outcome: Outcome) -> dict[str, Any]:
+        name, graph = source.function.name, outcome.graph
+        try:
+            result = values.encode(outcome.result)
+        except NotSavable as error:
+            advice = "Return tensors and plain values, in lists of fixed lengths, tuples, dictionaries or dataclasses."
+            raise refusal(f"`{name}` returns {error}", None, advice) from None
+        encoded = self._graphs.encode(graph)
+        captures = []
+        for parameter, tensor in zip(graph.inputs[::-1], outcome.captured[::-1], strict=False):
+            try:
+                captures.append(self._resources.add(tensor))
+            except NotSavable as error:
+                user = next((node.source for node in graph.nodes if any(t is parameter for t in node.inputs)), None)
+                raise refusal(
+                    f"`{name}` uses {error}",
+                    user,
+                    "Pass what it needs as an argument, or do this outside the function.",
+                ) from None
+        return {
+            "needs": [[self._number(slot), case] for slot, case in outcome.needs.items()],
+            "gives": [self._given(slot, form) for slot, form in outcome.gives.items()],
+            "result": result,
+            "captures": captures[::-1],
+            "graph": encoded,
+        }
+
+    def _number(self, slot: Slot) -> int:
+        return self._slots.setdefault(slot, len(self._slots))
+
+    def _given(self, slot: Slot, form: Any) -> list[int]:
+        return [self._number(slot), slot.admit(form)[0], len(form.leaves())]

@@ -1,0 +1,42 @@
+"""What a saved model holds, as lines of text."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator
+
+from tenfold._src.core import shapes
+from tenfold._src.export.native import loading, objects, outlines
+from tenfold._src.export.native.functions import LoadedConcrete, LoadedFunction
+from tenfold._src.state.variable import Variable
+
+
+def describe(path: str) -> Iterator[str]:
+    """The model is loaded, and so checked, but none of its functions is run."""
+    loader = loading.Loader(path)
+    root = loader.root()
+    tree = objects.walk(root)
+    variables = [(value, name) for value, name, _ in tree if isinstance(value, Variable)]
+    count = sum(math.prod(value._cell.read().shape) for value, _ in variables)
+    yield f"{path}: a saved model of {len(variables):,} variables and {count:,} values"
+    sections: dict[str, list[str]] = {"Signatures": [], "Functions": []}
+    for key, signature in root.signatures.items():
+        sections["Signatures"].append(key)
+        for role, specs in (
+            ("input ", signature.structured_input_signature[1]),
+            ("output", signature.structured_outputs),
+        ):
+            sections["Signatures"] += [f"  {role}  {name}: {outlines.shown(spec)}" for name, spec in specs.items()]
+    for value, name, _ in tree:
+        function = value._to_save().function if isinstance(value, LoadedConcrete) else value
+        if isinstance(function, LoadedFunction):
+            sections["Functions"] += [name + line for line in function.listing() or [" (never traced)"]]
+    sections["Variables"] = [
+        f"{name}: {value.dtype.name}{shapes.show(value.shape._dims)}" + (", trainable" if value.trainable else "")
+        for value, name in variables
+    ]
+    sections["Assets"] = [f"{os.path.basename(asset)}: {os.path.getsize(asset):,} bytes" for asset in loader.assets]
+    for title, lines in sections.items():
+        yield f"{title}:" + ("" if lines else " none")
+        yield from (f"  {line}" for line in lines)

@@ -1,0 +1,180 @@
+"""`tf.saved_model.load`."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from tenfold._src.checkpoint import chief, model_folder
+from tenfold._src.checkpoint.bundle_format import damaged
+from tenfold._src.checkpoint.object_graph import CAPTURED
+from tenfold._src.core import errors, nest
+from tenfold._src.core.context import switched
+from tenfold._src.core.specs import TensorSpec
+from tenfold._src.export.native import objects, outlines, values
+from tenfold._src.export.native.bodies import Body, LoadedSlot, LoadedTrace
+from tenfold._src.export.native.functions import LoadedFunction, Overload
+from tenfold._src.export.native.objects import LoadedObject
+from tenfold._src.export.native.options import LoadOptions
+from tenfold._src.export.native.resources import ResourceReader
+from tenfold._src.export.native.signatures import Signature, SignatureMap
+from tenfold._src.export.native.values import UnknownPart, checked, entry
+from tenfold._src.staging.journal.journal import journalling
+from tenfold._src.state.sharded_variable import ShardedVariable
+from tenfold._src.wire.paths import local_path
+from tenfold._version import TENSORFLOW_VERSION
+
+# What a description that has a valid checksum, but that no save wrote, can make the readers and the ops' rules raise.
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, errors.OpError)
+
+
+def contains_saved_model(export_dir: Any) -> bool:
+    """Whether the folder holds a saved model, tenfold's or TensorFlow's. Nothing in it is checked."""
+    path = local_path(export_dir)
+    return model_folder.holds_model(path) or model_folder.holds_tensorflow_model(path)
+
+
+def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) -> Any:
+    """The object that `save` wrote to `export_dir`, with its variables and functions as attributes, and `signatures`.
+
+    It needs none of the original classes, and runs no code from the folder. Each function holds all that it uses, and
+    can be called, differentiated, staged and saved as any other can.
+    """
+    loader = Loader(local_path(export_dir))
+    wanted = None if tags is None else set(tags if isinstance(tags, set | frozenset) else nest.flatten(tags))
+    if wanted is not None and wanted != set(loader.tags):
+        raise ValueError(
+            f"The model at {export_dir} has the tags {loader.tags}, but got `tags={tags!r}`. Leave it out."
+        )
+    return loader.root(with_aliases=options is not None and options.experimental_load_function_aliases)
+
+
+def _no_model(path: str) -> Exception:
+    if model_folder.holds_tensorflow_model(path):
+        return errors.also_as(
+            errors.UnimplementedError(
+                None,
+                None,
+                f"{path} holds a model that TensorFlow saved, and tenfold cannot run the graphs in a `saved_model.pb`."
+                "\n\nIts weights can be brought over. Build the model from its code, and then call\n"
+                f"    tf.train.Checkpoint(model).restore({path!r}).expect_partial()\n"
+                "or read single tensors with `tf.train.load_checkpoint` of the same folder.",
+            ),
+            ValueError,
+        )
+    advice = " For a Keras file, use `keras.models.load_model`." if path.endswith((".keras", ".h5")) else ""
+    return OSError(f"SavedModel file does not exist at: {os.path.join(path, model_folder.MODEL_FILE)}.{advice}")
+
+
+class Loader:
+    """Reads and checks the folder at once, and makes its objects on request."""
+
+    def __init__(self, path: str) -> None:
+        chief.wait_for(os.path.join(path, model_folder.MODEL_FILE))
+        if not model_folder.holds_model(path):
+            raise _no_model(path)
+        self._description = os.path.join(path, model_folder.MODEL_FILE)
+        self._model, reader, self.assets = model_folder.read(path)
+        self._bodies: dict[int, Body] = {}
+        with self._reading():
+            self.tags = [checked(tag, str) for tag in self._model["tags"]]
+            self._resources = ResourceReader(self._model["resources"], reader, self.assets, self._model["lines"])
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            with switched(None), journalling(None):
+                yield
+        except UnknownPart as error:
+            reason = f"uses the {error.args[0]} {error.args[1]!r:.80}, which is not known"
+            raise model_folder.needs_newer_release(self._description, reason) from None
+        except errors.DataLossError:
+            raise
+        except _MALFORMED as error:
+            raise damaged(
+                self._description, f"it does not describe a model ({type(error).__name__}: {error})"
+            ) from error
+
+    def root(self, with_aliases: bool = False) -> Any:
+        with self._reading():
+            self._read_traces()
+            return self._root(with_aliases)
+
+    def _read_traces(self) -> None:
+        model, resources = self._model, self._resources
+        graphs = resources.graphs
+        self._slots = slots = [
+            LoadedSlot(
+                checked(slot["name"], str),
+                [resources.get(number) for number in slot["tensors"]],
+                [checked(case, int) for case in slot.get("lone", ())],
+            )
+            for slot in model["slots"]
+        ]
+        self._traces = [[LoadedTrace.read(each, slots, graphs, resources) for each in body] for body in model["bodies"]]
+
+    def _root(self, with_aliases: bool) -> Any:
+        nodes = checked(self._model["objects"], list)
+        made: list[Any] = [
+            self._signatures(node) if "signatures" in node else objects.revive(node, self._resources, self._function)
+            for node in nodes
+        ]
+        for node, parent in zip(nodes, made, strict=True):
+            if "kept" in node:
+                parent._self_kept = {name: entry(self._slots, slot) for name, slot in node["kept"].items()}
+            if "children" in node:
+                objects.attach(parent, {name: entry(made, child) for name, child in node["children"].items()})
+        root, attached = made[0], set(map(id, made))
+        attached.update(id(shard) for each in made if isinstance(each, ShardedVariable) for shard in each)
+        if isinstance(root, LoadedObject) and (
+            others := [v for v in self._resources.variables() if id(v) not in attached]
+        ):
+            # So that `variables`, and checkpoints of the loaded model, have those that only functions use.
+            vars(root).setdefault(CAPTURED, []).extend(others)
+        vars(root).update(signatures=self._signatures(self._model), tensorflow_version=TENSORFLOW_VERSION)
+        if with_aliases:
+            vars(root)["function_aliases"] = {name: entry(made, node) for name, node in self._model["aliases"].items()}
+        return root
+
+    def _body(self, number: int, count: int, jit_compile: Any) -> Body:
+        """`count` is the number of tensors in its arguments."""
+        traces = entry(self._traces, number)
+        if number not in self._bodies:
+            specs = [TensorSpec(each.dims, each.dtype) for each in traces[0].graph.inputs[:count]]
+            self._bodies[number] = Body(traces, specs, checked(jit_compile, bool))
+        if len(self._bodies[number].arguments) != count:
+            raise ValueError(f"body {number} does not take {count} tensors")
+        return self._bodies[number]
+
+    def _signatures(self, holder: Any) -> SignatureMap:
+        return SignatureMap({key: self._signature(key, data) for key, data in holder["signatures"].items()})
+
+    def _signature(self, key: str, data: Any) -> Signature:
+        names = [checked(name, str) for name in data["inputs"]]
+        return Signature(key, self._body(data["body"], len(names), data["jit_compile"]), names)
+
+    def _value(self, data: Any) -> Any:
+        return values.decode(data, lambda kind, number: self._resources.get(number))
+
+    def _function(self, node: dict[str, Any]) -> Any:
+        kinds: Any = type(inspect.Parameter.VAR_KEYWORD)
+        signature = inspect.Signature(
+            [
+                inspect.Parameter(
+                    name, kinds[kind], default=self._value(*default) if default else inspect.Parameter.empty
+                )
+                for name, kind, *default in node["parameters"]
+            ]
+        )
+        overloads = []
+        for data in node["overloads"]:
+            args, kwargs = self._value(data["arguments"])
+            body = self._body(data["body"], len(outlines.specs_of((args, kwargs))), node["jit_compile"])
+            overloads.append(Overload.of(signature, args, kwargs, body))
+        function = LoadedFunction(
+            checked(node["name"], str), signature, overloads, self._value(node["input_signature"]), node["jit_compile"]
+        )
+        return next(iter(function.concrete_functions), function) if node["kind"] == "concrete_function" else function

@@ -1,0 +1,196 @@
+"""`tf.saved_model.save`."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from tenfold._src.checkpoint import chief, model_folder, object_graph
+from tenfold._src.core.context import context, switched
+from tenfold._src.export.native import objects
+from tenfold._src.export.native import signatures as serving
+from tenfold._src.export.native.exporting import FunctionWriter, sources_of
+from tenfold._src.export.native.keras_calls import ModelCall, default_signature
+from tenfold._src.export.native.options import SaveOptions
+from tenfold._src.export.native.resources import ResourceWriter
+from tenfold._src.export.native.signatures import SignatureMap
+from tenfold._src.export.native.values import NotSavable
+from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.staging.concrete import ConcreteFunction
+from tenfold._src.staging.failure import cannot_stage
+from tenfold._src.staging.settling import FirstCallLost
+from tenfold._src.state.sharded_variable import ShardedVariable
+from tenfold._src.state.trackable import SavedDataset, SavedFunction, Trackable
+from tenfold._src.state.variable import Variable
+from tenfold._src.wire.paths import local_path
+from tenfold._version import __version__
+
+SERVING = "serve"
+# Each object, with its path and the positions of its children.
+Tree = list[tuple[Any, str, dict[str, int]]]
+
+
+def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions | None = None) -> None:
+    """Write `obj` to the folder `export_dir`, with the variables, tables, assets and staged functions that it holds.
+
+    A function is saved for its `input_signature`, or else for each kind of arguments that it has been traced for,
+    together with all that it uses. `signatures` is a concrete function or a dictionary of them, to be served by name.
+    Without it, the only function of `obj` that could be a signature, if there is just one, is "serving_default".
+    """
+    if context.graph is not None:
+        cannot_stage("A model is saved eagerly. Move this call out of the staged function.")
+    path, options = local_path(export_dir), options or SaveOptions()
+    root = object_graph.resolved(obj)
+    if not isinstance(root, Trackable):
+        raise ValueError(
+            f"`tf.saved_model.save` takes a `tf.Module`, a Keras model or another trackable object, but got "
+            f"{obj!r:.200}. Make a function or a container an attribute of a `tf.Module`."
+        )
+    if not isinstance(objects.saved_children(root).get("signatures", SignatureMap({})), SignatureMap):
+        raise ValueError("The attribute `signatures` is where a loaded model has its signatures. Give it another name.")
+    with switched(None):
+        default = default_signature(root) if signatures is None else None
+        served = _named_signatures(root, signatures if default is None else default)
+        aliases = dict(options.function_aliases or {})
+        tree = _built_tree(root, [*served.values(), *aliases.values()])
+        if left_out := _unsavable_datasets(tree):
+            tree = objects.walk(root, left_out)
+        alias_nodes = {name: len(tree) + offset for offset, name in enumerate(aliases)}
+        tree += [(function, name, {}) for name, function in aliases.items()]
+        if default is None or "__call__" in tree[0][2]:
+            writer, resources = _traced(tree, served)
+        else:
+            writer, resources = _traced_with_call(tree, served, default)
+        if signatures is None and not served:
+            served = _only_candidate([tree[position][0] for position in tree[0][2].values()], writer)
+        model = {
+            "saved_by": __version__,
+            "tags": [SERVING, *(options.extra_tags or ())],
+            "signatures": _signatures(served, writer),
+            "aliases": alias_nodes,
+            "objects": [_node(*each, writer, resources) for each in tree],
+            **writer.tables(),
+            "resources": resources.entries,
+        }
+        tensors = itertools.chain(object_graph.tensors_to_save(root), resources.tensors())
+        if chief.writes([root]):
+            chief.leave(tensors, os.path.join(path, model_folder.MODEL_FILE))
+        else:
+            model_folder.write(path, model, tensors, resources.assets)
+
+
+def _named_signatures(root: Any, signatures: Any) -> dict[str, Any]:
+    loaded = vars(root).get("signatures")
+    if signatures is None:
+        return dict(loaded) if isinstance(loaded, SignatureMap) else {}
+    return serving.by_key(signatures)
+
+
+def _functions_in(tree: Tree) -> list[Any]:
+    nested = [each for value, _, _ in tree if isinstance(value, SignatureMap) for each in value.values()]
+    return [value for value, _, _ in tree if isinstance(value, SavedFunction)] + nested
+
+
+def _traced(tree: Tree, served: dict[str, Any]) -> tuple[FunctionWriter, ResourceWriter]:
+    resources = ResourceWriter(_checkpoint_keys(tree[0][0]))
+    return FunctionWriter([*_functions_in(tree), *served.values()], resources), resources
+
+
+def _traced_with_call(tree: Tree, served: dict[str, Any], default: Any) -> tuple[FunctionWriter, ResourceWriter]:
+    """Give a Keras model a `__call__`. One that cannot be saved for training is still saved for inference."""
+    root, _, edges = tree[0]
+    edges["__call__"] = len(tree)
+    tree.append((ModelCall(root, default, (False, True)), "__call__", {}))
+    try:
+        return _traced(tree, served)
+    except Exception as error:
+        reason = str(error)
+    tree[-1] = ModelCall(root, default, (False,)), "__call__", {}
+    found = _traced(tree, served)
+    warnings.warn(f"The model is saved without a trace for `training=True`. {reason}", stacklevel=3)
+    return found
+
+
+def _unsavable_datasets(tree: Tree) -> set[int]:
+    """The identities of those attributes. One that a function uses is an error when that function is saved."""
+    found, trial = set(), ResourceWriter({})
+    for value, path, _ in tree:
+        if isinstance(value, SavedDataset):
+            try:
+                objects.describe(value, trial)
+            except (NotSavable, ValueError) as error:
+                found.add(id(value))
+                cause = f"It holds {error}, which cannot be saved." if isinstance(error, NotSavable) else error
+                warnings.warn(f"The dataset `{path}` is left out. {cause}", stacklevel=3)
+    return found
+
+
+def _built_tree(root: Any, others: list[Any]) -> Tree:
+    """The objects, once each function has made what its first call would, as `get_concrete_function` has it do."""
+    built: set[Any] = set()
+    while True:
+        tree = objects.walk(root)
+        pending = [
+            staged
+            for staged in (*_functions_in(tree), *others)
+            if not isinstance(staged, ConcreteFunction) and staged.input_signature is not None and staged not in built
+        ]
+        if not pending:
+            return tree
+        for staged in pending:
+            built.add(staged)
+            try:
+                staged.get_concrete_function()
+            except FirstCallLost:
+                raise
+            except Exception:
+                continue  # It may need what another function stores. If it can never be traced, saving will say why.
+
+
+def _checkpoint_keys(root: Any) -> dict[Cell, dict[str, Any]]:
+    """Where the checkpoint has each variable: under a key and, for a shard, in some of its rows."""
+    places: dict[Cell, dict[str, Any]] = {}
+    for value, path, _ in object_graph.walk(root):
+        key = f"{path}/.ATTRIBUTES/VARIABLE_VALUE"
+        if isinstance(value, Variable):
+            places[value._cell] = {"key": key}
+        elif isinstance(value, ShardedVariable):
+            places |= {shard._cell: {"key": key, "rows": [start, stop]} for shard, start, stop in value._spans()}
+    return places
+
+
+def _only_candidate(children: list[Any], writer: FunctionWriter) -> dict[str, Any]:
+    candidates = []
+    for child in filter(serving.can_be_signature, children):
+        with contextlib.suppress(ValueError):
+            _signature("", child, writer)
+            candidates.append(child)
+    return {serving.DEFAULT_KEY: candidates[0]} if len(candidates) == 1 else {}
+
+
+def _signatures(functions: Mapping[str, Any], writer: FunctionWriter) -> dict[str, Any]:
+    return {key: _signature(key, function, writer) for key, function in functions.items()}
+
+
+def _signature(key: str, function: Any, writer: FunctionWriter) -> dict[str, Any]:
+    (source,) = sources_of(function)
+    for result in writer.results_of(source):
+        serving.require_flat(key, result)
+    return {
+        "body": writer.body_of(source),
+        "inputs": serving.input_names(source),
+        "jit_compile": source.function.jit_compile,
+    }
+
+
+def _node(value: Any, path: str, edges: dict[str, int], writer: FunctionWriter, resources: ResourceWriter) -> Any:
+    if isinstance(value, SignatureMap):
+        return {"kind": "dict", "signatures": _signatures(value, writer)}
+    node = writer.describe(value, path) if isinstance(value, SavedFunction) else objects.describe(value, resources)
+    if node["kind"] == "object" and (kept := writer.attributes_kept_by(value)):
+        node["kept"] = kept
+    return node | {"children": edges} if edges else node

@@ -1,0 +1,230 @@
+"""Tracing one function for saving, as if the places that saved functions share held given kinds of value."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import dataclasses
+import itertools
+from collections.abc import Collection, Hashable, Mapping
+from typing import Any
+
+from tenfold._src.core import shapes
+from tenfold._src.core.context import switched
+from tenfold._src.core.placement import undistributed
+from tenfold._src.core.shapes import Shape
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.export.native import outlines
+from tenfold._src.ir.graph import Graph
+from tenfold._src.staging.calls_seen import Call
+from tenfold._src.staging.function import Function
+from tenfold._src.staging.journal.guards import Path
+from tenfold._src.staging.journal.journal import Journal, journalling
+from tenfold._src.staging.journal.places import Contents, End, Item, Place
+from tenfold._src.staging.journal.reading import History
+from tenfold._src.staging.trace import NeedsValues, Trace, as_result
+from tenfold._src.staging.values.forms import Decoder, Form, NumberForm, Static, Structure
+from tenfold._src.staging.values.joining import Describer
+from tenfold._src.staging.values.stand_ins import StandIn
+from tenfold._src.staging.values.structures import is_structure
+from tenfold._src.state.creators import using_creators
+
+
+@dataclasses.dataclass(eq=False)
+class Case:
+    """One kind of value that a slot can hold: `None`, say, or a pair of float tensors."""
+
+    form: Form
+    shapes: list[Shape]
+
+
+@dataclasses.dataclass(eq=False)
+class Slot:
+    """A place that one saved function changes and one reads. Its first case is that of the value which it has now."""
+
+    place: Place
+    label: str
+    tensors: list[Tensor]
+    cases: list[Case]
+    # Whether its Python numbers have had too many values for a case each, and are held as tensors.
+    counts: bool = False
+
+    @classmethod
+    def of(cls, place: Place, label: str, counts: bool = False) -> Slot:
+        slot = cls(place, label, [], [], counts)
+        form = slot.form(Journal(None))
+        slot.tensors = form.encode(place.get())
+        slot.cases = [Case(form, [tensor.dims for tensor in slot.tensors])]
+        return slot
+
+    def form(self, journal: Journal) -> Form:
+        """That of what the place holds now."""
+        form = form_in(self.place, journal)
+        return _with_any_numbers(form) if self.counts else form
+
+    def admit(self, form: Form) -> tuple[int, bool]:
+        """The number of the case for `form`, and whether an old case had to give up some of its sizes for it."""
+        sizes = [leaf.shape for leaf in form.leaves()]
+        for number, case in enumerate(self.cases):
+            if case.form == form:
+                before, case.shapes = case.shapes, list(map(shapes.widen, case.shapes, sizes))
+                return number, case.shapes != before
+        self.cases.append(Case(form, sizes))
+        return len(self.cases) - 1, False
+
+
+@dataclasses.dataclass(eq=False)
+class Source:
+    """A function with one kind of arguments."""
+
+    function: Function
+    instance: Any
+    call: Call
+    # The variable creators that a concrete function was made under.
+    creators: Any = None
+
+
+@dataclasses.dataclass(eq=False)
+class Outcome:
+    """One trace. Its graph takes the arguments, the tensors of `needs`, and `captured`, and gives the results and
+    the tensors of `gives`."""
+
+    # The case of each slot that the trace depends on.
+    needs: dict[Slot, int] = dataclasses.field(default_factory=dict)
+    gives: dict[Slot, Form] = dataclasses.field(default_factory=dict)
+    # The keys of all places that it read. Those that it wrote come with the user's name for them and the new form.
+    read: set[Hashable] = dataclasses.field(default_factory=set)
+    changed: dict[Hashable, tuple[Place, str, Form]] = dataclasses.field(default_factory=dict)
+    argument_count: int = 0
+    result: Any = None
+    graph: Any = None
+    captured: list[Tensor] = dataclasses.field(default_factory=list)
+    error: Exception | None = None
+
+    def inputs_of_slots(self) -> dict[Slot, list[Any]]:
+        remaining = iter(self.graph.inputs[self.argument_count :])
+        return {slot: [next(remaining) for _ in slot.cases[case].shapes] for slot, case in self.needs.items()}
+
+    def take_in(self, slot: Slot) -> bool:
+        """Have it stand for the first case of a slot that was found later, if its graph would be the same."""
+        key = slot.place.key
+        given = self.changed[key][2] if key in self.changed else None
+        if key not in self.read and given is None:
+            return True
+        if slot.tensors or (given is not None and (given.leaves() or isinstance(slot.place, Contents))):
+            return False
+        if key in self.read:
+            self.needs[slot] = 0
+        if given is not None:
+            self.gives[slot] = given
+        return True
+
+    def only_with(self, slots: Collection[Slot]) -> Outcome:
+        """The same trace, less what it takes from and gives to all other slots."""
+        needs = {slot: case for slot, case in self.needs.items() if slot in slots}
+        if self.error is not None:
+            return dataclasses.replace(self, needs=needs)
+        graph = copy.copy(self.graph)
+        dropped = {id(each) for slot, inputs in self.inputs_of_slots().items() if slot not in slots for each in inputs}
+        graph.inputs = [each for each in graph.inputs if id(each) not in dropped]
+        kept = [slot in slots for slot, form in self.gives.items() for _ in form.leaves()]
+        graph.outputs = list(itertools.compress(graph.outputs, [True] * (len(graph.outputs) - len(kept)) + kept))
+        gives = {slot: form for slot, form in self.gives.items() if slot in slots}
+        return dataclasses.replace(self, needs=needs, gives=gives, graph=graph)
+
+
+class _HeldDescriber(Describer):
+    """Containers count by what they hold, however old they are."""
+
+    def form(self, value: Any) -> Form:
+        is_data = is_structure(value) and not isinstance(value, StandIn | type) and id(value) not in self._within
+        return self.structure(value) if is_data else super().form(value)
+
+
+def form_in(place: Place, journal: Journal) -> Form:
+    return _HeldDescriber(journal).form(place.get())
+
+
+def _with_any_numbers(form: Form) -> Form:
+    if isinstance(form, Structure):
+        return Structure(form.layout, [_with_any_numbers(child) for child in form.children])
+    return NumberForm(type(form.value)) if isinstance(form, Static) and type(form.value) in (int, float) else form
+
+
+def _whole(place: Place) -> Place:
+    """A list or dictionary is one slot, so that no two slots overlap."""
+    return Contents(place.owner) if type(place) in (Item, End) else place
+
+
+def trace_for_saving(source: Source, state: Mapping[Slot, int]) -> Outcome:
+    """Nothing is run, and nothing that the function stores is kept."""
+    history = History(pins_everything=True)
+    while True:
+        attempt = _Attempt(source, state)
+        creators = contextlib.nullcontext() if source.creators is None else using_creators(source.creators)
+        try:
+            with switched(None), journalling(None), undistributed(), creators:
+                trace = Trace(source.function.name, attempt.body, history, jit_compile=False)
+        except NeedsValues as needs:
+            if needs.args[0] <= history.pinned:
+                raise
+            history.pinned |= needs.args[0]
+            continue
+        except Exception as error:
+            attempt.outcome.error = error
+        else:
+            attempt.outcome.graph, attempt.outcome.captured = trace.graph, trace.captured
+            del trace.graph.outputs[attempt.output_count :]
+        return attempt.outcome
+
+
+class _Attempt:
+    def __init__(self, source: Source, state: Mapping[Slot, int]) -> None:
+        self._source, self._state = source, state
+        self.outcome = Outcome()
+        self.output_count = 0
+
+    def body(self, graph: Graph, journal: Journal) -> list[Tensor]:
+        source, outcome, reader = self._source, self.outcome, journal.reader
+        assert reader is not None
+        journal.is_for_saving = True
+        if source.instance is not None:
+            reader.name(source.instance, Path("objects[0]", "self"))
+        arguments = source.call.args, source.call.kwargs
+        tensors = [graph.placeholder(spec.dtype, spec.shape._dims) for spec in outlines.specs_of(arguments)]
+        args, kwargs = outlines.filled(arguments, iter(tensors))
+        supposed = {slot: self._suppose(slot, graph, journal) for slot in self._state}
+        try:
+            result = as_result(source.function.call_converted(source.instance, args, kwargs), journal)
+            outcome.result, outputs = outlines.outline_of(result)
+        finally:
+            outcome.read = reader.consulted | {(Contents, key[1], None) for key in reader.consulted if key[0] is Item}  # type: ignore[index]
+            outcome.needs = {slot: case for slot, case in self._state.items() if slot.place.key in outcome.read}
+        for place in [change.place for change in journal.changes().values() if journal.is_outside(change.place.owner)]:
+            whole = _whole(place)
+            outcome.changed[whole.key] = whole, whole.label(reader.path_of(place.owner).label), form_in(whole, journal)
+            if whole is not place:  # What is not changed is passed on.
+                outcome.needs |= {slot: case for slot, case in self._state.items() if slot.place.key == whole.key}
+        for slot, before in supposed.items():
+            if slot in outcome.needs or slot.place.key in outcome.changed:
+                form = slot.form(journal)
+                after = form.encode(slot.place.get())
+                same = form == slot.cases[self._state[slot]].form and list(map(id, after)) == list(map(id, before))
+                if not same or slot not in outcome.needs:
+                    outcome.gives[slot] = form
+                    outputs += after
+        outcome.argument_count = len(tensors)
+        graph.inputs[:] = [*tensors, *(tensor for slot in outcome.needs for tensor in supposed[slot])]
+        self.output_count = len(outputs)
+        return outputs
+
+    def _suppose(self, slot: Slot, graph: Graph, journal: Journal) -> list[Any]:
+        case = slot.cases[self._state[slot]]
+        tensors = [
+            graph.placeholder(leaf.dtype, shape) for leaf, shape in zip(case.form.leaves(), case.shapes, strict=True)
+        ]
+        assert journal.reader is not None
+        if isinstance(slot.place, Contents):
+            journal.reader.path_of(slot.place.owner)  # so that it counts as outside although it holds placeholders
+        journal.suppose(slot.place, case.form.decode(Decoder(tensors)))
+        return tensors

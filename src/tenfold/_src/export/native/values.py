@@ -1,0 +1,276 @@
+"""Python values as JSON and back: the attributes of ops, and the outlines of arguments and results."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import enum
+import functools
+import importlib
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core import dtypes, shapes
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.shapes import Shape, TensorShape
+from tenfold._src.core.specs import TensorSpec, TypeSpec
+from tenfold._src.data.dataset import DatasetSpec
+from tenfold._src.data.host_ops import AsArray, AsStage, Fixed, ListOf
+from tenfold._src.data.iterator import IteratorSpec
+from tenfold._src.data.optional import OptionalSpec
+from tenfold._src.data.runners import AsCallee
+from tenfold._src.data.structure import NoneTensorSpec, Structure
+from tenfold._src.lib.extension_types.extension_type import ExtensionType, ExtensionTypeSpec
+from tenfold._src.ops.array.indexed_slices import IndexedSlicesSpec
+from tenfold._src.ops.control.loop import Layout
+from tenfold._src.ops.control.tensor_array import TensorArraySpec
+from tenfold._src.ops.io.examples import Column
+from tenfold._src.ops.ragged.spec import RaggedTensorSpec
+from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
+from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable
+from tenfold._src.staging.values.stand_ins import Choice, StandIn
+from tenfold._src.staging.values.structures import is_record, take_apart
+
+_HANDLE = "resource:"
+_CONSTRUCTED_IN = ("distributions", "bijectors")
+
+
+class NotSavable(Exception):
+    """A value has no form in a file. The message is a noun phrase for it."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Opaque:
+    """Stands for an argument's value that a file cannot hold, such as a function that is its default."""
+
+    label: str
+
+    @classmethod
+    def of(cls, value: Any) -> Opaque:
+        if isinstance(value, enum.Enum):
+            return cls(f"{type(value).__name__}.{value.name}")
+        return value if isinstance(value, Opaque) else cls(getattr(value, "__name__", None) or type(value).__name__)
+
+    def __repr__(self) -> str:
+        return f"<{self.label}>"
+
+
+@dataclasses.dataclass
+class Constructed:
+    """Stands for a distribution or a bijector, by its public name and its constructor's arguments."""
+
+    name: str
+    arguments: dict[str, Any]
+
+    @classmethod
+    def of(cls, value: Any) -> Constructed | None:
+        kind = type(value)
+        if hasattr(kind, "__tf_record__"):
+            for name in (f"{namespace}.{kind.__name__}" for namespace in _CONSTRUCTED_IN):
+                if _constructor(name) is kind:
+                    defaults = {key: each.default for key, each in inspect.signature(kind).parameters.items()}
+                    given = value.parameters.items()
+                    return cls(name, {key: item for key, item in given if item is not defaults.get(key, ...)})
+        return None
+
+    def build(self) -> Any:
+        if (kind := _constructor(self.name)) is None:
+            raise ValueError(f"This result is a {self.name!r:.80}, which is not known. Upgrade tenfold.")
+        return kind(**self.arguments)
+
+
+def _constructor(name: str) -> Any:
+    namespace, _, class_name = name.partition(".")
+    if namespace not in _CONSTRUCTED_IN:
+        return None
+    kind = getattr(importlib.import_module(f"tenfold.probability.{namespace}"), class_name, None)
+    return kind if isinstance(kind, type) and hasattr(kind, "__tf_record__") else None
+
+
+# Classes that are rebuilt by calling them on their fields. These names are part of the format.
+_CLASSES: dict[str, type] = {
+    "LoopLayout": Layout,
+    "ExampleColumn": Column,
+    "AnyNumber": AnyNumber,
+    "AnyVariable": AnyVariable,
+    "Opaque": Opaque,
+    "Choice": Choice,
+    "Constructed": Constructed,
+    "TensorSpec": TensorSpec,
+    "RaggedTensorSpec": RaggedTensorSpec,
+    "SparseTensorSpec": SparseTensorSpec,
+    "IndexedSlicesSpec": IndexedSlicesSpec,
+    "TensorArraySpec": TensorArraySpec,
+    "DatasetSpec": DatasetSpec,
+    "IteratorSpec": IteratorSpec,
+    "OptionalSpec": OptionalSpec,
+    "NoneTensorSpec": NoneTensorSpec,
+    "ElementSpec": Structure,
+    "ArrayArgument": AsArray,
+    "DatasetArgument": AsStage,
+    "FixedArgument": Fixed,
+    "ListArgument": ListOf,
+    "FunctionArgument": AsCallee,
+    "slice": slice,
+    "range": range,
+}
+_NAMES = {kind: name for name, kind in _CLASSES.items()}
+
+
+def encode_dtype(dtype: DType) -> str:
+    return dtype.name if dtype.element is None else _HANDLE + dtype.element.name
+
+
+def decode_dtype(name: str) -> DType:
+    found = dtypes.as_dtype(checked(name, str).removeprefix(_HANDLE))
+    return dtypes.handle_of(found) if name.startswith(_HANDLE) else found
+
+
+def decode_shape(sizes: Any) -> Shape:
+    return None if sizes is None else shapes.as_shape(checked(sizes, list))
+
+
+class UnknownPart(Exception):
+    """A file has an op or a kind of thing that this release lacks. The arguments are what it is, and its name."""
+
+
+def known(table: dict[str, Any], name: Any, what: str) -> Any:
+    if checked(name, str) not in table:
+        raise UnknownPart(what, name)
+    return table[name]
+
+
+def checked(value: Any, kind: type) -> Any:
+    """`value`, from a file, which must be of exactly this type."""
+    if type(value) is not kind:
+        raise TypeError(f"{value!r:.40} is not a {kind.__name__}")
+    return value
+
+
+def entry(table: list[Any], position: Any) -> Any:
+    """The item of `table` to which a file refers."""
+    if not 0 <= checked(position, int) < len(table):
+        raise IndexError(f"there is no item {position} among {len(table)}")
+    return table[position]
+
+
+def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
+    """JSON for `value`. A list is a tuple, and an object has one key, which names the kind. `other` takes the rest."""
+    kind = type(value)
+    each = functools.partial(encode, other=other)
+    if value is None or kind in (bool, int, str):
+        return value
+    if isinstance(value, np.generic) and not isinstance(value, str | bytes):
+        return each(value.item())
+    if kind is float:
+        return {"float": repr(value)}
+    if kind is complex:
+        return {"complex": repr(value)}
+    if isinstance(value, bytes):
+        return {"bytes": value.decode("latin-1")}
+    if isinstance(value, DType):
+        return {"dtype": encode_dtype(value)}
+    if kind is TensorShape:
+        return {"shape": value._dims}
+    if value is ...:
+        return {"ellipsis": None}
+    if kind in _NAMES:
+        return {_NAMES[kind]: [each(part) for part in _parts_of(value)]}
+    if isinstance(value, ExtensionTypeSpec):
+        fields = {name: each(item) for name, item in zip(value._parameters, value._field_values(), strict=True)}
+        return {"extension": [_extension_name(value.value_type), fields]}
+    if isinstance(value, Mapping):
+        pairs = [[each(key), each(item)] for key, item in value.items()]
+        return {"ordered" if isinstance(value, collections.OrderedDict) else "dict": pairs}
+    if (named := fields_of(value)) is not None:
+        return {"record": [kind.__name__, list(named), [each(item) for item in named.values()]]}
+    if isinstance(value, tuple | list):
+        items = [each(item) for item in value]
+        return items if isinstance(value, tuple) else {"list": items}
+    if kind is frozenset:
+        return {"set": sorted(map(each, value), key=repr)}
+    if other is None:
+        raise NotSavable(value.description if isinstance(value, StandIn) else f"an object of type {kind.__name__}")
+    return other(value)
+
+
+def _parts_of(value: Any) -> Sequence[Any]:
+    """The arguments from which its class makes `value`."""
+    if isinstance(value, range | slice):
+        return value.start, value.stop, value.step
+    if isinstance(value, TypeSpec):
+        return value._serialize()
+    return value if isinstance(value, tuple) else [getattr(value, field.name) for field in dataclasses.fields(value)]
+
+
+def _extension_name(kind: type) -> str:
+    """The name that the class gives itself for saved models, or else its own."""
+    return vars(kind).get("__name__") or f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _extension_class(name: str, fields: Sequence[str]) -> Any:
+    """The latest such class that the program has defined. If there is none, one that has only the fields."""
+    kinds: list[Any] = [ExtensionType]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    known = [kind for kind in kinds if _extension_name(kind) == name and list(kind._parameters) == fields]
+    members = {"__name__": name, "__annotations__": dict.fromkeys(fields, Any)}
+    return known[-1] if known else type(name.rpartition(".")[2], (ExtensionType,), members)
+
+
+def fields_of(value: Any) -> dict[str, Any] | None:
+    """The fields of a named tuple, or of an instance of a dataclass or an `attrs` class."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    if is_record(value) and not isinstance(value, (type, StandIn, *_CLASSES.values())):
+        layout, items = take_apart(value, through_journal=False)
+        return dict(zip(layout.keys, items, strict=True))
+    return None
+
+
+def decode(data: Any, other: Callable[[str, Any], Any] | None = None) -> Any:
+    """The value that `encode` wrote. A record comes back as a named tuple."""
+    each = functools.partial(decode, other=other)
+    if type(data) is list:
+        return tuple(map(each, data))
+    if type(data) is not dict:
+        return data
+    ((kind, body),) = data.items()
+    if kind in _CLASSES:
+        return _CLASSES[kind](*map(each, checked(body, list)))
+    match kind:
+        case "float":
+            return float(body)
+        case "complex":
+            return complex(body)
+        case "bytes":
+            return body.encode("latin-1")
+        case "dtype":
+            return decode_dtype(body)
+        case "shape":
+            return TensorShape(decode_shape(body))
+        case "ellipsis":
+            return ...
+        case "dict" | "ordered":
+            return (dict if kind == "dict" else collections.OrderedDict)((each(key), each(item)) for key, item in body)
+        case "extension":
+            return _extension_class(checked(body[0], str), list(body[1])).Spec._of(list(map(each, body[1].values())))
+        case "record":
+            name, fields, items = body
+            return _record_class(name, tuple(fields))(*map(each, items))
+        case "list" | "set":
+            return (list if kind == "list" else frozenset)(map(each, checked(body, list)))
+    if other is None:
+        raise UnknownPart("kind of value", kind)
+    return other(kind, body)
+
+
+@functools.lru_cache(256)
+def _record_class(name: str, fields: tuple[str, ...]) -> Any:
+    """`namedtuple` takes only identifiers, and numbers any field whose name it cannot use."""
+    kind = collections.namedtuple("Record", fields, rename=True)  # type: ignore[misc]
+    kind.__name__ = kind.__qualname__ = name
+    return kind

@@ -1,0 +1,77 @@
+"""What is known of a node's results while tracing: dtypes, shapes and, for small constants, values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core import errors
+from tenfold._src.core.dispatch import QUIET, as_array
+from tenfold._src.core.op import Effect, Op, result_dtype
+from tenfold._src.core.shapes import element_count
+from tenfold._src.core.tensor import Operand
+
+# Results up to this size are computed while tracing. That is ample for shapes, and cheap.
+MAX_FOLDED_SIZE = 256
+
+
+def infer(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any]) -> list[Operand]:
+    try:
+        found = result_dtype(op, operands, attrs)
+    except errors.OpError as error:
+        raise errors.also_as(error, TypeError) from None
+    dtypes = found if op.multiple_results else [found]
+    if not op.any_rank and any(operand.shape is None for operand in operands):
+        return [Operand(dtype, None) for dtype in dtypes]
+    try:
+        found = op.shape(*operands, **attrs)
+    except errors.OpError as error:
+        raise errors.also_as(error, ValueError) from None
+    shapes = found if op.multiple_results else [found]
+    results = [Operand(dtype, shape) for dtype, shape in zip(dtypes, shapes, strict=True)]
+    foldable = op.effect is Effect.NONE and "graphs" not in attrs and all(map(is_small, results))
+    return (foldable and _fold(op, operands, attrs, results)) or results
+
+
+def is_small(operand: Operand) -> bool:
+    count = element_count(operand.shape)
+    return count is not None and count <= MAX_FOLDED_SIZE and operand.dtype.is_numpy_compatible
+
+
+def _fold(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], results: list[Operand]) -> list[Operand]:
+    """`results` with their contents filled in, or nothing if those cannot be known yet."""
+    if op.reads_shapes_only and all(operand.shape is not None for operand in operands):
+        arguments = [_ShapeOnly(operand.shape) for operand in operands]
+    elif all(operand.value is not None and is_small(operand) for operand in operands):
+        arguments = [operand.value for operand in operands]
+    elif op.rearranges and all(operand.dtype.is_integer and is_small(operand) for operand in (*operands, *results)):
+        arguments = [_with_gaps(operand) for operand in operands]
+    else:
+        return []
+    try:
+        found = QUIET.copy().run(op.kernel, np, *arguments, **attrs)
+    except Exception:
+        # Either a gap was needed, or the op fails. Then it does so when the graph runs, if it gets that far.
+        return []
+    values = found if op.multiple_results else [found]
+    return [_with_contents(result, value) for result, value in zip(results, values, strict=True)]
+
+
+class _ShapeOnly:
+    def __init__(self, shape: Any) -> None:
+        self.shape = shape
+
+
+def _with_gaps(operand: Operand) -> Any:
+    known = operand.partial if operand.value is None else operand.value
+    return np.full(operand.shape, None) if known is None else known
+
+
+def _with_contents(result: Operand, value: Any) -> Operand:
+    if result.dtype.is_numeric and (contents := np.asarray(value)).dtype == object:
+        gaps = sum(entry is None for entry in contents.flat)
+        if gaps:
+            return result if gaps == contents.size else result._replace(partial=contents)
+    return result._replace(value=as_array(value, result.dtype))

@@ -1,0 +1,155 @@
+"""The tensors of a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+
+from tenfold._src.core import errors, shapes
+from tenfold._src.core.buffers import Value
+from tenfold._src.core.dispatch import QUIET, as_array
+from tenfold._src.core.op import Effect
+from tenfold._src.core.source import SourceLine
+from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
+
+if TYPE_CHECKING:
+    from tenfold._src.ir.graph import Graph, Node
+
+
+class SymbolicTensor(Tensor):
+    """A node's result or, with no node, one of the graph's parameters. A capture has an `origin` outside."""
+
+    # The same slots as an eager tensor, so that it can become one.
+    __slots__ = ("buffer",)
+    operand: Operand
+    # Whether `set_shape` has added to what inference found.
+    declared = False
+    made_at: SourceLine | None = None
+    # Whether it is the copy, out of a stack, of a tensor that a branch or loop appended to a list.
+    is_appended_item = False
+    # For an input that stands for a tensor which the trace read from outside: a weak reference to that tensor.
+    first_value: Any = None
+
+    def __init__(self, graph: Graph, node: Node | None, operand: Operand, origin: Any = None) -> None:
+        self.graph = graph
+        self.node = node
+        self.operand = operand
+        self.dtype = operand.dtype
+        self.origin = origin
+
+    @property
+    def dims(self) -> Any:
+        return self.operand.shape
+
+    @property
+    def device(self) -> str:
+        """The device that a scope has chosen for it, or an empty string if that is left to the call."""
+        return self.node.device.name if self.node and self.node.device else ""
+
+    @property
+    def name(self) -> str:
+        if self.node is None:
+            return "Placeholder:0"
+        position = next(index for index, output in enumerate(self.node.outputs) if output is self)
+        return f"{self.node.op.name}:{position}"
+
+    def set_shape(self, shape: Any) -> None:
+        super().set_shape(shape)
+        self.operand = self.operand._replace(shape=shapes.merge(self.dims, shapes.as_shape(shape)))
+        self.declared = True
+
+    def become(self, buffer: Value) -> None:
+        """Turn into the eager tensor with this value, wherever the program has kept this one."""
+        for name in (
+            "graph",
+            "node",
+            "operand",
+            "origin",
+            "declared",
+            "made_at",
+            "first_value",
+            "stretchy",
+            "token",
+            "is_appended_item",
+        ):
+            vars(self).pop(name, None)
+        self.buffer, self.__class__ = buffer, EagerTensor  # type: ignore[assignment]
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "numpy":
+            self.refuse(AttributeError, "`.numpy()`", "Return the tensor, and call `.numpy()` on the result.")
+        if name not in ("array", "buffer"):
+            raise AttributeError(f"A symbolic tensor has no attribute {name!r}.", name=name, obj=self)
+        value = _constant_value(self, depth=100)
+        if value is None:
+            source = self.node.source if self.node else self.made_at
+            where = "" if source is None else f" It was made here:\n\n{source}\n\n"
+            self.refuse(TypeError, "Code outside its trace, or outside its branch or loop,", where)
+        return value
+
+    def refuse(self, kind: type[Exception], use: str, advice: str = "") -> NoReturn:
+        """Raise the error of code that needs this tensor's value. Staging knows it by its `unknown_tensor`."""
+        error = kind(
+            f"{use} needs the value of {self!r}, which has none while `{self.graph.name}` is traced. {advice}".rstrip()
+        )
+        error.unknown_tensor = self  # type: ignore[attr-defined]
+        raise error
+
+    def __bool__(self) -> bool:
+        advice = "Use `tf.cond`, or let `tf.function` convert the code."
+        self.refuse(errors.OperatorNotAllowedInGraphError, "Using a tensor as a Python `bool`", advice)
+
+    def __len__(self) -> int:
+        if self.dims is None or self.dims[:1] == (None,):
+            self.refuse(TypeError, "`len` of a tensor whose length is unknown", "Use `tf.shape(x)[0]`.")
+        return super().__len__()
+
+    def __iter__(self) -> Iterator[Tensor]:
+        if self.dims is None or self.dims[:1] == (None,):
+            self.refuse(errors.OperatorNotAllowedInGraphError, "Iterating over a tensor of unknown length")
+        return super().__iter__()
+
+    def _known(self, use: str) -> Any:
+        if self.operand.value is None:
+            self.refuse(TypeError, use)
+        return self.operand.value
+
+    def __index__(self) -> int:
+        return self._known("Using a tensor as a Python integer").__index__()
+
+    def __int__(self) -> int:
+        return int(self._known("`int`").item())
+
+    def __float__(self) -> float:
+        return float(self._known("`float`").item())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        self.refuse(NotImplementedError, "NumPy", "Use the `tf` function, or `tf.numpy_function`.")
+
+    def __str__(self) -> str:
+        shape = "" if self.dims is None else f", shape={self.shape}"
+        return f'Tensor("{self.name}"{shape}, dtype={self.dtype.name})'
+
+    def __repr__(self) -> str:
+        return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+
+
+def _constant_value(tensor: Tensor, depth: int) -> Any:
+    """The value of a tensor that depends on no input and no state, and otherwise `None`."""
+    if not isinstance(tensor, SymbolicTensor) or tensor.operand.value is not None:
+        return tensor.operand.value
+    node = tensor.node
+    if node is None or depth == 0:
+        return None if tensor.origin is None else _constant_value(tensor.origin, depth)
+    if node.op.effect is not Effect.NONE or node.subgraphs:
+        return None
+    values = []
+    for each in node.inputs:
+        values.append(_constant_value(each, depth - 1))
+        if values[-1] is None:
+            return None
+    found = QUIET.copy().run(node.op.kernel, np, *values, **node.attrs)
+    position = next(index for index, output in enumerate(node.outputs) if output is tensor)
+    return as_array(found[position] if node.op.multiple_results else found, tensor.dtype)

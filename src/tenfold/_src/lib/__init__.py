@@ -1,0 +1,1 @@
+"""Parts of the API that are built on the engine, and that the engine does not need."""

@@ -1,0 +1,1 @@
+"""Tensor-like classes that users define."""

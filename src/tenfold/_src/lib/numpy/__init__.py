@@ -1,0 +1,1 @@
+"""NumPy's API on tensors: `tf.experimental.numpy`."""

@@ -1,0 +1,1 @@
+"""Making, reshaping, indexing and joining tensors."""

@@ -1,0 +1,1 @@
+"""Branches, loops and tensor arrays, and replaying the graphs that they hold."""

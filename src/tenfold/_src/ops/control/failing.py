@@ -1,0 +1,39 @@
+"""An op that raises a given exception at run time, in compiled code too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold._src.core import dtypes
+from tenfold._src.core.checks import require
+from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.core.dispatch import apply_many
+from tenfold._src.core.op import Op
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ops.rules import Array, Namespace, no_results
+
+
+class Overrun(Exception):
+    """A compiled loop has reached the cap that the runtime put on its turns."""
+
+
+class Require(Op, name="Require"):
+    dtypes = dtypes.BOOL
+    multiple_results = any_rank = kernel_checks_shapes = checks = judges_each_value = raises_own_errors = True
+
+    @staticmethod
+    def kernel(xp: Namespace, ok: Array, *details: Array, message: str, error: Any) -> Sequence[Array]:
+        require(ok, message, *details, error=error)
+        return ()
+
+    dtype = shape = staticmethod(no_results)
+
+    @classmethod
+    def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:
+        return operands[0].value is None or not operands[0].value.all()
+
+
+def fail_unless(ok: Any, error: Callable[..., Exception], message: str = "", *details: Tensor) -> None:
+    """Raise `error(None, None, message.format(*details))` when the graph runs, unless all of `ok` is true."""
+    apply_many(Require, convert_to_tensor(ok), *details, message=message, error=error)

@@ -1,0 +1,106 @@
+"""What branches and loops share: blank values that take their shape later, and reads moved out of a body."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core.conversion import convert_index
+from tenfold._src.core.dispatch import apply
+from tenfold._src.core.op import Effect, Op
+from tenfold._src.core.shapes import Shape
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ops.array import creation, shaping, stacking
+from tenfold._src.ops.array.identity import Identity
+from tenfold._src.ops.array.rows import blank
+from tenfold._src.ops.resource import variables
+from tenfold._src.ops.rules import Array, Gradients, Namespace
+
+
+class Resize(Op, name="Resize"):
+    """Pads with zeros, or crops, at the end of each axis. An empty tensor can be given any rank."""
+
+    any_rank = kernel_checks_shapes = True
+    static_inputs = (1,)
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, sizes: Array) -> Array:
+        target = tuple(sizes.tolist())
+        if target == x.shape:
+            return x
+        if xp is not np and x.size and 0 not in target:
+            kept = x[tuple(map(slice, target))]
+            return xp.pad(kept, [(0, want - have) for have, want in zip(kept.shape, target, strict=True)])
+        resized = blank(xp, target, x.dtype)
+        if x.size and resized.size:
+            common = tuple(slice(min(pair)) for pair in zip(x.shape, target, strict=True))
+            resized[common] = x[common]
+        return resized
+
+    @staticmethod
+    def shape(x: Operand, sizes: Operand) -> Shape:
+        return shaping.described_shape(sizes)
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, sizes: Tensor) -> Gradients:
+        return (lambda: resize(upstream, shaping.shape(x)),)
+
+    @staticmethod
+    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
+        return 0
+
+
+def resize(x: Tensor, sizes: Any) -> Tensor:
+    return apply(Resize, x, convert_index(sizes))
+
+
+def is_blank(x: Tensor) -> bool:
+    return x.dims is not None and 0 in x.dims
+
+
+def blank_like(model: Tensor) -> Tensor:
+    """Zeros that stand in for a value which will not be used. Sizes that are not known yet are 0."""
+    sizes = [0] if model.dims is None else [size or 0 for size in model.dims]
+    return creation.zeros(sizes, model.dtype)
+
+
+def stretch(x: Tensor, target: Shape) -> Tensor:
+    """If `x` is blank, zeros with the known sizes of `target`.
+
+    A stand-in, or a `TensorArray` that has not been written yet, cannot know its shape until the code that fills
+    it has been traced, or has been given concrete shapes. Padding it then keeps the shape of loop state fixed.
+    """
+    if target is None or not is_blank(x):
+        return x
+    if x.ndim == len(target):
+        target = tuple(own if size == 0 else size for own, size in zip(x.dims, target, strict=True))
+    own_axes = len(target) if x.ndim == len(target) else min(1, x.ndim - 1)
+    sizes = [
+        size if size is not None else stacking.size_along(x, axis) if axis < own_axes else 0
+        for axis, size in enumerate(target)
+    ]
+    return x if [None if isinstance(size, Tensor) else size for size in sizes] == list(x.dims) else resize(x, sizes)
+
+
+def hoist_reads(graphs: Sequence[Graph]) -> None:
+    """Read each variable that `graphs` never write once, before them, so that no gradient keeps a copy per turn."""
+    nodes = [node for graph in graphs for node in graph.nodes]
+    if any(node.effect is Effect.ANY for node in nodes):
+        return
+    written = {variables.cell_of(handle) for node in nodes for handle in node.written_handles()}
+    hoisted: dict[int, Tensor] = {}
+    for graph in graphs:
+        for node in graph.nodes:
+            handle = node.inputs[0].origin if node.op is variables.ReadVariable else None
+            if handle is None:
+                continue
+            cell = variables.cell_of(handle)
+            # A handle that is chosen at run time could be that of any variable.
+            if (written and (cell is None or None in written or cell in written)) or (cell and cell.value is None):
+                continue
+            if id(handle) not in hoisted:
+                hoisted[id(handle)] = variables.read(handle)
+            node.op, node.inputs = Identity, [graph.local(hoisted[id(handle)])]

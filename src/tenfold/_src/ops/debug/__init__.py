@@ -1,0 +1,1 @@
+"""Assertions, checks of numerics, and printing."""

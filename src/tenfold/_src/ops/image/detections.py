@@ -1,0 +1,142 @@
+"""The last steps of a detector: choosing among the boxes of every class, and drawing them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tenfold._src.core import dtypes, shapes
+from tenfold._src.core.conversion import convert_like
+from tenfold._src.core.dispatch import apply, apply_many
+from tenfold._src.core.errors import invalid
+from tenfold._src.core.op import Op
+from tenfold._src.core.shapes import Shape, show
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ops.array import stacking
+from tenfold._src.ops.image.boxes import NonMaxSuppression
+from tenfold._src.ops.math import arithmetic, clipping
+from tenfold._src.ops.rules import Array, Namespace
+
+# Yellow, blue, red, lime, purple, olive, maroon, navy, aqua and fuchsia.
+_PALETTE = (
+    np.array(
+        [
+            [2, 2, 0, 2],
+            [0, 0, 2, 2],
+            [2, 0, 0, 2],
+            [0, 2, 0, 2],
+            [1, 0, 1, 2],
+            [1, 1, 0, 2],
+            [1, 0, 0, 2],
+            [0, 0, 1, 2],
+            [0, 2, 2, 2],
+            [2, 0, 2, 2],
+        ]
+    )
+    / 2
+)
+
+
+class Detections(NamedTuple):
+    nmsed_boxes: Tensor
+    nmsed_scores: Tensor
+    nmsed_classes: Tensor
+    valid_detections: Tensor
+
+
+class CombinedSuppression(Op, name="CombinedSuppression"):
+    """Suppresses within each class, and keeps the `total` best that remain in each image, padded with zeros."""
+
+    host_only = multiple_results = True
+    dtype = staticmethod(lambda *inputs: [dtypes.float32] * 3 + [dtypes.int32])
+    dtypes = frozenset({dtypes.float32})
+
+    @staticmethod
+    def kernel(
+        xp: Namespace, boxes: Array, scores: Array, per_class: Array, total: Array, *limits: Array
+    ) -> Sequence[Array]:
+        if min(per_class, total) <= 0:
+            raise invalid("`max_output_size_per_class` and `max_total_size` must be positive.")
+        boxes = np.broadcast_to(boxes, (*scores.shape, 4))
+        rows, counts = np.zeros((len(scores), int(total), 6), np.float32), np.zeros(len(scores), np.int32)
+        for image in range(len(scores)):
+            found = []
+            for label in range(scores.shape[2]):
+                candidates = boxes[image, :, label]
+                kept = NonMaxSuppression.kernel(
+                    np, candidates, scores[image, :, label], per_class, limits[0], limits[1], 0, pairwise=False
+                )
+                found += [(*candidates[index], score, label) for index, score in zip(*kept, strict=True)]
+            best = sorted(found, key=lambda row: -row[4])[: int(total)]
+            rows[image, : len(best)], counts[image] = np.reshape(best, (-1, 6)), len(best)
+        return rows[..., :4], rows[..., 4], rows[..., 5], counts
+
+    @staticmethod
+    def shape(boxes: Operand, scores: Operand, per_class: Operand, total: Operand, *limits: Operand) -> Sequence[Shape]:
+        dims = scores.shape
+        if len(dims) != 3 or not any(shapes.compatible(boxes.shape, (*dims[:2], q, 4)) for q in (1, dims[2])):
+            raise invalid(
+                "Expected boxes of shape [batch, n, 1 or classes, 4] and scores of shape [batch, n, classes], "
+                f"but got {show(boxes.shape)} and {show(dims)}."
+            )
+        rows = dims[0], None if total.value is None else max(int(total.value), 0)
+        return (*rows, 4), rows, rows, dims[:1]
+
+
+def combined_non_max_suppression(
+    boxes: Any,
+    scores: Any,
+    max_output_size_per_class: Any,
+    max_total_size: Any,
+    iou_threshold: Any = 0.5,
+    score_threshold: Any = -math.inf,
+    pad_per_class: bool = False,
+    clip_boxes: bool = True,
+    name: str | None = None,
+) -> Detections:
+    """Non-max suppression for each image and class: the best boxes, their scores and classes, and their number."""
+    boxes, scores, *limits = (
+        convert_like(each, dtypes.float32) for each in (boxes, scores, iou_threshold, score_threshold)
+    )
+    per_class, total = convert_like(max_output_size_per_class, dtypes.int32), convert_like(max_total_size, dtypes.int32)
+    if pad_per_class:
+        total = arithmetic.minimum(total, per_class * stacking.size_along(scores, -1))
+    kept, *others = apply_many(CombinedSuppression, boxes, scores, per_class, total, *limits)
+    return Detections(clipping.clip_by_value(kept, 0, 1) if clip_boxes else kept, *others)
+
+
+class DrawBoxes(Op, name="DrawBoxes"):
+    host_only = True
+    dtypes = frozenset({dtypes.float16, dtypes.float32})
+
+    @staticmethod
+    def kernel(xp: Namespace, images: Array, boxes: Array, colours: Array) -> Array:
+        drawn, colours = images.copy(), colours if colours.size else _PALETTE
+        _, height, width, channels = images.shape
+        if colours.ndim != 2 or colours.shape[1] < channels:
+            raise invalid(f"`colors` must be a matrix with {channels} columns or more, not {show(colours.shape)}.")
+        rows, columns = np.ogrid[:height, :width]
+        corners = (boxes * np.array([height - 1, width - 1] * 2, np.float32)).astype(np.int64)
+        for image, number in np.ndindex(boxes.shape[:2]):
+            top, left, bottom, right = corners[image, number]
+            covered = ((top <= rows) & (rows <= bottom)) & ((left <= columns) & (columns <= right))
+            edges = ((rows == top) | (rows == bottom)) | ((columns == left) | (columns == right))
+            drawn[image, covered & edges] = colours[number % len(colours), :channels]
+        return drawn
+
+    @staticmethod
+    def shape(images: Operand, boxes: Operand, colours: Operand) -> Shape:
+        if len(images.shape) != 4 or not shapes.compatible(boxes.shape, (images.shape[0], None, 4)):
+            raise invalid(
+                f"Expected a batch and [batch, n, 4] boxes, not {show(images.shape)} and {show(boxes.shape)}."
+            )
+        return images.shape
+
+
+def draw_bounding_boxes(images: Any, boxes: Any, colors: Any, name: str | None = None) -> Tensor:
+    """The images with the outline of each box drawn on, taking the rows of `colors` in turn."""
+    colours = convert_like([] if colors is None else colors, dtypes.float32)
+    return apply(DrawBoxes, convert_like(images, dtypes.float32), convert_like(boxes, dtypes.float32), colours)

@@ -1,0 +1,315 @@
+"""Pooling ops. Their attributes `window`, `strides`, `dilations` and `padding` have an entry for every axis.
+
+The gradient of max pooling goes through `PoolWinners`, a small integer for each window that says which tap holds its
+maximum. Given those, `Unpool` and `PickWinners` are linear, and each is the other's gradient.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tenfold._src.core import dtypes
+from tenfold._src.core.dispatch import apply
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.errors import invalid
+from tenfold._src.core.op import Op
+from tenfold._src.core.shapes import Shape, show
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ops.array import creation, shaping
+from tenfold._src.ops.nn.windows import Ints, Slide, padded, slides, step_counts, transposed
+from tenfold._src.ops.rules import Array, Gradients, Namespace, always, widened
+
+# Past this many taps, compiled code loops over them and does not spell each out.
+MAX_UNROLLED_TAPS = 32
+
+
+def motion_of(sizes: Sequence[Any], *, window: Ints, **attrs: Any) -> list[Slide]:
+    return slides(sizes, window, **attrs)
+
+
+def _lowest(x: Array) -> Array:
+    return np.array(np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -np.inf, x.dtype)
+
+
+def _along(axis: int, key: slice) -> tuple[slice, ...]:
+    return (*[slice(None)] * axis, key)
+
+
+def _vector_along(axis: int, rank: int, vector: Array) -> Array:
+    return vector.reshape(-1, *[1] * (rank - axis - 1))
+
+
+def _reduce_windows(combine: np.ufunc, x: Array, motion: Sequence[Slide], fill: Any) -> Array:
+    """One axis at a time, so the cost grows with the sum of the window's sides and not with their product."""
+    x = padded(x, motion, fill)
+    for axis, slide in enumerate(motion):
+        x = functools.reduce(combine, [x[_along(axis, slide.tap(index))] for index in range(slide.taps)])
+    return x
+
+
+def _lax_reduce_windows(combine: Any, x: Array, motion: Sequence[Slide], fill: Any) -> Array:
+    from jax import lax
+
+    _, window, strides, dilations, before, after = zip(*motion, strict=True)
+    padding = list(zip(before, after, strict=True))
+    return lax.reduce_window(x, fill, combine, window, strides, padding, window_dilation=dilations)
+
+
+def lax_padded(x: Array, motion: Sequence[Slide]) -> Array:
+    """The input of a maximum, with padding that never wins."""
+    from jax import lax
+
+    return lax.pad(x, _lowest(x), [(slide.before, slide.after, 0) for slide in motion])
+
+
+def lax_taps(x: Array, motion: Sequence[Slide]) -> list[Array]:
+    """What each tap reads of a padded input, in row-major order."""
+    from jax import lax
+
+    keys = itertools.product(*[map(slide.tap, range(slide.taps)) for slide in motion])
+    return [lax.slice(x, *zip(*[(k.start, k.stop, k.step) for k in key], strict=True)) for key in keys]
+
+
+def _spread_to_winners(winners: Array, values: Array, motion: Sequence[Slide]) -> Array:
+    """`Unpool` with no scatter, for windows without dilation: what each tap won, padded out to the places it read."""
+    import jax.numpy as jnp
+    from jax import lax
+
+    # The winner's tap along each axis. As in `_positions`, the first real element wins in place of padding.
+    chosen, later_taps = {}, 1
+    for axis, slide in reversed(list(enumerate(motion))):
+        if slide.taps > 1:
+            first_real = slide.before - jnp.arange(slide.steps, dtype=np.int32) * slide.stride
+            index = lax.rem(lax.div(winners.astype(np.int32), np.int32(later_taps)), np.int32(slide.taps))
+            chosen[axis] = jnp.maximum(index, _vector_along(axis, len(motion), first_real)) if slide.before else index
+            later_taps *= slide.taps
+    values, parts = widened(values), []
+    for tap in itertools.product(*[range(slide.taps) for slide in motion]):
+        won = functools.reduce(operator.and_, [along == tap[axis] for axis, along in chosen.items()], np.True_)
+        parts.append(lax.pad(jnp.where(won, values, 0), np.zeros((), values.dtype), list(map(Slide.gaps, motion, tap))))
+    return functools.reduce(jnp.add, parts)
+
+
+class _Pooling(Op):
+    any_rank = True
+    # TensorFlow gives an empty average for a window that is just too large, but refuses such a maximum.
+    fewest_steps: ClassVar[int] = 0
+
+    @classmethod
+    def shape(cls, x: Operand, *others: Operand, **attrs: Any) -> Shape:
+        rank = len(attrs["window"])
+        if x.shape is not None and len(x.shape) != rank:
+            raise invalid(f"{rank - 2}-D pooling needs an input of rank {rank}, but got shape {show(x.shape)}.")
+        return step_counts(motion_of(x.shape or (None,) * rank, **attrs), cls.fewest_steps)
+
+    @staticmethod
+    def work(inputs: Sequence[Ints], outputs: Sequence[Ints], /, **attrs: Any) -> float:
+        taps = math.prod(attrs["window"])
+        return taps * (2_000 + 2 * min(map(math.prod, (*inputs[:1], *outputs))))
+
+
+class MaxPool(_Pooling, name="MaxPool"):
+    dtypes = dtypes.REAL
+    fewest_steps = 1
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, **attrs: Any) -> Array:
+        return _reduce_windows(np.maximum, x, motion_of(x.shape, **attrs), _lowest(x))
+
+    @staticmethod
+    def xla_kernel(x: Array, **attrs: Any) -> Array:
+        from jax import lax
+
+        return _lax_reduce_windows(lax.max, x, motion_of(x.shape, **attrs), _lowest(x))
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, **attrs: Any) -> Gradients:
+        return (lambda: apply(Unpool, x, apply(PoolWinners, x, result, **attrs), upstream, **attrs),)
+
+
+def _tap_dtype(window: Ints) -> DType:
+    return dtypes.int8 if math.prod(window) <= dtypes.int8.max else dtypes.int32
+
+
+def start_search(xp: Namespace, maxima: Array, window: Ints) -> tuple[Array, Array]:
+    """For each window, whether its winner is still to be found, and how many taps have lost."""
+    return xp.ones(maxima.shape, bool), xp.zeros(maxima.shape, _tap_dtype(window).numpy)
+
+
+def visit_tap(maxima: Array, search: tuple[Array, Array], values: Array) -> tuple[Array, Array]:
+    pending = search[0] & (values < maxima)
+    return pending, search[1] + pending
+
+
+class PoolWinners(_Pooling, name="PoolWinners"):
+    """For each window of `x`, the number of the first tap that holds its maximum, counting in row-major order."""
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, maxima: Array, **attrs: Any) -> Array:
+        motion = motion_of(x.shape, **attrs)
+        search, visit = start_search(xp, maxima, attrs["window"]), functools.partial(visit_tap, maxima)
+        taps = list(itertools.product(*map(range, attrs["window"])))
+        if xp is np:
+            x = padded(x, motion, _lowest(x))
+            return functools.reduce(visit, (x[tuple(map(Slide.tap, motion, tap))] for tap in taps), search)[1]
+        if not maxima.size:
+            return search[1]
+        if len(taps) <= MAX_UNROLLED_TAPS:
+            return functools.reduce(visit, lax_taps(lax_padded(x, motion), motion), search)[1]
+
+        from jax import lax
+
+        from tenfold._src.ops import jax_settings
+
+        x = xp.pad(x, [(slide.before, slide.after) for slide in motion], constant_values=_lowest(x))
+        first = tuple(slide.tap(0) for slide in motion)
+        starts = np.array(taps, np.int32) * np.array(attrs["dilations"], np.int32)
+
+        def step(search: tuple[Array, Array], start: Array) -> tuple[Any, None]:
+            return visit(search, lax.dynamic_slice(x, list(start), [key.stop for key in first])[first]), None
+
+        return jax_settings.scan(step, search, starts)[0][1]
+
+    @staticmethod
+    def dtype(x: Operand, maxima: Operand, *, window: Ints, **attrs: Any) -> DType:
+        return _tap_dtype(window)
+
+
+def _positions(xp: Namespace, winners: Array, motion: Sequence[Slide]) -> Array:
+    """The place of each winner in the flattened input."""
+    dtype = np.int32 if math.prod(slide.padded_size for slide in motion) <= dtypes.int32.max else np.int64
+    fixed, varying, spacing, later_taps = 0, 0, 1, 1
+    for axis, slide in reversed(list(enumerate(motion))):
+        starts = _vector_along(axis, len(motion), xp.arange(slide.steps, dtype=dtype) * slide.stride - slide.before)
+        if slide.taps == 1:
+            fixed = fixed + starts * spacing
+        else:
+            tap = winners // later_taps
+            tap = (tap - tap // slide.taps * slide.taps).astype(dtype)
+            # Padding wins only at tap 0 of a window with no finite maximum. Then the first real element does.
+            varying = varying + xp.maximum(starts + tap * slide.dilation, 0) * spacing
+        spacing, later_taps = spacing * slide.size, later_taps * slide.taps
+    return fixed + varying
+
+
+class WinnerPositions(_Pooling, name="WinnerPositions"):
+    dtype = staticmethod(always(dtypes.int64))
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, winners: Array, **attrs: Any) -> Array:
+        return _positions(xp, winners, motion_of(x.shape, **attrs))
+
+
+class PickWinners(_Pooling, name="PickWinners"):
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, winners: Array, **attrs: Any) -> Array:
+        return x.reshape(-1)[_positions(xp, winners, motion_of(x.shape, **attrs))]
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, winners: Tensor, **attrs: Any) -> Gradients:
+        return (lambda: apply(Unpool, x, winners, upstream, **attrs),)
+
+
+class Unpool(_Pooling, name="Unpool"):
+    """Zeros like `x`, with each of `values` added at the place of its window's winner."""
+
+    compiles_when_large = True
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
+        motion = motion_of(x.shape, **attrs)
+        places, values = _positions(xp, winners, motion).reshape(-1), widened(values).reshape(-1)
+        result = xp.zeros(x.size, values.dtype)
+        if xp is np:
+            np.add.at(result, places, values)
+        else:
+            result = result.at[places].add(values, mode="promise_in_bounds")
+        return result.reshape(x.shape)
+
+    @staticmethod
+    def xla_kernel(x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
+        import jax.numpy as jnp
+
+        motion = motion_of(x.shape, **attrs)
+        is_plain = all(slide.dilation == 1 and slide.before < slide.taps for slide in motion)
+        if is_plain and values.size and math.prod(attrs["window"]) <= MAX_UNROLLED_TAPS:
+            return _spread_to_winners(winners, values, motion)
+        return Unpool.kernel(jnp, x, winners, values, **attrs)
+
+    @staticmethod
+    def shape(x: Operand, *others: Operand, **attrs: Any) -> Shape:
+        return x.shape
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, winners: Tensor, _: Tensor, **attrs: Any) -> Gradients:
+        # In TensorFlow the second derivative of max pooling is zeros, and not `None`.
+        return lambda: creation.zeros_like(x), None, lambda: apply(PickWinners, upstream, winners, **attrs)
+
+
+def _counts(motion: Sequence[Slide], dtype: Any) -> Array:
+    """How many elements of each window are not padding, in a shape that broadcasts against the result."""
+    counts = np.ones((), dtype)
+    for axis, slide in enumerate(motion):
+        if slide.before or slide.after:
+            inside = _reduce_windows(np.add, np.ones(slide.size, dtype), [slide], 0)
+            counts = counts * _vector_along(axis, len(motion), inside)
+        else:
+            counts = counts * slide.taps
+    return counts
+
+
+class AveragePool(_Pooling, name="AveragePool"):
+    dtypes = dtypes.FLOATING
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, **attrs: Any) -> Array:
+        x, motion = widened(x), motion_of(x.shape, **attrs)
+        return _reduce_windows(np.add, x, motion, 0) / _counts(motion, x.dtype)
+
+    @staticmethod
+    def xla_kernel(x: Array, **attrs: Any) -> Array:
+        from jax import lax
+
+        x, motion = widened(x), motion_of(x.shape, **attrs)
+        return _lax_reduce_windows(lax.add, x, motion, np.zeros((), x.dtype)) / _counts(motion, x.dtype)
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, x: Tensor, **attrs: Any) -> Gradients:
+        return (lambda: apply(AveragePoolGradient, upstream, shaping.shape(x), **attrs),)
+
+
+class AveragePoolGradient(_Pooling, name="AveragePoolGradient"):
+    """Shares each of `values` equally among its window's elements, in a tensor of the shape `sizes`."""
+
+    static_inputs = (1,)
+
+    @staticmethod
+    def kernel(xp: Namespace, values: Array, sizes: Array, **attrs: Any) -> Array:
+        values, motion = widened(values), motion_of(sizes.tolist(), **attrs)
+        values = values / _counts(motion, values.dtype)
+        for axis, slide in reversed(list(enumerate(motion))):
+            if slide.taps > 1 or slide.stride > 1:
+                spread = np.zeros((*values.shape[:axis], slide.padded_size, *values.shape[axis + 1 :]), values.dtype)
+                for index in range(slide.taps):
+                    spread[_along(axis, slide.tap(index))] += values
+                values = spread[_along(axis, slide.interior)]
+        return values
+
+    @staticmethod
+    def xla_kernel(values: Array, sizes: Array, **attrs: Any) -> Array:
+        return transposed(functools.partial(AveragePool.xla_kernel, **attrs), sizes, widened(values))
+
+    @staticmethod
+    def shape(values: Operand, sizes: Operand, **attrs: Any) -> Shape:  # type: ignore[override]
+        return shaping.described_shape(sizes)
+
+    @staticmethod
+    def gradient(upstream: Tensor, result: Tensor, values: Tensor, sizes: Tensor, **attrs: Any) -> Gradients:
+        return (lambda: apply(AveragePool, upstream, **attrs),)

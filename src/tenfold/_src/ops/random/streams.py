@@ -1,0 +1,281 @@
+"""Where a draw gets its stream: from a stateless seed, from the global seed, or from an op seed.
+
+All state is in cells, which ordinary variable ops read and write. So a staged or compiled function draws what the
+same code draws eagerly, and a trace holds nothing of the seed that was set when it was made.
+"""
+
+from __future__ import annotations
+
+import enum
+import functools
+import math
+import os
+import random
+import weakref
+from collections.abc import Callable, Hashable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tenfold._src.core import dtypes, errors, shapes
+from tenfold._src.core.conversion import convert_to_tensor, from_array, static_attribute
+from tenfold._src.core.dispatch import apply
+from tenfold._src.core.op import Effect, Op
+from tenfold._src.core.shapes import Shape
+from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
+from tenfold._src.ops.math import arithmetic
+from tenfold._src.ops.random import philox
+from tenfold._src.ops.random.philox import LONG, WORD
+from tenfold._src.ops.resource import variables
+from tenfold._src.ops.rules import Array, Namespace, always, same_shape
+
+# `source(kind, extent, blocks)` gives the stream for one draw. A source that has a counter moves it on by `blocks`
+# times the product of `extent()`. An op seed has a counter for each `kind` of draw.
+Source: TypeAlias = Callable[[Any, Callable[[], Tensor], int], Tensor]
+
+# How many blocks TensorFlow sets aside for each element of a draw.
+BLOCKS_PER_ELEMENT = 256
+# The key of a draw that has an op seed, while no global seed is set.
+_DEFAULT_KEY = 87654321
+_SEED_MODULUS = 2**31 - 1
+# This many draws after `set_seed` get the op seeds that TensorFlow would make up for them.
+_TABLE_LENGTH = 8192
+OP_STREAM_PREFIX = "random/seed_"
+
+
+class Algorithm(enum.Enum):
+    """The algorithms that make random bits. `AUTO_SELECT` means Philox, which is the only one implemented."""
+
+    PHILOX = 1
+    THREEFRY = 2
+    AUTO_SELECT = 3
+
+
+_ALGORITHMS: dict[Any, Algorithm] = {
+    spelling: each for each in Algorithm for spelling in (each, each.value, each.name.lower().replace("_", ""))
+}
+
+
+def as_algorithm(alg: Any) -> Algorithm:
+    """The algorithm for a name, a number or a member of `Algorithm`."""
+    if isinstance(alg, str):
+        spelling = alg.strip().lower().replace("-", "").replace("_", "")
+    else:
+        spelling = static_attribute(alg, "alg")
+        if not isinstance(spelling, int | Algorithm):
+            raise TypeError(f"`alg` must be a name, a number or a `tf.random.Algorithm`, but got {alg!r}.")
+    if spelling not in _ALGORITHMS:
+        raise ValueError(f"{alg!r} is not a random-number algorithm. Use 'philox' or 'auto_select'.")
+    return _ALGORITHMS[spelling]
+
+
+def require_philox(alg: Any) -> None:
+    if as_algorithm(alg) is Algorithm.THREEFRY:
+        raise errors.UnimplementedError(None, None, "The ThreeFry algorithm is not supported.\n\nUse 'philox'.")
+
+
+class _StreamOp(Op):
+    any_rank = kernel_checks_shapes = True
+    dtype = staticmethod(always(dtypes.int64))
+
+
+class StatelessStream(_StreamOp, name="StatelessStream"):
+    """Hashes a pair of integers into a stream, so that seeds which are close give streams which are not."""
+
+    dtypes = dtypes.INDEX
+    _HASH_KEY = 0x02461E293EC8F720
+
+    @classmethod
+    def kernel(cls, xp: Namespace, seed: Array) -> Array:
+        if seed.shape != (2,):
+            raise ValueError("not a seed")
+        (hashed,) = philox.words(np, np.array([*seed.tolist(), cls._HASH_KEY], np.int64), 4, 1)
+        key, high = hashed.view("<i8").tolist()
+        return np.array([0, high, key], np.int64)
+
+    @classmethod
+    def xla_kernel(cls, seed: Array) -> Array:
+        import jax.numpy as jnp
+
+        lower, upper = philox.words(jnp, jnp.append(seed.astype(np.int64), np.int64(cls._HASH_KEY)), 2, 2)
+        return jnp.pad((lower.astype(np.int64) | upper.astype(np.int64) << 32)[::-1], (1, 0))
+
+    @staticmethod
+    def shape(seed: Operand) -> Shape:
+        if not shapes.compatible(seed.shape, (2,)):
+            advice = "Pass two integers, as in `seed=[42, step]`."
+            raise errors.invalid(f"A stateless seed must have shape [2], not {shapes.show(seed.shape)}.\n\n{advice}")
+        return (3,)
+
+
+class GlobalStream(_StreamOp, name="GlobalStream"):
+    """The stream of draw number `count`, given a table that holds the key and then the made-up op seeds."""
+
+    @staticmethod
+    def kernel(xp: Namespace, table: Array, count: Array) -> Array:
+        lap, position = divmod(int(count) if xp is np else count, _TABLE_LENGTH)
+        table = xp.asarray(table)
+        return xp.array([0, table[position + 1] + (lap << 32), table[0]], np.int64)
+
+    @staticmethod
+    def shape(table: Operand, count: Operand) -> Shape:
+        return (3,)
+
+    @staticmethod
+    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
+        return 0
+
+
+class OpSeedStream(_StreamOp, name="OpSeedStream"):
+    """An op seed's stream, followed by the epoch in which it began. It begins again if `set_seed` has ended that."""
+
+    @staticmethod
+    def kernel(xp: Namespace, stream: Array, setting: Array, *, seed: int) -> Array:
+        key, epoch = setting[0], setting[1]
+        if xp is np and stream[3] == epoch:
+            return stream
+        high = seed or xp.where(key == 0, _SEED_MODULUS, 0)
+        return xp.where(stream[3] == epoch, stream, xp.array([0, high, key, epoch], np.int64))
+
+    shape = staticmethod(same_shape)
+
+
+class AdvanceStream(_StreamOp, name="AdvanceStream"):
+    """Moves a stream's counter on by `blocks` times the product of `extent`.
+
+    A negative size counts as 0, so that a draw which is about to fail cannot wind the counter back.
+    """
+
+    @staticmethod
+    def kernel(xp: Namespace, stream: Array, extent: Array, *, blocks: int) -> Array:
+        low, high, *rest = stream.tolist()
+        distance = blocks * math.prod([max(size, 0) for size in extent.reshape(-1).tolist()])
+        low = (low & LONG) + (distance & LONG)
+        return np.array([entry & LONG for entry in (low, high + (low >> 64), *rest)], np.uint64).view(np.int64)
+
+    @staticmethod
+    def xla_kernel(stream: Array, extent: Array, *, blocks: int) -> Array:
+        import jax.numpy as jnp
+
+        old = jnp.asarray(stream).astype(np.uint64)
+        low = old[0] + jnp.maximum(extent, 0).astype(np.uint64).prod() * np.uint64(blocks)
+        return jnp.stack([low, old[1] + (low < old[0]).astype(np.uint64), *old[2:]]).astype(np.int64)
+
+    shape = staticmethod(same_shape)
+
+
+class Entropy(Op, name="Entropy"):
+    """Integers from the operating system, which differ on every run."""
+
+    effect = Effect.HOST
+    host_only = True
+    dtype = staticmethod(always(dtypes.int64))
+
+    @staticmethod
+    def kernel(xp: Namespace, *, count: int) -> Array:
+        return np.frombuffer(os.urandom(8 * count), np.int64)
+
+    @staticmethod
+    def shape(*, count: int) -> Shape:
+        return (count,)
+
+
+def _new_handle(name: str, value: Any) -> EagerTensor:
+    array = np.array(value, np.int64)
+    return variables.Cell(dtypes.int64, array.shape, array, name).new_handle()
+
+
+def new_op_stream(name: str) -> EagerTensor:
+    """The cell of an op seed. It is of no epoch, so its first draw begins the stream."""
+    return _new_handle(name, [0, 0, 0, -1])
+
+
+_table = _new_handle("random/table", Entropy.kernel(np, count=_TABLE_LENGTH + 1))
+_draw_count = _new_handle("random/draw_count", 0)
+# The key of draws that have an op seed, and the epoch: the number of times that the global seed has been set.
+_setting = _new_handle("random/setting", [_DEFAULT_KEY, 0])
+# An op seed's stream lives until the next `set_seed`, or for as long as a graph uses it.
+_op_streams: weakref.WeakValueDictionary[Hashable, EagerTensor] = weakref.WeakValueDictionary()
+_current_op_streams: dict[Hashable, EagerTensor] = {}
+_ONE = np.ones((), np.int64)
+
+
+def _reseed_child_process() -> None:
+    """Without a global seed, forked workers must not all draw the same numbers."""
+    if np.asarray(_table.array.value)[0] != np.asarray(_setting.array.value)[0]:
+        _table.array.value = Entropy.kernel(np, count=_TABLE_LENGTH + 1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reseed_child_process)
+
+
+def _as_number(seed: Any) -> float:
+    number = static_attribute(seed, "seed")
+    if not isinstance(number, int | float):
+        raise TypeError(f"`seed` must be a number or None, but got {seed!r}.")
+    return number
+
+
+def _made_up_op_seeds(seed: float) -> Array:
+    """The values of `random.Random(seed).randint(0, 2**31 - 1)`, which keeps the words that have no top bit."""
+    drawn = np.frombuffer(random.Random(seed).randbytes(12 * _TABLE_LENGTH), "<u4")
+    kept = drawn[drawn < 2**31][:_TABLE_LENGTH]
+    # A value that comes up again is replaced by one out of that range, so that no two draws share a stream.
+    _, first_places = np.unique(kept, return_index=True)
+    table = np.arange(WORD - _TABLE_LENGTH, WORD, dtype=np.int64)
+    table[first_places] = kept[first_places]
+    return table
+
+
+def set_seed(seed: Any) -> None:
+    """Set the global seed, and restart every sequence of draws, with an op seed or without. `None` unsets it.
+
+    Functions that are traced already follow the new seed too. A `Generator` is not affected.
+    """
+    if seed is None:
+        key, table = _DEFAULT_KEY, apply(Entropy, count=_TABLE_LENGTH + 1)
+    else:
+        seed = _as_number(seed)
+        key = int(seed % _SEED_MODULUS)
+        table = from_array(np.append(np.int64(key), _made_up_op_seeds(seed)), dtypes.int64)
+    with variables.WRITE_LOCK:
+        variables.assign(_table, table)
+        variables.assign(_draw_count, convert_to_tensor(0, dtypes.int64))
+        variables.assign(_setting, variables.read(_setting) * [0, 1] + [key, 1])
+        _current_op_streams.clear()
+
+
+def _global_source(kind: Hashable, extent: Callable[[], Tensor], blocks: int) -> Tensor:
+    with variables.WRITE_LOCK:
+        stream = apply(GlobalStream, variables.read(_table), variables.read(_draw_count))
+        variables.update(_draw_count, arithmetic.Add, from_array(_ONE, dtypes.int64))
+    return stream
+
+
+def _op_seed_source(seed: int, kind: Hashable, extent: Callable[[], Tensor], blocks: int) -> Tensor:
+    with variables.WRITE_LOCK:
+        handle = _current_op_streams.get((seed, kind))
+        if handle is None:
+            fresh = new_op_stream(f"{OP_STREAM_PREFIX}{seed}")
+            handle = _current_op_streams[seed, kind] = _op_streams.setdefault((seed, kind), fresh)
+        stream = apply(OpSeedStream, variables.read(handle), variables.read(_setting), seed=seed)
+        variables.assign(handle, apply(AdvanceStream, stream, extent(), blocks=blocks))
+    return stream
+
+
+def stateful_source(seed: Any) -> Source:
+    """The source for a function such as `uniform`, given its op seed or `None`."""
+    if seed is None:
+        return _global_source
+    return functools.partial(_op_seed_source, int(_as_number(seed) % _SEED_MODULUS))
+
+
+def stateless_source(seed: Any, alg: Any = None) -> Source:
+    """The source that always gives the stream for `seed`, a pair of integers."""
+    if alg is not None and not (type(alg) is str and alg == "auto_select"):
+        require_philox(alg)
+    if isinstance(seed, np.ndarray) and seed.dtype.kind in "iu" and seed.dtype != np.int32:
+        seed = seed.astype(np.int64)
+    stream = apply(StatelessStream, convert_to_tensor(seed))
+    return lambda kind, extent, blocks: stream

@@ -1,0 +1,1 @@
+"""Ops on state: variables and lookup tables."""

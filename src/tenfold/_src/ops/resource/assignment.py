@@ -1,0 +1,67 @@
+"""Ops behind a variable's methods: giving it its first value, and stepping it up or down."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tenfold._src.core import dtypes, shapes
+from tenfold._src.core.op import Op
+from tenfold._src.core.shapes import Shape
+from tenfold._src.core.tensor import Operand
+from tenfold._src.ops.resource.variables import WRITE_LOCK, AssignVariable, Cell
+from tenfold._src.ops.rules import Array, Namespace
+
+
+class InitialiseVariable(AssignVariable, name="InitialiseVariable"):
+    """Stands where a variable was made in a trace, and resets it whenever the program passes there.
+
+    The first pass leaves alone a value that is there already, since the program has seen or changed that one.
+    """
+
+    host_only = True
+
+    @staticmethod
+    def kernel(xp: Namespace, cell: Cell, value: Array) -> Sequence[Array]:
+        with WRITE_LOCK:
+            first_pass = cell.initialise is not None
+            if cell.value is None or not first_pass:
+                cell.write(value)
+            cell.initialise = None
+        return ()
+
+
+class Step(Op):
+    """Combines a variable's value with a tensor of exactly its shape. Apply it through `variables.update`."""
+
+    dtypes = dtypes.NUMERIC
+    same_dtype = slice(None)
+    ufunc: ClassVar[np.ufunc]
+
+    @classmethod
+    def kernel(cls, xp: Namespace, x: Array, delta: Array) -> Array:
+        _common_shape(x, delta)
+        return getattr(xp, cls.ufunc.__name__)(x, delta)
+
+    @classmethod
+    def update(cls, x: Array, delta: Array) -> Array:
+        _common_shape(x, delta)
+        return cls.ufunc(x, delta, out=x)
+
+    @staticmethod
+    def shape(x: Operand, delta: Operand) -> Shape:
+        return _common_shape(x, delta)
+
+
+def _common_shape(x: Any, delta: Any) -> Shape:
+    return shapes.merge(x.shape, delta.shape, "The shapes of a variable and of what is added to or taken from it")
+
+
+class Increment(Step, name="Increment"):
+    ufunc = np.add
+
+
+class Decrement(Step, name="Decrement"):
+    ufunc = np.subtract

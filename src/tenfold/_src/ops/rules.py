@@ -1,0 +1,54 @@
+"""Small pieces that the declarations of many ops share."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tenfold._src.core import dtypes
+from tenfold._src.core.tensor import Operand
+
+# A NumPy array or a JAX tracer, and the module that goes with it.
+Array: TypeAlias = Any
+Namespace: TypeAlias = Any
+# What a gradient rule returns: for each input, a function that computes its gradient, or `None`.
+Gradients: TypeAlias = Sequence[Callable[[], Any] | None]
+
+
+def same_shape(x: Operand, *others: Operand, **attrs: Any) -> Any:
+    """The shape rule of an op whose result is shaped like its first input."""
+    return x.shape
+
+
+def per_element(nanoseconds: float) -> Callable[..., float]:
+    """The `work` of an op that takes this long for each element of its result."""
+    return lambda inputs, outputs, /, **attrs: nanoseconds * math.prod(outputs[0])
+
+
+def always(dtype: dtypes.DType) -> Callable[..., dtypes.DType]:
+    """The dtype rule of an op whose result has one fixed dtype."""
+    return lambda *inputs, **attrs: dtype
+
+
+def no_results(*inputs: Any, **attrs: Any) -> Any:
+    """The dtype rule, and the shape rule, of an op that is run only for its effect."""
+    return ()
+
+
+def dtype_attribute(*inputs: Any, dtype: dtypes.DType, **attrs: Any) -> dtypes.DType:
+    """The dtype rule of an op that is told its result's dtype."""
+    return dtype
+
+
+def widened(x: Array) -> Array:
+    """`x` in float32 if it has half precision, for kernels that accumulate or that SciPy runs."""
+    return x.astype(np.float32) if dtypes.BY_NUMPY.get(x.dtype) in dtypes.HALF else x
+
+
+def scipy_for(xp: Namespace, submodule: str) -> Any:
+    """The part of SciPy, or of JAX's version of it, that goes with `xp`. Both are slow to import."""
+    return importlib.import_module(f"scipy.{submodule}" if xp is np else f"jax.scipy.{submodule}")

@@ -1,0 +1,111 @@
+"""Hashing strings into buckets, and fingerprints of tensors."""
+
+from __future__ import annotations
+
+import functools
+import math
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core import dtypes, errors
+from tenfold._src.core.conversion import convert_to_tensor, static_attribute
+from tenfold._src.core.dispatch import apply
+from tenfold._src.core.errors import invalid
+from tenfold._src.core.op import Op
+from tenfold._src.core.shapes import Shape
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ops.rules import Array, Namespace, always
+from tenfold._src.ops.strings.digests import fingerprint64, fingerprint_cat64, murmur64
+from tenfold._src.ops.strings.elements import EachString, apply_to_strings, each, one_of
+
+__all__ = [
+    "fingerprint",
+    "fingerprint64",
+    "fingerprint_cat64",
+    "to_hash_bucket",
+    "to_hash_bucket_fast",
+    "to_hash_bucket_strong",
+]
+
+
+_remembered_fingerprint = functools.lru_cache(maxsize=2**16)(fingerprint64)
+
+
+def _farmhash(data: bytes) -> int:
+    """The same short strings come back in batch after batch. Long ones would take too much memory to keep."""
+    return _remembered_fingerprint(data) if len(data) <= 64 else fingerprint64(data)
+
+
+def _siphash(key: tuple[int, ...]) -> Callable[[bytes], int]:
+    from siphash24 import siphash24
+
+    packed = struct.pack("<2Q", *key)
+    return lambda data: siphash24(data, key=packed).intdigest() % 2**64
+
+
+class StringToHashBucket(EachString, name="StringToHashBucket"):
+    dtype = staticmethod(always(dtypes.int64))
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array, *, buckets: int, method: str, key: tuple[int, ...] = ()) -> Array:
+        digest = _siphash(key) if method == "siphash" else {"farmhash": _farmhash, "murmur": murmur64}[method]
+        # Tokens and categories repeat a great deal.
+        bucket_of = {text: digest(text) % buckets for text in set(x.flat)}
+        return each(bucket_of.__getitem__, x, np.int64)
+
+
+class Fingerprint(Op, name="Fingerprint"):
+    host_only = True
+    dtype = staticmethod(always(dtypes.uint8))
+    dtypes = dtypes.COMPILABLE | dtypes.STRING
+
+    @staticmethod
+    def kernel(xp: Namespace, x: Array) -> Array:
+        rows = x.reshape(len(x), math.prod(x.shape[1:]))
+        if x.dtype == object:
+            rows = each(fingerprint64, rows, "<u8")
+            if rows.shape[1] == 1:
+                return rows.view(np.uint8)
+        return np.array([fingerprint64(row.tobytes()) for row in rows], "<u8").reshape(-1, 1).view(np.uint8)
+
+    @staticmethod
+    def shape(x: Operand) -> Shape:
+        if not x.shape:
+            raise invalid("`tf.fingerprint` hashes each row of `data`, which cannot be a scalar.")
+        return (x.shape[0], 8)
+
+
+def _bucket(x: Any, num_buckets: Any, **attrs: Any) -> Any:
+    buckets = static_attribute(num_buckets, "num_buckets")
+    if type(buckets) is not int:
+        raise TypeError(f"`num_buckets` must be an integer, but got {num_buckets!r}.")
+    if buckets < 1:
+        raise errors.also_as(invalid(f"`num_buckets` must be at least 1, but got {buckets}."), ValueError)
+    return apply_to_strings(StringToHashBucket, x, buckets=buckets, **attrs)
+
+
+def to_hash_bucket(input: Any, num_buckets: int, name: str | None = None) -> Any:
+    """The bucket of each string, by MurmurHash. New code should use `to_hash_bucket_fast`."""
+    return _bucket(input, num_buckets, method="murmur")
+
+
+def to_hash_bucket_fast(input: Any, num_buckets: int, name: str | None = None) -> Any:
+    """The bucket of each string, by its FarmHash fingerprint, which is the same in every process and release."""
+    return _bucket(input, num_buckets, method="farmhash")
+
+
+def to_hash_bucket_strong(input: Any, num_buckets: int, key: Any, name: str | None = None) -> Any:
+    """The bucket of each string, by SipHash under `key`, a pair of integers without which it is hard to predict."""
+    key = static_attribute(key, "key")
+    if not isinstance(key, tuple) or len(key) != 2:
+        raise invalid(f"`key` must be two integers, but got {key!r}.")
+    return _bucket(input, num_buckets, method="siphash", key=tuple(half % 2**64 for half in key))
+
+
+def fingerprint(data: Any, method: Any = "farmhash64", name: str | None = None) -> Tensor:
+    """Eight bytes that identify each row of `data`."""
+    one_of(method, ["farmhash64"], "method")
+    return apply(Fingerprint, convert_to_tensor(data))

@@ -1,0 +1,137 @@
+"""Whether two traces of a function do the same, apart from making variables and drawing their first values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.op import Effect
+from tenfold._src.core.source import SourceLine
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.editing import contents_key
+from tenfold._src.ir.graph import Const, Graph, Node
+from tenfold._src.ops.control.loop import Loop
+from tenfold._src.ops.debug.printing import Print
+from tenfold._src.ops.random.streams import AdvanceStream
+from tenfold._src.ops.resource.assignment import InitialiseVariable
+from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.staging.trace import Trace
+
+
+class Behaviour(NamedTuple):
+    """What a call gives, stores and writes, each as a number that stands for the way in which it is computed."""
+
+    results: Sequence[int]
+    stored: Sequence[int]
+    effects: Sequence[int]
+    # The lines that take part in those, but for the first lines of loops.
+    lines: frozenset[SourceLine | None]
+    is_peeled: bool
+
+    def matches(self, other: Behaviour) -> bool:
+        if self.is_peeled or other.is_peeled:
+            # A loop whose first turn is set apart has other nodes than the whole loop, but from the same lines.
+            return self.lines == other.lines
+        return self[:3] == other[:3]
+
+
+class Comparer:
+    """Gives equal numbers to equal computations, in all the traces that it is shown."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Any, int] = {}
+        self._held: list[Any] = []
+        # Of the present trace: what each computation uses, and the nodes that do it.
+        self._uses: dict[int, Sequence[int]] = {}
+        self._nodes: dict[int, list[Node]] = {}
+        self._lasting: set[int] = set()
+        self._random: set[int] = set()
+
+    def behaviour(self, trace: Trace, inputs: Sequence[Tensor]) -> Behaviour:
+        """`inputs` are what the trace's guards give."""
+        graph, outside = trace.graph, [*inputs, *trace.captured]
+        self._held += outside
+        self._uses, self._nodes = {}, {}
+        self._lasting = {self._number(id(cell)) for cell in trace.created}
+        cells = [each.array for each in outside if isinstance(each.array, Cell)]
+        self._random = {self._number(id(cell)) for cell in cells if cell.owner is None}
+        scratch = {id(cell): self._number(("scratch", position)) for position, cell in enumerate(trace.scratch)}
+        given = [self._number(("argument", position)) for position in range(len(graph.inputs) - len(outside))]
+        given += [scratch[id(each.array)] if id(each.array) in scratch else self._of(each) for each in outside]
+        results, stored = trace.results_and_stored()
+        constants = trace.stored_constants()
+        names = {id(tensor): self._of(constants[id(tensor)]) for tensor in stored if id(tensor) in constants}
+        effects = self._run(graph, given, names)
+        found = [names[id(t)] for t in results], sorted(names[id(t)] for t in stored if id(t) not in constants), effects
+        return Behaviour(*found, self._lines_behind([number for part in found for number in part]), trace.is_peeled)
+
+    def _number(self, key: Any) -> int:
+        return self._numbers.setdefault(key, len(self._numbers))
+
+    def _of(self, tensor: Tensor) -> int:
+        array = tensor.array
+        return self._number((tensor.dtype, contents_key(array)) if tensor.dtype.is_numpy_compatible else id(array))
+
+    def _run(self, graph: Graph, parameters: Sequence[int], names: dict[int, int]) -> list[int]:
+        """The graph's effects in order. `names` gains the number of each of its tensors."""
+        names.update(zip(map(id, graph.parameters), parameters, strict=True))
+        effects: list[int] = []
+        for node in graph.nodes:
+            inputs = [names[id(tensor)] for tensor in node.inputs]
+            if node.op is Const:
+                names.setdefault(id(node.outputs[0]), self._of(node.attrs["value"]))
+                continue
+            if self._is_preparation(node, inputs):
+                continue
+            has_effect = node.op.effect >= Effect.WRITE
+            if node.subgraphs:
+                inputs, has_effect = self._run_nested(node, inputs)
+            is_steady = node.effect is Effect.NONE or (len(inputs) == 1 and inputs[0] in self._random)
+            attrs = tuple((name, _plain(value)) for name, value in node.attrs.items() if name != "graphs")
+            step = self._number((node.op, attrs, tuple(inputs), None if is_steady else len(effects)))
+            self._uses[step] = inputs
+            self._nodes.setdefault(step, []).append(node)
+            effects += [step] * has_effect
+            for position, output in enumerate(node.outputs):
+                self._uses[names.setdefault(id(output), self._number((step, position)))] = [step]
+        return effects
+
+    def _is_preparation(self, node: Node, inputs: Sequence[int]) -> bool:
+        if node.op.effect is not Effect.WRITE:
+            return node.op is Print
+        value = node.inputs[-1].node
+        is_draw = inputs[0] in self._random or (value is not None and value.op is AdvanceStream)
+        return is_draw or (node.op is InitialiseVariable and inputs[0] in self._lasting)
+
+    def _run_nested(self, node: Node, inputs: list[int]) -> tuple[list[int], bool]:
+        """What stands for the inputs of a branch or loop, with no capture that only preparation uses."""
+        parameters = inputs[1:]
+        if node.op is Loop:
+            count = 1 + node.attrs["layout"].state + node.attrs["layout"].rows
+            own = [self._number(("loop", position, *inputs[: count + 1])) for position in range(count)]
+            parameters[:count], inputs = own, inputs[: count + 1]
+        found, has_effect = inputs if node.op is Loop else inputs[:1], False
+        for graph in node.subgraphs:
+            names: dict[int, int] = {}
+            effects = self._run(graph, parameters, names)
+            found += [*effects, *(names[id(output)] for output in graph.outputs), self._number("end")]
+            has_effect |= bool(effects)
+        return found, has_effect
+
+    def _lines_behind(self, pending: list[int]) -> frozenset[SourceLine | None]:
+        seen = set(pending)
+        while pending:
+            new = set(self._uses.get(pending.pop(), ())) - seen
+            seen |= new
+            pending += new
+        nodes = [node for number in seen for node in self._nodes.get(number, ())]
+        return frozenset({node.source for node in nodes} - {node.source for node in nodes if node.op is Loop})
+
+
+def _plain(value: Any) -> Any:
+    """An attribute. One that each trace makes anew, such as a function, counts by its type."""
+    if isinstance(value, tuple | list):
+        return tuple(map(_plain, value))
+    is_data = value is None or isinstance(value, int | float | complex | str | bytes | slice | DType | type)
+    return repr(value) if is_data else type(value)

@@ -1,0 +1,118 @@
+"""The kinds of arguments that a staged function has been traced for, which are those that a saved model serves."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.shapes import Shape
+from tenfold._src.staging.cache import MAX_TRACES
+from tenfold._src.staging.journal.host_scalar import HostScalar
+from tenfold._src.staging.signature import Kind, number_key, rebuild
+from tenfold._src.staging.values.number import StagedNumber, kind_of
+
+if TYPE_CHECKING:
+    from tenfold._src.staging.stager import Request
+
+MAX_CALLS = 8 * MAX_TRACES
+
+
+@dataclasses.dataclass(frozen=True)
+class AnyVariable:
+    """Stands for a variable that is an argument."""
+
+    dtype: DType
+    shape: Shape
+
+
+@dataclasses.dataclass(frozen=True)
+class AnyNumber:
+    """Stands for a Python number that is an input of the trace. `kind` is "bool", "int" or "float"."""
+
+    kind: str
+
+
+class Call(NamedTuple):
+    """Arguments in canonical order, with specs for tensors."""
+
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    # Whether some values have a stand-in that a trace may not be able to take.
+    has_any_number: bool = False
+
+
+class CallsSeen:
+    """It keeps no argument alive, so a call is left out if it took an object other than a variable or a default."""
+
+    def __init__(self) -> None:
+        self._calls: dict[Hashable, Call] = {}
+        self._staged: dict[Hashable, Call] = {}
+        # The types of the objects for which calls were left out.
+        self.left_out: set[str] = set()
+
+    def all(self) -> list[Call]:
+        return list(self._calls.values())
+
+    def staged(self) -> list[tuple[tuple[Any, ...], dict[str, Any]]]:
+        """Those that had a trace of their own, and that `get_concrete_function` can take."""
+        return [(call.args, call.kwargs) for call in self._staged.values()]
+
+    def add(self, request: Request, defaults: Sequence[Any], dynamic: Collection[int], was_staged: bool) -> None:
+        """`request` has specs for its tensors. `dynamic` has the positions, among its objects, of varying numbers."""
+        flat = request.flat
+        objects = [flat.objects[position] for position in flat.watched]
+        objects += [each for each in flat.objects[1:] if hasattr(type(each), "__tf_tracing_type__")]
+        stand_ins = {id(each): _stand_in(each, defaults) for each in objects}
+        if unknown := {type(each).__name__ for each in objects if stand_ins[id(each)] is None}:
+            self.left_out |= unknown
+            return
+        numbers = [flat.objects[position] for position in flat.numbers]
+        general = [
+            AnyNumber(type(number).__name__) if position in dynamic else number
+            for position, number in zip(flat.numbers, numbers, strict=True)
+        ]
+        # An object's part of the key is its identity, in place of which its stand-in counts.
+        named = {
+            (identity,): each if isinstance(each, AnyNumber | AnyVariable) else identity
+            for identity, each in stand_ins.items()
+        }
+        outline = tuple(named.get(part, part) if type(part) is tuple else part for part in flat.key)
+        for chosen in (numbers, general):
+            key = outline, flat.shapes(), tuple(n if isinstance(n, AnyNumber) else number_key(n) for n in chosen)
+            if key not in self._calls and len(self._calls) < MAX_CALLS:
+                self._calls[key] = _described(request, stand_ins, chosen)
+            if was_staged and chosen is numbers and not objects and key in self._calls:
+                self._staged[key] = self._calls[key]
+
+
+def _stand_in(value: Any, defaults: Sequence[Any]) -> Any:
+    if isinstance(value, HostScalar | StagedNumber):
+        kind = kind_of(value)
+        return kind and AnyNumber(kind.__name__)
+    if any(value is default for default in defaults):
+        return value
+    return any_variable(value)
+
+
+def any_variable(value: Any) -> AnyVariable | None:
+    """What stands for `value` if it is a variable, tenfold's or Keras's."""
+    if not hasattr(type(value), "handle") or not hasattr(type(value), "assign"):
+        return None
+    try:
+        return AnyVariable(value.handle.dtype.element, value.handle.dims)
+    except (AttributeError, ValueError):
+        return None
+
+
+def _described(request: Request, stand_ins: dict[int, Any], numbers: Sequence[Any]) -> Call:
+    remaining, used = iter(numbers), []
+
+    def leaf(kind: Kind, value: Any, label: str) -> Any:
+        used.append(next(remaining) if kind is Kind.NUMBER else stand_ins[id(value)] if kind is Kind.OBJECT else value)
+        return used[-1]
+
+    args = tuple(rebuild(value, "", leaf) for value in request.args)
+    kwargs = {name: rebuild(request.kwargs[name], "", leaf) for name in sorted(request.kwargs)}
+    return Call(args, kwargs, any(isinstance(each, AnyNumber) for each in used))

@@ -1,0 +1,125 @@
+"""Converting a function: rewriting its tree in memory, and compiling that under the original's file and lines."""
+
+from __future__ import annotations
+import __future__
+
+import ast
+import inspect
+import logging
+import types
+import weakref
+from typing import Any
+
+from tenfold._src.staging.conversion.origins import Origin, origin_of
+from tenfold._src.staging.conversion.simplifying import simplify
+from tenfold._src.staging.conversion.source import definition_of, nested_codes
+from tenfold._src.staging.conversion.statements import Rewriter
+from tenfold._src.staging.conversion.syntax import GLOBALS, HOOKS, PREFIX, parameters, placed, walk
+
+logger = logging.getLogger("tenfold.conversion")
+_ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# By identity, since equal code objects can come from different files.
+_converted: weakref.WeakValueDictionary[int, types.CodeType] = weakref.WeakValueDictionary()
+_blocks: weakref.WeakValueDictionary[int, types.CodeType] = weakref.WeakValueDictionary()
+_MAX_CACHED = 16384
+_cache: dict[tuple[int, bool], tuple[types.CodeType, types.CodeType | None]] = {}
+
+
+def is_converted(code: types.CodeType) -> bool:
+    return id(code) in _converted
+
+
+def is_block(code: types.CodeType) -> bool:
+    """Whether `code` is part of another function, moved out so that a hook can run it."""
+    return id(code) in _blocks
+
+
+def converted_tree(function: Any, control_flow: bool = True) -> ast.FunctionDef | None:
+    """The rewritten definition of a Python function, or `None` if its source cannot be found."""
+    code = function.__code__
+    found = None if code.co_flags & _ASYNC else definition_of(code, function.__globals__)
+    if found is None:
+        return None
+    node: Any = found[0]
+    if isinstance(node, ast.Lambda):
+        definition: Any = ast.copy_location(ast.parse("def function(): pass").body[0], node)
+        definition.args, definition.body = node.args, [ast.copy_location(ast.Return(node.body), node.body)]
+        node = definition
+    # The function object has all these already.
+    node.decorator_list, node.returns, node.type_params = [], None, []
+    node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
+    for argument in ast.walk(node.args):
+        argument.annotation = None  # type: ignore[attr-defined]
+    simplify(node, found[1])
+    Rewriter(code.co_freevars, origin_of(code.co_filename) is Origin.USER, control_flow).visit(node)
+    return node
+
+
+def _compile(function: Any, control_flow: bool) -> types.CodeType | None:
+    original = function.__code__
+    definition = converted_tree(function, control_flow)
+    if definition is None:
+        logger.info("%s has no source, so it is traced unconverted.", function.__qualname__)
+        return None
+    logger.info("Converted %s.", function.__qualname__)
+    if logger.isEnabledFor(logging.DEBUG):
+        logger.debug("%s", ast.unparse(ast.fix_missing_locations(definition)))
+    # Its own name must mean what it meant before, and not this definition.
+    definition.name = f"{PREFIX}function"
+    _mark_thunks(definition)
+    outer: Any = ast.parse("def outer(): pass").body[0]
+    outer.args, outer.body = parameters(HOOKS, GLOBALS, *original.co_freevars), [definition]
+    flags = original.co_flags & __future__.annotations.compiler_flag
+    module = compile(ast.fix_missing_locations(ast.Module([outer], [])), original.co_filename, "exec", flags, True)
+    code = next(each for each in nested_codes(module) if each.co_name == definition.name)
+    return _renamed(code, original.co_name, original.co_qualname)
+
+
+def _mark_thunks(definition: ast.FunctionDef) -> None:
+    """Give each generated lambda a parameter by which its code can be told from that of the user's lambdas."""
+    for node in walk(definition):
+        if getattr(node, "generated", False) or getattr(node, "unconverted", False):
+            name = f"{PREFIX}{'thunk' if hasattr(node, 'generated') else 'unconverted'}"
+            node.args.kwonlyargs.append(placed(ast.arg(name), node))  # type: ignore[attr-defined]
+            node.args.kw_defaults.append(ast.Constant(None))  # type: ignore[attr-defined]
+
+
+def _renamed(code: types.CodeType, name: str, qualname: str) -> types.CodeType:
+    """`code` and all within it under the names that the user gave, and noted as converted."""
+
+    def inner(child: types.CodeType) -> types.CodeType:
+        if child.co_name.startswith(PREFIX) or f"{PREFIX}thunk" in child.co_varnames:
+            block = _renamed(child, name, qualname)
+            _blocks[id(block)] = block
+            return block
+        is_function = child.co_flags & inspect.CO_OPTIMIZED and not child.co_flags & _ASYNC
+        if not is_function or f"{PREFIX}unconverted" in child.co_varnames:
+            return child
+        return _renamed(child, child.co_name, f"{qualname}.<locals>.{child.co_name}")
+
+    constants = tuple(inner(each) if isinstance(each, types.CodeType) else each for each in code.co_consts)
+    renamed = code.replace(co_name=name, co_qualname=qualname, co_consts=constants)
+    _converted[id(renamed)] = renamed
+    return renamed
+
+
+def convert(function: types.FunctionType, hooks: Any, control_flow: bool = True) -> types.FunctionType | None:
+    """A function that does what `function` does, through `hooks`. `None` if it has no source."""
+    key = id(function.__code__), control_flow
+    if key not in _cache:
+        if len(_cache) >= _MAX_CACHED:
+            _cache.clear()
+        try:
+            _cache[key] = function.__code__, _compile(function, control_flow)
+        except (SyntaxError, RecursionError) as error:
+            logger.warning("%s is traced unconverted: %s", function.__qualname__, error)
+            _cache[key] = function.__code__, None
+    code = _cache[key][1]
+    if code is None:
+        return None
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    cells[HOOKS], cells[GLOBALS] = types.CellType(hooks), types.CellType(function.__globals__)
+    closure = tuple(cells[name] for name in code.co_freevars)
+    converted = types.FunctionType(code, function.__globals__, function.__name__, function.__defaults__, closure)
+    converted.__kwdefaults__ = function.__kwdefaults__
+    return converted

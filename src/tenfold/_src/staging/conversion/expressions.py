@@ -1,0 +1,280 @@
+"""The last pass, for expressions: each read, write, call and operator becomes a call of a hook."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold._src.staging.conversion.syntax import (
+    GLOBALS,
+    HOOKS,
+    PREFIX,
+    bound_names,
+    contains,
+    hook,
+    load,
+    mention,
+    parameter_names,
+    placed,
+    suspends,
+    thunk,
+)
+
+# These look at the frame that calls them.
+_NEED_THE_FRAME = frozenset({"locals", "globals", "vars", "dir", "eval", "exec", "super"})
+
+_EXHAUSTING = frozenset({"sum", "min", "max", "list", "tuple"})
+
+
+@dataclasses.dataclass
+class Scope:
+    local: set[str]
+    global_: set[str] = dataclasses.field(default_factory=set)
+    nonlocal_: set[str] = dataclasses.field(default_factory=set)
+    stages_control_flow: bool = False
+    is_comprehension: bool = False
+
+
+class ExpressionRewriter(ast.NodeTransformer):
+    def __init__(self, free_names: Sequence[str], is_users: bool, control_flow: bool) -> None:
+        self._free, self._is_users, self._control_flow = set(free_names), is_users, control_flow
+        self._scopes: list[Scope] = []
+        self._numbers = itertools.count()
+
+    def visit(self, node: ast.AST) -> Any:
+        result = super().visit(node)
+        return placed(result, node) if isinstance(result, ast.expr) and not hasattr(result, "lineno") else result
+
+    def _fresh(self, kind: str) -> str:
+        return f"{PREFIX}{kind}{next(self._numbers)}"
+
+    @property
+    def _function(self) -> Scope:
+        return next(scope for scope in reversed(self._scopes) if not scope.is_comprehension)
+
+    def _kind_of(self, name: str) -> str:
+        """`own` to this function, `shared` with one that is converted with it, in an outside `cell`, or `global`."""
+        own = True
+        for scope in reversed(self._scopes):
+            if name in scope.global_:
+                return "global"
+            if name in scope.local or name.startswith(PREFIX):
+                return "own" if own else "shared"
+            own = own and scope.is_comprehension
+        return "cell" if name in self._free else "global"
+
+    def _place(self, node: Any) -> tuple[ast.expr, ast.expr] | None:
+        """For a target that the journal must see: an object and a key that, subscripted, stand for it."""
+        if isinstance(node, ast.Attribute):
+            return hook("attributes", self.visit(node.value)), ast.Constant(node.attr)
+        if isinstance(node, ast.Subscript):
+            return hook("items", self.visit(node.value)), self._key(node.slice)
+        kind = self._kind_of(node.id)
+        if kind == "own" or (kind == "global" and not self._is_users):
+            return None
+        return hook("names", load(GLOBALS)) if kind == "global" else hook("cells", mention([node.id])), ast.Constant(
+            node.id
+        )
+
+    def _key(self, key: ast.expr) -> ast.expr:
+        sliced = any(isinstance(each, ast.Slice) for each in getattr(key, "elts", [key]))
+        key = self.visit(key)
+        return ast.Subscript(hook("key_maker"), key, ast.Load()) if sliced else key
+
+    def _target(self, node: Any) -> ast.expr:
+        place = self._place(node)
+        return node if place is None else ast.Subscript(*place, node.ctx)
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        kind = self._kind_of(node.id)
+        if not isinstance(node.ctx, ast.Load):
+            return self._target(node)
+        if kind == "global" and node.id != "__debug__":
+            return hook("load_global", load(GLOBALS), node.id) if self._is_users else hook("installed_global", node)
+        return hook("load_cell", mention([node.id])) if kind == "cell" and node.id != "__class__" else node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
+        if isinstance(node.value, ast.Name) and node.value.id == HOOKS:
+            return node
+        return (
+            hook("attribute", self.visit(node.value), node.attr)
+            if isinstance(node.ctx, ast.Load)
+            else self._target(node)
+        )
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        return (
+            hook("item", self.visit(node.value), self._key(node.slice))
+            if isinstance(node.ctx, ast.Load)
+            else self._target(node)
+        )
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        function = node.func
+        direct = isinstance(function, ast.Attribute) and getattr(function.value, "id", None) == HOOKS
+        if direct or needs_the_frame(node):
+            node.args = [self.visit(each) for each in node.args]
+            lists_names = getattr(function, "id", None) in ("locals", "vars") and not node.args
+            return ast.copy_location(hook("own_names", node), node) if lists_names else node
+        spread = node.args[0] if len(node.args) == 1 and not node.keywords else None
+        if self._is_users and getattr(function, "id", None) == "zip" and isinstance(spread, ast.Starred):
+            return ast.copy_location(hook("zipped", self.visit(function), self.visit(spread.value)), node)
+        if self._is_exhausted_at_once(node):
+            generator: Any = node.args[0]
+            node.args[0] = ast.copy_location(ast.ListComp(generator.elt, generator.generators), generator)
+        self.generic_visit(node)
+        for keyword in node.keywords:
+            keyword.value = keyword.value if keyword.arg else hook("inspected", keyword.value)
+        call = hook("call" if self._is_users else "installed_call", node.func, *node.args)
+        call.keywords = node.keywords
+        return ast.copy_location(call, node)
+
+    def _is_exhausted_at_once(self, call: ast.Call) -> bool:
+        """Whether the first argument is a generator expression for which a list would do as well."""
+        name = getattr(call.func, "id", None)
+        if name not in _EXHAUSTING or self._kind_of(name) != "global" or not call.args:
+            return False
+        return isinstance(call.args[0], ast.GeneratorExp) and self._can_be_loop(call.args[0])
+
+    def visit_Starred(self, node: ast.Starred) -> ast.expr:
+        self.generic_visit(node)
+        node.value = hook("iterate", node.value) if isinstance(node.ctx, ast.Load) else node.value
+        return node
+
+    def _display(self, node: Any) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node, ast.Dict):
+            node.values = [v if k else hook("inspected", v) for k, v in zip(node.keys, node.values, strict=True)]
+        return hook("made", node) if isinstance(getattr(node, "ctx", ast.Load()), ast.Load) else node
+
+    visit_List = visit_Dict = visit_Set = _display
+
+    def _comprehension(self, node: Any) -> ast.expr:
+        first = hook("iterate", self.visit(node.generators[0].iter))
+        self._scopes.append(Scope(bound_names([each.target for each in node.generators]), is_comprehension=True))
+        for order, each in enumerate(node.generators):
+            each.iter = hook("iterate", self.visit(each.iter)) if order else first
+            each.ifs = [hook("python_condition", self._test(test)) for test in each.ifs]
+        for field in ("elt", "key", "value"):
+            if hasattr(node, field):
+                setattr(node, field, self.visit(getattr(node, field)))
+        self._scopes.pop()
+        return hook("made", node)
+
+    visit_SetComp = visit_DictComp = visit_GeneratorExp = _comprehension
+
+    def _can_be_loop(self, node: Any) -> bool:
+        """Not if something made in it might see its variables later, when they have moved on."""
+        parts = [node.elt, *node.generators]
+        lasting = contains(parts, (ast.Lambda, ast.GeneratorExp, ast.NamedExpr))
+        plain = all(
+            not each.is_async and not contains([each.target], (ast.Attribute, ast.Subscript))
+            for each in node.generators
+        )
+        return self._is_users and self._can_defer(node) and plain and not lasting
+
+    def visit_ListComp(self, node: Any) -> ast.expr:
+        """As nested loops and conditions around an `append`, any of which can be staged."""
+        if not self._can_be_loop(node):
+            return self._comprehension(node)
+        first, items = self.visit(node.generators[0].iter), self._fresh("items")
+        self._scopes.append(Scope(bound_names([each.target for each in node.generators]), is_comprehension=True))
+        body: ast.expr = hook("append", load(items), self.visit(node.elt))
+        for each in reversed(node.generators):
+            for test in reversed(each.ifs):
+                body = hook("choose", self._test(test), thunk(body), thunk(ast.Constant(None)))
+            if isinstance(each.target, ast.Name):
+                item = each.target.id
+            else:
+                item = self._fresh("item")
+                unpacking = ast.comprehension(each.target, ast.Tuple([load(item)], ast.Load()), [], 0)
+                body = ast.ListComp(body, [unpacking])
+            body = hook("for_each", first if each is node.generators[0] else self.visit(each.iter), thunk(body, item))
+        self._scopes.pop()
+        return hook("collected", thunk(body, items))
+
+    def visit_YieldFrom(self, node: ast.YieldFrom) -> ast.expr:
+        return ast.YieldFrom(hook("iterate", self.visit(node.value)))
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        return hook("binary", type(node.op).__name__, self.visit(node.left), self.visit(node.right))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        if isinstance(node.op, ast.Not):
+            return hook("not_", self._test(node.operand))
+        constant = isinstance(node.operand, ast.Constant)
+        return node if constant else hook("unary", type(node.op).__name__, self.visit(node.operand))
+
+    def _can_defer(self, *nodes: ast.AST) -> bool:
+        return self._function.stages_control_flow and not suspends(*nodes)
+
+    def _test(self, node: ast.expr) -> ast.expr:
+        """An expression of which only the truth matters."""
+        if isinstance(node, ast.BoolOp):
+            return self._short_circuit(node, [self._test(each) for each in node.values])
+        return placed(hook("truth", self.visit(node)), node)
+
+    def _short_circuit(self, node: ast.BoolOp, operands: list[ast.expr]) -> ast.expr:
+        if not self._can_defer(*operands):
+            return ast.BoolOp(node.op, operands)
+        return hook("and_" if isinstance(node.op, ast.And) else "or_", operands[0], *map(thunk, operands[1:]))
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
+        return self._short_circuit(node, [self.visit(each) for each in node.values])
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
+        test, body, orelse = self._test(node.test), self.visit(node.body), self.visit(node.orelse)
+        return (
+            hook("choose", test, thunk(body), thunk(orelse))
+            if self._can_defer(body, orelse)
+            else ast.IfExp(test, body, orelse)
+        )
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        names = [type(op).__name__ for op in node.ops]
+        if len(names) == 1:
+            return hook("binary", names[0], node.left, node.comparators[0])
+        return node if suspends(node) else hook("chain", tuple(names), node.left, *map(thunk, node.comparators))
+
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
+        name = node.target.id
+        place = hook("names", load(GLOBALS)) if self._kind_of(name) == "global" else hook("cells", mention([name]))
+        return hook("assigned", place, name, self.visit(node.value))
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
+        parts = [
+            hook(
+                "field",
+                self.visit(part.value),
+                part.conversion,
+                self.visit(part.format_spec) if part.format_spec else "",
+            )
+            if isinstance(part, ast.FormattedValue)
+            else part
+            for part in node.values
+        ]
+        return hook("joined", *parts)
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
+        self._visit_defaults(node.args)
+        # A name that a lambda binds is its own, and cannot be declared.
+        if not contains([node.body], ast.NamedExpr):
+            self._scopes.append(Scope(set(parameter_names(node.args)), stages_control_flow=self._control_flow))
+            node.body = self.visit(node.body)
+            self._scopes.pop()
+        else:
+            node.unconverted = True  # type: ignore[attr-defined]
+        return hook("made", node)
+
+    def _visit_defaults(self, arguments: ast.arguments) -> None:
+        arguments.defaults = [self.visit(each) for each in arguments.defaults]
+        arguments.kw_defaults = [each and self.visit(each) for each in arguments.kw_defaults]
+
+
+def needs_the_frame(node: ast.AST) -> bool:
+    name = getattr(getattr(node, "func", None), "id", None)
+    return name in _NEED_THE_FRAME and (name not in ("vars", "dir") or not node.args)  # type: ignore[attr-defined]

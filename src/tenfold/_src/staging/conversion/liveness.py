@@ -1,0 +1,85 @@
+"""Which variables a branch or loop assigns, and which of those are used afterwards. Only they cross the graph."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold._src.staging.conversion.syntax import (
+    FUNCTIONS,
+    blocks_of,
+    bound_names,
+    in_scope,
+    parameter_names,
+    used_names,
+    walk,
+)
+
+
+def captured_names(statements: Sequence[ast.AST]) -> set[str]:
+    """The names that nested functions, classes and generators may use at any time."""
+    names = set()
+    for node in in_scope(statements):
+        if isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.GeneratorExp)):
+            shared = {name for each in walk(node) if isinstance(each, ast.Nonlocal) for name in each.names}
+            own = set()
+            if isinstance(node, FUNCTIONS):
+                own = {*parameter_names(node.args), *(bound_names(node.body) if isinstance(node.body, list) else ())}
+            names |= (used_names([node]) - own) | shared
+    return names
+
+
+def annotate(function: ast.FunctionDef) -> None:
+    """Give each `if`, `while` and `for` of the function the attributes `assigned` and `live`."""
+    _live_before(function.body, set(), captured_names(function.body))
+
+
+def _live_before(statements: Sequence[ast.stmt], live: set[str], always: set[str]) -> set[str]:
+    for statement in reversed(statements):
+        live = _live_before_statement(statement, live, always)
+    return live
+
+
+def _live_before_statement(node: Any, after: set[str], always: set[str]) -> set[str]:
+    if isinstance(node, ast.If):
+        vars(node).update(assigned=bound_names([*node.body, *node.orelse]), live=after | always)
+        return (
+            used_names([node.test]) | _live_before(node.body, after, always) | _live_before(node.orelse, after, always)
+        )
+    if isinstance(node, ast.While | ast.For):
+        return _live_before_loop(node, after, always)
+    if isinstance(node, ast.Try | ast.TryStar):
+        # An exception can go from anywhere in the body to any handler.
+        always = always | after | used_names([*node.handlers, *node.finalbody])
+        after = _live_before(node.orelse, after | always, always)
+    if isinstance(node, ast.With):
+        inside = _live_before(node.body, after, always)
+        targets = [item.optional_vars for item in node.items if item.optional_vars]
+        return (inside - bound_names(targets)) | used_names(node.items)
+    if blocks := blocks_of(node):
+        inside = set().union(*(_live_before(block, after, always) for block in blocks))
+        return (
+            after
+            | inside
+            | used_names([getattr(node, "subject", None), *(c.pattern for c in getattr(node, "cases", ()))])
+        )
+    if isinstance(node, ast.AugAssign):
+        return after | used_names([node]) | bound_names([node.target])
+    certain = node.targets if isinstance(node, ast.Assign) else [node] if isinstance(node, ast.FunctionDef) else []
+    return (after - bound_names(certain)) | used_names([node])
+
+
+def _live_before_loop(node: Any, after: set[str], always: set[str]) -> set[str]:
+    after = _live_before(node.orelse, after, always) | after
+    if isinstance(node, ast.While):
+        header, targets, at_top = [node.test], set(), after | used_names([node.test])
+    else:
+        stop = {node.stop} if hasattr(node, "stop") else set()
+        header, targets, at_top = [node.target], bound_names([node.target]), after | stop | used_names([node.target])
+    # What one turn needs at its start does not depend on what follows it, so two rounds settle this.
+    at_top |= _live_before(node.body, at_top, always) - targets
+    inside = _live_before(node.body, at_top, always)
+    node.assigned, node.live = bound_names([*header, *node.body]), at_top | always
+    # A loop over Python values may turn into branches, after each of which the target is assigned anew.
+    return at_top | (inside - targets) | used_names([getattr(node, "iter", None)])

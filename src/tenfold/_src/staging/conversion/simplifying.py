@@ -1,0 +1,109 @@
+"""The first pass: spelling out the Python that depends on where it stands, or that is shorthand for an `if`."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from typing import Any
+
+from tenfold._src.staging.conversion.syntax import PREFIX, assign, hook, load, negated, parameter_names, placed
+
+
+class _Mangle(ast.NodeTransformer):
+    """Gives private names the form that they have in their class, which converted code is compiled outside of."""
+
+    def __init__(self, owner: str) -> None:
+        self._prefix = "_" + owner.lstrip("_")
+
+    def _mangled(self, name: Any) -> Any:
+        private = name and name.startswith("__") and not name.endswith("__") and self._prefix != "_"
+        return self._prefix + name if private else name
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        return node
+
+    def generic_visit(self, node: Any) -> ast.AST:
+        field = {ast.Name: "id", ast.Attribute: "attr", ast.arg: "arg", ast.FunctionDef: "name"}.get(type(node))
+        if field is not None:
+            setattr(node, field, self._mangled(getattr(node, field)))
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            node.names = [self._mangled(name) for name in node.names]
+        return super().generic_visit(node)
+
+
+class _Simplify(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self._first_parameters: list[str | None] = []
+        self._numbers = itertools.count()
+
+    def visit_ClassDef(self, node: ast.AST) -> ast.AST:
+        return node
+
+    visit_AsyncFunctionDef = visit_ClassDef
+
+    def visit_FunctionDef(self, node: Any) -> ast.AST:
+        self._first_parameters.append(next(iter(parameter_names(node.args)), None))
+        self.generic_visit(node)
+        self._first_parameters.pop()
+        return node
+
+    visit_Lambda = visit_FunctionDef
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Name) and node.func.id == "super" and not node.args and self._first_parameters[-1]:
+            node.args = [load("__class__"), load(self._first_parameters[-1])]
+        return node
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        self.generic_visit(node)
+        if node.value is not None:
+            return ast.copy_location(ast.Assign([node.target], node.value), node)
+        # The name stays local, though nothing is assigned.
+        return placed(ast.If(ast.Constant(False), [ast.Assign([node.target], ast.Constant(None))], []), node)
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        self.generic_visit(node)
+        failure = ast.Raise(hook("assertion_error", *([node.msg] if node.msg else [])))
+        return placed(ast.If(negated(node.test), [failure], []) if __debug__ else ast.Pass(), node)
+
+    def visit_Match(self, node: ast.Match) -> Any:
+        """Python still matches structure. Guards and comparisons with values become `if`s, which can be staged."""
+        self.generic_visit(node)
+        subject, matched = (f"{PREFIX}{kind}{next(self._numbers)}" for kind in ("subject", "matched"))
+        rest: list[ast.stmt] = []
+        for case in reversed(node.cases):
+            test, before = _comparison(case.pattern, subject), []
+            if test is None:
+                cases = [ast.match_case(case.pattern, None, [assign(matched, True)])]
+                by_class = any(
+                    isinstance(n, ast.MatchClass) and (n.patterns or n.kwd_attrs) for n in ast.walk(case.pattern)
+                )
+                inspect = ast.Match(hook("matched", load(subject), by_class), cases)
+                test, before = (
+                    load(matched),
+                    [placed(assign(matched, False), case.pattern), placed(inspect, case.pattern)],
+                )
+            test = test if case.guard is None else ast.BoolOp(ast.And(), [test, case.guard])
+            irrefutable = isinstance(case.pattern, ast.MatchAs) and case.pattern.pattern is None and case.guard is None
+            rest = (
+                [*before, *case.body] if irrefutable else [*before, placed(ast.If(test, case.body, rest), case.pattern)]
+            )
+        return [placed(assign(subject, node.subject), node), *rest]
+
+
+def _comparison(pattern: ast.pattern, subject: str) -> ast.expr | None:
+    if isinstance(pattern, ast.MatchValue):
+        return ast.Compare(load(subject), [ast.Eq()], [pattern.value])
+    if isinstance(pattern, ast.MatchSingleton):
+        return ast.Compare(load(subject), [ast.Is()], [ast.Constant(pattern.value)])
+    if isinstance(pattern, ast.MatchOr):
+        tests: list[Any] = [_comparison(each, subject) for each in pattern.patterns]
+        return None if None in tests else ast.BoolOp(ast.Or(), tests)
+    return None
+
+
+def simplify(function: ast.FunctionDef, owner: str | None) -> None:
+    if owner is not None:
+        _Mangle(owner).visit(function)
+    _Simplify().visit(function)

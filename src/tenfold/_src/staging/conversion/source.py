@@ -1,0 +1,131 @@
+"""Finding the syntax tree from which a code object was compiled."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import linecache
+import sys
+import types
+import warnings
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+from tenfold._src.staging.conversion.origins import Origin, origin_of
+from tenfold._src.staging.conversion.reloading import line_of, text_on_disk
+from tenfold._src.staging.conversion.syntax import children, copied
+
+Definition: TypeAlias = ast.FunctionDef | ast.Lambda
+
+
+def definition_of(code: types.CodeType, module_globals: dict[str, Any]) -> tuple[Definition, str | None] | None:
+    """A copy of the function's tree, and the name of the class around it. `None` if its source is lost or stale."""
+    source = "".join(linecache.getlines(code.co_filename, module_globals)) or _command(code) or _timed_cell(code)
+    found = _candidates(source, code.co_firstlineno, code)
+    if origin_of(code.co_filename) is Origin.USER:
+        found = found if found and _is_current(source, code) else []
+        # After a reload, `linecache` still has the old text.
+        if (text := text_on_disk(code.co_filename)) and (not found or text.rstrip() != source.rstrip()):
+            found = _candidates(text, line_of(code, text), code) or found
+    if not found:
+        return None
+    # Of lambdas nested on one line, the innermost that holds all the instructions is the one.
+    node, owner = min(found, key=lambda each: _extent(each[0]))
+    return copied(node), owner
+
+
+def _candidates(source: str, line: int, code: types.CodeType) -> list[tuple[Definition, str | None]]:
+    return [each for each in _definitions(source).get(line, ()) if _could_be(each[0], code)]
+
+
+def remember_source(function: Any) -> None:
+    """Read a function's file now, since it may be edited before the function is first called."""
+    code = getattr(function, "__code__", None)
+    if code is not None:
+        linecache.getlines(code.co_filename, getattr(function, "__globals__", None))
+
+
+def _command(code: types.CodeType) -> str:
+    """The program given to `python -c`, which is in no file."""
+    given = code.co_filename == "<string>" and sys.argv[:1] == ["-c"]
+    return sys.orig_argv[-len(sys.argv)] if given else ""
+
+
+def _timed_cell(code: types.CodeType) -> str:
+    """The `%%time` cell that made `code`. IPython keeps its text only in the history."""
+    ipython = sys.modules.get("IPython") if code.co_filename == "<timed exec>" else None
+    shell: Any = ipython and ipython.get_ipython()
+    for cell in reversed(shell.history_manager.input_hist_raw) if shell else ():
+        magic, _, body = cell.lstrip().partition("\n")
+        if magic.split()[:1] == ["%%time"]:
+            source = shell.transform_cell(body)
+            with contextlib.suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
+                if code in nested_codes(shell.compile(source, code.co_filename, "exec")):
+                    return str(source)
+    return ""
+
+
+@functools.lru_cache(256)
+def _definitions(source: str) -> dict[int, list[tuple[Definition, str | None]]]:
+    by_line: dict[int, list[tuple[Definition, str | None]]] = {}
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pending: list[tuple[ast.AST, str | None]] = [(ast.parse(source), None)]
+    except (SyntaxError, ValueError):
+        return by_line
+    while pending:
+        node, owner = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
+            by_line.setdefault(first, []).append((node, owner))
+        inner = node.name if isinstance(node, ast.ClassDef) else owner
+        pending += [(child, inner) for child in children(node)]
+    return by_line
+
+
+def _could_be(node: Definition, code: types.CodeType) -> bool:
+    arguments = node.args
+    counts = len(arguments.posonlyargs) + len(arguments.args), len(arguments.kwonlyargs)
+    if getattr(node, "name", "<lambda>") != code.co_name or counts != (code.co_argcount, code.co_kwonlyargcount):
+        return False
+    if not isinstance(node, ast.Lambda):
+        return True
+    body: Any = node.body
+    spans = [span for span in code.co_positions() if None not in span and (span[2], span[3]) != (0, 0)]
+    start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+    return all(start <= (line, column) and (last, last_column) <= end for line, last, column, last_column in spans)
+
+
+def _extent(node: Any) -> tuple[int, int]:
+    return node.end_lineno - node.lineno, node.end_col_offset - node.col_offset
+
+
+def nested_codes(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from nested_codes(constant)
+
+
+def _essence(code: types.CodeType) -> Any:
+    """What an edit to the source would change, and a different way of compiling it would not."""
+    every = list(nested_codes(code))
+    constants = {repr(c) for each in every for c in each.co_consts if isinstance(c, int | float | str | tuple)}
+    return code.co_name, code.co_firstlineno, {name for each in every for name in each.co_names}, constants
+
+
+@functools.lru_cache(64)
+def _essences(source: str) -> list[Any]:
+    with warnings.catch_warnings(action="ignore"):
+        module = compile(source, "<source>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    return [_essence(code) for code in nested_codes(module)]
+
+
+def _is_current(source: str, code: types.CodeType) -> bool:
+    """Whether the file still says what it said when it was imported."""
+    name, line, names, constants = _essence(code)
+    # pytest rewrites assertions.
+    if any("@py" in each for each in (*names, *code.co_varnames)):
+        return True
+    return any(each == (name, line, names, constants) for each in _essences(source))

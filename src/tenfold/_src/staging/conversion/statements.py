@@ -1,0 +1,176 @@
+"""The last pass, for statements: each block of a branch or loop becomes a function that a hook runs or traces."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold._src.staging.conversion import jumps, liveness
+from tenfold._src.staging.conversion.expressions import ExpressionRewriter, Scope, needs_the_frame
+from tenfold._src.staging.conversion.syntax import (
+    assign,
+    bound_names,
+    declared,
+    hook,
+    in_scope,
+    load,
+    mention,
+    parameter_names,
+    parameters,
+    placed,
+    suspends,
+    thunk,
+)
+
+
+class Rewriter(ExpressionRewriter):
+    def visit_ClassDef(self, node: ast.AST) -> ast.AST:
+        """Its methods are converted when they are called."""
+        return node
+
+    visit_AsyncFunctionDef = visit_ClassDef
+
+    def visit_Global(self, node: ast.AST) -> ast.AST:
+        return placed(ast.Pass(), node)
+
+    visit_Nonlocal = visit_Global
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        if self._scopes:
+            self._visit_defaults(node.args)
+            node.decorator_list = [self.visit(each) for each in node.decorator_list]
+        docstring = node.body[:1] if ast.get_docstring(node) is not None else []
+        body = node.body
+        own = list(in_scope(body))
+        global_, nonlocal_ = declared(own, ast.Global), declared(own, ast.Nonlocal)
+        reads_frame = any(needs_the_frame(n) and n.func.id not in ("super", "globals") for n in own)  # type: ignore[attr-defined]
+        stages = self._control_flow and not reads_frame and jumps.can_lower(node)
+        if stages:
+            jumps.lower_jumps(node)
+            liveness.annotate(node)
+        arguments = parameter_names(node.args)
+        scope = Scope({*arguments, *bound_names(node.body)} - global_ - nonlocal_, global_, nonlocal_, stages)
+        walrus = {n.target.id for n in own if isinstance(n, ast.NamedExpr)}
+        shared = (liveness.captured_names(node.body) | walrus) & scope.local
+        self._scopes.append(scope)
+        body = self._block(node.body)
+        self._scopes.pop()
+        # Whatever is assigned only in a generated function must still be local here.
+        locals_ = [
+            ast.AnnAssign(ast.Name(n, ast.Store()), ast.Constant(0), None, 1)
+            for n in sorted(scope.local - {*arguments})
+        ]
+        collected = [load(each.arg) for each in (node.args.kwarg,) if each]
+        entry = [ast.Expr(hook("enter", mention(shared), *collected))] if shared or collected else []
+        prologue = [placed(each, node) for each in (*self._declarations(scope, set()), *locals_, *entry)]
+        node.body = [*docstring, *prologue, *body]
+        return node
+
+    @staticmethod
+    def _declarations(scope: Scope, assigned: set[str]) -> list[ast.stmt]:
+        kinds: list[tuple[Any, set[str]]] = [(ast.Global, scope.global_), (ast.Nonlocal, scope.nonlocal_ | assigned)]
+        return [kind(sorted(names)) for kind, names in kinds if names]
+
+    def _block(self, statements: Sequence[ast.stmt]) -> list[ast.stmt]:
+        results = [self.visit(statement) for statement in statements]
+        return [each for result in results for each in (result if isinstance(result, list) else [result])]
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        self.generic_visit(node)
+        if len(node.targets) == 1 and isinstance(node.targets[0], ast.Tuple | ast.List):
+            node.value = hook("unpacked", node.value, _nesting(node.targets[0]))
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        place, operator = self._place(node.target), type(node.op).__name__
+        if place is None:
+            name = node.target.id  # type: ignore[union-attr]
+            return placed(assign(name, hook("in_place", operator, load(name), self.visit(node.value))), node)
+        owner, key = self._fresh("owner"), self._fresh("key")
+        value = hook("in_place", operator, ast.Subscript(load(owner), load(key), ast.Load()), self.visit(node.value))
+        store = ast.Assign([ast.Subscript(load(owner), load(key), ast.Store())], value)
+        cleanup = ast.Delete([ast.Name(name, ast.Del()) for name in (owner, key)])
+        return [placed(each, node) for each in (assign(owner, place[0]), assign(key, place[1]), store, cleanup)]
+
+    def visit_With(self, node: ast.With) -> ast.AST:
+        self.generic_visit(node)
+        for item in node.items:
+            item.context_expr = placed(hook("managed", item.context_expr), item.context_expr)
+        return node
+
+    def visit_Try(self, node: Any) -> ast.AST:
+        self.generic_visit(node)
+        if self._is_users and not suspends(node):
+            for handler in node.handlers:
+                handler.body.insert(0, placed(ast.Expr(hook("caught")), handler))
+            kinds = [handler.type or ast.Constant(None) for handler in node.handlers]
+            watch = hook("trying", thunk(ast.Tuple(kinds, ast.Load())), bool(node.finalbody))
+            node.body = [placed(ast.With([ast.withitem(watch)], node.body), node)]
+        return node
+
+    visit_TryStar = visit_Try
+
+    def visit_match_case(self, node: ast.match_case) -> ast.AST:
+        node.body = self._block(node.body)
+        return node
+
+    def _define(self, kind: str, body: list[ast.stmt], assigned: set[str], at: ast.AST, *names: str) -> ast.FunctionDef:
+        """A block as a function of its own, which shares the variables of the one that it came from."""
+        statements = [*self._declarations(self._function, assigned), *body]
+        definition: Any = ast.parse("def block(): pass").body[0]
+        definition.name, definition.args, definition.body = self._fresh(kind), parameters(*names), statements
+        return placed(definition, at)
+
+    def _state(self, node: Any) -> tuple[set[str], list[Any]]:
+        assigned = node.assigned & self._function.local
+        return assigned, [mention(assigned), tuple(sorted(assigned & node.live))]
+
+    def _is_staged(self, node: ast.AST) -> bool:
+        return self._function.stages_control_flow and not suspends(node)
+
+    def visit_If(self, node: ast.If) -> Any:
+        staged = self._is_staged(node) and not isinstance(node.test, ast.Constant)
+        test, body, orelse = self._test(node.test), self._block(node.body), self._block(node.orelse)
+        if not staged:
+            return placed(ast.If(hook("python_condition", test), body, orelse), node)
+        assigned, state = self._state(node)
+        sides = [
+            self._define(kind, block, assigned, node)
+            for kind, block in (("then", body), ("otherwise", orelse))
+            if block
+        ]
+        functions = [load(sides[0].name), load(sides[1].name) if orelse else None]
+        return [*sides, placed(ast.Expr(hook("if_", test, *functions, *state)), node)]
+
+    def visit_While(self, node: ast.While) -> Any:
+        staged = self._is_staged(node)
+        test, body = self._test(node.test), self._block(node.body)
+        if not staged:
+            return placed(ast.While(hook("python_condition", test), body, self._block(node.orelse)), node)
+        assigned, state = self._state(node)
+        block = self._define("turn", body, assigned, node)
+        return [block, placed(ast.Expr(hook("while_", thunk(test), load(block.name), *state)), node)]
+
+    def visit_For(self, node: ast.For) -> Any:
+        staged, stop = self._is_staged(node), getattr(node, "stop", None)
+        iterable, element = self.visit(node.iter), self._fresh("item")
+        body = self._block([placed(ast.Assign([node.target], load(element)), node), *node.body])
+        if not staged:
+            leave = [placed(ast.If(hook("python_condition", load(stop)), [ast.Break()], []), node)] if stop else []
+            target = ast.Name(element, ast.Store())
+            return placed(ast.For(target, hook("iterate", iterable), [*body, *leave], self._block(node.orelse)), node)
+        assigned, state = self._state(node)
+        block = self._define("turn", body, assigned, node, element)
+        stopped = thunk(load(stop)) if stop else None
+        return [
+            block,
+            placed(ast.Expr(hook("for_", iterable, load(block.name), stopped, *state, self._is_users)), node),
+        ]
+
+
+def _nesting(target: ast.AST) -> Any:
+    """For each part of an unpacked target: its own nesting, `None` if it is plain, and `...` if it is starred."""
+    if isinstance(target, ast.Tuple | ast.List):
+        return tuple(map(_nesting, target.elts))
+    return ... if isinstance(target, ast.Starred) else None

@@ -1,0 +1,230 @@
+"""Telling what a side of a branch builds, which is kept for good, from what it does only if it is taken.
+
+No graph can choose between a model that is built and one that is not. So the objects that a side makes and keeps are
+stored whichever side is taken, together with the flags, sizes and constants that go with them.
+"""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Collection, Hashable
+from typing import Any
+
+from tenfold._src.core.context import switched
+from tenfold._src.core.op import Effect
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.control.branch import trace_branch
+from tenfold._src.ops.control.replay import replay_node
+from tenfold._src.ops.control.subgraphs import blank_like
+from tenfold._src.ops.resource.assignment import InitialiseVariable
+from tenfold._src.ops.resource.variables import Cell, ReadVariable, cell_of
+from tenfold._src.staging.flow.state import Outcome, Variables, describe, observe, put
+from tenfold._src.staging.journal.journal import Change, Journal
+from tenfold._src.staging.journal.places import UNBOUND, Attribute, Local, Place
+from tenfold._src.staging.values.forms import Form, Static, Structure
+from tenfold._src.staging.values.joining import Describer
+from tenfold._src.state.creators import variable_creator_scope
+from tenfold._src.state.initialisation import starts_from_variables, withhold_first_value
+
+
+def keep_what_is_built(
+    journal: Journal, graph: Graph, outcome: Outcome, side: Callable[[], Any], variables: Variables, builds: bool
+) -> None:
+    """Make the stores of `outcome` that belong with building, and take them out of it."""
+    objects = stores_of_new_objects(journal, outcome)
+    everything, owners = builds or bool(objects), built_around_variables(outcome)
+    describer, constants = Describer(journal, outcome.scope.first_birth), _Constants(graph)
+    kept, from_data = {}, set()
+    for key, (place, value) in outcome.changes.items():
+        if not everything and id(place.owner) not in owners:
+            continue
+        if _may_be_built(place, describe(describer, place, value)):
+            kept[key] = Change(place, value)
+        elif isinstance(value, Tensor) and _is_vacant(place):
+            if (constant := constants.value_of(value)) is not None:
+                kept[key] = Change(place, constant)
+            elif key in outcome.scope.users_writes:
+                kept[key] = Change(place, blank_like(value))  # only for the trials
+                from_data.add(key)
+    waits = any(starts_from_variables(cell, outcome.created) for cell in outcome.created) and bool(kept)
+    if not kept.keys().isdisjoint(outcome.scope.users_writes):
+        trials = _Trials(journal, outcome, lambda: observe(journal, variables, side), objects)
+        if trials.weed(kept):
+            waits = waits or not from_data.isdisjoint(kept) or trials.miss_writes_of(graph)
+    # Like a variable whose initial value depends on the arguments, these are kept only if the side is taken.
+    for cell in outcome.created if waits else ():
+        withhold_first_value(cell)
+    kept = {key: change for key, change in kept.items() if key not in from_data}
+    for key, change in kept.items():
+        del outcome.changes[key]
+        put(journal, *change)
+    if everything or kept:
+        inner = {cell for cells, _ in journal.builds for cell in cells}
+        journal.builds.append(([cell for cell in outcome.created if cell not in inner], set(kept)))
+
+
+def stores_of_new_objects(journal: Journal, outcome: Outcome) -> set[Hashable]:
+    """The places, other than local variables, in which a run has left objects that it made, such as variables."""
+    found = set()
+    for key, (place, value) in outcome.changes.items():
+        if not isinstance(place, Local):
+            describer = Describer(journal, outcome.scope.first_birth)
+            describe(describer, place, value)
+            if describer.met_new_object:
+                found.add(key)
+    return found
+
+
+def _is_vacant(place: Place) -> bool:
+    return not isinstance(place, Local) and (place.get() is UNBOUND or place.get() is None)
+
+
+def _may_be_built(place: Place, form: Form) -> bool:
+    """Whether a change is of a kind that building a model makes: a flag that is set, or objects that are kept."""
+    if isinstance(form, Structure):
+        return all(_may_be_built(place, child) or isinstance(child, Static) for child in form.children)
+    if not isinstance(form, Static) or form.value is UNBOUND:
+        return False
+    if type(form.value) in (int, float):
+        # A number that replaces none is a size or a position. Any other may be a count of the calls.
+        return _is_vacant(place)
+    return not isinstance(place, Local) or not (form.value is None or isinstance(form.value, bool | str))
+
+
+class _BuildsAgain(BaseException):
+    """Not an `Exception`, so that the user's handlers let it pass."""
+
+
+class _Trials:
+    """Finds which of the user's stores building does not need, by tracing the side again with only some of them made.
+
+    A store is not needed if, without it, the side makes that store again and builds nothing.
+    """
+
+    def __init__(self, journal: Journal, first: Outcome, run: Callable[[], Outcome], objects: set[Hashable]) -> None:
+        self._journal, self._run, self._objects = journal, run, objects
+        self._first, self._scope = first, first.scope
+        # The stores, and the writes to variables, that runs which built nothing have made.
+        self._repeated: set[Hashable] = set()
+        self._writes: set[Hashable] = set()
+        # How many variables a run may make without building: those that are local to each run.
+        self._allowance = len(first.created)
+
+    def weed(self, kept: dict[Hashable, Change]) -> bool:
+        """Take those stores out of `kept`. Gives whether the side stops building once all are made."""
+        steady = self._trace(kept.values())
+        if steady is None:
+            return False
+        self._allowance = len(steady.created)
+        users = [key for key in kept if key in self._scope.users_writes]
+        self._objects = self._objects - self._repeated
+        # A flag that the side tests may hide other stores, which show themselves once it is left out.
+        flags = [key for key in users if key in self._scope.tested and key not in self._objects]
+        for flag in flags:
+            trial = self._trace([change for key, change in kept.items() if key != flag], self._objects)
+            if trial is not None and flag in trial.changes:
+                del kept[flag]
+        for key in self._repeated.intersection(users).difference(flags):
+            del kept[key]
+        return True
+
+    def miss_writes_of(self, building: Graph) -> bool:
+        """Whether the run that builds also writes to its variables in a way that later runs do not."""
+        return bool(_variable_writes(building, self._first.created) - self._writes)
+
+    def _trace(self, stores: Collection[Change], objects: Collection[Hashable] = ()) -> Outcome | None:
+        """What the side does after `stores`, unless it fails or builds. Nothing of the trace remains."""
+        journal, made = self._journal, 0
+
+        def count(create: Callable[..., Any], **request: Any) -> Any:
+            nonlocal made
+            made += 1
+            if made > self._allowance:
+                raise _BuildsAgain
+            return create(**request)
+
+        # Keras seeds its initialisers from Python's generator.
+        seeds = random.getstate()
+        try:
+            with journal.rehearsal(), variable_creator_scope(count):
+                for change in stores:
+                    put(journal, *change)
+                graph, outcome = trace_branch(self._run)
+        except (Exception, _BuildsAgain):
+            return None
+        finally:
+            random.setstate(seeds)
+        if any(key in outcome.changes for key in objects):
+            return None
+        self._repeated.update(outcome.changes)
+        self._writes |= _variable_writes(graph, self._first.created)
+        return outcome
+
+
+def _variable_writes(graph: Graph, cells: Collection[Cell]) -> set[Hashable]:
+    """Which lines write which of `cells`."""
+    nodes = [node for node in graph.walk() if node.op.effect is Effect.WRITE and node.op is not InitialiseVariable]
+    wanted = set(cells)
+    return {(cell, node.source) for node in nodes if (cell := cell_of(node.inputs[0])) in wanted}
+
+
+class _Constants:
+    """The tensors of a side that depend on nothing but constants, and on fixed variables that it makes from those."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._found: dict[int, Tensor | None] = {}
+
+    def value_of(self, tensor: Tensor) -> Tensor | None:
+        if not isinstance(tensor, SymbolicTensor):
+            return tensor
+        if id(tensor) not in self._found:
+            self._found[id(tensor)] = self._compute(tensor)
+        return self._found[id(tensor)]
+
+    def _compute(self, tensor: SymbolicTensor) -> Tensor | None:
+        node = tensor.node
+        if node is None:
+            return None if tensor.origin is None else self.value_of(tensor.origin)
+        if node.op is ReadVariable and tensor.graph is self._graph:
+            cell, earlier = cell_of(node.inputs[0]), self._graph.nodes[: self._graph.nodes.index(node)]
+            writes = [each for each in earlier if cell in map(cell_of, each.written_handles())]
+            if cell is None or cell.trainable or [each.op for each in writes] != [InitialiseVariable]:
+                return None
+            return self.value_of(writes[0].inputs[1])
+        if node.effect is not Effect.NONE or node.can_fail:
+            return None
+        inputs: list[Any] = list(map(self.value_of, node.inputs))
+        if any(each is None for each in inputs):
+            return None
+        with switched(None):
+            return next(new for old, new in zip(node.outputs, replay_node(node, inputs), strict=True) if old is tensor)
+
+
+def built_around_variables(outcome: Outcome) -> set[int]:
+    """The identities of the objects, and of their containers, that a run has built though it made no variable.
+
+    Such an object, an optimiser without slots for one, has raised a flag, gained attributes, and taken up a list of
+    variables where it had none.
+    """
+    flagged, extended, supplied = {}, set(), set()
+    for place, value in outcome.changes.values():
+        if isinstance(place, Attribute):
+            before, key = place.get(), id(place.owner)
+            if value is True and before is False:
+                flagged[key] = place.owner
+            if before is UNBOUND:
+                extended.add(key)
+            had_none = before is UNBOUND or before is None or (isinstance(before, list | tuple) and not before)
+            if (
+                had_none
+                and isinstance(value, list | tuple)
+                and value
+                and all(hasattr(type(v), "assign") for v in value)
+            ):
+                supplied.add(key)
+    owners = [flagged[key] for key in flagged.keys() & extended & supplied]
+    held = [value for owner in owners for value in getattr(owner, "__dict__", {}).values()]
+    return {*map(id, owners), *(id(value) for value in held if isinstance(value, list | dict | set))}

@@ -1,0 +1,88 @@
+"""How `map_fn` takes the rows of ragged, sparse and other composite tensors, and stacks results of those kinds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold._src.core import errors, nest
+from tenfold._src.core.specs import Stackable, StackableSpec
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array import creation, shaping, stacking, tiling
+from tenfold._src.ops.math import arithmetic, reduction
+from tenfold._src.ops.ragged import layout, partition
+from tenfold._src.ops.ragged.ragged_tensor import RaggedTensor
+from tenfold._src.ops.ragged.spec import RaggedTensorSpec
+from tenfold._src.ops.sparse import arranging
+from tenfold._src.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec, require_sparse
+
+KINDS = (RaggedTensor, SparseTensor, Stackable)
+SPECS = (RaggedTensorSpec, SparseTensorSpec, StackableSpec)
+
+
+class Block:
+    """A result of one turn whose rows continue those of the turn before, however many there are."""
+
+    def __init__(self, rows: Tensor) -> None:
+        self.rows = rows
+
+
+def stand_in(x: Any) -> Any:
+    """What the loop goes over: a dense tensor itself, and for the others the numbers of their rows."""
+    if not isinstance(x, KINDS):
+        return x
+    if isinstance(x, Stackable):
+        x = nest.flatten(x, expand_composites=True)[0]
+    return creation.range_(arranging.sizes_of(x)[0] if isinstance(x, SparseTensor) else layout.nrows(x))
+
+
+def row_of(x: Any, row: Tensor) -> Any:
+    """The row of `x`, given that of its stand-in."""
+    if isinstance(x, Stackable):
+        parts = [part[row] for part in nest.flatten(x, expand_composites=True)]
+        return nest.pack_sequence_as(x._type_spec._unbatch(), parts, expand_composites=True)  # type: ignore[attr-defined]
+    if isinstance(x, SparseTensor):
+        kept = arranging.retain(x, x.indices[:, 0] == row)
+        return SparseTensor(kept.indices[:, 1:], kept.values, x.dense_shape[1:])
+    return x[row] if layout.is_ragged(x) else row
+
+
+def to_blocks(value: Any, spec: Any) -> list[Block]:
+    """One turn's result as dense blocks."""
+    if isinstance(spec, StackableSpec):
+        if not spec.is_compatible_with(value):
+            raise errors.also_as(
+                errors.invalid(f"`fn` returned {value}, but is declared to return {spec}."), ValueError
+            )
+        return [Block(part[None]) for part in nest.flatten(value, expand_composites=True)]
+    if isinstance(spec, SparseTensorSpec):
+        value = require_sparse(value)
+        blocks = [value.values, value.indices, shaping.shape(value.values), value.dense_shape[None]]
+    else:
+        value = layout.convert(value, spec.dtype)
+        if len(layout.partitions(value)) > spec.ragged_rank:
+            raise ValueError(f"`fn` returned a ragged rank of {value.ragged_rank}, but is declared to return {spec}.")
+        dtype = spec.row_splits_dtype
+        value = layout.deepen(value, spec.ragged_rank, dtype)
+        lengths = [rows.with_dtype(dtype).row_lengths() for rows in layout.partitions(value)]
+        blocks = [layout.flat_values(value), layout.nrows(value, dtype)[None], *lengths]
+    if value.dtype is not spec.dtype or not spec.shape.is_compatible_with(value.shape):
+        message = f"`fn` returned {value.dtype.name} of shape {value.shape}, but is declared to return {spec}."
+        raise errors.also_as(errors.invalid(message), ValueError)
+    return list(map(Block, blocks))
+
+
+def from_blocks(joined: Sequence[Tensor], spec: Any) -> Any:
+    """The results of all the turns, stacked, given their joined blocks."""
+    if isinstance(spec, StackableSpec):
+        return nest.pack_sequence_as(spec._batch(joined[0].shape[0]), joined, expand_composites=True)  # type: ignore[attr-defined]
+    values, *rest = joined
+    if isinstance(spec, RaggedTensorSpec):
+        return layout.assemble(values, [partition.of_lengths(lengths) for lengths in rest])
+    indices, counts, sizes = rest
+    turns = layout.nrows(counts)
+    rows = tiling.repeat(creation.range_(turns), counts)[:, None]
+    shape = stacking.concat([[turns], arithmetic.maximum(reduction.reduce_max(sizes, 0), 0)], 0)
+    result = SparseTensor(stacking.concat([rows, indices], 1), values, shape)
+    result.set_shape(spec._batch(None).shape)
+    return result

@@ -1,0 +1,312 @@
+"""Staging a Python loop: finding its state, and tracing its body until the form of that state is stable."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import random
+import re
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from tenfold._src.core import dtypes, shapes
+from tenfold._src.core.context import switched
+from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.core.op import Effect
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import Graph, current_graph
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ir.text import format_graph
+from tenfold._src.ops.array import stacking
+from tenfold._src.ops.control.branch import branch
+from tenfold._src.ops.control.joining_blocks import join_blocks
+from tenfold._src.ops.control.loop import UNLIMITED, Turn, ensure_even, loop
+from tenfold._src.ops.control.replay import replay_node
+from tenfold._src.ops.math import arithmetic, logic
+from tenfold._src.ops.math.casting import cast
+from tenfold._src.staging.failure import cannot_stage
+from tenfold._src.staging.flow.branching import distribute, stage_branch
+from tenfold._src.staging.flow.building import built_around_variables, stores_of_new_objects
+from tenfold._src.staging.flow.state import Outcome, Variables, changes_length, describe, observe, put, run_form
+from tenfold._src.staging.journal.journal import Journal, any_journal
+from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, End, Local, Place
+from tenfold._src.staging.values.forms import Decoder, Form, ListForm, RunForm, Static, Structure, TensorForm
+from tenfold._src.staging.values.joining import NOTHING_YOUNG, Describer, join, loosened
+from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.stand_ins import Choice
+
+# How often a body is traced before its state counts as never settling, and how many turns may be set apart.
+MAX_PASSES, MAX_PEELED = 12, 2
+
+# Takes the index and a row of each of the loop's `rows`. It gives the condition for going on (`None` if the loop
+# has none), and tensors to stack.
+Body = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor | None, Sequence[Tensor]]]
+
+
+@dataclasses.dataclass
+class LoopPlan:
+    body: Body
+    variables: Variables
+    limit: Any = UNLIMITED
+    proceed: Tensor | None = None
+    rows: Sequence[Tensor] = ()
+    reverse: bool = False
+    parallel: bool = False
+    # Whether the variables are state by their contents from the start, as those given to `while_loop` are.
+    by_contents: bool = False
+    # Whether the loop is unrolled if it cannot be staged.
+    may_unroll: bool = False
+    # Gives the shapes declared for the state, given its places and forms.
+    invariants: Callable[[Place, Form], Sequence[Any]] | None = None
+    # Makes real tensors of the stacked values, whose shapes may differ from turn to turn.
+    evened: Callable[[Sequence[Tensor]], list[Tensor]] = lambda stacked: list(map(ensure_even, stacked))
+
+
+class _Retrace(BaseException):
+    """Not an `Exception`, so that the user's handlers let it pass."""
+
+
+class _Peel(BaseException):
+    def __init__(self, builds: bool = True) -> None:
+        # Whether all of the turn's first-call state is kept, or only what its branch finds to be built.
+        self.builds = builds
+
+
+def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
+    """Add the loop to the graph, leave its final state in the variables, and give what its body stacked."""
+    with any_journal() as journal:
+        staging = _Staging(journal, plan, may_peel=peeled < MAX_PEELED)
+        seeds = random.getstate()
+        for _ in range(MAX_PASSES):
+            try:
+                return staging.attempt()
+            except _Retrace:
+                continue
+            except _Peel as peel:
+                builds = peel.builds
+                break
+        else:
+            cannot_stage("The Python state of this tensor loop is of another kind after every turn.")
+        # What was built is built again, and Keras seeds its initialisers from Python's generator.
+        random.setstate(seeds)
+        journal.has_peeled = True
+        first, rest = _first_turn(plan, builds)
+        stacked = stage_loop(rest, peeled + 1)
+        return _joined(first, stacked, plan.reverse)
+
+
+def _first_turn(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
+    """Stage the first turn by itself, under the loop's condition, since it builds what later turns only use.
+
+    Gives what it stacked, and the plan for the other turns.
+    """
+    limit = convert_to_tensor(plan.limit, dtypes.int32)
+    runs = limit > 0 if plan.proceed is None else logic.logical_and(plan.proceed, limit > 0)
+
+    def first_turn() -> Any:
+        index = limit - 1 if plan.reverse else convert_to_tensor(0)
+        proceed, stacked = plan.body(index, [each[index] for each in plan.rows])
+        return None if proceed is None else StagedNumber(proceed), tuple(plan.evened([x[None] for x in stacked]))
+
+    skipped = None if plan.proceed is None else False, ()
+    proceed, first = stage_branch(runs, [lambda: skipped, first_turn], plan.variables, builds)
+    return first, dataclasses.replace(
+        plan,
+        body=plan.body if plan.reverse else lambda index, rows: plan.body(index + 1, rows),
+        limit=arithmetic.maximum(limit - 1, 0),
+        proceed=None if proceed is None else convert_to_tensor(proceed),
+        rows=[each[:-1] if plan.reverse else each[1:] for each in plan.rows],
+    )
+
+
+def _joined(first: Any, rest: list[Tensor], reverse: bool) -> list[Tensor]:
+    """What the first turn stacked, which is nothing if it did not run, with what the others did."""
+    if isinstance(first, Choice):
+        return list(distribute(first, lambda option: tuple(_joined(option, rest, reverse))))
+
+    def column(head: Tensor, tail: Tensor) -> Tensor:
+        both = [tail, head] if reverse else [head, tail]
+        if tail.dims and shapes.is_static(tail.dims[1:]):
+            return stacking.concat(both, 0)
+        # A stack of no turns lacks the sizes that are not known while tracing.
+        has_rows = convert_to_tensor(stacking.size_along(tail, 0) > 0)
+        return branch(has_rows, [lambda: [head], lambda: [stacking.concat(both, 0)]])[0]
+
+    return list(map(column, first, rest)) if first else rest
+
+
+class _Staging:
+    def __init__(self, journal: Journal, plan: LoopPlan, may_peel: bool) -> None:
+        self._journal, self._plan, self._may_peel = journal, plan, may_peel
+        self._outer: Graph | None = current_graph()
+        self._is_limited = False
+        # The attributes that the first turn declares, and what else that turn did.
+        self._undeclared: list[Place] = []
+        self._first_turn: Any = None
+        self._state: dict[Hashable, tuple[Place, Form]] = {}
+        self._appended: list[tuple[Place, RunForm]] = []
+        for place in plan.variables.live:
+            form = loosened(self._form_now(place), plan.by_contents)
+            if not isinstance(form, Static):
+                self._state[place.key] = place, form
+
+    def _form_now(self, place: Place) -> Form:
+        return describe(Describer(self._journal, NOTHING_YOUNG), place, self._journal.current(place))
+
+    def attempt(self) -> list[Tensor]:
+        plan, journal = self._plan, self._journal
+        while self._undeclared:
+            put(journal, self._undeclared.pop(), None)
+        state = list(self._state.values())
+        initial = [tensor for place, form in state for tensor in form.encode(journal.current(place))]
+        declared = None if plan.invariants is None else [s for pair in state for s in plan.invariants(*pair)]
+        finished = loop(
+            self._turn,
+            initial,
+            limit=plan.limit,
+            proceed=plan.proceed,
+            rows=plan.rows,
+            reverse=plan.reverse,
+            parallel=plan.parallel and not initial,
+            invariants=declared,
+        )
+        source = Decoder(finished.state)
+        for place, form in state:
+            put(journal, place, form.decode(source))
+        own = len(finished.stacked) - sum(len(form.leaves()) for _, form in self._appended)
+        source = Decoder([join_blocks(blocks[::-1] if plan.reverse else blocks) for blocks in finished.stacked[own:]])
+        for place, form in self._appended:
+            put(journal, place, [form.decode(source)])
+        return plan.evened(finished.stacked[:own])
+
+    def _enter_and_run(self, index: Tensor, tensors: Sequence[Tensor], rows: Sequence[Tensor]) -> Any:
+        source = Decoder(tensors)
+        for place, form in self._state.values():
+            put(self._journal, place, form.decode(source))
+        return self._plan.body(index, rows)
+
+    def _turn(self, index: Tensor, tensors: list[Any], rows: list[Tensor]) -> Turn:
+        run = functools.partial(self._enter_and_run, index, tensors, rows)
+        self._journal.loop_limits.append(None)
+        try:
+            outcome = observe(self._journal, self._plan.variables, run)
+        finally:
+            limit = self._journal.loop_limits.pop()
+        if limit is not None and not self._is_limited:
+            self._limit_turns(limit)
+        if self._may_peel and stores_of_new_objects(self._journal, outcome):
+            raise _Peel
+        self._hoist_declarations(outcome)
+        self._widen(outcome)
+        describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
+        appended = [change for change in outcome.changes.values() if isinstance(change.place, End) and change.value]
+        if any(id(place.owner) in outcome.scope.inspected for place, _ in appended):
+            cannot_stage("A list is both read and appended to in a tensor loop. A `tf.TensorArray` can be.")
+        self._appended = [(place, run_form(describer, items)) for place, items in appended]
+        blocks = [t for (_, form), (_, items) in zip(self._appended, appended, strict=True) for t in form.encode(items)]
+        if self._plan.reverse and not all(shapes.is_static(block.dims) for block in blocks):
+            cannot_stage("A loop that runs backwards appends to a list, and the number or shape of the items varies.")
+        state = [tensor for key, (_, form) in self._state.items() for tensor in form.encode(outcome.changes[key].value)]
+        proceed, stacked = outcome.result
+        return Turn(state, [*stacked, *blocks], proceed)
+
+    def _limit_turns(self, limit: Any) -> None:
+        with switched(self._outer):
+            limit = self._before_the_loop(limit.tensor if isinstance(limit, StagedNumber) else limit)
+            self._plan = dataclasses.replace(
+                self._plan, limit=arithmetic.minimum(self._plan.limit, cast(limit, dtypes.int32))
+            )
+        self._is_limited = True
+        raise _Retrace
+
+    def _before_the_loop(self, value: Any) -> Any:
+        """`value`, computed again outside the body if it was computed there from what no turn changes."""
+        if not isinstance(value, SymbolicTensor) or (self._outer is not None and self._outer.is_within(value.graph)):
+            return value
+        if value.origin is not None:
+            return self._before_the_loop(value.origin)
+        node = value.node
+        if node is None or node.effect > Effect.READ:
+            raise ValueError("`maximum_iterations` must be known before the loop starts, but depends on its turns.")
+        results = replay_node(node, [self._before_the_loop(tensor) for tensor in node.inputs])
+        return next(new for old, new in zip(node.outputs, results, strict=True) if old is value)
+
+    def _grows_as_state(self, place: Place, value: Any, outcome: Outcome) -> bool:
+        """Whether this is a list that turns both lengthen and read, in a loop that is too long to be unrolled."""
+        if place.key in self._state and isinstance(self._state[place.key][1], ListForm):
+            return type(value) is list
+        if self._plan.may_unroll or type(value) is not list:
+            return False
+        if isinstance(place, End):
+            return bool(value) and id(place.owner) in outcome.scope.inspected
+        if isinstance(place, Contents):
+            return changes_length(place, [self._journal.current(place), value])
+        before = place.get()
+        return type(before) is list and id(before) in outcome.scope.lengthened and len(value) > len(before)
+
+    def _widen_list(self, describer: Describer, place: Place, value: list[Any]) -> bool:
+        """Carry the whole list from turn to turn. Gives whether it was carried in the right form already."""
+        if isinstance(place, End):
+            place = Contents(place.owner)
+        held = self._state.get(place.key, (place, None))[1]
+        earlier = [] if isinstance(held, ListForm) else self._journal.read_contents(self._journal.current(place))
+        form = ListForm(run_form(describer, [*earlier, *value]).item)
+        self._state[place.key] = place, form
+        return form == held
+
+    def _hoist_declarations(self, outcome: Outcome) -> None:
+        """A new attribute that a turn leaves as `None` is set before the loop, if the turn then does the same."""
+        new: list[Any] = [
+            place
+            for place, value in outcome.changes.values()
+            if isinstance(place, Attribute) and value is None and place.get() is UNBOUND
+        ]
+        if new and self._may_peel and (not self._plan.rows or built_around_variables(outcome)):
+            raise _Peel
+        if not new and self._first_turn is None:
+            return
+        graph: Any = current_graph()
+        text = re.sub(r" at 0x\w+", "", format_graph(graph))
+        work = text, {key for key, change in outcome.changes.items() if change.value is not None}
+        if new:
+            self._undeclared, self._first_turn = new, work
+            raise _Retrace
+        if work != self._first_turn:
+            cannot_stage("The first row of this loop adds an attribute, and is treated differently from the rest.")
+        self._first_turn = None
+
+    def _widen(self, outcome: Outcome) -> None:
+        """Make room in the state for what the turn left. If that changes any form, the body is traced again."""
+        describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
+        stable = True
+        for key, (place, value) in outcome.changes.items():
+            if self._grows_as_state(place, value, outcome):
+                stable = self._widen_list(describer, place, value) and stable
+                continue
+            if isinstance(place, End) or (key not in self._state and isinstance(place, Local) and value is place.get()):
+                continue
+            if isinstance(place, Contents):
+                self._state = {
+                    k: pair for k, pair in self._state.items() if pair[0].owner is not place.owner or k == key
+                }
+            before = self._state[key][1] if key in self._state else self._form_now(place)
+            after = _spreading(before, join(before, describe(describer, place, value)))
+            stable = stable and key in self._state and after == before
+            self._state[key] = place, after
+        if describer.met_new_object and self._may_peel and not self._plan.rows:
+            raise _Peel
+        if self._may_peel and built_around_variables(outcome):
+            raise _Peel(builds=False)
+        if not stable:
+            raise _Retrace
+
+
+def _spreading(before: Form, after: Form) -> Form:
+    """`after`, in which each number that has become a tensor starts with that tensor's shape."""
+    if isinstance(after, TensorForm) and not isinstance(before, TensorForm):
+        return dataclasses.replace(after, spreads=True)
+    if isinstance(after, Structure):
+        same = isinstance(before, Structure) and len(before.children) == len(after.children)
+        earlier = before.children if same else [before] * len(after.children)  # type: ignore[attr-defined]
+        return dataclasses.replace(after, children=list(map(_spreading, earlier, after.children)))
+    return after

@@ -1,0 +1,236 @@
+"""Loops over the rows of tensors: `map_fn`, `scan`, the folds and `vectorized_map`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold._src.core import errors, nest
+from tenfold._src.core.context import context
+from tenfold._src.core.conversion import convert_to_tensor, is_tensor
+from tenfold._src.core.specs import TensorSpec
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array import shaping, stacking
+from tenfold._src.ops.array.identity import ensure_shape, stop_gradient
+from tenfold._src.ops.control.joining_blocks import join_blocks
+from tenfold._src.ops.control.loop import Turn, ensure_even, loop
+from tenfold._src.ops.math import logic
+from tenfold._src.staging.flow import irregular_rows
+from tenfold._src.staging.flow.functional import carried
+from tenfold._src.staging.flow.irregular_rows import Block
+from tenfold._src.staging.flow.looping import LoopPlan, stage_loop
+from tenfold._src.staging.flow.state import Variables
+from tenfold._src.staging.hooks.calls import traced
+from tenfold._src.staging.once import stage_once
+
+
+def _rows_of(fn: Any, elems: Any) -> list[Tensor]:
+    if not callable(fn):
+        raise TypeError(f"`fn` must be a function, but got {fn!r}.")
+    rows = [convert_to_tensor(each) for each in nest.flatten(elems)]
+    if not rows or any(each.dims == () for each in rows):
+        raise ValueError("`elems` must be one or more tensors of rank 1 or more, but has a scalar or nothing.")
+    return rows
+
+
+def _common_length(rows: Sequence[Tensor]) -> Any:
+    lengths = {each.shape[0] for each in rows} - {None}
+    if len(lengths) > 1:
+        raise errors.also_as(errors.invalid(f"The tensors in `elems` differ in length: {sorted(lengths)}."), ValueError)
+    return lengths.pop() if lengths else shaping.shape(rows[0])[0]
+
+
+def _over_rows(
+    step: Callable[[Sequence[Tensor]], Any],
+    rows: Sequence[Tensor],
+    variables: Variables,
+    reverse: bool = False,
+    parallel: bool = False,
+) -> Any:
+    """What `step` gives for each row of `rows`, stacked, in the structure that it gives."""
+    structure: list[Any] = []
+    is_block: list[bool] = []
+
+    def body(index: Tensor, slices: Sequence[Tensor]) -> Any:
+        result = step(slices)
+        if structure and context.graph is None:
+            nest.assert_same_structure(structure[0], result, check_types=False)
+        structure[:] = [nest.map_structure(lambda leaf: None if leaf is None else 0, result)]
+        leaves = [leaf for leaf in nest.flatten(result) if leaf is not None]
+        is_block[:] = [isinstance(leaf, Block) for leaf in leaves]
+        return None, [leaf.rows if isinstance(leaf, Block) else convert_to_tensor(leaf) for leaf in leaves]
+
+    def evened(stacked: Sequence[Tensor]) -> list[Tensor]:
+        return [join_blocks(x) if block else ensure_even(x) for x, block in zip(stacked, is_block, strict=True)]
+
+    length = _common_length(rows)
+    if context.graph is None and length:
+        order = -1 if reverse else 1
+        each_row = list(enumerate(zip(*map(stacking.unstack, rows), strict=True)))
+        turns = [body(convert_to_tensor(index), slices)[1] for index, slices in each_row[::order]][::order]
+        columns = zip(zip(*turns, strict=True), is_block, strict=True)
+        stacked = [stacking.concat(column, 0) if block else stacking.stack(column) for column, block in columns]
+    elif context.graph is None:
+        empty = loop(lambda index, state, slices: Turn([], body(index, slices)[1]), [], limit=0, rows=rows)
+        stacked = evened(empty.stacked)
+    else:
+        options = {"reverse": reverse, "parallel": parallel, "by_contents": True, "evened": evened}
+        stacked = stage_loop(LoopPlan(body, variables, length, rows=rows, **options))  # type: ignore[arg-type]
+    results = iter(stacked)
+    return nest.map_structure(lambda leaf: None if leaf is None else next(results), structure[0])
+
+
+def _without_gradient(value: Any, back_prop: bool) -> Any:
+    return value if back_prop else nest.map_structure(stop_gradient, value)
+
+
+def map_fn(
+    fn: Any,
+    elems: Any,
+    dtype: Any = None,
+    parallel_iterations: int | None = None,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    infer_shape: bool = True,
+    name: str | None = None,
+    fn_output_signature: Any = None,
+) -> Any:
+    """`fn` of each row of `elems`, stacked. `fn_output_signature` gives the dtypes or specs of what `fn` returns."""
+    leaves = nest.flatten(elems)
+    rows, function = _rows_of(fn, [irregular_rows.stand_in(leaf) for leaf in leaves]), traced(fn)
+    signature = dtype if fn_output_signature is None else fn_output_signature
+    if signature is None and any(isinstance(leaf, irregular_rows.KINDS) for leaf in leaves):
+        signature = nest.map_structure(_spec_of_row, elems)
+
+    def step(slices: Sequence[Tensor]) -> Any:
+        result = function(nest.pack_sequence_as(elems, list(map(irregular_rows.row_of, leaves, slices))))
+        if signature is None:
+            return result
+        if not nest.is_nested(signature):
+            return [_as_declared(result, signature)]
+        nest.assert_same_structure(signature, result, check_types=False)
+        return list(map(_as_declared, nest.flatten(result), nest.flatten(signature)))
+
+    stacked = _over_rows(step, rows, Variables())
+    if signature is not None:
+        stacked = nest.pack_sequence_as(signature, list(map(_as_stacked, stacked, nest.flatten(signature))))
+    return _without_gradient(stacked, back_prop)
+
+
+def _spec_of_row(x: Any) -> Any:
+    is_composite = isinstance(x, irregular_rows.KINDS)
+    return x._type_spec._unbatch() if is_composite else convert_to_tensor(x).dtype
+
+
+def _as_stacked(stacked: Any, declared: Any) -> Any:
+    return irregular_rows.from_blocks(stacked, declared) if isinstance(declared, irregular_rows.SPECS) else stacked
+
+
+def _as_declared(value: Any, declared: Any) -> Any:
+    if isinstance(declared, irregular_rows.SPECS):
+        return irregular_rows.to_blocks(value, declared)
+    spec = declared if isinstance(declared, TensorSpec) else TensorSpec(None, declared)
+    tensor = convert_to_tensor(value, dtype_hint=spec.dtype)
+    if tensor.dtype is not spec.dtype:
+        message = f"`fn` returned {tensor.dtype.name}, but `fn_output_signature` says {spec.dtype.name}."
+        raise errors.also_as(errors.invalid(message), ValueError)
+    return tensor if spec.shape.rank is None else ensure_shape(tensor, spec.shape)
+
+
+def _accumulate(fn: Any, elems: Any, initializer: Any, reverse: bool, keep_all: bool) -> Any:
+    rows, function = _rows_of(fn, elems), traced(fn)
+    if initializer is None:
+        first = nest.pack_sequence_as(elems, [each[-1 if reverse else 0] for each in rows])
+        rows = [each[:-1] if reverse else each[1:] for each in rows]
+    else:
+        first = nest.map_structure(convert_to_tensor, initializer) if keep_all else initializer
+    place, variables = carried(first)
+
+    def step(slices: Sequence[Tensor]) -> Any:
+        result = function(place.get(), nest.pack_sequence_as(elems, slices))
+        if keep_all:
+            nest.assert_same_structure(first, result, check_types=False)
+            pairs = zip(nest.flatten(result), nest.flatten(first), strict=True)
+            result = nest.pack_sequence_as(first, [convert_to_tensor(x, dtype_hint=like.dtype) for x, like in pairs])
+        place.set(result)
+        return result if keep_all else None
+
+    stacked = _over_rows(step, rows, variables, reverse)
+    if not keep_all:
+        return nest.map_structure(lambda leaf: convert_to_tensor(leaf) if is_tensor(leaf) else leaf, place.get())
+    if initializer is not None:
+        return stacked
+    return nest.map_structure(
+        lambda x, rest: stacking.concat([x[None], rest][:: -1 if reverse else 1], 0), first, stacked
+    )
+
+
+def scan(
+    fn: Any,
+    elems: Any,
+    initializer: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    infer_shape: bool = True,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Any:
+    """Each value of `state = fn(state, row)` over the rows of `elems`, stacked. By default the first row starts it."""
+    return _without_gradient(_accumulate(fn, elems, initializer, reverse, keep_all=True), back_prop)
+
+
+def foldl(
+    fn: Any,
+    elems: Any,
+    initializer: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    name: str | None = None,
+) -> Any:
+    """The last value of `state = fn(state, row)` over the rows of `elems`. By default the first row starts it."""
+    return _without_gradient(_accumulate(fn, elems, initializer, reverse=False, keep_all=False), back_prop)
+
+
+def foldr(
+    fn: Any,
+    elems: Any,
+    initializer: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    name: str | None = None,
+) -> Any:
+    """As `foldl`, from the last row to the first."""
+    return _without_gradient(_accumulate(fn, elems, initializer, reverse=True, keep_all=False), back_prop)
+
+
+def vectorized_map(fn: Any, elems: Any, fallback_to_while_loop: bool = True, warn: bool = True) -> Any:
+    """`fn` of each row of `elems`, stacked, with the rows run together wherever that gives what a loop would.
+
+    A tensor with one row is repeated to the length of the others. Where rows cannot run together they take turns,
+    whatever `fallback_to_while_loop` says, since that changes only the speed.
+    """
+    rows = _to_one_length(_rows_of(fn, elems))
+
+    def mapped() -> Any:
+        function = traced(fn)
+        return _over_rows(
+            lambda slices: function(nest.pack_sequence_as(elems, slices)), rows, Variables(), parallel=True
+        )
+
+    return stage_once(mapped) if context.graph is None else mapped()
+
+
+def _to_one_length(rows: Sequence[Tensor]) -> list[Tensor]:
+    lengths = [stacking.size_along(each, 0) for each in rows]
+    if len(rows) == 1 or (all(isinstance(n, int) for n in lengths) and len(set(lengths)) == 1):
+        return list(rows)
+    known = {length for length in lengths if isinstance(length, int) and length != 1}
+    if len(known) > 1:
+        _common_length([each for each in rows if each.shape[0] != 1])
+    length: Any = known.pop() if known else 1
+    for own in [] if length != 1 else lengths:
+        length = logic.select(logic.equal(own, 1), length, own)
+    return [shaping.broadcast_to(each, stacking.concat([[length], shaping.shape(each)[1:]], 0)) for each in rows]

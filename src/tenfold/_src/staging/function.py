@@ -1,0 +1,323 @@
+"""`tf.function`."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+import copy
+import functools
+import types
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold._src.core import nest
+from tenfold._src.core.context import context
+from tenfold._src.core.specs import TypeSpec
+from tenfold._src.staging import explaining, tracebacks
+from tenfold._src.staging.autograph import refuse_optional_features
+from tenfold._src.staging.calls_seen import Call
+from tenfold._src.staging.concrete import ConcreteFunction, ToSave
+from tenfold._src.staging.conversion.source import remember_source
+from tenfold._src.staging.failure import strict_by_default
+from tenfold._src.staging.hooks import calls
+from tenfold._src.staging.journal.guards import Path
+from tenfold._src.staging.journal.journal import any_journal
+from tenfold._src.staging.signature import Flattened, Parameters, conform
+from tenfold._src.staging.stager import Request, Stager
+from tenfold._src.staging.trace import arrays_as_tensors, as_result
+from tenfold._src.staging.values.stand_ins import StandIn
+from tenfold._src.state.trackable import SavedFunction
+
+_settings = {"eager": False}
+# These offer an equivalent function that may be faster on some device. The one that is called is the one that runs.
+_HINTS = {"api_implements", "api_preferred_device"}
+
+
+def run_functions_eagerly(run_eagerly: bool) -> None:
+    """Have every staged function run as plain Python, or stop that."""
+    _settings["eager"] = bool(run_eagerly)
+
+
+def functions_run_eagerly() -> bool:
+    """Whether `run_functions_eagerly` is in force."""
+    return _settings["eager"]
+
+
+class _Staged(SavedFunction):
+    """What a staged function and a staged method of one object have in common."""
+
+    _function: Function
+    _instance: Any
+    _stager: Stager
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        function, instance = self._function, self._instance
+        try:
+            if context.graph is not None:
+                return self.__tf_call_in_trace__(*args, **kwargs)
+            if _settings["eager"]:
+                return function.call_python(instance, args, kwargs)
+            return self._stager.call(function, instance, *function.bind(instance, args, kwargs))
+        except Exception as error:
+            error.__traceback__ = tracebacks.filtered(error.__traceback__)
+            raise
+
+    def __tf_call_in_trace__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Within another trace the Python is traced in place, so that the two share their guards and stores."""
+        if context.graph is None:
+            return self(*args, **kwargs)
+        function = self._function
+        with any_journal() as journal:
+            args, kwargs = function.bind(self._instance, args, kwargs)
+            args, kwargs = arrays_as_tensors(args), {name: arrays_as_tensors(value) for name, value in kwargs.items()}
+            self._stager.note_inlined()
+            if not journal.is_for_saving and function.input_signature is None:
+                self._remember_inlined(args, kwargs)
+            return as_result(function.call_converted(self._instance, args, kwargs), journal)
+
+    def _remember_inlined(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        # Within a trace a function can take more than it can alone, and so more than a saved one can.
+        with contextlib.suppress(TypeError, ValueError):
+            flat = Flattened(args, kwargs, self._instance)
+            if not any(isinstance(each, StandIn) for each in flat.objects):
+                self._stager.remember(Request(self._function, self._instance, args, kwargs, flat), flat.shapes())
+
+    def get_concrete_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction:
+        """The trace for these arguments, in which specs may stand for tensors. Nothing is run."""
+        function, instance = self._function, self._instance
+        if function.input_signature is not None and not args and not kwargs:
+            args = function.input_signature
+        args, kwargs = function.bind(instance, args, kwargs)
+        try:
+            return ConcreteFunction(
+                self._stager, Request(function, instance, args, kwargs, Flattened(args, kwargs, instance))
+            )
+        except Exception as error:
+            error.__traceback__ = tracebacks.filtered(error.__traceback__)
+            raise
+
+    def experimental_get_tracing_count(self) -> int:
+        """How many times the Python function has been traced."""
+        return self._stager.tracing_count
+
+    def _list_all_concrete_functions(self) -> list[ConcreteFunction]:
+        if self._function.input_signature is not None:
+            return [self.get_concrete_function()]
+        return [self.get_concrete_function(*args, **kwargs) for args, kwargs in self._stager.calls_seen.staged()]
+
+    def _to_save(self) -> ToSave:
+        return ToSave(self._function, self._instance, self._calls_to_save(), self._stager.calls_seen.left_out)
+
+    def _calls_to_save(self) -> list[Call]:
+        """The arguments of each trace that a saved model holds."""
+        function = self._function
+        if function.input_signature is None:
+            return self._stager.calls_seen.all()
+        return [Call(*function.bind(self._instance, function.input_signature, {}))]
+
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        """As in TensorFlow, a function's children in a saved model are its traces."""
+        traces = [] if save_type == "checkpoint" else self._list_all_concrete_functions()
+        return {f"trace_{position}": trace for position, trace in enumerate(traces)}
+
+    def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:
+        return "\n\n".join(each.pretty_printed_signature(verbose) for each in self._list_all_concrete_functions())
+
+
+class Function(_Staged, abc.ABC):
+    """A Python function that runs as a graph. See `function`."""
+
+    _instance = None
+
+    def __init__(
+        self,
+        python_function: Callable[..., Any],
+        input_signature: Sequence[Any] | None = None,
+        autograph: bool = True,
+        jit_compile: bool | None = None,
+        reduce_retracing: bool = False,
+        strict: bool | None = None,
+    ) -> None:
+        if not callable(python_function):
+            raise TypeError(f"`tf.function` needs a function, but got {python_function!r}.")
+        self._stage(python_function)
+        self.input_signature = _checked_signature(input_signature)
+        self.declared_shapes = None if input_signature is None else Flattened(self.input_signature, {}).shapes()
+        self.jit_compile, self.reduce_retracing = bool(jit_compile), reduce_retracing
+        self._autograph, self._strict = autograph, strict
+        self._stager = Stager()
+        self._by_instance: dict[int, tuple[Any, Stager]] = {}
+        explaining.keep(self)
+
+    def _stage(self, python_function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, python_function, updated=())
+        self.python_function = python_function
+        remember_source(python_function)
+        self.name = getattr(python_function, "__name__", type(python_function).__name__)
+        self._parameters = {bound: Parameters(python_function, bound) for bound in (False, True)}
+
+    @property
+    def _function(self) -> Function:
+        return self
+
+    def parameters(self, bound: bool) -> Parameters:
+        return self._parameters[bound]
+
+    def is_strict(self) -> bool:
+        return strict_by_default() if self._strict is None else self._strict
+
+    def stagers(self) -> list[Stager]:
+        return [self._stager, *(stager for _, stager in list(self._by_instance.values()))]
+
+    def bind(
+        self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        parameters = self._parameters[instance is not None]
+        args, kwargs = parameters.bind(args, kwargs)
+        if self.input_signature is None:
+            return args, kwargs
+        count = len(self.input_signature)
+        if len(args) < count:
+            args, kwargs = parameters.by_position(args, kwargs, count)
+        given = [conform(spec, args[i], parameters.name_of(i)) for i, spec in enumerate(self.input_signature)]
+        return (*given, *args[count:]), kwargs
+
+    def call_python(self, instance: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        return (
+            self.python_function(*args, **kwargs)
+            if instance is None
+            else self.python_function(instance, *args, **kwargs)
+        )
+
+    def call_converted(self, instance: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        target: Any = self.python_function
+        args = args if instance is None else (instance, *args)
+        if isinstance(target, types.MethodType):
+            target, args = target.__func__, (target.__self__, *args)
+            if (reader := context.journal.reader) and reader.known_path(args[0]) is None:
+                reader.name(args[0], Path(reader.guards.constant(args[0]), "self"))
+        if calls.is_convertible(target):
+            return calls.converted(target, self._autograph)(*args, **kwargs)
+        return calls.invoke(target, *args, **kwargs)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        key, table = id(instance), self._by_instance
+        if key not in table:
+            try:
+                held = weakref.ref(instance, lambda _: table.pop(key, None))
+            except TypeError:
+                held = instance
+            table.setdefault(key, (held, Stager()))
+            explaining.keep(instance)
+        return Method(self, instance, table[key][1])
+
+    def __getattr__(self, name: str) -> Any:
+        """The public attributes of what is staged, such as a module's variables, are this function's too."""
+        attributes = getattr(vars(self).get("python_function"), "__dict__", {})
+        if name.startswith("_") or name not in attributes:
+            raise AttributeError(f"A staged function has no attribute {name!r}.", name=name, obj=self)
+        return attributes[name]
+
+    def __reduce__(self) -> Any:
+        """By name, as a plain function is pickled and copied."""
+        return self.__qualname__
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Function:
+        """One that stages a bound method belongs to the object, so the object's copy gets its own."""
+        if not isinstance(self.python_function, types.MethodType):
+            return self
+        options = self.input_signature, self._autograph, self.jit_compile, self.reduce_retracing, self._strict
+        return Function(copy.deepcopy(self.python_function, memo), *options)
+
+    def __repr__(self) -> str:
+        return f"<tf.function {getattr(self, '__qualname__', self.name)}>"
+
+
+@Function.register  # Programs tell what is staged by comparing with the type of a staged function.
+class Method(_Staged):
+    """A staged method, bound to an object. Each object has traces of its own."""
+
+    def __init__(self, function: Function, instance: Any, stager: Stager) -> None:
+        self._function, self._instance, self._stager = function, instance, stager
+
+    @property
+    def python_function(self) -> Callable[..., Any]:
+        return types.MethodType(self._function.python_function, self._instance)
+
+    __wrapped__ = python_function
+
+    @property
+    def __self__(self) -> Any:
+        return self._instance
+
+    @property
+    def __func__(self) -> Function:
+        return self._function
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_function":
+            raise AttributeError(name)
+        return getattr(self._function, name)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Method) and self._stager is other._stager
+
+    def __hash__(self) -> int:
+        return id(self._stager)
+
+    def __reduce__(self) -> Any:
+        return getattr, (self._instance, self._function.name)
+
+    def __repr__(self) -> str:
+        return f"<bound {self._function!r} of {self._instance!r}>"
+
+
+def _checked_signature(input_signature: Any) -> Any:
+    if input_signature is None:
+        return None
+    if not isinstance(input_signature, list | tuple) or not all(
+        isinstance(x, TypeSpec) for x in nest.flatten(input_signature)
+    ):
+        raise TypeError(
+            f"`input_signature` must be a list of `TensorSpec`s, or of nests of them, but got {input_signature!r}."
+        )
+    return tuple(input_signature)
+
+
+def function(
+    func: Callable[..., Any] | None = None,
+    input_signature: Sequence[Any] | None = None,
+    autograph: bool = True,
+    jit_compile: bool | None = None,
+    reduce_retracing: bool = False,
+    experimental_implements: Any = None,
+    experimental_autograph_options: Any = None,
+    experimental_attributes: Any = None,
+    experimental_relax_shapes: bool | None = None,
+    experimental_compile: bool | None = None,
+    experimental_follow_type_hints: bool | None = None,
+    *,
+    strict: bool | None = None,
+) -> Any:
+    """Stage `func`: trace it into a graph once for each kind of arguments, and run that in its place.
+
+    It gives what `func` gives eagerly, and is compiled once the work earns that, or at once with `jit_compile`.
+    `input_signature` fixes the arguments' dtypes and shapes, and `reduce_retracing` lets one trace serve shapes
+    that differ. A function that cannot be staged runs eagerly, with a warning or, if `strict`, raises `StagingError`.
+    """
+    if experimental_implements or experimental_follow_type_hints:
+        raise NotImplementedError("`experimental_implements` and `experimental_follow_type_hints` are not supported.")
+    if unknown := set(experimental_attributes or ()) - _HINTS:
+        raise NotImplementedError(f"`experimental_attributes` may hold only {sorted(_HINTS)}, not {sorted(unknown)}.")
+    refuse_optional_features(experimental_autograph_options)
+    options = {
+        "input_signature": _checked_signature(input_signature),
+        "autograph": autograph,
+        "jit_compile": experimental_compile if jit_compile is None else jit_compile,
+        "reduce_retracing": bool(reduce_retracing or experimental_relax_shapes),
+        "strict": strict,
+    }
+    return functools.partial(Function, **options) if func is None else Function(func, **options)

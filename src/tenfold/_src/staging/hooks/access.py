@@ -1,0 +1,343 @@
+"""Reading and writing attributes, items, globals and closure cells through the journal."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import sys
+import threading
+import types
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core.context import context, made_in_trace
+from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.core.sharded import Sharded
+from tenfold._src.core.specs import CompositeTensor
+from tenfold._src.core.tensor import Tensor, TensorLike
+from tenfold._src.staging.conversion.origins import Origin, is_library_class, origin_of
+from tenfold._src.staging.conversion.syntax import PREFIX
+from tenfold._src.staging.failure import cannot_stage
+from tenfold._src.staging.flow.branching import distribute
+from tenfold._src.staging.hooks import calls, choices
+from tenfold._src.staging.hooks.sizes import shape_of
+from tenfold._src.staging.journal.host_scalar import HostScalar
+from tenfold._src.staging.journal.journal import Journal
+from tenfold._src.staging.journal.places import (
+    ATOMS,
+    UNBOUND,
+    Attribute,
+    Cell,
+    Global,
+    Place,
+    class_attribute,
+    defining_class,
+)
+from tenfold._src.staging.values.forms import eager_example
+from tenfold._src.staging.values.joining import Describer
+from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.sequences import StagedList
+from tenfold._src.staging.values.stand_ins import Choice, StagedText
+from tenfold._src.state.module import Module
+from tenfold._src.state.trackable import AutoTrackable
+from tenfold._src.state.variable import Variable
+
+_PLAIN = frozenset({int, float, bool, str, bytes, type(None), tuple, list, dict, set, type(...), range, slice})
+_ARRAY_METADATA = frozenset({"shape", "dtype", "ndim", "size", "nbytes", "itemsize"})
+_ATTRIBUTE_HOLDERS = frozenset({"SimpleNamespace", "Namespace", "Function", "UserDict", "UserList"})
+_MODULE_WALKS = frozenset({"variables", "trainable_variables", "non_trainable_variables", "submodules"})
+
+
+def converted_method(value: Any, name: str) -> Callable[..., Any] | None:
+    """The special method `name` of `value`, bound and converted, if it is Python that conversion reaches."""
+    kind = type(value)
+    method = UNBOUND if kind in _PLAIN else class_attribute(kind, name)
+    return functools.partial(calls.invoke, method, value) if calls.is_convertible(method) else None
+
+
+def staged_list(items: Any) -> StagedList:
+    return StagedList(Describer(context.journal), context.journal.read_contents(items))
+
+
+def attribute(owner: Any, name: str) -> Any:
+    value = optional_attribute(owner, name)
+    return choices.required(value, AttributeError, _lacks(owner, name)) if type(value) is Choice else value
+
+
+def _lacks(owner: Any, name: str) -> str:
+    return f"{type(owner).__name__!r} object has no attribute {name!r}"
+
+
+def optional_attribute(owner: Any, name: str) -> Any:
+    """If whether it exists depends on a tensor, it is a choice with `UNBOUND` among its options."""
+    journal, kind = context.journal, type(owner)
+    if name == "shape" and journal is not None and isinstance(owner, Tensor):
+        return shape_of(owner, sys._getframe(2).f_code.co_filename)
+    if journal is None or kind in _PLAIN or (isinstance(owner, Tensor)):
+        return getattr(owner, name)
+    if kind is types.ModuleType or issubclass(kind, types.ModuleType):
+        return _module_attribute(journal, owner, name)
+    if kind is Choice:
+        return distribute(owner, lambda option: optional_attribute(option, name))
+    if name == "__class__" and kind in (StagedNumber, HostScalar, StagedText):
+        return type(eager_example(owner))
+    if kind is StagedNumber:
+        if hasattr(owner.kind, name):
+            return getattr(owner, name) if hasattr(owner, name) else cannot_stage(f"`{name}` needs a number's value.")
+        # In TensorFlow it would be a tensor by now, and programs may treat it as one.
+        return getattr(convert_to_tensor(owner), name)
+    if kind is np.ndarray and name not in _ARRAY_METADATA:
+        journal.read_array(owner)
+    if kind is super:
+        return _super_attribute(owner, name)
+    if kind in weakref.ProxyTypes:
+        return optional_attribute(owner.__repr__.__self__, name)
+    if isinstance(owner, type):
+        return _class_level(journal, owner, name, None)
+    if calls.is_convertible(custom := class_attribute(kind, "__getattribute__")):
+        return calls.invoke(custom, owner, name)
+    try:
+        return plain_attribute(owner, name)
+    except AttributeError:
+        fallback = class_attribute(kind, "__getattr__")
+        if fallback is UNBOUND and (custom is object.__getattribute__ or class_attribute(kind, name) is not UNBOUND):
+            raise
+    return _native_attribute(journal, owner, name) if fallback is UNBOUND else calls.invoke(fallback, owner, name)
+
+
+def _native_attribute(journal: Journal, owner: Any, name: str) -> Any:
+    """An attribute that only an extension's own lookup finds, such as a field of a protocol buffer."""
+    value = getattr(owner, name)
+    if type(value) in ATOMS and journal.reader is not None and journal.is_guarded(owner):
+        journal.reader.require(owner, f"{{0}}.__getattribute__({name!r}) == {{1}}", value, f"`{name}` of")
+    return value
+
+
+def plain_attribute(owner: Any, name: str) -> Any:
+    """What `object.__getattribute__` does."""
+    journal, kind = context.journal, type(owner)
+    found = class_attribute(kind, name)
+    if isinstance(found, property) and found.fget is not None:
+        if isinstance(owner, Module) and name in _MODULE_WALKS and not calls.is_convertible(found.fget):
+            _read_module(journal, owner, set())
+        return calls.invoke(found.fget, owner)
+    if not _holds_user_state(owner) or (
+        _is_data_descriptor(found) and not isinstance(found, types.MemberDescriptorType)
+    ):
+        if calls.is_convertible(_getter(found)):
+            return _bind(found, owner, kind)
+        return journal.found_in(owner, getattr(owner, name))
+    place = Attribute(owner, name)
+    # A package's method is not guarded against being shadowed later, which would cost a check for every call it makes.
+    is_method = hasattr(found, "__get__") and not isinstance(
+        found, functools.cached_property | types.MemberDescriptorType
+    )
+    is_fixed = is_method and not _is_users(defining_class(kind, name))
+    own = UNBOUND if is_fixed and place.get() is UNBOUND else journal.read(place)
+    if isinstance(own, Choice) and found is not UNBOUND and not hasattr(found, "__get__"):
+        return choices.with_default(own, _class_level(journal, kind, name, owner))
+    if own is not UNBOUND:
+        return own
+    if isinstance(found, functools.cached_property):
+        journal.write(place, calls.invoke(found.func, owner))
+        return place.get()
+    if found is UNBOUND or isinstance(found, types.MemberDescriptorType):
+        raise AttributeError(_lacks(owner, name), name=name, obj=owner)
+    return _class_level(journal, kind, name, owner)
+
+
+def _holds_user_state(owner: Any) -> bool:
+    """Library objects keep their own house, apart from the kinds that exist to hold the user's attributes."""
+    kind = type(owner)
+    if isinstance(owner, threading.local):
+        reader = context.journal.reader
+        return reader is not None and reader.known_path(owner) is not None
+    if not is_library_class(kind):
+        return not isinstance(owner, HostScalar)
+    return isinstance(owner, AutoTrackable | types.FunctionType) or kind.__name__ in _ATTRIBUTE_HOLDERS
+
+
+def _is_data_descriptor(found: Any) -> bool:
+    return hasattr(type(found), "__set__") and hasattr(type(found), "__get__")
+
+
+def _getter(found: Any) -> Any:
+    return class_attribute(type(found), "__get__")
+
+
+def _bind(found: Any, owner: Any, kind: type) -> Any:
+    getter = _getter(found)
+    if getter is UNBOUND:
+        return found
+    return calls.invoke(getter, found, owner, kind) if calls.is_convertible(getter) else found.__get__(owner, kind)
+
+
+def _class_level(journal: Journal, kind: type, name: str, instance: Any) -> Any:
+    base = defining_class(kind, name)
+    if base is None or (instance is None and _is_data_descriptor(class_attribute(type(kind), name))):
+        if base is None and _is_users(kind):
+            journal.read(Attribute(kind, name))
+        return getattr(kind, name)
+    found = base.__dict__[name]
+    for nearer in filter(_is_users, kind.__mro__[: kind.__mro__.index(base)]):
+        journal.read(Attribute(nearer, name))
+    if _getter(found) is not UNBOUND:
+        if _is_users(base):
+            journal.read(Attribute(base, name))
+        return _bind(found, instance, kind)
+    if not _is_users(base):
+        journal.ignore(found)
+        return found
+    return journal.read(Attribute(base, name))
+
+
+def _is_users(defined: Any) -> bool:
+    """Whether a module or class is the user's own, so that what it holds may change."""
+    module = defined if isinstance(defined, types.ModuleType) else sys.modules.get(defined.__module__)
+    if module is None or module.__name__ == "__main__":
+        return True
+    filename = vars(module).get("__file__")
+    return origin_of(filename) is Origin.USER if filename else module.__spec__ is None
+
+
+def _module_attribute(journal: Journal, module: Any, name: str) -> Any:
+    if not _is_users(module):
+        value = getattr(module, name)
+        journal.ignore(value)
+        return value
+    value = journal.read(Global(vars(module), name))
+    return getattr(module, name) if value is UNBOUND else value
+
+
+def _super_attribute(proxy: Any, name: str) -> Any:
+    order = proxy.__self_class__.__mro__
+    for base in order[order.index(proxy.__thisclass__) + 1 :]:
+        found = vars(base).get(name, UNBOUND)
+        if isinstance(found, property) and found.fget is not None and not isinstance(proxy.__self__, type):
+            return calls.invoke(found.fget, proxy.__self__)
+        if found is not UNBOUND:
+            break
+    return getattr(proxy, name)
+
+
+def _read_module(journal: Journal, value: Any, seen: set[int]) -> None:
+    """Guard on what `Module.variables` and its like find, though they are not converted."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, Module):
+        names = [name for name, held in vars(value).items() if held is None or _may_hold_state(held)]
+        children = [journal.read(Attribute(value, name)) for name in names]
+        if journal.reader is not None and journal.is_guarded(value):
+            for name in [name for name, held in vars(value).items() if type(held) in (list, dict) and not held]:
+                if journal.is_guarded(empty := journal.read(Attribute(value, name))):
+                    journal.reader.require(empty, "not ({0} and {1}({0}))", _starts_with_state, "the contents of")
+            journal.reader.require(value, "len({0}.__dict__) == {1}", journal.original_size(value), "the attributes of")
+    elif _may_hold_state(value) and not isinstance(value, Variable | Sharded):
+        contents = journal.read_contents(value)
+        children = list(contents.values() if isinstance(contents, dict) else contents)
+    else:
+        return
+    for child in children:
+        _read_module(journal, child, seen)
+
+
+def _starts_with_state(container: Any) -> bool:
+    return _may_hold_state(next(iter(container.values() if isinstance(container, dict) else container)))
+
+
+def _may_hold_state(value: Any, depth: int = 0) -> bool:
+    if isinstance(value, Module | Variable | Sharded):
+        return True
+    if not isinstance(value, list | tuple | dict) or depth > 8:
+        return False
+    return any(_may_hold_state(each, depth + 1) for each in (value.values() if isinstance(value, dict) else value))
+
+
+def set_attribute(owner: Any, name: str, value: Any) -> None:
+    """Store `value`, or delete the attribute if that is `UNBOUND`."""
+    deletes = value is UNBOUND
+    if context.journal is None or isinstance(owner, Tensor):
+        return delattr(owner, name) if deletes else setattr(owner, name, value)
+    if isinstance(owner, Choice):
+        return distribute(owner, lambda option: set_attribute(option, name, value))
+    if method := converted_method(owner, "__delattr__" if deletes else "__setattr__"):
+        return method(name) if deletes else method(name, value)
+    inherited = class_attribute(type(owner), "__setattr__")
+    if getattr(inherited, "__name__", "") == "__setitem__" and not deletes:
+        return calls.invoke(inherited, owner, name, value)  # a dictionary whose entries are its attributes
+    if isinstance(inherited, types.FunctionType) and not isinstance(owner, Module):
+        return delattr(owner, name) if deletes else setattr(owner, name, value)  # a frozen dataclass, say
+    return set_plain_attribute(owner, name, value)
+
+
+def set_plain_attribute(owner: Any, name: str, value: Any = UNBOUND) -> None:
+    """What `object.__setattr__` and `object.__delattr__` do."""
+    journal, found = context.journal, class_attribute(type(owner), name)
+    arguments = () if value is UNBOUND else (value,)
+    if _is_data_descriptor(found) and not isinstance(found, types.MemberDescriptorType):
+        if isinstance(found, property) and (function := found.fset if arguments else found.fdel):
+            return calls.invoke(function, owner, *arguments)
+        return calls.invoke(getattr(type(found), "__set__" if arguments else "__delete__"), found, owner, *arguments)
+    place: Place = Global(vars(owner), name) if isinstance(owner, types.ModuleType) else Attribute(owner, name)
+    if not arguments:
+        choices.required(journal.read(place), AttributeError, name)
+    if isinstance(owner, type | types.ModuleType):
+        tracked = _is_users(owner)
+    else:
+        tracked = _holds_user_state(owner) or isinstance(owner, TensorLike | CompositeTensor)
+    if tracked:
+        journal.write(place, value)
+    else:
+        place.set(value)
+
+
+def load_global(namespace: dict[str, Any], name: str) -> Any:
+    journal = context.journal
+    # A built-in is not guarded against being shadowed later.
+    if name not in namespace and hasattr(builtins, name):
+        return getattr(builtins, name)
+    value = namespace.get(name, UNBOUND) if journal is None else journal.read(Global(namespace, name))
+    if value is UNBOUND:
+        raise NameError(f"name {name!r} is not defined", name=name)
+    return value
+
+
+def installed_global(value: Any) -> Any:
+    if context.journal is not None and not callable(value):
+        context.journal.ignore(value)
+    return value
+
+
+def load_cell(mention: Any) -> Any:
+    place = Cell(mention.__closure__[0], mention.__code__.co_freevars[0])
+    value = place.get() if context.journal is None else context.journal.read(place)
+    if value is UNBOUND:
+        raise NameError(f"cannot access free variable {place.name!r} where it is not associated with a value")
+    return value
+
+
+def write(place: Place, value: Any) -> None:
+    if value is UNBOUND and place.get() is UNBOUND:
+        raise NameError(f"name {place.name!r} is not defined")
+    if context.journal is None:
+        place.set(value)
+    else:
+        context.journal.write(place, value)
+
+
+def enter(mention: Any, *collected: Any) -> None:
+    """At the start of a function: note the cells of its variables, and its `**kwargs`, as the trace's own."""
+    if context.journal is not None:
+        for made in (*(mention.__closure__ or ()), *collected):
+            context.journal.adopt(made)
+
+
+def own_names(frame_locals: Any) -> Any:
+    """What `locals()` gives, as a dictionary of the trace's own and without the names that conversion has added."""
+    if not isinstance(frame_locals, dict):
+        return frame_locals
+    return made_in_trace({name: value for name, value in frame_locals.items() if not str(name).startswith(PREFIX)})

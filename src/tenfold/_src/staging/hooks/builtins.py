@@ -1,0 +1,98 @@
+"""Python's built-in functions that inspect objects or make text. Importing this fills the whole table of overrides."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core.context import context
+from tenfold._src.staging.hooks import (
+    access,
+    calls,
+    choices,
+    number_builtins,  # noqa: F401
+    sequence_builtins,  # noqa: F401
+)
+from tenfold._src.staging.hooks.overrides import OVERRIDES, overrides
+from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND
+from tenfold._src.staging.values.forms import eager_example
+from tenfold._src.staging.values.on_host import call_at_run_time, depends_on_tensors, text_of
+
+
+@overrides(os.getenv)
+def _getenv(key: str, default: Any = None) -> Any:
+    return calls.invoke(os.environ.get, key, default)
+
+
+@overrides(abs)
+def _abs(value: Any) -> Any:
+    method = access.converted_method(value, "__abs__")
+    return NotImplemented if method is None else method()
+
+
+@overrides(isinstance)
+def _isinstance(value: Any, kinds: Any) -> bool:
+    return isinstance(eager_example(value), kinds)
+
+
+@overrides(type)
+def _type(*args: Any, **kwargs: Any) -> Any:
+    return type(eager_example(args[0])) if len(args) == 1 else NotImplemented
+
+
+OVERRIDES[np.isscalar] = lambda element: np.isscalar(eager_example(element))
+OVERRIDES.update({function: function for function in (id, callable, issubclass)})
+
+
+@overrides(getattr)
+def _getattr(owner: Any, name: str, default: Any = UNBOUND) -> Any:
+    if default is UNBOUND:
+        return access.attribute(owner, name)
+    try:
+        return choices.with_default(access.optional_attribute(owner, name), default)
+    except AttributeError:
+        return default
+
+
+@overrides(hasattr)
+def _hasattr(owner: Any, name: str) -> Any:
+    try:
+        return choices.is_bound(access.optional_attribute(eager_example(owner), name))
+    except AttributeError:
+        return False
+
+
+OVERRIDES[vars] = lambda owner: access.attribute(owner, "__dict__")
+OVERRIDES[setattr] = lambda owner, name, value: access.set_attribute(owner, name, value)
+OVERRIDES[delattr] = lambda owner, name: access.set_attribute(owner, name, UNBOUND)
+
+
+def _text(builtin: Any) -> None:
+    @overrides(builtin)
+    def replacement(*args: Any, **kwargs: Any) -> Any:
+        return NotImplemented if kwargs else text_of(builtin, *args)
+
+
+for _builtin in (str, repr, format):
+    _text(_builtin)
+
+
+def emit(function: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
+    """Call a function that prints or logs: when the graph runs if it has to, and else once the trace has succeeded."""
+    journal = context.journal
+    if context.graph is None:
+        function(*args, **kwargs)
+    elif journal.is_for_saving:
+        return
+    elif journal.scopes or depends_on_tensors(args):
+        call_at_run_time(lambda *values: function(*values, **kwargs), args)
+    else:
+        frozen = [str(each) if isinstance(each, CONTAINERS) else each for each in args]
+        journal.held.append(functools.partial(function, *frozen, **kwargs))
+
+
+OVERRIDES[print] = lambda *args, **kwargs: emit(print, *args, **kwargs)

@@ -1,0 +1,152 @@
+"""Calls: finding the Python function behind any callable, and converting it."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+from tenfold._src.core.context import context
+from tenfold._src.staging.conversion.converting import convert, is_converted
+from tenfold._src.staging.conversion.origins import Origin, origin_of
+from tenfold._src.staging.conversion.source import nested_codes
+from tenfold._src.staging.flow.branching import distribute
+from tenfold._src.staging.hooks import containers, native_calls
+from tenfold._src.staging.journal.guards import Path
+from tenfold._src.staging.journal.places import Cell, Global, cell_value, class_attribute
+from tenfold._src.staging.values.forms import eager_example
+from tenfold._src.staging.values.stand_ins import Choice
+
+# Every function that `singledispatch` makes has this code.
+_DISPATCHER = cast(types.FunctionType, functools.singledispatch(print)).__code__
+
+
+def is_convertible(function: Any) -> bool:
+    return type(function) is types.FunctionType and origin_of(function.__code__.co_filename) is not Origin.LIBRARY
+
+
+def converted(function: Any, control_flow: bool = True) -> Callable[..., Any]:
+    """The converted form of a Python function that conversion reaches."""
+    from tenfold._src.staging.hooks import table
+
+    if is_converted(function.__code__):
+        return function
+    _name_closure(function)
+    result = convert(function, table, control_flow)
+    if result is None:
+        _guard_unconverted(function)
+    return result or function
+
+
+def _name_closure(function: types.FunctionType) -> None:
+    """Let the guards reach a closure through its function, so that they need not keep it alive."""
+    reader = context.journal and context.journal.reader
+    if reader and function.__closure__ and (path := reader.known_path(function)):
+        for position, (cell, name) in enumerate(zip(function.__closure__, function.__code__.co_freevars, strict=True)):
+            reader.name(cell, Path(f"{path.code}.__closure__[{position}]", name))
+
+
+def _guard_unconverted(function: types.FunctionType) -> None:
+    """Without source, the best that can be done is to guard on every global and cell that the code names."""
+    journal, code = context.journal, function.__code__
+    if journal is not None and origin_of(code.co_filename) is Origin.USER:
+        names = {name for each in nested_codes(code) for name in each.co_names} & function.__globals__.keys()
+        cells = [Cell(cell, name) for cell, name in zip(function.__closure__ or (), code.co_freevars, strict=True)]
+        for place in (*(Global(function.__globals__, name) for name in sorted(names)), *cells):
+            containers.deeply_inspected(journal.read(place, pin=True))
+
+
+def traced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, as the library should call it back: converted, if this is a trace."""
+    return function if context.journal is None else functools.partial(invoke, function)
+
+
+def invoke(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return _call(function, args, kwargs, is_users=False)
+
+
+def installed_call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return _adopted(_call(function, args, kwargs, is_users=False))
+
+
+def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return _adopted(_call(function, args, kwargs, is_users=True))
+
+
+def _adopted(result: Any) -> Any:
+    """Nothing else refers to the result of a call only if the call has just made it."""
+    if context.journal is not None and sys.getrefcount(result) <= _SOLE_REFERENCE:
+        context.journal.adopt(result)
+    return result
+
+
+def _count_references(result: Any) -> int:
+    return sys.getrefcount(result)
+
+
+_SOLE_REFERENCE = _count_references([])
+
+
+def _call(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: bool) -> Any:
+    if context.journal is None:
+        return function(*args, **kwargs)
+    while True:
+        kind = type(function)
+        if kind is types.MethodType:
+            function, args = function.__func__, (function.__self__, *args)
+        elif kind is functools.partial:
+            function, args, kwargs = function.func, (*function.args, *args), {**function.keywords, **kwargs}
+        elif kind is staticmethod:
+            function = function.__func__
+        else:
+            break
+    if is_convertible(function):
+        return converted(function)(*args, **kwargs)
+    if kind is Choice:
+        return distribute(function, lambda option: _call(option, args, kwargs, is_users))
+    if is_convertible(special := class_attribute(kind, "__call__")):
+        return converted(special)(function, *args, **kwargs)
+    if isinstance(function, type) and special is type.__call__ and _has_python_constructor(function):
+        return _construct(function, args, kwargs)
+    if kind is types.FunctionType and args and function.__code__ is _DISPATCHER:
+        if isinstance(args[0], Choice):
+            return distribute(args[0], lambda option: _call(function, (option, *args[1:]), kwargs, is_users))
+        return _call(function.dispatch(eager_example(args[0]).__class__), args, kwargs, is_users)
+    if kind is types.FunctionType and (rewrapped := _around_converted(function)) is not None:
+        return rewrapped(*args, **kwargs)
+    if kind is types.FunctionType and "leaves_control_flow" in vars(function):
+        return function(*args, **kwargs)
+    if hasattr(kind, "__tf_call_in_trace__"):
+        return function.__tf_call_in_trace__(*args, **kwargs)
+    return native_calls.call_native(function, args, kwargs, is_users)
+
+
+def _has_python_constructor(kind: type) -> bool:
+    return is_convertible(class_attribute(kind, "__init__")) or is_convertible(kind.__new__)
+
+
+def _construct(kind: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    make = kind.__new__
+    instance = _adopted(invoke(make, kind, *args, **kwargs) if is_convertible(make) else make(kind, *args, **kwargs))
+    if isinstance(instance, kind):
+        invoke(type(instance).__init__, instance, *args, **kwargs)
+    return instance
+
+
+def _around_converted(wrapper: types.FunctionType) -> types.FunctionType | None:
+    """For a library's wrapper of a user's function, as a decorator makes: the same wrapper of its converted form."""
+    inner = vars(wrapper).get("__wrapped__")
+    cells = wrapper.__closure__ or ()
+    if inner is None or "leaves_control_flow" in vars(wrapper) or not any(cell_value(cell) is inner for cell in cells):
+        return None
+    replacement = (
+        converted(inner) if is_convertible(inner) else type(inner) is types.FunctionType and _around_converted(inner)
+    )
+    if not replacement:
+        return None
+    closure = tuple(types.CellType(replacement) if cell_value(cell) is inner else cell for cell in cells)
+    twin = types.FunctionType(wrapper.__code__, wrapper.__globals__, wrapper.__name__, wrapper.__defaults__, closure)
+    twin.__kwdefaults__ = wrapper.__kwdefaults__
+    return twin

@@ -1,0 +1,48 @@
+"""List comprehensions, which are unrolled if their length is known, and are staged loops otherwise."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tenfold._src.core.context import context, made_in_trace
+from tenfold._src.staging.hooks import calls, containers, iteration
+from tenfold._src.staging.hooks.statements import for_
+from tenfold._src.staging.values.sequences import StagedList, as_indexed, as_stream
+
+
+def collected(fill: Callable[[list[Any]], None]) -> list[Any]:
+    items = made_in_trace([])
+    fill(items)
+    return items
+
+
+def append(items: list[Any], item: Any) -> None:
+    if context.journal is None:
+        items.append(item)
+    else:
+        context.journal.extend(items, [item])
+
+
+def for_each(iterable: Any, body: Callable[[Any], Any]) -> None:
+    is_traced = context.graph is not None and context.journal is not None
+    staged: Any = as_stream(iterable) if is_traced else None
+    if staged is None:
+        iterable = iteration.iterate(iterable)
+        staged = as_indexed(iterable) if is_traced else None
+    if staged is not None and not isinstance(getattr(staged, "length", None), int):
+        return for_(staged, body, None, _no_variables, (), True)
+    for item in iterable if staged is None else staged:
+        body(item)
+
+
+def zipped(function: Any, rows: Any) -> Any:
+    """`function(*rows)`, where the function is called `zip`."""
+    items = containers.inspected(rows)
+    if function is zip and isinstance(items, StagedList):
+        return iter([made_in_trace(column) for column in items.transposed()])
+    return calls.call(function, *iteration.iterate(rows))
+
+
+def _no_variables() -> None:
+    """Mentions no variable, as a comprehension assigns none of its function's."""

@@ -1,0 +1,113 @@
+"""The truth of a value, and the expressions that depend on one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core import dtypes, errors
+from tenfold._src.core.context import context
+from tenfold._src.core.conversion import convert_to_tensor, get_static_value, own_dtype
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array import shaping
+from tenfold._src.ops.math import logic
+from tenfold._src.staging.failure import cannot_stage
+from tenfold._src.staging.flow.branching import distribute, stage_branch
+from tenfold._src.staging.hooks import access, choices
+from tenfold._src.staging.journal.places import CONTAINERS
+from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.on_host import test_of
+from tenfold._src.staging.values.sequences import StagedList
+from tenfold._src.staging.values.stand_ins import Choice, Run, StagedText
+
+
+def truth(value: Any) -> Any:
+    """`bool(value)`: a Python bool, or a `StagedNumber` if it depends on a tensor."""
+    if value is True or value is False:
+        return value
+    if context.graph is None or value is None:
+        return bool(value)
+    if isinstance(value, StagedNumber):
+        return value if value.kind is bool else value != 0
+    if isinstance(value, Choice):
+        return distribute(value, truth)
+    if own_dtype(value) is not None:
+        return StagedNumber(_tensor_truth(convert_to_tensor(value)))
+    if context.journal is None:
+        return bool(value)
+    if isinstance(value, StagedText) and not value.is_filled:
+        return test_of(bool, value)
+    if isinstance(value, (*CONTAINERS, tuple)):
+        if isinstance(value, list) and any(isinstance(item, Run) for item in value):
+            return access.staged_list(value).length() > 0
+        if isinstance(value, dict) and all(map(choices.may_be_unbound, dict.values(value))):
+            choices.refuse_uncertain_keys(dict.values(value))
+        context.journal.read_layout(value)
+    elif isinstance(value, np.ndarray):
+        context.journal.read_array(value)
+    elif isinstance(value, StagedList):
+        return value.length() > 0
+    elif method := access.converted_method(value, "__bool__") or access.converted_method(value, "__len__"):
+        return truth(method())
+    return bool(value)
+
+
+def _tensor_truth(tensor: Tensor) -> Tensor:
+    if tensor.dims != ():
+        if tensor.shape.num_elements() not in (None, 1):
+            advice = "Use `tf.reduce_any` or `tf.reduce_all`."
+            message = f"A tensor of shape {tensor.shape} has no one truth value.\n\n{advice}"
+            raise errors.also_as(errors.invalid(message), ValueError)
+        tensor = shaping.reshape(tensor, [])
+    return tensor if tensor.dtype.is_bool else logic.not_equal(tensor, b"" if tensor.dtype is dtypes.string else 0)
+
+
+def as_condition(value: Any) -> Any:
+    """The truth of `value`: a Python bool, or a scalar tensor."""
+    found = truth(value)
+    return found.tensor if isinstance(found, StagedNumber) else found
+
+
+def python_condition(value: Any) -> bool:
+    """For a test that cannot be staged where it stands."""
+    found = as_condition(value)
+    known = get_static_value(found)
+    if known is None:
+        cannot_stage("A tensor is tested in a comprehension's filter, around a `yield`, or in unconverted code.")
+    return bool(known)
+
+
+def choose(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+    condition = as_condition(test)
+    if isinstance(condition, bool):
+        return then() if condition else otherwise()
+    return stage_branch(condition, [otherwise, then])
+
+
+def not_(value: Any) -> Any:
+    found = truth(value)
+    return ~found if isinstance(found, StagedNumber) else not found
+
+
+def _short_circuit(value: Any, rest: tuple[Callable[[], Any], ...], go_on_if: bool) -> Any:
+    for position, operand in enumerate(rest):
+        condition = as_condition(value)
+        if not isinstance(condition, bool):
+            # Where it stops, a staged bool is known to be the one value.
+            stopped = (not go_on_if) if isinstance(value, StagedNumber) and value.kind is bool else value
+            sides = [lambda: stopped, lambda: _short_circuit(operand(), rest[position + 1 :], go_on_if)]  # noqa: B023
+            return stage_branch(condition, sides if go_on_if else sides[::-1])
+        if condition is not go_on_if:
+            break
+        value = operand()
+    return value
+
+
+def and_(first: Any, *rest: Callable[[], Any]) -> Any:
+    return _short_circuit(first, rest, go_on_if=True)
+
+
+def or_(first: Any, *rest: Callable[[], Any]) -> Any:
+    return _short_circuit(first, rest, go_on_if=False)

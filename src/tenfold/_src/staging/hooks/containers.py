@@ -1,0 +1,369 @@
+"""Lists, dictionaries, sets and arrays, with guards no wider than what the code looks at."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import operator
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core.context import context, made_in_trace
+from tenfold._src.core.conversion import convert_to_tensor, get_static_value
+from tenfold._src.core.tensor import Tensor, TensorLike
+from tenfold._src.ops.math.casting import cast
+from tenfold._src.staging.failure import cannot_stage, raise_unless
+from tenfold._src.staging.flow.branching import distribute, stage_branch
+from tenfold._src.staging.hooks import access, calls, choices, iteration, opaque
+from tenfold._src.staging.journal.host_scalar import HostScalar
+from tenfold._src.staging.journal.journal import Journal
+from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Contents, Item, call_native, native
+from tenfold._src.staging.values.number import StagedNumber, kind_of
+from tenfold._src.staging.values.sequences import StagedList
+from tenfold._src.staging.values.stand_ins import Choice, Run
+from tenfold._src.staging.values.structures import take_apart
+
+_MAX_DEPTH = 32
+_INDEXING = frozenset({"pop", "insert", "__setitem__", "__delitem__"})
+_SEARCHING = frozenset({"index", "count", "remove", "__contains__"})
+# Methods that change their container. The rest only read it.
+_CHANGING = frozenset(
+    [
+        "append",
+        "appendleft",
+        "extend",
+        "extendleft",
+        "insert",
+        "pop",
+        "popleft",
+        "popitem",
+        "remove",
+        "clear",
+        "sort",
+        "reverse",
+        "rotate",
+        "update",
+        "setdefault",
+        "move_to_end",
+        "add",
+        "discard",
+        "difference_update",
+        "intersection_update",
+        "symmetric_difference_update",
+        "__setitem__",
+        "__delitem__",
+        "__iadd__",
+        "__imul__",
+        "__ior__",
+        "__iand__",
+        "__isub__",
+        "__ixor__",
+        "__init__",
+    ]
+)
+
+
+def inspected(value: Any, depth: int = 1) -> Any:
+    """`value`, for code that will look inside it to some depth: guarded, and with stand-ins for what varies."""
+    journal = context.journal
+    if journal is None or type(value) in ATOMS or depth == 0:
+        return value
+    if isinstance(value, np.ndarray):
+        journal.read_array(value)
+    elif isinstance(value, opaque.HOLDERS):
+        opaque.read_whole(value)
+    elif isinstance(value, dict | types.SimpleNamespace):
+        choices.refuse_uncertain_keys(dict.values(value if isinstance(value, dict) else vars(value)))
+    if not isinstance(value, (*CONTAINERS, tuple)):
+        return value
+    if not journal.is_guarded(value):
+        journal.note_inspected(value)
+        if ATOMS.issuperset(map(type, dict.values(value) if isinstance(value, dict) else value)):
+            return value
+        layout, items = take_apart(value, through_journal=False)
+    else:
+        layout, items = take_apart(value)
+    if any(isinstance(each, Run) for each in items):
+        return access.staged_list(value)
+    seen = [inspected(each, depth - 1) for each in items]
+    held = Contents(value).get()
+    if all(map(operator.is_, seen, held.values() if isinstance(held, dict) else held)):
+        return value
+    copy = layout.build(seen)
+    journal.adopt(copy)
+    return copy
+
+
+def deeply_inspected(value: Any) -> Any:
+    return inspected(value, _MAX_DEPTH)
+
+
+def _plain_key(key: Any) -> Any:
+    """A key or index for a Python container."""
+    if isinstance(key, HostScalar):
+        return key.pin()
+    if isinstance(key, StagedNumber | Tensor):
+        known = get_static_value(key.tensor if isinstance(key, StagedNumber) else key)
+        return key if known is None or np.ndim(known) else known.item()
+    return key
+
+
+def _is_staged_index(key: Any) -> bool:
+    key = _plain_key(key)
+    return context.graph is not None and (isinstance(key, StagedNumber) or (isinstance(key, Tensor) and key.dims == ()))
+
+
+def read_keys(owner: Any) -> None:
+    """Before a dictionary's keys are counted or gone through."""
+    choices.refuse_uncertain_keys(dict.values(owner))
+    context.journal.read_order(owner)
+
+
+def _choice_in_key(key: Any) -> Choice | None:
+    return choices.find_choice(key) if type(key) in (Choice, tuple) else None
+
+
+def _index_tensor(key: StagedNumber | Tensor) -> Tensor:
+    return key.as_integer().tensor if isinstance(key, StagedNumber) else key
+
+
+def item(owner: Any, key: Any) -> Any:
+    journal = context.journal
+    if journal is None:
+        return owner[key]
+    if isinstance(owner, Choice):
+        return distribute(owner, lambda option: item(option, key))
+    if (choice := _choice_in_key(key)) is not None:
+        return choices.for_each_option(choice, key, functools.partial(item, owner))
+    if method := access.converted_method(owner, "__getitem__"):
+        return method(key)
+    if isinstance(owner, dict | list | tuple):
+        return plain_item(owner, key)
+    if isinstance(owner, TensorLike):
+        return owner[deeply_inspected(key)]
+    if isinstance(owner, opaque.HOLDERS):
+        opaque.before_method(owner, "__getitem__", [key])
+        return owner[_plain_key(key)]
+    if isinstance(owner, np.ndarray) and _is_staged_index(key) and owner.dtype.kind in "biufc":
+        row = convert_to_tensor(inspected(owner))[key]
+        # A NumPy scalar takes the dtype of a tensor that it meets, as a Python number does.
+        is_number = owner.ndim == 1 and owner.dtype.kind != "c"
+        return StagedNumber.of(row, type(owner.dtype.type().item())) if is_number else row
+    result = inspected(owner)[key if isinstance(owner, type) else _plain_key(inspected(key))]
+    if isinstance(result, np.ndarray):
+        # A view is covered by the guard on its base, and is still outside for the purpose of changing it.
+        (journal.adopt if result.base is None or not journal.is_outside(owner) else journal.trust)(result)
+    return result
+
+
+def plain_item(owner: Any, key: Any) -> Any:
+    journal, key = context.journal, _plain_key(key)
+    if isinstance(owner, dict):
+        return _entry(journal, owner, key)
+    if isinstance(owner, list) and any(isinstance(each, Run) for each in owner):
+        return _staged_item(access.staged_list(owner), key)
+    if isinstance(key, StagedNumber | Tensor):
+        return _chosen_item(journal.read_contents(owner), _index_tensor(key))
+    if isinstance(key, slice):
+        return made_in_trace(call_native(inspected(owner), "__getitem__", key))
+    position = operator.index(key)
+    appended = len(owner) - journal.original_length(owner)
+    if position < 0 and appended and journal.is_guarded(owner) and -position <= appended:
+        return call_native(owner, "__getitem__", position)
+    if position < 0 or position >= len(owner) - appended:
+        journal.read_layout(owner)
+    value = call_native(owner, "__getitem__", position)
+    position %= len(owner)
+    return journal.read(Item(owner, position)) if position < len(owner) - appended else value
+
+
+def _entry(journal: Journal, owner: dict[Any, Any], key: Any) -> Any:
+    factory = owner.default_factory if isinstance(owner, collections.defaultdict) else None
+    has_default = factory or (hasattr(type(owner), "__missing__") and not isinstance(owner, collections.defaultdict))
+    if isinstance(key, StagedNumber):
+        return _chosen_entry({} if has_default else journal.read_contents(owner), key)
+    value = journal.read(Item(owner, key))
+    if not has_default or not (value is UNBOUND or choices.may_be_unbound(value)):
+        return choices.required(value, KeyError, key)
+    if factory is not None:
+        journal.write(Item(owner, key), choices.with_default(value, made_in_trace(factory())))
+        return Item(owner, key).get()
+    missing = functools.partial(calls.invoke, owner.__missing__, key)  # type: ignore[attr-defined]
+    if value is UNBOUND:
+        return missing()
+    return stage_branch(value.tag, [missing if each is UNBOUND else lambda x=each: x for each in value.options])
+
+
+def _chosen_entry(entries: dict[Any, Any], key: StagedNumber) -> Any:
+    if not entries or not all(map(kind_of, entries)):
+        cannot_stage("A dictionary is looked up by a number that depends on a tensor.")
+    raise_unless(sum(key == each for each in entries) > 0, KeyError, "no entry has this number")
+    position = sum(order * (key == each) for order, each in enumerate(entries))
+    return choices.required(_chosen_item(list(entries.values()), convert_to_tensor(position)), KeyError, "no entry")
+
+
+def _staged_item(items: StagedList, key: Any) -> Any:
+    if isinstance(key, slice):
+        return made_in_trace(items.sliced(key))
+    rows = items.indexed()
+    index = key if isinstance(key, int) else cast(_index_tensor(key), "int32")
+    _check_index(index, rows.length)
+    return rows.item(index)
+
+
+def _check_index(index: Any, count: Any) -> None:
+    raise_unless((index >= -count) & (index < count), IndexError, "index out of range")
+
+
+def _chosen_item(items: Sequence[Any], index: Tensor) -> Any:
+    """An item of a Python sequence, at an index that depends on a tensor."""
+    return _at_index([lambda each=each: each for each in items], index)
+
+
+def _at_index(sides: Sequence[Callable[..., Any]], index: Tensor) -> Any:
+    count = len(sides)
+    _check_index(index, count)
+    return stage_branch(cast(index % max(count, 1), "int32"), sides)
+
+
+def set_item(owner: Any, key: Any, value: Any) -> None:
+    """Store `value`, or delete the item if that is `UNBOUND`."""
+    journal, deletes = context.journal, value is UNBOUND
+    if journal is None:
+        return operator.delitem(owner, key) if deletes else operator.setitem(owner, key, value)
+    if isinstance(owner, Choice):
+        return distribute(owner, lambda option: set_item(option, key, value))
+    name, arguments = ("__delitem__", (key,)) if deletes else ("__setitem__", (key, value))
+    if method := access.converted_method(owner, name):
+        return method(*arguments)
+    if isinstance(owner, CONTAINERS):
+        return call_method(owner, name, arguments, {})
+    if isinstance(owner, opaque.HOLDERS):
+        opaque.before_method(owner, name, arguments)
+    refuse_unrecorded_change(owner)
+    return operator.delitem(owner, key) if deletes else operator.setitem(owner, _plain_key(key), value)
+
+
+def refuse_unrecorded_change(owner: Any) -> None:
+    if isinstance(owner, np.ndarray | bytearray) and context.journal.must_log(owner):
+        cannot_stage("An array from outside the function, or outside a tensor branch or loop, is changed in place.")
+
+
+def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Call a built-in method of a container."""
+    journal = context.journal
+    takes_key = isinstance(owner, dict | set) or name in _INDEXING or name in _SEARCHING
+    if args and takes_key and (choice := _choice_in_key(args[0])) is not None:
+        return choices.for_each_option(choice, args[0], lambda key: call_method(owner, name, (key, *args[1:]), kwargs))
+    special = _DICT_METHODS if isinstance(owner, dict) else _LIST_METHODS if isinstance(owner, list) else {}
+    if name in special and not (kwargs and name != "update"):
+        result = special[name](journal, owner, *args, **kwargs)
+        if result is not NotImplemented:
+            return result
+    args = [_plain_key(each) if name in _INDEXING and not order else each for order, each in enumerate(args)]
+    if name not in ("append", "appendleft", "add", "insert", "__setitem__"):
+        args = [inspected(each) for each in args]
+    if name not in _CHANGING:
+        if name in ("keys", "values", "items"):
+            read_keys(owner)
+        seen = inspected(owner)
+        return seen.refuse() if isinstance(seen, StagedList) else _native(seen, name)(*args, **kwargs)
+    if isinstance(owner, list) and any(isinstance(each, Run) for each in owner):
+        items = access.staged_list(owner)
+        if name != "reverse":
+            items.refuse()
+        return journal.write(Contents(owner), items.sliced(slice(None, None, -1)))
+    if isinstance(owner, dict):
+        choices.refuse_uncertain_keys(dict.values(owner))
+    journal.before_changing(owner)
+    return _native(owner, name)(*args, **kwargs)
+
+
+def _native(owner: Any, name: str) -> Callable[..., Any]:
+    kind: Any = type(owner)
+    return native(kind, name).__get__(owner)
+
+
+def _get(journal: Journal, owner: Any, key: Any, default: Any = None) -> Any:
+    return choices.with_default(journal.read(Item(owner, _plain_key(key))), default)
+
+
+def _contains(journal: Journal, owner: Any, key: Any) -> Any:
+    return choices.is_bound(journal.read(Item(owner, _plain_key(key))))
+
+
+def _set_entry(journal: Journal, owner: Any, key: Any, value: Any) -> None:
+    place = Item(owner, _plain_key(key))
+    if value is not UNBOUND and place.get() is UNBOUND and journal.was_deleted(place):
+        journal.before_changing(owner)  # The keys change their order.
+    journal.write(place, value)
+
+
+def _set_default(journal: Journal, owner: Any, key: Any, default: Any = None) -> Any:
+    value = journal.read(Item(owner, _plain_key(key)))
+    if value is UNBOUND or choices.may_be_unbound(value):
+        _set_entry(journal, owner, key, choices.with_default(value, default))
+    return _get(journal, owner, key)
+
+
+def _pop_entry(journal: Journal, owner: Any, key: Any, default: Any = UNBOUND) -> Any:
+    value = choices.required(_get(journal, owner, key, default), KeyError, _plain_key(key))
+    if key in owner:
+        _set_entry(journal, owner, key, UNBOUND)
+    return value
+
+
+def _delete_entry(journal: Journal, owner: Any, key: Any) -> None:
+    # A counter lets a missing key be deleted.
+    _pop_entry(journal, owner, key, None if isinstance(owner, collections.Counter) else UNBOUND)
+
+
+def _update(journal: Journal, owner: Any, *args: Any, **kwargs: Any) -> None:
+    for key, value in dict(*map(inspected, args), **kwargs).items():
+        _set_entry(journal, owner, key, value)
+
+
+def _clear(journal: Journal, owner: Any) -> None:
+    journal.write(Contents(owner), {} if isinstance(owner, dict) else [])
+
+
+def _extend(journal: Journal, owner: Any, items: Any) -> None:
+    journal.extend(owner, list(journal.read_contents(items) if isinstance(items, list) else iteration.iterate(items)))
+
+
+def _set_position(journal: Journal, owner: Any, key: Any, value: Any) -> Any:
+    position = _plain_key(key)
+    if isinstance(key, slice) and key.start is key.stop is key.step is None:
+        items = journal.read_contents(value) if isinstance(value, list) else iteration.iterate(value)
+        return journal.write(Contents(owner), list(items))
+    if any(isinstance(each, Run) for each in owner):
+        return NotImplemented
+    if owner and _is_staged_index(position):
+        stores = [functools.partial(set_item, owner, each, value) for each in range(len(inspected(owner)))]
+        return _at_index(stores, _index_tensor(position))
+    if not isinstance(position, int) or not 0 <= position < journal.original_length(owner):
+        return NotImplemented
+    return journal.write(Item(owner, position), value)
+
+
+_DICT_METHODS: dict[str, Callable[..., Any]] = {
+    "get": _get,
+    "__getitem__": lambda journal, owner, key: plain_item(owner, key),
+    "__contains__": _contains,
+    "__setitem__": _set_entry,
+    "__delitem__": _delete_entry,
+    "setdefault": _set_default,
+    "pop": _pop_entry,
+    "update": _update,
+    "clear": _clear,
+}
+_LIST_METHODS: dict[str, Callable[..., Any]] = {
+    "append": lambda journal, owner, value: journal.extend(owner, [value]),
+    "extend": _extend,
+    "__getitem__": lambda journal, owner, key: plain_item(owner, key),
+    "__setitem__": _set_position,
+    "clear": _clear,
+}

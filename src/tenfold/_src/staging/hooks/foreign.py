@@ -1,0 +1,114 @@
+"""Calls of Python's own, or another library's, code. It knows nothing of stand-ins, and must not be misled by one."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import dataclasses
+import functools
+import types
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tenfold._src.core.context import context, made_in_trace
+from tenfold._src.staging.conversion.origins import is_library_class
+from tenfold._src.staging.failure import cannot_stage
+from tenfold._src.staging.hooks import calls, choices, containers, impurity
+from tenfold._src.staging.journal.host_scalar import HostScalar
+from tenfold._src.staging.journal.places import ATOMS, CONTAINERS
+from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.sequences import StagedList
+from tenfold._src.staging.values.stand_ins import StagedText, StandIn
+from tenfold._src.staging.values.structures import is_record, take_apart
+
+_MAX_DEPTH = 8
+_KEEPING_CLASSES = (*CONTAINERS, tuple, types.SimpleNamespace, functools.partial, BaseException, map, filter, zip)
+# Their arguments' items go elsewhere untouched, or to special methods, which stand-ins have.
+_PASSING_FUNCTIONS = frozenset({copy.copy, copy.deepcopy, functools.reduce, iter, next, reversed})
+_PASSING_MODULES = frozenset({"dataclasses", "itertools", "optree", "tree"})
+
+
+def call_foreign(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    changed: Sequence[Any] = ()  # Handed over as it is, since a copy would swallow the change.
+    if args and impurity.changes_first_argument(function):
+        if isinstance(items := containers.inspected(args[0]), StagedList):
+            items.refuse()
+        context.journal.before_changing(args[0])
+        changed, args = args[:1], args[1:]
+    args = [_prepared(function, value) for value in args]
+    kwargs = {key: _prepared(function, value) for key, value in kwargs.items()}
+    found = list(stand_ins([*changed, *args, *kwargs.values()]))
+    if not found:
+        return function(*changed, *args, **kwargs)
+    if not _only_keeps(function):
+        # Text is the one stand-in whose placeholder native code can read without asking.
+        refused = StandIn if function in (dataclasses.asdict, dataclasses.astuple) else StagedText
+        for each in found:
+            if isinstance(each, refused) and (refused is StandIn or not _passes_on(function)):
+                each.refuse()
+        if not _passes_on(function):
+            args, kwargs = _pinned(args), _pinned(kwargs)
+    try:
+        return function(*changed, *args, **kwargs)
+    except (TypeError, ValueError, AttributeError):
+        if context.journal.failure is None:
+            name = getattr(function, "__name__", type(function).__name__)
+            cannot_stage(f"`{name}` needs a Python value, and is given one that depends on a tensor.")
+        raise
+
+
+def _prepared(function: Any, value: Any) -> Any:
+    if isinstance(value, HostScalar) and not _only_keeps(function):
+        return value.pin()
+    if calls.is_convertible(value) and _calls_back(function):
+        return calls.traced(value)
+    if is_record(value) or getattr(function, "__module__", "") in ("copy", "operator"):
+        read_attributes(value)
+    return containers.deeply_inspected(value)
+
+
+def read_attributes(value: Any) -> None:
+    is_plain = is_record(value) or isinstance(value, types.SimpleNamespace) or not is_library_class(type(value))
+    if is_plain and not isinstance(value, type):
+        choices.refuse_uncertain_keys(getattr(value, "__dict__", {}).values())
+        if context.journal.is_guarded(value):
+            for item in take_apart(value, pin=True)[1]:
+                containers.deeply_inspected(item)
+
+
+def stand_ins(items: Any, depth: int = 0) -> Iterator[Any]:
+    """Those among `items`, and in the containers and records among them."""
+    if depth > _MAX_DEPTH or ATOMS.issuperset(map(type, items)):
+        return
+    for item in items:
+        if isinstance(item, StandIn | StagedText | StagedNumber | HostScalar):
+            yield item
+        elif isinstance(item, (*CONTAINERS, tuple)) or (is_record(item) and not isinstance(item, type)):
+            yield from stand_ins(take_apart(item, through_journal=False)[1], depth + 1)
+
+
+def _pinned(value: Any) -> Any:
+    """`value` with the numbers themselves in place of changing ones, on which the trace then depends."""
+    if isinstance(value, HostScalar):
+        return value.pin()
+    if not isinstance(value, (*CONTAINERS, tuple)) or HostScalar not in map(type, stand_ins([value])):
+        return value
+    layout, items = take_apart(value, through_journal=False)
+    return made_in_trace(layout.build(list(map(_pinned, items))))
+
+
+def _only_keeps(function: Any) -> bool:
+    """Whether a function puts its arguments in a container and does nothing else with them."""
+    if isinstance(function, type):
+        keeps = issubclass(function, _KEEPING_CLASSES) and not issubclass(function, set | collections.Counter)
+        return keeps or hasattr(function, "__dataclass_fields__")
+    return function is dataclasses.replace
+
+
+def _passes_on(function: Any) -> bool:
+    module = getattr(function, "__module__", None) or ""
+    return any(function is each for each in _PASSING_FUNCTIONS) or module.partition(".")[0] in _PASSING_MODULES
+
+
+def _calls_back(function: Any) -> bool:
+    return function in (map, filter, sorted, functools.reduce) or getattr(function, "__module__", "") == "itertools"

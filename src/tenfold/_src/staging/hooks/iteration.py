@@ -1,0 +1,64 @@
+"""Iterating in Python, where the loop is not staged."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from tenfold._src.core.context import context
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.stacking import unstack
+from tenfold._src.staging.conversion.origins import is_library_class
+from tenfold._src.staging.failure import cannot_stage
+from tenfold._src.staging.flow.branching import distribute
+from tenfold._src.staging.hooks import access, containers
+from tenfold._src.staging.values.stand_ins import Choice
+
+
+def iterate(value: Any, is_users: bool = False) -> Any:
+    """Something that gives what iterating over `value` would."""
+    if context.journal is None:
+        return value
+    if isinstance(value, Choice):
+        value = distribute(value, lambda option: tuple(iterate(option)))
+    if method := access.converted_method(value, "__iter__"):
+        iterator = method()
+        return _stepping(iterator) if access.converted_method(iterator, "__next__") else iterator
+    if isinstance(value, dict):
+        containers.read_keys(value)
+    if is_users:
+        refuse_outside_iterator(value)
+    return containers.inspected(value)
+
+
+def _stepping(iterator: Any) -> Iterator[Any]:
+    advance: Any = access.converted_method(iterator, "__next__")
+    while True:
+        try:
+            yield advance()
+        except StopIteration:
+            return
+
+
+def refuse_outside_iterator(value: Any) -> None:
+    journal, kind = context.journal, type(value)
+    if not hasattr(kind, "__next__") or hasattr(kind, "__tf_iterate__") or not is_library_class(kind):
+        return
+    read_from_outside = journal.reader is not None and journal.reader.known_path(value) is not None
+    if journal.must_log(value) and (read_from_outside or journal.born_since(value, 0)):
+        cannot_stage("This takes items from an iterator that was made outside, which a graph cannot do again.")
+
+
+def unpacked(value: Any, nesting: tuple[Any, ...]) -> Any:
+    """`value`, ready to be unpacked into targets that are nested like this."""
+    if context.journal is None:
+        return value
+    dims = value.dims if isinstance(value, Tensor) else ()
+    if ... not in nesting and (dims is None or dims[:1] == (None,)):
+        value = unstack(value, len(nesting))
+    value = iterate(value)
+    if not any(isinstance(each, tuple) for each in nesting) or ... in nesting or not isinstance(value, list | tuple):
+        return value
+    if len(value) != len(nesting):
+        return value
+    return [unpacked(x, inner) if isinstance(inner, tuple) else x for x, inner in zip(value, nesting, strict=True)]

@@ -1,0 +1,134 @@
+"""Calls of what is not converted. The call is overridden, refused, or made on arguments that the journal has seen."""
+
+from __future__ import annotations
+
+import functools
+import types
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core import nest
+from tenfold._src.core.context import context, made_in_trace
+from tenfold._src.staging.conversion.origins import is_own_file
+from tenfold._src.staging.hooks import access, builtins, choices, containers, foreign, impurity, opaque
+from tenfold._src.staging.journal.host_scalar import HostScalar, derive, is_number
+from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND
+from tenfold._src.staging.values.on_host import text_as_tensor, text_of
+from tenfold._src.staging.values.stand_ins import Run, StagedText
+
+_BOUND_NATIVES = (types.BuiltinMethodType, types.MethodWrapperType)
+_UNBOUND_NATIVES = (types.WrapperDescriptorType, types.MethodDescriptorType)
+_OVERRIDABLE = (type, types.FunctionType, types.BuiltinFunctionType)
+# The methods of a string that give a string.
+_TEXT_METHODS = frozenset(
+    {"format", "join", "upper", "lower", "title", "strip", "lstrip", "rstrip", "replace", "ljust", "rjust", "zfill"}
+)
+_LOG_METHODS = frozenset({"debug", "info", "warning", "error", "critical", "log"})
+
+
+def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: bool) -> Any:
+    """Call what is not converted."""
+    name = getattr(function, "__name__", "")
+    owner, rest = UNBOUND, args
+    if isinstance(function, _BOUND_NATIVES):
+        owner = function.__self__
+    elif isinstance(function, _UNBOUND_NATIVES) and args:
+        owner, rest = args[0], args[1:]
+    if name in ("__setattr__", "__delattr__") and owner is not UNBOUND:
+        return access.set_plain_attribute(owner, *rest)
+    if name == "__getattribute__" and owner is not UNBOUND and not isinstance(owner, type):
+        return access.plain_attribute(owner, *rest)
+    if isinstance(owner, CONTAINERS) and _is_container_method(owner, name):
+        return containers.call_method(owner, name, rest, kwargs)
+    holder = args[0] if owner is UNBOUND and args and "." in getattr(function, "__qualname__", "") else owner
+    if isinstance(holder, opaque.HOLDERS):
+        opaque.before_method(holder, name, rest if holder is owner else args[1:])
+    if isinstance(owner, StagedText) and name not in _TEXT_METHODS:
+        owner.refuse()
+    if isinstance(owner, StagedText) or (isinstance(owner, str) and _may_make_staged_text(name, rest)):
+        return text_of(
+            functools.partial(_text_method, name, tuple(kwargs)), owner, *_listed(name, rest), *kwargs.values()
+        )
+    override = builtins.OVERRIDES.get(function) if isinstance(function, _OVERRIDABLE) else None
+    if function is not print and (choice := choices.find_choice((args, kwargs))) is not None:
+        call = functools.partial(call_native, function, is_users=is_users)
+        return choices.for_each_option(choice, (args, kwargs), lambda given: call(*given))
+    if is_users:
+        impurity.refuse_if_impure(function, owner, args)
+    if override is not None and (result := override(*args, **kwargs)) is not NotImplemented:
+        return result
+    is_log = name in _LOG_METHODS and _is_logging(function)
+    if (is_log and is_users) or ((is_log or function is warnings.warn) and StagedText in map(type, args)):
+        return builtins.emit(function, *args, **kwargs)
+    own = is_own_file(getattr(getattr(function, "__code__", None), "co_filename", "")) or _is_own_class(function)
+    if not own and args and all(map(is_number, args)) and not kwargs and _is_pure_arithmetic(function, args):
+        return derive(function, *args)
+    if own and (name == "name_scope" or "name" in kwargs):
+        args = [_as_name(each) for each in args] if name == "name_scope" else args
+        kwargs = {key: _as_name(value) if key == "name" else value for key, value in kwargs.items()}
+    if not own:
+        return foreign.call_foreign(function, args, kwargs)
+    if getattr(function, "__module__", "") == nest.__name__:
+        _refuse_lists_of_unknown_length(args)
+    return function(*map(_for_tenfold, args), **{key: _for_tenfold(value) for key, value in kwargs.items()})
+
+
+def _refuse_lists_of_unknown_length(args: Sequence[Any]) -> None:
+    """`tf.nest` would take one for a single item."""
+    for each in foreign.stand_ins(args):
+        if isinstance(each, Run):
+            each.refuse()
+
+
+def _is_container_method(owner: Any, name: str) -> bool:
+    return any(
+        name in vars(base)
+        for base in type(owner).__mro__
+        if base is not object and base.__module__ in ("builtins", "collections")
+    ) and name not in ("fromkeys", "__class_getitem__", "__new__")
+
+
+def _may_make_staged_text(method: str, args: Sequence[Any]) -> bool:
+    return method in ("format", "join") or (method in _TEXT_METHODS and StagedText in map(type, args))
+
+
+def _listed(name: str, args: Sequence[Any]) -> Sequence[Any]:
+    return [made_in_trace(list(containers.inspected(each))) for each in args] if name == "join" else args
+
+
+def _text_method(name: str, keywords: Sequence[str], text: str, *values: Any) -> str:
+    split = len(values) - len(keywords)
+    return getattr(text, name)(*values[:split], **dict(zip(keywords, values[split:], strict=True)))
+
+
+def _is_logging(function: Any) -> bool:
+    return getattr(function, "__module__", "") in ("logging", "absl.logging") and not isinstance(function, type)
+
+
+def _is_own_class(function: Any) -> bool:
+    kind = function if isinstance(function, type) else type(function)
+    return kind.__module__.startswith(("tenfold.", "tensorflow."))
+
+
+def _is_pure_arithmetic(function: Any, args: Sequence[Any]) -> bool:
+    pure = isinstance(function, np.ufunc) or getattr(function, "__module__", "") in ("math", "_operator")
+    return (pure or function in (int, float, abs, round, pow, divmod)) and any(isinstance(x, HostScalar) for x in args)
+
+
+def _as_name(value: Any) -> Any:
+    """A name is needed now, and changes no result, so one that is made from a tensor goes without its value."""
+    return "staged" if isinstance(value, StagedText) else value
+
+
+def _for_tenfold(value: Any) -> Any:
+    return text_as_tensor(value) if isinstance(value, StagedText) else containers.deeply_inspected(value)
+
+
+def matched(subject: Any, by_class: bool) -> Any:
+    """The subject of a `match`, whose parts Python will look at by itself."""
+    if context.journal is not None and by_class:
+        foreign.read_attributes(subject)
+    return containers.deeply_inspected(subject)

@@ -1,0 +1,178 @@
+"""Operators and f-strings."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core.context import context, made_in_trace
+from tenfold._src.core.conversion import own_dtype
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.math.reduction import reduce_any
+from tenfold._src.staging.flow.branching import distribute
+from tenfold._src.staging.hooks import access, conditions, containers, opaque
+from tenfold._src.staging.hooks.sizes import StagedShape
+from tenfold._src.staging.journal.host_scalar import HostScalar
+from tenfold._src.staging.journal.places import CONTAINERS
+from tenfold._src.staging.values.number import StagedNumber, kind_of
+from tenfold._src.staging.values.on_host import test_of, text_as_tensor, text_of
+from tenfold._src.staging.values.stand_ins import Choice, StagedText
+
+# By the name of the syntax node: the special method, and the one that the right operand is asked for.
+_ARITHMETIC = {
+    **{"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv", "Mod": "mod", "Pow": "pow"},
+    **{"MatMult": "matmul", "LShift": "lshift", "RShift": "rshift", "BitAnd": "and", "BitOr": "or", "BitXor": "xor"},
+}
+_METHODS = {node: (f"__{name}__", f"__r{name}__") for node, name in _ARITHMETIC.items()} | {
+    "Eq": ("__eq__", "__eq__"),
+    "NotEq": ("__ne__", "__ne__"),
+    "Lt": ("__lt__", "__gt__"),
+    "LtE": ("__le__", "__ge__"),
+    "Gt": ("__gt__", "__lt__"),
+    "GtE": ("__ge__", "__le__"),
+}
+_FUNCTIONS: dict[str, Callable[[Any, Any], Any]] = {
+    node: getattr(operator, pair[0]) for node, pair in _METHODS.items()
+} | {
+    "Is": operator.is_,
+    "IsNot": operator.is_not,
+    "In": lambda x, container: x in container,
+    "NotIn": lambda x, container: x not in container,
+}
+_UNARY = {"USub": "__neg__", "UAdd": "__pos__", "Invert": "__invert__"}
+_SIMPLE = (int, float, Tensor, type(None))
+
+
+def binary(name: str, x: Any, y: Any) -> Any:
+    function = _FUNCTIONS[name]
+    if context.journal is None or (isinstance(x, _SIMPLE) and isinstance(y, _SIMPLE) and not name.endswith("In")):
+        return function(x, y)
+    if isinstance(x, Choice):
+        return distribute(x, lambda option: binary(name, option, y))
+    if isinstance(y, Choice):
+        return distribute(y, lambda option: binary(name, x, option))
+    if name in ("Is", "IsNot"):
+        for staged, other in ((x, y), (y, x)):
+            if isinstance(staged, StagedNumber) and staged.kind is bool and isinstance(other, bool):
+                return (staged == other) if name == "Is" else (staged != other)
+        return function(x, y)
+    if name in ("Eq", "NotEq") and isinstance(y, StagedShape):
+        return function(y, x)
+    if StagedText in (type(x), type(y)) and name not in _ARITHMETIC and own_dtype(x) is own_dtype(y) is None:
+        return test_of(function, x, y)
+    if name in ("In", "NotIn"):
+        return _contains(y, x) if name == "In" else conditions.not_(_contains(y, x))
+    if _makes_text(name, x, y):
+        return text_of(function, x, y)
+    x, y = (text_as_tensor(each) if isinstance(each, StagedText) else each for each in (x, y))
+    if (method := access.converted_method(x, _METHODS[name][0])) and not _right_goes_first(x, y):
+        if (result := method(y)) is not NotImplemented:
+            return result
+    elif type(x) in (int, float) and (method := access.converted_method(y, _METHODS[name][1])):
+        result = method(x)
+        if result is not NotImplemented:
+            return result
+    if name == "Add" and type(x) is list and type(y) is list:
+        for scope in context.journal.scopes:
+            scope.lengthened.add(id(x))
+        return made_in_trace([*context.journal.read_contents(x), *context.journal.read_contents(y)])
+    depth = 1 if name in _ARITHMETIC and own_dtype(x) is None and own_dtype(y) is None else 32
+    result = function(containers.inspected(x, depth), containers.inspected(y, depth))
+    return made_in_trace(result) if isinstance(result, (*CONTAINERS, np.ndarray)) else result
+
+
+def _makes_text(name: str, x: Any, y: Any) -> bool:
+    if name == "Mod":
+        return isinstance(x, str)
+    if StagedText not in (type(x), type(y)):
+        return False
+    if name == "Mult":
+        return kind_of(x) is int or kind_of(y) is int
+    return name == "Add" and isinstance(x, str) and isinstance(y, str)
+
+
+def _right_goes_first(x: Any, y: Any) -> bool:
+    return type(y) is not type(x) and isinstance(y, type(x))
+
+
+def _contains(container: Any, x: Any) -> Any:
+    if method := access.converted_method(container, "__contains__"):
+        return conditions.truth(method(x))
+    if isinstance(container, dict):
+        return containers.call_method(container, "__contains__", [x], {})
+    if isinstance(container, opaque.HOLDERS):
+        opaque.before_method(container, "__contains__", [x])
+        return x in container
+    if isinstance(container, Tensor) and container.ndim == 1 and context.graph is not None:
+        return StagedNumber(reduce_any(container == x))
+    container = containers.deeply_inspected(container)
+    staged = isinstance(x, StagedNumber) or own_dtype(x) is not None
+    if staged and isinstance(container, list | tuple | set | frozenset | range) and context.graph is not None:
+        if any(x is each for each in container):
+            return True
+        tests = [lambda each=each: conditions.truth(x == each) for each in container]
+        return conditions.or_(False, *tests)
+    return x in container
+
+
+def in_place(name: str, x: Any, y: Any) -> Any:
+    method = f"__i{_ARITHMETIC[name]}__"
+    if isinstance(x, Choice):
+        return distribute(x, lambda option: in_place(name, option, y))
+    if context.journal is None or isinstance(x, HostScalar) or not hasattr(type(x), method):
+        return getattr(operator, method)(x, y) if context.journal is None else binary(name, x, y)
+    if converted := access.converted_method(x, method):
+        result = converted(y)
+        return binary(name, x, y) if result is NotImplemented else result
+    if isinstance(x, list) and name == "Add":
+        containers.call_method(x, "extend", [y], {})
+        return x
+    if isinstance(x, CONTAINERS):
+        return containers.call_method(x, method, [y], {})
+    if isinstance(x, np.ndarray) and own_dtype(y) is not None:
+        return binary(name, x, y)
+    containers.refuse_unrecorded_change(x)
+    return getattr(operator, method)(x, containers.deeply_inspected(y))
+
+
+def unary(name: str, x: Any) -> Any:
+    method = _UNARY[name]
+    if context.journal is not None:
+        if isinstance(x, Choice):
+            return distribute(x, lambda option: unary(name, option))
+        if converted := access.converted_method(x, method):
+            return converted()
+    return getattr(operator, method)(containers.inspected(x))
+
+
+def chain(names: tuple[str, ...], first: Any, *rest: Callable[[], Any]) -> Any:
+    """`a < b < c`, in which `b` is evaluated once and `c` only if it is needed."""
+    second = rest[0]()
+    result = binary(names[0], first, second)
+    return result if len(names) == 1 else conditions.and_(result, lambda: chain(names[1:], second, *rest[1:]))
+
+
+def _format(value: Any, conversion: int, spec: str) -> str:
+    return format({ord("s"): str, ord("r"): repr, ord("a"): ascii}.get(conversion, lambda x: x)(value), spec)
+
+
+def field(value: Any, conversion: int, spec: str) -> Any:
+    if context.journal is None:
+        return _format(value, conversion, spec)
+    return text_of(_format, value, conversion, spec)
+
+
+def _join(*parts: str) -> str:
+    return "".join(parts)
+
+
+def joined(*parts: str) -> Any:
+    if not any(type(part) is StagedText for part in parts):
+        return _join(*parts)
+    text = text_of(_join, *parts)
+    if isinstance(text, StagedText):
+        text.is_filled = any(type(part) is str and part for part in parts)
+    return text

@@ -1,0 +1,251 @@
+"""The functions that take sequences, on tensors and on lists whose length only a running graph knows."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold._src.core.context import context
+from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array import stacking
+from tenfold._src.ops.math import arithmetic, logic, reduction
+from tenfold._src.staging.failure import raise_unless
+from tenfold._src.staging.hooks import (
+    access,
+    calls,
+    comprehensions,
+    conditions,
+    containers,
+    iteration,
+    opaque,
+    operators,
+)
+from tenfold._src.staging.hooks.overrides import is_graph_tensor, is_staged, overrides
+from tenfold._src.staging.journal.host_scalar import HostScalar, derive, is_number
+from tenfold._src.staging.journal.places import CONTAINERS
+from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.sequences import (
+    Indexed,
+    StagedList,
+    Stream,
+    as_indexed,
+    as_number,
+    as_stream,
+    staged_range,
+)
+from tenfold._src.staging.values.stand_ins import Run
+
+
+def _as_sequence(value: Any) -> Any:
+    """A sequence that a staged loop can run over, or else what Python iterates over."""
+    if context.graph is None:
+        return iteration.iterate(value)
+    if (stream := as_stream(value)) is not None:
+        return stream
+    items = iteration.iterate(value)
+    return as_indexed(items) or items
+
+
+@overrides(len)
+def _len(value: Any) -> Any:
+    if is_graph_tensor(value) and value.shape.rank != 0:
+        return as_number(stacking.size_along(convert_to_tensor(value), 0))
+    if isinstance(value, Indexed):
+        return as_number(value.length)
+    if method := access.converted_method(value, "__len__"):
+        return method()
+    if isinstance(value, list) and any(isinstance(item, Run) for item in value):
+        return access.staged_list(value).length()
+    if isinstance(value, dict):
+        containers.read_keys(value)
+    if isinstance(value, (*CONTAINERS, tuple)):
+        context.journal.read_layout(value)
+    elif isinstance(value, opaque.HOLDERS):
+        opaque.read_whole(value)
+    return len(value)
+
+
+@overrides(range)
+def _range(*bounds: Any) -> Any:
+    if any(map(is_staged, bounds)):
+        return staged_range(*bounds)
+    return range(*bounds)
+
+
+@overrides(enumerate)
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    items = _as_sequence(iterable)
+    if isinstance(items, Stream):
+        return Stream(lambda index: _numbered(items.fetch(index), start + as_number(index)))
+    if isinstance(items, Indexed):
+        item = items.item
+        return Indexed(items.length, lambda position: (start + as_number(position), item(position)))
+    return enumerate(items, start)
+
+
+def _numbered(fetched: tuple[Tensor, Any], number: Any) -> tuple[Tensor, Any]:
+    return fetched[0], (number, fetched[1])
+
+
+@overrides(zip)
+def _zip(*iterables: Any, strict: bool = False) -> Any:
+    parts = [_as_sequence(each) for each in iterables]
+    staged = [part for part in parts if isinstance(part, Indexed | Stream)]
+    if staged:
+        parts = [_counting(part) if type(part) is range else part for part in parts]
+    if not parts or not all(isinstance(part, Indexed | Stream) for part in parts):
+        return zip(*parts, strict=strict)
+    if any(isinstance(part, Stream) for part in parts):
+        return Stream(functools.partial(_fetch_together, parts))
+    lengths, items = [part.length for part in parts], [part.item for part in parts]
+    for length in lengths[1:] if strict else ():
+        raise_unless(logic.equal(length, lengths[0]), ValueError, "zip() arguments differ in length")
+    return Indexed(
+        functools.reduce(arithmetic.minimum, lengths), lambda position: tuple(item(position) for item in items)
+    )
+
+
+def _counting(numbers: range) -> Indexed:
+    return Indexed(len(numbers), lambda position: numbers.start + numbers.step * as_number(position))
+
+
+def _fetch_together(parts: Sequence[Any], index: Tensor) -> tuple[Tensor, Any]:
+    fetched = [
+        part.fetch(index)
+        if isinstance(part, Stream)
+        else (index < part.length, part.item(arithmetic.minimum(index, part.length - 1)))
+        for part in parts
+    ]
+    return functools.reduce(logic.logical_and, [more for more, _ in fetched]), tuple(item for _, item in fetched)
+
+
+@overrides(reversed)
+def _reversed(sequence: Any) -> Any:
+    items = as_indexed(containers.inspected(sequence)) if context.graph is not None else None
+    if items is None:
+        return NotImplemented
+    length, item = items.length, items.item
+    return Indexed(length, lambda position: item(length - 1 - position))
+
+
+def _extreme(builtin: Any, better: str, reduce: Callable[..., Tensor]) -> None:
+    @overrides(builtin)
+    def replacement(*args: Any, key: Any = None, **options: Any) -> Any:
+        if len(args) == 1:
+            whole = containers.inspected(args[0])
+            if key is None and not options and isinstance(whole, StagedList):
+                raise_unless(whole.length() > 0, ValueError, "the sequence is empty")
+                return whole.reduced(reduce)
+            if key is None and is_graph_tensor(whole) and whole.shape.rank == 1:
+                return reduce(convert_to_tensor(whole))
+            args = tuple(iteration.iterate(whole))
+        if len(args) < 2:
+            return builtin(args, **options)
+        if key is None and all(map(is_number, args)) and any(isinstance(each, HostScalar) for each in args):
+            return derive(builtin, *args)
+        best, *rest = [(each, each if key is None else calls.invoke(key, each)) for each in args]
+        for candidate in rest:
+            best = _better_of(operators.binary(better, candidate[1], best[1]), candidate, best)
+        return best[0]
+
+
+def _better_of(test: Any, candidate: tuple[Any, Any], best: tuple[Any, Any]) -> tuple[Any, Any]:
+    if candidate[0] is candidate[1] and isinstance(test, Tensor) and context.graph is not None:
+        chosen = logic.select(conditions.as_condition(test), candidate[0], best[0])
+        return chosen, chosen
+    return conditions.choose(test, lambda: candidate, lambda: best)
+
+
+_extreme(min, "Lt", reduction.reduce_min)
+_extreme(max, "Gt", reduction.reduce_max)
+
+
+@overrides(sum)
+def _sum(iterable: Any, /, start: Any = 0) -> Any:
+    items = containers.inspected(iterable)
+    if isinstance(items, StagedList):
+        return items.reduced(reduction.reduce_sum) + start
+    if is_graph_tensor(items):
+        return reduction.reduce_sum(convert_to_tensor(items), 0) + start
+    terms = list(iteration.iterate(items))
+    if all(type(term) in (int, float, bool) for term in terms) and is_number(start):
+        return sum(terms, start)
+    return functools.reduce(functools.partial(operators.binary, "Add"), terms, start)
+
+
+def _quantifier(builtin: Any, decisive: bool, reduce: Callable[..., Tensor]) -> None:
+    @overrides(builtin)
+    def replacement(iterable: Any) -> Any:
+        items = containers.inspected(iterable)
+        if isinstance(items, StagedList) or (is_graph_tensor(items) and items.shape.rank == 1):
+            tensor = convert_to_tensor(items)
+            return StagedNumber(reduce(tensor if tensor.dtype.is_bool else logic.not_equal(tensor, 0)))
+        staged = []
+        for each in iteration.iterate(items):
+            found = conditions.as_condition(each)
+            if found is decisive:
+                return decisive
+            staged += [] if isinstance(found, bool) else [found]
+        return StagedNumber(reduce(stacking.stack(staged))) if staged else not decisive
+
+
+_quantifier(any, True, reduction.reduce_any)
+_quantifier(all, False, reduction.reduce_all)
+
+
+@overrides(next)
+def _next(iterator: Any, *default: Any) -> Any:
+    method = access.converted_method(iterator, "__next__")
+    if method is None:
+        return next(iterator, *default)
+    try:
+        return method()
+    except StopIteration:
+        if default:
+            return default[0]
+        raise
+
+
+@overrides(iter)
+def _iter(*args: Any) -> Any:
+    return NotImplemented if len(args) != 1 or hasattr(args[0], "__tf_iterate__") else iter(iteration.iterate(args[0]))
+
+
+def _collection(kind: type) -> None:
+    @overrides(kind)
+    def replacement(*args: Any) -> Any:
+        if len(args) != 1:
+            return NotImplemented
+        if kind is list and isinstance(args[0], Indexed):
+            append = comprehensions.append
+            return comprehensions.collected(
+                lambda out: comprehensions.for_each(args[0], functools.partial(append, out))
+            )
+        # A list that a tensor loop appended to can be copied, runs and all.
+        return kind(
+            context.journal.read_contents(args[0]) if type(args[0]) is list is kind else iteration.iterate(args[0])
+        )
+
+
+_collection(list)
+_collection(tuple)
+
+
+@overrides(stacking.concat)
+def _concat(values: Any, axis: Any, name: str = "concat") -> Any:
+    items = containers.inspected(values)
+    return items.concatenated(axis) if isinstance(items, StagedList) else NotImplemented
+
+
+@overrides(stacking.stack)
+def _stack(values: Any, axis: Any = 0, name: str = "stack") -> Any:
+    items = containers.inspected(values)
+    return items.stacked(axis) if isinstance(items, StagedList) else NotImplemented
+
+
+@overrides(arithmetic.add_n)
+def _add_n(inputs: Any, name: str | None = None) -> Any:
+    items = containers.inspected(inputs)
+    return reduction.reduce_sum(convert_to_tensor(items), 0) if isinstance(items, StagedList) else NotImplemented

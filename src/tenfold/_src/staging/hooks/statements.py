@@ -1,0 +1,246 @@
+"""`if`, `while`, `for`, `with` and `try`: run by Python where they can be, and staged where a tensor decides."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import sys
+import types
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from tenfold._src.core import errors
+from tenfold._src.core.context import context
+from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import current_graph
+from tenfold._src.ops.control.loop import UNLIMITED
+from tenfold._src.ops.math import logic
+from tenfold._src.staging.failure import cannot_stage, is_limit_of_staging, value_needed_by
+from tenfold._src.staging.flow.branching import distribute, stage_branch
+from tenfold._src.staging.flow.looping import LoopPlan, stage_loop
+from tenfold._src.staging.flow.state import Variables
+from tenfold._src.staging.hooks import access, iteration
+from tenfold._src.staging.hooks.conditions import as_condition, not_
+from tenfold._src.staging.hooks.sizes import with_sizes_if_needed
+from tenfold._src.staging.journal.places import UNBOUND
+from tenfold._src.staging.values.sequences import Indexed, Stream, as_indexed, as_number, as_stream
+from tenfold._src.staging.values.stand_ins import Choice
+
+Block = Callable[..., None]
+# A Python loop that a tensor can end is unrolled into branches up to this many turns, and staged beyond, if it can be.
+MAX_UNROLLED = 32
+# A loop over a tensor of known length whose body cannot be staged is unrolled, up to this length.
+MAX_UNROLLED_AS_LAST_RESORT = 512
+
+# Iterators that code makes in order to go on with them later, so that it matters how far a loop takes them.
+_KEPT_ITERATORS: tuple[type, ...] = (types.GeneratorType, type(iter([])), type(iter(())), type(iter(range(0))))
+
+
+def _run(block: Block | None, *arguments: Any) -> None:
+    try:
+        if block is not None:
+            block(*arguments)
+    except NameError as error:
+        # To a block, its function's variables are free ones.
+        if type(error) is NameError and "free variable" in str(error) and error.name in block.__code__.co_freevars:  # type: ignore[union-attr]
+            unbound = UnboundLocalError(str(error).replace("free", "local").removesuffix(" in enclosing scope"))
+            raise unbound.with_traceback(error.__traceback__) from None
+        raise
+
+
+def if_(test: Any, then: Block, otherwise: Block | None, mention: Any, live: Sequence[str]) -> None:
+    if test is True or test is False:
+        return _run(then if test else otherwise)
+    sides = [functools.partial(_run, otherwise), functools.partial(_run, then)]
+    stage_branch(as_condition(test), sides, Variables.of(mention, live))
+
+
+@contextlib.contextmanager
+def _counting_turns() -> Iterator[Callable[[], None]]:
+    """Constant tensors could keep a Python loop going, and unrolling, for ever. After a while they stop deciding."""
+    journal, turns = context.journal, itertools.count()
+    before = journal is not None and journal.folds_conditions
+
+    def count() -> None:
+        if before and next(turns) == MAX_UNROLLED:
+            journal.folds_conditions = False
+
+    try:
+        yield count
+    finally:
+        if before:
+            journal.folds_conditions = True
+
+
+def while_(test: Callable[[], Any], body: Block, mention: Any, live: Sequence[str]) -> None:
+    with _counting_turns() as count:
+        while (condition := as_condition(test())) is True:
+            _run(body)
+            count()
+    if condition is not False:
+
+        def turn(index: Tensor, rows: Any) -> Any:
+            _run(body)
+            return convert_to_tensor(as_condition(test())), ()
+
+        stage_loop(LoopPlan(turn, Variables.of(mention, live), proceed=condition))
+
+
+def for_(iterable: Any, body: Block, stopped: Any, mention: Any, live: Sequence[str], is_users: bool) -> None:
+    if context.graph is None or context.journal is None:
+        return _for_in_python(iteration.iterate(iterable), body, stopped, Variables)
+    if isinstance(iterable, Choice):
+        once = lambda option: for_(option, body, stopped, mention, live, is_users)  # noqa: E731
+        return distribute(iterable, once, Variables.of(mention, live))
+    variables = functools.partial(Variables.of, mention, live)
+    if (stream := as_stream(iterable)) is not None:
+        return _for_in_stream(stream, body, stopped, variables())
+    items = iteration.iterate(iterable, is_users)
+    if (indexed := as_indexed(items)) is not None:
+        return _for_in_tensor(indexed, body, stopped, variables)
+    return _for_in_python(items, body, stopped, variables)
+
+
+def _goes_on(stopped: Any) -> Tensor | None:
+    return None if stopped is None else convert_to_tensor(as_condition(not_(stopped())))
+
+
+def _stage_for(items: Indexed, body: Block, stopped: Any, variables: Variables) -> None:
+    def turn(index: Tensor, rows: Any) -> Any:
+        _run(body, items.item(index))
+        return _goes_on(stopped), ()
+
+    short = isinstance(items.length, int) and items.length <= MAX_UNROLLED_AS_LAST_RESORT
+    stage_loop(LoopPlan(turn, variables, items.length, _goes_on(stopped), may_unroll=short))
+
+
+def _for_in_tensor(items: Indexed, body: Block, stopped: Any, variables: Callable[[], Variables]) -> None:
+    length = items.length
+    if isinstance(length, int) and length <= 0:
+        return None
+    if not isinstance(length, int) or length > MAX_UNROLLED_AS_LAST_RESORT:
+        return _stage_for(items, body, stopped, variables())
+    if not _attempt(lambda: _stage_for(items, body, stopped, variables())):
+        _for_in_python(items, body, stopped, variables)
+
+
+def _attempt(stage: Callable[[], None]) -> bool:
+    """Whether a loop could be staged. If not, it has left nothing behind."""
+    journal = context.journal
+    entries = journal.position
+    try:
+        stage()
+    except Exception as error:
+        if not is_limit_of_staging(error):
+            raise
+        journal.failure = None
+        journal.undo(entries)
+        return False
+    return True
+
+
+def _for_in_python(items: Any, body: Block, stopped: Any, variables: Callable[[], Variables]) -> None:
+    iterator, unrolled = iter(items), 0
+    for position, each in enumerate(iterator):
+        go_on: Any = True if stopped is None else as_condition(not_(stopped()))
+        if go_on is True:
+            _run(body, each)
+        else:
+            rest = None if unrolled else _rest_of(items, position, each)
+            if rest is not None and _attempt(functools.partial(_stage_for, rest, body, stopped, variables())):
+                return
+            unrolled += 1
+            if isinstance(items, _KEPT_ITERATORS) or unrolled > 8 * MAX_UNROLLED_AS_LAST_RESORT:
+                cannot_stage("A tensor decides when to stop taking items from a generator or an iterator.")
+            stage_branch(go_on, [lambda: None, functools.partial(_run, body, each)], variables())
+        if stopped is not None and as_condition(stopped()) is True:
+            return
+
+
+def _rest_of(items: Any, position: int, current: Any) -> Indexed | None:
+    """What is left of a long count, which a staged loop can take over."""
+    if isinstance(items, range) and len(items) - position > MAX_UNROLLED:
+        return Indexed(min(len(items) - position, UNLIMITED), lambda turn: current + items.step * as_number(turn))
+    if isinstance(items, itertools.count) and type(current) is int and "," not in repr(items):
+        return Indexed(UNLIMITED, lambda turn: current + as_number(turn))
+    return None
+
+
+def _for_in_stream(stream: Stream, body: Block, stopped: Any, variables: Variables) -> None:
+    def turn(index: Tensor, rows: Any) -> Any:
+        more, element = stream.fetch(index)
+        with_sizes_if_needed(
+            lambda side: stage_branch(more, [lambda: None, side], variables), functools.partial(_run, body, element)
+        )
+        return more if stopped is None else logic.logical_and(more, _goes_on(stopped)), ()
+
+    stage_loop(LoopPlan(turn, variables, proceed=convert_to_tensor(True)))
+
+
+def returned(value: Any) -> Any:
+    """A function's result. Some `return` has set it on every path, whatever its form allows."""
+    if not isinstance(value, Choice) or all(option is not UNBOUND for option in value.options):
+        return value
+    return distribute(value, lambda option: option, checked=False)
+
+
+def assertion_error(*message: Any) -> AssertionError:
+    return AssertionError(*message)
+
+
+class _Managed:
+    def __init__(self, enter: Callable[[], Any], leave: Callable[..., Any]) -> None:
+        self._enter, self._leave = enter, leave
+
+    def __enter__(self) -> Any:
+        return self._enter()
+
+    def __exit__(self, *exception: Any) -> Any:
+        swallowed = self._leave(*exception)
+        if swallowed and exception[1] is not None:
+            _remember(exception[1])
+        return swallowed
+
+
+def managed(manager: Any) -> Any:
+    kind = type(manager)
+    if context.journal is None or not hasattr(kind, "__enter__") or not hasattr(kind, "__exit__"):
+        return manager
+    methods = [access.converted_method(manager, name) or getattr(manager, name) for name in ("__enter__", "__exit__")]
+    return _Managed(*methods)
+
+
+def _remember(error: BaseException | None) -> None:
+    """Eager code would not have come this way, so the trace is void."""
+    cause = value_needed_by(error)
+    if cause is not None and context.journal is not None and context.journal.failure is None:
+        context.journal.failure = cause
+
+
+def caught() -> None:
+    _remember(sys.exception())
+
+
+@contextlib.contextmanager
+def trying(kinds: Callable[[], Sequence[Any]], has_finally: bool) -> Iterator[None]:
+    """The body of a `try`. A graph cannot hand an error that it meets at run time to the handlers."""
+    journal, graph = context.journal, current_graph()
+    if journal is None or graph is None:
+        yield
+        return
+
+    def handles(error: BaseException) -> bool:
+        return any(kind is None or isinstance(error, kind) for kind in kinds())
+
+    first, errors_before = len(graph.nodes), len(journal.run_time_errors)
+    journal.handlers.append(lambda error: has_finally or handles(error))
+    try:
+        yield
+    finally:
+        journal.handlers.pop()
+    added = graph.nodes[first:]
+    possible = [errors.invalid(""), *journal.run_time_errors[errors_before:]]
+    if any(node.can_fail for node in added) and any(map(handles, possible)):
+        cannot_stage("An op that can fail when the graph runs is inside a `try` that would catch its error.")

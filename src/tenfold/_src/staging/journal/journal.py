@@ -1,0 +1,450 @@
+"""The journal of one trace."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import sys
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tenfold._src.core.context import context, switched
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.staging.conversion.origins import is_users_store
+from tenfold._src.staging.journal.lifted import LiftedStores
+from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
+from tenfold._src.staging.journal.reading import Reader
+from tenfold._src.state.creators import active_creators
+
+
+class _Entry(NamedTuple):
+    place: Place
+    before: Any
+    was_written: bool
+    # For an entry of a dictionary that is deleted: the keys that came after it.
+    later_keys: Sequence[Any] = ()
+
+
+class Change(NamedTuple):
+    place: Place
+    # For the `End` of a list, the items that were appended.
+    value: Any
+
+
+@dataclasses.dataclass
+class Scope:
+    """One traced run of a branch's side or a loop's body. Its writes are undone when it ends."""
+
+    first_entry: int
+    first_birth: int
+    # The containers, by identity, whose contents were looked at.
+    inspected: set[int] = dataclasses.field(default_factory=set)
+    # The lists, by identity, of which `+` made a longer one.
+    lengthened: set[int] = dataclasses.field(default_factory=set)
+    # The keys of the places that were read, of those that the user's own code wrote, and of those that it read first.
+    read: set[Hashable] = dataclasses.field(default_factory=set)
+    users_writes: set[Hashable] = dataclasses.field(default_factory=set)
+    tested: set[Hashable] = dataclasses.field(default_factory=set)
+
+    def note_users_write(self, place: Place) -> None:
+        was_read = id(place.owner) in self.inspected or place.key in self.read
+        if was_read and place.key not in self.users_writes:
+            self.tested.add(place.key)
+        self.users_writes.add(place.key)
+
+
+class Journal:
+    """Everything counts as outside the trace unless it is known to have been made by it.
+
+    Reads from outside go to the `reader`. Writes happen at once, and are logged so that they can be undone: those
+    to outside objects always, and those to the trace's own objects within a scope that is younger than they are.
+    """
+
+    def __init__(self, reader: Reader | None) -> None:
+        """With no `reader`, nothing is outside, and the journal serves only branches and loops."""
+        self.reader = reader
+        self.failure: Exception | None = None
+        self.scopes: list[Scope] = []
+        # Output that waits until the trace has succeeded.
+        self.held: list[Callable[[], None]] = []
+        # For each `try` of the user's that is running: whether it would catch a given exception.
+        self.handlers: list[Callable[[BaseException], bool]] = []
+        # The errors of Python's own that the graph may raise.
+        self.run_time_errors: list[Exception] = []
+        # Whether a condition that is a constant tensor picks its branch while tracing.
+        self.folds_conditions = True
+        # For each loop being staged: the limit that its body has set on its turns, if any.
+        self.loop_limits: list[Any] = []
+        # Whether the first turn of some loop has been staged by itself.
+        self.has_peeled = False
+        # For each side of a branch that built something: the variables that it made, and the places it kept them in.
+        self.builds: list[tuple[list[Any], set[Hashable]]] = []
+        # How often the user's code has read a shape with `None` in it, and whether it gets staged numbers instead.
+        self.unknown_shapes_read = 0
+        self.stages_sizes = False
+        # Whether a choice between older containers stays one. If not, a copy is made: `merged` has all of them, by
+        # identity, and `changed_merged` says that one was changed afterwards, which voids the trace.
+        self.keeps_identities = reader is None
+        self.merged: dict[int, Any] = {}
+        self.changed_merged = False
+        self._creators = active_creators()
+        # Whether the graph is to be saved, so that what only prints or words an error must not call back into Python.
+        self.is_for_saving = False
+        self._supposed: list[Change] = []
+        self._log: list[_Entry] = []
+        self._lifted: LiftedStores | None = None
+        self._written: set[Hashable] = set()
+        # By identity. Each holds its object, so that the identity is not used again.
+        self._births: dict[int, tuple[int, Any]] = {}
+        self._unguarded: dict[int, Any] = {}
+        self._ignored: dict[int, Any] = {}
+        self._lengths: dict[int, int] = {}
+
+    def close(self) -> None:
+        """Let go of everything, so that what the trace left behind can be told from what the journal holds."""
+        while self._supposed:
+            place, before = self._supposed.pop()
+            place.set(before)
+        for table in (self._log, self._written, self._births, self._unguarded, self._ignored, self.held, self.builds):
+            table.clear()
+        self.merged.clear()
+        if self.reader is not None:
+            self.reader.close()
+
+    def suppose(self, place: Place, value: Any) -> None:
+        """Have the trace find `value` in `place`, as if it had been there before. Closing puts back what really was."""
+        self._supposed.append(Change(place, place.get()))
+        place.set(value)
+
+    def adopt(self, value: Any) -> None:
+        """Note that the trace made `value`, and with it whatever only that holds."""
+        if type(value) in ATOMS or isinstance(value, Tensor) or id(value) in self._births:
+            return
+        self._births[id(value)] = len(self._births), value
+        if isinstance(value, (*CONTAINERS, tuple)):
+            items = dict.values(value) if isinstance(value, dict) else value
+        else:
+            items = _instance_values(value)
+        if not ATOMS.issuperset(map(type, items)):
+            for item in items:
+                if sys.getrefcount(item) <= _HELD_ONCE:
+                    self.adopt(item)
+
+    def ignore(self, value: Any) -> None:
+        """Leave out an installed package's global state, which changes at trace time alone."""
+        if type(value) not in ATOMS and self.reader is not None and self.reader.known_path(value) is None:
+            self._ignored[id(value)] = value
+
+    def found_in(self, owner: Any, value: Any) -> Any:
+        """Give `value`, an attribute that unconverted code looks after, the standing of its `owner`."""
+        if isinstance(value, CONTAINERS):
+            if id(owner) in self._ignored:
+                self.ignore(value)
+            elif id(owner) in self._births and sys.getrefcount(value) <= _HELD_ONCE:
+                self.adopt(value)
+        return value
+
+    def trust(self, value: Any) -> None:
+        """Note that what `value` holds at the start needs no guards, as the signature covers it."""
+        self._unguarded[id(value)] = value, list(value) if isinstance(value, dict) else ()
+
+    def read_order(self, entries: dict[Any, Any]) -> None:
+        """The signature covers which keys an argument has, but not their order."""
+        keys = self._unguarded.get(id(entries), (None, ()))[1]
+        if self.reader is not None and len(keys) > 1:
+            self.reader.require(entries, "list({0}) == {1}", keys, "the order of")
+
+    def is_outside(self, value: Any) -> bool:
+        key = id(value)
+        if self.reader is None or key in self._births or key in self._ignored:
+            return False
+        if self.reader.known_path(value) is not None:
+            return True
+        if type(value) in (list, dict) and _holds_symbolic(value):
+            # Unconverted code has made it during this trace.
+            self._births[key] = 0, value
+            return False
+        # A tuple cannot change, so only the place from which it was read can hold another.
+        return not isinstance(value, tuple)
+
+    def born_since(self, value: Any, first_birth: int) -> bool:
+        return self._births.get(id(value), (-1,))[0] >= first_birth
+
+    def is_guarded(self, owner: Any) -> bool:
+        return (
+            self.is_outside(owner)
+            and id(owner) not in self._unguarded
+            and (Contents, id(owner), None) not in self._written
+        )
+
+    def read(self, place: Place, pin: bool = False) -> Any:
+        value = place.get()
+        for scope in self.scopes:
+            scope.read.add(place.key)
+        if isinstance(place, Local) or not self.is_guarded(place.owner) or place.key in self._written:
+            if id(place.owner) in self._ignored and isinstance(value, CONTAINERS):
+                self.ignore(value)
+            return value
+        assert self.reader is not None
+        return self.reader.read(place, value, pin)
+
+    def original_length(self, sequence: Any) -> int:
+        return self._lengths.get(id(sequence), len(sequence)) if self.is_guarded(sequence) else len(sequence)
+
+    def original_size(self, instance: Any) -> int:
+        """How many attributes an instance had before the trace added any."""
+        first = {entry.place.key: entry for entry in reversed(self._log) if entry.place.owner is instance}
+        return len(vars(instance)) - sum(e.before is UNBOUND and e.place.get() is not UNBOUND for e in first.values())
+
+    def note_inspected(self, container: Any) -> None:
+        for scope in self.scopes:
+            scope.inspected.add(id(container))
+
+    def read_layout(self, container: Any) -> None:
+        """Guard on the length of a sequence, the keys of a dictionary, or the members of a set."""
+        self.note_inspected(container)
+        if self.reader is None or not self.is_guarded(container):
+            return
+        if isinstance(container, set):
+            self.reader.require(container, "{0} == {1}", frozenset(container), "the members of")
+        elif not isinstance(container, dict):
+            self.reader.require(container, "len({0}) == {1}", self.original_length(container), "the length of")
+        elif own := frozenset(key[2] for key in self._written if key[:2] == (Item, id(container))):  # type: ignore[index]
+            others = [key for key in container if key not in own]
+            template = f"[k for k in {{0}} if k not in {self.reader.guards.constant(own)}] == {{1}}"
+            self.reader.require(container, template, others, "the keys of")
+        else:
+            self.reader.require(container, "list({0}) == {1}", list(container), "the keys of")
+
+    def read_contents(self, container: Any, pin: bool = False) -> Any:
+        """What the trace sees of all that `container` holds, as a plain dictionary or list."""
+        contents = Contents(container).get()
+        guarded = self.is_guarded(container)
+        if guarded and self._guard_whole(container, contents):
+            self.note_inspected(container)
+            return contents
+        self.read_layout(container)
+        if not guarded or isinstance(container, set):
+            return contents
+        if isinstance(container, dict):
+            return {key: self.read(Item(container, key), pin) for key in contents}
+        length = self.original_length(container)
+        return [*(self.read(Item(container, position), pin) for position in range(length)), *contents[length:]]
+
+    def _guard_whole(self, container: Any, contents: Any) -> bool:
+        """One guard for a long list of plain values, in place of one for each."""
+        untouched = not any(entry.place.owner is container for entry in self._log) if len(contents) > 32 else False
+        if not untouched or not isinstance(container, list | tuple) or not ATOMS.issuperset(map(type, contents)):
+            return False
+        assert self.reader is not None
+        expected = contents, list(map(type, contents))
+        self.reader.require(container, "(list({0}), list(map(type, {0}))) == {1}", expected, "the contents of")
+        return True
+
+    def read_creators(self) -> None:
+        """A trace that makes a variable holds only under the variable creators that were around it."""
+        if self.reader is not None:
+            guards = self.reader.guards
+            condition = f"{guards.constant(active_creators)}() == {guards.constant(self._creators)}"
+            guards.require(condition, "the variable creators changed")
+
+    def invoke(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """`hooks.calls.invoke`, for the layers below this one."""
+        from tenfold._src.staging.hooks import calls
+
+        return calls.invoke(function, *args, **kwargs)
+
+    def read_array(self, array: Any) -> None:
+        if self.reader is not None and self.is_guarded(array):
+            self.reader.require(array, "same_array({0}, {1})", np.array(array), "the contents of")
+
+    def must_log(self, owner: Any) -> bool:
+        """Asked before each change to `owner`."""
+        self.changed_merged |= id(owner) in self.merged
+        # What happens under `init_scope` happens once, and for good.
+        return context.graph is not None and self._is_older(owner)
+
+    def _is_older(self, owner: Any) -> bool:
+        if id(owner) in self._ignored:
+            return False
+        return self.is_outside(owner) or bool(self.scopes and not self.born_since(owner, self.scopes[-1].first_birth))
+
+    @contextlib.contextmanager
+    def lifting(self) -> Iterator[None]:
+        """`init_scope`, entered while ops are being recorded."""
+        outer, self._lifted = self._lifted, (stores := LiftedStores())
+        try:
+            with switched(None):
+                yield
+        finally:
+            self._lifted = outer
+        for container, added in stores.take_back_registrations():
+            if isinstance(container, list):
+                self.extend(container, added)
+            else:
+                self.before_changing(container)
+                set.update(container, added)
+
+    def _note_lifted(self, place: Place) -> None:
+        if self._lifted is not None and self._is_older(place.owner):
+            self._lifted.note(place)
+
+    def touch(self, place: Place) -> None:
+        """Log what `place` holds, before it is changed."""
+        if self.reader is not None and not isinstance(place, Local) and self.is_outside(place.owner):
+            self.reader.path_of(place.owner)  # so that it still counts as outside once it holds tensors
+        self._log.append(_Entry(place, place.get(), place.key in self._written))
+        self._written.add(place.key)
+        if self.scopes and not isinstance(place, Local) and is_users_store():
+            for scope in self.scopes:
+                scope.note_users_write(place)
+
+    def write(self, place: Place, value: Any) -> None:
+        if isinstance(place, Local):
+            pass  # every scope that assigns one has logged it from its start
+        elif self.must_log(place.owner):
+            if isinstance(place, Item) and (Contents, id(place.owner), None) in self._written:
+                self.touch(Contents(place.owner))
+            else:
+                self.touch(place)
+                if value is UNBOUND and isinstance(place, Item) and place.get() is not UNBOUND:
+                    keys = list(Contents(place.owner).get())
+                    self._log[-1] = self._log[-1]._replace(later_keys=keys[keys.index(place.name) + 1 :])
+        elif context.graph is None:
+            self._note_lifted(place)
+            self._written.add(place.key)
+        place.set(value)
+
+    def was_deleted(self, place: Place) -> bool:
+        """Whether `place` has been emptied from among other entries, after which it would come last."""
+        return place.key in self._written and any(e.later_keys and e.place.key == place.key for e in self._log)
+
+    def load(self, owner: Any, name: str) -> Any:
+        return self.read(Attribute(owner, name))
+
+    def store(self, owner: Any, name: str, value: Any) -> None:
+        self.write(Attribute(owner, name), value)
+
+    def load_item(self, owner: dict[Any, Any], key: Any) -> Any:
+        value = self.read(Item(owner, key))
+        return None if value is UNBOUND else value
+
+    def store_item(self, owner: dict[Any, Any], key: Any, value: Any) -> None:
+        self.write(Item(owner, key), value)
+
+    def extend(self, sequence: list[Any], items: Iterable[Any]) -> None:
+        if self.must_log(sequence):
+            if (Contents, id(sequence), None) in self._written and not self.scopes:
+                self.touch(Contents(sequence))
+            else:
+                self._lengths.setdefault(id(sequence), len(sequence))
+                self.touch(End(sequence))
+        else:
+            self._note_lifted(Contents(sequence))
+        list.extend(sequence, items)
+
+    def before_changing(self, container: Any) -> None:
+        """Prepare for any change to `container`, which is then stored as a whole."""
+        self.note_inspected(container)
+        if self.must_log(container):
+            self.write(Contents(container), self.read_contents(container))
+        else:
+            self._note_lifted(Contents(container))
+
+    @property
+    def position(self) -> int:
+        """The number of the next entry of the log."""
+        return len(self._log)
+
+    def changes(self, first_entry: int = 0) -> dict[Hashable, Change]:
+        """What was written since an entry of the log, with the latest values."""
+        first: dict[Hashable, _Entry] = {}
+        for entry in self._log[first_entry:]:
+            first.setdefault(entry.place.key, entry)
+        found = {}
+        for key, (place, before, *_) in first.items():
+            if isinstance(place, Item | End) and (Contents, id(place.owner), None) in first:
+                continue
+            found[key] = Change(place, list(place.owner)[before:] if isinstance(place, End) else place.get())
+        return found
+
+    def undo(self, first_entry: int = 0) -> None:
+        while len(self._log) > first_entry:
+            place, before, was_written, later_keys = self._log.pop()
+            place.set(before)
+            for key in later_keys:
+                Item(place.owner, key).move_to_end()
+            if not was_written:
+                self._written.discard(place.key)
+
+    @contextlib.contextmanager
+    def scope(self) -> Iterator[Scope]:
+        scope = Scope(len(self._log), len(self._births))
+        self.scopes.append(scope)
+        try:
+            yield scope
+        finally:
+            self.scopes.pop()
+            self.undo(scope.first_entry)
+
+    @contextlib.contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """A scope that is traced only to see what it does. Neither its output nor its failure counts."""
+        graph: Any = context.graph
+        lists: list[list[Any]] = [self.held, self.builds, graph.created]
+        lengths, before = list(map(len, lists)), (self.failure, self.has_peeled)
+        try:
+            with self.scope():
+                yield
+        finally:
+            self.failure, self.has_peeled = before
+            for items, length in zip(lists, lengths, strict=True):
+                del items[length:]
+
+    def has_outside_writes(self) -> bool:
+        return any(self.is_outside(entry.place.owner) for entry in self._log if not isinstance(entry.place, Local))
+
+    def current(self, place: Place) -> Any:
+        """What a side of a branch that leaves `place` alone leaves there."""
+        if isinstance(place, End):
+            return []
+        return self.read_contents(place.owner) if isinstance(place, Contents) else self.read(place)
+
+
+def _holds_symbolic(container: Any) -> bool:
+    return SymbolicTensor in map(type, container.values() if isinstance(container, dict) else container)
+
+
+def _instance_values(value: Any) -> Any:
+    try:
+        return object.__getattribute__(value, "__dict__").values()
+    except (AttributeError, TypeError):
+        return ()
+
+
+def _count_when_held_once() -> int:
+    for item in [object()]:
+        return sys.getrefcount(item)
+    raise AssertionError
+
+
+_HELD_ONCE = _count_when_held_once()
+
+
+@contextlib.contextmanager
+def journalling(journal: Journal | None) -> Iterator[None]:
+    before, context.journal = context.journal, journal
+    try:
+        yield
+    finally:
+        context.journal = before
+
+
+@contextlib.contextmanager
+def any_journal() -> Iterator[Journal]:
+    """The journal of the present trace, or a passing one if the graph is being traced without."""
+    with journalling(context.journal or Journal(None)):
+        yield context.journal

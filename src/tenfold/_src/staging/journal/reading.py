@@ -1,0 +1,196 @@
+"""Turning each value that a trace reads from outside into a guard, and into what the traced code sees."""
+
+from __future__ import annotations
+
+import dataclasses
+import weakref
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core.context import context
+from tenfold._src.core.shapes import TensorShape, is_static
+from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ir.inference import is_small
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.staging.journal.guards import Guards, Path
+from tenfold._src.staging.journal.host_scalar import HostScalar
+from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND, Contents, Place
+
+NUMBERS = (int, float, np.float32, np.float64, np.int32, np.int64)
+_BY_VALUE = (int, float, complex, str, bytes, range, frozenset, TensorShape, np.generic)
+# A number is a constant until it has had this many values. A tensor's shape is static likewise.
+VALUES_BEFORE_DYNAMIC = 3
+# Among the pinned labels: the function needs sizes that are unknown while it is traced.
+UNKNOWN_SIZES = "<unknown sizes>"
+# Likewise: the function changes a container that a tensor has chosen, so a copy cannot stand for that.
+IDENTITIES = "<identities>"
+
+
+@dataclasses.dataclass
+class History:
+    """What the traces for one signature have seen in each place, by its label."""
+
+    seen: dict[str, set[Hashable]] = dataclasses.field(default_factory=dict)
+    # The places whose values the function turned out to need while it is traced.
+    pinned: set[str] = dataclasses.field(default_factory=set)
+    pins_everything: bool = False
+    # The labels of the arguments that are numbers and vary, by their position among a call's objects.
+    arguments: dict[int, str] = dataclasses.field(default_factory=dict)
+
+    def keeps_changing(self, label: str, value: Hashable, patience: int = VALUES_BEFORE_DYNAMIC) -> bool:
+        seen = self.seen.setdefault(label, set())
+        if len(seen) < patience:
+            seen.add(value)
+        return len(seen) >= patience and label not in self.pinned
+
+
+class Reader:
+    """Objects are guarded by identity, numbers by value, and tensors by dtype and shape, since they become inputs.
+
+    A container or an array is guarded only by its type until the trace looks inside it.
+    """
+
+    def __init__(self, graph: Graph, history: History) -> None:
+        self.guards = Guards()
+        self.is_open = True
+        # The placeholder of each tensor or number that became an input, with its label and present value.
+        self.inputs: list[tuple[Tensor, str, Tensor]] = []
+        # The labels of the numbers that vary, and whether any has become a tensor.
+        self.host_labels: set[str] = set()
+        self.has_host_inputs = False
+        # Whether a tensor from outside has been given an unknown size, which no program expects.
+        self.has_relaxed_sizes = False
+        # The key of each place that was read. For a container's length or keys, it is that of its `Contents`.
+        self.consulted: set[Hashable] = set()
+        self._graph: Any = graph
+        self._history = history
+        self._paths: dict[int, tuple[Path, Any]] = {}
+        self._read: dict[Hashable, tuple[Path, Any, Any]] = {}
+        self._stand_ins: dict[int, Any] = {}
+
+    def close(self) -> None:
+        self.is_open, self._graph = False, None
+        for table in (self.inputs, self._paths, self._read, self._stand_ins):
+            table.clear()
+
+    def values_read(self) -> dict[str, Any]:
+        """What each place held when it was first read, by its name in the check."""
+        return {path.code: value for path, value, _ in self._read.values() if value is not None}
+
+    def name(self, value: Any, path: Path) -> None:
+        self._paths.setdefault(id(value), (path, value))
+
+    def known_path(self, value: Any) -> Path | None:
+        return self._paths.get(id(value), (None,))[0]
+
+    def path_of(self, value: Any) -> Path:
+        """An object that unconverted code handed over has no path, so the check holds it."""
+        if id(value) not in self._paths:
+            label = getattr(value, "__name__", None) if isinstance(value, type) else None
+            self.name(value, Path(self.guards.constant(value), label or f"<{type(value).__name__}>"))
+        return self._paths[id(value)][0]
+
+    def read(self, place: Place, value: Any, pin: bool = False) -> Any:
+        """What the trace sees of `value`, which is in `place`. With `pin`, that is never a stand-in."""
+        key = place.key
+        self.consulted.add(key)
+        if isinstance(value, SymbolicTensor):
+            return value  # left by this trace's own unconverted code
+        if key not in self._read:
+            owner = self.path_of(place.owner)
+            code = self.guards.compute(place.code(owner.code, self.guards.constant(place.name)), value is not UNBOUND)
+            path = Path(code, place.label(owner.label))
+            self._read[key] = path, value, self.present(path, value, pin or context.graph is None)
+        path, original, seen = self._read[key]
+        if value is not original:
+            # Unconverted code changes it. Kept a constant, it fails its guard, and each call is traced.
+            self._history.pinned.add(path.label)
+            return value
+        if seen is value or not (pin or context.graph is None):
+            return seen
+        if isinstance(seen, HostScalar):
+            return seen.pin()
+        self.guards.require_same(path, value)
+        return value
+
+    def present(self, path: Path, value: Any, pin: bool = False) -> Any:
+        guards = self.guards
+        if value is None or value is UNBOUND or isinstance(value, bool):
+            guards.require(f"{path.code} is {guards.constant(value)}", f"`{path.label}` changed")
+        elif type(value) in NUMBERS and not pin and self._history.keeps_changing(path.label, repr(value)):
+            return self.host_scalar(path, value)
+        elif isinstance(value, _BY_VALUE):
+            guards.require_equal(path, value)
+        elif (earlier := self.known_path(value)) and not isinstance(value, tuple):
+            guards.require(f"{path.code} is {earlier.code}", f"`{path.label}` changed")
+            return value if pin else self._stand_ins.get(id(value), value)
+        elif isinstance(value, EagerTensor) and not pin and self._becomes_input(path.label, value):
+            self.name(value, path)
+            self._stand_ins[id(value)] = self.add_input(path, value)
+            return self._stand_ins[id(value)]
+        elif isinstance(value, (*CONTAINERS, tuple, np.ndarray)):
+            guards.require(f"type({path.code}) is {guards.constant(type(value))}", f"`{path.label}` changed")
+            if isinstance(value, np.ndarray):
+                described = guards.constant((value.shape, value.dtype))
+                guards.require(f"({path.code}.shape, {path.code}.dtype) == {described}", f"`{path.label}` changed")
+            elif earlier:
+                # Equal tuples are often one object, which says nothing about the next call.
+                guards.require(
+                    f"{path.code} is {earlier.code} or {path.code} == {earlier.code}", f"`{path.label}` changed"
+                )
+            self.name(value, path)
+        else:
+            guards.require_same(path, value)
+            self.name(value, path)
+        return value
+
+    def _becomes_input(self, label: str, tensor: EagerTensor) -> bool:
+        if not tensor.dtype.is_numpy_compatible or label in self._history.pinned or self._history.pins_everything:
+            return False
+        # Small integers often hold shapes, which are worth knowing for as long as they stay the same.
+        could_be_shape = not tensor.dtype.is_differentiable and is_small(Operand(tensor.dtype, tensor.dims))
+        return not could_be_shape or self._history.keeps_changing(label, repr(tensor.array.tolist()), 2)
+
+    def host_scalar(self, path: Path, value: Any) -> HostScalar:
+        self.guards.require(
+            f"type({path.code}) is {self.guards.constant(type(value))}", f"`{path.label}` changed its type"
+        )
+        self.host_labels.add(path.label)
+        return HostScalar(self, path, value)
+
+    def add_input(self, path: Path, tensor: Tensor) -> Tensor:
+        """A placeholder that is fed, on each call, with the tensor at `path`."""
+        guards, shape = self.guards, tensor.dims
+        sizes = [self._history.keeps_changing(f"{path.label}.shape[{i}]", size) for i, size in enumerate(shape)]
+        shape = tuple(None if changing else size for changing, size in zip(sizes, shape, strict=True))
+        self.has_relaxed_sizes |= any(sizes)
+        found = f"{path.code}.buffer.shape"
+        fits = (
+            f"{found} == {shape}"
+            if is_static(shape)
+            else f"{guards.constant(TensorShape(shape))}.is_compatible_with({found})"
+        )
+        guards.require(
+            f"type({path.code}) is EagerTensor and {path.code}.dtype is {guards.constant(tensor.dtype)} and {fits}",
+            f"`{path.label}` is no longer a {tensor.dtype.name} tensor of shape {TensorShape(shape)}",
+        )
+        guards.inputs.append(path.code)
+        placeholder = self._graph.placeholder(tensor.dtype, shape)
+        vars(placeholder).update({k: v for k, v in vars(tensor).items() if not isinstance(v, Tensor)})
+        placeholder.first_value = weakref.ref(tensor)
+        self.inputs.append((placeholder, path.label, tensor))
+        return placeholder
+
+    def require(self, value: Any, template: str, expected: Any, what: str) -> None:
+        """Guard on `template`, in which `{0}` stands for `value` and `{1}` for `expected`."""
+        path = self.path_of(value)
+        self.consulted.add(Contents(value).key)
+        key = (id(value), template)
+        if key not in self._read:
+            self._read[key] = path, None, None
+            self.guards.require(
+                template.format(path.code, self.guards.constant(expected)), f"{what} `{path.label}` changed"
+            )

@@ -1,0 +1,98 @@
+"""Building, without a call, what a function's first call would build."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.staging.behaviour import Comparer
+from tenfold._src.staging.failure import value_needed_by
+from tenfold._src.staging.journal.places import Place
+from tenfold._src.staging.trace import Trace
+
+# A function that builds something new in every trace never settles.
+MAX_BUILDING_TRACES = 3
+
+
+class Found(NamedTuple):
+    """A trace, with what its guards give."""
+
+    trace: Trace
+    inputs: list[Tensor]
+    exports: Sequence[Any]
+
+
+class FirstCallLost(ValueError):
+    """Tracing has used up something that a function does only once."""
+
+
+def settled(name: str, find: Callable[[], Found], holds: Callable[[Trace], bool]) -> Found:
+    """The trace for the next call. What it builds is built now, unless that call would then do something else."""
+    first = find()
+    if not first.trace.builds and holds(first.trace):
+        return first
+    comparer = Comparer()
+    wanted = comparer.behaviour(first.trace, first.inputs)
+    if not first.trace.builds and not wanted.effects:
+        return first
+    changed: list[tuple[Place, Any]] = []
+    try:
+        built, steady = _build(name, first, find, changed)
+        if steady is not None and _put_back_counts(changed, steady):
+            steady = find()
+        if steady is not None and not steady.trace.builds:
+            later = [comparer.behaviour(each.trace, each.inputs) for each in (*built[1:], steady)]
+            if all(map(wanted.matches, later)) and all(each.trace.can_settle() for each in built):
+                changed.clear()
+                return steady
+    finally:
+        for place, before in reversed(changed):
+            place.set(before)
+    if holds(first.trace):
+        return first
+    again = find()
+    if len(comparer.behaviour(again.trace, again.inputs).effects) < len(wanted.effects):
+        raise FirstCallLost(
+            f"`{name}` changes a variable only on its first call, and tracing it has used that call up, since it "
+            "marks the call as made under `tf.init_scope` or in code that is not converted.\n\n"
+            "Start again with a new object, and call the function before you save it or ask for a concrete function."
+        )
+    return again
+
+
+def _build(
+    name: str, found: Found, find: Callable[[], Found], changed: list[tuple[Place, Any]]
+) -> tuple[list[Found], Found | None]:
+    """The traces whose plain stores were made, and the one after them. There is none if that needs a call's results."""
+    built = []
+    for _ in range(MAX_BUILDING_TRACES):
+        if found.trace.builds:
+            built.append(found)
+            changed += found.trace.settle(found.exports)
+        try:
+            found = find()
+        except Exception as error:
+            if value_needed_by(error):
+                raise
+            return built, None
+        if not found.trace.builds:
+            return built, found
+    if not built or not built[0].trace.can_settle():
+        return built, None
+    raise ValueError(f"`{name}` makes and keeps new variables in every trace, so it has no one concrete function.")
+
+
+def _put_back_counts(changed: list[tuple[Place, Any]], steady: Found) -> bool:
+    """Undo the stores of numbers that later calls change as well. Gives whether there were any."""
+    later = {place.key: value for place, value in steady.trace.plain_stores(steady.exports)}
+    counts = [
+        (place, before)
+        for place, before in changed
+        if type(before) in (int, float)
+        and type(later.get(place.key)) in (int, float)
+        and later[place.key] != place.get()
+    ]
+    for place, before in reversed(counts):
+        place.set(before)
+    return bool(counts)

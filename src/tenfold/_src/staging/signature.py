@@ -1,0 +1,257 @@
+"""A call's arguments, split into the tensors that a graph takes and a key for everything else."""
+
+from __future__ import annotations
+
+import enum
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core import nest, shapes
+from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.shapes import Shape, TensorShape
+from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
+from tenfold._src.core.tensor import EagerTensor, Tensor
+from tenfold._src.staging.values.structures import Layout, is_record, layout_of_spec, take_apart
+
+MAX_NESTING = 100
+_BY_VALUE = (str, bytes, bool, complex, type(None), DType, TensorShape, range, frozenset, enum.Enum, type(...))
+
+
+class Parameters:
+    """Puts the arguments of any call of a function in one order, with defaults filled in."""
+
+    def __init__(self, function: Callable[..., Any], bound: bool) -> None:
+        try:
+            signature = inspect.signature(function, follow_wrapped=False)
+            if _takes_anything(signature):
+                signature = inspect.signature(function)
+        except (TypeError, ValueError):
+            signature = inspect.signature(lambda *args, **kwargs: None)
+        listed = list(signature.parameters.values())
+        if bound and listed and listed[0].kind is not listed[0].VAR_POSITIONAL:
+            listed = listed[1:]
+        self.signature = signature.replace(parameters=listed)
+        positional = [each for each in listed if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+        self.names = [each.name for each in positional]
+        self._defaults = tuple(each.default for each in positional)
+        self.defaults = [each.default for each in listed]
+        self._required = sum(default is inspect.Parameter.empty for default in self._defaults)
+        self._has_keyword_defaults = any(each.kind is each.KEYWORD_ONLY for each in listed)
+        # A decorator may take other arguments than the function whose signature it shows.
+        self._is_borrowed = hasattr(function, "__wrapped__")
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        if not kwargs and not self._has_keyword_defaults and self._required <= len(args) <= len(self._defaults):
+            return args if self._is_borrowed else args + self._defaults[len(args) :], kwargs
+        if self._is_borrowed:
+            return args, kwargs
+        bound = self.signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return bound.args, bound.kwargs
+
+    def by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any], count: int) -> Any:
+        """The first `count` arguments as positional ones, for a function whose signature is only borrowed."""
+        missing = [name for name in self.names[len(args) : count] if name not in kwargs]
+        if missing or len(self.names) < count:
+            raise TypeError(f"`input_signature` lists {count} arguments, but only {len(args)} were given.")
+        rest = dict(kwargs)
+        return (*args, *(rest.pop(name) for name in self.names[len(args) : count])), rest
+
+    def name_of(self, position: int) -> str:
+        return self.names[position] if position < len(self.names) else f"args[{position - len(self.names)}]"
+
+
+def _takes_anything(signature: inspect.Signature) -> bool:
+    kinds = [each.kind for each in signature.parameters.values()]
+    return inspect.Parameter.VAR_POSITIONAL in kinds
+
+
+def number_key(number: Any) -> Hashable:
+    """Equal only for numbers that behave alike, unlike 1 and 1.0, or 0.0 and -0.0."""
+    return number if type(number) is int else number.hex()
+
+
+class Flattened:
+    """The arguments of one call."""
+
+    __slots__ = ("key", "numbers", "objects", "tensors", "watched")
+
+    def __init__(self, args: Sequence[Any], kwargs: dict[str, Any], instance: Any = None) -> None:
+        # Tensors or, for a concrete function, specs.
+        self.tensors: list[Any] = []
+        # What guards and stores start from: the instance, then numbers, mutable containers and other objects.
+        self.objects: list[Any] = [instance]
+        # The positions, among those, of Python numbers, and of objects that are keyed by identity.
+        self.numbers: list[int] = []
+        self.watched: list[int] = []
+        key: list[Any] = []
+        for value in args:
+            if type(value) is EagerTensor:
+                self.tensors.append(value)
+                key.append(value.dtype)
+            else:
+                self._add(value, key, 0)
+        for name in sorted(kwargs):
+            key.append((str, name, "keyword"))
+            self._add(kwargs[name], key, 0)
+        self.key = tuple(key)
+
+    def _add(self, value: Any, key: list[Any], depth: int) -> None:
+        kind = classify(value)
+        if kind is Kind.TENSOR:
+            self.tensors.append(value if isinstance(value, Tensor | TensorSpec) else convert_to_tensor(value))
+            key.append(self.tensors[-1].dtype)
+        elif kind is Kind.VALUE:
+            key.append((type(value), value))
+        elif kind is Kind.STRUCTURE:
+            if depth > MAX_NESTING:
+                raise ValueError(f"An argument of a staged function is nested more than {MAX_NESTING} deep.")
+            layout, items = parts_of(value)
+            self.objects.append(value)
+            key.append((layout.kind, tuple(layout.keys) if isinstance(layout.keys, list) else layout.keys))
+            for item in items:
+                self._add(item, key, depth + 1)
+        elif kind is Kind.OBJECT and hasattr(type(value), "__tf_tracing_type__"):
+            # Guards start from the object of each call, so sharing a trace cannot change a result.
+            self.objects.append(value)
+            key.append((type(value), value.__tf_tracing_type__(None)))
+        else:
+            (self.numbers if kind is Kind.NUMBER else self.watched).append(len(self.objects))
+            self.objects.append(value)
+            key.append(type(value) if kind is Kind.NUMBER else _identity(value))
+
+    def shapes(self) -> tuple[Shape, ...]:
+        return tuple([each.dims if isinstance(each, Tensor) else each.shape._dims for each in self.tensors])
+
+
+class Kind(enum.Enum):
+    TENSOR = enum.auto()
+    NUMBER = enum.auto()
+    VALUE = enum.auto()
+    STRUCTURE = enum.auto()
+    OBJECT = enum.auto()
+
+
+def classify(value: Any) -> Kind:
+    if isinstance(value, Tensor | TensorSpec):
+        return Kind.TENSOR
+    if type(value) in (int, float):
+        return Kind.NUMBER
+    if isinstance(value, np.ndarray | np.generic) and not isinstance(value, str | bytes):
+        return Kind.TENSOR
+    if isinstance(value, _BY_VALUE):
+        return Kind.VALUE
+    if type(value) in (list, dict) or isinstance(value, tuple | CompositeTensor | TypeSpec):
+        return Kind.STRUCTURE
+    # Subclasses and records can be whole models, so they count as data only if they hold tensors or cannot change.
+    if isinstance(value, list | dict) or (is_record(value) and not isinstance(value, type)):
+        frozen = getattr(getattr(value, "__dataclass_params__", None), "frozen", False)
+        return Kind.STRUCTURE if frozen or _holds_tensors(value, 0) else Kind.OBJECT
+    has_array = hasattr(type(value), "__array__") and not hasattr(type(value), "__tf_tensor__")
+    return Kind.TENSOR if has_array and not isinstance(value, type) else Kind.OBJECT
+
+
+def _holds_tensors(value: Any, depth: int) -> bool:
+    if isinstance(value, Tensor | TypeSpec | CompositeTensor | np.ndarray):
+        return True
+    if depth > 4 or not (isinstance(value, list | tuple | dict) or is_record(value)) or isinstance(value, type):
+        return False
+    return any(_holds_tensors(item, depth + 1) for item in take_apart(value, through_journal=False)[1])
+
+
+def identifying_parts(value: Any) -> list[Any]:
+    """A bound method is made anew each time that it is looked up, and is known by its object and function."""
+    is_method = hasattr(type(value), "__func__") and hasattr(type(value), "__self__")
+    return [value.__self__, value.__func__] if is_method else [value]
+
+
+def _identity(value: Any) -> Hashable:
+    return tuple(map(id, identifying_parts(value)))
+
+
+def parts_of(value: Any) -> tuple[Layout, Sequence[Any]]:
+    """As `take_apart`, with a dictionary's keys in order, and with specs standing for their values."""
+    if isinstance(value, TypeSpec):
+        return layout_of_spec(value)
+    layout, items = take_apart(value, through_journal=False)
+    if isinstance(value, dict) and len(items) > 1:
+        try:
+            ordered = Layout(layout.kind, tuple(sorted(layout.keys)), layout.build)
+        except TypeError:
+            return layout, items
+        build = layout.build
+        ordered.build = lambda parts: build(list(layout.reorder(ordered, parts)))
+        return ordered, ordered.reorder(layout, items)
+    return layout, items
+
+
+def rebuild(value: Any, label: str, leaf: Callable[[Kind, Any, str], Any], built: Any = None) -> Any:
+    """A copy of an argument with `leaf(kind, value, label)` for each leaf, taken in the order that `Flattened` does.
+
+    `built(structure, label)` is called before a structure's items, and what it returns is called with the copy.
+    Without it, the leaves need not be tensors, and a composite value is copied as its spec.
+    """
+    kind = classify(value)
+    if kind is not Kind.STRUCTURE:
+        return leaf(kind, value, label)
+    done = built and built(value, label)
+    layout, items = parts_of(value)
+    names = layout.keys if isinstance(layout.keys, tuple) else range(len(items))
+    form = "{}.{}" if is_record(value) else "{}[{!r}]"
+    leaves = [rebuild(item, form.format(label, name), leaf, built) for name, item in zip(names, items, strict=True)]
+    if done is None:
+        composite = isinstance(value, CompositeTensor | TypeSpec)
+        return getattr(value, "_type_spec", value) if composite else layout.build(leaves)
+    copy = layout.build(leaves)
+    done(copy)
+    return copy
+
+
+def conform(spec: Any, value: Any, label: str) -> Any:
+    """`value` converted to what `spec`, a spec or a nest of them, describes."""
+    if not isinstance(spec, TypeSpec):
+        if not _is_shallow(spec, value):
+            raise ArgumentMismatch(f"`{label}` must have the structure of {spec!r}, as `input_signature` says.")
+        given = dict(nest.keyed_children(value)) if isinstance(spec, dict) else dict(enumerate(value))
+        pairs = nest.keyed_children(spec) if isinstance(spec, dict) else list(enumerate(spec))
+        converted = [conform(each, given[key], f"{label}[{key!r}]") for key, each in pairs]
+        return (
+            type(spec)(zip(dict(pairs), converted, strict=True)) if isinstance(spec, dict) else _like(spec, converted)
+        )
+    try:
+        if isinstance(spec, TensorSpec) and not isinstance(value, TypeSpec):
+            value = convert_to_tensor(value, dtype_hint=spec.dtype)
+        fits = spec.is_compatible_with(value)
+    except (TypeError, ValueError):
+        fits = False
+    if not fits:
+        shown = (
+            f"a {value.dtype.name} tensor of shape {value.shape}"
+            if isinstance(value, Tensor | TensorSpec)
+            else repr(value)
+        )
+        raise ArgumentMismatch(f"`{label}` must be {spec}, as `input_signature` says, but is {shown}.")
+    return value
+
+
+class ArgumentMismatch(TypeError, ValueError):
+    """TensorFlow has raised each of these for an argument that does not fit a signature."""
+
+
+def _is_shallow(spec: Any, value: Any) -> bool:
+    """Whether the two match at their top level. Below that a list may be the value of one tensor."""
+    if isinstance(spec, dict):
+        return isinstance(value, dict) and spec.keys() == value.keys()
+    return isinstance(value, list | tuple) and len(spec) == len(value)
+
+
+def _like(model: Any, items: list[Any]) -> Any:
+    return type(model)(*items) if hasattr(model, "_fields") else type(model)(items)
+
+
+def covers(general: Sequence[Shape], particular: Sequence[Shape]) -> bool:
+    return all(shapes.widen(a, b) == a for a, b in zip(general, particular, strict=True))

@@ -1,0 +1,265 @@
+"""Finding or making the trace for each call of a function, or of one object's method."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import threading
+import weakref
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tenfold._src.core.context import switched
+from tenfold._src.core.shapes import Shape, is_static, show
+from tenfold._src.core.specs import TensorSpec
+from tenfold._src.ir.graph import Graph
+from tenfold._src.staging import explaining
+from tenfold._src.staging.cache import Family, TraceCache, Variant, family_key
+from tenfold._src.staging.calls_seen import CallsSeen
+from tenfold._src.staging.failure import StagingError, fall_back
+from tenfold._src.staging.journal.guards import Path
+from tenfold._src.staging.journal.journal import Journal, journalling
+from tenfold._src.staging.signature import Flattened, Kind, rebuild
+from tenfold._src.staging.trace import NeedsValues, Trace, arrays_as_tensors, as_result
+from tenfold._src.staging.values.structures import is_structure
+
+if TYPE_CHECKING:
+    from tenfold._src.staging.function import Function
+
+MAX_EVENTS = 64
+
+
+@dataclasses.dataclass
+class Event:
+    """A trace or a fallback, as `explain` tells of it."""
+
+    number: int
+    signature: str
+    reason: str
+    trace: weakref.ref[Trace] | None = None
+    failure: StagingError | None = None
+    reusable: bool = True
+
+
+@dataclasses.dataclass
+class Request:
+    """One call, with its arguments in canonical order."""
+
+    function: Function
+    instance: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    flat: Flattened
+
+    def with_values(self, values: Sequence[Any]) -> Request:
+        """The same call with other arguments, given in the order of `labelled`."""
+        args = tuple(values[: len(self.args)])
+        kwargs = dict(zip(sorted(self.kwargs), values[len(args) :], strict=True))
+        return Request(self.function, self.instance, args, kwargs, Flattened(args, kwargs, self.instance))
+
+    def with_specs(self, sizes: Sequence[Shape]) -> Request:
+        """The same call with a named spec, of the given shape, for each tensor."""
+        remaining = iter(zip(self.flat.tensors, sizes, strict=True))
+
+        def as_spec(kind: Kind, value: Any, label: str) -> Any:
+            if kind is not Kind.TENSOR:
+                return value
+            tensor, shape = next(remaining)
+            return TensorSpec(shape, tensor.dtype, (isinstance(tensor, TensorSpec) and tensor.name) or label)
+
+        return self.with_values([rebuild(value, label, as_spec) for label, value in labelled(self)])
+
+
+class Stager:
+    """It refers neither to the function's object nor to its instance, so that it keeps neither alive."""
+
+    def __init__(self) -> None:
+        self.cache = TraceCache()
+        self.calls_seen = CallsSeen()
+        self.tracing_count = 0
+        self.events: list[Event] = []
+        self._lock = threading.RLock()
+        self._warned: set[Any] = set()
+
+    def call(self, function: Function, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        flat = Flattened(args, kwargs, instance)
+        family = self.cache.families.get(family_key(flat))
+        if family is not None:
+            sizes = function.declared_shapes or tuple([tensor.buffer.shape for tensor in flat.tensors])
+            variant = family.variants.get((sizes, family.numbers_of(flat) if flat.numbers else ()))
+            if variant is not None and variant.traces:
+                trace = variant.traces[0]
+                if trace.check is None:
+                    return trace.run(flat.tensors, ())
+                found = trace.check(flat.objects)
+                if type(found) is tuple:
+                    return trace.run(flat.tensors + found[0], found[1])
+        request = Request(function, instance, args, kwargs, flat)
+        trace, inputs, exports = self.find(request)
+        if trace is None:
+            return _run_eagerly(request)
+        return trace.run(flat.tensors + inputs, exports)
+
+    def find(self, request: Request, concrete: bool = False) -> tuple[Any, list[Any], Sequence[Any]]:
+        """A trace whose guards hold, with what they give. It is `None` if the function must run eagerly."""
+        function, flat = request.function, request.flat
+        with self._lock:
+            family = self.cache.family_for(flat)
+            while True:
+                variant = self._variant(request, family, concrete)
+                if variant.eager and not concrete and not function.is_strict():
+                    return None, [], ()
+                for trace in variant.traces:
+                    found = trace.try_guards(flat.objects)
+                    if type(found) is tuple:
+                        variant.traces = [trace, *(other for other in variant.traces if other is not trace)]
+                        return trace, found[0], found[1]
+                    variant.last_miss = variant.last_miss if trace is not variant.traces[0] else trace.reasons[found]
+                try:
+                    trace = self._trace(request, family, variant)
+                except NeedsValues as needs:
+                    self._pin(family, variant, needs.args[0])
+                    continue
+                except Exception as error:
+                    if not concrete and self._can_try_exact_shapes(request, family, variant, error):
+                        family.needs_exact_shapes = True
+                        continue
+                    if concrete or not isinstance(error, StagingError):
+                        raise
+                    self._give_up(request, variant, error)
+                    return None, [], ()
+                return trace, *trace.inputs_for(flat.objects)
+
+    def _variant(self, request: Request, family: Family, concrete: bool) -> Variant:
+        function, flat = request.function, request.flat
+        sizes = flat.shapes() if family.needs_exact_shapes else function.declared_shapes or flat.shapes()
+        if (sizes, family.numbers_of(flat)) not in family.variants and not concrete:
+            family.note_numbers(flat)
+        return family.variant_for(flat, sizes, function.reduce_retracing and not concrete, concrete)
+
+    @staticmethod
+    def _pin(family: Family, variant: Variant, labels: set[str]) -> None:
+        variant.history.pinned |= labels
+        positions = {position for position in family.dynamic if variant.history.arguments.get(position) in labels}
+        family.pinned |= positions
+        family.dynamic -= positions
+
+    @staticmethod
+    def _can_try_exact_shapes(request: Request, family: Family, variant: Variant, error: Exception) -> bool:
+        """A dimension that the user did not leave unknown must not cause an error, and none need cause a fallback."""
+        relaxed = not family.needs_exact_shapes and not all(map(is_static, variant.shapes))
+        return relaxed and (request.function.declared_shapes is None or isinstance(error, StagingError))
+
+    def _give_up(self, request: Request, variant: Variant, error: StagingError) -> None:
+        function = request.function
+        self._note(request, variant, failure=StagingError(error.reason, error.source))
+        if function.is_strict() or error.source not in self._warned:
+            self._warned.add(error.source)
+            fall_back(function.name, error, function.is_strict())
+        variant.eager = True
+        self.remember(request, variant.shapes)
+
+    def _trace(self, request: Request, family: Family, variant: Variant) -> Trace:
+        def body(graph: Graph, journal: Journal) -> Any:
+            args, kwargs = _stand_ins(request, family, variant, graph, journal)
+            return request.function.call_converted(request.instance, args, kwargs)
+
+        with switched(None), journalling(None):
+            trace = Trace(request.function.name, body, variant.history, request.function.jit_compile)
+        self.tracing_count += 1
+        self._note(request, variant, trace=weakref.ref(trace), reusable=trace.reusable)
+        explaining.keep((self, trace))
+        if trace.reusable:
+            self.cache.add(variant, trace)
+        self.remember(request, variant.shapes, family.dynamic, was_staged=True)
+        variant.last_miss = None if trace.reusable else f"the trace before {trace.why_not_reusable}"
+        return trace
+
+    def note_inlined(self) -> None:
+        self.tracing_count += 1
+
+    def remember(
+        self, request: Request, sizes: Sequence[Shape], dynamic: Collection[int] = (), was_staged: bool = False
+    ) -> None:
+        defaults = request.function.parameters(request.instance is not None).defaults
+        self.calls_seen.add(request.with_specs(sizes), defaults, dynamic, was_staged)
+
+    def _note(self, request: Request, variant: Variant, **details: Any) -> None:
+        reason = variant.last_miss or ("it is the first call" if not self.events else "the arguments are of a new kind")
+        number = self.events[-1].number + 1 if self.events else 1
+        self.events = [
+            *self.events[1 - MAX_EVENTS :],
+            Event(number, _describe(request, variant.shapes), reason, **details),
+        ]
+
+
+def _run_eagerly(request: Request) -> Any:
+    """The fallback takes and gives tensors where a graph would, so that callers see no difference."""
+    args, kwargs = arrays_as_tensors(request.args), {k: arrays_as_tensors(v) for k, v in request.kwargs.items()}
+    return as_result(request.function.call_python(request.instance, args, kwargs), Journal(None))
+
+
+def labelled(request: Request) -> list[tuple[str, Any]]:
+    names = request.function.parameters(request.instance is not None).name_of
+    return [*((names(i), value) for i, value in enumerate(request.args)), *sorted(request.kwargs.items())]
+
+
+def _stand_ins(request: Request, family: Family, variant: Variant, graph: Graph, journal: Journal) -> Any:
+    """The arguments as the traced code sees them."""
+    reader, flat = journal.reader, request.flat
+    assert reader is not None
+    # Those of the arguments come first, since the trace adds more as it reads tensors from outside.
+    placeholders = iter(
+        [graph.placeholder(t.dtype, shape) for t, shape in zip(flat.tensors, variant.shapes, strict=True)]
+    )
+    positions = itertools.count(1)
+    if request.instance is not None:
+        reader.name(request.instance, Path("objects[0]", "self"))
+
+    def leaf(kind: Kind, value: Any, label: str) -> Any:
+        if kind is Kind.TENSOR:
+            return next(placeholders)
+        if kind is Kind.VALUE:
+            return value
+        position = next(positions)
+        path = Path(f"objects[{position}]", label)
+        if kind is Kind.OBJECT:
+            reader.name(value, path)
+        elif position in family.dynamic:
+            variant.history.arguments[position] = label
+            return reader.host_scalar(path, value)
+        return value
+
+    def built(original: Any, label: str) -> Any:
+        path = Path(f"objects[{next(positions)}]", label)
+
+        def done(copy: Any) -> None:
+            # The copy stands for the caller's own container, in which stores to it end up.
+            if isinstance(copy, tuple) or not is_structure(copy) or hasattr(copy, "_type_spec"):
+                journal.adopt(copy)
+            else:
+                reader.name(copy, path)
+                journal.trust(copy)
+
+        return done
+
+    values = [rebuild(value, label, leaf, built) for label, value in labelled(request)]
+    count = len(request.args)
+    by_name = dict(zip(sorted(request.kwargs), values[count:], strict=True))
+    return tuple(values[:count]), {name: by_name[name] for name in request.kwargs}
+
+
+def _describe(request: Request, sizes: Sequence[Shape]) -> str:
+    remaining = iter(zip(request.flat.tensors, sizes, strict=True))
+
+    def leaf(kind: Kind, value: Any, label: str) -> None:
+        if kind is Kind.TENSOR:
+            tensor, shape = next(remaining)
+            parts.append(f"{label}: {tensor.dtype.name}{show(shape)}")
+        else:
+            parts.append(f"{label}=<{type(value).__name__}>" if kind is Kind.OBJECT else f"{label}={value!r}"[:60])
+
+    parts: list[str] = []
+    for label, value in labelled(request):
+        rebuild(value, label, leaf)
+    return ", ".join(parts[:12] + ["..."] * (len(parts) > 12))

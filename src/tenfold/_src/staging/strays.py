@@ -1,0 +1,72 @@
+"""Symbolic tensors that unrecorded code has kept. Each becomes the value that it had in the first call."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tenfold._src.core.context import context
+from tenfold._src.core.op import Effect
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.array.identity import Identity
+
+_lock = threading.Lock()
+_pauses = {"count": 0, "was_enabled": False}
+
+
+@contextlib.contextmanager
+def collection_paused() -> Iterator[None]:
+    """Keeps all of a trace's garbage in the youngest generation, where it is cheap to collect."""
+    with _lock:
+        if not _pauses["count"]:
+            _pauses["was_enabled"] = gc.isenabled()
+            gc.disable()
+        _pauses["count"] += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _pauses["count"] -= 1
+            if not _pauses["count"] and _pauses["was_enabled"]:
+                gc.enable()
+
+
+def tensors_of(graph: Graph) -> list[SymbolicTensor]:
+    return [*graph.parameters, *(output for node in graph.nodes for output in node.outputs)]
+
+
+def dismantle(graph: Graph) -> list[weakref.ref[SymbolicTensor]]:
+    """Cut the links between the tensors of a graph that has been copied, so that only strays stay alive."""
+    tensors = tensors_of(graph)
+    for tensor in tensors:
+        tensor.made_at, tensor.node = tensor.node.source if tensor.node else None, None
+    graph.clear()
+    return [weakref.ref(tensor) for tensor in tensors]
+
+
+def survivors(references: Sequence[weakref.ref[SymbolicTensor]]) -> dict[int, SymbolicTensor]:
+    """The tensors that are still alive, by their position."""
+    if any(reference() is not None for reference in references):
+        gc.collect(0)
+    return {position: tensor for position, reference in enumerate(references) if (tensor := reference()) is not None}
+
+
+def constants_of(graph: Graph, varying: int) -> set[int]:
+    """The identities of the tensors that depend neither on the first `varying` inputs nor on any state."""
+    fixed = {id(tensor) for tensor in graph.inputs[varying:] if not tensor.dtype.element}
+    for node in graph.nodes:
+        if node.effect is Effect.NONE and fixed.issuperset(map(id, node.inputs)):
+            fixed.update(map(id, node.outputs))
+    return fixed
+
+
+def heal(stray: Any, value: Tensor) -> None:
+    stray.become(value.buffer)
+    for recorder in context.recorders:
+        recorder.record(Identity, [value], [stray], {})

@@ -1,0 +1,320 @@
+"""One trace of a function: its graph, the guards under which it holds, and the stores that follow each run."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.autodiff.call import GraphFunction, shared_function
+from tenfold._src.core.context import switched
+from tenfold._src.core.conversion import convert_to_tensor, own_dtype
+from tenfold._src.core.specs import CompositeTensor
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.editing import copy_graph
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ops.control.replay import evaluate
+from tenfold._src.staging import strays
+from tenfold._src.staging.failure import StagingError, lacked_a_size, value_needed_by
+from tenfold._src.staging.hooks import containers
+from tenfold._src.staging.journal.journal import Journal, journalling
+from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, End, Place
+from tenfold._src.staging.journal.reading import IDENTITIES, UNKNOWN_SIZES, History, Reader
+from tenfold._src.staging.tracebacks import last_user_line
+from tenfold._src.staging.values.forms import Decoder, Form, Static, TensorForm
+from tenfold._src.staging.values.joining import CallDescriber
+from tenfold._src.staging.values.number import kind_of
+from tenfold._src.staging.values.stand_ins import Choice, Run, StagedText
+from tenfold._src.staging.values.structures import take_apart
+
+# Called at the end of each trace, while its stores are in place. They are then undone until the graph has run.
+STORE_OBSERVERS: list[Callable[[], None]] = []
+# Called with the graph of each trace that succeeds.
+GRAPH_OBSERVERS: list[Callable[[Graph], None]] = []
+
+
+class NeedsValues(Exception):
+    """The trace failed, and might not if the places with these labels were constants in it."""
+
+
+@dataclasses.dataclass
+class _Store:
+    kind: type[Place]
+    name: Any
+    owner: Form
+    value: Form
+    # The variables without which it must not be made, since a branch that was not taken may have made them.
+    needs: Sequence[Any]
+
+    def decode(self, source: Decoder) -> tuple[Place, Any]:
+        return self.kind(self.owner.decode(source), self.name), self.value.decode(source)
+
+    def carry_out(self, source: Decoder) -> None:
+        place, value = self.decode(source)
+        if not any(cell.value is None and cell.owner() is not None for cell in self.needs):
+            _put(place, value)
+
+
+def _put(place: Place, value: Any) -> None:
+    if isinstance(place, End):
+        list.extend(place.owner, value)
+    else:
+        place.set(value)
+
+
+class Trace:
+    """Made by running `body(graph, journal)`, which makes placeholders for the arguments and calls the function."""
+
+    def __init__(
+        self,
+        name: str,
+        body: Callable[[Graph, Journal], Any],
+        history: History,
+        jit_compile: bool,
+        shared: bool = False,
+    ) -> None:
+        self.calls = 0
+        # Whether later calls may use it. One that built something, or left strays that vary, serves one call.
+        self.reusable = True
+        self.why_not_reusable = "left a tensor with code that staging cannot see"
+        self._strays: list[Any] = []
+        # The storage of the variables that it makes and that outlive it, until it has run.
+        self.created: list[Any] = []
+        with strays.collection_paused():
+            graph = Graph(name)
+            held = self._record(graph, body, history)
+            self._finish(graph)
+        # Compiling would move the reads of a variable that may get no value out of loops that may not run.
+        jit_compile = jit_compile and not any(getattr(cell.initialise, "is_withheld", False) for cell in self.created)
+        self.function = shared_function(self.graph) if shared else GraphFunction(self.graph, jit_compile)
+        self._is_plain = not self._stores and not self._strays and type(self._result) is TensorForm
+        for observer in GRAPH_OBSERVERS:
+            observer(self.graph)
+        for output in held:
+            output()
+
+    def _record(self, graph: Graph, body: Callable[[Graph, Journal], Any], history: History) -> list[Any]:
+        reader = Reader(graph, history)
+        journal = Journal(reader)
+        journal.stages_sizes = UNKNOWN_SIZES in history.pinned
+        journal.keeps_identities = IDENTITIES in history.pinned
+        try:
+            with journalling(journal), graph.active():
+                result = as_result(body(graph, journal), journal)
+                if journal.failure is not None:
+                    raise journal.failure
+                if journal.changed_merged:
+                    raise NeedsValues({IDENTITIES})
+                self._describe(graph, journal, result)
+                for observer in STORE_OBSERVERS:
+                    observer()
+            self.reasons, self.check = reader.guards.reasons, reader.guards.compile()
+            self._unchecked = functools.partial(reader.guards.compile, checked=False)
+            self._first_values = reader.values_read()
+            self.is_peeled = journal.has_peeled
+            return list(journal.held)
+        except Exception as error:
+            explained = _explained(error, journal, reader)
+            raise explained from explained.__cause__
+        finally:
+            journal.undo()
+            journal.close()
+
+    def _describe(self, graph: Graph, journal: Journal, result: Any) -> None:
+        describer = CallDescriber(journal)
+        self._result = describer.form(result)
+        outputs = self._result.encode(result)
+        self._stores = []
+        for key, (place, value) in journal.changes().items():
+            if journal.is_outside(place.owner):
+                if isinstance(place, Contents | End):
+                    journal.adopt(value)
+                needs = [cell for cells, keys in journal.builds if key in keys for cell in cells]
+                # Libraries empty many containers on each call, for which nothing need be built.
+                form = Static(()) if isinstance(place, Contents) and not value else describer.form(value)
+                store = _Store(type(place), place.name, describer.form(place.owner), form, needs)
+                self._stores.append(store)
+                outputs += store.value.encode(value)
+        graph.set_outputs(outputs)
+
+    def _finish(self, traced: Graph) -> None:
+        """Keep a copy of the graph, and see what else the trace has left alive."""
+        self.captured = traced.captured
+        varying = len(traced.inputs)
+        if traced.created:
+            gc.collect(0)
+        self.created = [cell for cell in traced.created if cell.owner() is not None]
+        # Those that were local to the call.
+        self.scratch = [cell for cell in traced.created if cell.owner() is None]
+        for cell in self.scratch:
+            cell.initialise = None
+        traced.created.clear()
+        self.graph = graph = copy_graph(traced)
+        copies = strays.tensors_of(graph)
+        if self.created:
+            # A new variable can still compute its first value from the trace, so that stays whole.
+            found, self.reusable = dict(enumerate(strays.tensors_of(traced))), False
+            self.why_not_reusable = "made variables"
+        else:
+            found = strays.survivors(strays.dismantle(traced))
+            fixed = strays.constants_of(graph, varying) if found else set()
+            values = dict(zip(map(id, graph.inputs[varying:]), self.captured, strict=True))
+            for position in [position for position in found if id(copies[position]) in fixed]:
+                with switched(None):
+                    found.pop(position).become(evaluate(graph, [copies[position]], values)[0].array)
+            self.reusable = not found
+        found = {position: tensor for position, tensor in found.items() if tensor.dtype.is_numpy_compatible}
+        self._strays = list(found.values())
+        graph.outputs += [copies[position] for position in found]
+
+    def try_guards(self, objects: Sequence[Any]) -> Any:
+        """The pair of extra inputs and exported values if the guards hold, and else the number of one that fails."""
+        return self.check(objects) if self.check else ([], ())
+
+    def inputs_for(self, objects: Sequence[Any]) -> tuple[list[Tensor], Sequence[Any]]:
+        """What the guards give for the call that this was traced in, even if they hold no longer."""
+        # They serve that one call, and must not be kept alive after it.
+        first_values, self._first_values = self._first_values, {}
+        found = self.try_guards(objects)
+        if type(found) is tuple:
+            return found
+        # Code that the journal cannot see has changed what the trace read.
+        return self._unchecked(known=first_values)(objects)
+
+    def run(self, tensors: list[Tensor], exports: Sequence[Any]) -> Any:
+        """Call the graph on the arguments' tensors and those that the guards gave, and carry out the stores."""
+        self.calls += 1
+        outputs = self.function(tensors + self.captured)
+        return outputs[0] if self._is_plain else self._conclude(outputs, exports)
+
+    def _conclude(self, outputs: Sequence[Tensor], exports: Sequence[Any]) -> Any:
+        if self.created:
+            self._initialise_the_rest()
+        for stray, value in zip(reversed(self._strays), reversed(outputs), strict=False):
+            strays.heal(stray, value)
+        self._strays = []
+        source = Decoder(outputs, exports)
+        result = self._result.decode(source)
+        for store in self._stores:
+            store.carry_out(source)
+        if result is UNBOUND:
+            raise UnboundLocalError("The function returns a variable that was never assigned.")
+        return result
+
+    def _initialise_the_rest(self) -> None:
+        """A variable made in a branch that was not taken still gets its value, unless that depends on the data."""
+        created, self.created = self.created, []
+        for cell in created:
+            cell.has_value()
+            cell.initialise = None
+
+    @property
+    def is_graph_alone(self) -> bool:
+        """Whether running its graph has all the effects of a call, and may be repeated."""
+        return self.reusable and not self._stores
+
+    @property
+    def builds(self) -> bool:
+        """Whether it makes variables that outlive it."""
+        return bool(self.created)
+
+    def can_settle(self) -> bool:
+        """Whether those variables can have their first values without a call."""
+        return all(cell.has_value() for cell in self.created)
+
+    def results_and_stored(self) -> tuple[Sequence[Any], Sequence[Any]]:
+        """The outputs of the graph that the function returns, and those that it stores."""
+        count, stored = len(self._result.leaves()), sum(len(store.value.leaves()) for store in self._stores)
+        return self.graph.outputs[:count], self.graph.outputs[count : count + stored]
+
+    def stored_constants(self) -> dict[int, Tensor]:
+        """By their identities, the values of the stored outputs that are the same in every call."""
+        graph, varying = self.graph, len(self.graph.inputs) - len(self.captured)
+        fixed = strays.constants_of(graph, varying)
+        wanted = [tensor for tensor in self.results_and_stored()[1] if id(tensor) in fixed]
+        with switched(None):
+            values = evaluate(graph, wanted, dict(zip(map(id, graph.inputs[varying:]), self.captured, strict=True)))
+        return dict(zip(map(id, wanted), values, strict=True))
+
+    def plain_stores(self, exports: Sequence[Any]) -> Iterator[tuple[Place, Any]]:
+        """The place and the value of each store that needs no call."""
+        constants, stored = self.stored_constants(), iter(self.results_and_stored()[1])
+        source = Decoder((), exports)
+        for store in self._stores:
+            tensors = [id(next(stored)) for _ in store.value.leaves()]
+            if all(each in constants for each in tensors):
+                source.tensors = map(constants.__getitem__, tensors)
+                yield store.decode(source)
+
+    def settle(self, exports: Sequence[Any]) -> list[tuple[Place, Any]]:
+        """Make those stores. Gives each place with what it held before."""
+        changed = []
+        for place, value in self.plain_stores(exports):
+            changed.append((place, place.get()))
+            _put(place, value)
+        return changed
+
+    def attributes_awaited(self) -> set[str]:
+        """The names of the attributes in which it will keep tensors, if it has never run."""
+        stores = [] if self.calls else self._stores
+        return {store.name for store in stores if store.kind is Attribute and store.value.leaves()}
+
+    def structured_outputs(self) -> Any:
+        """The function's result, made of the graph's tensors."""
+        return self._result.decode(Decoder(self.graph.outputs))
+
+
+def arrays_as_tensors(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(arrays_as_tensors, value))
+    is_array = hasattr(type(value), "__array_interface__") and not isinstance(value, str | bytes)
+    return convert_to_tensor(containers.inspected(value)) if is_array else value
+
+
+def as_result(value: Any, journal: Journal) -> Any:
+    """As in TensorFlow, the numbers, strings, arrays and variables that a staged function returns become tensors."""
+    if isinstance(value, Tensor | CompositeTensor | StagedText | Run) or value is None:
+        return value
+    if isinstance(value, Choice):
+        return Choice(value.tag, [as_result(option, journal) for option in value.options])
+    if type(value) in (list, dict) or isinstance(value, tuple):
+        layout, items = take_apart(value)
+        converted = [as_result(item, journal) for item in items]
+        if all(a is b for a, b in zip(converted, items, strict=True)) and not journal.is_outside(value):
+            return value
+        rebuilt = layout.build(converted)
+        journal.adopt(rebuilt)
+        return rebuilt
+    if isinstance(value, np.ndarray):
+        journal.read_array(value)
+    if kind_of(value) or isinstance(value, str | bytes | complex | np.ndarray | np.generic) or own_dtype(value):
+        return convert_to_tensor(value)
+    return value
+
+
+def _explained(error: Exception, journal: Journal, reader: Reader) -> Exception:
+    """What a failed trace raises: a request to try with more constants, a `StagingError`, or the user's own error."""
+    if journal.changed_merged:
+        return NeedsValues({IDENTITIES})
+    cause = journal.failure or value_needed_by(error)
+    if lacked_a_size(error, journal):
+        return NeedsValues({UNKNOWN_SIZES})
+    needed = getattr(cause, "unknown_tensor", None)
+    labels = {label for placeholder, label, _ in reader.inputs if placeholder is needed}
+    if not labels and (cause is not None or reader.has_host_inputs):
+        labels = {label for _, label, _ in reader.inputs} | reader.host_labels
+    if labels:
+        return NeedsValues(labels)
+    if isinstance(error, RecursionError):
+        return StagingError(
+            "The function calls itself under a tensor condition, or too deeply.", last_user_line(error.__traceback__)
+        )
+    if cause is None or isinstance(cause, StagingError):
+        return error if cause is None else cause
+    failure = StagingError(str(cause).partition("\n")[0], last_user_line(cause.__traceback__))
+    failure.__cause__ = cause
+    return failure

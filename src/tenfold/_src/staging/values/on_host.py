@@ -1,0 +1,87 @@
+"""Calling Python at run time on the values for which a trace has only stand-ins: printing, and making text."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tenfold._src.autodiff.host_calls import call_on_host
+from tenfold._src.core import dtypes
+from tenfold._src.core.context import context
+from tenfold._src.core.conversion import convert_to_tensor, own_dtype
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.specs import CompositeTensor
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.staging.journal.host_scalar import HostScalar
+from tenfold._src.staging.journal.journal import journalling
+from tenfold._src.staging.journal.places import CONTAINERS
+from tenfold._src.staging.values.forms import Decoder, varies
+from tenfold._src.staging.values.joining import Describer
+from tenfold._src.staging.values.number import StagedNumber, kind_of
+from tenfold._src.staging.values.stand_ins import StagedText, StandIn
+from tenfold._src.staging.values.structures import is_structure, take_apart
+
+_MAX_DEPTH = 16
+
+
+def depends_on_tensors(value: Any, depth: int = 0) -> bool:
+    if varies(value) or isinstance(value, CompositeTensor) or hasattr(type(value), "__tf_tensor__"):
+        return True
+    if not _has_parts(value) or depth > _MAX_DEPTH:
+        return False
+    return any(depends_on_tensors(item, depth + 1) for item in take_apart(value)[1])
+
+
+def _has_parts(value: Any) -> bool:
+    return is_structure(value) or type(value) is types.SimpleNamespace
+
+
+def _snapshot(value: Any, depth: int = 0) -> Any:
+    """A copy of `value` as it is now, in which variables are read and changing numbers are inputs."""
+    if isinstance(value, HostScalar):
+        kind = kind_of(value)
+        return StagedNumber.of(value, kind) if kind else value.pin()
+    if isinstance(value, StagedText):
+        return StagedText(value, value.render, _snapshot(tuple(value.arguments), depth))
+    if not isinstance(value, StandIn | Tensor) and own_dtype(value) is not None:
+        return convert_to_tensor(value)
+    if depth > _MAX_DEPTH or not _has_parts(value) or not (isinstance(value, CONTAINERS) or depends_on_tensors(value)):
+        return value
+    layout, items = take_apart(value)
+    copy = layout.build([_snapshot(item, depth + 1) for item in items])
+    context.journal.adopt(copy)
+    return copy
+
+
+def call_at_run_time(function: Callable[..., Any], arguments: Sequence[Any], result: DType | None = None) -> Any:
+    """Have the graph call `function` on what `arguments` then are. With `result`, what it returns is a scalar."""
+    values = _snapshot(tuple(arguments))
+    form = Describer(context.journal).form(values)
+
+    def run(*tensors: Tensor) -> list[Tensor]:
+        with journalling(None):
+            returned = function(*form.decode(Decoder(tensors, exports=())))
+        return [] if result is None else [convert_to_tensor(returned, result)]
+
+    found = call_on_host(run, form.encode(values), [] if result is None else [result])
+    for tensor in found:
+        tensor.set_shape([])
+    return found[0] if found else None
+
+
+def text_of(render: Callable[..., str], *arguments: Any) -> Any:
+    """`render(*arguments)`: now, or at run time if they depend on tensors."""
+    if context.graph is None or not depends_on_tensors(arguments):
+        return render(*arguments)
+    shown = " ".join(each if type(each) is str else "<tensor>" for each in arguments)
+    return StagedText(shown, render, _snapshot(arguments))
+
+
+def test_of(test: Callable[..., Any], *arguments: Any) -> StagedNumber:
+    """The truth of `test(*arguments)` at run time."""
+    return StagedNumber(call_at_run_time(test, arguments, dtypes.bool))
+
+
+def text_as_tensor(text: StagedText) -> Tensor:
+    return call_at_run_time(str, [text], dtypes.string)

@@ -1,0 +1,83 @@
+"""Other Python values that are known only when the graph runs."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.staging.failure import cannot_stage
+
+if TYPE_CHECKING:
+    from tenfold._src.staging.values.forms import Form
+
+
+class StandIn:
+    """Converted code knows what to do with these. Any other code that touches one ends the attempt to stage."""
+
+    description = ""
+
+    def refuse(self, *ignored: Any, **also_ignored: Any) -> NoReturn:
+        cannot_stage(f"This needs the value of {self.description}.")
+
+    __bool__ = __iter__ = __len__ = __call__ = __getitem__ = __index__ = __float__ = __tf_tensor__ = refuse
+    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __add__ = __radd__ = __mul__ = __rmul__ = refuse
+    __hash__ = __reduce_ex__ = refuse
+
+
+@dataclasses.dataclass(eq=False)
+class Choice(StandIn):
+    """`options[tag]`, where the sides of a branch, or the turns of a loop, gave values that no one tensor can hold."""
+
+    tag: Tensor
+    options: Sequence[Any]
+    description = "an object that a tensor condition chooses"
+
+
+@dataclasses.dataclass(eq=False)
+class Run(StandIn):
+    """Stands in a list for the items that a branch or loop appended. Row `i` of the columns holds item `i`.
+
+    The first column is a marker, so that items with no tensors in them can be counted too.
+    """
+
+    form: Form
+    columns: Sequence[Tensor]
+    description = "the items that a tensor loop or branch appended to a list"
+
+
+class Lost(StandIn):
+    description = "an object that is made afresh on each turn of a tensor loop"
+
+
+LOST = Lost()
+
+
+class StagedText(str):
+    """A string made from tensors. It reads as they do in the trace, and `render(*arguments)` gives it at run time."""
+
+    render: Callable[..., str]
+    arguments: Sequence[Any]
+    # Whether it is known not to be empty.
+    is_filled = False
+
+    def __new__(cls, text: str, render: Callable[..., str], arguments: Sequence[Any]) -> StagedText:
+        self = super().__new__(cls, text)
+        self.render, self.arguments = render, arguments
+        return self
+
+    def refuse(self, *ignored: Any) -> NoReturn:
+        cannot_stage("This needs the characters of a string that is made from a tensor.")
+
+    __hash__ = __len__ = __iter__ = __getitem__ = __contains__ = __reduce_ex__ = refuse
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = refuse
+
+    def __copy__(self) -> StagedText:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> StagedText:
+        return self
+
+    def __bool__(self) -> bool:
+        return True

@@ -1,0 +1,132 @@
+"""Taking apart, and building again, the containers and plain objects in which programs keep tensors."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from tenfold._src.core import nest
+from tenfold._src.core.context import context
+from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
+from tenfold._src.staging.journal.host_scalar import HostScalar
+from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND, Attribute, Contents, own_attribute
+
+
+@dataclasses.dataclass
+class Layout:
+    """All of a structure but its items."""
+
+    kind: type
+    # The names of the items, or how many there are.
+    keys: Any
+    build: Callable[[list[Any]], Any] = dataclasses.field(compare=False)
+
+    def matches(self, other: Layout) -> bool:
+        if isinstance(self.keys, tuple) and isinstance(other.keys, tuple):
+            return self.kind is other.kind and set(self.keys) == set(other.keys)
+        return self == other
+
+    def reorder(self, other: Layout, items: Sequence[Any]) -> Sequence[Any]:
+        """The items of a structure with the matching layout `other`, in the order of this one."""
+        if not isinstance(self.keys, tuple) or self.keys == other.keys:
+            return items
+        by_key = dict(zip(other.keys, items, strict=True))
+        return [by_key[key] for key in self.keys]
+
+
+def is_record(value: Any) -> bool:
+    """Whether `value` is an instance of a dataclass, of an `attrs` class, or of one that asks to be treated alike."""
+    kind = type(value)
+    return hasattr(kind, "__dataclass_fields__") or hasattr(kind, "__attrs_attrs__") or hasattr(kind, "__tf_record__")
+
+
+def is_structure(value: Any) -> bool:
+    return isinstance(value, (*CONTAINERS, tuple, CompositeTensor)) or is_record(value)
+
+
+def take_apart(value: Any, through_journal: bool = True, pin: bool = False) -> tuple[Layout, Sequence[Any]]:
+    """The layout and items of a container, a composite tensor, or any other object by its attributes."""
+    journal = context.journal if through_journal else None
+    kind = type(value)
+    if isinstance(value, CompositeTensor):
+        if (parts := value._plain_parts()) is not None:
+            spec_type, tensors = parts
+            return Layout(spec_type, [len(tensors)], spec_type.value_type), tensors
+        return layout_of_spec(value._type_spec)[0], nest.flatten(value, expand_composites=True)
+    if isinstance(value, (*CONTAINERS, tuple)):
+        contents = Contents(value).get() if journal is None else journal.read_contents(value)
+        if isinstance(value, dict):
+            keys = tuple(key.pin() if type(key) is HostScalar else key for key in contents)
+            return Layout(kind, keys, _container_builder(value, keys)), list(contents.values())
+        return Layout(kind, len(contents), _container_builder(value, None)), contents
+    names = attribute_names(value)
+    items = [
+        own_attribute(value, name) if journal is None else journal.read(Attribute(value, name), pin) for name in names
+    ]
+    return Layout(kind, names, _object_builder(kind, names)), items
+
+
+def attribute_names(value: Any) -> tuple[str, ...]:
+    slots = [name for base in type(value).__mro__ for name in _slot_names(base) if not name.startswith("__")]
+    return tuple(
+        name for name in (*getattr(value, "__dict__", ()), *slots) if own_attribute(value, name) is not UNBOUND
+    )
+
+
+def _slot_names(kind: type) -> Sequence[str]:
+    slots = vars(kind).get("__slots__", ())
+    return [slots] if isinstance(slots, str) else slots
+
+
+def layout_of_spec(spec: TypeSpec) -> tuple[Layout, Sequence[Any]]:
+    """The layout of the composite tensors that `spec` describes, and the specs of their parts."""
+    parts = nest.flatten(spec, expand_composites=True)
+    # The spec's own shapes are left out, since its parts carry them. So are those of a spec that only lists parts.
+    static = spec._static_fields()
+    if static and isinstance(static[0], TypeSpec) and spec._component_specs == tuple(static):
+        static = [(type(each), *layout_of_spec(each)[0].keys) for each in static if not isinstance(each, TensorSpec)]
+    keys = [len(parts), *(field if isinstance(field, Hashable) else repr(field) for field in static)]
+    return Layout(type(spec), keys, lambda tensors: nest.pack_sequence_as(spec, tensors, expand_composites=True)), parts
+
+
+def _object_builder(kind: type, names: Sequence[str]) -> Callable[[list[Any]], Any]:
+    def build(items: list[Any]) -> Any:
+        made = kind.__new__(kind)  # type: ignore[call-overload]
+        for name, item in zip(names, items, strict=True):
+            Attribute(made, name).set(item)
+        return made
+
+    return build
+
+
+def _container_builder(model: Any, keys: Sequence[Any] | None) -> Callable[[list[Any]], Any]:
+    """It holds nothing of what `model` holds."""
+    kind = type(model)
+    if kind in (list, tuple, set):
+        return kind
+    if isinstance(model, tuple):
+        return lambda items: tuple.__new__(kind, items)
+    if kind is dict:
+        return lambda items: _entries(keys or (), items)
+    attributes = dict(getattr(model, "__dict__", {}))
+    if isinstance(model, collections.defaultdict):
+        attributes["default_factory"] = model.default_factory
+    maxlen = getattr(model, "maxlen", None)
+
+    def build(items: list[Any]) -> Any:
+        made = kind.__new__(kind)  # type: ignore[call-overload]
+        if isinstance(made, collections.deque):
+            collections.deque.__init__(made, (), maxlen)
+        for name, item in attributes.items():
+            Attribute(made, name).set(item)
+        Contents(made).set(items if keys is None else _entries(keys, items))
+        return made
+
+    return build
+
+
+def _entries(keys: Sequence[Any], items: Sequence[Any]) -> dict[Any, Any]:
+    """Without those that only a branch which was not taken would have added."""
+    return {key: item for key, item in zip(keys, items, strict=True) if item is not UNBOUND}

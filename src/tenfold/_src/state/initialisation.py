@@ -1,0 +1,166 @@
+"""The first value of a variable that is made while tracing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from tenfold._src.core import errors
+from tenfold._src.core.context import switched
+from tenfold._src.core.dispatch import apply_many
+from tenfold._src.core.op import Effect
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import Graph, Node
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.array.identity import Identity
+from tenfold._src.ops.control.replay import replay_node
+from tenfold._src.ops.random.streams import AdvanceStream
+from tenfold._src.ops.resource.assignment import InitialiseVariable
+from tenfold._src.ops.resource.variables import AssignVariable, Cell, ReadVariable, cell_of
+from tenfold._src.ops.rules import Array
+
+
+def initialise_in(graph: Graph, handle: Tensor, value: Tensor) -> None:
+    """Have `graph` give `value` to the new variable behind `handle`, at the point that its trace has reached."""
+    cell = handle.array
+    apply_many(InitialiseVariable, handle, value)
+    cell.value = value.operand.value
+    cell.initialise = EarlyValue(cell.name, graph, graph.nodes[-1])
+    graph.created.append(cell)
+
+
+def starts_from_variables(cell: Cell, besides: Collection[Cell]) -> bool:
+    """Whether the initial value of a variable that is being made depends on the present values of other weights."""
+    pending: list[Tensor] = [cell.initialise.tensor] if isinstance(cell.initialise, EarlyValue) else []
+    seen: set[Node] = set()
+    while pending:
+        tensor = _outermost(pending.pop())
+        node = tensor.node if isinstance(tensor, SymbolicTensor) and tensor.operand.value is None else None
+        if node is not None and node not in seen:
+            # Random state is held in integers.
+            if any(other.dtype.is_floating and other not in besides for other in _cells_of(node)):
+                return True
+            seen.add(node)
+            pending += node.inputs
+    return False
+
+
+def withhold_first_value(cell: Cell) -> None:
+    """Leave a variable that is being made without a value until the graph reaches the line that makes it."""
+    if isinstance(cell.initialise, EarlyValue):
+        cell.value, cell.initialise.is_withheld = None, True
+
+
+class EarlyValue:
+    """Computes what an initialising node would assign, for a variable that is read before that node has run.
+
+    It runs only the nodes on which the value depends, and on copies of the variables that they use, so that
+    nothing is done twice if the graph runs later. Random state is the exception: a draw moves it on for good,
+    since the graph may never run, and no other draw may give the same numbers.
+    """
+
+    def __init__(self, name: str, graph: Graph, node: Node) -> None:
+        self._name = name
+        self._node = node
+        self.tensor = node.inputs[1]
+        self.is_withheld = False
+        # An enclosing graph goes on growing, and only what it holds now comes before the node.
+        self._earlier: list[tuple[list[Node], int]] = []
+        enclosing: Graph | None = graph
+        while enclosing is not None:
+            self._earlier.append((enclosing.nodes, len(enclosing.nodes)))
+            enclosing = enclosing.parent
+
+    def __call__(self) -> Array:
+        if self.is_withheld:
+            raise self._needs_inputs()
+        # The reads in a branch or loop are moved ahead of it only once it has been traced.
+        nodes = [
+            node
+            for nodes, count in reversed(self._earlier)
+            for position, node in enumerate(nodes)
+            if position < count or node.op in (ReadVariable, Identity)
+        ]
+        streams = {cell for node in nodes for cell in _cells_of(node) if _is_random_state(cell, node)}
+        needed = _dependencies(nodes, self.tensor, (), streams)
+        needed = _dependencies(nodes, self.tensor, set(_advances(nodes, set(needed), streams)), streams)
+        values: dict[int, Tensor] = {}
+
+        def value_of(tensor: Tensor) -> Tensor:
+            tensor = _outermost(tensor)
+            if id(tensor) not in values:
+                if isinstance(tensor, SymbolicTensor):
+                    found = tensor.first_value and tensor.first_value()
+                    if found is None:
+                        raise self._needs_inputs()
+                    return found
+                copied = tensor.dtype.element and tensor.array not in streams
+                values[id(tensor)] = _copy_of(tensor.array) if copied else tensor
+            return values[id(tensor)]
+
+        with switched(None):
+            for node in needed:
+                results = replay_node(node, [value_of(tensor) for tensor in node.inputs])
+                values.update(zip(map(id, node.outputs), results, strict=True))
+            return value_of(self.tensor).array
+
+    def _needs_inputs(self) -> errors.OpError:
+        error = errors.FailedPreconditionError(
+            None,
+            None,
+            f"The variable {self._name} has no value yet: its initial value depends on the arguments of a staged "
+            "function, which has not run as far as the line that makes it.\n\n"
+            "Call the function first, or give the variable an initial value that does not depend on its arguments.",
+        )
+        errors.locate(error, self._node.source)
+        return errors.also_as(error, ValueError)
+
+
+def _dependencies(nodes: list[Node], value: Tensor, also: Collection[Node], streams: set[Cell]) -> list[Node]:
+    """In order: the nodes that `value` and `also` need, with the writes to each variable that those go on to read."""
+    needed = {id(_outermost(value))}
+    read: set[Cell] = set()
+    found = []
+    for node in reversed(nodes):
+        if (
+            node in also
+            or any(id(output) in needed for output in node.outputs)
+            or (
+                read and node.op is not InitialiseVariable and not read.isdisjoint(map(cell_of, node.written_handles()))
+            )
+        ):
+            needed.update(id(_outermost(tensor)) for tensor in node.inputs)
+            read.update(_cells_of(node) - streams)
+            found.append(node)
+    return found[::-1]
+
+
+def _advances(nodes: list[Node], needed: set[Node], streams: set[Cell]) -> Iterator[Node]:
+    """The write that follows each needed read of random state."""
+    drawn_from: set[Cell] = set()
+    for node in nodes:
+        if node.op.effect is Effect.READ and node in needed:
+            drawn_from |= _cells_of(node) & streams
+        elif node.op.effect is Effect.WRITE and drawn_from & _cells_of(node):
+            drawn_from -= _cells_of(node)
+            yield node
+
+
+def _cells_of(node: Node) -> set[Cell]:
+    return {cell for tensor in node.inputs if tensor.dtype.element and (cell := cell_of(tensor))}
+
+
+def _is_random_state(cell: Cell, user: Node) -> bool:
+    """The seeds' streams belong to no variable. A generator's is known by what is assigned to it."""
+    source = user.inputs[-1].node if user.op is AssignVariable else None
+    return cell.owner is None or (source is not None and source.op is AdvanceStream)
+
+
+def _outermost(tensor: Tensor) -> Tensor:
+    """The tensor for which a capture stands."""
+    while isinstance(tensor, SymbolicTensor) and tensor.origin is not None:
+        tensor = tensor.origin
+    return tensor
+
+
+def _copy_of(cell: Cell) -> Tensor:
+    return Cell(cell.dtype, cell.shape, cell.read(), cell.name).new_handle()

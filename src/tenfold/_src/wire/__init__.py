@@ -1,0 +1,1 @@
+"""Byte formats and the files that hold them, below ops and graphs."""

@@ -1,0 +1,96 @@
+"""Reading GZIP and ZLIB files as streams, in bounded memory."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import zlib
+from typing import IO, Any
+
+from tenfold._src.core import errors
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.wire.paths import file_errors, local_path
+
+# What tells zlib which container surrounds the compressed data.
+WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": 16 + zlib.MAX_WBITS}
+
+_BUFFER_BYTES = 1 << 18
+# How a stream ends while its writer, having flushed, is still open.
+_FLUSHED = b"\0\0\xff\xff"
+
+
+def compression_name(compression_type: Any) -> str:
+    """One of "", "GZIP" and "ZLIB", from text, bytes, a string tensor or `None`."""
+    if isinstance(compression_type, Tensor):
+        compression_type = compression_type.array.item()
+    if isinstance(compression_type, bytes):
+        compression_type = compression_type.decode(errors="replace")
+    if compression_type not in (None, "", *WINDOW_BITS):
+        raise errors.invalid(f'Unknown compression type {compression_type!r}.\n\nUse "GZIP", "ZLIB" or "" for none.')
+    return compression_type or ""
+
+
+def open_compressed(path: Any, compression_type: Any = None, offset: int = 0) -> IO[bytes]:
+    """The uncompressed contents of `path` from the byte `offset` on. Reading corrupt data raises `DataLossError`."""
+    path, kind = local_path(path), compression_name(compression_type)
+    with file_errors(), contextlib.ExitStack() as on_failure:
+        raw = on_failure.enter_context(io.FileIO(path))
+        file = io.BufferedReader(_Inflater(raw, path, kind)) if kind else io.BufferedReader(raw, _BUFFER_BYTES)
+        if offset and not _advance(file, offset):
+            raise errors.DataLossError(None, None, f"{path} has changed: it ends before byte {offset}.")
+        on_failure.pop_all()
+    return file
+
+
+def _advance(file: IO[bytes], distance: int) -> bool:
+    """Whether the file was long enough to move on so far."""
+    if file.seekable():
+        return distance <= file.seek(0, io.SEEK_END) and file.seek(distance) == distance
+    while distance and (piece := file.read(min(distance, _BUFFER_BYTES))):
+        distance -= len(piece)
+    return not distance
+
+
+class _Inflater(io.RawIOBase):
+    def __init__(self, file: io.FileIO, path: str, kind: str) -> None:
+        self._file, self.name, self._kind = file, path, kind
+        self._stream: Any = None  # `None` between streams, of which a file may hold several
+        self._waiting = b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            compressed = self._waiting or self._file.read(io.DEFAULT_BUFFER_SIZE)
+            if self._stream is None:
+                if not compressed:
+                    return 0
+                self._stream = zlib.decompressobj(WINDOW_BITS[self._kind])
+            try:
+                data = self._stream.decompress(compressed, len(buffer))
+            except zlib.error as error:
+                raise self._damaged(f"is corrupt, or is not compressed that way ({error})") from None
+            self._waiting = self._stream.unconsumed_tail
+            if self._stream.eof:
+                self._waiting, self._stream = self._stream.unused_data, None
+            if data:
+                buffer[: len(data)] = data
+                return len(data)
+            if not compressed and self._stream is not None:
+                if self._ends_with(_FLUSHED):
+                    return 0
+                raise self._damaged("is truncated")
+
+    def _ends_with(self, mark: bytes) -> bool:
+        if not self._file.seekable():
+            return False
+        self._file.seek(max(self._file.tell() - len(mark), 0))
+        return self._file.read(len(mark)) == mark
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+    def _damaged(self, how: str) -> errors.OpError:
+        return errors.DataLossError(None, None, f"The {self._kind} file {self.name} {how}.")
