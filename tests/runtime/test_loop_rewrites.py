@@ -13,8 +13,8 @@ X, W = rng.normal(size=(7, 24)), rng.normal(size=(24, 24)) / 5
 
 @pytest.fixture
 def hoisted(monkeypatch):
-    seen, real = [], hoisting._Hoisting._over_all_turns
-    monkeypatch.setattr(hoisting._Hoisting, "_over_all_turns", lambda *args: seen.append(1) or real(*args))
+    seen, real = [], hoisting._Hoisting._over_all_iterations
+    monkeypatch.setattr(hoisting._Hoisting, "_over_all_iterations", lambda *args: seen.append(1) or real(*args))
     return seen
 
 

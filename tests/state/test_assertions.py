@@ -4,7 +4,7 @@ import pytest
 import tenfold as tf
 from tenfold import debugging
 from tenfold._src.core.tensor import Operand
-from tenfold._src.ops.control.loop import Turn, loop
+from tenfold._src.ops.control.loop import Iteration, loop
 from tenfold._src.ops.control.replay import replay, trace
 from tenfold._src.runtime.program import Program
 
@@ -128,7 +128,7 @@ def test_an_assertion_keeps_a_loop_compiled_and_stops_later_writes():
     def turn(index, state, rows):
         tf.Assert(index < 3, ["turn", index])
         count.assign_add(1)
-        return Turn([], [])
+        return Iteration([], [])
 
     graph = trace("f", lambda limit: loop(turn, [], limit=limit).state, shapes_of(tf.constant(0)))
     program = Program(graph, compile_at_once=True)

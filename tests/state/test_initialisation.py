@@ -9,7 +9,7 @@ import pytest
 import tenfold as tf
 from tenfold._src.core.tensor import Operand
 from tenfold._src.ops.control.branch import branch
-from tenfold._src.ops.control.loop import Turn, loop
+from tenfold._src.ops.control.loop import Iteration, loop
 from tenfold._src.ops.control.replay import replay, trace
 from tenfold._src.runtime.program import Program
 from tenfold._src.state.variable import variable_behind
@@ -132,7 +132,7 @@ def test_a_variable_that_is_local_to_a_loop_is_reset_on_each_turn(compiled):
     def turn(index, state, rows):
         scratch = tf.Variable([1.0, 2.0, 3.0])
         scratch[index].assign(0.0)
-        return Turn([state[0] + scratch], [])
+        return Iteration([state[0] + scratch], [])
 
     graph = trace("f", lambda: loop(turn, [tf.zeros([3])], limit=tf.constant(3)).state, [])
     program = Program(graph, compile_at_once=compiled)

@@ -14,7 +14,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.array.shaping import BroadcastTo
 from tenfold._src.ops.array.stacking import size_along
-from tenfold._src.ops.control.loop import Turn, loop
+from tenfold._src.ops.control.loop import Iteration, loop
 
 # In the order of `params`.
 _GATES = {"lstm": ("input", "forget", "candidate", "output"), "gru": ("reset", "update", "candidate")}
@@ -116,17 +116,17 @@ def _run(
         reset, update = (tf.sigmoid(new[gate] + old[gate]) for gate in ("reset", "update"))
         return [update * hidden + (1 - update) * tf.tanh(new["candidate"] + reset * old["candidate"])]
 
-    def turn(index: Tensor, before: list[Tensor], rows: list[Tensor]) -> Turn:
+    def iteration(index: Tensor, before: list[Tensor], rows: list[Tensor]) -> Iteration:
         after = lstm_step(rows[0], *before) if is_lstm else gru_step(rows[0], *before)
         if lengths is not None:
             after = [tf.where(rows[1], new, old) for new, old in zip(after, before, strict=True)]
-        return Turn(after, after[:1])
+        return Iteration(after, after[:1])
 
     if lengths is None:
-        _, state, (outputs,) = loop(turn, state, limit=steps, rows=[projected])
+        _, state, (outputs,) = loop(iteration, state, limit=steps, rows=[projected])
         return outputs, state
     is_within = (tf.range(steps)[:, None] < lengths)[..., None]
-    _, state, (outputs,) = loop(turn, state, limit=steps, rows=[projected, is_within])
+    _, state, (outputs,) = loop(iteration, state, limit=steps, rows=[projected, is_within])
     return tf.where(is_within, outputs, tf.zeros([], outputs.dtype)), state
 
 

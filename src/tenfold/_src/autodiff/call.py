@@ -10,7 +10,7 @@ from tenfold._src.autodiff.backward import Totals, dependents, rule_for
 from tenfold._src.autodiff.residuals import BackwardPass
 from tenfold._src.core import errors
 from tenfold._src.core.backend import routing
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.op import Effect, Op, Record
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.ir.editing import copy_graph, extract, fingerprint, nodes_behind
@@ -160,7 +160,7 @@ class _Recordable:
         key = (seeded, inputs, results)
         if key not in self._backward:
             sources = [*(graph.inputs[i] for i in inputs), *(self._kept[i] for i in results)]
-            with switched(None):
+            with graph_scope(None):
                 backward = BackwardPass(graph, [self._kept[i] for i in seeded], sources, keep_sparse=True)
             self._backward[key] = backward, GraphFunction(copy_graph(backward.graph), self._jit_compile)
         backward, function = self._backward[key]

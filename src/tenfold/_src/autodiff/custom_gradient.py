@@ -12,7 +12,7 @@ from tenfold._src.autodiff.backward import Totals, rule_for, zero_filled
 from tenfold._src.autodiff.sources import flatten_gradients
 from tenfold._src.autodiff.tape import GradientTape
 from tenfold._src.core import nest
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_like, convert_to_tensor, is_tensor
 from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.dtypes import DType
@@ -23,7 +23,7 @@ from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.ops.control.replay import replay
 from tenfold._src.ops.partial import PartialGradient
-from tenfold._src.ops.resource.variables import Cell, cell_of
+from tenfold._src.ops.resource.variables import VariableStorage, storage_of
 from tenfold._src.ops.rules import Array, Namespace
 from tenfold._src.state.variable import variable_of
 
@@ -113,11 +113,11 @@ class _VariableWatcher:
     """Listens like a tape, to find the trainable variables that a function reads."""
 
     def __init__(self) -> None:
-        self.handles: dict[Cell, Tensor] = {}
+        self.handles: dict[VariableStorage, Tensor] = {}
 
     def tracks(self, tensor: Tensor) -> bool:
-        if tensor.dtype.element and (cell := cell_of(tensor)) and cell.trainable:
-            self.handles.setdefault(cell, tensor)
+        if tensor.dtype.element and (storage := storage_of(tensor)) and storage.trainable:
+            self.handles.setdefault(storage, tensor)
         return False
 
     def record(self, op: type[Op], inputs: Sequence[Tensor], outputs: list[Tensor], attrs: dict[str, Any]) -> None:
@@ -140,15 +140,17 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
         # The class is asked, since a Keras variable has no handle while it is being cast to another precision.
         args = nest.map_structure(lambda x: convert_to_tensor(x) if hasattr(type(x), "handle") else x, args)
         watcher = _VariableWatcher()
-        with switched(context.graph, (*context.recorders, watcher)):
+        with graph_scope(context.graph, (*context.recorders, watcher)):
             result, gradient = f(*args, **kwargs)
         return _attach(result, gradient, nest.flatten(args, expand_composites=True), watcher.handles)
 
     return decorated
 
 
-def _attach(result: Any, gradient: Callable[..., Any], arguments: list[Any], handles: dict[Cell, Tensor]) -> Any:
-    variables = [variable_of(cell) for cell in handles]
+def _attach(
+    result: Any, gradient: Callable[..., Any], arguments: list[Any], handles: dict[VariableStorage, Tensor]
+) -> Any:
+    variables = [variable_of(storage) for storage in handles]
     if variables and not _takes_variables(gradient):
         raise TypeError(
             f"A function with a custom gradient reads the variables {[each.name for each in variables]}, so its "
@@ -202,7 +204,7 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
         @custom_gradient
         def forward(*tensors: Tensor) -> Any:
             watchers = tuple(each for each in context.recorders if isinstance(each, _VariableWatcher))
-            with switched(context.graph, watchers):
+            with graph_scope(context.graph, watchers):
                 result = call(tensors)
 
             def gradient(*upstreams: Any, variables: Any = ()) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from tenfold._src.autodiff.recording import Recording
 from tenfold._src.autodiff.sources import UnconnectedGradients, as_source
 from tenfold._src.core import nest
-from tenfold._src.core.context import Recorder, context, switched
+from tenfold._src.core.context import Recorder, context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.creation import ones_like, zeros_like
@@ -51,7 +51,7 @@ class ForwardAccumulator:
         listeners = dict.fromkeys(
             each for each in (*self._enclosing, *context.recorders) if each is not self._recording
         )
-        with switched(context.graph, tuple(listeners)):
+        with graph_scope(context.graph, tuple(listeners)):
             found = self._transpose(targets)
         filled = [
             zeros_like(target) if each is None and zero else each for each, target in zip(found, targets, strict=True)
@@ -65,7 +65,7 @@ class ForwardAccumulator:
         given = [(target, seed) for target, seed in zip(targets, seeds, strict=True) if seed is not None]
         for _, seed in given:
             linear.watch(seed)
-        with switched(context.graph, (*context.recorders, linear)):
+        with graph_scope(context.graph, (*context.recorders, linear)):
             pulled = self._recording.gradients(given, self._primals)
             pairs = [(convert_to_tensor(g), t) for g, t in zip(pulled, self._tangents, strict=True) if g is not None]
         found = iter(linear.gradients(pairs, [seed for _, seed in given]))

@@ -11,7 +11,7 @@ import numpy as np
 from tenfold._src.autodiff.backward import Totals, rule_for, zero_filled
 from tenfold._src.autodiff.recording import Recording
 from tenfold._src.core import dtypes, errors, nest
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_like, convert_to_tensor
 from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.dtypes import DType
@@ -32,7 +32,7 @@ class HostCall(Op, name="HostCall"):
 
     @staticmethod
     def kernel(xp: Namespace, *arrays: Array, function: Any, inputs: Any, results: Any) -> Sequence[Array]:
-        with switched(None):
+        with graph_scope(None):
             return [tensor.array for tensor in function(*map(EagerTensor, arrays, inputs))]
 
     @staticmethod
@@ -66,7 +66,7 @@ def _recorded(function: Callable[..., Sequence[Tensor]], inputs: Sequence[Tensor
         recording.watch(tensor)
     for op, *rest in earlier:
         recording.record(op, *rest)
-    with switched(None, (recording,)):
+    with graph_scope(None, (recording,)):
         outputs = function(*inputs)
     boxed = np.empty((), object)
     boxed[()] = _Run(recording, inputs, outputs)

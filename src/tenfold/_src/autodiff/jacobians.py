@@ -13,7 +13,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import current_graph
 from tenfold._src.ops.array import axes, creation, stacking
 from tenfold._src.ops.array.shaping import broadcast_to, reshape, shape
-from tenfold._src.ops.control.loop import Turn, ensure_even, loop
+from tenfold._src.ops.control.loop import Iteration, ensure_even, loop
 from tenfold._src.ops.math import casting, logic, reduction
 
 
@@ -23,14 +23,14 @@ def _for_each_unit(
     """For each source, `None` or its gradients stacked over the seeds made from the `count` unit vectors."""
     connected: list[bool] = []
 
-    def turn(index: Tensor, state: Any, rows: Any) -> Turn:
+    def iteration(index: Tensor, state: Any, rows: Any) -> Iteration:
         unit = casting.cast(logic.equal(creation.range_(count), index), target.dtype.element or target.dtype)
         found = recording.gradients([(target, seed(unit))], sources)
         connected[:] = [each is not None for each in found]
-        return Turn([], [convert_to_tensor(each) for each in found if each is not None])
+        return Iteration([], [convert_to_tensor(each) for each in found if each is not None])
 
     def stacked() -> list[Tensor]:
-        return [ensure_even(each) for each in loop(turn, [], limit=count, parallel=True).stacked]
+        return [ensure_even(each) for each in loop(iteration, [], limit=count, parallel=True).stacked]
 
     if not target.dtype.is_differentiable:
         return [None] * len(sources)

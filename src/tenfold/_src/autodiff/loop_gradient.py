@@ -15,7 +15,7 @@ from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.array import shaping
 from tenfold._src.ops.array.creation import zeros_like
 from tenfold._src.ops.control import subgraphs
-from tenfold._src.ops.control.loop import Layout, Loop, Turn, loop
+from tenfold._src.ops.control.loop import Iteration, Layout, Loop, loop
 from tenfold._src.ops.control.replay import evaluate
 from tenfold._src.ops.math import reduction
 
@@ -105,7 +105,7 @@ class _LoopGradient:
         by_row, restore = self._plan_residuals()
         upstream_rows = [self.stacked_upstreams[i] for i in self.stacked]
 
-        def turn(index: Tensor, carried: list[Tensor], slices: list[Tensor]) -> Turn:
+        def iteration(index: Tensor, carried: list[Tensor], slices: list[Tensor]) -> Iteration:
             value_of = restore(index, slices[len(upstream_rows) :])
             found = backward.replay([*carried, *slices[: len(upstream_rows)]], value_of)
             for_captures = found[len(self.rows) : len(self.rows) + len(self.captures)]
@@ -115,11 +115,11 @@ class _LoopGradient:
             ]
             stacked = [found[order] for order in row_orders]
             if self.together:
-                return Turn(state, [*stacked, *(for_captures[self.captures.index(i)] for i in captures)])
-            return Turn([*state, *for_captures], stacked)
+                return Iteration(state, [*stacked, *(for_captures[self.captures.index(i)] for i in captures)])
+            return Iteration([*state, *for_captures], stacked)
 
         finished = loop(
-            turn,
+            iteration,
             start,
             limit=count,
             rows=[*upstream_rows, *by_row],
@@ -153,7 +153,7 @@ class _LoopGradient:
     def _plan_residuals(self) -> tuple[list[Tensor], Any]:
         """The tensors of which each backward turn takes a row, and how it finds each forward value from those."""
         body, backward = self.body, self.backward
-        fixed = _same_on_every_turn(body, self.captures_in)
+        fixed = _same_on_every_iteration(body, self.captures_in)
         # State that gets no gradient on a turn gets zeros, of the shape that it had then.
         with backward.graph.active():
             for i in self.state:
@@ -162,7 +162,7 @@ class _LoopGradient:
         residuals = [t for t in backward.residuals() if id(t) not in fixed and t is not body.inputs[0]]
         row_inputs = dict(zip(map(id, self.rows_in), self.row_inputs, strict=True))
         by_row = [
-            self._turns_taken(row_inputs[id(t)]) if id(t) in row_inputs else self._stack(backward.to_keep(t))
+            self._iterations_taken(row_inputs[id(t)]) if id(t) in row_inputs else self._stack(backward.to_keep(t))
             for t in residuals
         ]
 
@@ -175,7 +175,7 @@ class _LoopGradient:
 
         return by_row, restore
 
-    def _turns_taken(self, rows: Tensor) -> Tensor:
+    def _iterations_taken(self, rows: Tensor) -> Tensor:
         return rows[: self.node.outputs[0]] if self.layout.conditional else rows
 
     def _stack(self, tensor: SymbolicTensor) -> Tensor:
@@ -196,7 +196,7 @@ def _or_zeros(gradient: Tensor | None, like: Tensor) -> Tensor:
     return zeros_like(like) if gradient is None else gradient
 
 
-def _same_on_every_turn(body: Graph, captures: Sequence[Tensor]) -> set[int]:
+def _same_on_every_iteration(body: Graph, captures: Sequence[Tensor]) -> set[int]:
     """The identities of the tensors that the backward loop can compute again from the captures alone."""
     fixed = set(map(id, captures))
     for node in body.nodes:

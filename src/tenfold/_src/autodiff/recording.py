@@ -10,7 +10,7 @@ from tenfold._src.core.context import context
 from tenfold._src.core.op import Op, Record
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.ir.graph import Node
-from tenfold._src.ops.resource.variables import cell_of
+from tenfold._src.ops.resource.variables import storage_of
 
 
 class Recording:
@@ -40,7 +40,7 @@ class Recording:
     def tracks(self, tensor: Tensor) -> bool:
         if self.knows(tensor):
             return True
-        if self._watch_variables and tensor.dtype.element and (cell := cell_of(tensor)) and cell.trainable:
+        if self._watch_variables and tensor.dtype.element and (storage := storage_of(tensor)) and storage.trainable:
             self.watch(tensor)
             return True
         return False

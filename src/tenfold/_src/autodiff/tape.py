@@ -28,7 +28,7 @@ from tenfold._src.ops.array.stacking import concat
 from tenfold._src.ops.control.branch import Branch
 from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.partial import PartialGradient
-from tenfold._src.ops.resource.variables import cell_of
+from tenfold._src.ops.resource.variables import storage_of
 
 
 class GradientTape:
@@ -74,8 +74,8 @@ class GradientTape:
         """The variables that this tape watches, in the order in which they were made."""
         from tenfold._src.state.variable import variable_of
 
-        cells = [cell for handle in self._watched if handle.dtype.element and (cell := cell_of(handle))]
-        return tuple(map(variable_of, sorted(cells, key=lambda cell: cell.number)))
+        storages = [storage for handle in self._watched if handle.dtype.element and (storage := storage_of(handle))]
+        return tuple(map(variable_of, sorted(storages, key=lambda storage: storage.number)))
 
     @contextlib.contextmanager
     def stop_recording(self) -> Iterator[None]:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tenfold._src.core.context import context
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.hooks.access import set_plain_attribute
 from tenfold._src.staging.trace import STORE_OBSERVERS
 from tenfold._src.state.trackable import AutoTrackable
@@ -50,17 +50,17 @@ def _report() -> None:
         _listener(None)
 
 
-def _watch(cell: Cell) -> None:
-    cell.__class__ = _UnusedCell
+def _watch(storage: VariableStorage) -> None:
+    storage.__class__ = _UnusedStorage
 
 
-class _UnusedCell(Cell):
-    """A cell that turns into a plain one, and reports, when its value is first read or written."""
+class _UnusedStorage(VariableStorage):
+    """Storage that turns into a plain one, and reports, when its value is first read or written."""
 
     __slots__ = ()
 
     def _first_use(self) -> None:
-        self.__class__ = Cell  # type: ignore[assignment]
+        self.__class__ = VariableStorage  # type: ignore[assignment]
         _report()
 
     @property

@@ -12,7 +12,7 @@ from tenfold._src.checkpoint import bundle, chief, folder
 from tenfold._src.checkpoint.object_graph import named_children, resolved, tensors_to_save
 from tenfold._src.checkpoint.restoration import LoadStatus, Restoration
 from tenfold._src.core import dtypes
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.state.trackable import AutoTrackable, SavedFunction, Trackable
 from tenfold._src.state.variable import Variable
@@ -72,7 +72,7 @@ class Checkpoint(AutoTrackable):
         if self._self_counter is None:
             counter = named_children(self._self_root).get("save_counter")
             if counter is None:
-                with switched(None):
+                with graph_scope(None):
                     counter = Variable(0, dtype=dtypes.int64, trainable=False, name="save_counter")
             self._self_counter = self._track_trackable(counter, "save_counter")
         return self._self_counter
@@ -92,7 +92,7 @@ class Checkpoint(AutoTrackable):
         """Write a checkpoint with exactly this prefix, and return it. `latest_checkpoint` will not know of it."""
         require_eager()
         prefix = local_path(file_prefix)
-        with switched(None):
+        with graph_scope(None):
             tensors = tensors_to_save(*self._roots())
             if self._is_left_to_chief():
                 chief.leave(tensors, f"{prefix}.index")

@@ -13,7 +13,7 @@ from tenfold._src.core import dtypes, errors, shapes
 from tenfold._src.core.buffers import Buffer
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.tensor import EagerTensor
-from tenfold._src.ops.resource.variables import WRITE_LOCK, Cell, is_unshared
+from tenfold._src.ops.resource.variables import WRITE_LOCK, VariableStorage, is_unshared
 from tenfold._src.ops.rules import Array
 from tenfold._src.state.sharded_variable import ShardedVariable
 from tenfold._src.state.variable import Variable
@@ -52,19 +52,19 @@ def load(reader: CheckpointReader, matches: Sequence[tuple[Any, Any]]) -> None:
             variable._restore_from_tensors({"VARIABLE_VALUE": _tensor(reader.read(key) if array is None else array)})
 
 
-def _read_in_place(reader: CheckpointReader, key: str, cell: Cell) -> None:
+def _read_in_place(reader: CheckpointReader, key: str, storage: VariableStorage) -> None:
     """The old value is overwritten or let go first, so that there need never be room for both."""
     shape = reader.shape_of(key)
     with WRITE_LOCK:
-        held, cell.value = [cell.value], None
+        held, storage.value = [storage.value], None
         try:
             if type(held[0]) is Buffer:
                 held[0] = held[0].host
             if not (is_unshared(held) and held[0].shape == shape and held[0].flags.c_contiguous):
-                held[0] = np.empty(shape, cell.dtype.numpy)
+                held[0] = np.empty(shape, storage.dtype.numpy)
             held[0] = reader.read(key, into=held[0])
         finally:
-            cell.value = held[0]
+            storage.value = held[0]
 
 
 def _tensor(array: Array) -> EagerTensor:

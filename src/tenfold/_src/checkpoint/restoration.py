@@ -20,7 +20,7 @@ from tenfold._src.checkpoint.object_graph import (
     resolved,
     walk,
 )
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.ops.resource.variables import WRITE_LOCK
 from tenfold._src.state.trackable import Trackable
 
@@ -68,7 +68,7 @@ class Restoration:
         global _is_loading
         was_loading, _is_loading = _is_loading, True
         try:
-            with switched(None):
+            with graph_scope(None):
                 visited, waiting, matches = self._pair(starts)
                 # An object keeps what a later restore gave it.
                 wanted = [(value, self._nodes[at]) for at, value in matches.items() if _age(value) < self._number]

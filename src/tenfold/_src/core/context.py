@@ -45,7 +45,7 @@ context = _Context()
 
 
 @contextlib.contextmanager
-def switched(graph: Tracer | None, recorders: tuple[Recorder, ...] = ()) -> Iterator[None]:
+def graph_scope(graph: Tracer | None, recorders: tuple[Recorder, ...] = ()) -> Iterator[None]:
     """Send ops to `graph` (or run them, if it is `None`), and tell only `recorders` of them."""
     before = context.graph, context.recorders
     try:

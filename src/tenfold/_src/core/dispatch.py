@@ -18,8 +18,8 @@ from tenfold._src.core.source import user_line
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
 
 # TensorFlow does not warn of overflow or NaN. Running in a copy of this context costs a tenth of `np.errstate`.
-QUIET = contextvars.Context()
-QUIET.run(np.seterr, all="ignore")
+NO_FLOAT_WARNINGS = contextvars.Context()
+NO_FLOAT_WARNINGS.run(np.seterr, all="ignore")
 
 # An op that `compiles_when_large` is offered to XLA if its first input has this many elements.
 _LARGE = 2**14
@@ -35,7 +35,7 @@ def apply(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> Tensor:
             op.shape(*[tensor.operand for tensor in inputs], **attrs)
         is_large = op.compiles_when_large and inputs[0].buffer.size >= _LARGE
         if not is_large or (array := routing.router.run_large(op, inputs, attrs)) is None:
-            array = QUIET.copy().run(op.kernel, np, *[tensor.buffer for tensor in inputs], **attrs)
+            array = NO_FLOAT_WARNINGS.copy().run(op.kernel, np, *[tensor.buffer for tensor in inputs], **attrs)
     except Exception as error:
         raise _eager_failure(error, op, inputs, attrs) from None
     if type(array) is not np.ndarray or array.dtype is not dtype.numpy:
@@ -78,7 +78,7 @@ def _run_on_host(op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) 
     is_large = op.compiles_when_large and values[0].size >= _LARGE
     found: Any = routing.router.run_large(op, inputs, attrs) if is_large else None
     if found is None:
-        found = QUIET.copy().run(op.kernel, np, *values, **attrs)
+        found = NO_FLOAT_WARNINGS.copy().run(op.kernel, np, *values, **attrs)
     return found if op.multiple_results else [found]
 
 
@@ -94,7 +94,7 @@ def as_array(value: Any, dtype: DType) -> Any:
     """A kernel's result as an array of the declared dtype. Buffers and opaque values pass unchanged."""
     if dtype.is_numpy_compatible and not isinstance(value, (Opaque, Buffer)):
         array = np.asarray(value, dtype.numpy if dtype.numpy.hasobject else None)
-        return array if array.dtype == dtype.numpy else QUIET.copy().run(array.astype, dtype.numpy)
+        return array if array.dtype == dtype.numpy else NO_FLOAT_WARNINGS.copy().run(array.astype, dtype.numpy)
     return value
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tenfold._src.core import errors, shapes
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.placement import HOST, placed_on
 from tenfold._src.core.specs import TensorSpec
@@ -140,12 +140,12 @@ class ElementFunction:
         )
 
     def _call_eagerly(self, element: Sequence[Any]) -> list[Tensor]:
-        with switched(None), placed_on(HOST), using_creators(self._creators):
+        with graph_scope(None), placed_on(HOST), using_creators(self._creators):
             arguments = self._takes.arguments(map(EagerTensor, element, self._takes.dtypes))
             return self._flat_result(self._function(*arguments))
 
     def _call_guarded(self, element: Sequence[Any]) -> list[Tensor]:
-        with switched(None), placed_on(HOST):
+        with graph_scope(None), placed_on(HOST):
             return self._concrete(*map(EagerTensor, element, self._takes.dtypes))
 
     def _checked(self, call: Callable[[Sequence[Any]], list[Tensor]], element: Sequence[Any]) -> list[Any]:
@@ -163,7 +163,7 @@ class ElementFunction:
 
     def as_graph(self) -> tuple[Graph, list[Tensor]] | None:
         """The graph that holds now and its captured inputs, or `None` if a call does more than run a graph."""
-        with switched(None):
+        with graph_scope(None):
             return None if self._concrete is None else self._concrete.as_graph()
 
     def _runner(self, words: Callable[[], Pass]) -> Runner:
@@ -182,7 +182,7 @@ class ElementFunction:
         """A stage gets a `Callee`."""
         captured, self._captured = self._captured, []
         outside = [] if self._concrete is None else self._concrete.captured_inputs
-        draws = any(forking.is_count(variables.cell_of(each)) for each in captured + outside if each.dtype.element)
+        draws = any(forking.is_count(variables.storage_of(each)) for each in captured + outside if each.dtype.element)
         tensors = [*captured, *([stream_for(None)] if draws else [])]
         if self._nested is not None:
             return tensors, AsCallee(self._nested, len(self._takes.dtypes), draws)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, shapes
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.data.seeds import Seeds, stream_for
@@ -19,11 +19,11 @@ from tenfold._src.data.stage import Pass, Stage, stages_in, take
 from tenfold._src.data.structure import Element
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.array import stacking
-from tenfold._src.ops.control.loop import Turn, loop
+from tenfold._src.ops.control.loop import Iteration, loop
 from tenfold._src.ops.control.replay import replay, trace
 from tenfold._src.ops.random import forking
 from tenfold._src.ops.resource import variables
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.ops.rules import Array
 from tenfold._src.runtime.program import Program, is_compilable
 
@@ -91,15 +91,15 @@ class Staged:
         def all_rows(*tensors: Tensor) -> Sequence[Tensor]:
             batch, captured = tensors[: len(rows)], tensors[len(rows) :]
 
-            def body(index: Tensor, state: list[Tensor], slices: list[Tensor]) -> Turn:
+            def body(index: Tensor, state: list[Tensor], slices: list[Tensor]) -> Iteration:
                 for position in counters:
                     variables.assign(captured[position], slices[arity])
-                return Turn([], replay(graph, [*slices[:arity], *captured]))
+                return Iteration([], replay(graph, [*slices[:arity], *captured]))
 
             return loop(body, [], limit=stacking.size_along(batch[0], 0), rows=batch, parallel=True).stacked
 
         captured = [Operand(each.dtype, each.dims) for each in graph.parameters[arity:]]
-        with switched(None):
+        with graph_scope(None):
             return Program(trace(graph.name, all_rows, rows + captured))
 
     def run_batch(self, program: Program, batch: Element, captured: Sequence[Any]) -> Element:
@@ -163,7 +163,7 @@ def _first_draw(high: Any, low: Any) -> Any:
 
 
 def _is_mutable(value: Any) -> bool:
-    if isinstance(value, Cell):
+    if isinstance(value, VariableStorage):
         return not forking.describe_state(value) or forking.is_op_stream(value)
     return value.dtype == object and not all(isinstance(item, bytes | Stage) for item in value.flat[:1])
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import errors, shapes
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.dtypes import DType
 from tenfold._src.data import composites
 from tenfold._src.data.seeds import Seeds
@@ -89,10 +89,10 @@ class Generated(Stage):
         return False
 
     def _elements(self) -> Iterator[Element]:
-        with switched(None):
+        with graph_scope(None):
             items = iter(self._generator(*[each.copy() if each.ndim else each[()] for each in self._arguments]))
         while True:
-            with switched(None):
+            with graph_scope(None):
                 try:
                     item = next(items)
                 except StopIteration:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, errors, shapes
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.literals import MAX_RANK
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.data.dataset import Dataset, made
@@ -119,7 +119,7 @@ def save(
         raise ValueError(f"This dataset cannot be saved: {error}.") from None
     with file_errors():
         os.makedirs(folder, exist_ok=True)
-    with file_errors(), replacing(os.path.join(folder, FILE_NAME)) as file, switched(None):
+    with file_errors(), replacing(os.path.join(folder, FILE_NAME)) as file, graph_scope(None):
         file.write(frame(header))
         for element in dataset:
             for tensor in structure.tensors(element):
@@ -133,7 +133,7 @@ def save(
 @contextlib.contextmanager
 def _reading(path: str) -> Iterator[None]:
     try:
-        with switched(None):
+        with graph_scope(None):
             yield
     except StopIteration:
         raise errors.DataLossError(None, None, f"{path} is truncated. Save the dataset again.") from None

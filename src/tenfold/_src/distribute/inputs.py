@@ -10,7 +10,7 @@ import numpy as np
 
 from tenfold._src.core import dtypes, errors
 from tenfold._src.core.backend import routing
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.placement import Device
 from tenfold._src.core.tensor import Tensor
@@ -141,7 +141,7 @@ def _rows(structure: Structure, batch: Element, which: Callable[[int], slice]) -
     if composites.is_dense(structure):
         return tuple([array[which(len(array))] for array in batch])
     arrays: list[Any] = []
-    with switched(None):
+    with graph_scope(None):
         for spec, span in zip(structure.leaves, structure.spans, strict=True):
             if not isinstance(spec, NoneTensorSpec):
                 leaf = Structure(spec)
@@ -219,7 +219,7 @@ class _Deal(Transformation):
 
         def step() -> Element | None:
             group: list[Element] = next(groups, [])
-            with switched(None):
+            with graph_scope(None):
                 (found,) = self._workers.sum([convert_to_tensor(len(group), dtypes.int32)])
             if found.array < (1 if self._can_be_empty else self._replicas * self._workers.count):
                 return None

@@ -9,7 +9,7 @@ from typing import Any
 
 from tenfold._src.backends.devices import devices_of
 from tenfold._src.checkpoint import chief
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.distribute.cluster import EXAMPLE, ClusterResolver, TFConfigClusterResolver
 from tenfold._src.distribute.collectives import ConnectedWorkers
@@ -42,7 +42,7 @@ class MultiWorkerMirroredStrategy(ReplicatedStrategy):
         timeout = (communication_options or CommunicationOptions()).timeout_seconds or None
         workers = _join(addresses, number, timeout) if len(addresses) > 1 else None
         if workers is not None:
-            with switched(None):
+            with graph_scope(None):
                 counts = workers.join(convert_to_tensor([len(devices_of("GPU"))]), 0).array.tolist()
             if len(set(counts)) > 1:
                 raise ValueError(f"Every worker must have the same number of GPUs, but they have {counts}.")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold._src.core import nest
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.op import Op
 from tenfold._src.core.tensor import Tensor
@@ -66,7 +66,7 @@ class Replica(ReplicaContext):
 
     def _together(self, own: list[Any], combine: Callable[[list[Any]], list[Any]]) -> list[Any]:
         """`combine` of the replicas' values, as new tensors that no tape has seen."""
-        with switched(context.graph):
+        with graph_scope(context.graph):
             merged = self.merge_call(
                 lambda strategy, *values: combine(list(map(strategy.extended._parts, values))), own
             )

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.distribute.values import regroup, select
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.state import creators, scopes
@@ -118,7 +118,7 @@ def take_turns(works: Sequence[Callable[[], Any]], merge: Callable[..., Any]) ->
                     "calls to it, and so to `all_reduce`, `all_gather` and the updates of aggregated variables."
                 )
             args, kwargs = regroup([(meeting.args, meeting.kwargs) for meeting in meetings])
-            with switched(meetings[0].graph):
+            with graph_scope(meetings[0].graph):
                 merged = merge(meetings[0].function, args, kwargs)
             for position, thread in enumerate(threads):
                 thread.value = select(position, merged)

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_index, convert_to_tensor
 from tenfold._src.core.placement import Device, placed_on
 from tenfold._src.core.tensor import EagerTensor, Tensor
@@ -17,7 +17,7 @@ from tenfold._src.distribute.place import Place, entered
 from tenfold._src.distribute.values import DistributedValues, ReduceOp, select
 from tenfold._src.ops.array import scatter
 from tenfold._src.ops.resource import assignment
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.state.creators import initial_tensor
 from tenfold._src.state.sharded_variable import ShardedVariable
 from tenfold._src.state.variable import Variable, VariableAggregation, VariableSynchronization
@@ -38,8 +38,8 @@ class DistributedVariable(DistributedValues, Variable):
         self._constraint, self._aggregation = self._primary.constraint, self._primary.aggregation
         self._synchronization = self._primary.synchronization
         for each, device in zip(copies, devices, strict=True):
-            each._cell.move_to(device)
-            each._distributed_container = each._cell.owner = weakref.ref(self)  # type: ignore[attr-defined]
+            each._storage.move_to(device)
+            each._distributed_container = each._storage.owner = weakref.ref(self)  # type: ignore[attr-defined]
 
     def _place(self) -> Place:
         if context.is_undistributed:
@@ -51,8 +51,8 @@ class DistributedVariable(DistributedValues, Variable):
         return self._values[self._place().position or 0]
 
     @property
-    def _cell(self) -> Cell:  # type: ignore[override]
-        return self._here()._cell
+    def _storage(self) -> VariableStorage:  # type: ignore[override]
+        return self._here()._storage
 
     @property
     def _handle(self) -> Tensor:  # type: ignore[override]
@@ -149,7 +149,7 @@ class DistributedVariable(DistributedValues, Variable):
 def _plain(value: EagerTensor, model: Variable) -> Variable:
     twin = copy.copy(model)
     del twin._distributed_container  # type: ignore[attr-defined]
-    twin._adopt(Cell(model.dtype, model._cell.shape, value.buffer, model.name, model.trainable))
+    twin._adopt(VariableStorage(model.dtype, model._storage.shape, value.buffer, model.name, model.trainable))
     return twin
 
 
@@ -205,7 +205,7 @@ class SyncOnReadVariable(DistributedVariable):
         return self._aggregated(self._values)[0]
 
     def _snapshot(self) -> EagerTensor:
-        with switched(None):
+        with graph_scope(None):
             return self.read_value()  # type: ignore[return-value]
 
     def _write_all(self, write: Write, *operands: Any) -> None:

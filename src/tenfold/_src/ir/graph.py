@@ -8,7 +8,7 @@ from typing import Any
 
 from tenfold._src.core import errors
 from tenfold._src.core.buffers import is_resident
-from tenfold._src.core.context import Recorder, context, switched
+from tenfold._src.core.context import Recorder, context, graph_scope
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.placement import Device
@@ -133,7 +133,7 @@ class Graph:
 
     def active(self, recorders: tuple[Recorder, ...] = ()) -> contextlib.AbstractContextManager[None]:
         """A scope in which ops become nodes of this graph. Tapes that were open outside do not see them."""
-        return switched(self, recorders)
+        return graph_scope(self, recorders)
 
     def placeholder(self, dtype: DType, shape: Shape) -> SymbolicTensor:
         """Add an explicit input."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import errors
-from tenfold._src.core.dispatch import QUIET, as_array
+from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS, as_array
 from tenfold._src.core.op import Effect, Op, result_dtype
 from tenfold._src.core.shapes import element_count
 from tenfold._src.core.tensor import Operand
@@ -51,7 +51,7 @@ def _fold(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], resu
     else:
         return []
     try:
-        found = QUIET.copy().run(op.kernel, np, *arguments, **attrs)
+        found = NO_FLOAT_WARNINGS.copy().run(op.kernel, np, *arguments, **attrs)
     except Exception:
         # Either a gap was needed, or the op fails. Then it does so when the graph runs, if it gets that far.
         return []

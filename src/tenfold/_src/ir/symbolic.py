@@ -9,7 +9,7 @@ import numpy as np
 
 from tenfold._src.core import errors, shapes
 from tenfold._src.core.buffers import Value
-from tenfold._src.core.dispatch import QUIET, as_array
+from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS, as_array
 from tenfold._src.core.op import Effect
 from tenfold._src.core.source import SourceLine
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
@@ -150,6 +150,6 @@ def _constant_value(tensor: Tensor, depth: int) -> Any:
         values.append(_constant_value(each, depth - 1))
         if values[-1] is None:
             return None
-    found = QUIET.copy().run(node.op.kernel, np, *values, **node.attrs)
+    found = NO_FLOAT_WARNINGS.copy().run(node.op.kernel, np, *values, **node.attrs)
     position = next(index for index, output in enumerate(node.outputs) if output is tensor)
     return as_array(found[position] if node.op.multiple_results else found, tensor.dtype)

@@ -7,7 +7,7 @@ from typing import Any
 
 from tenfold._src.core.backend import routing
 from tenfold._src.core.context import context
-from tenfold._src.core.dispatch import QUIET, apply
+from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS, apply
 from tenfold._src.core.op import Op
 from tenfold._src.core.tensor import EagerTensor, Tensor
 
@@ -52,7 +52,7 @@ def add_parts(total: Tensor, parts: Sequence[PartialGradient]) -> Tensor:
         op, inputs, attrs = part.addition()
         if position and unobserved:
             total = EagerTensor(
-                QUIET.copy().run(op.update, total.array, *[t.array for t in inputs], **attrs), total.dtype
+                NO_FLOAT_WARNINGS.copy().run(op.update, total.array, *[t.array for t in inputs], **attrs), total.dtype
             )
         else:
             total = apply(op, total, *inputs, **attrs)

@@ -21,7 +21,7 @@ WORTH_AN_ACCELERATOR = 50_000
 # Moving a value between the host and an accelerator.
 TRANSFER, TRANSFERRED_BYTE = 30_000, 0.1
 # Assumed of a loop whose length nothing hints at.
-TYPICAL_TURNS = 64
+TYPICAL_ITERATIONS = 64
 
 
 def _sizes(tensors: Sequence[SymbolicTensor], unknown: int) -> list[tuple[int, ...]]:
@@ -66,8 +66,10 @@ def _running_node(node: Node, unknown: int, device: Costs) -> float:
         return once
     limit = node.inputs[0].operand.value
     if node.attrs["layout"].conditional:
-        return once * (TYPICAL_TURNS if limit is None else min(int(limit), TYPICAL_TURNS))
-    return once * (max(unknown, 1 if node.attrs["layout"].rows else TYPICAL_TURNS) if limit is None else int(limit))
+        return once * (TYPICAL_ITERATIONS if limit is None else min(int(limit), TYPICAL_ITERATIONS))
+    return once * (
+        max(unknown, 1 if node.attrs["layout"].rows else TYPICAL_ITERATIONS) if limit is None else int(limit)
+    )
 
 
 def calling_compiled(graph: Graph) -> float:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, errors
-from tenfold._src.core.dispatch import QUIET
+from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS
 from tenfold._src.core.op import Elementwise
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ir.symbolic import SymbolicTensor
@@ -18,7 +18,7 @@ from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.control.trip_count import fixed_step
 
 # Loops that have more turns than this, with those around them, keep their checks.
-_MOST_TURNS = 2**20
+_MOST_ITERATIONS = 2**20
 _COUNTED = dtypes.INDEX | {dtypes.bool}
 
 
@@ -41,11 +41,11 @@ class _Counters:
             return None
         return self._scalars.get(id(tensor), tensor.operand.value)
 
-    def visit(self, graph: Graph, turns: tuple[int, ...]) -> None:
+    def visit(self, graph: Graph, iterations: tuple[int, ...]) -> None:
         for node in graph.nodes:
             if node.op is Loop:
-                self._loop(node, turns)
-            elif turns and not node.subgraphs:
+                self._loop(node, iterations)
+            elif iterations and not node.subgraphs:
                 self._plain(node)
 
     def _plain(self, node: Node) -> None:
@@ -57,14 +57,14 @@ class _Counters:
         is_arithmetic = issubclass(node.op, Elementwise) and not node.op.multiple_results
         if is_arithmetic and node.outputs[0].dtype in _COUNTED and all(value is not None for value in values):
             try:
-                found = QUIET.copy().run(node.op.kernel, np, *values, **node.attrs)
+                found = NO_FLOAT_WARNINGS.copy().run(node.op.kernel, np, *values, **node.attrs)
             except errors.OpError:
                 return
             self._scalars[id(node.outputs[0])] = np.asarray(found).astype(node.outputs[0].dtype.numpy)
 
     def _loop(self, node: Node, outer: tuple[int, ...]) -> None:
         layout, (body,), count = node.attrs["layout"], node.subgraphs, node.outputs[0].operand.value
-        if not count or int(count) * np.prod(outer) > _MOST_TURNS:
+        if not count or int(count) * np.prod(outer) > _MOST_ITERATIONS:
             return
         index = np.arange(count, dtype=np.int32).reshape(-1, *[1] * len(outer))
         initial, rows, captured = layout.split(node.inputs[2:])

@@ -17,7 +17,7 @@ from tenfold._src.backends import devices, hardware
 from tenfold._src.core import dtypes
 from tenfold._src.core.backend import routing
 from tenfold._src.core.buffers import Buffer, Value, can_place, to_host
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.dispatch import apply_many, operands_of
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.placement import Device
@@ -26,7 +26,7 @@ from tenfold._src.ir.graph import Graph
 from tenfold._src.ir.inference import MAX_FOLDED_SIZE
 from tenfold._src.ops.control.replay import trace
 from tenfold._src.ops.overriding import Overrides
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.runtime import costs
 from tenfold._src.runtime.large_ops import PRICE, SHARE_OF_WORK, LargeOps
 from tenfold._src.runtime.program import Program, is_compilable
@@ -88,8 +88,8 @@ class EagerRouter:
         values, scope = [tensor.buffer for tensor in inputs], context.device
         if op.effect is not Effect.NONE:
             # A variable is updated where it lives.
-            cell: Cell = values[0]
-            values[0], scope = cell.read_in_place(), cell.device
+            storage: VariableStorage = values[0]
+            values[0], scope = storage.read_in_place(), storage.device
         if scope is not None and not scope.is_accelerator:
             return None
         holder, largest, is_partly_on_cpu = None, 0, False
@@ -161,7 +161,7 @@ class EagerRouter:
 
 
 def _graph_of(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], is_safe: bool) -> Graph:
-    with switched(None):
+    with graph_scope(None):
         graph = trace(op.name, lambda *tensors: apply_many(op, *tensors, **attrs), operands)
     # It serves every line that applies the op, so `apply` must be the one to name the line in an error.
     graph.nodes[-1].source, graph.nodes[-1].is_safe = None, is_safe

@@ -12,7 +12,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Operand, Tensor
@@ -31,12 +31,12 @@ _SMALLEST_PRODUCT = 256
 # A long loop is left alone, so that its memory does not grow by more than this many elements for each product.
 # A GPU takes larger batches, and loses more by writing a whole matrix on each turn.
 _MOST_STACKED = {"CPU": 2**24, "GPU": 2**27}
-_OVER_TURNS = {"axes": (0,), "keepdims": False}
+_OVER_ITERATIONS = {"axes": (0,), "keepdims": False}
 
 
 def with_products_hoisted(graph: Graph, kind: str) -> Graph:
     """A graph that computes the same, given a private one whose shapes are all known, on a `kind` of device."""
-    with switched(None):
+    with graph_scope(None):
         changed = _hoist_within(graph, _MOST_STACKED[kind])
     return simplified(graph) if changed else graph
 
@@ -51,9 +51,9 @@ def _hoist_within(graph: Graph, room: int) -> bool:
     for node in nodes:
         node.inputs = [replaced.get(id(tensor), tensor) for tensor in node.inputs]
         graph.nodes.append(node)
-        if node.op is Loop and (turns := node.outputs[0].operand.value):
+        if node.op is Loop and (iterations := node.outputs[0].operand.value):
             with graph.active():
-                replaced |= _Hoisting(node, int(turns), room).totals(readers)
+                replaced |= _Hoisting(node, int(iterations), room).totals(readers)
     graph.outputs = [replaced.get(id(tensor), tensor) for tensor in graph.outputs]
     return changed or bool(replaced)
 
@@ -82,11 +82,11 @@ def _sum(terms: Sequence[Tensor]) -> Any:
 class _Hoisting:
     """Rewrites one loop, and adds to the active graph what must follow it."""
 
-    def __init__(self, node: Node, turns: int, room: int) -> None:
+    def __init__(self, node: Node, iterations: int, room: int) -> None:
         self._node, self._body = node, node.subgraphs[0]
         self._layout: Layout = node.attrs["layout"]
         self._readers = _readers(self._body)
-        self._turns, self._room = turns, room
+        self._iterations, self._room = iterations, room
 
     def totals(self, outer_readers: dict[int, list[Any]]) -> dict[int, Tensor]:
         """By the identity of each tensor that was a total over the turns, what replaces it."""
@@ -106,14 +106,14 @@ class _Hoisting:
                 accumulators += len(rest) == 1
                 total = result
                 parts: list[Tensor] = [node.inputs[1 + position] if len(rest) == 1 else result]
-            elif len(readers) == 1 and readers[0] and readers[0].op is Sum and readers[0].attrs == _OVER_TURNS:
-                total, parts = readers[0].outputs[0], [apply(Sum, result, **_OVER_TURNS)] if rest else []
+            elif len(readers) == 1 and readers[0] and readers[0].op is Sum and readers[0].attrs == _OVER_ITERATIONS:
+                total, parts = readers[0].outputs[0], [apply(Sum, result, **_OVER_ITERATIONS)] if rest else []
             else:
                 continue
             if rest:
                 with body.active():
                     body.outputs[position] = _sum(rest)
-            found[id(total)] = _sum([*parts, *map(self._over_all_turns, products)])
+            found[id(total)] = _sum([*parts, *map(self._over_all_iterations, products)])
         # The sums were all that made the turns wait for each other. Simplifying drops them from the state.
         is_plain = node.effect <= Effect.READ and not node.can_fail and not any(each.subgraphs for each in body.nodes)
         if is_plain and 0 < accumulators == self._layout.state:
@@ -132,12 +132,12 @@ class _Hoisting:
         if term.node is None or len(self._readers[id(term)]) != 1 or _labels(term.node) is None:
             return False
         factors = sum(math.prod(each.dims) for each in term.node.inputs)
-        return math.prod(term.dims) >= max(factors, _SMALLEST_PRODUCT) and factors * self._turns <= self._room
+        return math.prod(term.dims) >= max(factors, _SMALLEST_PRODUCT) and factors * self._iterations <= self._room
 
-    def _over_all_turns(self, product: Any) -> Tensor:
+    def _over_all_iterations(self, product: Any) -> Tensor:
         labels: Any = _labels(product.node)
-        turn = labels.unused_letters()[0]
-        equation = Labels(tuple(turn + term for term in labels.terms), labels.output)
+        iteration = labels.unused_letters()[0]
+        equation = Labels(tuple(iteration + term for term in labels.terms), labels.output)
         return apply(Einsum, *map(self._stacked, product.node.inputs), equation=str(equation))
 
     def _stacked(self, tensor: SymbolicTensor) -> SymbolicTensor:
@@ -151,6 +151,6 @@ class _Hoisting:
             if inner is tensor:
                 return outer
         body.outputs.append(tensor)
-        operand = Operand(tensor.dtype, (self._turns, *tensor.dims))
+        operand = Operand(tensor.dtype, (self._iterations, *tensor.dims))
         node.outputs.append(SymbolicTensor(node.outputs[0].graph, node, operand))
         return node.outputs[-1]

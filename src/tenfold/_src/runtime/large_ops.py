@@ -11,7 +11,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from tenfold._src.core import dispatch, dtypes
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.op import Op
 from tenfold._src.core.placement import HOST
 from tenfold._src.core.tensor import Operand, Tensor
@@ -56,6 +56,6 @@ class LargeOps:
         if work < LEAST_WORK or self._fund < PRICE:
             return None, work
         self._fund -= PRICE
-        with switched(None):
+        with graph_scope(None):
             graph = trace(op.name, lambda *tensors: [dispatch.apply(op, *tensors, **attrs)], operands)
         return Program(graph, HOST, compile_at_once=True), work

@@ -11,14 +11,14 @@ import numpy as np
 from tenfold._src.core import dtypes, errors
 from tenfold._src.core.backend import routing
 from tenfold._src.core.buffers import to_host
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.shapes import is_static
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ops.array import creation, indexing
 from tenfold._src.ops.control.failing import Overrun
-from tenfold._src.ops.control.loop import Layout, Turn, Uneven, loop
+from tenfold._src.ops.control.loop import Iteration, Layout, Uneven, loop
 from tenfold._src.ops.control.replay import replay, retrace, trace
 from tenfold._src.runtime import costs, interludes, lanes, watchdog
 from tenfold._src.runtime.passes import simplified
@@ -37,7 +37,7 @@ class Stretch(NamedTuple):
     """A compiled program that takes up to `turns` turns at a time, so that it serves a loop of any length."""
 
     program: Program
-    turns: int
+    iterations: int
     # What to run after each stretch, on the last values that it gives and on the captures.
     interludes: Program | None
     # Whether it stops before a turn that would resize something.
@@ -82,7 +82,7 @@ class LoopDriver:
                 except Overrun:
                     self._stretches[key], state = None, layout.split(handed[1:])[0]
                     continue
-                refused = key if stretch.speculates and taken < min(stretch.turns, limit - done) else None
+                refused = key if stretch.speculates and taken < min(stretch.iterations, limit - done) else None
             else:
                 proceed, *state = self._body(handed)
                 if routing.is_on:
@@ -100,13 +100,13 @@ class LoopDriver:
         stacked = [_join(b[::-1] if layout.reverse else b, spec) for b, spec in zip(blocks, self._stacked, strict=True)]
         return [np.array(done, np.int32), *state, *stacked]
 
-    def _consider_compiling(self, key: tuple[Any, ...], arguments: Sequence[Any], turns_to_come: int) -> None:
+    def _consider_compiling(self, key: tuple[Any, ...], arguments: Sequence[Any], iterations_to_come: int) -> None:
         # Where it is not known, one turn shows whether the shapes stay as they are.
         is_steady = self._keeps_shapes or (self._account.has_seen(key) and not self._grows)
-        if self._account.has_earned(key, arguments, turns_to_come if is_steady else 0):
+        if self._account.has_earned(key, arguments, iterations_to_come if is_steady else 0):
             if len(self._stretches) >= MAX_SPECIALISED:
                 self._stretches.clear()
-            with switched(None):
+            with graph_scope(None):
                 self._stretches[key] = self._make_stretch(key)
 
     def _make_stretch(self, shapes: Sequence[Any]) -> Stretch | None:
@@ -134,33 +134,33 @@ class LoopDriver:
         # The test of the next turn is made before there is a row for it.
         if holds and (parted or not is_compilable(holds) or _reads_rows(holds, layout)):
             return None
-        per_turn = _elements([*rows, *(result.operand for result in results[layout.state :])])
+        per_iteration = _elements([*rows, *(result.operand for result in results[layout.state :])])
         # Each stretch copies the state in and out, so it must be long enough to pay for that.
         copied = _elements([each for each in (*state, *captured) if not each.dtype.element])
         room = max(INTERRUPTED_ELEMENTS if parted else STRETCH_ELEMENTS, copied)
         affordable = int(STRETCH_COST / costs.running_compiled(body, speed._replace(per_node=costs.INTERPRETED_NODE)))
-        turns = max(min(room // per_turn, affordable) if per_turn else affordable, 4)
+        iterations = max(min(room // per_iteration, affordable) if per_iteration else affordable, 4)
         scalar = Operand(dtypes.int32, ())
-        blocks = [Operand(row.dtype, (turns, *row.shape)) for row in rows]
-        function = _stretch_of(body, layout, turns, len(results) - layout.state, parted, holds)
+        blocks = [Operand(row.dtype, (iterations, *row.shape)) for row in rows]
+        function = _stretch_of(body, layout, iterations, len(results) - layout.state, parted, holds)
         graph = trace("stretch", function, [scalar, scalar, *state, *blocks, *captured])
         pause = self._make_program(parted.interludes) if parted else None
         return Stretch(
-            self._make_program(graph, compile_at_once=True, is_stretch=True), turns, pause, holds is not None
+            self._make_program(graph, compile_at_once=True, is_stretch=True), iterations, pause, holds is not None
         )
 
     def _run_stretch(self, stretch: Stretch, handed: list[Any], rows: Sequence[Any], index: int, left: int) -> Any:
-        layout, turns = self._layout, min(stretch.turns, left)
-        first = index - turns + 1 if layout.reverse else index
+        layout, iterations = self._layout, min(stretch.iterations, left)
+        first = index - iterations + 1 if layout.reverse else index
         state, _, captured = layout.split(handed[1:])
-        blocks = [_padded(each[first : first + turns], stretch.turns) for each in rows]
-        bounds = [np.array(first, np.int32), np.array(turns, np.int32)]
+        blocks = [_padded(each[first : first + iterations], stretch.iterations) for each in rows]
+        bounds = [np.array(first, np.int32), np.array(iterations, np.int32)]
         taken, proceed, *results = stretch.program([*bounds, *state, *blocks, *captured])
         edge = layout.state + len(self._stacked)
         if stretch.interludes:
             stretch.interludes([*results[edge:], *captured])
         taken = int(to_host(taken))
-        filled = slice(turns - taken, turns) if layout.reverse else slice(taken)
+        filled = slice(iterations - taken, iterations) if layout.reverse else slice(taken)
         pieces = [to_host(block)[filled] for block in results[layout.state : edge]]
         return taken, to_host(proceed), results[: layout.state], pieces
 
@@ -180,7 +180,7 @@ def _stretch_of(
     """A loop over `body` that reads its rows from, and writes its stacked values to, buffers of a fixed size."""
     edge = layout.state + stacks
 
-    def stretch(first: Tensor, turns: Tensor, *values: Tensor) -> Sequence[Tensor]:
+    def stretch(first: Tensor, iterations: Tensor, *values: Tensor) -> Sequence[Tensor]:
         initial, rows, captured = layout.split(values)
         buffers = [creation.zeros([room, *each.dims], each.dtype) for each in body.outputs[1 + layout.state : 1 + edge]]
         blanks = [creation.zeros(each.dims, each.dtype) for each in body.outputs[1 + edge :]]
@@ -188,11 +188,11 @@ def _stretch_of(
         def can_take(done: Any, state: Sequence[Tensor], proceed: Tensor) -> Tensor:
             if holds is None:
                 return proceed
-            index = first + (turns - 1 - done if layout.reverse else done)
+            index = first + (iterations - 1 - done if layout.reverse else done)
             return proceed & replay(holds, [index, *state, *(each[0] for each in rows), *captured])[0]
 
-        def turn(done: Tensor, carried: list[Tensor], _: list[Tensor]) -> Turn:
-            place = turns - 1 - done if layout.reverse else done
+        def iteration(done: Tensor, carried: list[Tensor], _: list[Tensor]) -> Iteration:
+            place = iterations - 1 - done if layout.reverse else done
             state, buffers = carried[1 : 1 + layout.state], carried[1 + layout.state : 1 + edge]
             proceed, *results = replay(body, [first + place, *state, *(each[place] for each in rows), *captured])
             filled = [
@@ -203,11 +203,13 @@ def _stretch_of(
                 if parted
                 else can_take(done + 1, results[: layout.state], proceed)
             )
-            return Turn([proceed, *results[: layout.state], *filled, *results[edge:]], proceed=goes_on)
+            return Iteration([proceed, *results[: layout.state], *filled, *results[edge:]], proceed=goes_on)
 
         true = convert_to_tensor(True)
-        finished = loop(turn, [true, *initial, *buffers, *blanks], limit=turns, proceed=can_take(0, initial, true))
-        return [finished.turns, *finished.state]
+        finished = loop(
+            iteration, [true, *initial, *buffers, *blanks], limit=iterations, proceed=can_take(0, initial, true)
+        )
+        return [finished.iterations, *finished.state]
 
     return stretch
 

@@ -13,7 +13,7 @@ from tenfold._src.backends.devices import backend_for
 from tenfold._src.core import errors
 from tenfold._src.core.backend import Backend, Runner, routing
 from tenfold._src.core.buffers import is_resident, to_host
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.placement import HOST, Device
 from tenfold._src.core.shapes import is_static
 from tenfold._src.core.tensor import Operand
@@ -22,7 +22,7 @@ from tenfold._src.ops.control.branch import Branch
 from tenfold._src.ops.control.failing import Overrun
 from tenfold._src.ops.control.loop import Loop, Uneven
 from tenfold._src.ops.control.replay import retrace
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.runtime import costs, lanes, partition, watchdog
 from tenfold._src.runtime.counters import mark_safe_checks
 from tenfold._src.runtime.interpreter import Interpreter
@@ -44,7 +44,9 @@ def _resident(arguments: Sequence[Any]) -> list[Any]:
     """What the interpreter would have to fetch from an accelerator."""
     if not routing.is_on:
         return []
-    return list(filter(is_resident, (value.value if isinstance(value, Cell) else value for value in arguments)))
+    return list(
+        filter(is_resident, (value.value if isinstance(value, VariableStorage) else value for value in arguments))
+    )
 
 
 class Account:
@@ -155,7 +157,7 @@ class Program:
 
     def _belongs_on_device(self, arguments: Sequence[Any]) -> bool:
         """Whether the call goes to the accelerator as an eager op would: by its scope, its inputs or its size."""
-        if any(isinstance(value, Cell) and value.value is None for value in arguments):
+        if any(isinstance(value, VariableStorage) and value.value is None for value in arguments):
             return False  # a call that makes its variables is not repeated
         resident = _resident(arguments)
         if self._is_part:
@@ -182,7 +184,7 @@ class Program:
         for position, shape in zip(self._open, shapes, strict=True):
             operands[position] = operands[position]._replace(shape=shape)
         try:
-            with switched(None):
+            with graph_scope(None):
                 graph = self.graph if self._is_specialised else simplified(retrace(self.graph, operands))
         except errors.OpError:
             # These shapes do not suit some node. The interpreter raises if, and when, the program gets there.

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 
 from tenfold._src.core.backend import Costs
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ops.control.failing import Overrun, fail_unless
 from tenfold._src.ops.control.loop import UNLIMITED, Loop
@@ -62,7 +62,7 @@ def cap_loops(graph: Graph, device: Costs) -> None:
             graph.nodes.append(node)
             continue
         limit, layout = node.inputs[0], node.attrs["layout"]
-        with switched(None), graph.active():
+        with graph_scope(None), graph.active():
             if layout.conditional and not layout.reverse:
                 node.inputs[0] = graph.local(arithmetic.minimum(limit, cap))
                 graph.nodes.append(node)

@@ -15,7 +15,7 @@ from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.debug.printing import Print
 from tenfold._src.ops.random.streams import AdvanceStream
 from tenfold._src.ops.resource.assignment import InitialiseVariable
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.trace import Trace
 
 
@@ -53,10 +53,10 @@ class Comparer:
         graph, outside = trace.graph, [*inputs, *trace.captured]
         self._held += outside
         self._uses, self._nodes = {}, {}
-        self._lasting = {self._number(id(cell)) for cell in trace.created}
-        cells = [each.array for each in outside if isinstance(each.array, Cell)]
-        self._random = {self._number(id(cell)) for cell in cells if cell.owner is None}
-        scratch = {id(cell): self._number(("scratch", position)) for position, cell in enumerate(trace.scratch)}
+        self._lasting = {self._number(id(storage)) for storage in trace.created}
+        storages = [each.array for each in outside if isinstance(each.array, VariableStorage)]
+        self._random = {self._number(id(storage)) for storage in storages if storage.owner is None}
+        scratch = {id(storage): self._number(("scratch", position)) for position, storage in enumerate(trace.scratch)}
         given = [self._number(("argument", position)) for position in range(len(graph.inputs) - len(outside))]
         given += [scratch[id(each.array)] if id(each.array) in scratch else self._of(each) for each in outside]
         results, stored = trace.results_and_stored()

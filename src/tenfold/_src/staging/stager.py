@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.shapes import Shape, is_static, show
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.ir.graph import Graph
@@ -164,7 +164,7 @@ class Stager:
             args, kwargs = _stand_ins(request, family, variant, graph, journal)
             return request.function.call_converted(request.instance, args, kwargs)
 
-        with switched(None), journalling(None):
+        with graph_scope(None), journalling(None):
             trace = Trace(request.function.name, body, variant.history, request.function.jit_compile)
         self.tracing_count += 1
         self._note(request, variant, trace=weakref.ref(trace), reusable=trace.reusable)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.autodiff.call import GraphFunction, shared_function
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor, own_dtype
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor
@@ -55,7 +55,7 @@ class _Store:
 
     def carry_out(self, source: Decoder) -> None:
         place, value = self.decode(source)
-        if not any(cell.value is None and cell.owner() is not None for cell in self.needs):
+        if not any(storage.value is None and storage.owner() is not None for storage in self.needs):
             _put(place, value)
 
 
@@ -89,7 +89,9 @@ class Trace:
             held = self._record(graph, body, history)
             self._finish(graph)
         # Compiling would move the reads of a variable that may get no value out of loops that may not run.
-        jit_compile = jit_compile and not any(getattr(cell.initialise, "is_withheld", False) for cell in self.created)
+        jit_compile = jit_compile and not any(
+            getattr(storage.initialise, "is_withheld", False) for storage in self.created
+        )
         self.function = shared_function(self.graph) if shared else GraphFunction(self.graph, jit_compile)
         self._is_plain = not self._stores and not self._strays and type(self._result) is TensorForm
         for observer in GRAPH_OBSERVERS:
@@ -133,7 +135,7 @@ class Trace:
             if journal.is_outside(place.owner):
                 if isinstance(place, Contents | End):
                     journal.adopt(value)
-                needs = [cell for cells, keys in journal.builds if key in keys for cell in cells]
+                needs = [storage for storages, keys in journal.builds if key in keys for storage in storages]
                 # Libraries empty many containers on each call, for which nothing need be built.
                 form = Static(()) if isinstance(place, Contents) and not value else describer.form(value)
                 store = _Store(type(place), place.name, describer.form(place.owner), form, needs)
@@ -147,11 +149,11 @@ class Trace:
         varying = len(traced.inputs)
         if traced.created:
             gc.collect(0)
-        self.created = [cell for cell in traced.created if cell.owner() is not None]
+        self.created = [storage for storage in traced.created if storage.owner() is not None]
         # Those that were local to the call.
-        self.scratch = [cell for cell in traced.created if cell.owner() is None]
-        for cell in self.scratch:
-            cell.initialise = None
+        self.scratch = [storage for storage in traced.created if storage.owner() is None]
+        for storage in self.scratch:
+            storage.initialise = None
         traced.created.clear()
         self.graph = graph = copy_graph(traced)
         copies = strays.tensors_of(graph)
@@ -164,7 +166,7 @@ class Trace:
             fixed = strays.constants_of(graph, varying) if found else set()
             values = dict(zip(map(id, graph.inputs[varying:]), self.captured, strict=True))
             for position in [position for position in found if id(copies[position]) in fixed]:
-                with switched(None):
+                with graph_scope(None):
                     found.pop(position).become(evaluate(graph, [copies[position]], values)[0].array)
             self.reusable = not found
         found = {position: tensor for position, tensor in found.items() if tensor.dtype.is_numpy_compatible}
@@ -208,9 +210,9 @@ class Trace:
     def _initialise_the_rest(self) -> None:
         """A variable made in a branch that was not taken still gets its value, unless that depends on the data."""
         created, self.created = self.created, []
-        for cell in created:
-            cell.has_value()
-            cell.initialise = None
+        for storage in created:
+            storage.has_value()
+            storage.initialise = None
 
     @property
     def is_graph_alone(self) -> bool:
@@ -224,7 +226,7 @@ class Trace:
 
     def can_settle(self) -> bool:
         """Whether those variables can have their first values without a call."""
-        return all(cell.has_value() for cell in self.created)
+        return all(storage.has_value() for storage in self.created)
 
     def results_and_stored(self) -> tuple[Sequence[Any], Sequence[Any]]:
         """The outputs of the graph that the function returns, and those that it stores."""
@@ -236,7 +238,7 @@ class Trace:
         graph, varying = self.graph, len(self.graph.inputs) - len(self.captured)
         fixed = strays.constants_of(graph, varying)
         wanted = [tensor for tensor in self.results_and_stored()[1] if id(tensor) in fixed]
-        with switched(None):
+        with graph_scope(None):
             values = evaluate(graph, wanted, dict(zip(map(id, graph.inputs[varying:]), self.captured, strict=True)))
         return dict(zip(map(id, wanted), values, strict=True))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from tenfold._src.core import errors
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Tensor
@@ -15,39 +15,39 @@ from tenfold._src.ops.array.identity import Identity
 from tenfold._src.ops.control.replay import replay_node
 from tenfold._src.ops.random.streams import AdvanceStream
 from tenfold._src.ops.resource.assignment import InitialiseVariable
-from tenfold._src.ops.resource.variables import AssignVariable, Cell, ReadVariable, cell_of
+from tenfold._src.ops.resource.variables import AssignVariable, ReadVariable, VariableStorage, storage_of
 from tenfold._src.ops.rules import Array
 
 
 def initialise_in(graph: Graph, handle: Tensor, value: Tensor) -> None:
     """Have `graph` give `value` to the new variable behind `handle`, at the point that its trace has reached."""
-    cell = handle.array
+    storage = handle.array
     apply_many(InitialiseVariable, handle, value)
-    cell.value = value.operand.value
-    cell.initialise = EarlyValue(cell.name, graph, graph.nodes[-1])
-    graph.created.append(cell)
+    storage.value = value.operand.value
+    storage.initialise = EarlyValue(storage.name, graph, graph.nodes[-1])
+    graph.created.append(storage)
 
 
-def starts_from_variables(cell: Cell, besides: Collection[Cell]) -> bool:
+def starts_from_variables(storage: VariableStorage, besides: Collection[VariableStorage]) -> bool:
     """Whether the initial value of a variable that is being made depends on the present values of other weights."""
-    pending: list[Tensor] = [cell.initialise.tensor] if isinstance(cell.initialise, EarlyValue) else []
+    pending: list[Tensor] = [storage.initialise.tensor] if isinstance(storage.initialise, EarlyValue) else []
     seen: set[Node] = set()
     while pending:
         tensor = _outermost(pending.pop())
         node = tensor.node if isinstance(tensor, SymbolicTensor) and tensor.operand.value is None else None
         if node is not None and node not in seen:
             # Random state is held in integers.
-            if any(other.dtype.is_floating and other not in besides for other in _cells_of(node)):
+            if any(other.dtype.is_floating and other not in besides for other in _storages_of(node)):
                 return True
             seen.add(node)
             pending += node.inputs
     return False
 
 
-def withhold_first_value(cell: Cell) -> None:
+def withhold_first_value(storage: VariableStorage) -> None:
     """Leave a variable that is being made without a value until the graph reaches the line that makes it."""
-    if isinstance(cell.initialise, EarlyValue):
-        cell.value, cell.initialise.is_withheld = None, True
+    if isinstance(storage.initialise, EarlyValue):
+        storage.value, storage.initialise.is_withheld = None, True
 
 
 class EarlyValue:
@@ -80,7 +80,7 @@ class EarlyValue:
             for position, node in enumerate(nodes)
             if position < count or node.op in (ReadVariable, Identity)
         ]
-        streams = {cell for node in nodes for cell in _cells_of(node) if _is_random_state(cell, node)}
+        streams = {storage for node in nodes for storage in _storages_of(node) if _is_random_state(storage, node)}
         needed = _dependencies(nodes, self.tensor, (), streams)
         needed = _dependencies(nodes, self.tensor, set(_advances(nodes, set(needed), streams)), streams)
         values: dict[int, Tensor] = {}
@@ -97,7 +97,7 @@ class EarlyValue:
                 values[id(tensor)] = _copy_of(tensor.array) if copied else tensor
             return values[id(tensor)]
 
-        with switched(None):
+        with graph_scope(None):
             for node in needed:
                 results = replay_node(node, [value_of(tensor) for tensor in node.inputs])
                 values.update(zip(map(id, node.outputs), results, strict=True))
@@ -115,44 +115,48 @@ class EarlyValue:
         return errors.also_as(error, ValueError)
 
 
-def _dependencies(nodes: list[Node], value: Tensor, also: Collection[Node], streams: set[Cell]) -> list[Node]:
+def _dependencies(
+    nodes: list[Node], value: Tensor, also: Collection[Node], streams: set[VariableStorage]
+) -> list[Node]:
     """In order: the nodes that `value` and `also` need, with the writes to each variable that those go on to read."""
     needed = {id(_outermost(value))}
-    read: set[Cell] = set()
+    read: set[VariableStorage] = set()
     found = []
     for node in reversed(nodes):
         if (
             node in also
             or any(id(output) in needed for output in node.outputs)
             or (
-                read and node.op is not InitialiseVariable and not read.isdisjoint(map(cell_of, node.written_handles()))
+                read
+                and node.op is not InitialiseVariable
+                and not read.isdisjoint(map(storage_of, node.written_handles()))
             )
         ):
             needed.update(id(_outermost(tensor)) for tensor in node.inputs)
-            read.update(_cells_of(node) - streams)
+            read.update(_storages_of(node) - streams)
             found.append(node)
     return found[::-1]
 
 
-def _advances(nodes: list[Node], needed: set[Node], streams: set[Cell]) -> Iterator[Node]:
+def _advances(nodes: list[Node], needed: set[Node], streams: set[VariableStorage]) -> Iterator[Node]:
     """The write that follows each needed read of random state."""
-    drawn_from: set[Cell] = set()
+    drawn_from: set[VariableStorage] = set()
     for node in nodes:
         if node.op.effect is Effect.READ and node in needed:
-            drawn_from |= _cells_of(node) & streams
-        elif node.op.effect is Effect.WRITE and drawn_from & _cells_of(node):
-            drawn_from -= _cells_of(node)
+            drawn_from |= _storages_of(node) & streams
+        elif node.op.effect is Effect.WRITE and drawn_from & _storages_of(node):
+            drawn_from -= _storages_of(node)
             yield node
 
 
-def _cells_of(node: Node) -> set[Cell]:
-    return {cell for tensor in node.inputs if tensor.dtype.element and (cell := cell_of(tensor))}
+def _storages_of(node: Node) -> set[VariableStorage]:
+    return {storage for tensor in node.inputs if tensor.dtype.element and (storage := storage_of(tensor))}
 
 
-def _is_random_state(cell: Cell, user: Node) -> bool:
+def _is_random_state(storage: VariableStorage, user: Node) -> bool:
     """The seeds' streams belong to no variable. A generator's is known by what is assigned to it."""
     source = user.inputs[-1].node if user.op is AssignVariable else None
-    return cell.owner is None or (source is not None and source.op is AdvanceStream)
+    return storage.owner is None or (source is not None and source.op is AdvanceStream)
 
 
 def _outermost(tensor: Tensor) -> Tensor:
@@ -162,5 +166,5 @@ def _outermost(tensor: Tensor) -> Tensor:
     return tensor
 
 
-def _copy_of(cell: Cell) -> Tensor:
-    return Cell(cell.dtype, cell.shape, cell.read(), cell.name).new_handle()
+def _copy_of(storage: VariableStorage) -> Tensor:
+    return VariableStorage(storage.dtype, storage.shape, storage.read(), storage.name).new_handle()

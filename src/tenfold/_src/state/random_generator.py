@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Self
 
 from tenfold._src.core import dtypes, nest
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor, static_attribute
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.tensor import Tensor
@@ -208,7 +208,7 @@ def get_global_generator() -> Generator:
     global _global_generator
     with _global_generator_lock:
         if _global_generator is None:
-            with switched(None):
+            with graph_scope(None):
                 _global_generator = Generator.from_non_deterministic_state()
         return _global_generator
 

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable
 from typing import Any
 
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.ir.symbolic import SymbolicTensor
 
 
@@ -63,7 +63,7 @@ def get_current_name_scope() -> str:
 
 def init_scope() -> contextlib.AbstractContextManager[None]:
     """A scope in which ops run at once, even while a function is traced, and no tape records them."""
-    return switched(None) if context.graph is None or context.journal is None else context.journal.lifting()
+    return graph_scope(None) if context.graph is None or context.journal is None else context.journal.lifting()
 
 
 def inside_function() -> bool:

@@ -1,4 +1,4 @@
-"""`Variable`: the object by which users know a cell."""
+"""`Variable`: the object by which users know storage."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ import numpy as np
 
 from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.backend import routing
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
-from tenfold._src.core.dispatch import QUIET
+from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.placement import HOST
 from tenfold._src.core.shapes import TensorShape
@@ -25,7 +25,7 @@ from tenfold._src.ir.graph import current_graph
 from tenfold._src.ops import operators
 from tenfold._src.ops.array import indexing, shaping
 from tenfold._src.ops.resource import assignment, variables
-from tenfold._src.ops.resource.variables import WRITE_LOCK, Cell, ReadVariable
+from tenfold._src.ops.resource.variables import WRITE_LOCK, ReadVariable, VariableStorage
 from tenfold._src.state import creators
 from tenfold._src.state.initialisation import EarlyValue, initialise_in
 from tenfold._src.state.rows import RowAccess
@@ -80,8 +80,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     _should_act_as_resource_variable = True
     # As for any variable made in eager mode: there is no op left to run.
     initializer = None
-    # Told of each new cell, while a restore waits for variables.
-    _on_creation: ClassVar[Callable[[Cell], None] | None] = None
+    # Told of each new storage, while a restore waits for variables.
+    _on_creation: ClassVar[Callable[[VariableStorage], None] | None] = None
     _constraint: Any = None
     _synchronization = VariableSynchronization.AUTO
     _aggregation = VariableAggregation.NONE
@@ -117,20 +117,20 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         if trainable is None:
             trainable = self._synchronization is not VariableSynchronization.ON_READ
         graph = current_graph()
-        with switched(graph):
+        with graph_scope(graph):
             value = creators.initial_tensor(initial_value, dtype)
         declared = value.dims if shape is None else shapes.as_shape(shape)
         if not shapes.compatible(declared, value.dims):
             raise ValueError(f"An initial value of shape {value.shape} does not fit `shape={TensorShape(shape)}`.")
         full_name = scoped_name("Variable" if name is None else name) + ":0"
-        self._adopt(Cell(value.dtype, declared, None, full_name, trainable))
-        self._cell.device = context.device
+        self._adopt(VariableStorage(value.dtype, declared, None, full_name, trainable))
+        self._storage.device = context.device
         if graph is None:
-            self._cell.write(value.buffer)
+            self._storage.write(value.buffer)
         else:
             initialise_in(graph, self._handle, value)
         if Variable._on_creation is not None:
-            Variable._on_creation(self._cell)
+            Variable._on_creation(self._storage)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """A subclass that has its own `value` is read through that in arithmetic, whatever else converts it."""
@@ -140,10 +140,10 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
                 if name != "getitem" and getattr(cls, f"__{name}__") is operator:
                     setattr(cls, f"__{name}__", _on_value(operator))
 
-    def _adopt(self, cell: Cell) -> None:
-        self._cell = cell
-        self._handle: Tensor = cell.new_handle()
-        cell.owner = weakref.ref(self)
+    def _adopt(self, storage: VariableStorage) -> None:
+        self._storage = storage
+        self._handle: Tensor = storage.new_handle()
+        storage.owner = weakref.ref(self)
 
     @property
     def handle(self) -> Tensor:
@@ -155,15 +155,15 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         """The device that it lives on: that of the scope in which it was made, or else the default one."""
         if not routing.is_on or self.dtype not in dtypes.COMPILABLE:
             return HOST.name
-        return (self._cell.device or routing.router.default_device()).name
+        return (self._storage.device or routing.router.default_device()).name
 
     @property
     def dtype(self) -> DType:
-        return self._cell.dtype
+        return self._storage.dtype
 
     @property
     def shape(self) -> TensorShape:
-        return TensorShape.of(self._cell.shape)
+        return TensorShape.of(self._storage.shape)
 
     def get_shape(self) -> TensorShape:
         """The same as `shape`."""
@@ -172,13 +172,13 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     def set_shape(self, shape: Any) -> None:
         """Declare more of the shape than the variable was made with."""
         merged = self.shape.merge_with(shape)
-        if self._cell.value is not None:
-            merged.assert_is_compatible_with(self._cell.value.shape)
-        self._cell.shape = merged._dims
+        if self._storage.value is not None:
+            merged.assert_is_compatible_with(self._storage.value.shape)
+        self._storage.shape = merged._dims
 
     @property
     def name(self) -> str:
-        return self._cell.name
+        return self._storage.name
 
     @property
     def _shared_name(self) -> str:
@@ -186,11 +186,11 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
 
     @property
     def _unique_id(self) -> str:
-        return f"{self._shared_name}_{self._cell.number}"
+        return f"{self._shared_name}_{self._storage.number}"
 
     @property
     def trainable(self) -> bool:
-        return self._cell.trainable
+        return self._storage.trainable
 
     @property
     def constraint(self) -> Any:
@@ -208,7 +208,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     @property
     def initial_value(self) -> Tensor:
         """The tensor from which the variable starts. It is kept only during the trace that makes the variable."""
-        graph, early = current_graph(), self._cell.initialise
+        graph, early = current_graph(), self._storage.initialise
         if graph is None or not isinstance(early, EarlyValue) or not graph.is_within(early.tensor.graph):
             raise RuntimeError("A variable does not keep its initial value. Keep `v.read_value()` before changing it.")
         return early.tensor
@@ -223,8 +223,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         if context.graph is not None:
             return variables.read(handle)
         # Every use of a variable comes through here, and a read needs none of the checks in `apply`.
-        cell = handle.buffer
-        result = EagerTensor(cell.read_in_place() if routing.is_on else cell.read(), cell.dtype)
+        storage = handle.buffer
+        result = EagerTensor(storage.read_in_place() if routing.is_on else storage.read(), storage.dtype)
         for recorder in context.recorders:
             recorder.record(ReadVariable, (handle,), [result], {})
         return result
@@ -244,7 +244,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
 
     def _snapshot(self) -> EagerTensor:
         """The value outside any graph, unseen by tapes."""
-        return EagerTensor(self._handle.buffer.read_in_place(), self._cell.dtype)
+        return EagerTensor(self._handle.buffer.read_in_place(), self._storage.dtype)
 
     def _serialize_to_tensors(self) -> dict[str, Any]:
         return {"VARIABLE_VALUE": self.read_value()}
@@ -254,8 +254,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
 
     def assign(self, value: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True) -> Any:
         """Replace the value. Like every other write, this is atomic and returns the variable."""
-        tensor = convert_to_tensor(value, self._cell.dtype)
-        if tensor.dims != self._cell.shape and not shapes.compatible(tensor.dims, self._cell.shape):
+        tensor = convert_to_tensor(value, self._storage.dtype)
+        if tensor.dims != self._storage.shape and not shapes.compatible(tensor.dims, self._storage.shape):
             raise ValueError(
                 f"Cannot assign a value of shape {tensor.shape} to the variable {self.name} of shape {self.shape}. "
                 "A variable can change its shape only where its `shape=` has None."
@@ -274,13 +274,15 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         return self if read_value else None
 
     def _step(self, op: type[assignment.Step], delta: Any) -> None:
-        cell = self._cell
-        if type(delta) is not EagerTensor or delta.dtype is not cell.dtype:
-            delta = convert_to_tensor(delta, cell.dtype)
-        is_plain = context.graph is None and not routing.is_on and cell.dtype.is_numeric
-        if is_plain and delta.dims == cell.shape and delta.buffer.size < _SMALL:
+        storage = self._storage
+        if type(delta) is not EagerTensor or delta.dtype is not storage.dtype:
+            delta = convert_to_tensor(delta, storage.dtype)
+        is_plain = context.graph is None and not routing.is_on and storage.dtype.is_numeric
+        if is_plain and delta.dims == storage.shape and delta.buffer.size < _SMALL:
             with WRITE_LOCK:
-                cell.value = np.asarray(QUIET.copy().run(op.ufunc, self._handle.buffer.read(), delta.buffer))
+                storage.value = np.asarray(
+                    NO_FLOAT_WARNINGS.copy().run(op.ufunc, self._handle.buffer.read(), delta.buffer)
+                )
         else:
             variables.update(self._handle, op, delta)
 
@@ -318,7 +320,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
 
     def __repr__(self) -> str:
         text = f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}"
-        if context.graph is not None or self._cell.value is None:
+        if context.graph is not None or self._storage.value is None:
             return text + ">"
         return f"{text}, numpy={self._snapshot()._text(value_repr)}>"
 
@@ -329,9 +331,9 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        cell = self._cell
-        attributes = {name: value for name, value in vars(self).items() if name not in ("_cell", "_handle")}
-        return _restore, (type(self), self._snapshot(), cell.shape, cell.name, cell.trainable), attributes
+        storage = self._storage
+        attributes = {name: value for name, value in vars(self).items() if name not in ("_storage", "_handle")}
+        return _restore, (type(self), self._snapshot(), storage.shape, storage.name, storage.trainable), attributes
 
 
 # What a creator is asked for, in the order of the positional arguments.
@@ -361,27 +363,27 @@ def _assign_part(handle: Tensor, subscript: Any, sizes: shapes.Shape, val: Any, 
 
 def _restore(kind: type[Variable], value: Tensor, shape: shapes.Shape, name: str, trainable: bool) -> Variable:
     variable = object.__new__(kind)
-    variable._adopt(Cell(value.dtype, shape, None, name, trainable))
-    variable._cell.device = context.device
-    variable._cell.write(value.buffer)
+    variable._adopt(VariableStorage(value.dtype, shape, None, name, trainable))
+    variable._storage.device = context.device
+    variable._storage.write(value.buffer)
     return variable
 
 
-def variable_of(cell: Cell) -> Variable:
-    """The variable that `cell` belongs to, or a new one for it if that has been collected."""
-    variable = None if cell.owner is None else cell.owner()
+def variable_of(storage: VariableStorage) -> Variable:
+    """The variable that `storage` belongs to, or a new one for it if that has been collected."""
+    variable = None if storage.owner is None else storage.owner()
     if variable is None:
         variable = object.__new__(Variable)
-        variable._adopt(cell)
+        variable._adopt(storage)
     return variable
 
 
 def variable_behind(handle: Tensor) -> Variable:
     """The variable that `handle` points to. If a branch or a loop chooses that at run time, a stand-in for it."""
-    cell = variables.cell_of(handle)
-    if cell is not None:
-        return variable_of(cell)
+    storage = variables.storage_of(handle)
+    if storage is not None:
+        return variable_of(storage)
     assert handle.dtype.element is not None
-    variable = variable_of(Cell(handle.dtype.element, handle.dims, None, "Variable:0"))
+    variable = variable_of(VariableStorage(handle.dtype.element, handle.dims, None, "Variable:0"))
     variable._handle = handle
     return variable

@@ -20,7 +20,7 @@ from tenfold._src.core.placement import Device
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops import jax_settings
 from tenfold._src.ops.control.loop import Loop
-from tenfold._src.ops.resource.variables import WRITE_LOCK, Cell
+from tenfold._src.ops.resource.variables import WRITE_LOCK, VariableStorage
 
 
 class _Mailbox(collections.deque[Any]):
@@ -119,11 +119,11 @@ class Executable:
             self._mailbox.extend(arguments[position].value for position in self._written)
             return [self._mailbox, *outputs, *alarm]
 
-    def _must_fall_back(self, cells: list[Cell]) -> bool:
-        if self._written and len(set(cells)) < len(cells):
+    def _must_fall_back(self, storages: list[VariableStorage]) -> bool:
+        if self._written and len(set(storages)) < len(storages):
             return True  # one variable under two handles
         # A branch that was not taken would have made a variable that has no value, so it may go unused.
-        return not self._warm and not all(cell.value is not None or cell.has_value() for cell in cells)
+        return not self._warm and not all(storage.value is not None or storage.has_value() for storage in storages)
 
     def _error_of(self, alarm: HostArray) -> Exception | None:
         return self._checks[int(alarm[0]) - 1].error(alarm[1:]) if alarm.item(0) else None

@@ -18,18 +18,18 @@ from tenfold._src.core.backend import DeviceArray, Runner
 from tenfold._src.core.buffers import Buffer, Value
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops import jax_settings
-from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, Cell, catch_up
+from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, VariableStorage, catch_up
 
 if TYPE_CHECKING:
     from tenfold._src.backends.xla.gpu import GpuBackend
 
 
-def _references(cell: Cell) -> int:
-    return sys.getrefcount(cell.value)
+def _references(storage: VariableStorage) -> int:
+    return sys.getrefcount(storage.value)
 
 
 # Measured, since what the call itself adds depends on the interpreter's version.
-_SOLE_OWNER = _references(Cell(None, (), object(), ""))  # type: ignore[arg-type]
+_SOLE_OWNER = _references(VariableStorage(None, (), object(), ""))  # type: ignore[arg-type]
 
 
 class GpuExecutable(Executable):
@@ -49,8 +49,8 @@ class GpuExecutable(Executable):
         return program
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
-        cells: list[Cell] = [arguments[position] for position in self._handles]
-        if cells and self._must_fall_back(cells):
+        storages: list[VariableStorage] = [arguments[position] for position in self._handles]
+        if storages and self._must_fall_back(storages):
             return self._fallback(arguments)
         plain = [self._argument(arguments[position]) for position in self._plain]
         arguments.clear()
@@ -63,13 +63,19 @@ class GpuExecutable(Executable):
                 is_doubtful = self._headroom.is_doubtful() or not self._warm
                 run = self._run_carefully if is_doubtful else self._run
                 with jax_settings.for_running():
-                    results = self._with_variables(run, program, cells, plain) if cells else run(program, cells, plain)
+                    results = (
+                        self._with_variables(run, program, storages, plain)
+                        if storages
+                        else run(program, storages, plain)
+                    )
         except BaseException:
             jax_settings.mend_width(had_64_bits)
             raise
         alarm = self._raise_or_defer(results.pop()) if self._checks else None
         if settings.synchronous:
-            self._backend.wait_for([results, [cell.value.data for cell in cells if type(cell.value) is Buffer]])
+            self._backend.wait_for(
+                [results, [storage.value.data for storage in storages if type(storage.value) is Buffer]]
+            )
         backend, device = self._backend, self._device
         return [
             Buffer(shape, dtype, device, None, backend, data, alarm)
@@ -104,18 +110,18 @@ class GpuExecutable(Executable):
     def _read_error(self, alarm: DeviceArray) -> Exception | None:
         return self._error_of(self._backend.read(alarm))
 
-    def _run(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
+    def _run(self, program: Any, storages: Sequence[VariableStorage], plain: Sequence[Any]) -> list[Any]:
         """Donates the written variables' buffers, and does not wait."""
         if not self._written:
-            return program(*self._read_only(cells), *plain)[1:]
-        written, successors = cells[: len(self._written)], self._successors()
+            return program(*self._read_only(storages), *plain)[1:]
+        written, successors = storages[: len(self._written)], self._successors()
         self._mailbox.clear()
         # Each step of this runs no Python, so Ctrl-C cannot come between a variable and its new value.
         filled = map(setattr, successors, itertools.repeat("data"), itertools.chain(self._mailbox))
         stores = zip(filled, map(setattr, written, itertools.repeat("value"), successors), strict=False)
         try:
             CALL_IN_PROGRESS[:] = self._mailbox, stores
-            results: list[Any] = program(*map(self._donation, written), *self._read_only(cells), *plain)
+            results: list[Any] = program(*map(self._donation, written), *self._read_only(storages), *plain)
         finally:
             collections.deque(stores, 0)
             CALL_IN_PROGRESS.clear()
@@ -123,15 +129,15 @@ class GpuExecutable(Executable):
         self._send_home(written)
         return results[1:]
 
-    def _run_carefully(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
+    def _run_carefully(self, program: Any, storages: Sequence[VariableStorage], plain: Sequence[Any]) -> list[Any]:
         """Changes no variable until the call has succeeded. XLA may run out of memory after it has taken donations."""
-        backend, written = self._backend, cells[: len(self._written)]
-        old: list[Buffer] = [cell.buffer() for cell in written]
+        backend, written = self._backend, storages[: len(self._written)]
+        old: list[Buffer] = [storage.buffer() for storage in written]
         has_room = backend.memory.has_room_for(self._headroom.need + sum(buffer.nbytes for buffer in old))
         donations = [self._copy_of(buffer) if has_room else self._evicted(buffer) for buffer in old]
         try:
             self._mailbox.clear()
-            _, *results = program(*donations, *self._read_only(cells), *plain)
+            _, *results = program(*donations, *self._read_only(storages), *plain)
             new = list(self._mailbox)
         finally:
             self._mailbox.clear()
@@ -149,16 +155,16 @@ class GpuExecutable(Executable):
         backend, device = self._backend, self._device
         return [Buffer(shape, dtype, device, None, backend) for shape, dtype in self._written_types]
 
-    def _read_only(self, cells: Sequence[Cell]) -> list[DeviceArray]:
+    def _read_only(self, storages: Sequence[VariableStorage]) -> list[DeviceArray]:
         backend = self._backend
-        return [cell.buffer().on(backend) for cell in cells[len(self._written) :]]
+        return [storage.buffer().on(backend) for storage in storages[len(self._written) :]]
 
-    def _donation(self, cell: Cell) -> DeviceArray:
+    def _donation(self, storage: VariableStorage) -> DeviceArray:
         """The variable's own memory if nothing else can see it, and otherwise a copy."""
-        is_private = _references(cell) == _SOLE_OWNER
-        value = cell.value
+        is_private = _references(storage) == _SOLE_OWNER
+        value = storage.value
         if type(value) is not Buffer or value.backend is not self._backend or value.data is None:
-            return self._copy_of(cell.buffer())
+            return self._copy_of(storage.buffer())
         return value.data if is_private and not value.is_exported else self._copy_of(value)
 
     def _copy_of(self, buffer: Buffer) -> DeviceArray:
@@ -172,9 +178,9 @@ class GpuExecutable(Executable):
         data, buffer.data = buffer.data, None
         return data
 
-    def _send_home(self, written: Sequence[Cell]) -> None:
+    def _send_home(self, written: Sequence[VariableStorage]) -> None:
         device = self._device
         is_default = device.number == 0
-        for cell in written:
-            if cell.device != device and not (is_default and cell.device is None):
-                cell.write(cell.value)
+        for storage in written:
+            if storage.device != device and not (is_default and storage.device is None):
+                storage.write(storage.value)

@@ -16,7 +16,7 @@ from tenfold._src.backends.xla.executable import Executable
 from tenfold._src.core.backend import routing
 from tenfold._src.core.buffers import Buffer, to_host
 from tenfold._src.ops import jax_settings
-from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, Cell, catch_up
+from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, VariableStorage, catch_up
 
 # The values of variables that are not JAX's arrays yet.
 _NOT_READY = frozenset({np.ndarray, Buffer, type(None)})
@@ -24,8 +24,8 @@ _NOT_READY = frozenset({np.ndarray, Buffer, type(None)})
 
 class HostExecutable(Executable):
     def __call__(self, arguments: list[Any]) -> list[Any]:
-        cells: list[Cell] = [arguments[position] for position in self._handles]
-        if cells and self._must_fall_back(cells):
+        storages: list[VariableStorage] = [arguments[position] for position in self._handles]
+        if storages and self._must_fall_back(storages):
             return self._fallback(arguments)
         plain = [arguments[position] for position in self._plain]
         arguments.clear()
@@ -37,7 +37,7 @@ class HostExecutable(Executable):
         had_64_bits = jax_settings.has_64_bits()
         try:
             with jax_settings.for_running():
-                _, *results = self._run_on_variables(program, cells, plain) if cells else program(*plain)
+                _, *results = self._run_on_variables(program, storages, plain) if storages else program(*plain)
                 arrays = list(map(np.asarray, results))
         except BaseException:
             jax_settings.mend_width(had_64_bits)
@@ -46,17 +46,17 @@ class HostExecutable(Executable):
             raise error
         return arrays
 
-    def _run_on_variables(self, program: Any, cells: Sequence[Cell], plain: Sequence[Any]) -> list[Any]:
+    def _run_on_variables(self, program: Any, storages: Sequence[VariableStorage], plain: Sequence[Any]) -> list[Any]:
         written = len(self._written)
         with WRITE_LOCK:
             catch_up()
-            values = [cell.value for cell in cells]
+            values = [storage.value for storage in storages]
             if not self._warm or not _NOT_READY.isdisjoint(map(type, values)):
-                for order, cell in enumerate(cells):
+                for order, storage in enumerate(storages):
                     if not self._warm or type(values[order]) in _NOT_READY:
-                        values[order] = self._prepare(cell, order < written)
+                        values[order] = self._prepare(storage, order < written)
             self._mailbox.clear()
-            stores = map(setattr, cells, itertools.repeat("value"), itertools.chain(self._mailbox))
+            stores = map(setattr, storages, itertools.repeat("value"), itertools.chain(self._mailbox))
             try:
                 CALL_IN_PROGRESS[:] = self._mailbox, stores
                 results: list[Any] = program(*values, *plain)
@@ -67,16 +67,16 @@ class HostExecutable(Executable):
             self._warm = True
             return results
 
-    def _prepare(self, cell: Cell, written: bool) -> Any:
+    def _prepare(self, storage: VariableStorage, written: bool) -> Any:
         """The argument for a variable that JAX does not hold yet, or for any variable on the first call."""
-        value, device = cell.value, hardware.jax_device(self._device)
+        value, device = storage.value, hardware.jax_device(self._device)
         if not written:
             if type(value) is Buffer and value.device and value.device.is_accelerator:
                 return value.fetch()  # reading it here must not take it off its device
             if not isinstance(value, jax.Array):
-                cell.value = jax_settings.put(cell.read(), device)
-            return cell.value
+                storage.value = jax_settings.put(storage.read(), device)
+            return storage.value
         # The first call can be interrupted inside JAX, so it gets copies.
         if self._warm and isinstance(value, jax.Array):
             return value
-        return jax_settings.put(np.array(cell.read()), device)
+        return jax_settings.put(np.array(storage.read()), device)

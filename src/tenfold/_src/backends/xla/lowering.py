@@ -88,7 +88,7 @@ class Lowering:
                 inputs = [values[id(tensor)] for tensor in node.inputs]
                 results = self._node(node, inputs if self._is_for_cpu else fences.fenced_inputs(node, inputs))
                 if node in shared_noise:
-                    results = list(map(fusing.settled, results))
+                    results = list(map(fusing.fusion_barrier, results))
                 values.update(zip(map(id, node.outputs), results, strict=True))
         return [jnp.asarray(values[id(output)]) for output in graph.outputs]
 
@@ -211,7 +211,7 @@ class Lowering:
         initial, rows = [jnp.asarray(x) for x in initial], [jnp.asarray(x) for x in rows]
         take, put = self._threading(node, inputs)
 
-        def turn(index: Any, state: Sequence[Any], slices: Sequence[Any], carried: Any) -> Any:
+        def iteration(index: Any, state: Sequence[Any], slices: Sequence[Any], carried: Any) -> Any:
             put(carried)
             proceed, *results = self.run(node.subgraphs[0], [index, *state, *slices, *captured])
             return proceed, results[: layout.state], results[layout.state :], take()
@@ -220,18 +220,18 @@ class Lowering:
         # A GPU waits for the host on each turn, unless XLA can see how many there are. So no alarm ends such a loop.
         prefers_scan = not self._is_for_cpu or rows or len(node.outputs) > 1 + layout.state
         if count is not None and layout.parallel and not node.written_handles():
-            state, (stacked, carried) = [], self._together(turn, int(count), rows, take())
+            state, (stacked, carried) = [], self._together(iteration, int(count), rows, take())
         elif count is not None and prefers_scan:
-            state, stacked, carried = scan(turn, int(count), initial, rows, take(), layout.reverse, self._lanes)
+            state, stacked, carried = scan(iteration, int(count), initial, rows, take(), layout.reverse, self._lanes)
         else:
             stacked = []
-            count, state, carried = self._while(turn, inputs[0], inputs[1], initial, rows, take(), layout)
+            count, state, carried = self._while(iteration, inputs[0], inputs[1], initial, rows, take(), layout)
         put(carried)
         return [count, *state, *stacked]
 
-    def _together(self, turn: Callable[..., Any], count: int, rows: Sequence[Any], carried: Any) -> Any:
+    def _together(self, iteration: Callable[..., Any], count: int, rows: Sequence[Any], carried: Any) -> Any:
         with self._for_rows(True if self._rows_here is None else self._rows_here, count):
-            each_row = jax.vmap(lambda index, slices: turn(index, [], slices, carried)[2:])
+            each_row = jax.vmap(lambda index, slices: iteration(index, [], slices, carried)[2:])
             stacked, (_, alarms) = each_row(jnp.arange(count, dtype=np.int32), rows)
         if alarms is None or count == 0:
             return stacked, carried
@@ -239,7 +239,14 @@ class Lowering:
         return stacked, ([], (alarms[0][first], alarms[1][first]))
 
     def _while(
-        self, turn: Callable[..., Any], limit: Any, start: Any, initial: Any, rows: Any, carried: Any, layout: Layout
+        self,
+        iteration: Callable[..., Any],
+        limit: Any,
+        start: Any,
+        initial: Any,
+        rows: Any,
+        carried: Any,
+        layout: Layout,
     ) -> Any:
         outer_alarm = self.alarm
 
@@ -254,7 +261,7 @@ class Lowering:
             done, _, state, carried = loop
             index = limit - 1 - done if layout.reverse else done
             slices = [lax.dynamic_index_in_dim(x, index, keepdims=False) if len(x) else x.sum(0, x.dtype) for x in rows]
-            proceed, state, _, carried = turn(index, state, slices, carried)
+            proceed, state, _, carried = iteration(index, state, slices, carried)
             return done + 1, proceed, state, carried
 
         count, _, state, carried = jax_settings.while_loop(

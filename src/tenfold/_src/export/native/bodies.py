@@ -21,7 +21,7 @@ from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.array.identity import ensure_shape
 from tenfold._src.ops.control.replay import replay
 from tenfold._src.ops.random import forking
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.function import Function
 from tenfold._src.staging.values.stand_ins import StandIn
 from tenfold._src.staging.values.structures import take_apart
@@ -97,7 +97,11 @@ class LoadedTrace:
 
 def _stream_of(capture: Any) -> Any:
     """The description of a capture that is random state of the program's, and no part of the model."""
-    return isinstance(capture, Tensor) and isinstance(capture.array, Cell) and forking.describe_state(capture.array)
+    return (
+        isinstance(capture, Tensor)
+        and isinstance(capture.array, VariableStorage)
+        and forking.describe_state(capture.array)
+    )
 
 
 def _unpickled_trace(needs: Any, gives: Any, captures: list[Any], constants: list[Tensor], text: str) -> LoadedTrace:

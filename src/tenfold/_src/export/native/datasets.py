@@ -15,7 +15,7 @@ from tenfold._src.data.host_ops import ListOf
 from tenfold._src.data.runners import AsCallee
 from tenfold._src.data.stage import Stage
 from tenfold._src.export.native.values import NotSavable
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 
 
 def recipe_of(stage: Stage) -> tuple[Any, list[Tensor]]:
@@ -41,7 +41,7 @@ def _with_graphs(build: Any, arrays: Sequence[Any]) -> tuple[Any, list[Tensor]]:
 
 
 def _as_tensor(value: Any) -> Tensor:
-    if isinstance(value, Cell):
+    if isinstance(value, VariableStorage):
         return value.new_handle()
     array = np.asarray(value)
     if array.dtype != object:

@@ -18,7 +18,7 @@ def describe(path: str) -> Iterator[str]:
     root = loader.root()
     tree = objects.walk(root)
     variables = [(value, name) for value, name, _ in tree if isinstance(value, Variable)]
-    count = sum(math.prod(value._cell.read().shape) for value, _ in variables)
+    count = sum(math.prod(value._storage.read().shape) for value, _ in variables)
     yield f"{path}: a saved model of {len(variables):,} variables and {count:,} values"
     sections: dict[str, list[str]] = {"Signatures": [], "Functions": []}
     for key, signature in root.signatures.items():

@@ -12,7 +12,7 @@ from tenfold._src.checkpoint import chief, model_folder
 from tenfold._src.checkpoint.bundle_format import damaged
 from tenfold._src.checkpoint.object_graph import CAPTURED
 from tenfold._src.core import errors, nest
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.export.native import objects, outlines, values
 from tenfold._src.export.native.bodies import Body, LoadedSlot, LoadedTrace
@@ -86,7 +86,7 @@ class Loader:
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
         try:
-            with switched(None), journalling(None):
+            with graph_scope(None), journalling(None):
                 yield
         except UnknownPart as error:
             reason = f"uses the {error.args[0]} {error.args[1]!r:.80}, which is not known"

@@ -22,7 +22,7 @@ from tenfold._src.export.native.values import NotSavable, UnknownPart, checked, 
 from tenfold._src.ir.editing import contents_key
 from tenfold._src.ops.random import forking
 from tenfold._src.ops.resource.tables import Entries, SourceFile
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.ops.rules import Array
 from tenfold._src.state.asset import Asset, names_asset
 from tenfold._src.state.variable import Variable, VariableAggregation, VariableSynchronization, variable_of
@@ -31,21 +31,21 @@ from tenfold._src.state.variable import Variable, VariableAggregation, VariableS
 class ResourceWriter:
     """Numbers each resource once. `keys` says where the checkpoint of the object tree already has a variable."""
 
-    def __init__(self, keys: dict[Cell, dict[str, Any]]) -> None:
+    def __init__(self, keys: dict[VariableStorage, dict[str, Any]]) -> None:
         self.entries: list[dict[str, Any]] = []
         # The paths of the files to copy. Their entries refer to them by position.
         self.assets: list[str] = []
         self.graphs = GraphWriter(self.add)
         self._keys = keys
         self._numbers: dict[Hashable, int] = {}
-        self._arrays: dict[str, Array | Cell] = {}
+        self._arrays: dict[str, Array | VariableStorage] = {}
         # So that no identity is used twice.
         self._held: list[Tensor] = []
 
     def tensors(self) -> Iterator[tuple[str, Array]]:
         """What must be added to the checkpoint."""
         return (
-            (key, variable_of(each)._snapshot().array if isinstance(each, Cell) else each)
+            (key, variable_of(each)._snapshot().array if isinstance(each, VariableStorage) else each)
             for key, each in self._arrays.items()
         )
 
@@ -57,14 +57,14 @@ class ResourceWriter:
             self._numbers[key] = len(self.entries) - 1
         return self._numbers[key]
 
-    def _stored(self, value: Array | Cell) -> str:
+    def _stored(self, value: Array | VariableStorage) -> str:
         key = f".RESOURCES/{len(self._arrays)}"
         self._arrays[key] = value
         return key
 
     def _describe(self, tensor: Tensor) -> dict[str, Any]:
         array = tensor.array
-        if isinstance(array, Cell):
+        if isinstance(array, VariableStorage):
             return self._stream(array) or self._variable(array)
         if names_asset(tensor):
             self.assets.append(os.fsdecode(array.item()))
@@ -98,28 +98,28 @@ class ResourceWriter:
         return {"kind": "dataset", "attrs": attrs, "inputs": [self.add(tensor) for tensor in inputs]}
 
     @staticmethod
-    def _stream(cell: Cell) -> dict[str, Any] | None:
-        described = forking.describe_state(cell)
+    def _stream(storage: VariableStorage) -> dict[str, Any] | None:
+        described = forking.describe_state(storage)
         return described and {"kind": "random", "role": described[0], "state": described[1]}
 
-    def _variable(self, cell: Cell) -> dict[str, Any]:
-        variable = variable_of(cell)
+    def _variable(self, storage: VariableStorage) -> dict[str, Any]:
+        variable = variable_of(storage)
         return {
             "kind": "variable",
-            "name": cell.name.removesuffix(":0"),
-            "dtype": cell.dtype.name,
-            "shape": cell.shape,
-            "trainable": bool(cell.trainable),
+            "name": storage.name.removesuffix(":0"),
+            "dtype": storage.dtype.name,
+            "shape": storage.shape,
+            "trainable": bool(storage.trainable),
             "synchronization": variable.synchronization.name,
             "aggregation": variable.aggregation.name,
             # One that a function makes from its arguments has no value before the first call.
-            **(self._keys.get(cell) or {"key": self._stored(cell) if cell.has_value() else None}),
+            **(self._keys.get(storage) or {"key": self._stored(storage) if storage.has_value() else None}),
         }
 
 
 def _identity(tensor: Tensor) -> Hashable:
     array = tensor.array
-    if isinstance(array, Cell):
+    if isinstance(array, VariableStorage):
         return id(array)
     if names_asset(tensor):
         return "asset", os.path.abspath(array.item())
@@ -203,7 +203,7 @@ class ResourceReader:
         name, trainable = checked(data["name"], str), checked(data["trainable"], bool)
         dtype, shape = values.decode_dtype(data["dtype"]), values.decode_shape(data["shape"])
         if data["key"] is None:
-            return variable_of(Cell(dtype, shape, None, f"{name}:0", trainable))
+            return variable_of(VariableStorage(dtype, shape, None, f"{name}:0", trainable))
         value = self._rows(data["key"], *data["rows"]) if "rows" in data else self._tensor(data["key"])
         if value.dtype is not dtype or not shapes.compatible(shape, value.dims):
             raise ValueError(f"the value of the variable {name!r} does not fit it")

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tenfold._src.checkpoint import chief, model_folder, object_graph
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.export.native import objects
 from tenfold._src.export.native import signatures as serving
 from tenfold._src.export.native.exporting import FunctionWriter, sources_of
@@ -19,7 +19,7 @@ from tenfold._src.export.native.options import SaveOptions
 from tenfold._src.export.native.resources import ResourceWriter
 from tenfold._src.export.native.signatures import SignatureMap
 from tenfold._src.export.native.values import NotSavable
-from tenfold._src.ops.resource.variables import Cell
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.settling import FirstCallLost
@@ -52,7 +52,7 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
         )
     if not isinstance(objects.saved_children(root).get("signatures", SignatureMap({})), SignatureMap):
         raise ValueError("The attribute `signatures` is where a loaded model has its signatures. Give it another name.")
-    with switched(None):
+    with graph_scope(None):
         default = default_signature(root) if signatures is None else None
         served = _named_signatures(root, signatures if default is None else default)
         aliases = dict(options.function_aliases or {})
@@ -151,15 +151,15 @@ def _built_tree(root: Any, others: list[Any]) -> Tree:
                 continue  # It may need what another function stores. If it can never be traced, saving will say why.
 
 
-def _checkpoint_keys(root: Any) -> dict[Cell, dict[str, Any]]:
+def _checkpoint_keys(root: Any) -> dict[VariableStorage, dict[str, Any]]:
     """Where the checkpoint has each variable: under a key and, for a shard, in some of its rows."""
-    places: dict[Cell, dict[str, Any]] = {}
+    places: dict[VariableStorage, dict[str, Any]] = {}
     for value, path, _ in object_graph.walk(root):
         key = f"{path}/.ATTRIBUTES/VARIABLE_VALUE"
         if isinstance(value, Variable):
-            places[value._cell] = {"key": key}
+            places[value._storage] = {"key": key}
         elif isinstance(value, ShardedVariable):
-            places |= {shard._cell: {"key": key, "rows": [start, stop]} for shard, start, stop in value._spans()}
+            places |= {shard._storage: {"key": key, "rows": [start, stop]} for shard, start, stop in value._spans()}
     return places
 
 

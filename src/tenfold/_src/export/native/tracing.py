@@ -10,7 +10,7 @@ from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 from tenfold._src.core import shapes
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.placement import undistributed
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Tensor
@@ -163,7 +163,7 @@ def trace_for_saving(source: Source, state: Mapping[Slot, int]) -> Outcome:
         attempt = _Attempt(source, state)
         creators = contextlib.nullcontext() if source.creators is None else using_creators(source.creators)
         try:
-            with switched(None), journalling(None), undistributed(), creators:
+            with graph_scope(None), journalling(None), undistributed(), creators:
                 trace = Trace(source.function.name, attempt.body, history, jit_compile=False)
         except NeedsValues as needs:
             if needs.args[0] <= history.pinned:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tenfold._src.core import dtypes, errors
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.ops.image import colour, encoding
 from tenfold._src.ops.rules import Array
 from tenfold._src.ops.signal.wav import EncodeWav
@@ -46,7 +46,7 @@ def _first(data: Array, max_outputs: Array, axes: list[str]) -> Array:
 def _images(data: Array, max_outputs: Array) -> Array:
     """The width and height as text, and then a PNG file for each image."""
     shown = _first(data, max_outputs, ["images", "height", "width", "channels"])
-    with switched(None):
+    with graph_scope(None):
         pixels = colour.convert_image_dtype(shown, dtypes.uint8, saturate=True)
         files = [encoding.encode_png(each).array.item() for each in pixels]
     return np.array([b"%d" % data.shape[2], b"%d" % data.shape[1], *files], object)

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, errors
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dispatch import apply, apply_many
 from tenfold._src.core.op import Effect, Op
@@ -84,7 +84,7 @@ def in_force(given: Sequence[str], arrays: Sequence[Array]) -> dict[str, Any]:
 def is_recording(found: dict[str, Any]) -> bool:
     if found["writer"] is None or not found["writer"]._records:
         return False
-    with switched(None):
+    with graph_scope(None):
         return bool(found["condition"]() if callable(found["condition"]) else found["condition"])
 
 
@@ -92,7 +92,7 @@ def step_number(found: dict[str, Any]) -> int:
     if found["step"] is None:
         message = "This summary has no step.\n\nPass `step`, or call `tf.summary.experimental.set_step`."
         raise errors.also_as(errors.invalid(message), ValueError)
-    with switched(None):
+    with graph_scope(None):
         return int(_as_step(found["step"]).array.item())
 
 

@@ -53,7 +53,7 @@ def grow(size: Tensor, buffers: Sequence[Tensor], index: Tensor) -> list[Tensor]
     return after
 
 
-def reserve(body: Graph, growths: Sequence[Growth], initial: list[Any], turns: Tensor) -> dict[int, Tensor]:
+def reserve(body: Graph, growths: Sequence[Growth], initial: list[Any], iterations: Tensor) -> dict[int, Tensor]:
     """Move what growth can be foreseen from `body` to `initial`. It gives the final sizes, by their place in that."""
     places = {id(state): place for place, state in enumerate(body.inputs[1 : 1 + len(initial)])}
     final = {}
@@ -65,8 +65,8 @@ def reserve(body: Graph, growths: Sequence[Growth], initial: list[Any], turns: T
         is_last = trip_count.original(body.outputs[1 + size]) is after[0]
         if not is_last or (line := trip_count.progression(body, needed, initial)) is None:
             continue
-        first, last = line.start, line.start + line.step * (casting.cast(turns, dtypes.int64) - 1)
-        most = logic.select(turns > 0, casting.cast(arithmetic.maximum(first, last), dtypes.int32), 0)
+        first, last = line.start, line.start + line.step * (casting.cast(iterations, dtypes.int64) - 1)
+        most = logic.select(iterations > 0, casting.cast(arithmetic.maximum(first, last), dtypes.int32), 0)
         final[size] = arithmetic.maximum(initial[size], most)
         for place, roomy in zip(buffers, _with_room([initial[each] for each in buffers], final[size]), strict=True):
             initial[place] = roomy

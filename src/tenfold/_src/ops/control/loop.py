@@ -105,7 +105,7 @@ def ensure_even(stacked: Tensor) -> Tensor:
     return stacked if stacked.dims and shapes.is_static(stacked.dims[1:]) else apply(EnsureEven, stacked)
 
 
-class Turn(NamedTuple):
+class Iteration(NamedTuple):
     """What one run of a loop's body gives."""
 
     state: Sequence[Tensor]
@@ -115,12 +115,12 @@ class Turn(NamedTuple):
 
 
 class Finished(NamedTuple):
-    turns: Tensor
+    iterations: Tensor
     state: list[Tensor]
     stacked: list[Tensor]
 
 
-Body = Callable[[Tensor, list[Any], list[Tensor]], Turn]
+Body = Callable[[Tensor, list[Any], list[Tensor]], Iteration]
 
 
 def loop(
@@ -151,9 +151,9 @@ def loop(
         known = [shapes.widen(own, declared) for own, declared in zip(known, invariants, strict=True)]
     can_stretch = set(marked)
     while True:
-        graph, turn, growths = _trace(body, initial, known, rows, marked)
+        graph, iteration, growths = _trace(body, initial, known, rows, marked)
         before = [*known], [value is None for value in initial]
-        for position, result in enumerate(turn.state):
+        for position, result in enumerate(iteration.state):
             initial[position], known[position] = _settle(
                 initial[position], known[position], result, position in can_stretch
             )
@@ -163,13 +163,17 @@ def loop(
             break
     with graph.active():
         graph.set_outputs(
-            [convert_to_tensor(True) if turn.proceed is None else turn.proceed, *turn.state, *turn.stacked]
+            [
+                convert_to_tensor(True) if iteration.proceed is None else iteration.proceed,
+                *iteration.state,
+                *iteration.stacked,
+            ]
         )
     subgraphs.hoist_reads([graph])
     if proceed is not None and not rows:
-        turns = trip_count.counted_turns(graph, initial, proceed, limit)  # type: ignore[arg-type]
-        if turns is not None:
-            limit, proceed, layout = turns, None, layout._replace(conditional=False)
+        iterations = trip_count.counted_iterations(graph, initial, proceed, limit)  # type: ignore[arg-type]
+        if iterations is not None:
+            limit, proceed, layout = iterations, None, layout._replace(conditional=False)
             with graph.active():
                 graph.outputs[0] = graph.local(convert_to_tensor(True))
     foreseen = {} if layout.conditional or reverse else growth.reserve(graph, growths, initial, limit)
@@ -188,7 +192,7 @@ def _trace(
     known: Sequence[Shape],
     rows: Sequence[Tensor],
     marked: Collection[int],
-) -> tuple[Graph, Turn, list[growth.Growth]]:
+) -> tuple[Graph, Iteration, list[growth.Growth]]:
     graph = Graph("body", current_graph())
     index = graph.placeholder(dtypes.int32, ())
     state = [
@@ -221,17 +225,21 @@ def _run_now(
 ) -> Finished:
     columns = [stacking.unstack(each) for each in rows]
     indices = range(limit)[::-1] if layout.reverse else range(limit)
-    turns = []
+    iterations = []
     for index in indices:
         if proceed is not None and not proceed:
             break
-        turn = body(convert_to_tensor(index, dtypes.int32), state, [column[index] for column in columns])
-        state, proceed = list(turn.state), turn.proceed
-        turns.append(turn.stacked)
-    if turns:
-        stacked = [stacking.stack(list(column)) for column in zip(*turns[:: -1 if layout.reverse else 1], strict=True)]
+        iteration = body(convert_to_tensor(index, dtypes.int32), state, [column[index] for column in columns])
+        state, proceed = list(iteration.state), iteration.proceed
+        iterations.append(iteration.stacked)
+    if iterations:
+        stacked = [
+            stacking.stack(list(column)) for column in zip(*iterations[:: -1 if layout.reverse else 1], strict=True)
+        ]
     else:
         # Only a trace can tell what a body that never ran would have given.
-        _, turn, _ = _trace(body, state, [value.dims for value in state], rows, ())
-        stacked = [creation.zeros([0, *(size or 0 for size in each.dims or ())], each.dtype) for each in turn.stacked]
-    return Finished(convert_to_tensor(len(turns)), state, stacked)
+        _, iteration, _ = _trace(body, state, [value.dims for value in state], rows, ())
+        stacked = [
+            creation.zeros([0, *(size or 0 for size in each.dims or ())], each.dtype) for each in iteration.stacked
+        ]
+    return Finished(convert_to_tensor(len(iterations)), state, stacked)

@@ -14,7 +14,7 @@ from tenfold._src.ir.editing import nodes_behind
 from tenfold._src.ir.graph import Const, Graph, Node, current_graph
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.control.branch import Branch, branch
-from tenfold._src.ops.control.loop import Layout, Loop, Turn, loop
+from tenfold._src.ops.control.loop import Iteration, Layout, Loop, loop
 
 
 def replay(graph: Graph, arguments: Sequence[Tensor]) -> list[Tensor]:
@@ -58,9 +58,9 @@ def _loop_again(node: Node, inputs: Sequence[Tensor]) -> list[Tensor]:
     layout: Layout = node.attrs["layout"]
     initial, rows, captured = layout.split(inputs[2:])
 
-    def body(index: Tensor, state: list[Tensor], slices: list[Tensor]) -> Turn:
+    def body(index: Tensor, state: list[Tensor], slices: list[Tensor]) -> Iteration:
         proceed, *results = replay(node.subgraphs[0], [index, *state, *slices, *captured])
-        return Turn(results[: layout.state], results[layout.state :], proceed if layout.conditional else None)
+        return Iteration(results[: layout.state], results[layout.state :], proceed if layout.conditional else None)
 
     finished = loop(
         body,
@@ -72,7 +72,7 @@ def _loop_again(node: Node, inputs: Sequence[Tensor]) -> list[Tensor]:
         parallel=layout.parallel,
         stretchy=node.attrs["stretchy"],
     )
-    return [finished.turns, *finished.state, *finished.stacked]
+    return [finished.iterations, *finished.state, *finished.stacked]
 
 
 def trace(name: str, function: Callable[..., Sequence[Tensor]], operands: Sequence[Operand]) -> Graph:

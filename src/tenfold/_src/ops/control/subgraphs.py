@@ -90,16 +90,18 @@ def hoist_reads(graphs: Sequence[Graph]) -> None:
     nodes = [node for graph in graphs for node in graph.nodes]
     if any(node.effect is Effect.ANY for node in nodes):
         return
-    written = {variables.cell_of(handle) for node in nodes for handle in node.written_handles()}
+    written = {variables.storage_of(handle) for node in nodes for handle in node.written_handles()}
     hoisted: dict[int, Tensor] = {}
     for graph in graphs:
         for node in graph.nodes:
             handle = node.inputs[0].origin if node.op is variables.ReadVariable else None
             if handle is None:
                 continue
-            cell = variables.cell_of(handle)
+            storage = variables.storage_of(handle)
             # A handle that is chosen at run time could be that of any variable.
-            if (written and (cell is None or None in written or cell in written)) or (cell and cell.value is None):
+            if (written and (storage is None or None in written or storage in written)) or (
+                storage and storage.value is None
+            ):
                 continue
             if id(handle) not in hoisted:
                 hoisted[id(handle)] = variables.read(handle)

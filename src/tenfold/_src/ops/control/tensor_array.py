@@ -14,7 +14,7 @@ from tenfold._src.core.shapes import Shape, TensorShape
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import stacking
-from tenfold._src.ops.control.loop import Turn, loop
+from tenfold._src.ops.control.loop import Iteration, loop
 from tenfold._src.ops.control.slots import BufferSlots, ListSlots, Settings
 from tenfold._src.ops.math import casting, cumulative
 
@@ -152,7 +152,7 @@ class TensorArray(CompositeTensor):
     def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
         """Put the rows of `value` in the slots `indices`."""
         places, rows = _as_index(indices), self._element(value)
-        return self._write_each(stacking.size_along(places, 0), lambda turn: (places[turn], rows[turn]))
+        return self._write_each(stacking.size_along(places, 0), lambda iteration: (places[iteration], rows[iteration]))
 
     def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
         """Make consecutive pieces of `value`, with `lengths` rows each, the elements."""
@@ -167,12 +167,12 @@ class TensorArray(CompositeTensor):
     def _write_each(self, count: Any, entry: Any) -> TensorArray:
         slots = self._here
         if isinstance(slots, ListSlots):
-            for turn in range(count):
-                slots.write(*entry(turn))
+            for iteration in range(count):
+                slots.write(*entry(iteration))
             return self
 
-        def write(turn: Tensor, parts: list[Tensor], rows: Any) -> Turn:
-            return Turn(BufferSlots(slots.settings, *parts).write(*entry(turn)).parts())
+        def write(iteration: Tensor, parts: list[Tensor], rows: Any) -> Iteration:
+            return Iteration(BufferSlots(slots.settings, *parts).write(*entry(iteration)).parts())
 
         return self._becomes(BufferSlots(slots.settings, *loop(write, slots.parts(), limit=count).state))
 

@@ -20,7 +20,7 @@ from tenfold._src.ops.math import arithmetic, casting, logic
 _COMPARISONS = {logic.Less: (1, 0), logic.LessEqual: (1, 1), logic.Greater: (-1, 0), logic.GreaterEqual: (-1, 1)}
 
 
-def counted_turns(body: Graph, initial: Sequence[Tensor], proceed: Tensor, limit: Tensor) -> Tensor | None:
+def counted_iterations(body: Graph, initial: Sequence[Tensor], proceed: Tensor, limit: Tensor) -> Tensor | None:
     """The number of turns, if the loop's condition compares a counter that moves in fixed steps with a fixed bound."""
     test = original(body.outputs[0]).node
     if test is None or test.op not in _COMPARISONS or test.inputs[0].dtype not in dtypes.INDEX:
@@ -33,10 +33,10 @@ def counted_turns(body: Graph, initial: Sequence[Tensor], proceed: Tensor, limit
             step = sign * fixed_step(before, after) if after is original(moving) and after.dims == () else 0
             if bound is not None and bound.dims == () and step > 0:
                 distance = sign * (casting.cast(bound, dtypes.int64) - casting.cast(start, dtypes.int64)) + slack
-                turns = arithmetic.minimum(
+                iterations = arithmetic.minimum(
                     arithmetic.maximum(-(-distance // step), 1), casting.cast(limit, dtypes.int64)
                 )
-                return logic.select(proceed, casting.cast(turns, dtypes.int32), 0)
+                return logic.select(proceed, casting.cast(iterations, dtypes.int32), 0)
     return None
 
 

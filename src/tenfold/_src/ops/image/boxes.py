@@ -18,7 +18,7 @@ from tenfold._src.core.op import Op
 from tenfold._src.core.shapes import Shape, show
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ops.array import shaping, stacking, tiling
-from tenfold._src.ops.control.loop import Turn, loop
+from tenfold._src.ops.control.loop import Iteration, loop
 from tenfold._src.ops.math import casting
 from tenfold._src.ops.random import uniform
 from tenfold._src.ops.rules import Array, Namespace, widened
@@ -139,7 +139,7 @@ def _for_each_row(function: Callable[..., list[Tensor]], batches: list[Tensor]) 
         found = [function(*row) for row in zip(*map(stacking.unstack, batches), strict=True)]
         return [stacking.stack(column) for column in zip(*found, strict=True)]
     count = stacking.size_along(batches[0], 0)
-    return list(loop(lambda index, state, row: Turn([], function(*row)), [], limit=count, rows=batches).stacked)
+    return list(loop(lambda index, state, row: Iteration([], function(*row)), [], limit=count, rows=batches).stacked)
 
 
 def non_max_suppression_with_scores(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, errors
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType
@@ -72,7 +72,7 @@ def make_tensor_proto(
         raise ValueError("`allow_broadcast` and `verify_shape` cannot both be set.")
     if hasattr(values, "tensor_content"):
         return values
-    with switched(None):
+    with graph_scope(None):
         tensor = convert_to_tensor(np.asarray(values) if isinstance(values, Tensor) else values, dtype)
     array = np.asarray(tensor)
     dims = array.shape if shape is None else tuple(int(size) for size in shape)

@@ -1,6 +1,6 @@
-"""The cells through which a graph draws random numbers, for code that saves it or runs it on a sequence of its own.
+"""The storage through which a graph draws random numbers, for code that saves it or runs it on a sequence of its own.
 
-A cell is known by its name, so that a stand-in can be replaced in turn.
+Storage is known by its name, so that a stand-in can be replaced in turn.
 """
 
 from __future__ import annotations
@@ -12,44 +12,44 @@ import numpy as np
 from tenfold._src.core import dtypes
 from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.ops.random import streams
-from tenfold._src.ops.resource.variables import WRITE_LOCK, Cell
+from tenfold._src.ops.resource.variables import WRITE_LOCK, VariableStorage
 
 _SHARED = {"draw_count": streams._draw_count, "table": streams._table, "setting": streams._setting}
 _COUNT, _TABLE, _SETTING = (handle.array for handle in _SHARED.values())
 
 
 def is_count(value: Any) -> bool:
-    """Whether `value` is the cell that counts the draws which have no op seed."""
-    return isinstance(value, Cell) and value.name == _COUNT.name
+    """Whether `value` is the storage that counts the draws which have no op seed."""
+    return isinstance(value, VariableStorage) and value.name == _COUNT.name
 
 
 def is_table(value: Any) -> bool:
-    """Whether `value` is the cell that gives the draws which have no op seed their key."""
-    return isinstance(value, Cell) and value.name == _TABLE.name
+    """Whether `value` is the storage that gives the draws which have no op seed their key."""
+    return isinstance(value, VariableStorage) and value.name == _TABLE.name
 
 
 def is_op_stream(value: Any) -> bool:
-    """Whether `value` is the cell of an op seed."""
-    return isinstance(value, Cell) and value.name.startswith(streams.OP_STREAM_PREFIX)
+    """Whether `value` is the storage of an op seed."""
+    return isinstance(value, VariableStorage) and value.name.startswith(streams.OP_STREAM_PREFIX)
 
 
-def new_count(start: int) -> Cell:
-    return Cell(dtypes.int64, (), np.array(start, np.int64), _COUNT.name)
+def new_count(start: int) -> VariableStorage:
+    return VariableStorage(dtypes.int64, (), np.array(start, np.int64), _COUNT.name)
 
 
-def new_table(key: int) -> Cell:
+def new_table(key: int) -> VariableStorage:
     table = np.arange(_TABLE.shape[0], dtype=np.int64)
     table[0] = key
-    return Cell(dtypes.int64, table.shape, table, _TABLE.name)
+    return VariableStorage(dtypes.int64, table.shape, table, _TABLE.name)
 
 
-def position_of(op_stream: Cell) -> list[int]:
+def position_of(op_stream: VariableStorage) -> list[int]:
     """Where the next draw of an op seed begins."""
     seed = int(op_stream.name.removeprefix(streams.OP_STREAM_PREFIX))
     return streams.OpSeedStream.kernel(np, op_stream.read(), _SETTING.read(), seed=seed)[:3].tolist()
 
 
-def move_to(op_stream: Cell, position: list[int]) -> None:
+def move_to(op_stream: VariableStorage, position: list[int]) -> None:
     low, high, key = position
     with WRITE_LOCK:
         op_stream.value = np.array([low, high, key, _epoch()], np.int64)
@@ -59,19 +59,19 @@ def _epoch() -> int:
     return int(_SETTING.read()[1])
 
 
-def describe_state(cell: Cell) -> tuple[str, list[int] | None] | None:
-    """For a saved model: the role of such a cell and, if it is an op seed's, how far its stream has come."""
+def describe_state(storage: VariableStorage) -> tuple[str, list[int] | None] | None:
+    """For a saved model: the role of such storage and, if it is an op seed's, how far its stream has come."""
     for role, handle in _SHARED.items():
-        if handle.array is cell:
+        if handle.array is storage:
             return role, None
-    if cell.owner is not None or not is_op_stream(cell):
+    if storage.owner is not None or not is_op_stream(storage):
         return None
-    *position, epoch = cell.read().tolist()
-    return cell.name.removeprefix("random/"), position if epoch == _epoch() else None
+    *position, epoch = storage.read().tolist()
+    return storage.name.removeprefix("random/"), position if epoch == _epoch() else None
 
 
 def state_handle(role: str, position: list[int] | None) -> EagerTensor:
-    """What a loaded model uses for such a cell: this process's global state, or a stream that goes on from there."""
+    """What a loaded model uses for such storage: this process's global state, or a stream that goes on from there."""
     if role in _SHARED:
         return _SHARED[role]
     handle = streams.new_op_stream(f"random/{role}")

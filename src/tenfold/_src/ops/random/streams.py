@@ -1,6 +1,6 @@
 """Where a draw gets its stream: from a stateless seed, from the global seed, or from an op seed.
 
-All state is in cells, which ordinary variable ops read and write. So a staged or compiled function draws what the
+All state is in storage, which ordinary variable ops read and write. So a staged or compiled function draws what the
 same code draws eagerly, and a trace holds nothing of the seed that was set when it was made.
 """
 
@@ -182,11 +182,11 @@ class Entropy(Op, name="Entropy"):
 
 def _new_handle(name: str, value: Any) -> EagerTensor:
     array = np.array(value, np.int64)
-    return variables.Cell(dtypes.int64, array.shape, array, name).new_handle()
+    return variables.VariableStorage(dtypes.int64, array.shape, array, name).new_handle()
 
 
 def new_op_stream(name: str) -> EagerTensor:
-    """The cell of an op seed. It is of no epoch, so its first draw begins the stream."""
+    """The storage of an op seed. It is of no epoch, so its first draw begins the stream."""
     return _new_handle(name, [0, 0, 0, -1])
 
 

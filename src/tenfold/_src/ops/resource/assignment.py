@@ -11,7 +11,7 @@ from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.op import Op
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand
-from tenfold._src.ops.resource.variables import WRITE_LOCK, AssignVariable, Cell
+from tenfold._src.ops.resource.variables import WRITE_LOCK, AssignVariable, VariableStorage
 from tenfold._src.ops.rules import Array, Namespace
 
 
@@ -24,12 +24,12 @@ class InitialiseVariable(AssignVariable, name="InitialiseVariable"):
     host_only = True
 
     @staticmethod
-    def kernel(xp: Namespace, cell: Cell, value: Array) -> Sequence[Array]:
+    def kernel(xp: Namespace, storage: VariableStorage, value: Array) -> Sequence[Array]:
         with WRITE_LOCK:
-            first_pass = cell.initialise is not None
-            if cell.value is None or not first_pass:
-                cell.write(value)
-            cell.initialise = None
+            first_pass = storage.initialise is not None
+            if storage.value is None or not first_pass:
+                storage.write(value)
+            storage.initialise = None
         return ()
 
 

@@ -37,7 +37,7 @@ def catch_up() -> None:
         collections.deque(CALL_IN_PROGRESS[1], 0)
 
 
-class Cell(Opaque):
+class VariableStorage(Opaque):
     """What a handle points to. Its value is a NumPy array, a buffer or, after compiled code on a CPU, a JAX array."""
 
     __slots__ = (
@@ -63,7 +63,7 @@ class Cell(Opaque):
         # Where it lives, if that is not the default device.
         self.device: Device | None = None
         self.number = next(_numbers)
-        # The variable that users know this by. Graphs own the cell, so it outlives that object.
+        # The variable that users know this by. Graphs own the storage, so it outlives that object.
         self.owner: weakref.ref[Any] | None = None
         # For a variable made while tracing: computes its first value if that is needed before the graph has run.
         self.initialise: Callable[[], Array] | None = None
@@ -106,8 +106,8 @@ class Cell(Opaque):
         with WRITE_LOCK:
             self.device = device
             # A restore that is waiting takes any use of the value as the sign that the variable has found its place.
-            if type(value := Cell.value.__get__(self)) is Buffer:  # type: ignore[misc]
-                Cell.value.__set__(self, routing.router.move(value, device))  # type: ignore[misc]
+            if type(value := VariableStorage.value.__get__(self)) is Buffer:  # type: ignore[misc]
+                VariableStorage.value.__set__(self, routing.router.move(value, device))  # type: ignore[misc]
 
     def has_value(self) -> bool:
         """Whether it has a value, or has now been able to compute its first."""
@@ -116,8 +116,8 @@ class Cell(Opaque):
         return self.value is not None
 
 
-def cell_of(handle: Tensor) -> Cell | None:
-    """The cell behind a handle, if that is known while tracing."""
+def storage_of(handle: Tensor) -> VariableStorage | None:
+    """The storage behind a handle, if that is known while tracing."""
     while getattr(handle, "origin", None) is not None:
         handle = handle.origin  # type: ignore[attr-defined]
     return handle.buffer if isinstance(handle, EagerTensor) else None
@@ -149,8 +149,8 @@ class ReadVariable(Op, name="ReadVariable"):
     shape = staticmethod(same_shape)
 
     @staticmethod
-    def kernel(xp: Namespace, cell: Cell) -> Array:
-        return cell.read_in_place()
+    def kernel(xp: Namespace, storage: VariableStorage) -> Array:
+        return storage.read_in_place()
 
     @staticmethod
     def dtype(handle: Operand) -> Any:
@@ -176,8 +176,8 @@ class AssignVariable(_Write, name="AssignVariable"):
     takes_buffers = True
 
     @staticmethod
-    def kernel(xp: Namespace, cell: Cell, value: Array) -> Sequence[Array]:
-        cell.write(value)
+    def kernel(xp: Namespace, storage: VariableStorage, value: Array) -> Sequence[Array]:
+        storage.write(value)
         return ()
 
     @staticmethod
@@ -192,17 +192,17 @@ class UpdateVariable(_Write, name="UpdateVariable"):
     checks = True
 
     @staticmethod
-    def kernel(xp: Namespace, cell: Cell, *arrays: Array, by: str, settings: Any) -> Sequence[Array]:
+    def kernel(xp: Namespace, storage: VariableStorage, *arrays: Array, by: str, settings: Any) -> Sequence[Array]:
         op, attrs = OPS[by], dict(settings)
         with WRITE_LOCK:
-            held = [cell.read()]
+            held = [storage.read()]
             shape = held[0].shape
-            # The cell keeps its value throughout, since a signal handler may read it at any point.
-            cell.value = held[0]
+            # The storage keeps its value throughout, since a signal handler may read it at any point.
+            storage.value = held[0]
             in_place = op.update is not None and is_unshared(held, owners=1)
             found = op.update(held[0], *arrays, **attrs) if in_place else op.kernel(np, held[0], *arrays, **attrs)
             shapes.merge(shape, np.shape(found), "The shapes of a variable before and after an update")
-            cell.value = as_array(found, cell.dtype)
+            storage.value = as_array(found, storage.dtype)
         return ()
 
     @staticmethod

@@ -64,8 +64,8 @@ def stage_branch(
             cannot_stage("Which exception is raised depends on a tensor condition.")
         for function, side in zip(sides, traced, strict=True):
             if side.outcome is not None:
-                is_first_turn = builds and side is traced[-1]
-                keep_what_is_built(journal, side.graph, side.outcome, function, variables, is_first_turn)
+                is_first_iteration = builds and side is traced[-1]
+                keep_what_is_built(journal, side.graph, side.outcome, function, variables, is_first_iteration)
         return _join(journal, selector, traced, outcomes)
 
 

@@ -10,7 +10,7 @@ import random
 from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph
@@ -19,7 +19,7 @@ from tenfold._src.ops.control.branch import trace_branch
 from tenfold._src.ops.control.replay import replay_node
 from tenfold._src.ops.control.subgraphs import blank_like
 from tenfold._src.ops.resource.assignment import InitialiseVariable
-from tenfold._src.ops.resource.variables import Cell, ReadVariable, cell_of
+from tenfold._src.ops.resource.variables import ReadVariable, VariableStorage, storage_of
 from tenfold._src.staging.flow.state import Outcome, Variables, describe, observe, put
 from tenfold._src.staging.journal.journal import Change, Journal
 from tenfold._src.staging.journal.places import UNBOUND, Attribute, Local, Place
@@ -48,21 +48,21 @@ def keep_what_is_built(
             elif key in outcome.scope.users_writes:
                 kept[key] = Change(place, blank_like(value))  # only for the trials
                 from_data.add(key)
-    waits = any(starts_from_variables(cell, outcome.created) for cell in outcome.created) and bool(kept)
+    waits = any(starts_from_variables(storage, outcome.created) for storage in outcome.created) and bool(kept)
     if not kept.keys().isdisjoint(outcome.scope.users_writes):
         trials = _Trials(journal, outcome, lambda: observe(journal, variables, side), objects)
         if trials.weed(kept):
             waits = waits or not from_data.isdisjoint(kept) or trials.miss_writes_of(graph)
     # Like a variable whose initial value depends on the arguments, these are kept only if the side is taken.
-    for cell in outcome.created if waits else ():
-        withhold_first_value(cell)
+    for storage in outcome.created if waits else ():
+        withhold_first_value(storage)
     kept = {key: change for key, change in kept.items() if key not in from_data}
     for key, change in kept.items():
         del outcome.changes[key]
         put(journal, *change)
     if everything or kept:
-        inner = {cell for cells, _ in journal.builds for cell in cells}
-        journal.builds.append(([cell for cell in outcome.created if cell not in inner], set(kept)))
+        inner = {storage for storages, _ in journal.builds for storage in storages}
+        journal.builds.append(([storage for storage in outcome.created if storage not in inner], set(kept)))
 
 
 def stores_of_new_objects(journal: Journal, outcome: Outcome) -> set[Hashable]:
@@ -163,11 +163,11 @@ class _Trials:
         return outcome
 
 
-def _variable_writes(graph: Graph, cells: Collection[Cell]) -> set[Hashable]:
-    """Which lines write which of `cells`."""
+def _variable_writes(graph: Graph, storages: Collection[VariableStorage]) -> set[Hashable]:
+    """Which lines write which of `storage`."""
     nodes = [node for node in graph.walk() if node.op.effect is Effect.WRITE and node.op is not InitialiseVariable]
-    wanted = set(cells)
-    return {(cell, node.source) for node in nodes if (cell := cell_of(node.inputs[0])) in wanted}
+    wanted = set(storages)
+    return {(storage, node.source) for node in nodes if (storage := storage_of(node.inputs[0])) in wanted}
 
 
 class _Constants:
@@ -189,9 +189,9 @@ class _Constants:
         if node is None:
             return None if tensor.origin is None else self.value_of(tensor.origin)
         if node.op is ReadVariable and tensor.graph is self._graph:
-            cell, earlier = cell_of(node.inputs[0]), self._graph.nodes[: self._graph.nodes.index(node)]
-            writes = [each for each in earlier if cell in map(cell_of, each.written_handles())]
-            if cell is None or cell.trainable or [each.op for each in writes] != [InitialiseVariable]:
+            storage, earlier = storage_of(node.inputs[0]), self._graph.nodes[: self._graph.nodes.index(node)]
+            writes = [each for each in earlier if storage in map(storage_of, each.written_handles())]
+            if storage is None or storage.trainable or [each.op for each in writes] != [InitialiseVariable]:
                 return None
             return self.value_of(writes[0].inputs[1])
         if node.effect is not Effect.NONE or node.can_fail:
@@ -199,7 +199,7 @@ class _Constants:
         inputs: list[Any] = list(map(self.value_of, node.inputs))
         if any(each is None for each in inputs):
             return None
-        with switched(None):
+        with graph_scope(None):
             return next(new for old, new in zip(node.outputs, replay_node(node, inputs), strict=True) if old is tensor)
 
 

@@ -129,7 +129,7 @@ def while_loop(
         nest.assert_same_structure(list(place.get()), list(result), check_types=False)
         place.set(tuple(result))
 
-    def turn(index: Tensor, rows: Any) -> Any:
+    def iteration(index: Tensor, rows: Any) -> Any:
         advance()
         return convert_to_tensor(as_condition(test(*place.get()))), ()
 
@@ -141,7 +141,7 @@ def while_loop(
     else:
         proceed = convert_to_tensor(as_condition(test(*place.get())))
         declared = None if shape_invariants is None else _invariants(place, loop_vars, shape_invariants)
-        stage_loop(LoopPlan(turn, variables, limit, proceed, by_contents=True, invariants=declared))
+        stage_loop(LoopPlan(iteration, variables, limit, proceed, by_contents=True, invariants=declared))
     final = [nest.map_structure(_final_value, each) for each in place.get()]
     final = final if back_prop else nest.map_structure(lambda x: stop_gradient(x) if is_tensor(x) else x, final)
     return nest.pack_sequence_as(loop_vars, nest.flatten(final))

@@ -80,9 +80,9 @@ def from_blocks(joined: Sequence[Tensor], spec: Any) -> Any:
     if isinstance(spec, RaggedTensorSpec):
         return layout.assemble(values, [partition.of_lengths(lengths) for lengths in rest])
     indices, counts, sizes = rest
-    turns = layout.nrows(counts)
-    rows = tiling.repeat(creation.range_(turns), counts)[:, None]
-    shape = stacking.concat([[turns], arithmetic.maximum(reduction.reduce_max(sizes, 0), 0)], 0)
+    iterations = layout.nrows(counts)
+    rows = tiling.repeat(creation.range_(iterations), counts)[:, None]
+    shape = stacking.concat([[iterations], arithmetic.maximum(reduction.reduce_max(sizes, 0), 0)], 0)
     result = SparseTensor(stacking.concat([rows, indices], 1), values, shape)
     result.set_shape(spec._batch(None).shape)
     return result

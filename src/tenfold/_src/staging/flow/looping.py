@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from tenfold._src.core import dtypes, shapes
-from tenfold._src.core.context import switched
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Tensor
@@ -20,7 +20,7 @@ from tenfold._src.ir.text import format_graph
 from tenfold._src.ops.array import stacking
 from tenfold._src.ops.control.branch import branch
 from tenfold._src.ops.control.joining_blocks import join_blocks
-from tenfold._src.ops.control.loop import UNLIMITED, Turn, ensure_even, loop
+from tenfold._src.ops.control.loop import UNLIMITED, Iteration, ensure_even, loop
 from tenfold._src.ops.control.replay import replay_node
 from tenfold._src.ops.math import arithmetic, logic
 from tenfold._src.ops.math.casting import cast
@@ -90,12 +90,12 @@ def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
         # What was built is built again, and Keras seeds its initialisers from Python's generator.
         random.setstate(seeds)
         journal.has_peeled = True
-        first, rest = _first_turn(plan, builds)
+        first, rest = _first_iteration(plan, builds)
         stacked = stage_loop(rest, peeled + 1)
         return _joined(first, stacked, plan.reverse)
 
 
-def _first_turn(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
+def _first_iteration(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
     """Stage the first turn by itself, under the loop's condition, since it builds what later turns only use.
 
     Gives what it stacked, and the plan for the other turns.
@@ -103,13 +103,13 @@ def _first_turn(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
     limit = convert_to_tensor(plan.limit, dtypes.int32)
     runs = limit > 0 if plan.proceed is None else logic.logical_and(plan.proceed, limit > 0)
 
-    def first_turn() -> Any:
+    def first_iteration() -> Any:
         index = limit - 1 if plan.reverse else convert_to_tensor(0)
         proceed, stacked = plan.body(index, [each[index] for each in plan.rows])
         return None if proceed is None else StagedNumber(proceed), tuple(plan.evened([x[None] for x in stacked]))
 
     skipped = None if plan.proceed is None else False, ()
-    proceed, first = stage_branch(runs, [lambda: skipped, first_turn], plan.variables, builds)
+    proceed, first = stage_branch(runs, [lambda: skipped, first_iteration], plan.variables, builds)
     return first, dataclasses.replace(
         plan,
         body=plan.body if plan.reverse else lambda index, rows: plan.body(index + 1, rows),
@@ -142,7 +142,7 @@ class _Staging:
         self._is_limited = False
         # The attributes that the first turn declares, and what else that turn did.
         self._undeclared: list[Place] = []
-        self._first_turn: Any = None
+        self._first_iteration: Any = None
         self._state: dict[Hashable, tuple[Place, Form]] = {}
         self._appended: list[tuple[Place, RunForm]] = []
         for place in plan.variables.live:
@@ -161,7 +161,7 @@ class _Staging:
         initial = [tensor for place, form in state for tensor in form.encode(journal.current(place))]
         declared = None if plan.invariants is None else [s for pair in state for s in plan.invariants(*pair)]
         finished = loop(
-            self._turn,
+            self._iteration,
             initial,
             limit=plan.limit,
             proceed=plan.proceed,
@@ -185,7 +185,7 @@ class _Staging:
             put(self._journal, place, form.decode(source))
         return self._plan.body(index, rows)
 
-    def _turn(self, index: Tensor, tensors: list[Any], rows: list[Tensor]) -> Turn:
+    def _iteration(self, index: Tensor, tensors: list[Any], rows: list[Tensor]) -> Iteration:
         run = functools.partial(self._enter_and_run, index, tensors, rows)
         self._journal.loop_limits.append(None)
         try:
@@ -193,7 +193,7 @@ class _Staging:
         finally:
             limit = self._journal.loop_limits.pop()
         if limit is not None and not self._is_limited:
-            self._limit_turns(limit)
+            self._limit_iterations(limit)
         if self._may_peel and stores_of_new_objects(self._journal, outcome):
             raise _Peel
         self._hoist_declarations(outcome)
@@ -208,10 +208,10 @@ class _Staging:
             cannot_stage("A loop that runs backwards appends to a list, and the number or shape of the items varies.")
         state = [tensor for key, (_, form) in self._state.items() for tensor in form.encode(outcome.changes[key].value)]
         proceed, stacked = outcome.result
-        return Turn(state, [*stacked, *blocks], proceed)
+        return Iteration(state, [*stacked, *blocks], proceed)
 
-    def _limit_turns(self, limit: Any) -> None:
-        with switched(self._outer):
+    def _limit_iterations(self, limit: Any) -> None:
+        with graph_scope(self._outer):
             limit = self._before_the_loop(limit.tensor if isinstance(limit, StagedNumber) else limit)
             self._plan = dataclasses.replace(
                 self._plan, limit=arithmetic.minimum(self._plan.limit, cast(limit, dtypes.int32))
@@ -263,17 +263,17 @@ class _Staging:
         ]
         if new and self._may_peel and (not self._plan.rows or built_around_variables(outcome)):
             raise _Peel
-        if not new and self._first_turn is None:
+        if not new and self._first_iteration is None:
             return
         graph: Any = current_graph()
         text = re.sub(r" at 0x\w+", "", format_graph(graph))
         work = text, {key for key, change in outcome.changes.items() if change.value is not None}
         if new:
-            self._undeclared, self._first_turn = new, work
+            self._undeclared, self._first_iteration = new, work
             raise _Retrace
-        if work != self._first_turn:
+        if work != self._first_iteration:
             cannot_stage("The first row of this loop adds an attribute, and is treated differently from the rest.")
-        self._first_turn = None
+        self._first_iteration = None
 
     def _widen(self, outcome: Outcome) -> None:
         """Make room in the state for what the turn left. If that changes any form, the body is traced again."""

@@ -13,7 +13,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import shaping, stacking
 from tenfold._src.ops.array.identity import ensure_shape, stop_gradient
 from tenfold._src.ops.control.joining_blocks import join_blocks
-from tenfold._src.ops.control.loop import Turn, ensure_even, loop
+from tenfold._src.ops.control.loop import Iteration, ensure_even, loop
 from tenfold._src.ops.math import logic
 from tenfold._src.staging.flow import irregular_rows
 from tenfold._src.staging.flow.functional import carried
@@ -67,11 +67,11 @@ def _over_rows(
     if context.graph is None and length:
         order = -1 if reverse else 1
         each_row = list(enumerate(zip(*map(stacking.unstack, rows), strict=True)))
-        turns = [body(convert_to_tensor(index), slices)[1] for index, slices in each_row[::order]][::order]
-        columns = zip(zip(*turns, strict=True), is_block, strict=True)
+        iterations = [body(convert_to_tensor(index), slices)[1] for index, slices in each_row[::order]][::order]
+        columns = zip(zip(*iterations, strict=True), is_block, strict=True)
         stacked = [stacking.concat(column, 0) if block else stacking.stack(column) for column, block in columns]
     elif context.graph is None:
-        empty = loop(lambda index, state, slices: Turn([], body(index, slices)[1]), [], limit=0, rows=rows)
+        empty = loop(lambda index, state, slices: Iteration([], body(index, slices)[1]), [], limit=0, rows=rows)
         stacked = evened(empty.stacked)
     else:
         options = {"reverse": reverse, "parallel": parallel, "by_contents": True, "evened": evened}

@@ -30,7 +30,7 @@ from tenfold._src.staging.journal.places import (
     ATOMS,
     UNBOUND,
     Attribute,
-    Cell,
+    ClosureVariable,
     Global,
     Place,
     class_attribute,
@@ -313,7 +313,7 @@ def installed_global(value: Any) -> Any:
 
 
 def load_cell(mention: Any) -> Any:
-    place = Cell(mention.__closure__[0], mention.__code__.co_freevars[0])
+    place = ClosureVariable(mention.__closure__[0], mention.__code__.co_freevars[0])
     value = place.get() if context.journal is None else context.journal.read(place)
     if value is UNBOUND:
         raise NameError(f"cannot access free variable {place.name!r} where it is not associated with a value")

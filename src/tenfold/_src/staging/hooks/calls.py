@@ -15,7 +15,7 @@ from tenfold._src.staging.conversion.source import nested_codes
 from tenfold._src.staging.flow.branching import distribute
 from tenfold._src.staging.hooks import containers, native_calls
 from tenfold._src.staging.journal.guards import Path
-from tenfold._src.staging.journal.places import Cell, Global, cell_value, class_attribute
+from tenfold._src.staging.journal.places import ClosureVariable, Global, cell_value, class_attribute
 from tenfold._src.staging.values.forms import eager_example
 from tenfold._src.staging.values.stand_ins import Choice
 
@@ -53,7 +53,9 @@ def _guard_unconverted(function: types.FunctionType) -> None:
     journal, code = context.journal, function.__code__
     if journal is not None and origin_of(code.co_filename) is Origin.USER:
         names = {name for each in nested_codes(code) for name in each.co_names} & function.__globals__.keys()
-        cells = [Cell(cell, name) for cell, name in zip(function.__closure__ or (), code.co_freevars, strict=True)]
+        cells = [
+            ClosureVariable(cell, name) for cell, name in zip(function.__closure__ or (), code.co_freevars, strict=True)
+        ]
         for place in (*(Global(function.__globals__, name) for name in sorted(names)), *cells):
             containers.deeply_inspected(journal.read(place, pin=True))
 

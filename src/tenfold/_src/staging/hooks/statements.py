@@ -58,13 +58,13 @@ def if_(test: Any, then: Block, otherwise: Block | None, mention: Any, live: Seq
 
 
 @contextlib.contextmanager
-def _counting_turns() -> Iterator[Callable[[], None]]:
+def _counting_iterations() -> Iterator[Callable[[], None]]:
     """Constant tensors could keep a Python loop going, and unrolling, for ever. After a while they stop deciding."""
-    journal, turns = context.journal, itertools.count()
+    journal, iterations = context.journal, itertools.count()
     before = journal is not None and journal.folds_conditions
 
     def count() -> None:
-        if before and next(turns) == MAX_UNROLLED:
+        if before and next(iterations) == MAX_UNROLLED:
             journal.folds_conditions = False
 
     try:
@@ -75,17 +75,17 @@ def _counting_turns() -> Iterator[Callable[[], None]]:
 
 
 def while_(test: Callable[[], Any], body: Block, mention: Any, live: Sequence[str]) -> None:
-    with _counting_turns() as count:
+    with _counting_iterations() as count:
         while (condition := as_condition(test())) is True:
             _run(body)
             count()
     if condition is not False:
 
-        def turn(index: Tensor, rows: Any) -> Any:
+        def iteration(index: Tensor, rows: Any) -> Any:
             _run(body)
             return convert_to_tensor(as_condition(test())), ()
 
-        stage_loop(LoopPlan(turn, Variables.of(mention, live), proceed=condition))
+        stage_loop(LoopPlan(iteration, Variables.of(mention, live), proceed=condition))
 
 
 def for_(iterable: Any, body: Block, stopped: Any, mention: Any, live: Sequence[str], is_users: bool) -> None:
@@ -108,12 +108,12 @@ def _goes_on(stopped: Any) -> Tensor | None:
 
 
 def _stage_for(items: Indexed, body: Block, stopped: Any, variables: Variables) -> None:
-    def turn(index: Tensor, rows: Any) -> Any:
+    def iteration(index: Tensor, rows: Any) -> Any:
         _run(body, items.item(index))
         return _goes_on(stopped), ()
 
     short = isinstance(items.length, int) and items.length <= MAX_UNROLLED_AS_LAST_RESORT
-    stage_loop(LoopPlan(turn, variables, items.length, _goes_on(stopped), may_unroll=short))
+    stage_loop(LoopPlan(iteration, variables, items.length, _goes_on(stopped), may_unroll=short))
 
 
 def _for_in_tensor(items: Indexed, body: Block, stopped: Any, variables: Callable[[], Variables]) -> None:
@@ -162,21 +162,23 @@ def _for_in_python(items: Any, body: Block, stopped: Any, variables: Callable[[]
 def _rest_of(items: Any, position: int, current: Any) -> Indexed | None:
     """What is left of a long count, which a staged loop can take over."""
     if isinstance(items, range) and len(items) - position > MAX_UNROLLED:
-        return Indexed(min(len(items) - position, UNLIMITED), lambda turn: current + items.step * as_number(turn))
+        return Indexed(
+            min(len(items) - position, UNLIMITED), lambda iteration: current + items.step * as_number(iteration)
+        )
     if isinstance(items, itertools.count) and type(current) is int and "," not in repr(items):
-        return Indexed(UNLIMITED, lambda turn: current + as_number(turn))
+        return Indexed(UNLIMITED, lambda iteration: current + as_number(iteration))
     return None
 
 
 def _for_in_stream(stream: Stream, body: Block, stopped: Any, variables: Variables) -> None:
-    def turn(index: Tensor, rows: Any) -> Any:
+    def iteration(index: Tensor, rows: Any) -> Any:
         more, element = stream.fetch(index)
         with_sizes_if_needed(
             lambda side: stage_branch(more, [lambda: None, side], variables), functools.partial(_run, body, element)
         )
         return more if stopped is None else logic.logical_and(more, _goes_on(stopped)), ()
 
-    stage_loop(LoopPlan(turn, variables, proceed=convert_to_tensor(True)))
+    stage_loop(LoopPlan(iteration, variables, proceed=convert_to_tensor(True)))
 
 
 def returned(value: Any) -> Any:

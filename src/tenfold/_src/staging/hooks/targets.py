@@ -7,7 +7,7 @@ from typing import Any
 
 from tenfold._src.staging.flow.branching import UNASSIGNED
 from tenfold._src.staging.hooks import access, choices, containers
-from tenfold._src.staging.journal.places import UNBOUND, Cell, Global
+from tenfold._src.staging.journal.places import UNBOUND, ClosureVariable, Global
 
 
 class Target:
@@ -43,7 +43,7 @@ def cells(mention: Any) -> Target:
     return Target(
         mention,
         lambda owner, name: access.load_cell(owner),
-        lambda owner, name, value: access.write(Cell(owner.__closure__[0], name), value),
+        lambda owner, name, value: access.write(ClosureVariable(owner.__closure__[0], name), value),
     )
 
 

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
@@ -77,7 +77,7 @@ class HostScalar:
 def _as_input(value: Any, dtype: DType | None) -> Tensor:
     if context.graph is None:
         return convert_to_tensor(value, dtype)
-    with switched(None):
+    with graph_scope(None):
         return convert_to_tensor(value, dtype)
 
 

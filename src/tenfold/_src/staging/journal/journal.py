@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold._src.core.context import context, switched
+from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.staging.conversion.origins import is_users_store
@@ -277,7 +277,7 @@ class Journal:
         """`init_scope`, entered while ops are being recorded."""
         outer, self._lifted = self._lifted, (stores := LiftedStores())
         try:
-            with switched(None):
+            with graph_scope(None):
                 yield
         finally:
             self._lifted = outer

@@ -163,14 +163,14 @@ class Global(Item):
         return str(self.name)
 
 
-class Cell(Place):
+class ClosureVariable(Place):
     """A variable that nested functions share. Its name is only a label."""
 
     __slots__ = ()
 
     @property
     def key(self) -> Hashable:
-        return Cell, id(self.owner)
+        return ClosureVariable, id(self.owner)
 
     def get(self) -> Any:
         return cell_value(self.owner)
@@ -188,7 +188,7 @@ class Cell(Place):
         return str(self.name)
 
 
-class Local(Cell):
+class Local(ClosureVariable):
     """A variable of the function whose branch or loop is being staged."""
 
     __slots__ = ()

@@ -17,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from tenfold._src.backends.xla.cpu.fusing import matrix_product, settled, total
+from tenfold._src.backends.xla.cpu.fusing import fusion_barrier, matrix_product, total
 from tenfold._src.ops.nn.windows import Ints, Slide, slides
 from tenfold._src.ops.rules import Array, widened
 
@@ -65,7 +65,7 @@ class _Plan:
 
     def _padded(self, images: Array) -> Array:
         gaps = [_NO_GAP, *((slide.before, slide.after, 0) for slide in self.motion), _NO_GAP]
-        return settled(lax.pad(images, np.zeros((), images.dtype), gaps))
+        return fusion_barrier(lax.pad(images, np.zeros((), images.dtype), gaps))
 
     def read(self, images: Array) -> list[Array]:
         """What each tap reads, as `[*positions, channels]`."""
@@ -77,7 +77,7 @@ class _Plan:
         x = self._padded(images)
         for axis, slide in reversed(list(enumerate(self.motion, 1))):
             keys = map(slide.tap, range(slide.taps))
-            x = settled(jnp.concatenate([lax.slice_in_dim(x, k.start, k.stop, k.step, axis) for k in keys], -1))
+            x = fusion_barrier(jnp.concatenate([lax.slice_in_dim(x, k.start, k.stop, k.step, axis) for k in keys], -1))
         return x.reshape(math.prod(self.positions), -1)
 
     def spread(self, part: Callable[[int], Array]) -> Array:
@@ -163,7 +163,7 @@ def convolve(images: Array, filters: Array, **attrs: Any) -> Array:
     plan = _Plan(images.shape, filters.shape, **attrs)
     if plan.is_depthwise:
         weights = filters.reshape(-1, plan.features)
-        return settled(_added([x * weights[n] for n, x in enumerate(plan.read(plan.per_feature(images)))]))
+        return fusion_barrier(_added([x * weights[n] for n, x in enumerate(plan.read(plan.per_feature(images)))]))
     if plan.is_pointwise or plan.has_short_patches(32):
         return (plan.patches(images) @ filters.reshape(-1, plan.features)).reshape(*plan.positions, plan.features)
     return plan.forward(images, filters)
@@ -173,7 +173,7 @@ def _as_kernel(gradient: Callable[..., Array]) -> Callable[..., Array]:
     def kernel(upstream: Array, other: Array, sizes: Array, **attrs: Any) -> Array:
         if not upstream.size or not other.size:
             return jnp.zeros(sizes.tolist(), upstream.dtype)
-        return gradient(settled(widened(upstream)), settled(widened(other)), sizes, **attrs)
+        return gradient(fusion_barrier(widened(upstream)), fusion_barrier(widened(other)), sizes, **attrs)
 
     return kernel
 
@@ -187,10 +187,14 @@ def input_gradient(upstream: Array, filters: Array, sizes: Array, **attrs: Any) 
         def part(tap: int) -> Array:
             return (upstream * weights[tap]).reshape(*plan.positions, plan.channels, -1).sum(-1)
 
-        return settled(plan.spread(part if plan.features > plan.channels else lambda tap: upstream * weights[tap]))
+        return fusion_barrier(
+            plan.spread(part if plan.features > plan.channels else lambda tap: upstream * weights[tap])
+        )
     if plan.is_pointwise or plan.has_short_patches(80):
         patches = matrix_product(upstream.reshape(-1, plan.features), filters.reshape(-1, plan.features), 1, 1)
-        return settled(plan.spread(jnp.split(patches.reshape(*plan.positions, -1), len(plan.taps), -1).__getitem__))
+        return fusion_barrier(
+            plan.spread(jnp.split(patches.reshape(*plan.positions, -1), len(plan.taps), -1).__getitem__)
+        )
     return plan.backward_to_images(upstream, filters)
 
 

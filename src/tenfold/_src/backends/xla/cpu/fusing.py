@@ -27,7 +27,7 @@ _STAGE = 256
 _LANES, _MOST_FOLDS = 8, 32
 
 
-def settled(x: Array) -> Array:
+def fusion_barrier(x: Array) -> Array:
     """A JAX array that, if large, is computed once and in full before anything reads it."""
     return lax.optimization_barrier(x) if x.size >= LARGE else x
 
@@ -36,7 +36,7 @@ def matrix_product(a: Array, b: Array, axis_a: int, axis_b: int) -> Array:
     """The product of two JAX matrices, summed over one axis of each, with no transposed copy of a large operand."""
     if axis_a == 0 and len(a) > a.shape[1] > b.shape[1 - axis_b] and a.size >= LARGE:
         # The routine is slow to read its first operand by columns, so that should be the smaller one.
-        return settled(lax.dot_general(b, a, (((axis_b,), (0,)), ((), ())))).T
+        return fusion_barrier(lax.dot_general(b, a, (((axis_b,), (0,)), ((), ())))).T
     return lax.dot_general(a, b, (((axis_a,), (axis_b,)), ((), ())))
 
 
@@ -48,7 +48,9 @@ def largest(x: Array, axis: int) -> Array:
             folds = next(n for n in range(min(groups, _MOST_FOLDS), 0, -1) if groups % n == 0)
             if folds == 1:
                 break
-            x = settled(settled(x).reshape(*x.shape[:-1], -1, folds, _LANES).max(-2)).reshape(*x.shape[:-1], -1)
+            x = fusion_barrier(fusion_barrier(x).reshape(*x.shape[:-1], -1, folds, _LANES).max(-2)).reshape(
+                *x.shape[:-1], -1
+            )
     return x.max(axis, keepdims=True, initial=-np.inf)
 
 
@@ -63,7 +65,7 @@ def total(x: Array, axes: int | Sequence[int] | None, keepdims: bool = False) ->
         (is_summed, math.prod(x.shape[axis] for axis in run))
         for is_summed, run in itertools.groupby(spanning, lambda axis: axis in summed)
     ]
-    x, outer = settled(x), 1
+    x, outer = fusion_barrier(x), 1
     for position, (is_summed, size) in enumerate(runs):
         if is_summed:
             inner = math.prod(later for _, later in runs[position + 1 :])

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from tenfold._src.backends.xla.cpu.fusing import settled
+from tenfold._src.backends.xla.cpu.fusing import fusion_barrier
 from tenfold._src.ops.nn import pooling_ops
 from tenfold._src.ops.nn.pooling_ops import MAX_UNROLLED_TAPS, motion_of
 from tenfold._src.ops.nn.windows import Slide
@@ -20,20 +20,22 @@ from tenfold._src.ops.rules import Array
 
 def _taps(x: Array, **attrs: Any) -> list[Array]:
     motion = motion_of(x.shape, **attrs)
-    return pooling_ops.lax_taps(settled(pooling_ops.lax_padded(x, motion)), motion)
+    return pooling_ops.lax_taps(fusion_barrier(pooling_ops.lax_padded(x, motion)), motion)
 
 
 def max_pool(x: Array, **attrs: Any) -> Array:
     if math.prod(attrs["window"]) > MAX_UNROLLED_TAPS or not x.size:
         return pooling_ops.MaxPool.xla_kernel(x, **attrs)
-    return settled(functools.reduce(lax.max, _taps(x, **attrs)))
+    return fusion_barrier(functools.reduce(lax.max, _taps(x, **attrs)))
 
 
 def winners(x: Array, maxima: Array, **attrs: Any) -> Array:
     if math.prod(attrs["window"]) > MAX_UNROLLED_TAPS or not maxima.size:
         return pooling_ops.PoolWinners.kernel(jnp, x, maxima, **attrs)
     search = pooling_ops.start_search(jnp, maxima, attrs["window"])
-    return settled(functools.reduce(functools.partial(pooling_ops.visit_tap, maxima), _taps(x, **attrs), search)[1])
+    return fusion_barrier(
+        functools.reduce(functools.partial(pooling_ops.visit_tap, maxima), _taps(x, **attrs), search)[1]
+    )
 
 
 def unpool(x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
@@ -57,8 +59,8 @@ def _untile(winners: Array, values: Array, motion: Sequence[Slide]) -> Array:
     taps = np.arange(math.prod(places), dtype=np.int32).reshape(places)
     # All ones at the winner. A choice between a value and zero would become a branch, ten times slower.
     mask = (winners.astype(np.int32).reshape(windows) ^ taps) - 1 >> 31
-    bits = settled(values).view(f"i{values.dtype.itemsize}").reshape(windows)
+    bits = fusion_barrier(values).view(f"i{values.dtype.itemsize}").reshape(windows)
     tiles = (bits & mask.astype(bits.dtype)).view(values.dtype)
     covered = [slide.steps * slide.taps for slide in motion]
     margins = [(0, slide.size - size, 0) for slide, size in zip(motion, covered, strict=True)]
-    return lax.pad(settled(tiles).reshape(covered), np.zeros((), tiles.dtype), margins)
+    return lax.pad(fusion_barrier(tiles).reshape(covered), np.zeros((), tiles.dtype), margins)

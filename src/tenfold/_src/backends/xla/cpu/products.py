@@ -8,7 +8,7 @@ import math
 import jax.numpy as jnp
 from jax import lax
 
-from tenfold._src.backends.xla.cpu.fusing import LARGE, matrix_product, settled
+from tenfold._src.backends.xla.cpu.fusing import LARGE, fusion_barrier, matrix_product
 from tenfold._src.ops.linalg.contraction_plan import in_letters
 from tenfold._src.ops.linalg.subscripts import Labels
 from tenfold._src.ops.math.matmul import MatMul
@@ -25,14 +25,14 @@ def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array
         a, b = widened(a.mT if transpose_a else a), widened(b.mT if transpose_b else b)
         return functools.reduce(jnp.add, [a[..., k, None] * b[..., None, k, :] for k in range(inner)])
     # The matrix routine reads either way round. Left to itself, XLA would compute an operand in transposed order.
-    a, b = settled(a) if transpose_a else a, settled(b) if transpose_b else b
+    a, b = fusion_barrier(a) if transpose_a else a, fusion_barrier(b) if transpose_b else b
     if a.ndim == b.ndim == 2:
         return matrix_product(widened(a), widened(b), 0 if transpose_a else 1, 1 if transpose_b else 0)
     return MatMul.kernel(jnp, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
 
 def contract(labels: Labels, *arrays: Array) -> Array:
-    arrays = tuple(map(settled, [widened(x) for x in arrays]))
+    arrays = tuple(map(fusion_barrier, [widened(x) for x in arrays]))
     if len(arrays) == 2:
         for form in _as_matrix_product, _as_batch_of_products:
             if (found := form(labels, *arrays)) is not None:
