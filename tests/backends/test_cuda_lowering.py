@@ -15,7 +15,7 @@ from tenfold._src.core.placement import HOST
 from tenfold._src.core.tensor import Operand
 from tenfold._src.ops import jax_settings
 from tenfold._src.ops.control.replay import trace
-from tenfold._src.runtime.hoisting import with_products_hoisted
+from tenfold._src.runtime.loops.hoisting import with_products_hoisted
 from tenfold._src.runtime.passes import simplified
 
 GPU = Target("GPU", Numerics())

@@ -6,7 +6,7 @@ from processes import output_of, python
 
 import tenfold as tf
 from tenfold._src.backends import devices
-from tenfold._src.runtime import lanes
+from tenfold._src.runtime import multi_device
 from tenfold._src.runtime.passes import simplified
 
 Part = tf.config.LogicalDeviceConfiguration
@@ -89,8 +89,8 @@ def test_replicas_that_draw_random_numbers_still_run_together(mirrored):
         weight.assign(tf.random.normal([2, 2]) @ tf.nn.dropout(weight, 0.5))
 
     graph = tf.function(lambda: strategy.run(work)).get_concrete_function().graph
-    rounds = [node for node in lanes.split(simplified(graph)).nodes if node.op is lanes.Round]
-    products = [sum(inner.op.name == "MatMul" for inner in node.walk()) for node in rounds]
+    phases = [node for node in multi_device.split(simplified(graph)).nodes if node.op is multi_device.Phase]
+    products = [sum(inner.op.name == "MatMul" for inner in node.walk()) for node in phases]
     assert [count for count in products if count] == [3]
 
 

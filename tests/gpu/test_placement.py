@@ -9,7 +9,8 @@ import pytest
 import tenfold as tf
 from tenfold._src.backends import devices, dlpack, hardware
 from tenfold._src.backends.settings import settings
-from tenfold._src.runtime import eager
+from tenfold._src.core.backend import routing
+from tenfold._src.runtime.op_programs import OpPrograms
 
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 
@@ -147,16 +148,15 @@ def test_a_slice_of_a_tensor_on_the_gpu_is_numpys(key):
 def test_slices_at_many_offsets_share_one_program_and_are_not_waited_for(traffic):
     x = large() * 2
     x[8:16]
-    before, waits = len(eager.routing.router._kernels), traffic["waits"]
+    before, waits = len(routing.router.accelerator_programs.calls), traffic["waits"]
     assert all(x[start : start + 8].shape == (8, 256) for start in range(16, 200, 8))
-    assert (len(eager.routing.router._kernels), traffic["waits"]) == (before, waits)
+    assert (len(routing.router.accelerator_programs.calls), traffic["waits"]) == (before, waits)
     with pytest.raises(tf.errors.InvalidArgumentError, match="Index 256 is out of bounds"):
         x[256]
 
 
 def test_shapes_that_keep_changing_go_to_the_host_once_compiling_is_no_longer_paid_for(gpus, monkeypatch):
-    monkeypatch.setattr(eager, "FULL_FUND", 2 * eager.PRICE)
-    monkeypatch.setattr(eager.routing, "router", eager.EagerRouter())
+    monkeypatch.setattr(routing.router, "accelerator_programs", OpPrograms(compilations_on_credit=2, capacity=16))
     found = [tf.ones([100_000 + extra]) for extra in (0, 1, 2, 0)]
     assert [each.backing_device for each in found] == [gpus[0], gpus[0], CPU, gpus[0]]
 

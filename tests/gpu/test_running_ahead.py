@@ -7,9 +7,9 @@ import pytest
 from processes import python
 
 import tenfold as tf
-from tenfold._src.backends import pacing
+from tenfold._src.backends import async_dispatch
 from tenfold._src.backends.settings import settings
-from tenfold._src.runtime import watchdog
+from tenfold._src.runtime.loops import time_limit
 
 GOOD, BAD = tf.constant([1, 2]), tf.constant([1, 77])
 OUT_OF_RANGE = r'Index 77 is out of range(.|\n)*test_running_ahead.py", line \d+, in step\n +found = tf.gather'
@@ -29,15 +29,15 @@ def step():
 
 
 def warm_up(step):
-    for _ in range(pacing.UNREAD_CALLS + 1):
+    for _ in range(async_dispatch.UNREAD_CALLS + 1):
         step(GOOD)
-    return 2 * (pacing.UNREAD_CALLS + 1)
+    return 2 * (async_dispatch.UNREAD_CALLS + 1)
 
 
 def test_a_loop_that_reads_nothing_stops_waiting(step, traffic):
     warm_up(step)
     traffic.clear()
-    for _ in range(pacing.MOST_PENDING - 1):
+    for _ in range(async_dispatch.MOST_PENDING - 1):
         step(GOOD)
     assert traffic["waits"] == 0
 
@@ -56,7 +56,7 @@ def test_a_late_error_comes_within_a_few_calls_or_when_devices_are_synchronised(
     warm_up(step)
     step(BAD)
     with pytest.raises(tf.errors.InvalidArgumentError, match=OUT_OF_RANGE):
-        for _ in range(pacing.MOST_PENDING):
+        for _ in range(async_dispatch.MOST_PENDING):
             step(GOOD)
     step(BAD)
     with pytest.raises(tf.errors.InvalidArgumentError, match=OUT_OF_RANGE):
@@ -75,7 +75,7 @@ def test_a_late_error_is_not_raised_in_a_thread_that_has_no_part_in_it(step):
 
 def test_a_caller_that_reads_each_result_gets_the_error_from_the_call(step):
     """Keras reads each loss, and would swallow an error that came from the read."""
-    for _ in range(3 * pacing.UNREAD_CALLS):
+    for _ in range(3 * async_dispatch.UNREAD_CALLS):
         float(step(GOOD))
     with pytest.raises(tf.errors.InvalidArgumentError, match=OUT_OF_RANGE):
         step(BAD)
@@ -93,7 +93,7 @@ def test_synchronous_execution_brings_the_error_back_to_the_call(step, monkeypat
 def test_an_assertion_and_an_eager_op_always_raise_at_once():
     checked = tf.function(lambda x: tf.debugging.check_numerics(tf.sqrt(x), "root"), jit_compile=True)
     ones, rows = tf.ones([256, 256]), tf.cast(tf.ones([256, 256]), tf.int32)
-    for _ in range(3 * pacing.UNREAD_CALLS):
+    for _ in range(3 * async_dispatch.UNREAD_CALLS):
         checked(ones), tf.gather(ones[0], rows)
     with pytest.raises(tf.errors.InvalidArgumentError, match="root : Tensor had NaN"):
         checked(-ones)
@@ -118,8 +118,8 @@ def test_a_branch_on_a_value_from_the_gpu_takes_the_right_side():
     np.testing.assert_array_equal(tf.cond(tf.reduce_all(x > 0), lambda: x * 2, lambda: x), np.full((256, 256), 2))
 
 
-def test_loops_that_reach_their_caps_on_two_gpus_go_on_in_stretches(two_gpus, monkeypatch):
-    monkeypatch.setattr(watchdog, "LONGEST_LOOP", 1e5)
+def test_loops_that_reach_their_caps_on_two_gpus_go_on_in_chunks(two_gpus, monkeypatch):
+    monkeypatch.setattr(time_limit, "LONGEST_LOOP", 1e5)
 
     @tf.function(jit_compile=True)
     def doublings(x):

@@ -152,7 +152,7 @@ def test_compiled_matches_eager(sample):
     program = Program(graph, context.device or HOST, compile_at_once=True)
     found = program.run([tensor.buffer for tensor in (*tensors, *graph.captured)])
     assert_same(list(map(np.asarray, found)), expected, sample.tolerance)
-    assert not sample.compiles or not program.host_nodes()
+    assert not sample.compiles or not program.host_nodes
 
 
 @pytest.mark.parametrize("jit_compile", [False, True])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold._src.runtime import loops
+from tenfold._src.runtime import program
 
 PLACES = {
     "in order": lambda t, n, array: t,
@@ -36,7 +36,7 @@ def filled(x, first, place):
 @pytest.mark.parametrize("name", PLACES)
 def test_the_rows_and_their_gradients_are_those_that_were_written_last(name, known, length, monkeypatch):
     if length and name != "squares":
-        monkeypatch.setattr(loops, "LoopDriver", None)
+        monkeypatch.setattr(program, "LoopDriver", None)
     x, slots = np.arange(1, 1 + 2 * length, dtype="float32").reshape(-1, 2), Slots({0: None})
     for t in range(length):
         slots[PLACES[name](t, length, slots)] = t

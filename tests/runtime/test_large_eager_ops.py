@@ -7,7 +7,7 @@ import pytest
 
 import tenfold as tf
 from tenfold._src.core.backend import routing
-from tenfold._src.runtime import large_ops
+from tenfold._src.runtime import op_programs
 
 pytestmark = pytest.mark.cpu_only
 
@@ -15,9 +15,9 @@ pytestmark = pytest.mark.cpu_only
 @pytest.fixture
 def compiled(monkeypatch):
     """Lists, for each set of shapes that has been considered, whether it was compiled."""
-    large = large_ops.LargeOps()
-    monkeypatch.setattr(routing.router, "run_large", large)
-    return lambda: [program is not None for program, _ in large._choices.values()]
+    programs = op_programs.OpPrograms(compilations_on_credit=2, capacity=512)
+    monkeypatch.setattr(routing.router, "host_programs", programs)
+    return lambda: [call.runner is not None for call in programs.calls.values()]
 
 
 def test_a_large_op_is_compiled_at_once_and_is_seen_by_tapes(compiled):
@@ -44,9 +44,7 @@ def test_bad_shapes_give_the_usual_error(compiled):
         tf.where(tf.ones([3], tf.bool), tf.ones([1_000_000]), 0.0)
 
 
-def test_shapes_that_keep_changing_use_up_the_fund_and_keep_their_tiers(monkeypatch, request):
-    monkeypatch.setattr(large_ops, "FULL_FUND", 2 * large_ops.PRICE)
-    compiled = request.getfixturevalue("compiled")
+def test_shapes_that_keep_changing_use_up_the_credit_and_keep_their_tiers(compiled):
     for size in [*range(100_000, 100_004)] * 40:
         tf.math.erf(tf.zeros([size]))
     assert compiled() == [True, True, False, False]

@@ -5,7 +5,8 @@ import pytest
 
 import tenfold as tf
 from tenfold._src.autodiff import loop_gradient
-from tenfold._src.runtime import costs, hoisting, loops
+from tenfold._src.runtime import costs
+from tenfold._src.runtime.loops import chunks, hoisting
 
 rng = np.random.default_rng(0)
 X, W = rng.normal(size=(7, 24)), rng.normal(size=(24, 24)) / 5
@@ -53,15 +54,15 @@ def test_a_sum_is_hoisted_only_if_the_loop_does_not_look_at_it(hoisted):
 
 
 @pytest.fixture
-def stretches(monkeypatch):
-    """Makes compiling cheap, and lists how many turns each compiled stretch takes."""
+def chunk_lengths(monkeypatch):
+    """Makes compiling cheap, and lists how many iterations each compiled chunk takes."""
     monkeypatch.setattr(costs, "compiling", lambda graph: 25 * costs.interpreting(graph))
-    taken, real = [], loops.LoopDriver._run_stretch
-    monkeypatch.setattr(loops.LoopDriver, "_run_stretch", lambda *args: taken.append(real(*args)) or taken[-1])
+    taken, real = [], chunks.Chunk.__call__
+    monkeypatch.setattr(chunks.Chunk, "__call__", lambda *args: taken.append(real(*args)) or taken[-1])
     return lambda: [each[0] for each in taken]
 
 
-def test_a_growing_array_is_filled_by_compiled_code_between_its_growths(stretches):
+def test_a_growing_array_is_filled_by_compiled_code_between_its_growths(chunk_lengths):
     calls = tf.Variable(0)
 
     @tf.function
@@ -79,10 +80,10 @@ def test_a_growing_array_is_filled_by_compiled_code_between_its_growths(stretche
     exponents = np.arange(1, 151)
     np.testing.assert_allclose(found[:, 0], 0.99**exponents)
     np.testing.assert_allclose(slope, [(exponents * 0.99 ** (exponents - 1)).sum()])
-    assert int(calls) == 150 and sum(stretches()) > 40
+    assert int(calls) == 150 and sum(chunk_lengths()) > 40
 
 
-def test_a_counted_loop_that_skips_slots_grows_its_array_in_time(stretches):
+def test_a_counted_loop_that_skips_slots_grows_its_array_in_time(chunk_lengths):
     @tf.function
     def spread(values):
         found = tf.TensorArray(tf.float32, 1, dynamic_size=True)
@@ -93,4 +94,4 @@ def test_a_counted_loop_that_skips_slots_grows_its_array_in_time(stretches):
     expected = np.zeros(3 * 199 + 1)
     expected[::3] = range(200)
     np.testing.assert_array_equal(spread(tf.range(200.0)), expected)
-    assert sum(stretches()) > 40
+    assert sum(chunk_lengths()) > 40

@@ -10,7 +10,7 @@ from processes import output_of, tenfold_run
 
 import tenfold as tf
 from tenfold._src.backends.xla import compiler
-from tenfold._src.runtime import program
+from tenfold._src.runtime import tiers
 from tenfold._src.staging import cache
 
 
@@ -34,7 +34,7 @@ def test_compiled_calls_keep_nothing():
 @pytest.mark.cpu_only
 def test_the_programs_for_old_shapes_are_let_go(signature, monkeypatch):
     monkeypatch.setattr(compiler, "_in_use", weakref.WeakValueDictionary())
-    monkeypatch.setattr(program, "MAX_SPECIALISED", 2)
+    monkeypatch.setattr(tiers, "MAX_SPECIALISED", 2)
     monkeypatch.setattr(cache, "MAX_TRACES", 2)
     function = tf.function(lambda x: x * 2, input_signature=signature, jit_compile=True)
     for size in range(1, 6):

@@ -134,7 +134,7 @@ def test_an_assertion_keeps_a_loop_compiled_and_stops_later_writes():
     program = Program(graph, compile_at_once=True)
     with pytest.raises(IAE, match="turn\n3"):
         program.run([np.array(10, "int32"), *[tensor.array for tensor in graph.captured]])
-    assert int(count) == 3 and not program.host_nodes()
+    assert int(count) == 3 and not program.host_nodes
 
 
 def shapes_of(*tensors):

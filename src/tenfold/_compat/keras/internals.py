@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import tenfold as tf
-from tenfold._src.backends import pacing
+from tenfold._src.backends import async_dispatch
 from tenfold._src.core import shapes
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data import caching, combining, mapping, ordering, passing
@@ -123,7 +123,7 @@ def _batch_sizes(stage: Stage) -> set[int | None]:
 
 def async_wait() -> None:
     """Keras calls this at the end of each epoch."""
-    pacing.raise_pending()
+    async_dispatch.raise_pending()
 
 
 class EagerContext:

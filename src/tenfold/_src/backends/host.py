@@ -15,7 +15,7 @@ class HostBackend:
     def __init__(self, device: Device) -> None:
         self.device = device
 
-    def compile(self, graph: Graph, fallback: Runner, restored: Collection[int] = ()) -> Runner:
+    def compile(self, graph: Graph, fallback: Runner | None = None, restored: Collection[int] = ()) -> Runner:
         from tenfold._src.backends.xla.host_executable import HostExecutable
 
         return HostExecutable(graph, self.device, fallback, restored)

@@ -38,7 +38,7 @@ class Backend(Protocol):
     device: Device
     costs: Costs
 
-    def compile(self, graph: Graph, fallback: Runner, restored: Collection[int] = ()) -> Runner:
+    def compile(self, graph: Graph, fallback: Runner | None = None, restored: Collection[int] = ()) -> Runner:
         """A runner for a graph in which every node can be compiled. See `xla.executable.Executable`."""
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import enum
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from tenfold._src.core import errors, shapes
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Operand, Tensor
 
+# The static arguments of one application of an op.
+Attributes: TypeAlias = dict[str, Any]
 # Every op, by the stable name under which it is printed and saved.
 OPS: dict[str, type[Op]] = {}
 

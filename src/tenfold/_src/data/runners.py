@@ -25,7 +25,8 @@ from tenfold._src.ops.random import forking
 from tenfold._src.ops.resource import variables
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.ops.rules import Array
-from tenfold._src.runtime.program import Program, is_compilable
+from tenfold._src.runtime.partition import is_compilable
+from tenfold._src.runtime.program import Program
 
 _MOST_AHEAD, _ELEMENTS_AHEAD = 64, 2**20
 

@@ -53,6 +53,10 @@ def can_compile(node: Node) -> bool:
     return all(_is_static(each) and not _is_host_op(each) and not _is_elsewhere(each) for each in node.walk())
 
 
+def is_compilable(graph: Graph) -> bool:
+    return all(map(can_compile, graph.nodes)) and all(map(can_hold, graph.outputs))
+
+
 def _stays_on_host(node: Node) -> bool:
     """Whether the node is beyond XLA even once the host nodes before it have revealed their results' shapes."""
     if can_compile(node):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tenfold._src.backends import devices
-from tenfold._src.backends.pacing import Pace
+from tenfold._src.backends.async_dispatch import RunAheadPolicy
 from tenfold._src.core.backend import routing
-from tenfold._src.core.buffers import Buffer, Value, is_resident
+from tenfold._src.core.buffers import Value, is_resident
 from tenfold._src.core.context import context
 from tenfold._src.core.op import Effect
 from tenfold._src.core.placement import HOST, Device
@@ -16,8 +16,8 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.array.gather import Gather, GatherNd
-from tenfold._src.runtime import costs, lanes
-from tenfold._src.runtime.eager import buffers_of
+from tenfold._src.runtime import costs, multi_device
+from tenfold._src.runtime.eager import accelerator_of, buffers_of
 from tenfold._src.runtime.program import Program
 
 
@@ -30,11 +30,11 @@ class PlacedCalls:
     def __init__(self, graph: Graph, jit_compile: bool) -> None:
         self._graph, self._jit_compile = graph, jit_compile
         self.programs: dict[Device, Program] = {}
-        self._pace = Pace()
+        self._run_ahead = RunAheadPolicy()
         self._plain = [position for position, each in enumerate(graph.parameters) if not each.dtype.element]
         self._handles = [position for position, each in enumerate(graph.parameters) if each.dtype.element]
         has_known_sizes = all(is_static(each.dims) for each in graph.parameters)
-        needs_one = lanes.ask_for_accelerator(graph) or costs.is_worth_an_accelerator(graph)
+        needs_one = multi_device.uses_accelerator(graph) or costs.is_worth_an_accelerator(graph)
         self._is_small = not self._handles and has_known_sizes and not needs_one
         self._output_devices = [output.node and output.node.device for output in graph.outputs]
 
@@ -45,7 +45,7 @@ class PlacedCalls:
             buffers_of([tensors[position] for position in self._plain])
         values = [tensor.buffer for tensor in tensors]
         program = self.programs.get(device) or self._make_program(device, values)
-        results = self._pace.run(program.run, values)
+        results = self._run_ahead.run(program.run, values)
         return [
             routing.router.move(value, placed or scope) if placed or scope else value  # type: ignore[arg-type]
             for value, placed in zip(results, self._output_devices, strict=True)
@@ -55,8 +55,7 @@ class PlacedCalls:
         values = [tensors[position].buffer for position in self._plain]
         if self._is_small and not any(map(is_resident, values)):
             return HOST
-        homes = [tensors[position].buffer.device for position in self._handles[:1]]
-        homes += [value.device for value in values if type(value) is Buffer]
+        homes = [*(tensors[position].buffer.device for position in self._handles[:1]), *map(accelerator_of, values)]
         return next((home for home in homes if home and home.is_accelerator), None) or devices.default_device()
 
     def _make_program(self, device: Device, values: Sequence[Value]) -> Program:

@@ -123,7 +123,7 @@ def _details(event: Any) -> Iterator[str]:
     host = dict.fromkeys(
         pair
         for program in programs
-        for pair in reasons_for_host(program.host_nodes() or program.graph.nodes, bool(program.host_nodes()))
+        for pair in reasons_for_host(program.host_nodes or program.graph.nodes, bool(program.host_nodes))
     )
     if any(program.is_compiled() for program in programs):
         yield "Compiled by XLA" + (", apart from what runs on the host." if host else ", whole.")

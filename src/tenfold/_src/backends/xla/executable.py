@@ -54,7 +54,7 @@ class Executable:
     are checks.
     """
 
-    def __init__(self, graph: Graph, device: Device, fallback: Runner, restored: Collection[int] = ()) -> None:
+    def __init__(self, graph: Graph, device: Device, fallback: Runner | None, restored: Collection[int] = ()) -> None:
         """`restored` has the positions of the variables that must be as they were after an `Overrun`."""
         self._graph, self._device, self._fallback, self._restored = graph, device, fallback, restored
         used = {id(tensor) for node in graph.nodes for tensor in node.inputs} | set(map(id, graph.outputs))

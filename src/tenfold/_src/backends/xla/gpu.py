@@ -9,7 +9,7 @@ from collections.abc import Collection
 import jax
 import numpy as np
 
-from tenfold._src.backends import hardware, pacing
+from tenfold._src.backends import async_dispatch, hardware
 from tenfold._src.backends.xla.gpu_executable import GpuExecutable
 from tenfold._src.backends.xla.memory import DeviceMemory, out_of_memory_errors
 from tenfold._src.core.backend import Costs, DeviceArray, HostArray, Runner
@@ -32,7 +32,7 @@ class GpuBackend:
         # JAX would let a CPU that stands in for a GPU share memory with NumPy.
         self._is_stand_in = self.jax_device.platform == "cpu"
 
-    def compile(self, graph: Graph, fallback: Runner, restored: Collection[int] = ()) -> Runner:
+    def compile(self, graph: Graph, fallback: Runner | None = None, restored: Collection[int] = ()) -> Runner:
         return GpuExecutable(graph, self, fallback, restored)
 
     def put(self, value: HostArray | DeviceArray) -> DeviceArray:
@@ -48,7 +48,7 @@ class GpuBackend:
         return buffer
 
     def fetch(self, buffer: Buffer) -> HostArray:
-        pacing.before_read()
+        async_dispatch.before_read()
         if buffer.check is not None:
             buffer.check.raise_if_failed()
         return self.read(buffer.data)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tenfold._src.backends import pacing
+from tenfold._src.backends import async_dispatch
 from tenfold._src.backends.settings import Numerics, settings
 from tenfold._src.backends.xla.executable import Executable
 from tenfold._src.backends.xla.memory import Headroom, out_of_memory_errors
@@ -33,7 +33,9 @@ _SOLE_OWNER = _references(VariableStorage(None, (), object(), ""))  # type: igno
 
 
 class GpuExecutable(Executable):
-    def __init__(self, graph: Graph, backend: GpuBackend, fallback: Runner, restored: Collection[int] = ()) -> None:
+    def __init__(
+        self, graph: Graph, backend: GpuBackend, fallback: Runner | None, restored: Collection[int] = ()
+    ) -> None:
         super().__init__(graph, backend.device, fallback, restored)
         self._backend = backend
         self._output_types = [(output.dims, output.dtype.numpy) for output in graph.outputs]
@@ -50,7 +52,7 @@ class GpuExecutable(Executable):
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
         storages: list[VariableStorage] = [arguments[position] for position in self._handles]
-        if storages and self._must_fall_back(storages):
+        if storages and self._fallback and self._must_fall_back(storages):
             return self._fallback(arguments)
         plain = [self._argument(arguments[position]) for position in self._plain]
         arguments.clear()
@@ -97,14 +99,14 @@ class GpuExecutable(Executable):
             self._backend.traffic["to_device"] += value.nbytes
         return value
 
-    def _raise_or_defer(self, data: DeviceArray) -> pacing.Alarm:
+    def _raise_or_defer(self, data: DeviceArray) -> async_dispatch.Alarm:
         with jax_settings.for_reading():
             data.copy_to_host_async()
-        alarm = pacing.Alarm(data, self._read_error, self._is_urgent)
+        alarm = async_dispatch.Alarm(data, self._read_error, self._is_urgent)
         if self._may_overrun:
             alarm.raise_if_failed()  # only this call's own caller can make it again
         else:
-            pacing.after_call(alarm)
+            async_dispatch.after_call(alarm)
         return alarm
 
     def _read_error(self, alarm: DeviceArray) -> Exception | None:

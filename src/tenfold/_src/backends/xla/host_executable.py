@@ -25,7 +25,7 @@ _NOT_READY = frozenset({np.ndarray, Buffer, type(None)})
 class HostExecutable(Executable):
     def __call__(self, arguments: list[Any]) -> list[Any]:
         storages: list[VariableStorage] = [arguments[position] for position in self._handles]
-        if storages and self._must_fall_back(storages):
+        if storages and self._fallback and self._must_fall_back(storages):
             return self._fallback(arguments)
         plain = [arguments[position] for position in self._plain]
         arguments.clear()

@@ -48,7 +48,7 @@ class Check:
     detail_dtypes: Sequence[Any]
     source: SourceLine | None
     is_overrun: bool
-    # Whether the error may be raised after the call has returned. See `backends.pacing`.
+    # Whether the error may be raised after the call has returned. See `backends.async_dispatch`.
     can_wait: bool
 
     def error(self, details: Any) -> Exception:

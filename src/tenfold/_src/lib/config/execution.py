@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tenfold._src.backends import devices, pacing
+from tenfold._src.backends import async_dispatch, devices
 from tenfold._src.backends.settings import settings
 
 
@@ -39,4 +39,4 @@ def sync_devices() -> None:
     """Wait for all work on GPUs, and raise any error that this thread's calls have left behind."""
     for backend in devices.started_accelerators():
         backend.synchronise()
-    pacing.raise_pending()
+    async_dispatch.raise_pending()

@@ -1,7 +1,8 @@
 """Keeping compiled calls short, since nothing can interrupt one.
 
-A loop of unknown length is compiled with a cap on its turns. A call that reaches the cap changes no variable, and is
-made again with the loop driven from Python, where Ctrl-C is noticed.
+A loop of unknown length is compiled with a cap on its iterations. A call that reaches the cap changes no variable,
+and is made again with the loop driven from Python in chunks, between which Ctrl-C is noticed. Driving every such loop
+would need no rollback, but would make short ones slower, and could not run those of `vectorized_map` together.
 """
 
 from __future__ import annotations
@@ -10,20 +11,28 @@ import math
 
 from tenfold._src.core.backend import Costs
 from tenfold._src.core.context import graph_scope
+from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ops.control.failing import Overrun, fail_unless
 from tenfold._src.ops.control.loop import UNLIMITED, Loop
 from tenfold._src.ops.math import arithmetic
 from tenfold._src.runtime import costs
+from tenfold._src.runtime.loops.pauses import Pause
 
 # In estimated nanoseconds. The estimate is on the high side.
-LONGEST_LOOP = 5e9
+LONGEST_LOOP, LONGEST_CHUNK = 5e9, 2e9
 # Undoing writes costs a copy on every call, which is not worth it for more elements than this.
 _MOST_RESTORED = 2**18
 
 
+class TimeLimit(Pause):
+    def __init__(self, body: Graph, device: Costs) -> None:
+        # The interpreter's cost for each node leaves a wide margin for the parts of the loop that are not in `body`.
+        self.limit = int(LONGEST_CHUNK / costs.running_compiled(body, device._replace(per_node=costs.INTERPRETED_NODE)))
+
+
 def _cap(node: Node, device: Costs) -> int | None:
-    """The turns that a loop may take, if it could take more. One that stacks values is bounded by memory."""
+    """The iterations that a loop may take, if it could take more. One that stacks values is bounded by memory."""
     if node.op is not Loop or len(node.outputs) > 1 + node.attrs["layout"].state:
         return None
     cap = max(int(min(LONGEST_LOOP / costs.running_compiled(node.subgraphs[0], device), UNLIMITED // 2)), 4)
@@ -35,7 +44,7 @@ def may_run_long(node: Node, device: Costs) -> bool:
     return any(_cap(each, device) for each in node.walk())
 
 
-def exposed_inputs(graph: Graph, device: Costs) -> set[int]:
+def to_restore(graph: Graph, device: Costs) -> set[int]:
     """The positions of the variables that may have been written by the time that a cap is reached."""
     end = max((position + 1 for position, node in enumerate(graph.nodes) if may_run_long(node, device)), default=0)
     written = {id(handle) for node in graph.nodes[:end] for handle in node.written_handles()}
@@ -48,16 +57,29 @@ def must_be_driven(graph: Graph, device: Costs) -> bool:
         node.op is Loop and node.outputs[0].operand.value is not None and _cap(node, device) for node in graph.walk()
     ):
         return True
-    return sum(math.prod(graph.inputs[position].dims) for position in exposed_inputs(graph, device)) > _MOST_RESTORED
+    return sum(math.prod(graph.inputs[position].dims) for position in to_restore(graph, device)) > _MOST_RESTORED
 
 
-def cap_loops(graph: Graph, device: Costs) -> None:
-    """Make the loops of a private graph raise `Overrun`."""
+def with_caps(graph: Graph, device: Costs, own_loop_is_short: bool) -> Graph | None:
+    """A copy of `graph` whose long loops raise `Overrun`, or `None` if it has none. A chunk's own loop is short."""
+
+    def watched(whole: Graph) -> list[Graph]:
+        return [inner for node in whole.nodes for inner in node.subgraphs] if own_loop_is_short else [whole]
+
+    if not any(may_run_long(node, device) for each in watched(graph) for node in each.nodes):
+        return None
+    copy = copy_graph(graph)
+    for each in watched(copy):
+        _cap_loops(each, device)
+    return copy
+
+
+def _cap_loops(graph: Graph, device: Costs) -> None:
     nodes, graph.nodes = graph.nodes, []
     for node in nodes:
         cap = _cap(node, device)
         for inner in node.subgraphs:
-            cap_loops(inner, device)
+            _cap_loops(inner, device)
         if cap is None:
             graph.nodes.append(node)
             continue

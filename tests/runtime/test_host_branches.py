@@ -63,3 +63,18 @@ def test_a_print_is_made_before_the_error_that_follows_it(capsys):
     with pytest.raises(tf.errors.InvalidArgumentError):
         read(tf.ones(4000))
     assert capsys.readouterr().out == "reading 4000\n"
+
+
+def test_a_loop_that_prints_now_and_then_and_grows_a_buffer_pauses_for_both(capsys, interpreted_runs):
+    @tf.function
+    def squares(limit):
+        found, n = tf.TensorArray(tf.int32, 0, dynamic_size=True, element_shape=[]), 0
+        while n * n < limit:
+            found = found.write(n, n * n)
+            n += 1
+            if n % 9000 == 0:
+                say(n)
+        return found.stack()
+
+    assert squares(tf.constant(20_000**2)).numpy().tolist() == [n * n for n in range(20_000)]
+    assert capsys.readouterr().out.split() == ["9000", "18000"] and len(interpreted_runs) < 10_000

@@ -86,7 +86,7 @@ def launching_together() -> Iterator[None]:
         raise_pending(MOST_PENDING if can_wait else 0)
 
 
-class Pace:
+class RunAheadPolicy:
     """Learns whether one staged function may run ahead."""
 
     def __init__(self) -> None:

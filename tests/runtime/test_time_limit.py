@@ -7,15 +7,16 @@ import pytest
 from processes import output_of, python
 
 import tenfold as tf
-from tenfold._src.runtime import loops, watchdog
+from tenfold._src.runtime import costs
+from tenfold._src.runtime.loops import driver, time_limit
 
 
 @pytest.fixture
 def driven(monkeypatch):
     """Caps loops at some tens of turns, and lists the loops that Python drives."""
-    monkeypatch.setattr(watchdog, "LONGEST_LOOP", 4000)
-    seen, real = [], loops.LoopDriver.__call__
-    monkeypatch.setattr(loops.LoopDriver, "__call__", lambda *args: seen.append(1) or real(*args))
+    monkeypatch.setattr(time_limit, "LONGEST_LOOP", 4000)
+    seen, real = [], driver.LoopDriver.__call__
+    monkeypatch.setattr(driver.LoopDriver, "__call__", lambda *args: seen.append(1) or real(*args))
     return seen
 
 
@@ -45,8 +46,8 @@ def test_a_call_that_reaches_the_cap_writes_each_variable_once(size, driven):
 
 
 def test_an_inner_loop_that_reaches_the_cap_is_driven_too(driven, monkeypatch):
-    monkeypatch.setattr(loops.costs, "compiling", lambda graph: 0)
-    monkeypatch.setattr(watchdog, "LONGEST_LOOP", 12_000)
+    monkeypatch.setattr(costs, "compiling", lambda graph: 0)
+    monkeypatch.setattr(time_limit, "LONGEST_LOOP", 12_000)
     turns = tf.Variable(0)
 
     @tf.function(jit_compile=True)

@@ -1,0 +1,1 @@
+"""Rewriting loops before they are compiled, and running those that XLA cannot take whole."""

@@ -1,0 +1,94 @@
+"""When to compile. One policy serves staged functions, the bodies of loops and single eager ops.
+
+Work is compiled once interpreting it has cost as much as compiling it would. The costs are estimates from shapes, and
+never the clock, so a seeded program repeats exactly.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Hashable, Sequence
+
+from tenfold._src.core.backend import routing
+from tenfold._src.core.buffers import Buffer, Value, is_resident
+from tenfold._src.core.shapes import Shape, is_static
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ops.control.loop import Uneven
+from tenfold._src.ops.resource.variables import VariableStorage
+from tenfold._src.runtime import costs
+
+# How many sets of shapes are counted at a time, and for how many a graph keeps compiled code.
+MAX_COUNTED, MAX_SPECIALISED = 1024, 64
+# The share of the work that is done which goes to restore a policy's credit.
+_REPAID = 0.25
+
+
+class TierPolicy:
+    """Work that is known to gain much is compiled at once, on credit. Shapes that keep changing use that up."""
+
+    def __init__(self, price: float, compilations_on_credit: int = 0) -> None:
+        """`price` is the cost of one compilation, in nanoseconds."""
+        self._price = price
+        self._credit = self._credit_limit = compilations_on_credit * price
+        self._runs_left: dict[Hashable, float] = {}
+
+    def should_compile(
+        self, key: Hashable, cost_of_run: Callable[[], float], *, is_urgent: bool = False, runs_to_come: int = 0
+    ) -> bool:
+        """Count one run for the shapes that `key` stands for, and say whether it is time to compile for them."""
+        if is_urgent and self._credit >= self._price:
+            self._credit -= self._price
+            return True
+        left = self._runs_left.get(key)
+        if left is None:
+            if len(self._runs_left) >= MAX_COUNTED:
+                self._runs_left.clear()
+            left = self._price / cost_of_run()
+        self._runs_left[key] = left - 1
+        return left <= 1 + runs_to_come
+
+    def has_seen(self, key: Hashable) -> bool:
+        return key in self._runs_left
+
+    def repay(self, work: float) -> None:
+        if self._credit < self._credit_limit:
+            self._credit += _REPAID * work
+
+
+class GraphCosts:
+    """Estimates for the calls of one graph, in which one typical size stands for all that it leaves unknown."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._unknown = [(i, tensor.dims) for i, tensor in enumerate(graph.inputs) if not is_static(tensor.dims)]
+        self._interpreting = functools.cache(functools.partial(costs.interpreting, graph))
+        self._is_large = functools.cache(functools.partial(costs.is_worth_an_accelerator, graph))
+
+    def interpreting(self, arguments: Sequence[Value]) -> float:
+        fetching = costs.transferring(resident_buffers(arguments))
+        return self._interpreting(self._typical_size(arguments)) + costs.INTERPRETED_NODE + fetching
+
+    def is_worth_an_accelerator(self, arguments: Sequence[Value]) -> bool:
+        return self._is_large(self._typical_size(arguments))
+
+    def _typical_size(self, arguments: Sequence[Value]) -> int:
+        """The geometric mean, rounded to a power of two so that few estimates are made."""
+        sizes = [
+            size
+            for position, dims in self._unknown
+            for axis, size in enumerate(arguments[position].shape or ())
+            if size and (dims is None or dims[axis] is None)
+        ]
+        return int(2 ** round(sum(map(math.log2, sizes)) / len(sizes))) if sizes else 1
+
+
+def shapes_of(values: Sequence[Value]) -> tuple[Shape, ...]:
+    return tuple([value.shape if type(value) is not Uneven else value.known_shape for value in values])
+
+
+def resident_buffers(arguments: Sequence[Value]) -> list[Buffer]:
+    """What the interpreter would have to fetch from an accelerator."""
+    if not routing.is_on:
+        return []
+    values = (value.value if isinstance(value, VariableStorage) else value for value in arguments)
+    return [value for value in values if is_resident(value)]
