@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 import tenfold as tf
-from tenfold._src.backends.xla import lowering
+from tenfold._src.backends.xla import error_flag
 
 VALUES = np.arange(10, 22)
 
 
 @pytest.fixture
 def checks(monkeypatch):
-    seen, real = [], lowering.Lowering._check
-    monkeypatch.setattr(lowering.Lowering, "_check", lambda *args: seen.append(1) or real(*args))
+    seen, real = [], error_flag.Checks.add
+    monkeypatch.setattr(error_flag.Checks, "add", lambda *args: seen.append(1) or real(*args))
     return seen
 
 

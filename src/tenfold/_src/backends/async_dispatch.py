@@ -1,8 +1,8 @@
 """Letting the host run ahead of an accelerator, without losing the errors of the calls that it has left behind.
 
-A compiled call that makes checks gives an alarm, and reading that means waiting for the call. Most checks are waited
-for. The exception is those that TensorFlow's GPU kernels leave out, such as the range of a gather's indices, in a
-function whose callers have shown that they do not read its results at once. Then the error is raised by the thread's
+A compiled call that makes checks gives an error flag, and reading that means waiting for the call. Most checks are
+waited for. The exception is those that TensorFlow's GPU kernels leave out, such as the range of a gather's indices, in
+a function whose callers have shown that they do not read its results at once. Then the error is raised by the thread's
 next read of a value from a device, or by one of its next few calls.
 """
 
@@ -13,10 +13,10 @@ import collections
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from tenfold._src.backends.settings import settings
 from tenfold._src.core.backend import DeviceArray, Runner
+from tenfold._src.core.buffers import Value
 
 # A function runs ahead once it has been called again, with nothing read in between, this many times.
 UNREAD_CALLS = 8
@@ -24,7 +24,7 @@ UNREAD_CALLS = 8
 MOST_PENDING = 16
 
 
-class Alarm:
+class PendingFlag:
     """The outcome of one call's checks."""
 
     __slots__ = ("_data", "_error_of", "is_urgent")
@@ -46,7 +46,7 @@ class _Thread(threading.local):
     is_launching = False
 
     def __init__(self) -> None:
-        self.pending: collections.deque[Alarm] = collections.deque()
+        self.pending: collections.deque[PendingFlag] = collections.deque()
 
 
 _thread = _Thread()
@@ -67,10 +67,10 @@ def before_read() -> None:
     raise_pending()
 
 
-def after_call(alarm: Alarm) -> None:
-    _thread.pending.append(alarm)
+def after_call(flag: PendingFlag) -> None:
+    _thread.pending.append(flag)
     if not _thread.is_launching:
-        raise_pending(MOST_PENDING if _thread.runs_ahead and not alarm.is_urgent else 0)
+        raise_pending(MOST_PENDING if _thread.runs_ahead and not flag.is_urgent else 0)
 
 
 @contextlib.contextmanager
@@ -82,7 +82,7 @@ def launching_together() -> Iterator[None]:
     finally:
         _thread.is_launching = before
     if not before:
-        can_wait = _thread.runs_ahead and not any(alarm.is_urgent for alarm in _thread.pending)
+        can_wait = _thread.runs_ahead and not any(flag.is_urgent for flag in _thread.pending)
         raise_pending(MOST_PENDING if can_wait else 0)
 
 
@@ -93,7 +93,7 @@ class RunAheadPolicy:
         self._unread_calls = 0
         self._reads_after_last_call = -1
 
-    def run(self, runner: Runner, arguments: list[Any]) -> list[Any]:
+    def run(self, runner: Runner, arguments: list[Value]) -> list[Value]:
         thread = _thread
         self._unread_calls += thread.reads == self._reads_after_last_call
         before, thread.runs_ahead = thread.runs_ahead, self._unread_calls >= UNREAD_CALLS and not settings.synchronous

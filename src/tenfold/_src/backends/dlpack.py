@@ -20,7 +20,7 @@ _DEVICE_OFFSETS = {b"dltensor": 8, b"dltensor_versioned": 40}
 class _Exporter:
     """NumPy and JAX take objects that give capsules, and no bare ones."""
 
-    def __init__(self, capsule: Any) -> None:
+    def __init__(self, capsule: object) -> None:
         is_valid = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)
         pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
         names = [name for name in _DEVICE_OFFSETS if is_valid(("PyCapsule_IsValid", ctypes.pythonapi))(capsule, name)]
@@ -29,7 +29,7 @@ class _Exporter:
         address = pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, names[0]) + _DEVICE_OFFSETS[names[0]]
         self._capsule, self._device = capsule, tuple((ctypes.c_int32 * 2).from_address(address))
 
-    def __dlpack__(self, **options: Any) -> Any:
+    def __dlpack__(self, **options: object) -> Any:
         return self._capsule
 
     def __dlpack_device__(self) -> tuple[int, ...]:
@@ -62,7 +62,7 @@ def from_dlpack(dlcapsule: Any) -> Tensor:
     return _through_jax(source)
 
 
-def _through_jax(source: Any) -> Tensor:
+def _through_jax(source: object) -> Tensor:
     import jax.dlpack
 
     from tenfold._src.ops import jax_settings

@@ -15,11 +15,14 @@ import sys
 import threading
 from collections.abc import Collection
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tenfold._src.backends import allocator, nvidia, plugins
 from tenfold._src.backends.nvidia import Gpu as Gpu
 from tenfold._src.core.placement import Device
+
+if TYPE_CHECKING:
+    import jax
 
 
 @dataclasses.dataclass
@@ -27,7 +30,7 @@ class _State:
     # The ordinals of the GPUs that the program has chosen, if it has.
     chosen: Collection[int] | None = None
     # JAX's device for each GPU that it has opened, by ordinal. `None` until `start` has run.
-    opened: dict[int, Any] | None = None
+    opened: dict[int, jax.Device] | None = None
     # What JAX was started with, if it was started here.
     allocation: allocator.Allocation | None = None
     # Why a GPU is not used, and what to do about it.
@@ -80,7 +83,7 @@ def gpus() -> list[Gpu]:
     return [Gpu(each.device_kind, "", _memory_of(each)) for each in found]
 
 
-def _memory_of(device: Any) -> int:
+def _memory_of(device: jax.Device) -> int:
     limit = (device.memory_stats() or {}).get("bytes_limit", 0)
     return int(limit / (_state.allocation or allocator.requested()).fraction)
 
@@ -150,7 +153,7 @@ def allocation() -> allocator.Allocation | None:
         return _state.allocation or allocator.requested()
 
 
-def _jax_gpus() -> list[Any]:
+def _jax_gpus() -> list[jax.Device]:
     import jax
 
     with contextlib.suppress(RuntimeError):
@@ -158,7 +161,7 @@ def _jax_gpus() -> list[Any]:
     return []
 
 
-def _start_jax(memories: list[int]) -> list[Any]:
+def _start_jax(memories: list[int]) -> list[jax.Device]:
     """JAX's GPUs. If a plugin fails, JAX is started without it."""
     import jax
 
@@ -196,7 +199,7 @@ def _advise_on_failure(cause: str) -> None:
         _advise(cause, "Reinstall JAX's plugin.")
 
 
-def start() -> dict[int, Any]:
+def start() -> dict[int, jax.Device]:
     """Start JAX with the program's settings, unless it has started. This gives its GPUs, by ordinal."""
     if _state.opened is None:
         listed = gpus()
@@ -206,7 +209,7 @@ def start() -> dict[int, Any]:
     return _state.opened
 
 
-def _open(listed: list[Gpu]) -> dict[int, Any]:
+def _open(listed: list[Gpu]) -> dict[int, jax.Device]:
     import jax
 
     everything = list(range(len(listed)))
@@ -246,7 +249,7 @@ def ask_for_cpus(count: int) -> None:
         jax.config.update("jax_num_cpu_devices", count + stand_in_count())
 
 
-def _jax_cpus() -> list[Any]:
+def _jax_cpus() -> list[jax.Device]:
     import jax
 
     try:
@@ -258,11 +261,11 @@ def _jax_cpus() -> list[Any]:
         ) from None
 
 
-def _first_stand_in(cpus: list[Any]) -> int:
+def _first_stand_in(cpus: list[jax.Device]) -> int:
     return max(len(cpus) - stand_in_count(), 1)
 
 
-def jax_device(device: Device) -> Any:
+def jax_device(device: Device) -> jax.Device:
     """This starts JAX."""
     opened = start()
     if device.is_accelerator:

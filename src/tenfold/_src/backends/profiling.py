@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tenfold._src.core import errors
 
@@ -24,7 +24,7 @@ class ProfilerOptions(NamedTuple):
     delay_ms: int | None = None
 
 
-def start(logdir: Any, options: ProfilerOptions | None = None) -> None:
+def start(logdir: str | os.PathLike[str], options: ProfilerOptions | None = None) -> None:
     """Start a profile, which `stop` writes under `logdir`. It shows compiled programs and `Trace` scopes."""
     import jax
 
@@ -55,7 +55,7 @@ def stop(save: bool = True) -> None:
 
 
 @contextlib.contextmanager
-def Profile(logdir: Any, options: ProfilerOptions | None = None) -> Iterator[None]:
+def Profile(logdir: str | os.PathLike[str], options: ProfilerOptions | None = None) -> Iterator[None]:
     """A scope that is profiled: `start` on entry, and `stop` on exit."""
     start(logdir, options)
     try:
@@ -64,7 +64,7 @@ def Profile(logdir: Any, options: ProfilerOptions | None = None) -> Iterator[Non
         stop()
 
 
-def Trace(name: str, **kwargs: Any) -> contextlib.AbstractContextManager[Any]:
+def Trace(name: str, **kwargs: object) -> contextlib.AbstractContextManager[object]:
     """A scope that the profile shows under `name`, with `kwargs` as its details."""
     if not _running:
         return contextlib.nullcontext()

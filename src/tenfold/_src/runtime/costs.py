@@ -39,7 +39,7 @@ def running_compiled(graph: Graph, device: Costs) -> float:
 
 
 def is_worth_an_accelerator(graph: Graph, unknown: int = 1) -> bool:
-    """Whether any one op is. The turns of a loop count together only if they can run together."""
+    """Whether any one op is. The iterations of a loop count together only if they can run together."""
     return any(
         _running_node(node, unknown, _ARITHMETIC_ALONE) >= WORTH_AN_ACCELERATOR
         for node in graph.walk()

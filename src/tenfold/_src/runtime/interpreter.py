@@ -5,19 +5,19 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from tenfold._src.core import errors
 from tenfold._src.core.backend import Runner, routing
-from tenfold._src.core.buffers import to_host
+from tenfold._src.core.buffers import Value, to_host
 from tenfold._src.core.dispatch import as_array, explain_failure, operands_of
 from tenfold._src.core.shapes import is_static
 from tenfold._src.ir.graph import Const, Graph, Node
 from tenfold._src.ops.resource.variables import is_unshared
 
-Step: TypeAlias = Callable[[list[Any]], None]
+Step: TypeAlias = Callable[[list[Value]], None]
 
 
 class Interpreter:
@@ -27,7 +27,7 @@ class Interpreter:
         """`runner_for` prepares each node that holds graphs."""
         tensors = [*graph.inputs, *(output for node in graph.nodes for output in node.outputs)]
         self._slot_of = slot_of = {id(tensor): slot for slot, tensor in enumerate(tensors)}
-        self._spare: list[Any] = [None] * (len(tensors) - len(graph.inputs))
+        self._spare: list[Value] = [None] * (len(tensors) - len(graph.inputs))
         last_use = {id(tensor): node for node in graph.nodes for tensor in node.inputs}
         for output in graph.outputs:
             last_use.pop(id(output), None)
@@ -45,7 +45,7 @@ class Interpreter:
                 self._steps.append(_kernel_step(node, inputs, outputs, dead))
         self._outputs = _getter([slot_of[id(output)] for output in graph.outputs])
 
-    def __call__(self, arguments: list[Any]) -> list[Any]:
+    def __call__(self, arguments: list[Value]) -> list[Value]:
         slots = arguments + self._spare
         arguments.clear()
         try:
@@ -55,7 +55,7 @@ class Interpreter:
             raise self._failure(error, self._nodes[self._steps.index(step)], slots) from error.__cause__
         return list(self._outputs(slots))
 
-    def _failure(self, error: Exception, node: Node, slots: list[Any]) -> Exception:
+    def _failure(self, error: Exception, node: Node, slots: list[Value]) -> Exception:
         values = [slots[self._slot_of[id(tensor)]] for tensor in node.inputs]
         if not node.subgraphs and all(value is not None for value in values):
             error = explain_failure(error, node.op, operands_of(node.inputs, values), node.attrs)
@@ -63,20 +63,20 @@ class Interpreter:
         return error
 
 
-def _getter(slots: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+def _getter(slots: Sequence[int]) -> Callable[[list[Value]], Sequence[Value]]:
     if len(slots) > 1:
         return operator.itemgetter(*slots)
     return operator.itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
 
 
-def _host_getter(slots: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+def _host_getter(slots: Sequence[int]) -> Callable[[list[Value]], Sequence[Value]]:
     return lambda values: [to_host(values[slot]) for slot in slots]
 
 
 def _nested_step(run: Runner, inputs: Sequence[int], outputs: Sequence[int], dead: Sequence[int]) -> Step:
     fetch = _getter(inputs)
 
-    def step(slots: list[Any]) -> None:
+    def step(slots: list[Value]) -> None:
         arguments = list(fetch(slots))
         for slot in dead:
             slots[slot] = None
@@ -86,15 +86,17 @@ def _nested_step(run: Runner, inputs: Sequence[int], outputs: Sequence[int], dea
     return step
 
 
-def _checked(node: Node, kernel: Callable[..., Any]) -> Callable[..., Any]:
+def _checked(node: Node, kernel: Callable[..., Value]) -> Callable[..., Value]:
     """`kernel`, after the checks of the shape rule that tracing could not make."""
     op = node.op
     constants = [node.inputs[position].operand.value for position in op.constant_inputs(**node.attrs)]
-    settled = all(is_static(t.dims) and not t.declared for t in node.inputs) and all(c is not None for c in constants)
-    if op.kernel_checks_shapes or settled:
+    was_checked = all(is_static(t.dims) and not t.declared for t in node.inputs) and all(
+        c is not None for c in constants
+    )
+    if op.kernel_checks_shapes or was_checked:
         return kernel
 
-    def checked(*values: Any) -> Any:
+    def checked(*values: Value) -> Value:
         op.shape(*operands_of(node.inputs, values), **node.attrs)
         return kernel(*values)
 
@@ -106,7 +108,7 @@ def _kernel_step(node: Node, inputs: Sequence[int], outputs: Sequence[int], dead
     fetch = _host_getter(inputs) if routing.is_on and not op.takes_buffers else _getter(inputs)
     kernel = _checked(node, functools.partial(op.kernel, np, **node.attrs))
 
-    def several(slots: list[Any]) -> None:
+    def several(slots: list[Value]) -> None:
         for slot, value, dtype in zip(outputs, kernel(*fetch(slots)), dtypes, strict=True):
             slots[slot] = as_array(value, dtype)
         for slot in dead:
@@ -117,7 +119,7 @@ def _kernel_step(node: Node, inputs: Sequence[int], outputs: Sequence[int], dead
     (target,), (dtype,) = outputs, dtypes
     numpy_dtype = dtype.numpy
 
-    def single(slots: list[Any]) -> None:
+    def single(slots: list[Value]) -> None:
         value = kernel(*fetch(slots))
         slots[target] = value if type(value) is np.ndarray and value.dtype is numpy_dtype else as_array(value, dtype)
         for slot in dead:
@@ -127,7 +129,7 @@ def _kernel_step(node: Node, inputs: Sequence[int], outputs: Sequence[int], dead
         return single
     update = _checked(node, functools.partial(op.update, **node.attrs))
 
-    def in_place(slots: list[Any]) -> None:
+    def in_place(slots: list[Value]) -> None:
         held, slots[inputs[0]] = [slots[inputs[0]]], None
         unshared = is_unshared(held)
         slots[inputs[0]] = held[0]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import TypeVar
 
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import EagerTensor
@@ -14,6 +14,8 @@ from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.array.identity import Identity, StopGradient
 from tenfold._src.ops.control.branch import Branch
 from tenfold._src.ops.control.loop import Layout, Loop
+
+T = TypeVar("T")
 
 
 def simplified(graph: Graph) -> Graph:
@@ -27,7 +29,7 @@ def simplified(graph: Graph) -> Graph:
 def _fold_and_share(graph: Graph) -> None:
     nodes, graph.nodes = graph.nodes, []
     replaced: dict[int, SymbolicTensor] = {}
-    seen: dict[Any, Sequence[SymbolicTensor]] = {}
+    seen: dict[tuple[object, ...], Sequence[SymbolicTensor]] = {}
 
     def fold(tensor: SymbolicTensor) -> bool:
         value = tensor.operand.value
@@ -64,7 +66,7 @@ def _fold_and_share(graph: Graph) -> None:
     graph.outputs = [replaced.get(id(tensor), tensor) for tensor in graph.outputs]
 
 
-def _attribute_key(item: tuple[str, Any]) -> Any:
+def _attribute_key(item: tuple[str, Hashable]) -> Hashable:
     name, value = item
     return name, id(value) if isinstance(value, EagerTensor) else value
 
@@ -105,7 +107,7 @@ def _live_parameters(graph: Graph, used: Sequence[bool]) -> list[bool]:
     return [id(parameter) in live for parameter in graph.inputs]
 
 
-def _keep(items: Sequence[Any], mask: Sequence[bool]) -> list[Any]:
+def _keep(items: Sequence[T], mask: Sequence[bool]) -> list[T]:
     return [item for item, kept in zip(items, mask, strict=True) if kept]
 
 

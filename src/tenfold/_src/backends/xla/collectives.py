@@ -7,7 +7,7 @@ import itertools
 import math
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -17,7 +17,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec, SingleDeviceShardin
 from tenfold._src.backends import hardware
 from tenfold._src.backends.devices import backend_for
 from tenfold._src.backends.xla.memory import out_of_memory_errors
-from tenfold._src.core.backend import DeviceArray
+from tenfold._src.core.backend import Accelerator, DeviceArray
 from tenfold._src.core.buffers import Buffer, Value
 from tenfold._src.core.placement import Device
 from tenfold._src.ops import jax_settings
@@ -25,6 +25,7 @@ from tenfold._src.ops import jax_settings
 # The shape and dtype of each value.
 Layout: TypeAlias = tuple[tuple[tuple[int, ...], np.dtype[Any]], ...]
 
+T = TypeVar("T")
 _AXIS = "replica"
 # Collectives that reach two devices in different orders wait for each other for ever.
 _LAUNCHING = threading.Lock()
@@ -38,9 +39,9 @@ class DeviceGroup:
     up as it packs, since a mesh can hold it only once.
     """
 
-    def __init__(self, devices: Sequence[Device], members: Iterable[Any] = ()) -> None:
+    def __init__(self, devices: Sequence[Device], members: Iterable[jax.Device] = ()) -> None:
         """`members` has JAX's devices in other processes."""
-        self._backends: list[Any] = list(map(backend_for, devices))
+        self._backends = [cast(Accelerator, backend_for(device)) for device in devices]
         self._homes = list(map(hardware.jax_device, devices))
         self._pack = {home: jax.jit(_packed, out_shardings=SingleDeviceSharding(home)) for home in self._homes}
         self._mesh = Mesh(np.array(sorted({*self._homes, *members}, key=lambda each: each.id)), _AXIS)
@@ -51,7 +52,7 @@ class DeviceGroup:
         """The total of each column, which has a part for each device, with a copy on them all. It does not wait."""
         layout = tuple([(column[0].shape, column[0].dtype) for column in columns])
         first, *others = self._backends
-        rows: dict[Any, list[list[DeviceArray]]] = {home: [] for home in self._homes}
+        rows: dict[jax.Device, list[list[DeviceArray]]] = {home: [] for home in self._homes}
         for home, backend, parts in zip(self._homes, self._backends, zip(*columns, strict=True), strict=True):
             rows[home].append([part.on(backend) if type(part) is Buffer else backend.put(part) for part in parts])
         with out_of_memory_errors(first.device), jax_settings.for_tracing():
@@ -64,7 +65,7 @@ class DeviceGroup:
             results[-1].replicas = {backend.device: each for backend, each in zip(others, replicas, strict=True)}
         return results
 
-    def _totals(self, packed: Sequence[Sequence[DeviceArray]]) -> dict[Any, list[DeviceArray]]:
+    def _totals(self, packed: Sequence[Sequence[DeviceArray]]) -> dict[jax.Device, list[DeviceArray]]:
         """From the vectors of each of this process's GPUs to their totals there."""
         spanning = [
             jax.make_array_from_single_device_arrays((self._mesh.size * parts[0].size,), self._by_device, list(parts))
@@ -72,7 +73,7 @@ class DeviceGroup:
         ]
         with _LAUNCHING:
             reduced = self._all_reduce(spanning)
-        totals: dict[Any, list[DeviceArray]] = {home: [] for home in self._homes}
+        totals: dict[jax.Device, list[DeviceArray]] = {home: [] for home in self._homes}
         for shard in itertools.chain.from_iterable(each.addressable_shards for each in reduced):
             totals[shard.device].append(shard.data)
         return totals
@@ -83,7 +84,7 @@ def local_group(devices: tuple[Device, ...]) -> DeviceGroup:
     return DeviceGroup(devices)
 
 
-def over_mesh(mesh: Mesh, function: Callable[[Any], Any], **options: Any) -> Callable[[Any], Any]:
+def over_mesh(mesh: Mesh, function: Callable[[T], T], **options: Any) -> Callable[[T], T]:
     """A program in which each device applies `function` to its own rows of the argument."""
     own = PartitionSpec(*mesh.axis_names)
     return jax.jit(jax.shard_map(function, mesh=mesh, in_specs=own, out_specs=own, check_vma=False), **options)

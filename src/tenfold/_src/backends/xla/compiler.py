@@ -16,17 +16,21 @@ import uuid
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 import jax
 import jaxlib
 import numpy as np
 from jax.experimental import serialize_executable
+from jax.stages import Compiled, Lowered
 
 from tenfold._src.backends.settings import Target
 from tenfold._src.backends.xla import disk_cache
+from tenfold._src.core.backend import HostArray
 
-# Without this, XLA copies the whole of a loop's buffer on each turn that both reads and writes a slot of it.
+Option: TypeAlias = tuple[str, str | bool]
+
+# Without this, XLA copies the whole of a loop's buffer on each iteration that both reads and writes a slot of it.
 _IN_PLACE_LOOPS = ("xla_cpu_copy_insertion_use_region_analysis", True)
 # These fusions lose NaN in large reductions, and make the gradients of convolutions several times slower.
 _NO_LIBRARY_FUSIONS = ("xla_cpu_experimental_ynn_fusion_type", "")
@@ -40,13 +44,13 @@ _DETERMINISTIC = ("xla_gpu_deterministic_ops", True)
 _COMPILER_SETTINGS = re.compile("optimiz|effort|fitting|remat|xla_profile|pgle|partitioner")
 # A program whose text is longer than this leaves the compiler with memory that is worth giving back.
 _LONG_TEXT = 50_000
-# So do this many shorter ones.
+# The compiler's memory is also released after every eighth compilation.
 _TRIMMED_EVERY, _compiled_so_far = 8, itertools.count(1)
 
-_in_use: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
+_in_use: weakref.WeakValueDictionary[str, Compiled] = weakref.WeakValueDictionary()
 
 
-def compiled(lowered: Any, jaxpr: Any, device: Any, target: Target, updates_in_loop: bool) -> Any:
+def compiled(lowered: Lowered, jaxpr: Any, device: jax.Device, target: Target, updates_in_loop: bool) -> Compiled:
     """The executable of a program that JAX has lowered from `jaxpr`. Equal programs share one."""
     text = lowered.as_text()
     wanted = options(target, device.platform, updates_in_loop)
@@ -75,24 +79,24 @@ def compiled(lowered: Any, jaxpr: Any, device: Any, target: Target, updates_in_l
     return executable
 
 
-def options(target: Target, platform: str, updates_in_loop: bool) -> list[tuple[str, Any]]:
+def options(target: Target, platform: str, updates_in_loop: bool) -> list[Option]:
     """XLA's options. A CPU that stands in for a GPU is simplified as a GPU is. Command buffers are left to XLA."""
     if target.kind == "CPU":
         return [_NO_LIBRARY_FUSIONS, _NO_ALGEBRA_AND_LASTING_BARRIERS, *[_IN_PLACE_LOOPS] * updates_in_loop]
-    stand_in = [_NO_LIBRARY_FUSIONS, _LASTING_BARRIERS, *[_IN_PLACE_LOOPS] * updates_in_loop]
+    stand_in: list[Option] = [_NO_LIBRARY_FUSIONS, _LASTING_BARRIERS, *[_IN_PLACE_LOOPS] * updates_in_loop]
     return [*stand_in * (platform == "cpu"), *[_DETERMINISTIC] * target.numerics.deterministic]
 
 
-def _arguments(lowered: Any, jaxpr: Any) -> str:
+def _arguments(lowered: Lowered, jaxpr: Any) -> str:
     """Which arguments the program takes, and which of them it uses. Its text shows only the types of the latter."""
     given = list(jaxpr.in_avals)
-    used = [str(each.location) for each in lowered.compiler_ir().body.operations[0].arguments]
+    used = [str(each.location) for each in cast(Any, lowered.compiler_ir()).body.operations[0].arguments]
     names = re.findall(r"\w+\[\d+\]", "".join(used))
     # If JAX gave no names, unlike programs could look alike, so this one is not shared.
     return f"{given}{names}" if names or not given or not used else uuid.uuid4().hex
 
 
-def _constant_arrays(value: Any) -> Iterator[Any]:
+def _constant_arrays(value: Any) -> Iterator[HostArray]:
     """Those in a jaxpr, or in the parameter of an equation that may hold some."""
     if isinstance(value, tuple | list):
         for item in value:
@@ -105,7 +109,7 @@ def _constant_arrays(value: Any) -> Iterator[Any]:
         yield from _constant_arrays([parameter for equation in jaxpr.eqns for parameter in equation.params.values()])
 
 
-def _compile(lowered: Any, wanted: list[tuple[str, Any]]) -> Any:
+def _compile(lowered: Lowered, wanted: list[Option]) -> Compiled:
     try:
         return lowered.compile(dict(wanted))
     except (ValueError, RuntimeError):
@@ -117,7 +121,7 @@ def _compile(lowered: Any, wanted: list[tuple[str, Any]]) -> Any:
 
 
 @functools.cache
-def _is_supported(option: tuple[str, Any]) -> bool:
+def _is_supported(option: Option) -> bool:
     try:
         jax.jit(jax.lax.optimization_barrier).lower(0).compile(dict([option]))
     except (ValueError, RuntimeError):
@@ -125,7 +129,7 @@ def _is_supported(option: tuple[str, Any]) -> bool:
     return True
 
 
-def _load(key: str, lowered: Any, device: Any) -> Any:
+def _load(key: str, lowered: Lowered, device: jax.Device) -> Compiled | None:
     """Only ever after lowering, which is what registers the LAPACK routines that the program may call."""
     # Someone who asks for the compiler's dumps needs it to run.
     if jax.config.values.get("jax_dump_ir_to") or "xla_dump_to" in os.environ.get("XLA_FLAGS", ""):
@@ -138,7 +142,7 @@ def _load(key: str, lowered: Any, device: Any) -> Any:
     return None
 
 
-def _store(key: str, executable: Any) -> None:
+def _store(key: str, executable: Compiled) -> None:
     # With JAX's own cache on, the executable may have been loaded from there, and need not survive a second trip.
     if disk_cache.folder() and not getattr(jax.config, "jax_compilation_cache_dir", None):
         with contextlib.suppress(ValueError, RuntimeError):  # not every program can be serialised
@@ -151,14 +155,14 @@ def _release_unused_memory() -> None:
         trim(0)
 
 
-def _hardware(device: Any) -> tuple[Any, ...]:
+def _hardware(device: jax.Device) -> tuple[object, ...]:
     """Which device it is, its model, and the software that drives it."""
     model = str(device), device.device_kind, getattr(device, "compute_capability", None)
     return *model, device.client.platform_version, None if device.platform == "cpu" else _gpu_software()
 
 
 @functools.cache
-def _gpu_software() -> tuple[Any, ...]:
+def _gpu_software() -> tuple[object, ...]:
     """The versions of JAX's plugins, of NVIDIA's libraries and of its driver."""
     installed = [(each.name or "", each) for each in importlib.metadata.distributions()]
     packages = sorted((name, each.version) for name, each in installed if re.match("jax.(cuda|rocm)|nvidia", name))
@@ -169,7 +173,7 @@ def _gpu_software() -> tuple[Any, ...]:
 
 
 @functools.cache
-def _machine() -> tuple[Any, ...]:
+def _machine() -> tuple[object, ...]:
     """What machine code depends on besides its program. A home folder may be shared between unlike machines."""
     try:
         lines = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()

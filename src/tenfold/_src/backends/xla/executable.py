@@ -6,7 +6,7 @@ import collections
 import functools
 import sys
 from collections.abc import Collection
-from typing import Any
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,8 @@ import jax.numpy as jnp
 from tenfold._src.backends import hardware
 from tenfold._src.backends.settings import Numerics, Target
 from tenfold._src.backends.xla import compiler
-from tenfold._src.backends.xla.lowering import Check, Lowering, NeedsMoreDetails, Slot
+from tenfold._src.backends.xla.error_flag import Check, NeedsMoreDetails
+from tenfold._src.backends.xla.lowering import Lowered, Lowering, Ref
 from tenfold._src.core.backend import HostArray, Runner
 from tenfold._src.core.placement import Device
 from tenfold._src.ir.graph import Graph
@@ -22,8 +23,10 @@ from tenfold._src.ops import jax_settings
 from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.resource.variables import WRITE_LOCK, VariableStorage
 
+Argument: TypeAlias = jax.Array | HostArray
 
-class _Mailbox(collections.deque[Any]):
+
+class _NewValues(collections.deque[jax.Array]):
     """Where JAX puts the new values of a program's variables, without running any Python. It needs `WRITE_LOCK`.
 
     A call gives up the old buffers. So if Ctrl-C comes before it has returned, the new ones must not be lost with it.
@@ -34,24 +37,24 @@ class _Mailbox(collections.deque[Any]):
     __eq__ = object.__eq__
 
     def __repr__(self) -> str:
-        return f"mailbox({self.maxlen})"
+        return f"new_values({self.maxlen})"
 
 
-jax.tree_util.register_pytree_node(_Mailbox, lambda mailbox: (list(mailbox), mailbox), _Mailbox.__iadd__)
+jax.tree_util.register_pytree_node(_NewValues, lambda mailbox: (list(mailbox), mailbox), _NewValues.__iadd__)
 
 
 @functools.cache
-def _mailbox(size: int) -> _Mailbox:
+def _new_values_for(size: int) -> _NewValues:
     """Equal programs share an executable, and so they must share this."""
-    return _Mailbox(maxlen=size)
+    return _NewValues(maxlen=size)
 
 
 class Executable:
     """A graph in which every node can be compiled. `fallback` takes the calls that break its assumptions.
 
     The program takes the values of the written variables, then those of the others, and then the plain inputs. It
-    gives a mailbox with the new values of the written variables, then the graph's outputs, then the alarm if there
-    are checks.
+    gives a container with the new values of the written variables, then the graph's outputs, then the error flag
+    if there are checks.
     """
 
     def __init__(self, graph: Graph, device: Device, fallback: Runner | None, restored: Collection[int] = ()) -> None:
@@ -65,26 +68,27 @@ class Executable:
         self._handles = self._written + read
         self._plain = [position for position, tensor in inputs if not tensor.dtype.element]
         self._checks: list[Check] = []
-        self._mailbox = _mailbox(len(self._written))
-        self._programs: dict[Numerics, Any] = {}
+        self._new_values = _new_values_for(len(self._written))
+        self._programs: dict[Numerics, jax.stages.Compiled] = {}
         # Whether the latest program has been called. The first call runs Python inside JAX.
         self._warm = False
 
-    def trace(self, target: Target) -> Any:
+    def trace(self, target: Target) -> jax.stages.Traced:
         """JAX's trace of the program, which can be lowered for any platform."""
         taken = [self._graph.inputs[position] for position in self._handles + self._plain]
         specs = [jax.ShapeDtypeStruct(each.dims, (each.dtype.element or each.dtype).numpy) for each in taken]
 
-        def program(*values: Any) -> list[Any]:
+        def program(*values: jax.Array) -> list[_NewValues | jax.Array]:
             return self._lower(target, values)
 
         with WRITE_LOCK, jax_settings.for_tracing():
+            self._new_values.clear()
             # With `keep_unused`, JAX 0.12 would hold on to the program for good.
             traced = jax.jit(program, donate_argnums=tuple(range(len(self._written)))).trace(*specs)
-            self._mailbox.clear()
+            self._new_values.clear()
         return traced
 
-    def _compile(self, numerics: Numerics) -> Any:
+    def _compile(self, numerics: Numerics) -> jax.stages.Compiled:
         target, device = Target(self._device.kind, numerics), hardware.jax_device(self._device)
         loops = [node for node in self._graph.walk() if node.op is Loop]
         updates_in_loop = any(inner.op.update for loop in loops for inner in loop.walk())
@@ -92,32 +96,32 @@ class Executable:
             with WRITE_LOCK, jax_settings.for_tracing():
                 traced = self.trace(target)
                 lowered = traced.lower()
-                self._mailbox.clear()
+                self._new_values.clear()
             with jax_settings.for_tracing():
                 program = compiler.compiled(lowered, traced.jaxpr, device, target, updates_in_loop)
         self._programs[numerics], self._warm = program, False
         return program
 
-    def _lower(self, target: Target, values: tuple[Any, ...]) -> list[Any]:
+    def _lower(self, target: Target, values: tuple[jax.Array, ...]) -> list[_NewValues | jax.Array]:
         details = 1
         while True:
-            arguments: list[Any] = [None] * len(self._graph.inputs)
-            for order, (position, value) in enumerate(zip(self._handles + self._plain, values, strict=True)):
-                arguments[position] = Slot(value) if order < len(self._handles) else value
+            refs = list(map(Ref, values[: len(self._handles)]))
+            given: dict[int, Lowered] = dict(zip(self._handles, refs, strict=True))
+            given.update(zip(self._plain, values[len(refs) :], strict=True))
             lowering = Lowering(target, details)
             try:
-                outputs = lowering.run(self._graph, arguments)
+                outputs = lowering.run(self._graph, list(map(given.get, range(len(self._graph.inputs)))))
             except NeedsMoreDetails as more:
                 (details,) = more.args
                 continue
-            self._checks = lowering.checks
-            for position, before in zip(self._written, values, strict=False):
-                if position in self._restored and lowering.checks:
-                    arguments[position].value = jnp.where(lowering.has_overrun(), before, arguments[position].value)
-            # Each result costs some microseconds, so the alarm's two parts are one.
-            alarm = [jnp.append(*lowering.alarm)] if lowering.checks else []
-            self._mailbox.extend(arguments[position].value for position in self._written)
-            return [self._mailbox, *outputs, *alarm]
+            self._checks = lowering.checks.found
+            for position, ref, before in zip(self._written, refs, values, strict=False):
+                is_restored = position in self._restored and self._checks
+                self._new_values.append(
+                    jnp.where(lowering.checks.has_overrun(), before, ref.value) if is_restored else ref.value
+                )
+            # Each result costs some microseconds, so the flag's two parts are joined.
+            return [self._new_values, *outputs, *([jnp.append(*lowering.checks.ensure_flag())] if self._checks else [])]
 
     def _must_fall_back(self, storages: list[VariableStorage]) -> bool:
         if self._written and len(set(storages)) < len(storages):
@@ -125,8 +129,8 @@ class Executable:
         # A branch that was not taken would have made a variable that has no value, so it may go unused.
         return not self._warm and not all(storage.value is not None or storage.has_value() for storage in storages)
 
-    def _error_of(self, alarm: HostArray) -> Exception | None:
-        return self._checks[int(alarm[0]) - 1].error(alarm[1:]) if alarm.item(0) else None
+    def _error_of(self, flag: HostArray) -> Exception | None:
+        return self._checks[int(flag[0]) - 1].error(flag[1:]) if flag.item(0) else None
 
     def _log_placement(self) -> None:
         where = f"{self._device.name} (JAX's {hardware.jax_device(self._device)})"

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import itertools
 import sys
-from collections.abc import Callable, Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
+import jax
 import numpy as np
 
 from tenfold._src.backends import async_dispatch
 from tenfold._src.backends.settings import Numerics, settings
-from tenfold._src.backends.xla.executable import Executable
+from tenfold._src.backends.xla.executable import Argument, Executable
 from tenfold._src.backends.xla.memory import Headroom, out_of_memory_errors
 from tenfold._src.core.backend import DeviceArray, Runner
 from tenfold._src.core.buffers import Buffer, Value
@@ -22,6 +24,8 @@ from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, Va
 
 if TYPE_CHECKING:
     from tenfold._src.backends.xla.gpu import GpuBackend
+
+_NO_LOCK = contextlib.nullcontext()
 
 
 def _references(storage: VariableStorage) -> int:
@@ -43,14 +47,14 @@ class GpuExecutable(Executable):
         self._written_types = [(handle.dims, handle.dtype.element.numpy) for handle in handles]  # type: ignore[union-attr]
         self._errors = out_of_memory_errors(backend.device)
 
-    def _compile(self, numerics: Numerics) -> Any:
+    def _compile(self, numerics: Numerics) -> jax.stages.Compiled:
         program = super()._compile(numerics)
         self._headroom = Headroom(program, self._backend.memory)
         self._is_urgent = not all(check.can_wait for check in self._checks)
         self._may_overrun = any(check.is_overrun for check in self._checks)
         return program
 
-    def __call__(self, arguments: list[Any]) -> list[Any]:
+    def __call__(self, arguments: list[Value]) -> list[Value]:
         storages: list[VariableStorage] = [arguments[position] for position in self._handles]
         if storages and self._fallback and self._must_fall_back(storages):
             return self._fallback(arguments)
@@ -64,33 +68,25 @@ class GpuExecutable(Executable):
                 program = self._programs.get(settings.numerics) or self._compile(settings.numerics)
                 is_doubtful = self._headroom.is_doubtful() or not self._warm
                 run = self._run_carefully if is_doubtful else self._run
-                with jax_settings.for_running():
-                    results = (
-                        self._with_variables(run, program, storages, plain)
-                        if storages
-                        else run(program, storages, plain)
-                    )
+                with jax_settings.for_running(), WRITE_LOCK if storages else _NO_LOCK:
+                    if storages:
+                        catch_up()
+                    results = run(program, storages, plain)
         except BaseException:
             jax_settings.mend_width(had_64_bits)
             raise
-        alarm = self._raise_or_defer(results.pop()) if self._checks else None
+        flag = self._raise_or_defer(results.pop()) if self._checks else None
         if settings.synchronous:
             self._backend.wait_for(
                 [results, [storage.value.data for storage in storages if type(storage.value) is Buffer]]
             )
         backend, device = self._backend, self._device
         return [
-            Buffer(shape, dtype, device, None, backend, data, alarm)
+            Buffer(shape, dtype, device, None, backend, data, flag)
             for (shape, dtype), data in zip(self._output_types, results, strict=True)
         ]
 
-    @staticmethod
-    def _with_variables(run: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
-        with WRITE_LOCK:
-            catch_up()
-            return run(*arguments)
-
-    def _argument(self, value: Value) -> Any:
+    def _argument(self, value: Value) -> Argument:
         if type(value) is Buffer:
             if value.backend is self._backend and value.data is not None:
                 return value.data
@@ -99,50 +95,54 @@ class GpuExecutable(Executable):
             self._backend.traffic["to_device"] += value.nbytes
         return value
 
-    def _raise_or_defer(self, data: DeviceArray) -> async_dispatch.Alarm:
+    def _raise_or_defer(self, data: DeviceArray) -> async_dispatch.PendingFlag:
         with jax_settings.for_reading():
             data.copy_to_host_async()
-        alarm = async_dispatch.Alarm(data, self._read_error, self._is_urgent)
+        flag = async_dispatch.PendingFlag(data, self._read_error, self._is_urgent)
         if self._may_overrun:
-            alarm.raise_if_failed()  # only this call's own caller can make it again
+            flag.raise_if_failed()  # only this call's own caller can make it again
         else:
-            async_dispatch.after_call(alarm)
-        return alarm
+            async_dispatch.after_call(flag)
+        return flag
 
-    def _read_error(self, alarm: DeviceArray) -> Exception | None:
-        return self._error_of(self._backend.read(alarm))
+    def _read_error(self, flag: DeviceArray) -> Exception | None:
+        return self._error_of(self._backend.read(flag))
 
-    def _run(self, program: Any, storages: Sequence[VariableStorage], plain: Sequence[Any]) -> list[Any]:
+    def _run(
+        self, program: jax.stages.Compiled, storages: Sequence[VariableStorage], plain: Sequence[Argument]
+    ) -> list[jax.Array]:
         """Donates the written variables' buffers, and does not wait."""
         if not self._written:
             return program(*self._read_only(storages), *plain)[1:]
         written, successors = storages[: len(self._written)], self._successors()
-        self._mailbox.clear()
+        self._new_values.clear()
         # Each step of this runs no Python, so Ctrl-C cannot come between a variable and its new value.
-        filled = map(setattr, successors, itertools.repeat("data"), itertools.chain(self._mailbox))
+        filled = map(setattr, successors, itertools.repeat("data"), itertools.chain(self._new_values))
         stores = zip(filled, map(setattr, written, itertools.repeat("value"), successors), strict=False)
         try:
-            CALL_IN_PROGRESS[:] = self._mailbox, stores
-            results: list[Any] = program(*map(self._donation, written), *self._read_only(storages), *plain)
+            CALL_IN_PROGRESS[:] = self._new_values, stores
+            results: list[jax.Array] = program(*map(self._donation, written), *self._read_only(storages), *plain)
         finally:
             collections.deque(stores, 0)
             CALL_IN_PROGRESS.clear()
-            self._mailbox.clear()
+            self._new_values.clear()
         self._send_home(written)
         return results[1:]
 
-    def _run_carefully(self, program: Any, storages: Sequence[VariableStorage], plain: Sequence[Any]) -> list[Any]:
+    def _run_carefully(
+        self, program: jax.stages.Compiled, storages: Sequence[VariableStorage], plain: Sequence[Argument]
+    ) -> list[jax.Array]:
         """Changes no variable until the call has succeeded. XLA may run out of memory after it has taken donations."""
         backend, written = self._backend, storages[: len(self._written)]
         old: list[Buffer] = [storage.buffer() for storage in written]
         has_room = backend.memory.has_room_for(self._headroom.need + sum(buffer.nbytes for buffer in old))
         donations = [self._copy_of(buffer) if has_room else self._evicted(buffer) for buffer in old]
         try:
-            self._mailbox.clear()
+            self._new_values.clear()
             _, *results = program(*donations, *self._read_only(storages), *plain)
-            new = list(self._mailbox)
+            new = list(self._new_values)
         finally:
-            self._mailbox.clear()
+            self._new_values.clear()
         backend.wait_for([new, results])
         successors = self._successors()
         for successor, data in zip(successors, new, strict=True):

@@ -5,16 +5,15 @@ from __future__ import annotations
 import collections
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import numpy as np
 
 from tenfold._src.backends import hardware
 from tenfold._src.backends.settings import settings
-from tenfold._src.backends.xla.executable import Executable
+from tenfold._src.backends.xla.executable import Argument, Executable
 from tenfold._src.core.backend import routing
-from tenfold._src.core.buffers import Buffer, to_host
+from tenfold._src.core.buffers import Buffer, Value, to_host
 from tenfold._src.ops import jax_settings
 from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, VariableStorage, catch_up
 
@@ -23,7 +22,7 @@ _NOT_READY = frozenset({np.ndarray, Buffer, type(None)})
 
 
 class HostExecutable(Executable):
-    def __call__(self, arguments: list[Any]) -> list[Any]:
+    def __call__(self, arguments: list[Value]) -> list[Value]:
         storages: list[VariableStorage] = [arguments[position] for position in self._handles]
         if storages and self._fallback and self._must_fall_back(storages):
             return self._fallback(arguments)
@@ -46,7 +45,9 @@ class HostExecutable(Executable):
             raise error
         return arrays
 
-    def _run_on_variables(self, program: Any, storages: Sequence[VariableStorage], plain: Sequence[Any]) -> list[Any]:
+    def _run_on_variables(
+        self, program: jax.stages.Compiled, storages: Sequence[VariableStorage], plain: Sequence[Argument]
+    ) -> list[jax.Array]:
         written = len(self._written)
         with WRITE_LOCK:
             catch_up()
@@ -55,19 +56,19 @@ class HostExecutable(Executable):
                 for order, storage in enumerate(storages):
                     if not self._warm or type(values[order]) in _NOT_READY:
                         values[order] = self._prepare(storage, order < written)
-            self._mailbox.clear()
-            stores = map(setattr, storages, itertools.repeat("value"), itertools.chain(self._mailbox))
+            self._new_values.clear()
+            stores = map(setattr, storages, itertools.repeat("value"), itertools.chain(self._new_values))
             try:
-                CALL_IN_PROGRESS[:] = self._mailbox, stores
-                results: list[Any] = program(*values, *plain)
+                CALL_IN_PROGRESS[:] = self._new_values, stores
+                results: list[jax.Array] = program(*values, *plain)
             finally:
                 collections.deque(stores, 0)
                 CALL_IN_PROGRESS.clear()
-                self._mailbox.clear()
+                self._new_values.clear()
             self._warm = True
             return results
 
-    def _prepare(self, storage: VariableStorage, written: bool) -> Any:
+    def _prepare(self, storage: VariableStorage, written: bool) -> Argument:
         """The argument for a variable that JAX does not hold yet, or for any variable on the first call."""
         value, device = storage.value, hardware.jax_device(self._device)
         if not written:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from types import TracebackType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 
@@ -28,7 +28,7 @@ class Usage(NamedTuple):
 
 
 class DeviceMemory:
-    def __init__(self, device: Any) -> None:
+    def __init__(self, device: jax.Device) -> None:
         self._device = device
         # The allocator's peak when it was last reset here, and the most that has been seen in use since.
         self._peak_at_reset = self._seen_since_reset = 0
@@ -64,7 +64,7 @@ class DeviceMemory:
 class Headroom:
     """Tells whether a call of one program might run out of memory, given how its earlier calls went."""
 
-    def __init__(self, program: Any, memory: DeviceMemory) -> None:
+    def __init__(self, program: jax.stages.Compiled, memory: DeviceMemory) -> None:
         sizes = program.memory_analysis()
         self.need = sizes.temp_size_in_bytes + sizes.output_size_in_bytes - sizes.alias_size_in_bytes if sizes else 0
         self._memory = memory

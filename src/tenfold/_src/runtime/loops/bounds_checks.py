@@ -1,15 +1,14 @@
-"""Proving that the checks in a counted loop cannot fail, by working out its counters for all turns at once.
+"""Proving that the checks in a counted loop cannot fail, by working out its counters for all iterations at once.
 
-A check that stays costs several calls on every turn, and makes each later write to a variable conditional.
+A check that stays costs several calls on every iteration, and makes each later write to a variable conditional.
 """
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from tenfold._src.core import dtypes, errors
+from tenfold._src.core.backend import HostArray
 from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS
 from tenfold._src.core.op import Elementwise
 from tenfold._src.ir.graph import Graph, Node
@@ -17,13 +16,13 @@ from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.control.trip_count import fixed_step
 
-# Loops that have more turns than this, with those around them, keep their checks.
+# Loops that have more iterations than this, with those around them, keep their checks.
 _MOST_ITERATIONS = 2**20
 _COUNTED = dtypes.INDEX | {dtypes.bool}
 
 
 def mark_safe_checks(graph: Graph) -> bool:
-    """Mark, in a private graph, the nodes whose checks hold on every turn. It says whether there were any."""
+    """Mark, in a private graph, the nodes whose checks hold on every iteration. It says whether there were any."""
     _Counters().visit(graph, ())
     return any(node.is_safe for node in graph.walk())
 
@@ -32,11 +31,11 @@ class _Counters:
     """The values of scalars, as arrays with an axis for each enclosing loop. The innermost loop's comes first."""
 
     def __init__(self) -> None:
-        self._scalars: dict[int, Any] = {}
+        self._scalars: dict[int, HostArray] = {}
         # For a vector that a loop has stacked, the values that its scalar had within that loop.
-        self._stacks: dict[int, Any] = {}
+        self._stacks: dict[int, HostArray] = {}
 
-    def _value(self, tensor: SymbolicTensor) -> Any:
+    def _value(self, tensor: SymbolicTensor) -> HostArray | None:
         if tensor.dims != () or tensor.dtype not in _COUNTED:
             return None
         return self._scalars.get(id(tensor), tensor.operand.value)
@@ -82,7 +81,9 @@ class _Counters:
             if (value := self._value(inner)) is not None:
                 self._stacks[id(stacked)] = value
 
-    def _state(self, initial: SymbolicTensor, before: SymbolicTensor, after: SymbolicTensor, done: Any) -> Any:
+    def _state(
+        self, initial: SymbolicTensor, before: SymbolicTensor, after: SymbolicTensor, done: HostArray
+    ) -> HostArray | None:
         first = self._value(initial)
         if first is None or after is before:
             return first

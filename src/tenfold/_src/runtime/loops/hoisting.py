@@ -1,6 +1,6 @@
 """Taking sums of products out of loops.
 
-The gradient of a weight that a loop uses is a sum of one product for each turn, and each of those writes a whole
+The gradient of a weight that a loop uses is a sum of one product for each iteration, and each of those writes a whole
 matrix. Stacking the factors instead leaves one large product after the loop, which is many times faster.
 """
 
@@ -29,7 +29,7 @@ from tenfold._src.runtime.passes import simplified
 # A product of fewer elements than this costs less than stacking its factors does.
 _SMALLEST_PRODUCT = 256
 # A long loop is left alone, so that its memory does not grow by more than this many elements for each product.
-# A GPU takes larger batches, and loses more by writing a whole matrix on each turn.
+# A GPU takes larger batches, and loses more by writing a whole matrix on each iteration.
 _MOST_STACKED = {"CPU": 2**24, "GPU": 2**27}
 _OVER_ITERATIONS = {"axes": (0,), "keepdims": False}
 
@@ -58,7 +58,7 @@ def _hoist_within(graph: Graph, room: int) -> bool:
     return changed or bool(replaced)
 
 
-def _readers(graph: Graph) -> dict[int, list[Any]]:
+def _readers(graph: Graph) -> dict[int, list[Node | None]]:
     """The nodes that read each tensor, with `None` for each time that it is an output."""
     found = collections.defaultdict(list)
     for reader, tensors in [(None, graph.outputs), *((node, node.inputs) for node in graph.nodes)]:
@@ -75,7 +75,7 @@ def _labels(node: Node) -> Labels | None:
     return None
 
 
-def _sum(terms: Sequence[Tensor]) -> Any:
+def _sum(terms: Sequence[Tensor]) -> Tensor:
     return functools.reduce(functools.partial(apply, Add), terms)
 
 
@@ -88,8 +88,8 @@ class _Hoisting:
         self._readers = _readers(self._body)
         self._iterations, self._room = iterations, room
 
-    def totals(self, outer_readers: dict[int, list[Any]]) -> dict[int, Tensor]:
-        """By the identity of each tensor that was a total over the turns, what replaces it."""
+    def totals(self, outer_readers: dict[int, list[Node | None]]) -> dict[int, Tensor]:
+        """By the identity of each tensor that was a total over the iterations, what replaces it."""
         node, body, found = self._node, self._body, {}
         accumulators = 0
         for position, result in list(enumerate(node.outputs))[1:]:
@@ -112,9 +112,9 @@ class _Hoisting:
                 continue
             if rest:
                 with body.active():
-                    body.outputs[position] = _sum(rest)
+                    body.outputs[position] = body.local(_sum(rest))
             found[id(total)] = _sum([*parts, *map(self._over_all_iterations, products)])
-        # The sums were all that made the turns wait for each other. Simplifying drops them from the state.
+        # The sums were all that made the iterations wait for each other. Simplifying drops them from the state.
         is_plain = node.effect <= Effect.READ and not node.can_fail and not any(each.subgraphs for each in body.nodes)
         if is_plain and 0 < accumulators == self._layout.state:
             node.attrs["layout"] = self._layout._replace(parallel=True)
@@ -141,7 +141,7 @@ class _Hoisting:
         return apply(Einsum, *map(self._stacked, product.node.inputs), equation=str(equation))
 
     def _stacked(self, tensor: SymbolicTensor) -> SymbolicTensor:
-        """The tensor outside that has a row for the value of `tensor` on each turn."""
+        """The tensor outside that has a row for the value of `tensor` on each iteration."""
         node, body, layout = self._node, self._body, self._layout
         rows = zip(layout.split(body.inputs[1:])[1], layout.split(node.inputs[2:])[1], strict=True)
         for inner, outer in rows:
