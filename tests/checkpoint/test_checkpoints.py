@@ -12,7 +12,6 @@ from checkpoint import interchange
 
 import tenfold as tf
 from tenfold import cli
-from tenfold._src.wire import snappy
 
 Checkpoint, Manager = tf.train.Checkpoint, tf.train.CheckpointManager
 FROM_TENSORFLOW = Path(__file__).parent / "from_tensorflow"
@@ -47,13 +46,6 @@ def test_an_index_with_compressed_blocks_is_read(tmp_path):
     shutil.copytree(FROM_TENSORFLOW / "module", tmp_path / "module")
     shutil.copy(Path(__file__).with_name("snappy.index"), tmp_path / "module/ckpt-1.index")
     interchange.check_module(tf, tmp_path)
-
-
-def test_a_copy_in_a_compressed_block_may_overlap_itself_but_not_leave_the_block():
-    assert snappy.decompress(b"\7\x08xab\1\2", limit=7) == b"xababab"
-    for packed in (b"\7\x08xab\1\4", b"\7\x08xab\1\0", b"\7\x08xab", b"\6\x08xab\1\2", b"\x08\x08xab\5\2"):
-        with pytest.raises(ValueError, match="compressed block"):
-            snappy.decompress(packed, limit=7)
 
 
 def test_the_last_of_two_lines_that_name_the_latest_checkpoint_counts(tmp_path):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator, Mapping
 
-from tenfold._src.wire import snappy
 from tenfold._src.wire.checksums import masked_crc32c
 from tenfold._src.wire.varints import read_varints, varint
 
@@ -61,6 +60,18 @@ def decode(file: bytes) -> dict[bytes, bytes]:
     return pairs
 
 
+def _decompress(block: bytes) -> bytes:
+    """Only old checkpoints have compressed blocks."""
+    import cramjam
+
+    try:
+        if cramjam.snappy.decompress_raw_len(block) > MAX_CONTENT_BYTES:
+            raise ValueError(f"a compressed block is larger than the limit of {MAX_CONTENT_BYTES} bytes")
+        return bytes(cramjam.snappy.decompress_raw(block))
+    except cramjam.DecompressionError as error:
+        raise ValueError(f"a compressed block is not valid ({error})") from None
+
+
 def _block(file: bytes, offset: int, size: int) -> Iterator[tuple[bytes, bytes]]:
     if size < 4 or offset + size + 5 > len(file):
         raise ValueError("a block lies outside it")
@@ -68,7 +79,7 @@ def _block(file: bytes, offset: int, size: int) -> Iterator[tuple[bytes, bytes]]
     if masked_crc32c(block + packing) != struct.unpack_from("<I", file, offset + size + 1)[0]:
         raise ValueError("a block does not match its checksum")
     if packing == _SNAPPY:
-        block = snappy.decompress(block, MAX_CONTENT_BYTES)
+        block = _decompress(block)
     elif packing != _UNCOMPRESSED:
         raise ValueError("a block is compressed in an unknown way")
     end = len(block) - 4 * (int.from_bytes(block[-4:], "little") + 1)
