@@ -7,7 +7,6 @@ import hashlib
 import os
 import re
 import stat
-import sys
 import tempfile
 import warnings
 import zlib
@@ -22,12 +21,14 @@ _OWN_NAME = re.compile(r"[0-9a-f]{64}\.(program|\w+\.partial)")
 
 def folder() -> Path | None:
     """Where entries are kept, or `None` if the cache is off."""
+    import platformdirs
+
     chosen = os.environ.get("TENFOLD_CACHE_DIR")
-    if chosen is None:
-        usual = "~/Library/Caches" if sys.platform == "darwin" else os.environ.get("LOCALAPPDATA") or "~/.cache"
-        chosen = os.path.join(os.environ.get("XDG_CACHE_HOME") or usual, "tenfold")
-    path = os.path.expanduser(chosen)
-    return Path(path, "programs") if path and not path.startswith("~") and _capacity() else None
+    try:
+        home = Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("tenfold")
+    except RuntimeError:  # The user has no home folder.
+        return None
+    return home / "programs" if chosen != "" and _capacity() else None
 
 
 def _capacity() -> float:
