@@ -9,9 +9,8 @@ from processes import ROOT, output_of, python
 
 import tenfold as tf
 from tenfold._src.checkpoint import bundle
-from tenfold._src.data import text
 from tenfold._src.ops.io import decoding
-from tenfold._src.wire import sorted_table
+from tenfold._src.wire import sorted_table, text
 
 Invalid = tf.errors.InvalidArgumentError
 

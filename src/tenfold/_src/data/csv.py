@@ -22,8 +22,8 @@ from tenfold._src.data.files import FileDataset
 from tenfold._src.data.recipes import as_paths
 from tenfold._src.data.stage import AUTOTUNE
 from tenfold._src.data.structure import Structure
-from tenfold._src.data.text import fault
 from tenfold._src.ops.io import filesystem
+from tenfold._src.wire.text import fault
 
 # From the narrowest to the widest.
 _NUMBERS = (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64)

@@ -14,8 +14,8 @@ import numpy as np
 from tenfold._src.data.host_ops import box
 from tenfold._src.data.stage import ENDED, Pass, counted
 from tenfold._src.data.structure import Element
-from tenfold._src.data.text import fault, lines_of
 from tenfold._src.ops.rules import Array
+from tenfold._src.wire.text import fault, lines_of
 
 _SEPARATORS = {",": "a comma", ";": "a semicolon", "\t": "a tab", "|": "a bar"}
 _TITLE = "If there is a title or a note above the header, remove it."

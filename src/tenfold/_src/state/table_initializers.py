@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +15,8 @@ from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.ops.resource.tables import SourceFile
 from tenfold._src.ops.strings.numbers import parse_number
 from tenfold._src.state.trackable import Trackable
-
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+from tenfold._src.wire.paths import local_path
+from tenfold._src.wire.text import fault, lines_of
 
 
 class TableInitializer(Trackable):
@@ -111,7 +109,7 @@ class TextFileInitializer(TableInitializer):
         self._delimiter = delimiter.encode() if isinstance(delimiter, str) else delimiter
         if len(self._delimiter) != 1:
             raise invalid(f"`delimiter` must be one ASCII character, but got {delimiter!r}.")
-        self._filename = os.fsdecode(filename)
+        self._filename = local_path(filename)
         self._key_index, self._value_index = key_index, value_index
         self._vocab_size, self._offset = vocab_size, value_index_offset
 
@@ -128,13 +126,7 @@ class TextFileInitializer(TableInitializer):
         )
 
     def _lines(self) -> list[bytes]:
-        try:
-            data = Path(self._filename).read_bytes()
-        except OSError as error:
-            raise errors.from_os_error(error) from None
-        if data.startswith(_WIDE_MARKS):
-            raise self._bad_line(0, "the file is in UTF-16 or UTF-32. Save it as UTF-8.")
-        data = data.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")
+        data = "".join(lines_of(self._filename)).rstrip("\r\n").encode(errors="surrogateescape")
         # A carriage return ends a line only in a file that has no line feeds.
         lines = (data.replace(b"\r", b"").split(b"\n") if b"\n" in data else data.splitlines())[: self._vocab_size]
         if not lines:
@@ -148,6 +140,8 @@ class TextFileInitializer(TableInitializer):
     def _field(self, lines: list[bytes], index: int, dtype: DType) -> Tensor:
         if index == TextFileIndex.LINE_NUMBER:
             return EagerTensor(np.arange(len(lines), dtype=np.int64) + self._offset, dtype)
+        if index == TextFileIndex.WHOLE_LINE and dtype is dtypes.string:
+            return EagerTensor(np.array(lines, object), dtype)
         fields = []
         for number, line in enumerate(lines):
             try:
@@ -162,4 +156,4 @@ class TextFileInitializer(TableInitializer):
         return EagerTensor(np.array(fields, dtype.numpy), dtype)
 
     def _bad_line(self, number: int, cause: str) -> errors.OpError:
-        return invalid(f"{self._filename}, line {number + 1}: {cause}")
+        return fault(self._filename, number + 1, cause)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import io
 from collections.abc import Iterator
-from typing import Any
 
 from tenfold._src.core import errors
 from tenfold._src.wire.compression import open_compressed
@@ -22,21 +21,23 @@ _MARKS = {
 }
 
 
-def fault(path: str, line: int, problem: str, advice: str = "") -> Exception:
+def fault(path: str, line: int, problem: str, advice: str = "") -> errors.OpError:
     return errors.invalid(f"{path}, line {line}: {problem}" + (advice and f"\n\n{advice}"))
 
 
-def lines_of(path: str, compression_type: Any, encoding: str = "utf-8") -> Iterator[str]:
+def lines_of(path: str, compression_type: object = None, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of a file, with their ends. Bytes that are not of its encoding become surrogates."""
     with open_compressed(path, compression_type) as file:
         head = file.peek(4096)  # type: ignore[attr-defined]
         encoding = next((name for mark, name in _MARKS.items() if head.startswith(mark)), encoding)
         if head.startswith(b"\x1f\x8b\x08"):
-            raise fault(path, 1, "this file is compressed.", 'Pass `compression_type="GZIP"`.')
+            raise fault(
+                path, 1, "this file is compressed.", 'Unpack it, or pass `compression_type="GZIP"` to a dataset.'
+            )
         if len("aa".encode(encoding)) - len("a".encode(encoding)) == 1 and _looks_wide(head[:16]):
             raise fault(path, 1, "this seems to be UTF-16 with no byte-order mark.", "Save the file as UTF-8.")
         # A carriage return ends a line by itself only in a file that has no other line ends.
-        newline = "\n" if b"\n" in head else ""
+        newline = "" if b"\r" in head and b"\n" not in head else "\n"
         count = 0
         with io.TextIOWrapper(file, encoding, "surrogateescape", newline) as text:
             try:
