@@ -4,7 +4,6 @@ Files are taken as people and spreadsheets save them. Where one could be read in
 and the fix.
 """
 
-import codecs
 import csv
 import io
 import math
@@ -12,8 +11,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+import chardet
 import numpy as np
 
+# Digits are the same in every older code page, so taking one for Windows-1252 misreads no number.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+DOS_END_OF_FILE = b"\x1a"
 MISSING = {"", "-", "--", ".", "..", "?", "na", "n/a", "#n/a", "\\n", "nan", "none", "null"}
 # Archives of measurements write these for a missing value, in series that are otherwise never negative.
 MISSING_CODES = [-99.99, -99.9, -999, -999.9, -999.99, -9999]
@@ -66,16 +69,10 @@ def read_series(path, column, decimal=None):
 
 def _read_text(path):
     data = Path(path).read_bytes()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:  # Digits are the same in every older code page, so no number can be misread.
-            text = data.decode("cp1252", errors="replace")
-    if "\0" in text:
+    found = chardet.detect(data.rstrip(DOS_END_OF_FILE), include_encodings=ENCODINGS, max_bytes=len(data) + 1)
+    if not found["encoding"] or "\0" in (text := data.decode(found["encoding"], errors="replace")):
         raise SeriesError(f"{path}, line 1: this is not CSV text. If it is a workbook, save it as CSV in UTF-8.")
-    return text.rstrip("\x1a")  # The end-of-file mark of DOS.
+    return text.rstrip(DOS_END_OF_FILE.decode())
 
 
 def _split(text, separator, path):
