@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import itertools
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,17 +17,23 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import element_count
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.data.csv_rows import LOCAL_ADVICE, LOCAL_NUMBER, Format, Row, number, read_csv
 from tenfold._src.data.dataset import Dataset
 from tenfold._src.data.files import FileDataset
+from tenfold._src.data.host_ops import box
 from tenfold._src.data.recipes import as_paths
-from tenfold._src.data.stage import AUTOTUNE
-from tenfold._src.data.structure import Structure
+from tenfold._src.data.stage import AUTOTUNE, ENDED, Pass, counted
+from tenfold._src.data.structure import Element, Structure
 from tenfold._src.ops.io import filesystem
+from tenfold._src.ops.rules import Array
+from tenfold._src.ops.strings.numbers import parse_number
+from tenfold._src.wire.csv import TITLE_ADVICE, Format, Row
 from tenfold._src.wire.text import fault
 
 # From the narrowest to the widest.
 _NUMBERS = (dtypes.int32, dtypes.int64, dtypes.float32, dtypes.float64)
+_LARGEST = {dtype: float(dtype.max) for dtype in _NUMBERS}
+_LOCAL_NUMBER = re.compile(r"\s*[-+\u2212]?\d+([.,' \u00a0\u202f\u2019]\d+)*([eE][-+]?\d+)?\s*")
+_LOCAL_ADVICE = "It seems to have a decimal comma or a thousands separator. Save numbers as in 1234.5."
 
 
 def _format(field_delim: Any, use_quote_delim: Any, na_value: Any, header: Any, encoding: str) -> Format:
@@ -53,6 +60,65 @@ def _columns(given: Any, name: str) -> tuple[int, ...]:
     if any(left >= right for left, right in itertools.pairwise((-1, *columns))):
         raise errors.invalid(f"`{name}` must be increasing and not negative, but is {list(columns)}.")
     return tuple(columns)
+
+
+def _number(field: str, dtype: DType) -> Array:
+    value = parse_number(field.encode(), dtype)
+    # NumPy would warn of the overflow.
+    return np.array(value * np.inf if dtype.is_floating and abs(value) > _LARGEST[dtype] else value, dtype.numpy)
+
+
+def _about_number(field: str) -> str:
+    if _LOCAL_NUMBER.fullmatch(field) and not re.fullmatch(r"\s*[-+]?\d+(\.\d+)?([eE][-+]?\d+)?\s*", field):
+        return _LOCAL_ADVICE
+    if any(map(str.isdigit, field)) and not field[0].isalpha():
+        return "Give the column a default of a dtype that can hold it."
+    return f"If it stands for a missing value, pass it as `na_value`. A header needs `header=True`. {TITLE_ADVICE}"
+
+
+def _read_csv(
+    start: int,
+    path: str,
+    compression_type: bytes,
+    form: Format,
+    defaults: Sequence[Array],
+    selected: Sequence[int] | None,
+    excluded: Sequence[int],
+) -> Pass:
+    rows = form.rows(path, compression_type)
+    first = next(rows, None)
+    if first is None:
+        return ENDED
+    width = len(defaults) + len(excluded) if selected is None else max(selected[-1] + 1, len(first.fields))
+    columns = selected or [column for column in range(width) if column not in excluded]
+    if form.header:
+        form.check_row(path, first, width, is_first=True)
+        form.check_header(path, first)
+
+    column_dtypes = [dtypes.as_dtype(default.dtype) for default in defaults]
+
+    def value(row: Row, column: int, default: Array, dtype: DType) -> Array:
+        field = row.fields[column]
+        if field in ("", form.missing):
+            if not default.size:
+                raise fault(
+                    path, row.line, f"field {column} is required, but is missing.", "Give the column a default."
+                )
+            return default.reshape(())
+        if dtype is dtypes.string:
+            return box(form.encoded(path, row.line, field))
+        try:
+            return _number(field, dtype)
+        except (ValueError, OverflowError):
+            problem = f"field {column} is not a valid {dtype.name}: {field[:60]!r}"
+            raise fault(path, row.line, problem, _about_number(field)) from None
+
+    def parse(row: Row) -> Element:
+        form.check_row(path, row, width, row is first)
+        return tuple([value(row, *each) for each in zip(columns, defaults, column_dtypes, strict=True)])
+
+    data = rows if form.header else itertools.chain([first], rows)
+    return counted(itertools.islice(data, start, None), start).mapped(parse)
 
 
 class CsvDataset(FileDataset):
@@ -86,7 +152,7 @@ class CsvDataset(FileDataset):
         structure = Structure(tuple(TensorSpec((), default.dtype) for default in defaults))
         form = _format(field_delim, use_quote_delim, na_value, header, encoding)
         super().__init__(
-            read_csv, structure, filenames, compression_type, None, form, defaults, selected or None, excluded
+            _read_csv, structure, filenames, compression_type, None, form, defaults, selected or None, excluded
         )
 
 
@@ -103,10 +169,10 @@ def _header_of(path: str, compression_type: Any, form: Format) -> list[str]:
 
 def _fits(field: str, dtype: DType) -> bool:
     try:
-        value = number(field, dtype.numpy)
+        # `float` refuses hexadecimal, so such a column is text, as in TensorFlow.
+        return bool(np.isfinite(_number(field, dtype)) == np.isfinite(float(field)))
     except (ValueError, OverflowError):
         return False
-    return bool(np.isfinite(value)) or not np.isfinite(float(field))
 
 
 def _inferred_default(rows: Sequence[tuple[str, Row]], column: int, form: Format) -> Tensor:
@@ -115,10 +181,10 @@ def _inferred_default(rows: Sequence[tuple[str, Row]], column: int, form: Format
     for dtype in _NUMBERS if found else ():
         if all(_fits(field, dtype) for _, _, field in found):
             return convert_to_tensor([0], dtype)
-    if all(LOCAL_NUMBER.fullmatch(field) for _, _, field in found):
+    if all(_LOCAL_NUMBER.fullmatch(field) for _, _, field in found):
         for path, line, field in found:
             if "," in field:
-                advice = f"{LOCAL_ADVICE} If it is text, pass `column_defaults`."
+                advice = f"{_LOCAL_ADVICE} If it is text, pass `column_defaults`."
                 raise fault(path, line, f"field {column} is neither a plain number nor clearly text: {field!r}", advice)
     return convert_to_tensor([""])
 

@@ -31,9 +31,7 @@ def lines_of(path: str, compression_type: object = None, encoding: str = "utf-8"
         head = file.peek(4096)  # type: ignore[attr-defined]
         encoding = next((name for mark, name in _MARKS.items() if head.startswith(mark)), encoding)
         if head.startswith(b"\x1f\x8b\x08"):
-            raise fault(
-                path, 1, "this file is compressed.", 'Unpack it, or pass `compression_type="GZIP"` to a dataset.'
-            )
+            raise fault(path, 1, "this file is compressed.", 'Unpack it, or give a dataset `compression_type="GZIP"`.')
         if len("aa".encode(encoding)) - len("a".encode(encoding)) == 1 and _looks_wide(head[:16]):
             raise fault(path, 1, "this seems to be UTF-16 with no byte-order mark.", "Save the file as UTF-8.")
         # A carriage return ends a line by itself only in a file that has no other line ends.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -19,10 +18,10 @@ from tenfold._src.core.shapes import Shape, element_count, show
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ops.io.strings import as_strings
 from tenfold._src.ops.rules import Array, Namespace
+from tenfold._src.ops.strings.numbers import parse_number
+from tenfold._src.wire.csv import other_separator, split_record
 
 _COLUMN_DTYPES = {dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64, dtypes.string}
-_NOT_PLAIN = re.compile(rb'["\r\n]')
-_SEPARATORS = {b",": "a comma", b";": "a semicolon", b"\t": "a tab", b"|": "a bar"}
 
 
 class DecodeCsv(Op, name="DecodeCsv"):
@@ -38,13 +37,12 @@ class DecodeCsv(Op, name="DecodeCsv"):
         separator, absent = delimiter.encode(), (b"", missing.encode())
         rows = []
         for number, record in enumerate(records.flat):
-            fields = _split(record, separator, quoted)
+            fields = split_record(record, separator, quoted)
             if len(fields) <= columns[-1] if columns else len(fields) != len(defaults):
                 wanted = f"at least {columns[-1] + 1}" if columns else len(defaults)
-                raise errors.invalid(
-                    f"Expected {wanted} fields, but record {number} has {len(fields)}: {record[:200]!r}"
-                    + _about_separators(record, separator)
-                )
+                advice = other_separator(record.decode("latin-1"), delimiter, len(fields))
+                problem = f"Expected {wanted} fields, but record {number} has {len(fields)}: {record[:200]!r}"
+                raise errors.invalid(f"{problem}\n\n{advice}".rstrip())
             rows.append(fields)
         return [
             _column([row[column] for row in rows], column, default, absent).reshape(records.shape)
@@ -66,32 +64,8 @@ class DecodeCsv(Op, name="DecodeCsv"):
         return [records.shape] * len(defaults)
 
 
-@functools.cache
-def _field_pattern(separator: bytes, quoted: bool) -> re.Pattern[bytes]:
-    end = re.escape(separator)
-    field = rb'"((?:[^"]|"")*+)"|([^"\r\n%b]*+)' % end if quoted else rb"()([^\r\n%b]*+)" % end
-    return re.compile(rb"(?:%b)(%b|\Z)" % (field, end))
-
-
-def _split(record: bytes, separator: bytes, quoted: bool) -> list[bytes]:
-    if not _NOT_PLAIN.search(record):
-        return record.split(separator) if record else []
-    fields: list[bytes] = []
-    position = 0
-    while found := _field_pattern(separator, quoted).match(record, position):
-        fields.append(found[2] if found[2] is not None else found[1].replace(b'""', b'"'))
-        if not found[3]:
-            return fields
-        position = found.end()
-    raise errors.invalid(
-        f"Field {len(fields)} has a stray quote or line break, or an unclosed quote: {record[:200]!r}\n\n"
-        "If quoted fields span lines, read the file with `tf.data.experimental.CsvDataset`."
-    )
-
-
 def _column(fields: list[bytes], column: int, default: Array, absent: Sequence[bytes]) -> Array:
-    values = np.empty(len(fields), default.dtype)
-    parse: Any = {"O": bytes, "i": int, "f": _float}[default.dtype.kind]
+    values, dtype = np.empty(len(fields), default.dtype), dtypes.as_dtype(default.dtype)
     for number, field in enumerate(fields):
         if field in absent:
             if not default.size:
@@ -99,23 +73,12 @@ def _column(fields: list[bytes], column: int, default: Array, absent: Sequence[b
             values[number] = default.item()
             continue
         try:
-            if parse is not bytes and b"_" in field:
-                raise ValueError  # only Python allows these in numbers
-            values[number] = parse(field)
+            values[number] = field if dtype is dtypes.string else parse_number(field, dtype)
         except (ValueError, OverflowError):
             raise errors.invalid(
                 f"Field {column} in record {number} is not a valid {default.dtype}: {field[:60]!r}{_about(field)}"
             ) from None
     return values
-
-
-def _float(field: bytes) -> float:
-    try:
-        return float(field)
-    except ValueError:
-        if b"0x" not in field.lower():
-            raise
-        return float.fromhex(field.decode())
 
 
 def _about(field: bytes) -> str:
@@ -124,13 +87,6 @@ def _about(field: bytes) -> str:
     if re.fullmatch(rb"\s*[-+]?[\d.]+,\d+\s*", field):
         return "\n\nIt seems to have a decimal comma or a thousands separator."
     return "\n\nIf this line is a header or a title, skip it." if field[:1].isalpha() else ""
-
-
-def _about_separators(record: bytes, separator: bytes) -> str:
-    commonest = max(_SEPARATORS, key=record.count)
-    if record.count(commonest) <= record.count(separator):
-        return ""
-    return f"\n\nThe separator seems to be {_SEPARATORS[commonest]}: pass `field_delim={commonest.decode()!r}`."
 
 
 def decode_csv(
