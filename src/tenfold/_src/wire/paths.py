@@ -14,7 +14,7 @@ from typing import IO, Any
 from tenfold._src.core import errors
 from tenfold._src.core.tensor import Tensor
 
-_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.]*)://")
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9.]*)://(localhost(?=/))?")
 
 
 def local_path(path: Any) -> str:
