@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import struct
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -37,9 +38,24 @@ def _require_small(pixels: int) -> None:
         raise invalid(f"The image has {pixels:,} pixels or more, and the limit for decoding is {MAX_PIXELS:,}.")
 
 
+def _without_metadata(png: bytes) -> bytes:
+    """Pillow refuses metadata that is large or damaged, and yet verifies no checksum of the pixels."""
+    kept, rest, kind = [memoryview(png)[:8]], memoryview(png)[8:], b""
+    while kind != b"IEND":
+        size, kind = int.from_bytes(rest[:4]) + 12, bytes(rest[4:8])
+        if size > len(rest):
+            raise ValueError("it ends too soon")
+        chunk, rest = rest[:size], rest[size:]
+        if kind[:1].isupper() or kind == b"tRNS":  # A capital marks a chunk that the pixels depend on.
+            if zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):
+                raise ValueError(f"the chunk {kind!r} does not match its checksum")
+            kept.append(chunk)
+    return b"".join(kept)
+
+
 @contextlib.contextmanager
-def _opened(data: bytes) -> Iterator[Any]:
-    """The picture in `data`, of which only the header has been read. Pillow's errors become TensorFlow's."""
+def _opened(data: bytes) -> Iterator[tuple[str, Any]]:
+    """The format and the picture in `data`, which is not decoded yet. Pillow's errors become TensorFlow's."""
     from PIL import Image
 
     kind = next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None)
@@ -51,9 +67,9 @@ def _opened(data: bytes) -> Iterator[Any]:
         Image.init()
     try:
         # `Image.open` would apply Pillow's own size limit, which is a global setting, ahead of ours.
-        with Image.OPEN[kind][0](io.BytesIO(data), "") as picture:
+        with Image.OPEN[kind][0](io.BytesIO(_without_metadata(data) if kind == "PNG" else data), "") as picture:
             _require_small(picture.width * picture.height)
-            yield picture
+            yield kind, picture
     except errors.OpError:
         raise
     except (
@@ -69,11 +85,12 @@ def _opened(data: bytes) -> Iterator[Any]:
         raise invalid(cause + naming_file(data)) from None
 
 
-def _own_channels(picture: Any) -> int:
+def _own_channels(picture: Any, data: bytes) -> int:
     if picture.format == "GIF" or picture.mode == "CMYK":
         return 3
-    grey = picture.mode in ("1", "L", "LA", "I;16")
-    return (1 if grey else 3) + picture.has_transparency_data
+    if picture.format == "PNG" and data[25] == 4:  # Grey with alpha, which Pillow widens to RGBA if it has 16 bits.
+        return 2
+    return 3 + picture.has_transparency_data if picture.mode == "P" else len(picture.getbands())
 
 
 def _pixels(picture: Any, channels: int) -> Array:
@@ -115,9 +132,8 @@ class DecodeImage(Op, name="DecodeImage"):
     @staticmethod
     def kernel(xp: Namespace, contents: Array, *, channels: int, dtype: DType, ratio: int, rank: int | None) -> Array:
         data = contents_of(contents)
-        with _opened(data) as picture:
-            kind = picture.format
-            channels = channels or _own_channels(picture)
+        with _opened(data) as (kind, picture):
+            channels = channels or _own_channels(picture, data)
             if channels not in CHANNELS[kind]:
                 raise invalid(f"A {kind} image decodes to {CHANNELS[kind]} channels, but `channels` is {channels}.")
             if kind == "PNG" and dtype.size == 2 and data[24] == 16 and picture.mode != "I;16":
@@ -126,6 +142,8 @@ class DecodeImage(Op, name="DecodeImage"):
                 size = tuple(-(-side // ratio) for side in picture.size)
                 picture.draft(_MODES[channels], tuple(max(side // ratio, 1) for side in picture.size))
                 picture = picture if picture.size == size else picture.resize(size)
+                if picture.mode == "CMYK" and "adobe" not in picture.info:  # Pillow inverts even these.
+                    picture = picture.point(lambda level: 255 - level)
             if rank != 3 and kind in ("GIF", "WEBP"):
                 pixels = _frames(picture, channels)
             elif rank == 4:
@@ -134,6 +152,8 @@ class DecodeImage(Op, name="DecodeImage"):
                 pixels = _shown(picture, channels)
         if pixels.dtype == dtype.numpy:
             return pixels
+        if dtype.is_floating:
+            return pixels * dtype.numpy.type(1 / np.iinfo(pixels.dtype).max)
         return pixels >> 8 if pixels.dtype == np.uint16 else pixels.astype(np.uint16) * (257 if kind == "PNG" else 256)
 
     @staticmethod
@@ -148,9 +168,9 @@ class JpegShape(Op, name="JpegShape"):
 
     @staticmethod
     def kernel(xp: Namespace, contents: Array, *, dtype: DType) -> Array:
-        with _opened(contents_of(contents)) as picture:
-            if picture.format != "JPEG":
-                raise invalid(f"Expected a JPEG image, but got {picture.format}.")
+        with _opened(contents_of(contents)) as (kind, picture):
+            if kind != "JPEG":
+                raise invalid(f"Expected a JPEG image, but got {kind}.")
             return np.array([picture.height, picture.width, len(picture.getbands())])
 
     @staticmethod
@@ -169,12 +189,17 @@ class IsJpeg(Op, name="IsJpeg"):
         return np.reshape([_SIGNATURES.get(data[:3]) == "JPEG" for data in contents.flat], contents.shape)
 
 
-def _decode(contents: Any, channels: Any, rank: int | None, dtype: Any = dtypes.uint8, ratio: int = 1) -> Tensor:
-    channels, dtype = static_attribute(channels, "channels") or 0, dtypes.as_dtype(dtype)
-    if channels not in (0, 1, 3, 4):
-        raise invalid(f"`channels` must be 0, 1, 3 or 4, but is {channels}.")
+def _stored_dtype(given: Any) -> DType:
+    dtype = dtypes.as_dtype(given)
     if dtype not in (dtypes.uint8, dtypes.uint16):
         raise invalid(f"Images decode to uint8 or uint16, not {dtype.name}.\n\nUse `tf.image.convert_image_dtype`.")
+    return dtype
+
+
+def _decode(contents: Any, channels: Any, rank: int | None, dtype: DType = dtypes.uint8, ratio: int = 1) -> Tensor:
+    channels = static_attribute(channels, "channels") or 0
+    if channels not in (0, 1, 3, 4):
+        raise invalid(f"`channels` must be 0, 1, 3 or 4, but is {channels}.")
     return apply(
         DecodeImage, convert_like(contents, dtypes.string), channels=channels, dtype=dtype, ratio=ratio, rank=rank
     )
@@ -189,7 +214,7 @@ def decode_image(
 ) -> Tensor:
     """The pixels of a JPEG, PNG, BMP, GIF or WebP file. The last two give all frames if `expand_animations`."""
     dtype = dtypes.as_dtype(dtype)
-    stored = dtype if dtype is dtypes.uint16 else dtypes.uint8
+    stored = dtype if dtype in (dtypes.uint16, dtypes.float32) else dtypes.uint8
     return colour.convert_image_dtype(_decode(contents, channels, None if expand_animations else 3, stored), dtype)
 
 
@@ -236,7 +261,7 @@ def decode_and_crop_jpeg(
 
 def decode_png(contents: Any, channels: int = 0, dtype: Any = dtypes.uint8, name: str | None = None) -> Tensor:
     """The pixels of a PNG file, as [height, width, channels]."""
-    return _decode(contents, channels, 3, dtype)
+    return _decode(contents, channels, 3, _stored_dtype(dtype))
 
 
 def decode_bmp(contents: Any, channels: int = 0, name: str | None = None) -> Tensor:
@@ -251,7 +276,7 @@ def decode_gif(contents: Any, name: str | None = None) -> Tensor:
 
 def decode_webp(contents: Any, channels: int = 0, dtype: Any = dtypes.uint8, name: str | None = None) -> Tensor:
     """The frames of a WebP file, as [frames, height, width, channels]."""
-    return _decode(contents, channels, 4, dtype)
+    return _decode(contents, channels, 4, _stored_dtype(dtype))
 
 
 def extract_jpeg_shape(contents: Any, output_type: Any = dtypes.int32, name: str | None = None) -> Tensor:
