@@ -90,12 +90,11 @@ def _read_csv(
     if first is None:
         return ENDED
     width = len(defaults) + len(excluded) if selected is None else max(selected[-1] + 1, len(first.fields))
-    columns = selected or [column for column in range(width) if column not in excluded]
+    indices = selected or [column for column in range(width) if column not in excluded]
+    columns = [(index, each, dtypes.as_dtype(each.dtype)) for index, each in zip(indices, defaults, strict=True)]
     if form.header:
         form.check_row(path, first, width, is_first=True)
         form.check_header(path, first)
-
-    column_dtypes = [dtypes.as_dtype(default.dtype) for default in defaults]
 
     def value(row: Row, column: int, default: Array, dtype: DType) -> Array:
         field = row.fields[column]
@@ -115,7 +114,7 @@ def _read_csv(
 
     def parse(row: Row) -> Element:
         form.check_row(path, row, width, row is first)
-        return tuple([value(row, *each) for each in zip(columns, defaults, column_dtypes, strict=True)])
+        return tuple([value(row, column, default, dtype) for column, default, dtype in columns])
 
     data = rows if form.header else itertools.chain([first], rows)
     return counted(itertools.islice(data, start, None), start).mapped(parse)

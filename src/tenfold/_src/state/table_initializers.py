@@ -16,7 +16,7 @@ from tenfold._src.ops.resource.tables import SourceFile
 from tenfold._src.ops.strings.numbers import parse_number
 from tenfold._src.state.trackable import Trackable
 from tenfold._src.wire.paths import local_path
-from tenfold._src.wire.text import fault, lines_of
+from tenfold._src.wire.text import fault, read_as_utf8
 
 
 class TableInitializer(Trackable):
@@ -126,7 +126,7 @@ class TextFileInitializer(TableInitializer):
         )
 
     def _lines(self) -> list[bytes]:
-        data = "".join(lines_of(self._filename)).rstrip("\r\n").encode(errors="surrogateescape")
+        data = read_as_utf8(self._filename).rstrip(b"\r\n")
         # A carriage return ends a line only in a file that has no line feeds.
         lines = (data.replace(b"\r", b"").split(b"\n") if b"\n" in data else data.splitlines())[: self._vocab_size]
         if not lines:
@@ -140,8 +140,6 @@ class TextFileInitializer(TableInitializer):
     def _field(self, lines: list[bytes], index: int, dtype: DType) -> Tensor:
         if index == TextFileIndex.LINE_NUMBER:
             return EagerTensor(np.arange(len(lines), dtype=np.int64) + self._offset, dtype)
-        if index == TextFileIndex.WHOLE_LINE and dtype is dtypes.string:
-            return EagerTensor(np.array(lines, object), dtype)
         fields = []
         for number, line in enumerate(lines):
             try:

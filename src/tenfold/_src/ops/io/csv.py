@@ -22,6 +22,7 @@ from tenfold._src.ops.strings.numbers import parse_number
 from tenfold._src.wire.csv import other_separator, split_record
 
 _COLUMN_DTYPES = {dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64, dtypes.string}
+_BY_NUMPY_DTYPE = {dtype.numpy: dtype for dtype in _COLUMN_DTYPES}
 
 
 class DecodeCsv(Op, name="DecodeCsv"):
@@ -65,7 +66,7 @@ class DecodeCsv(Op, name="DecodeCsv"):
 
 
 def _column(fields: list[bytes], column: int, default: Array, absent: Sequence[bytes]) -> Array:
-    values, dtype = np.empty(len(fields), default.dtype), dtypes.as_dtype(default.dtype)
+    values, dtype = np.empty(len(fields), default.dtype), _BY_NUMPY_DTYPE[default.dtype]
     for number, field in enumerate(fields):
         if field in absent:
             if not default.size:

@@ -20,14 +20,16 @@ from tenfold._src.ops.rules import Array, Namespace, always, dtype_attribute
 from tenfold._src.ops.strings.elements import EachString, apply_to_strings, as_bytes, each, map_values, one_of
 
 _PARSED = (dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64, dtypes.uint32, dtypes.uint64)
+# Searching bytes for an integer is several times as fast as searching them for bytes.
+_UNDERSCORE, _X = b"_x"
 
 
 def parse_number(text: bytes, dtype: DType) -> int | float:
     """The number that `text` spells. Raises `ValueError` if it is none, or is too large an integer for `dtype`."""
-    if b"_" in text:
+    if _UNDERSCORE in text:
         raise ValueError("Python's digit separators are not part of a number.")
     if dtype.is_floating:
-        return float.fromhex(text.decode()) if b"x" in text or b"X" in text else float(text)
+        return float.fromhex(text.decode()) if _X in text.lower() else float(text)
     number = int(text)
     if number not in _integers(dtype):
         raise ValueError("The number is out of range.")
