@@ -69,7 +69,8 @@ def read_series(path, column, decimal=None):
 
 def _read_text(path):
     data = Path(path).read_bytes()
-    found = chardet.detect(data.rstrip(DOS_END_OF_FILE), include_encodings=ENCODINGS, max_bytes=len(data) + 1)
+    # The line feed keeps a last accented letter from passing for the start of a UTF-8 character.
+    found = chardet.detect(data.rstrip(DOS_END_OF_FILE) + b"\n", include_encodings=ENCODINGS, max_bytes=len(data) + 1)
     if not found["encoding"] or "\0" in (text := data.decode(found["encoding"], errors="replace")):
         raise SeriesError(f"{path}, line 1: this is not CSV text. If it is a workbook, save it as CSV in UTF-8.")
     return text.rstrip(DOS_END_OF_FILE.decode())
