@@ -2,7 +2,6 @@
 
 import errno
 import hashlib
-import inspect
 import json
 import os
 import random
@@ -16,7 +15,9 @@ from processes import output_of, python
 
 import tenfold as tf
 from tenfold import cli
+from tenfold._src.autodiff.host_calls import HostCall
 from tenfold._src.checkpoint import model_folder
+from tenfold._src.core.op import OPS, attributes_of
 from tenfold._src.export.native import graphs, stages
 
 HERE = Path(__file__).parent
@@ -107,11 +108,35 @@ def test_a_kind_that_a_later_release_adds_asks_for_an_upgrade(model, part):
         tf.saved_model.load(model)
 
 
-def test_the_ops_of_version_1_keep_their_names_and_attributes():
-    for name, *attributes in map(str.split, (HERE / "version_1_ops.txt").read_text().splitlines()):
-        op = graphs.op_named(name)
-        parameters = inspect.signature(op.update or getattr(op, "kernel", op.shape)).parameters
-        assert set(attributes) <= set(parameters), name
+def test_the_ops_that_can_be_saved_and_their_attributes_are_those_of_version_1():
+    lines = map(str.split, (HERE / "version_1_ops.txt").read_text().splitlines())
+    graphs.declare_all_ops()
+    declared = {name: attributes_of(op) for name, op in OPS.items() if not issubclass(op, HostCall)}
+    assert declared == {name: set(attributes) for name, *attributes in lines}
+
+
+def nodes_in(data):
+    if isinstance(data, dict) and "op" in data:
+        yield data
+    for part in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
+        yield from nodes_in(part)
+
+
+@pytest.mark.parametrize("op", ["Const", "Identity", "Loop", "UpdateVariable"])
+def test_an_attribute_that_a_later_release_adds_asks_for_an_upgrade(tmp_path, op):
+    def add_attribute(data):
+        attrs = next(node for node in nodes_in(data) if node["op"] == op).setdefault("attrs", {})
+        attrs.update({"settings": [["rounding", "up"]]} if op == "UpdateVariable" else {"rounding": "up"})
+
+    module = tf.Module()
+    module.total = tf.Variable([1.0, 2.0])
+    module.add = tf.function(
+        lambda x: module.total.scatter_nd_add([[0], [1]], tf.map_fn(tf.identity, x) * 2), [tf.TensorSpec([2])]
+    )
+    tf.saved_model.save(module, tmp_path)
+    rewrite(tmp_path, add_attribute)
+    with pytest.raises(tf.errors.UnimplementedError, match=r"(?s)attribute 'rounding'.*Upgrade tenfold"):
+        tf.saved_model.load(tmp_path)
 
 
 def test_a_new_process_finds_every_op():

@@ -1,5 +1,6 @@
 """Every sample, and through the samples every declared op, in every mode."""
 
+import collections
 import contextlib
 
 import numpy as np
@@ -17,7 +18,7 @@ from op_table.sample import (
 
 import tenfold as tf
 from tenfold._src.core.context import context
-from tenfold._src.core.op import OPS
+from tenfold._src.core.op import OPS, attributes_of
 from tenfold._src.core.placement import HOST
 from tenfold._src.core.shapes import compatible
 from tenfold._src.core.tensor import Operand
@@ -177,11 +178,18 @@ def test_vectorised_matches_a_loop(sample):
     assert_same(as_arrays(found), [np.stack(pair) for pair in zip(*looped, strict=True)], sample.tolerance)
 
 
-def test_every_declared_op_has_a_sample():
-    used = set()
+def test_every_declared_op_has_a_sample_whose_nodes_have_the_declared_attributes():
+    used = collections.defaultdict(set)
     for sample in filter(works, SAMPLES.values()):
         function = results_and_gradients(sample)
         operands = [Operand(t.dtype, (None,) * t.ndim if sample.any_size else t.dims) for t in tensors_of(sample)]
         graph = trace("sample", lambda *inputs, f=function: [t for t in f(*inputs) if t is not None], operands)
-        used |= {name for node in graph.walk() for name in (node.op.name, node.attrs.get("by"))}
-    assert sorted(set(OPS) - used) == []
+        for node in graph.walk():
+            used[node.op.name].update(node.attrs)
+            if inner := node.attrs.get("by") or node.attrs.get("of"):
+                used[inner].update(dict(node.attrs["settings"]))
+    assert sorted(OPS.keys() - used) == []
+    for name, op in OPS.items():
+        assert used[name] <= attributes_of(op), name
+        # These have no default, so one that no node has is a stale declaration.
+        assert used[name] >= set(op.extra_attributes), name

@@ -35,6 +35,7 @@ class CustomGradient(Op, name="CustomGradient"):
     """Passes on its first `count` inputs. The next `arity` get their gradients from `backward`, which uses the rest."""
 
     multiple_results = any_rank = kernel_checks_shapes = forwards_inputs = takes_buffers = True
+    extra_attributes = ("arity", "backward")
 
     @staticmethod
     def kernel(xp: Namespace, *arrays: Array, count: int, **attrs: Any) -> Sequence[Array]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
@@ -57,6 +58,9 @@ class Op:
     gradient: ClassVar[Any] = None
     # `update(first, *arrays, **attrs)` does what `kernel` does in NumPy, but may overwrite `first`.
     update: ClassVar[Any] = None
+
+    # The attributes that those rules do not name, as when they take `**attrs`. See `attributes_of`.
+    extra_attributes: ClassVar[tuple[str, ...]] = ()
 
     # The dtypes that the first input may have, or `None` for any.
     dtypes: ClassVar[frozenset[DType] | None] = None
@@ -130,6 +134,14 @@ class Elementwise(Op):
     @staticmethod
     def shape(*operands: Operand, **attrs: Any) -> Any:
         return functools.reduce(shapes.broadcast, [operand.shape for operand in operands])
+
+
+@functools.cache
+def attributes_of(op: type[Op]) -> frozenset[str]:
+    """The names of the attributes that a node of `op` may have. They are part of the saved-model format."""
+    rules = filter(None, [getattr(op, name, None) for name in ("kernel", "update", "shape", "dtype")])
+    parameters = [each for rule in rules for each in inspect.signature(rule).parameters.values()]
+    return frozenset([*op.extra_attributes, *(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)])
 
 
 def result_dtype(op: type[Op], inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:

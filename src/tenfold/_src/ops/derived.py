@@ -43,6 +43,7 @@ class Pullback(Op, name="Pullback"):
     """Takes the inputs of the op `of` and the gradients of its results, and gives those of the `wanted` inputs."""
 
     multiple_results = any_rank = kernel_checks_shapes = True
+    extra_attributes = ("of", "settings", "arity")
 
     @classmethod
     def kernel(cls, xp: Namespace, *arrays: Array, **attrs: Any) -> Sequence[Array]:

@@ -12,7 +12,7 @@ from typing import Any
 from tenfold._src import ops
 from tenfold._src.autodiff.custom_gradient import TracedBackward
 from tenfold._src.autodiff.host_calls import HostCall
-from tenfold._src.core.op import OPS, Op
+from tenfold._src.core.op import OPS, Op, attributes_of
 from tenfold._src.core.source import SourceLine
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.data.host_ops import MakeDataset
@@ -118,6 +118,7 @@ class GraphReader:
         for node in data["nodes"]:
             op = op_named(node["op"])
             attrs = {name: self.attribute(value) for name, value in node.get("attrs", {}).items()}
+            _check_attributes(op, attrs)
             graph.source = entry(self._lines, node["line"]) if "line" in node else None
             if op is Const:
                 results = [graph.constant(checked(attrs["value"], EagerTensor))]
@@ -151,6 +152,15 @@ class GraphReader:
             case "failed_gradient":
                 return TracedBackward.failing(failures.decode(body)())
         raise UnknownPart("kind of attribute", kind)
+
+
+def _check_attributes(op: type[Op], attrs: dict[str, Any]) -> None:
+    """A rule that takes `**attrs` would ignore an attribute that a later release has added."""
+    if unknown := attrs.keys() - attributes_of(op):
+        raise UnknownPart(f"{op.name} attribute", min(unknown))
+    if "settings" in attrs:
+        # `UpdateVariable` and `Pullback` hold the name and the attributes of another op.
+        _check_attributes(op_named(attrs.get("by") or attrs["of"]), dict(attrs["settings"]))
 
 
 def op_named(name: str) -> type[Op]:

@@ -24,6 +24,7 @@ class Branch(Op, name="Branch"):
     """Runs `graphs[selector]` on the other inputs. The selector is a bool, or an int32 that is in range."""
 
     dtypes = frozenset({dtypes.bool, dtypes.int32})
+    extra_attributes = ("stretchy",)
     multiple_results = any_rank = True
 
     @staticmethod

@@ -49,6 +49,7 @@ class Layout(NamedTuple):
 
 
 class Loop(Op, name="Loop"):
+    extra_attributes = ("stretchy",)
     multiple_results = any_rank = True
 
     @staticmethod

@@ -101,12 +101,16 @@ def _gradient_for(position: int, labels: Labels, upstream: Tensor, inputs: Seque
 
 
 class Einsum(Contraction, name="Einsum"):
+    extra_attributes = ("equation",)
+
     @staticmethod
     def labels(ranks: tuple[int, ...], /, *, equation: str) -> Labels:
         return subscripts.label_equation(equation, ranks)
 
 
 class TensorDot(Contraction, name="TensorDot"):
+    extra_attributes = ("first", "second")
+
     @staticmethod
     def labels(ranks: tuple[int, ...], /, *, first: tuple[int, ...], second: tuple[int, ...]) -> Labels:
         return subscripts.label_pairs(first, second, ranks)

@@ -94,6 +94,7 @@ class WeightedScan(Op, name="WeightedScan"):
     """The running sums of `values[j] * exp(outer[i] + inner[j])` over `j`, found without overflow."""
 
     shape = staticmethod(lambda values, outer, inner, **attrs: values.shape)
+    extra_attributes = ("axis", "exclusive", "reverse")
 
     @staticmethod
     def kernel(xp: Namespace, values: Array, outer: Array, inner: Array, **attrs: Any) -> Array:

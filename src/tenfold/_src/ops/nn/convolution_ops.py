@@ -93,6 +93,7 @@ def _work(images: Ints, filters: Ints, result: Ints) -> float:
 
 
 class _Bilinear(Op):
+    extra_attributes = ("strides", "dilations", "padding")
     dtypes = dtypes.FLOATING | {dtypes.int32}
     same_dtype = slice(2)
     any_rank = compiles_when_large = takes_tensor_float_32 = True

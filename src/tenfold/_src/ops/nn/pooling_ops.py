@@ -98,6 +98,7 @@ def _spread_to_winners(winners: Array, values: Array, motion: Sequence[Slide]) -
 
 
 class _Pooling(Op):
+    extra_attributes = ("window", "strides", "dilations", "padding")
     any_rank = True
     # TensorFlow gives an empty average for a window that is just too large, but refuses such a maximum.
     fewest_steps: ClassVar[int] = 0

@@ -111,11 +111,15 @@ def _ngrams_of(
     return found
 
 
+_NGRAM_ATTRIBUTES = ("widths", "separator", "pads", "padding", "keep_short")
+
+
 class NGrams(Op, name="NGrams"):
     """The n-grams along the last axis."""
 
     host_only = True
     dtypes = dtypes.STRING
+    extra_attributes = _NGRAM_ATTRIBUTES
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, **attrs: Any) -> Array:
@@ -129,6 +133,8 @@ class NGrams(Op, name="NGrams"):
 
 
 class RaggedNGrams(PiecesOfStrings, name="RaggedNGrams"):
+    extra_attributes = _NGRAM_ATTRIBUTES
+
     @staticmethod
     def kernel(xp: Namespace, values: Array, splits: Array, **attrs: Any) -> Sequence[Array]:
         return flatten_rows([_ngrams_of(row, **attrs) for row in rows_of(values, splits)])

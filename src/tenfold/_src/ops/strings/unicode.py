@@ -30,6 +30,7 @@ from tenfold._src.ops.strings.elements import (
 _OUTPUT_ENCODINGS = ("UTF-8", "UTF-16-BE", "UTF-32-BE")
 _POLICIES = ("strict", "replace", "ignore")
 _LAST_CODE_POINT = 0x10FFFF
+_DECODING_ATTRIBUTES = ("encoding", "policy", "replacement", "replace_controls")
 
 
 def _is_character(code: int) -> bool:
@@ -83,6 +84,8 @@ def _decoded(data: bytes, **attrs: Any) -> str:
 class UnicodeDecode(PiecesOfStrings, name="UnicodeDecode"):
     """Gives code points or, if there is an `output` encoding, a string for each character."""
 
+    extra_attributes = _DECODING_ATTRIBUTES
+
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, output: str | None, **attrs: Any) -> Sequence[Array]:
         characters, splits = flatten_rows([_decoded(data, **attrs) for data in x.flat])
@@ -96,6 +99,8 @@ class UnicodeDecode(PiecesOfStrings, name="UnicodeDecode"):
 
 
 class UnicodeOffsets(PiecesOfStrings, name="UnicodeOffsets"):
+    extra_attributes = _DECODING_ATTRIBUTES
+
     @staticmethod
     def kernel(xp: Namespace, x: Array, **attrs: Any) -> Sequence[Array]:
         return flatten_rows([[offset for _, offset in _characters(data, **attrs)] for data in x.flat], np.int64)
@@ -106,6 +111,8 @@ class UnicodeOffsets(PiecesOfStrings, name="UnicodeOffsets"):
 
 
 class UnicodeTranscode(EachString, name="UnicodeTranscode"):
+    extra_attributes = _DECODING_ATTRIBUTES
+
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, output: str, **attrs: Any) -> Array:
         return each(lambda data: _decoded(data, **attrs).encode(output), x)
