@@ -17,7 +17,7 @@ import tenfold as tf
 from tenfold import cli
 from tenfold._src.autodiff.host_calls import HostCall
 from tenfold._src.checkpoint import model_folder
-from tenfold._src.core.op import OPS, attributes_of
+from tenfold._src.core.op import OPS
 from tenfold._src.export.native import graphs, stages
 
 HERE = Path(__file__).parent
@@ -111,7 +111,7 @@ def test_a_kind_that_a_later_release_adds_asks_for_an_upgrade(model, part):
 def test_the_ops_that_can_be_saved_and_their_attributes_are_those_of_version_1():
     lines = map(str.split, (HERE / "version_1_ops.txt").read_text().splitlines())
     graphs.declare_all_ops()
-    declared = {name: attributes_of(op) for name, op in OPS.items() if not issubclass(op, HostCall)}
+    declared = {name: op.attributes() for name, op in OPS.items() if not issubclass(op, HostCall)}
     assert declared == {name: set(attributes) for name, *attributes in lines}
 
 

@@ -18,7 +18,7 @@ from op_table.sample import (
 
 import tenfold as tf
 from tenfold._src.core.context import context
-from tenfold._src.core.op import OPS, attributes_of
+from tenfold._src.core.op import OPS
 from tenfold._src.core.placement import HOST
 from tenfold._src.core.shapes import compatible
 from tenfold._src.core.tensor import Operand
@@ -190,6 +190,6 @@ def test_every_declared_op_has_a_sample_whose_nodes_have_the_declared_attributes
                 used[inner].update(dict(node.attrs["settings"]))
     assert sorted(OPS.keys() - used) == []
     for name, op in OPS.items():
-        assert used[name] <= attributes_of(op), name
+        assert used[name] <= op.attributes(), name
         # These have no default, so one that no node has is a stale declaration.
         assert used[name] >= set(op.extra_attributes), name

@@ -21,7 +21,7 @@ def hoisted(monkeypatch):
 
 @pytest.mark.parametrize("together", [2**24, 0])
 def test_the_gradient_of_a_weight_that_rows_share_is_one_product(together, hoisted, monkeypatch):
-    monkeypatch.setattr(loop_gradient, "MAX_ELEMENTS_TOGETHER", together)
+    monkeypatch.setattr(loop_gradient, "MAX_VECTORISED_ELEMENTS", together)
     w = tf.Variable(W)
 
     def row(x):

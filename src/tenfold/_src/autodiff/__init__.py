@@ -1,1 +1,1 @@
-"""Gradients, control flow and vectorising."""
+"""Automatic differentiation: tapes, and the gradients of calls, control flow and host code."""

@@ -1,4 +1,4 @@
-"""The backward pass, over the records of a tape or the nodes of a graph alike."""
+"""The backward pass, which is the same for the records of a tape and the nodes of a graph."""
 
 from __future__ import annotations
 
@@ -16,16 +16,18 @@ from tenfold._src.ops.array.creation import zeros_like
 from tenfold._src.ops.partial import PartialGradient, add_parts
 
 Gradient: TypeAlias = Tensor | PartialGradient
+# The gradient of each result of an op, if it has one. Only an op that `takes_partial_gradient` gets a partial one.
+Upstreams: TypeAlias = Sequence[Tensor | None]
 
-# The identities of the nodes, inside branches and loops, that the tape whose backward pass this is did not see.
-unseen_nodes: contextvars.ContextVar[Collection[int]] = contextvars.ContextVar("unseen_nodes", default=())
+# The ids of the nodes inside branches and loops that were traced under the current tape's `stop_recording`.
+skipped_nodes: contextvars.ContextVar[Collection[int]] = contextvars.ContextVar("skipped_nodes", default=())
 
 
-class Totals:
-    """The gradients found so far. The terms for one tensor are added only when their sum is needed."""
+class Cotangents:
+    """The gradient of each tensor so far. Its terms are added only when their sum is needed."""
 
-    def __init__(self, seeds: Iterable[tuple[Tensor, Any]] = ()) -> None:
-        self._terms: dict[int, list[Any]] = {}
+    def __init__(self, seeds: Iterable[tuple[Tensor, Gradient | None]] = ()) -> None:
+        self._terms: dict[int, list[Gradient]] = {}
         self.sources: set[int] = set()
         for tensor, gradient in seeds:
             self.add(tensor, gradient)
@@ -56,7 +58,7 @@ class Totals:
         return total
 
 
-def _sum(terms: Sequence[Any]) -> Gradient:
+def _sum(terms: Sequence[Gradient]) -> Gradient:
     dense = [term for term in terms if isinstance(term, Tensor)]
     parts = [term for term in terms if not isinstance(term, Tensor)]
     if dense:
@@ -66,8 +68,8 @@ def _sum(terms: Sequence[Any]) -> Gradient:
 
 
 # The rule for an op that holds graphs or Python functions. It takes the record, the gradient (or `None`) of each
-# result, and which inputs need one, and adds what it finds to the totals.
-Rule: TypeAlias = Callable[[Record, list[Any], list[bool], Totals], None]
+# result, and which inputs need one, and adds what it finds to the cotangents.
+Rule: TypeAlias = Callable[[Record, Upstreams, list[bool], Cotangents], None]
 RULES: dict[type[Op], Rule] = {}
 
 
@@ -80,7 +82,7 @@ def is_differentiable(op: type[Op]) -> bool:
 
 
 def dependents(records: Iterable[Record | Node], sources: Iterable[Tensor]) -> set[int]:
-    """The identities of `sources` and of all that a gradient could flow back from to reach them."""
+    """The ids of `sources`, and of every tensor that depends on one through differentiable ops."""
     reached = {id(source) for source in sources if source.dtype.is_differentiable}
     for record in records:
         starts = (*record.inputs, *record.outputs) if record.op.links_results else record.inputs
@@ -89,35 +91,36 @@ def dependents(records: Iterable[Record | Node], sources: Iterable[Tensor]) -> s
     return reached
 
 
-def backpropagate(records: Sequence[Any], totals: Totals, sources: Sequence[Tensor]) -> list[Any]:
-    """Carry `totals` back through `records`. Each source gets a tensor, `IndexedSlices` or `None`."""
-    if unseen := unseen_nodes.get():
-        records = [record for record in records if id(record) not in unseen]
+def backpropagate(records: Sequence[Any], cotangents: Cotangents, sources: Sequence[Tensor]) -> list[Any]:
+    """Propagate `cotangents` back through `records`. Each source gets a tensor, `IndexedSlices` or `None`."""
+    if skipped := skipped_nodes.get():
+        records = [record for record in records if id(record) not in skipped]
     reached = dependents(records, sources)
-    kept = totals.sources = set(map(id, sources))
+    kept = cotangents.sources = set(map(id, sources))
     for record in records[::-1]:
         outputs = record.outputs
-        if not any(map(totals.__contains__, outputs)):
+        if not any(map(cotangents.__contains__, outputs)):
             continue
         needed = [id(tensor) in reached for tensor in record.inputs]
         op = record.op
-        if not any(needed) and not (op.links_results and any(map(totals.is_source, outputs))):
+        if not any(needed) and not (op.links_results and any(map(cotangents.is_source, outputs))):
             continue
         partial = op.takes_partial_gradient
-        upstreams = [(totals.get if id(output) in kept else totals.pop)(output, partial) for output in outputs]
+        upstreams = [(cotangents.get if id(output) in kept else cotangents.pop)(output, partial) for output in outputs]
         if op.gradient is not None:
-            _apply_declared_rule(record, upstreams, needed, totals)
+            _apply_declared_rule(record, upstreams, needed, cotangents)
         elif op in RULES:
-            RULES[op](record, upstreams, needed, totals)
-    found = [totals.get(source, partial=True) for source in sources]
-    return [each.dense() if _is_internal(each) else each for each in found]
+            RULES[op](record, upstreams, needed, cotangents)
+    found = [cotangents.get(source, partial=True) for source in sources]
+    return [each.dense() if _must_be_densified(each) else each for each in found]
 
 
-def _is_internal(gradient: Any) -> bool:
+def _must_be_densified(gradient: Gradient | None) -> bool:
+    """`IndexedSlices` is the only partial gradient that users may see."""
     return isinstance(gradient, PartialGradient) and not isinstance(gradient, CompositeTensor)
 
 
-def _apply_declared_rule(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+def _apply_declared_rule(record: Record, upstreams: Upstreams, needed: list[bool], cotangents: Cotangents) -> None:
     if record.op.multiple_results:
         rules = record.op.gradient(
             zero_filled(upstreams, record.outputs), record.outputs, *record.inputs, **record.attrs
@@ -126,12 +129,18 @@ def _apply_declared_rule(record: Record, upstreams: list[Any], needed: list[bool
         rules = record.op.gradient(upstreams[0], record.outputs[0], *record.inputs, **record.attrs)
     for tensor, wanted, rule in zip(record.inputs, needed, rules, strict=False):
         if wanted and rule is not None:
-            totals.add(tensor, rule())
+            cotangents.add(tensor, rule())
 
 
-def zero_filled(upstreams: Sequence[Any], outputs: Sequence[Tensor]) -> list[Any]:
+def or_zeros(gradient: Tensor | None, like: Tensor) -> Tensor:
+    return zeros_like(like) if gradient is None else gradient
+
+
+def present(upstreams: Upstreams) -> dict[int, Tensor]:
+    """The gradients that are not `None`, by position."""
+    return {position: upstream for position, upstream in enumerate(upstreams) if upstream is not None}
+
+
+def zero_filled(upstreams: Upstreams, outputs: Sequence[Tensor]) -> list[Tensor | None]:
     """`upstreams`, with zeros for each result that could have a gradient and has none."""
-    return [
-        zeros_like(output) if upstream is None and output.dtype.is_differentiable else upstream
-        for upstream, output in zip(upstreams, outputs, strict=True)
-    ]
+    return [or_zeros(g, y) if y.dtype.is_differentiable else g for g, y in zip(upstreams, outputs, strict=True)]

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
-from tenfold._src.autodiff.backward import Totals, rule_for
+from tenfold._src.autodiff.backward import Cotangents, Upstreams, or_zeros, present, rule_for
 from tenfold._src.autodiff.residuals import BackwardPass
 from tenfold._src.core import shapes
 from tenfold._src.core.conversion import from_array
@@ -14,23 +13,25 @@ from tenfold._src.core.op import Record
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.graph import Node
 from tenfold._src.ir.symbolic import SymbolicTensor
-from tenfold._src.ops.array.creation import zeros_like
 from tenfold._src.ops.control.branch import Branch, branch, join_results
 
 
 @rule_for(Branch)
-def _branch_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+def _branch_gradient(record: Record, upstreams: Upstreams, needed: list[bool], cotangents: Cotangents) -> None:
     node: Node = record.outputs[0].node  # type: ignore[attr-defined]
     selector, *inputs = record.inputs
     wanted = [position for position, need in enumerate(needed[1:]) if need]
-    seeded = [position for position, upstream in enumerate(upstreams) if upstream is not None]
-    # A side adds to what an input has gathered so far, so that reading one row of it costs only that row.
-    so_far = {position: totals.pop(inputs[position]) for position in wanted if inputs[position] in totals}
-    seeds = [*(upstreams[position] for position in seeded), *so_far.values()]
+    seeded = present(upstreams)
+    # Each side adds to an input's accumulated gradient, so the gradient of reading one row costs only that row.
+    accumulated = {position: cotangents.pop(inputs[position]) for position in wanted if inputs[position] in cotangents}
+    seeds = [*seeded.values(), *accumulated.values()]
     passes = [
         BackwardPass(
             graph,
-            [*(graph.outputs[position] for position in seeded), *(graph.parameters[position] for position in so_far)],
+            [
+                *(graph.outputs[position] for position in seeded),
+                *(graph.parameters[position] for position in accumulated),
+            ],
             [graph.parameters[position] for position in wanted],
         )
         for graph in node.subgraphs
@@ -46,22 +47,20 @@ def _branch_gradient(record: Record, upstreams: list[Any], needed: list[bool], t
                 return outside[id(residual)]
             if residual.operand.value is not None:
                 return from_array(residual.operand.value, residual.dtype)
-            return backward.restore(residual, _expose(node, number, backward.to_keep(residual)))
+            return backward.restore(residual, _residual_output(node, number, backward.saved_form(residual)))
 
         found = zip(wanted, backward.replay(seeds, value_of), reached, strict=True)
-        return [
-            zeros_like(inputs[position]) if each is None else each for position, each, anywhere in found if anywhere
-        ]
+        return [or_zeros(each, inputs[position]) for position, each, is_reached in found if is_reached]
 
     if any(reached):
         results = iter(branch(selector, [functools.partial(side, number) for number in range(len(passes))]))
-        for position, anywhere in zip(wanted, reached, strict=True):
-            if anywhere:
-                totals.add(inputs[position], next(results))
+        for position, is_reached in zip(wanted, reached, strict=True):
+            if is_reached:
+                cotangents.add(inputs[position], next(results))
 
 
-def _expose(node: Node, number: int, tensor: SymbolicTensor) -> Tensor:
-    """The result of `node` that is `tensor` when side `number` runs, which is added if there is none yet."""
+def _residual_output(node: Node, number: int, tensor: SymbolicTensor) -> Tensor:
+    """The result of `node` that is `tensor` when side `number` runs, which is appended if there is none yet."""
     for output, result in zip(node.subgraphs[number].outputs, node.outputs, strict=True):
         if output is tensor and result.dims == tensor.dims:
             return result

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
 
-from tenfold._src.autodiff.backward import Totals, dependents, rule_for
+from tenfold._src.autodiff.backward import Cotangents, Upstreams, dependents, present, rule_for
 from tenfold._src.autodiff.residuals import BackwardPass
 from tenfold._src.core import errors
 from tenfold._src.core.backend import routing
@@ -23,7 +22,7 @@ from tenfold._src.runtime.program import Program
 
 
 class Call(Op):
-    """How a tape knows a call that was run whole. Graphs never hold one, since they inline their calls."""
+    """A tape's record of a whole staged call. Graphs never hold one, since they inline their calls."""
 
     name = "Call"
     multiple_results = links_results = True
@@ -38,7 +37,7 @@ class GraphFunction:
         self.graph = graph
         self._jit_compile = jit_compile
         self._dtypes = [output.dtype for output in graph.outputs]
-        self._recordable: dict[tuple[bool, ...], _Recordable] = {}
+        self._recorded_forms: dict[tuple[bool, ...], _ForwardWithResiduals] = {}
 
     @functools.cached_property
     def program(self) -> Program:
@@ -58,7 +57,7 @@ class GraphFunction:
         """The programs that have run this graph, with or without a tape."""
         own = [self.program] if "program" in vars(self) else []
         own += self._placed.programs.values() if "_placed" in vars(self) else []
-        return own + [program for each in self._recordable.values() for program in each.forward.programs()]
+        return own + [program for each in self._recorded_forms.values() for program in each.forward.programs()]
 
     def __call__(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         """The outputs, given the explicit inputs followed by the captures."""
@@ -67,7 +66,7 @@ class GraphFunction:
         if recorders := context.recorders:
             if numerics.CHECK in recorders and not self._has_checks:
                 return self._with_checks(tensors)
-            # Every tape is asked of every tensor, since that is how it comes to watch a variable.
+            # No short circuit: `tracks` is also what makes a tape start to watch a variable.
             tracked = tuple([any([each.tracks(tensor) for each in recorders]) for tensor in tensors])  # noqa: C419
             if any(tracked):
                 return self._call_recorded(tensors, tracked)
@@ -78,17 +77,17 @@ class GraphFunction:
         return list(map(EagerTensor, results, self._dtypes))
 
     def _call_recorded(self, tensors: Sequence[Tensor], tracked: tuple[bool, ...]) -> list[Tensor]:
-        recordable = self._recordable.get(tracked)
-        if recordable is None:
-            recordable = self._recordable[tracked] = _Recordable(self.graph, tracked, self._jit_compile)
-        kept = recordable.forward.run(tensors)
+        recorded = self._recorded_forms.get(tracked)
+        if recorded is None:
+            recorded = self._recorded_forms[tracked] = _ForwardWithResiduals(self.graph, tracked, self._jit_compile)
+        saved = recorded.forward.run(tensors)
         for recorder in context.recorders:
-            recorder.record(Call, tensors, kept, {"function": recordable})
-        return [tensors[~place] if place < 0 else kept[place] for place in recordable.places]
+            recorder.record(Call, tensors, saved, {"function": recorded})
+        return [tensors[~at] if at < 0 else saved[at] for at in recorded.output_positions]
 
 
 def run_once(function: Callable[[], Sequence[Tensor]]) -> list[Tensor]:
-    """Trace `function` and run it. A later call that traces to an equal graph continues with the same program."""
+    """Trace `function` and run it. A later call that traces to an equal graph reuses the program."""
     graph = Graph("once")
     with graph.active():
         graph.set_outputs(function())
@@ -98,83 +97,84 @@ def run_once(function: Callable[[], Sequence[Tensor]]) -> list[Tensor]:
 def shared_function(graph: Graph) -> GraphFunction:
     if any(node.op.effect is Effect.ANY for node in graph.walk()):
         return GraphFunction(graph)  # sharing would keep the user's functions alive
-    return _function_of(_ByStructure(copy_graph(graph)))
+    return _function_of(_StructuralKey(copy_graph(graph)))
 
 
-class _ByStructure:
-    """A graph that is equal to any other that computes the same in the same way."""
+class _StructuralKey:
+    """A cache key under which graphs with the same fingerprint are equal."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self._key = graph, fingerprint(graph)
 
-    def __eq__(self, other: Any) -> bool:
-        return self._key == other._key
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _StructuralKey) and self._key == other._key
 
     def __hash__(self) -> int:
         return hash(self._key)
 
 
 @functools.lru_cache(32)
-def _function_of(keyed: _ByStructure) -> GraphFunction:
+def _function_of(keyed: _StructuralKey) -> GraphFunction:
     return GraphFunction(keyed.graph)
 
 
-class _Recordable:
-    """A graph that also gives what its gradients, of any order, will need."""
+class _ForwardWithResiduals:
+    """A copy of a graph that also outputs the residuals for its gradients of every order."""
 
     def __init__(self, graph: Graph, tracked: Sequence[bool], jit_compile: bool) -> None:
         self._graph = graph = copy_graph(graph)
         self._tracked, self._jit_compile = tracked, jit_compile
         # A tensor that is returned twice, or is an argument, is one tensor to the tape, as it is in eager code.
-        self._kept = list({id(output): output for output in graph.outputs if output.node is not None}.values())
-        place_of = {id(tensor): ~position for position, tensor in enumerate(graph.inputs)}
-        place_of |= {id(tensor): position for position, tensor in enumerate(self._kept)}
-        self.places = [place_of[id(output)] for output in graph.outputs]
+        self._saved = list({id(output): output for output in graph.outputs if output.node is not None}.values())
+        position_of = {id(tensor): ~position for position, tensor in enumerate(graph.inputs)}
+        position_of |= {id(tensor): position for position, tensor in enumerate(self._saved)}
+        # For each of the original outputs: its position among the saved tensors, or `~position` among the inputs.
+        self.output_positions = [position_of[id(output)] for output in graph.outputs]
         sources = [tensor for tensor, flag in zip(graph.inputs, tracked, strict=True) if flag]
         try:
-            while self._keep_residuals(sources):
+            while self._save_residuals(sources):
                 pass
         except Exception:
-            # Some gradient cannot be traced. That is an error only if it is asked for, so keep all for the others.
-            self._keep([output for node in graph.nodes for output in node.outputs])
-        self.forward = GraphFunction(extract(graph.name, graph.inputs, graph.nodes, self._kept), jit_compile)
-        self._backward: dict[Any, tuple[BackwardPass, GraphFunction]] = {}
+            # Some gradient cannot be traced. That is an error only if it is asked for, so save every tensor.
+            self._save([output for node in graph.nodes for output in node.outputs])
+        self.forward = GraphFunction(extract(graph.name, graph.inputs, graph.nodes, self._saved), jit_compile)
+        self._backward: dict[Hashable, tuple[BackwardPass, GraphFunction]] = {}
 
-    def _keep(self, tensors: Sequence[SymbolicTensor]) -> bool:
-        known = set(map(id, self._kept))
+    def _save(self, tensors: Sequence[SymbolicTensor]) -> bool:
+        known = set(map(id, self._saved))
         new = [tensor for tensor in tensors if id(tensor) not in known and tensor.node is not None]
-        self._kept += new
+        self._saved += new
         return bool(new)
 
-    def _keep_residuals(self, sources: Sequence[Tensor]) -> bool:
+    def _save_residuals(self, sources: Sequence[Tensor]) -> bool:
         reached = dependents(self._graph.nodes, sources)
-        backward = BackwardPass(self._graph, [tensor for tensor in self._kept if id(tensor) in reached], sources, True)
-        return self._keep([tensor for tensor in backward.residuals() if tensor.operand.value is None])
+        backward = BackwardPass(self._graph, [tensor for tensor in self._saved if id(tensor) in reached], sources, True)
+        return self._save([tensor for tensor in backward.residuals() if tensor.operand.value is None])
 
-    def add_gradients(self, record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+    def add_gradients(self, record: Record, upstreams: Upstreams, needed: list[bool], cotangents: Cotangents) -> None:
         graph = self._graph
-        seeded = tuple(position for position, upstream in enumerate(upstreams) if upstream is not None)
+        seeded = present(upstreams)
         inputs = tuple(position for position, need in enumerate(needed) if need and self._tracked[position])
         # One result may have been computed from another, whose gradient is asked for.
-        results = tuple(position for position, result in enumerate(record.outputs) if totals.is_source(result))
-        key = (seeded, inputs, results)
+        results = tuple(position for position, result in enumerate(record.outputs) if cotangents.is_source(result))
+        key = (tuple(seeded), inputs, results)
         if key not in self._backward:
-            sources = [*(graph.inputs[i] for i in inputs), *(self._kept[i] for i in results)]
+            sources = [*(graph.inputs[i] for i in inputs), *(self._saved[i] for i in results)]
             with graph_scope(None):
-                backward = BackwardPass(graph, [self._kept[i] for i in seeded], sources, keep_sparse=True)
+                backward = BackwardPass(graph, [self._saved[i] for i in seeded], sources, keep_sparse=True)
             self._backward[key] = backward, GraphFunction(copy_graph(backward.graph), self._jit_compile)
         backward, function = self._backward[key]
-        values = dict(zip(map(id, [*graph.inputs, *self._kept]), [*record.inputs, *record.outputs], strict=True))
+        values = dict(zip(map(id, [*graph.inputs, *self._saved]), [*record.inputs, *record.outputs], strict=True))
         residuals = [values[id(t)] if id(t) in values else self._recompute(t, values) for t in backward.graph.captured]
-        found = backward.pack(function([*(upstreams[i] for i in seeded), *residuals]))
+        found = backward.pack(function([*seeded.values(), *residuals]))
         for position in results:
-            totals.pop(record.outputs[position], partial=True)
+            cotangents.pop(record.outputs[position], partial=True)
         targets = [*(record.inputs[i] for i in inputs), *(record.outputs[i] for i in results)]
         for target, gradient in zip(targets, found, strict=True):
-            totals.add(target, gradient)
+            cotangents.add(target, gradient)
 
-    def _recompute(self, tensor: Any, values: dict[int, Tensor]) -> Tensor:
-        if getattr(tensor, "graph", None) is not self._graph:
+    def _recompute(self, tensor: Tensor, values: dict[int, Tensor]) -> Tensor:
+        if not isinstance(tensor, SymbolicTensor) or tensor.graph is not self._graph:
             return tensor
         if tensor.operand.value is not None:
             return EagerTensor(tensor.operand.value, tensor.dtype)
@@ -183,12 +183,12 @@ class _Recordable:
             raise errors.InternalError(None, None, "A gradient needs a value that the call did not keep.")
         if not any(node.subgraphs for node in nodes):
             return evaluate(self._graph, [tensor], values)[0]
-        # Only a program can stack what a loop's turns give, if their shapes differ.
+        # `evaluate` cannot stack a loop's values if their shapes differ between iterations, but a program can.
         made = {id(output) for node in nodes for output in node.outputs}
         inputs = list({id(each): each for node in nodes for each in node.inputs if id(each) not in made}.values())
         return GraphFunction(extract("again", inputs, nodes, [tensor]))([values[id(each)] for each in inputs])[0]
 
 
 @rule_for(Call)
-def _call_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
-    record.attrs["function"].add_gradients(record, upstreams, needed, totals)
+def _call_gradient(record: Record, upstreams: Upstreams, needed: list[bool], cotangents: Cotangents) -> None:
+    record.attrs["function"].add_gradients(record, upstreams, needed, cotangents)

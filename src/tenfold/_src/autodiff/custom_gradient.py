@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tenfold._src.autodiff.backward import Totals, rule_for, zero_filled
+from tenfold._src.autodiff.backward import Cotangents, Gradient, Upstreams, rule_for, zero_filled
 from tenfold._src.autodiff.sources import flatten_gradients
 from tenfold._src.autodiff.tape import GradientTape
 from tenfold._src.core import nest
@@ -18,6 +18,7 @@ from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Effect, Op, Record
 from tenfold._src.core.shapes import Shape
+from tenfold._src.core.sharded import is_variable_like
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.graph import Graph, current_graph
@@ -25,9 +26,9 @@ from tenfold._src.ops.control.replay import replay
 from tenfold._src.ops.partial import PartialGradient
 from tenfold._src.ops.resource.variables import VariableStorage, storage_of
 from tenfold._src.ops.rules import Array, Namespace
-from tenfold._src.state.variable import variable_of
+from tenfold._src.state.variable import Variable, variable_of
 
-# A gradient function may call the function that it belongs to, so tracing it ahead of need has to stop somewhere.
+# A gradient function may call the function that it belongs to, so tracing it ahead of time needs a limit.
 MAX_TRACED_ORDER = 4
 
 
@@ -38,26 +39,26 @@ class CustomGradient(Op, name="CustomGradient"):
     extra_attributes = ("arity", "backward")
 
     @staticmethod
-    def kernel(xp: Namespace, *arrays: Array, count: int, **attrs: Any) -> Sequence[Array]:
+    def kernel(xp: Namespace, *arrays: Array, count: int, **attrs: object) -> Sequence[Array]:
         return arrays[:count]
 
     @staticmethod
-    def dtype(*operands: Operand, count: int, **attrs: Any) -> Sequence[DType]:
+    def dtype(*operands: Operand, count: int, **attrs: object) -> Sequence[DType]:
         return [operand.dtype for operand in operands[:count]]
 
     @staticmethod
-    def shape(*operands: Operand, count: int, **attrs: Any) -> Sequence[Shape]:
+    def shape(*operands: Operand, count: int, **attrs: object) -> Sequence[Shape]:
         return [operand.shape for operand in operands[:count]]
 
 
 @rule_for(CustomGradient)
-def _custom_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+def _custom_gradient(record: Record, upstreams: Upstreams, needed: list[bool], cotangents: Cotangents) -> None:
     first, end = record.attrs["count"], record.attrs["count"] + record.attrs["arity"]
     if any(needed[first:end]):
         found = record.attrs["backward"](zero_filled(upstreams, record.outputs), record.inputs[end:])
         for tensor, wanted, gradient in zip(record.inputs[first:end], needed[first:end], found, strict=True):
             if wanted:
-                totals.add(tensor, gradient)
+                cotangents.add(tensor, gradient)
 
 
 class _Depth(threading.local):
@@ -68,9 +69,9 @@ _depth = _Depth()
 
 
 class TracedBackward:
-    """A gradient function as a graph, so that it goes wherever its node is copied."""
+    """A gradient function as a graph, so that it can be copied and saved with its node."""
 
-    def __init__(self, backward: Callable[..., list[Any]], results: Sequence[Tensor]) -> None:
+    def __init__(self, backward: Callable[..., list[Gradient | None]], results: Sequence[Tensor]) -> None:
         graph = Graph("gradient", current_graph())
         upstreams = [graph.placeholder(y.dtype, y.dims) if y.dtype.is_differentiable else None for y in results]
         self.error: Exception | None = None
@@ -85,7 +86,7 @@ class TracedBackward:
             graph.set_outputs([each for each in found if each is not None])
             self.graph, self.captured = copy_graph(graph), graph.captured
         except Exception as error:
-            # Eager code meets this only if it asks for the gradient.
+            # Raised only if the gradient is requested, as in eager code.
             self.error = error.with_traceback(None)
         finally:
             _depth.order -= 1
@@ -103,7 +104,7 @@ class TracedBackward:
         rule.error, rule.captured = error, []
         return rule
 
-    def __call__(self, upstreams: Sequence[Any], captured: Sequence[Tensor]) -> list[Any]:
+    def __call__(self, upstreams: Upstreams, captured: Sequence[Tensor]) -> list[Tensor | None]:
         if self.error is not None:
             raise self.error
         results = iter(replay(self.graph, [*(each for each in upstreams if each is not None), *captured]))
@@ -111,7 +112,7 @@ class TracedBackward:
 
 
 class _VariableWatcher:
-    """Listens like a tape, to find the trainable variables that a function reads."""
+    """A recorder that finds the trainable variables that a function reads."""
 
     def __init__(self) -> None:
         self.handles: dict[VariableStorage, Tensor] = {}
@@ -127,7 +128,7 @@ class _VariableWatcher:
                 self.tracks(tensor)
 
 
-def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
+def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """Decorate `f(*x)`, which returns `(y, gradient)`, so that it returns `y` and is differentiated by `gradient`.
 
     `gradient` takes the gradient of each tensor in `y`, and returns that of each in `x`. If `f` reads trainable
@@ -137,9 +138,8 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
         return custom_gradient
 
     @functools.wraps(f)
-    def decorated(*args: Any, **kwargs: Any) -> Any:
-        # The class is asked, since a Keras variable has no handle while it is being cast to another precision.
-        args = nest.map_structure(lambda x: convert_to_tensor(x) if hasattr(type(x), "handle") else x, args)
+    def decorated(*args: object, **kwargs: object) -> object:
+        args = nest.map_structure(lambda x: convert_to_tensor(x) if is_variable_like(x) else x, args)
         watcher = _VariableWatcher()
         with graph_scope(context.graph, (*context.recorders, watcher)):
             result, gradient = f(*args, **kwargs)
@@ -149,24 +149,24 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
 
 
 def _attach(
-    result: Any, gradient: Callable[..., Any], arguments: list[Any], handles: dict[VariableStorage, Tensor]
-) -> Any:
+    result: object, gradient: Callable[..., Any], arguments: list[object], handles: dict[VariableStorage, Tensor]
+) -> object:
     variables = [variable_of(storage) for storage in handles]
     if variables and not _takes_variables(gradient):
         raise TypeError(
             f"A function with a custom gradient reads the variables {[each.name for each in variables]}, so its "
             "gradient function must take the keyword argument `variables`, and also return their gradients."
         )
-    positions = [position for position, argument in enumerate(arguments) if isinstance(argument, Tensor)]
-    sources = [*(arguments[position] for position in positions), *handles.values()]
+    tensors = {position: argument for position, argument in enumerate(arguments) if isinstance(argument, Tensor)}
+    sources = [*tensors.values(), *handles.values()]
 
-    def backward(upstreams: Sequence[Any], captured: Sequence[Tensor]) -> list[Any]:
+    def backward(upstreams: Upstreams, captured: Sequence[Tensor]) -> list[Gradient | None]:
         found, for_variables = gradient(*upstreams, variables=variables) if variables else (gradient(*upstreams), [])
         flat = flatten_gradients(found)
         # The `self` of a method needs no gradient, though it may be given one.
         if len(flat) == len(arguments):
-            flat = [flat[position] for position in positions]
-        elif len(flat) != len(positions):
+            flat = [flat[position] for position in tensors]
+        elif len(flat) != len(tensors):
             raise ValueError(f"A custom gradient must return {len(arguments)} gradients, but returned {len(flat)}.")
         if len(for_variables) != len(variables):
             raise ValueError(f"A custom gradient must return a gradient for each of its {len(variables)} variables.")
@@ -176,10 +176,10 @@ def _attach(
         ]
 
     results = [convert_to_tensor(each) for each in nest.flatten(result, expand_composites=True)]
-    rule: Any = backward if context.graph is None else TracedBackward(backward, results)
-    inputs = [*results, *sources, *getattr(rule, "captured", ())]
-    if context.graph is not None:
-        rule.captured = []
+    rule = backward if context.graph is None else TracedBackward(backward, results)
+    inputs = [*results, *sources]
+    if isinstance(rule, TracedBackward):
+        inputs, rule.captured = inputs + rule.captured, []
     outputs = apply_many(CustomGradient, *inputs, count=len(results), arity=len(sources), backward=rule)
     return nest.pack_sequence_as(result, outputs, expand_composites=True)
 
@@ -193,22 +193,22 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
     """A version of `f` of which a tape keeps only the arguments. Its gradient runs `f` again."""
 
     @functools.wraps(f)
-    def recomputing(*args: Any, **kwargs: Any) -> Any:
+    def recomputing(*args: object, **kwargs: object) -> object:
         leaves = nest.flatten((args, kwargs))
         positions = [position for position, leaf in enumerate(leaves) if is_tensor(leaf)]
 
-        def call(tensors: Sequence[Tensor]) -> Any:
+        def call(tensors: Sequence[Tensor]) -> object:
             given = dict(zip(positions, tensors, strict=True))
             positional, named = nest.pack_sequence_as((args, kwargs), [given.get(i, x) for i, x in enumerate(leaves)])
             return f(*positional, **named)
 
         @custom_gradient
-        def forward(*tensors: Tensor) -> Any:
+        def forward(*tensors: Tensor) -> object:
             watchers = tuple(each for each in context.recorders if isinstance(each, _VariableWatcher))
             with graph_scope(context.graph, watchers):
                 result = call(tensors)
 
-            def gradient(*upstreams: Any, variables: Any = ()) -> Any:
+            def gradient(*upstreams: Tensor | None, variables: Sequence[Variable] = ()) -> object:
                 with GradientTape() as tape:
                     tape.watch([tensors, variables])
                     again = nest.flatten(call(tensors), expand_composites=True)
@@ -226,8 +226,8 @@ def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
     """A version of `f` that is differentiated as if it were the identity."""
 
     @custom_gradient
-    def passing(*args: Any, **kwargs: Any) -> Any:
-        def gradient(*upstreams: Any, variables: Any = None) -> Any:
+    def passing(*args: object, **kwargs: object) -> object:
+        def gradient(*upstreams: Tensor | None, variables: Sequence[Variable] | None = None) -> object:
             return upstreams if variables is None else (upstreams, [None] * len(variables))
 
         return f(*args, **kwargs), gradient

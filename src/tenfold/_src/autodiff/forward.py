@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any, Self
 
 from tenfold._src.autodiff.recording import Recording
-from tenfold._src.autodiff.sources import UnconnectedGradients, as_source
+from tenfold._src.autodiff.sources import UnconnectedGradients, as_source, fill_unconnected
 from tenfold._src.core import nest
 from tenfold._src.core.context import Recorder, context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.ops.array.creation import ones_like, zeros_like
+from tenfold._src.ops.array.creation import ones_like
 from tenfold._src.ops.array.shaping import broadcast_to, shape
 
 
@@ -34,7 +34,7 @@ class ForwardAccumulator:
         self._enclosing: tuple[Recorder, ...] = ()
 
     def __enter__(self) -> Self:
-        if self._recording.listening:
+        if self._recording.is_active:
             raise ValueError("This accumulator is recording already.")
         self._enclosing = context.recorders
         self._recording.start()
@@ -43,31 +43,30 @@ class ForwardAccumulator:
     def __exit__(self, *exception: object) -> None:
         self._recording.stop()
 
-    def jvp(self, primals: Any, unconnected_gradients: Any = UnconnectedGradients.NONE) -> Any:
+    def jvp(self, primals: Any, unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE) -> Any:
         """The Jacobian-vector product for each tensor in `primals`."""
-        zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+        unconnected = UnconnectedGradients(unconnected_gradients)
         targets = [as_source(target) for target in nest.flatten(primals)]
-        # The tapes that were open around the block see this as part of it, even if they have closed since.
-        listeners = dict.fromkeys(
+        # Tapes that enclosed the block record this too, even if they have closed since.
+        recorders = dict.fromkeys(
             each for each in (*self._enclosing, *context.recorders) if each is not self._recording
         )
-        with graph_scope(context.graph, tuple(listeners)):
+        with graph_scope(context.graph, tuple(recorders)):
             found = self._transpose(targets)
-        filled = [
-            zeros_like(target) if each is None and zero else each for each, target in zip(found, targets, strict=True)
-        ]
-        return nest.pack_sequence_as(primals, filled)
+        return nest.pack_sequence_as(primals, fill_unconnected(found, targets, unconnected))
 
-    def _transpose(self, targets: list[Tensor]) -> list[Any]:
-        """The backward pass is linear in its seeds, so its own gradient by them is the forward derivative."""
+    def _transpose(self, targets: list[Tensor]) -> list[Tensor | None]:
+        """The backward pass is linear in its seeds, so its gradient with respect to them is the JVP."""
         seeds = [ones_like(target) if target.dtype.is_differentiable else None for target in targets]
         linear = Recording(watch_variables=False)
         given = [(target, seed) for target, seed in zip(targets, seeds, strict=True) if seed is not None]
         for _, seed in given:
             linear.watch(seed)
         with graph_scope(context.graph, (*context.recorders, linear)):
-            pulled = self._recording.gradients(given, self._primals)
-            pairs = [(convert_to_tensor(g), t) for g, t in zip(pulled, self._tangents, strict=True) if g is not None]
+            cotangents = self._recording.gradients(given, self._primals)
+            pairs = [
+                (convert_to_tensor(g), t) for g, t in zip(cotangents, self._tangents, strict=True) if g is not None
+            ]
         found = iter(linear.gradients(pairs, [seed for _, seed in given]))
         results = [None if seed is None else next(found) for seed in seeds]
         return [None if each is None else convert_to_tensor(each) for each in results]

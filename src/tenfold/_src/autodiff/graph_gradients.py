@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold._src.autodiff.backward import Totals, backpropagate
+from tenfold._src.autodiff.backward import Cotangents, Gradient, backpropagate
 from tenfold._src.autodiff.jacobians import jacobian
 from tenfold._src.autodiff.recording import Recording
-from tenfold._src.autodiff.sources import UnconnectedGradients, as_source
+from tenfold._src.autodiff.sources import UnconnectedGradients, as_source, fill_unconnected
 from tenfold._src.core.conversion import convert_like, convert_to_tensor
 from tenfold._src.core.op import Record
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import current_graph
-from tenfold._src.ops.array.creation import ones_like, zeros_like
+from tenfold._src.ops.array.creation import ones_like
 from tenfold._src.ops.array.identity import Identity
 
 
@@ -25,18 +25,18 @@ class AggregationMethod:
     EXPERIMENTAL_ACCUMULATE_N = 2
 
 
-class _Stopping(Totals):
-    """Keeps the gradients of some tensors aside, so that they go no further back."""
+class _StoppingCotangents(Cotangents):
+    """Diverts the gradients of `stops` to `stopped`, so that they are not propagated further."""
 
-    def __init__(self, stops: Sequence[Tensor]) -> None:
-        super().__init__()
-        self.stops, self.aside = set(map(id, stops)), Totals()
+    def __init__(self, seeds: Sequence[tuple[Tensor, Gradient]], stops: Sequence[Tensor], stopped: Cotangents) -> None:
+        self.stops, self.stopped = set(map(id, stops)), stopped
+        super().__init__(seeds)
 
-    def add(self, tensor: Tensor, gradient: Any) -> None:
-        (self.aside.add if id(tensor) in self.stops else super().add)(tensor, gradient)
+    def add(self, tensor: Tensor, gradient: Gradient | None) -> None:
+        (self.stopped.add if id(tensor) in self.stops else super().add)(tensor, gradient)
 
 
-class _TraceSoFar(Recording):
+class _GraphRecording(Recording):
     """The nodes of the graph being traced, and of those around it."""
 
     def __init__(self, caller: str, stops: Sequence[Tensor] = ()) -> None:
@@ -50,15 +50,13 @@ class _TraceSoFar(Recording):
             self.records[:0] = [*captures, *graph.nodes]  # type: ignore[list-item]
             graph = graph.parent
 
-    def gradients(self, seeds: Sequence[tuple[Tensor, Any]], sources: Sequence[Tensor]) -> list[Any]:
-        totals = _Stopping(self._stops)
-        for seed in seeds:
-            totals.add(*seed)
-        found = backpropagate(self.records, totals, sources)
-        return [totals.aside.get(x) if x in totals.aside else each for x, each in zip(sources, found, strict=True)]
+    def gradients(self, seeds: Sequence[tuple[Tensor, Gradient]], sources: Sequence[Tensor]) -> list[Any]:
+        stopped = Cotangents()
+        found = backpropagate(self.records, _StoppingCotangents(seeds, self._stops, stopped), sources)
+        return [stopped.get(x) if x in stopped else each for x, each in zip(sources, found, strict=True)]
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
@@ -68,9 +66,9 @@ def gradients(
     grad_ys: Any = None,
     name: str = "gradients",
     gate_gradients: bool = False,
-    aggregation_method: Any = None,
+    aggregation_method: int | None = None,
     stop_gradients: Any = None,
-    unconnected_gradients: Any = UnconnectedGradients.NONE,
+    unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
 ) -> list[Any]:
     """In a staged function, a list of the gradient of the sum of `ys` with respect to each of `xs`.
 
@@ -81,22 +79,20 @@ def gradients(
     weights = [None] * len(targets) if grad_ys is None else _listed(grad_ys)
     if len(weights) != len(targets):
         raise ValueError(f"There are {len(targets)} `ys`, but {len(weights)} `grad_ys`.")
-    trace = _TraceSoFar("gradients", [] if stop_gradients is None else list(map(as_source, _listed(stop_gradients))))
+    stops = [] if stop_gradients is None else list(map(as_source, _listed(stop_gradients)))
+    trace = _GraphRecording("gradients", stops)
     seeds = [
         (y, ones_like(y) if weight is None else convert_like(weight, y.dtype))
         for y, weight in zip(targets, weights, strict=True)
         if y.dtype.is_differentiable
     ]
-    found = trace.gradients(seeds, sources)
-    if unconnected is UnconnectedGradients.ZERO:
-        return [zeros_like(x) if each is None else each for each, x in zip(found, sources, strict=True)]
-    return found
+    return list(fill_unconnected(trace.gradients(seeds, sources), sources, unconnected))
 
 
 def hessians(
-    ys: Any, xs: Any, gate_gradients: bool = False, aggregation_method: Any = None, name: str = "hessians"
-) -> list[Tensor]:
+    ys: Any, xs: Any, gate_gradients: bool = False, aggregation_method: int | None = None, name: str = "hessians"
+) -> list[Any]:
     """In a staged function, a list of the second derivatives of the sum of `ys` by each of `xs`, shaped `x + x`."""
-    slopes = [convert_to_tensor(each) for each in gradients(ys, xs, unconnected_gradients="zero")]
-    trace = _TraceSoFar("hessians")
-    return [jacobian(slope, trace, [as_source(x)], True)[0] for slope, x in zip(slopes, _listed(xs), strict=True)]
+    firsts = [convert_to_tensor(each) for each in gradients(ys, xs, unconnected_gradients="zero")]
+    trace = _GraphRecording("hessians")
+    return [jacobian(first, trace, [as_source(x)], True)[0] for first, x in zip(firsts, _listed(xs), strict=True)]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from types import UnionType
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tenfold._src.autodiff.backward import Totals, rule_for, zero_filled
+from tenfold._src.autodiff.backward import Cotangents, Upstreams, or_zeros, rule_for
 from tenfold._src.autodiff.recording import Recording
 from tenfold._src.core import dtypes, errors, nest
 from tenfold._src.core.context import context, graph_scope
@@ -18,10 +19,12 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Effect, Op, Record
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
-from tenfold._src.core.tensor import EagerTensor, Tensor
+from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
 from tenfold._src.ops.array.creation import zeros_like
 from tenfold._src.ops.array.identity import ensure_shape
-from tenfold._src.ops.rules import Array, Namespace
+from tenfold._src.ops.rules import Array, Namespace, box
+
+HostFunction: TypeAlias = Callable[..., Sequence[Tensor]]
 
 
 class HostCall(Op, name="HostCall"):
@@ -31,56 +34,56 @@ class HostCall(Op, name="HostCall"):
     multiple_results = any_rank = kernel_checks_shapes = host_only = True
 
     @staticmethod
-    def kernel(xp: Namespace, *arrays: Array, function: Any, inputs: Any, results: Any) -> Sequence[Array]:
+    def kernel(
+        xp: Namespace, *arrays: Array, function: HostFunction, inputs: Sequence[DType], results: object
+    ) -> Sequence[Array]:
         with graph_scope(None):
             return [tensor.array for tensor in function(*map(EagerTensor, arrays, inputs))]
 
     @staticmethod
-    def dtype(*operands: Any, results: Sequence[DType], **attrs: Any) -> Sequence[DType]:
+    def dtype(*operands: Operand, results: Sequence[DType], **attrs: object) -> Sequence[DType]:
         return results
 
     @staticmethod
-    def shape(*operands: Any, results: Sequence[DType], **attrs: Any) -> Sequence[Shape]:
+    def shape(*operands: Operand, results: Sequence[DType], **attrs: object) -> Sequence[Shape]:
         return [None] * len(results)
 
 
 class RecordedHostCall(HostCall, name="RecordedHostCall"):
-    """A host call whose last result is a `_Run`, from which a further such call computes its gradient."""
+    """A host call whose last result is a `_RecordedRun`, from which a further such call computes its gradient."""
 
 
 def call_on_host(
-    function: Callable[..., Sequence[Tensor]], tensors: Sequence[Tensor], results: Sequence[DType], op: Any = HostCall
+    function: HostFunction, tensors: Sequence[Tensor], results: Sequence[DType], op: type[Op] = HostCall
 ) -> list[Tensor]:
     return apply_many(op, *tensors, function=function, inputs=tuple(t.dtype for t in tensors), results=tuple(results))
 
 
-class _Run(NamedTuple):
+class _RecordedRun(NamedTuple):
     recording: Recording
     inputs: Sequence[Tensor]
     outputs: Sequence[Tensor]
 
 
-def _recorded(function: Callable[..., Sequence[Tensor]], inputs: Sequence[Tensor], earlier: Sequence[Any] = ()) -> Any:
+def _call_and_record(function: HostFunction, inputs: Sequence[Tensor], earlier: Sequence[Record] = ()) -> list[Tensor]:
     recording = Recording(watch_variables=False)
     for tensor in inputs:
         recording.watch(tensor)
-    for op, *rest in earlier:
-        recording.record(op, *rest)
+    for record in earlier:
+        recording.record(record.op, record.inputs, list(record.outputs), record.attrs)
     with graph_scope(None, (recording,)):
         outputs = function(*inputs)
-    boxed = np.empty((), object)
-    boxed[()] = _Run(recording, inputs, outputs)
-    return [*outputs, EagerTensor(boxed, dtypes.variant)]
+    return [*outputs, EagerTensor(box(_RecordedRun(recording, inputs, outputs)), dtypes.variant)]
 
 
 @rule_for(RecordedHostCall)
-def _host_call_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+def _host_call_gradient(record: Record, upstreams: Upstreams, needed: list[bool], cotangents: Cotangents) -> None:
     wanted = [position for position, need in enumerate(needed) if need]
     seeded = [position for position, output in enumerate(record.outputs) if output.dtype.is_differentiable]
     arity = len(record.inputs)
 
-    def backward(*tensors: Tensor) -> Any:
-        run: _Run = tensors[arity].array[()]
+    def backward(*tensors: Tensor) -> list[Tensor]:
+        run: _RecordedRun = tensors[arity].array[()]
 
         def gradients(*inputs: Tensor) -> list[Tensor]:
             seeds = list(zip([run.outputs[position] for position in seeded], inputs[arity + 1 :], strict=True))
@@ -89,24 +92,24 @@ def _host_call_gradient(record: Record, upstreams: list[Any], needed: list[bool]
                 zeros_like(inputs[i]) if g is None else convert_to_tensor(g) for i, g in zip(wanted, found, strict=True)
             ]
 
-        # Going on from the forward run's own tensors and records makes the result differentiable in turn.
-        return _recorded(gradients, [*run.inputs, *tensors[arity:]], run.recording.records)
+        # Continuing the forward run's recording makes the gradient differentiable too.
+        return _call_and_record(gradients, [*run.inputs, *tensors[arity:]], run.recording.records)
 
-    filled = zero_filled(upstreams, record.outputs)
-    inputs = [*record.inputs, record.outputs[-1], *(filled[position] for position in seeded)]
+    seeds = [or_zeros(upstreams[position], record.outputs[position]) for position in seeded]
+    inputs = [*record.inputs, record.outputs[-1], *seeds]
     result_dtypes = [*(record.inputs[position].dtype for position in wanted), dtypes.variant]
     for position, gradient in zip(
         wanted, call_on_host(backward, inputs, result_dtypes, RecordedHostCall), strict=False
     ):
-        totals.add(record.inputs[position], ensure_shape(gradient, record.inputs[position].shape))
+        cotangents.add(record.inputs[position], ensure_shape(gradient, record.inputs[position].shape))
 
 
-def _as_specs(declared: Any) -> list[TypeSpec]:
+def _as_specs(declared: object) -> list[TypeSpec]:
     listed = declared if isinstance(declared, list | tuple) else [] if declared is None else [declared]
     return [each if isinstance(each, TypeSpec) else TensorSpec(None, each) for each in listed]
 
 
-def _listed_results(returned: Any, specs: Sequence[TypeSpec]) -> list[Any]:
+def _listed_results(returned: Any, specs: Sequence[TypeSpec]) -> list[object]:
     several = isinstance(returned, list | tuple) and (len(specs) != 1 or len(returned) == 1)
     results = list(returned) if several and specs else [returned] if specs else []
     if len(results) != len(specs):
@@ -124,7 +127,7 @@ def _checked(tensors: Sequence[Tensor], specs: Sequence[TensorSpec]) -> Sequence
     return tensors
 
 
-def _as_tensorflow_errors(function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+def _as_tensorflow_errors(function: Callable[..., Any], arguments: Sequence[object]) -> object:
     """Call `function`. What it raises is also an instance of the class into which TensorFlow would turn it."""
     try:
         return function(*arguments)
@@ -141,7 +144,7 @@ def _as_tensorflow_errors(function: Callable[..., Any], arguments: Sequence[Any]
             raise converted from error  # the two classes cannot be combined
 
 
-_ERROR_CLASSES: Sequence[tuple[Any, Any]] = (
+_ERROR_CLASSES: Sequence[tuple[type | UnionType, Callable[..., errors.OpError]]] = (
     (ValueError | TypeError, errors.InvalidArgumentError),
     (StopIteration, errors.OutOfRangeError),
     (MemoryError, errors.ResourceExhaustedError),
@@ -149,14 +152,14 @@ _ERROR_CLASSES: Sequence[tuple[Any, Any]] = (
 )
 
 
-def _decorator_form(call: Callable[..., Any], func: Any, declared: Any, **options: Any) -> Any:
+def _decorator_form(call: Callable[..., Any], func: Callable[..., Any] | None, declared: object) -> Callable[..., Any]:
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        return functools.wraps(function)(lambda *args: call(function, args, declared, **options))
+        return functools.wraps(function)(lambda *args: call(function, args, declared))
 
     return decorate if func is None else decorate(func)
 
 
-def _shaped_like(declared: Any, results: list[Any]) -> Any:
+def _packed_like(declared: object, results: Sequence[object]) -> object:
     return results if isinstance(declared, list | tuple) else results[0] if results else None
 
 
@@ -189,12 +192,12 @@ def py_function(func: Any = None, inp: Any = None, Tout: Any = None, name: str |
     else:
         result_dtypes = [*(spec.dtype for spec in flat_specs), dtypes.variant]
         results = call_on_host(
-            lambda *inputs: _recorded(flat_function, inputs), tensors, result_dtypes, RecordedHostCall
+            lambda *inputs: _call_and_record(flat_function, inputs), tensors, result_dtypes, RecordedHostCall
         )
     shaped = [
         x if s.shape.rank is None else ensure_shape(x, s.shape) for x, s in zip(results, flat_specs, strict=False)
     ]
-    return _shaped_like(Tout, nest.pack_sequence_as(specs, shaped, expand_composites=True))
+    return _packed_like(Tout, nest.pack_sequence_as(specs, shaped, expand_composites=True))
 
 
 def numpy_function(
@@ -208,10 +211,10 @@ def numpy_function(
         return _decorator_form(numpy_function, func, Tout)
     specs: Any = _as_specs(Tout)
 
-    def flat_function(*tensors: Any) -> Sequence[Tensor]:
+    def flat_function(*tensors: EagerTensor) -> Sequence[Tensor]:
         returned = _as_tensorflow_errors(func, [tensor.numpy() for tensor in tensors])
         results = _listed_results(returned, specs)
         return _checked([convert_to_tensor(x if isinstance(x, str | bytes) else np.asarray(x)) for x in results], specs)
 
     results = call_on_host(flat_function, [convert_to_tensor(each) for each in inp], [spec.dtype for spec in specs])
-    return results[0] if len(results) == 1 else _shaped_like(Tout, results)
+    return results[0] if len(results) == 1 else _packed_like(Tout, results)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from tenfold._src.autodiff.call import run_once
 from tenfold._src.autodiff.recording import Recording
@@ -17,13 +16,13 @@ from tenfold._src.ops.control.loop import Iteration, ensure_even, loop
 from tenfold._src.ops.math import casting, logic, reduction
 
 
-def _for_each_unit(
+def _map_over_basis(
     recording: Recording, target: Tensor, sources: Sequence[Tensor], count: Tensor, seed: Callable[[Tensor], Tensor]
-) -> list[Any]:
-    """For each source, `None` or its gradients stacked over the seeds made from the `count` unit vectors."""
+) -> list[Tensor | None]:
+    """For each source, `None` or its gradients stacked over the `count` basis vectors, which `seed` reshapes."""
     connected: list[bool] = []
 
-    def iteration(index: Tensor, state: Any, rows: Any) -> Iteration:
+    def iteration(index: Tensor, state: list[Tensor], rows: list[Tensor]) -> Iteration:
         unit = casting.cast(logic.equal(creation.range_(count), index), target.dtype.element or target.dtype)
         found = recording.gradients([(target, seed(unit))], sources)
         connected[:] = [each is not None for each in found]
@@ -40,14 +39,16 @@ def _for_each_unit(
         try:
             results = iter(run_once(stacked))
         except (errors.OperatorNotAllowedInGraphError, NotImplementedError, AttributeError):
-            # A custom gradient needs real values, so the rows take turns.
+            # A custom gradient needs real values, so the rows are computed one at a time.
             results = iter(stacked())
     return [next(results) if flag else None for flag in connected]
 
 
-def jacobian(target: Tensor, recording: Recording, sources: Sequence[Tensor], zero_if_unconnected: bool) -> list[Any]:
+def jacobian(
+    target: Tensor, recording: Recording, sources: Sequence[Tensor], zero_if_unconnected: bool
+) -> list[Tensor | None]:
     sizes = shape(target)
-    found = _for_each_unit(recording, target, sources, reduction.reduce_prod(sizes), lambda unit: reshape(unit, sizes))
+    found = _map_over_basis(recording, target, sources, reduction.reduce_prod(sizes), lambda unit: reshape(unit, sizes))
     results = []
     for rows, source in zip(found, sources, strict=True):
         whole = stacking.concat([sizes, shape(source)], 0)
@@ -65,7 +66,7 @@ def batch_jacobian(target: Tensor, recording: Recording, source: Tensor) -> Tens
         )
     sizes = shape(target)
     count = reduction.reduce_prod(sizes[1:])
-    (rows,) = _for_each_unit(recording, target, [source], count, lambda u: broadcast_to(reshape(u, sizes[1:]), sizes))
+    (rows,) = _map_over_basis(recording, target, [source], count, lambda u: broadcast_to(reshape(u, sizes[1:]), sizes))
     whole = stacking.concat([sizes, shape(source)[1:]], 0)
     if rows is None:
         return creation.zeros(whole, source.dtype.element or source.dtype)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
-from tenfold._src.autodiff.backward import Totals, dependents, rule_for
-from tenfold._src.autodiff.residuals import BackwardPass
+from tenfold._src.autodiff.backward import Cotangents, Upstreams, dependents, or_zeros, present, rule_for
+from tenfold._src.autodiff.residuals import BackwardPass, ValueOf
 from tenfold._src.core.op import Effect, Record
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.graph import Graph, Node
@@ -19,46 +18,45 @@ from tenfold._src.ops.control.loop import Iteration, Layout, Loop, loop
 from tenfold._src.ops.control.replay import evaluate
 from tenfold._src.ops.math import reduction
 
-# Rows that run together each hold a gradient for every tensor that they share. Beyond this many elements, or rows
-# of a number not known yet with tensors this large, they take turns to add to one instead.
-MAX_ELEMENTS_TOGETHER, ASSUMED_ROWS = 2**24, 256
+# In a vectorised backward loop, each row holds its own gradient of every capture. Beyond this many elements in all,
+# the loop runs sequentially and accumulates one gradient instead. An unknown number of rows counts as `ASSUMED_ROWS`.
+MAX_VECTORISED_ELEMENTS, ASSUMED_ROWS = 2**24, 256
 
 
 @rule_for(Loop)
-def _loop_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
-    _LoopGradient(record, upstreams, needed).add_to(totals)
+def _loop_gradient(record: Record, upstreams: Upstreams, needed: list[bool], cotangents: Cotangents) -> None:
+    _LoopGradient(record, upstreams, needed).add_to(cotangents)
 
 
-def _where(flags: Sequence[Any]) -> list[int]:
-    return [position for position, flag in enumerate(flags) if flag is not None and flag is not False]
+def _positions_of(flags: Sequence[bool]) -> list[int]:
+    return [position for position, flag in enumerate(flags) if flag]
 
 
 class _LoopGradient:
-    """Lists named for a kind of value (state, rows, captures, stacked) hold positions among the loop's own."""
+    """`state`, `rows` and `captures` hold the positions, within each group, of those that have gradients."""
 
-    def __init__(self, record: Record, upstreams: list[Any], needed: list[bool]) -> None:
+    def __init__(self, record: Record, upstreams: Upstreams, needed: list[bool]) -> None:
         self.node: Node = record.outputs[0].node  # type: ignore[attr-defined]
         self.layout: Layout = self.node.attrs["layout"]
         self.body: Graph = self.node.subgraphs[0]
-        size = self.layout.state
+        count, size = self.node.outputs[0].operand.value, self.layout.state
+        self.length = None if count is None else int(count)
         self.initial, self.row_inputs, self.captured = self.layout.split(record.inputs[2:])
         self.state_in, self.rows_in, self.captures_in = self.layout.split(self.body.parameters[1:])
-        self.state_upstreams, self.stacked_upstreams = upstreams[1 : 1 + size], upstreams[1 + size :]
-        self.needed_state, self.rows, self.captures = map(_where, self.layout.split(needed[2:]))
-        self.stacked = _where(self.stacked_upstreams)
-        self.together = self.layout.parallel and self._elements_together() <= MAX_ELEMENTS_TOGETHER
+        self.state_upstreams, self.stacked = upstreams[1 : 1 + size], present(upstreams[1 + size :])
+        self.needed_state, self.rows, self.captures = map(_positions_of, self.layout.split(needed[2:]))
+        self.vectorised = self.layout.parallel and self._vectorised_elements() <= MAX_VECTORISED_ELEMENTS
         self.state, self.backward = self._trace_backward(self._varying_state())
 
-    def _elements_together(self) -> int:
-        count = self.node.outputs[0].operand.value
+    def _vectorised_elements(self) -> int:
         shared = sum(math.prod(size or 1 for size in self.captures_in[i].dims or ()) for i in self.captures)
-        return shared * (ASSUMED_ROWS if count is None else int(count))
+        return shared * (ASSUMED_ROWS if self.length is None else self.length)
 
     def _outer_sources(self) -> list[Tensor]:
         return [*(self.rows_in[i] for i in self.rows), *(self.captures_in[i] for i in self.captures)]
 
     def _varying_state(self) -> list[int]:
-        """The state that depends, on some turn, on an input whose gradient is needed."""
+        """The state that depends, in some iteration, on an input whose gradient is needed."""
         varying = self.needed_state
         while True:
             reached = dependents(self.body.nodes, [*(self.state_in[i] for i in varying), *self._outer_sources()])
@@ -68,12 +66,12 @@ class _LoopGradient:
             varying = grown
 
     def _trace_backward(self, varying: list[int]) -> tuple[list[int], BackwardPass]:
-        """The state that carries a gradient on some turn, and the backward pass of one turn."""
+        """The state that carries a gradient in some iteration, and the backward pass of one iteration."""
         active = [i for i in varying if self.state_upstreams[i] is not None]
         while True:
             seeded = [
                 *(self.body.outputs[1 + i] for i in active),
-                *(self.captures_in[i] for i in self.captures if not self.together),
+                *(self.captures_in[i] for i in self.captures if not self.vectorised),
                 *(self.body.outputs[1 + self.layout.state + i] for i in self.stacked),
             ]
             sources = [*self._outer_sources(), *(self.state_in[i] for i in varying)]
@@ -85,25 +83,23 @@ class _LoopGradient:
                 return active, backward
             active = grown
 
-    def add_to(self, totals: Totals) -> None:
+    def add_to(self, cotangents: Cotangents) -> None:
         backward = self.backward
-        count: Any = self.node.outputs[0]
-        if count.operand.value is not None:
-            # An outer loop would stack the tensor, and so hide that the length is known and the same for each row.
-            count = int(count.operand.value)
+        # An outer loop would stack a tensor, and so hide that the length is known and the same for each row.
+        count = self.node.outputs[0] if self.length is None else self.length
         row_orders = [order for order in range(len(self.rows)) if backward.gradients[order] is not None]
         captures = self._reached_captures()
-        accumulated = [] if self.together else self.captures
+        accumulated = [] if self.vectorised else self.captures
         finals = self.node.outputs[1 : 1 + self.layout.state]
         start = [
-            *(_or_zeros(self.state_upstreams[i], finals[i]) for i in self.state),
+            *(or_zeros(self.state_upstreams[i], finals[i]) for i in self.state),
             *(
-                _or_zeros(totals.pop(self.captured[i]) if i in captures else None, self.captured[i])
+                or_zeros(cotangents.pop(self.captured[i]) if i in captures else None, self.captured[i])
                 for i in accumulated
             ),
         ]
         by_row, restore = self._plan_residuals()
-        upstream_rows = [self.stacked_upstreams[i] for i in self.stacked]
+        upstream_rows = list(self.stacked.values())
 
         def iteration(index: Tensor, carried: list[Tensor], slices: list[Tensor]) -> Iteration:
             value_of = restore(index, slices[len(upstream_rows) :])
@@ -114,64 +110,64 @@ class _LoopGradient:
                 for_state[i] if for_state[i] is not None else zeros_like(value_of(self.state_in[i])) for i in self.state
             ]
             stacked = [found[order] for order in row_orders]
-            if self.together:
+            if self.vectorised:
                 return Iteration(state, [*stacked, *(for_captures[self.captures.index(i)] for i in captures)])
             return Iteration([*state, *for_captures], stacked)
 
-        finished = loop(
+        result = loop(
             iteration,
             start,
             limit=count,
             rows=[*upstream_rows, *by_row],
-            reverse=not self.together and not self.layout.reverse,
-            parallel=self.together,
+            reverse=not self.vectorised and not self.layout.reverse,
+            parallel=self.vectorised,
         )
-        for i, gradient in zip(self.state, finished.state, strict=False):
+        for i, gradient in zip(self.state, result.state, strict=False):
             if i in self.needed_state:
-                totals.add(self.initial[i], gradient)
-        for order, gradient in zip(row_orders, finished.stacked, strict=False):
+                cotangents.add(self.initial[i], gradient)
+        for order, gradient in zip(row_orders, result.stacked, strict=False):
             whole = self.row_inputs[self.rows[order]]
-            totals.add(whole, self._fit_rows(gradient, whole))
+            cotangents.add(whole, self._resized_like(gradient, whole))
         for order, i in enumerate(captures):
-            if self.together:
-                each_row = finished.stacked[len(row_orders) + order]
-                totals.add(self.captured[i], self._fit_rows(reduction.reduce_sum(each_row, 0), self.captured[i]))
+            if self.vectorised:
+                total = reduction.reduce_sum(result.stacked[len(row_orders) + order], 0)
+                cotangents.add(self.captured[i], self._resized_like(total, self.captured[i]))
             else:
-                totals.add(self.captured[i], finished.state[len(self.state) + self.captures.index(i)])
+                cotangents.add(self.captured[i], result.state[len(self.state) + self.captures.index(i)])
 
     def _reached_captures(self) -> list[int]:
         # A capture that is itself a result is seeded twice, so what it gets is never just one seed.
-        flags = self.backward.gradients if self.together else self.backward.reaches
-        return [self.captures[order] for order in _where(flags[len(self.rows) : len(self.rows) + len(self.captures)])]
+        flags = [g is not None for g in self.backward.gradients] if self.vectorised else self.backward.contributes
+        return [i for i, flag in zip(self.captures, flags[len(self.rows) :], strict=False) if flag]
 
-    def _fit_rows(self, gradient: Tensor, whole: Tensor) -> Tensor:
+    def _resized_like(self, gradient: Tensor, whole: Tensor) -> Tensor:
         """A loop that ended early, or never ran, has given too few rows, or rows of no known shape."""
         if gradient.shape.is_fully_defined() and gradient.dims == whole.dims:
             return gradient
         return subgraphs.resize(gradient, shaping.shape(whole))
 
-    def _plan_residuals(self) -> tuple[list[Tensor], Any]:
-        """The tensors of which each backward turn takes a row, and how it finds each forward value from those."""
+    def _plan_residuals(self) -> tuple[list[Tensor], Callable[[Tensor, Sequence[Tensor]], ValueOf]]:
+        """The stacked residuals, and a function that recovers the forward values from an index and one row of each."""
         body, backward = self.body, self.backward
-        fixed = _same_on_every_iteration(body, self.captures_in)
-        # State that gets no gradient on a turn gets zeros, of the shape that it had then.
+        invariant = _loop_invariants(body, self.captures_in)
+        # State that gets no gradient in an iteration gets zeros, of the shape that it had then.
         with backward.graph.active():
             for i in self.state:
                 if not self.state_in[i].shape.is_fully_defined():
                     shaping.shape(self.state_in[i])
-        residuals = [t for t in backward.residuals() if id(t) not in fixed and t is not body.inputs[0]]
+        residuals = [t for t in backward.residuals() if id(t) not in invariant and t is not body.inputs[0]]
         row_inputs = dict(zip(map(id, self.rows_in), self.row_inputs, strict=True))
         by_row = [
-            self._iterations_taken(row_inputs[id(t)]) if id(t) in row_inputs else self._stack(backward.to_keep(t))
+            self._iterations_taken(row_inputs[id(t)]) if id(t) in row_inputs else self._stack(backward.saved_form(t))
             for t in residuals
         ]
 
-        def restore(index: Tensor, slices: Sequence[Tensor]) -> Any:
+        def restore(index: Tensor, slices: Sequence[Tensor]) -> ValueOf:
             values: dict[int, Tensor] = dict(zip(map(id, self.captures_in), self.captured, strict=True))
             values[id(body.inputs[0])] = index
             for residual, row in zip(residuals, slices, strict=True):
                 values[id(residual)] = row if id(residual) in row_inputs else backward.restore(residual, row)
-            return lambda t: evaluate(body, [t], values)[0] if id(t) in fixed else values.get(id(t), t)
+            return lambda t: evaluate(body, [t], values)[0] if id(t) in invariant else values.get(id(t), t)
 
         return by_row, restore
 
@@ -184,22 +180,16 @@ class _LoopGradient:
         for output, result in zip(self.body.outputs[first:], self.node.outputs[first:], strict=True):
             if output is tensor:
                 return result
-        count = self.node.outputs[0]
-        length = None if count.operand.value is None else int(count.operand.value)
-        shape = None if tensor.dims is None else (length, *tensor.dims)
+        shape = None if tensor.dims is None else (self.length, *tensor.dims)
         self.body.outputs.append(tensor)
-        self.node.outputs.append(SymbolicTensor(count.graph, self.node, Operand(tensor.dtype, shape)))
+        self.node.outputs.append(SymbolicTensor(self.node.outputs[0].graph, self.node, Operand(tensor.dtype, shape)))
         return self.node.outputs[-1]
 
 
-def _or_zeros(gradient: Tensor | None, like: Tensor) -> Tensor:
-    return zeros_like(like) if gradient is None else gradient
-
-
-def _same_on_every_iteration(body: Graph, captures: Sequence[Tensor]) -> set[int]:
-    """The identities of the tensors that the backward loop can compute again from the captures alone."""
-    fixed = set(map(id, captures))
+def _loop_invariants(body: Graph, captures: Sequence[Tensor]) -> set[int]:
+    """The ids of the tensors that the backward loop can recompute from the captures alone."""
+    invariant = set(map(id, captures))
     for node in body.nodes:
-        if node.effect is Effect.NONE and not node.subgraphs and fixed.issuperset(map(id, node.inputs)):
-            fixed.update(map(id, node.outputs))
-    return fixed
+        if node.effect is Effect.NONE and not node.subgraphs and invariant.issuperset(map(id, node.inputs)):
+            invariant.update(map(id, node.outputs))
+    return invariant

@@ -13,6 +13,7 @@ import numpy as np
 from tenfold._src.autodiff.host_calls import numpy_function
 from tenfold._src.core import dtypes as dtypes_
 from tenfold._src.core import errors
+from tenfold._src.core.backend import HostArray
 from tenfold._src.core.conversion import convert_to_tensor, get_static_value
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.tensor import Tensor
@@ -31,7 +32,7 @@ class FIFOQueue:
         dtypes: Any,
         shapes: Any = None,
         names: Any = None,
-        shared_name: Any = None,
+        shared_name: str | None = None,
         name: str = "fifo_queue",
     ) -> None:
         if shared_name is not None:
@@ -46,11 +47,11 @@ class FIFOQueue:
         if len({len(self.dtypes), len(self.shapes), len(self.names or self.dtypes)}) > 1:
             raise ValueError("A queue needs as many shapes, and as many names, as dtypes.")
         self._capacity = capacity if capacity >= 0 else float("inf")
-        self._elements: collections.deque[Sequence[Any]] = collections.deque()
+        self._elements: collections.deque[Sequence[HostArray]] = collections.deque()
         self._changed = threading.Condition()
         self._closed = self._cancelled = False
 
-    def _put(self, *batches: Any) -> list[Any]:
+    def _put(self, *batches: HostArray) -> None:
         for shape, batch in zip(self.shapes, batches, strict=True):
             if not shape.is_compatible_with(batch.shape[1:]) or batch.shape[:1] != batches[0].shape[:1]:
                 raise errors.invalid(f"The queue takes the shapes {self.shapes}, but got {batch.shape[1:]}.")
@@ -62,10 +63,9 @@ class FIFOQueue:
                     raise errors.CancelledError(None, None, f"The queue `{self.name}` is closed.")
                 self._elements.append([np.array(batch[position, ...]) for batch in batches])
                 self._changed.notify_all()
-        return []
 
-    def _take(self, count: Any, at_least: Any) -> list[Any]:
-        taken: list[Any] = []
+    def _take(self, count: int, at_least: int) -> list[HostArray]:
+        taken: list[Sequence[HostArray]] = []
         with self._changed:
             while (
                 len(taken) < count and self._changed.wait_for(lambda: self._elements or self._closed) and self._elements
@@ -78,13 +78,12 @@ class FIFOQueue:
                 raise errors.OutOfRangeError(None, None, message)
         return [self._padded([element[i] for element in taken], i) for i in range(len(self.dtypes))]
 
-    def _padded(self, arrays: Sequence[Any], position: int) -> Any:
+    def _padded(self, arrays: Sequence[HostArray], position: int) -> HostArray:
         dtype = self.dtypes[position]
         sizes = map(max, zip(*[x.shape for x in arrays] or [[n or 0 for n in self.shapes[position]]], strict=True))
         batch = blank(np, [len(arrays), *sizes], dtype.numpy)
         for row, array in enumerate(arrays):
-            corner: Any = (row, *map(slice, array.shape), ...)
-            batch[corner] = array
+            batch[row, *map(slice, array.shape), ...] = array
         return batch
 
     def _tensors(self, vals: Any) -> list[Tensor]:
@@ -99,7 +98,7 @@ class FIFOQueue:
             raise ValueError(f"An element of this queue has {len(self.dtypes)} parts, but got {len(parts)}.")
         return list(map(convert_to_tensor, parts, self.dtypes))
 
-    def _dequeue(self, count: Any, at_least: Any, length: int | None, finish: Callable[[Tensor], Tensor]) -> Any:
+    def _dequeue(self, count: object, at_least: object, length: int | None, finish: Callable[[Tensor], Tensor]) -> Any:
         batches = numpy_function(self._take, [count, at_least], self.dtypes)
         batches = batches if isinstance(batches, list | tuple) else [batches]
         for batch, shape in zip(batches, self.shapes, strict=True):
@@ -133,11 +132,10 @@ class FIFOQueue:
         self._require_batchable()
         return self._dequeue(n, 1, None, convert_to_tensor)
 
-    def _close(self, cancel: bool) -> list[Any]:
+    def _close(self, cancel: bool) -> None:
         with self._changed:
             self._closed, self._cancelled = True, self._cancelled or cancel
             self._changed.notify_all()
-        return []
 
     def close(self, cancel_pending_enqueues: bool = False, name: str | None = None) -> None:
         """Refuse further elements. Those that are waiting for room still get in, unless they are cancelled."""
@@ -152,7 +150,7 @@ class FIFOQueue:
         return _scalar(lambda: np.int32(len(self._elements)), dtypes_.int32)
 
 
-def _scalar(read: Callable[[], Any], dtype: dtypes_.DType) -> Tensor:
+def _scalar(read: Callable[[], np.generic], dtype: dtypes_.DType) -> Tensor:
     value = numpy_function(read, [], dtype)
     value.set_shape([])
     return value

@@ -1,11 +1,11 @@
-"""The record of ops from which tapes, accumulators and the gradients of graphs all work."""
+"""The list of recorded ops behind `GradientTape`, `ForwardAccumulator` and `tf.gradients`."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold._src.autodiff.backward import Totals, backpropagate, is_differentiable, unseen_nodes
+from tenfold._src.autodiff.backward import Cotangents, Gradient, backpropagate, is_differentiable, skipped_nodes
 from tenfold._src.core.context import context
 from tenfold._src.core.op import Op, Record
 from tenfold._src.core.tensor import EagerTensor, Tensor
@@ -19,10 +19,10 @@ class Recording:
     def __init__(self, watch_variables: bool) -> None:
         self.records: list[Record] = []
         self.watched: list[Tensor] = []
-        # By identity: the nodes that a branch or loop added while this was stopped.
-        self.unseen: dict[int, Node] = {}
+        # The nodes that were traced inside a branch or loop while recording was stopped, by id.
+        self.skipped: dict[int, Node] = {}
         self._watch_variables = watch_variables
-        # By identity, which is safe since the two lists keep everything alive.
+        # Ids cannot be reused, since `records` and `watched` keep the objects alive.
         self._tracked: set[int] = set()
 
     def watch(self, tensor: Tensor) -> None:
@@ -30,15 +30,15 @@ class Recording:
             self._tracked.add(id(tensor))
             self.watched.append(tensor)
 
-    def knows(self, tensor: Tensor) -> bool:
-        # A branch or a loop can gain results after it was recorded, so its node stands for them.
+    def is_tracked(self, tensor: Tensor) -> bool:
+        # A branch or a loop can gain results after it was recorded, so its node is tracked as well.
         return id(tensor) in self._tracked or id(getattr(tensor, "node", None)) in self._tracked
 
     def has_recorded(self, node: Node) -> bool:
         return id(node) in self._tracked
 
     def tracks(self, tensor: Tensor) -> bool:
-        if self.knows(tensor):
+        if self.is_tracked(tensor):
             return True
         if self._watch_variables and tensor.dtype.element and (storage := storage_of(tensor)) and storage.trainable:
             self.watch(tensor)
@@ -58,18 +58,18 @@ class Recording:
             if "graphs" in attrs:
                 tracked.add(id(outputs[0].node))  # type: ignore[attr-defined]
 
-    def gradients(self, seeds: Sequence[tuple[Tensor, Any]], sources: Sequence[Tensor]) -> list[Any]:
-        totals = Totals(seeds)
-        known = [source for source in sources if self.knows(source) or source in totals]
-        token = unseen_nodes.set(self.unseen)
+    def gradients(self, seeds: Sequence[tuple[Tensor, Gradient]], sources: Sequence[Tensor]) -> list[Any]:
+        cotangents = Cotangents(seeds)
+        known = [source for source in sources if self.is_tracked(source) or source in cotangents]
+        token = skipped_nodes.set(self.skipped)
         try:
-            found = dict(zip(map(id, known), backpropagate(self.records, totals, known), strict=True))
+            found = dict(zip(map(id, known), backpropagate(self.records, cotangents, known), strict=True))
         finally:
-            unseen_nodes.reset(token)
+            skipped_nodes.reset(token)
         return [found.get(id(source)) for source in sources]
 
     @property
-    def listening(self) -> bool:
+    def is_active(self) -> bool:
         return self in context.recorders
 
     def start(self) -> None:

@@ -1,17 +1,20 @@
-"""Tracing the backward pass of a graph, and getting it the forward values that it uses."""
+"""Tracing the backward pass of a graph, and finding its residuals: the forward values that it uses."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias, TypeGuard
 
-from tenfold._src.autodiff.backward import Totals, backpropagate
+from tenfold._src.autodiff.backward import Cotangents, backpropagate
 from tenfold._src.core import dtypes, nest
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.array import creation, shaping, stacking
 from tenfold._src.ops.control.replay import replay
+
+# Gives the value of a residual where the backward pass runs.
+ValueOf: TypeAlias = Callable[[SymbolicTensor], Tensor]
 
 
 class BackwardPass:
@@ -29,11 +32,11 @@ class BackwardPass:
         seeds = [graph.placeholder(tensor.dtype.element or tensor.dtype, tensor.dims) for tensor in seeded]
         own_seed = {id(tensor): seed for tensor, seed in zip(seeded, seeds, strict=True)}
         with graph.active():
-            found = backpropagate(forward.nodes[:], Totals(zip(seeded, seeds, strict=True)), sources)
+            found = backpropagate(forward.nodes[:], Cotangents(zip(seeded, seeds, strict=True)), sources)
             self.gradients = [g if g is None or keep_sparse or isinstance(g, Tensor) else g.dense() for g in found]
             graph.set_outputs([t for t in nest.flatten(self.gradients, expand_composites=True) if t is not None])
-        # Whether each source gets anything beyond what it was seeded with.
-        self.reaches = [g is not None and g is not own_seed.get(id(s)) for g, s in zip(found, sources, strict=True)]
+        # For each source, whether its gradient is more than its own seed.
+        self.contributes = [g is not None and g is not own_seed.get(id(s)) for g, s in zip(found, sources, strict=True)]
 
     def pack(self, outputs: Sequence[Tensor]) -> list[Any]:
         """The gradient of each source, or `None`, given the values of the graph's outputs."""
@@ -41,20 +44,23 @@ class BackwardPass:
         flat = [None if each is None else next(remaining) for each in nest.flatten(self.gradients, True)]
         return nest.pack_sequence_as(self.gradients, flat, expand_composites=True)
 
-    def replay(self, seeds: Sequence[Tensor], value_of: Callable[[Any], Tensor]) -> list[Any]:
-        """Apply the pass here. `value_of` gives what stands for a tensor of the forward graph."""
-        residuals = [value_of(t) if getattr(t, "graph", None) is self.forward else t for t in self.graph.captured]
+    def replay(self, seeds: Sequence[Tensor], value_of: ValueOf) -> list[Any]:
+        """Inline the pass in the current graph."""
+        residuals = [value_of(t) if self._is_residual(t) else t for t in self.graph.captured]
         return self.pack(replay(self.graph, [*seeds, *residuals]))
 
     def residuals(self) -> list[SymbolicTensor]:
         """The tensors of the forward graph that the pass uses."""
-        return [tensor for tensor in self.graph.captured if getattr(tensor, "graph", None) is self.forward]  # type: ignore[misc]
+        return [tensor for tensor in self.graph.captured if self._is_residual(tensor)]
 
-    def to_keep(self, residual: SymbolicTensor) -> SymbolicTensor:
-        """What the forward graph must give for `residual`: itself or, if only its shape is used, a token."""
+    def _is_residual(self, tensor: Tensor) -> TypeGuard[SymbolicTensor]:
+        return isinstance(tensor, SymbolicTensor) and tensor.graph is self.forward
+
+    def saved_form(self, residual: SymbolicTensor) -> SymbolicTensor:
+        """What the forward graph must output for `residual`: itself or, if only its shape is used, a shape token."""
         if not _only_shape_is_used(self.graph, self.graph.local(residual)):
             return residual
-        # A token has no elements, and carries the shape in its own, where shape inference can follow it.
+        # A token is an empty tensor of shape `[*shape, 0]`. It takes no memory, and shape inference can follow it.
         if "token" not in vars(residual):
             with self.forward.active():
                 vars(residual)["token"] = creation.zeros(
@@ -62,9 +68,10 @@ class BackwardPass:
                 )
         return vars(residual)["token"]
 
-    def restore(self, residual: SymbolicTensor, kept: Tensor) -> Tensor:
-        """What stands for `residual`, given the value of `to_keep(residual)`."""
-        return kept if self.to_keep(residual) is residual else creation.zeros(shaping.shape(kept)[:-1], residual.dtype)
+    def restore(self, residual: SymbolicTensor, saved: Tensor) -> Tensor:
+        """A tensor to use as `residual`, given the value of `saved_form(residual)`."""
+        is_token = self.saved_form(residual) is not residual
+        return creation.zeros(shaping.shape(saved)[:-1], residual.dtype) if is_token else saved
 
 
 def _only_shape_is_used(graph: Graph, tensor: SymbolicTensor) -> bool:

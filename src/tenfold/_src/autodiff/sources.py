@@ -1,4 +1,4 @@
-"""From what a user differentiates with respect to, to flat lists of tensors, and back."""
+"""Flattening the sources of a gradient into tensors, and packing the gradients into the same structure."""
 
 from __future__ import annotations
 
@@ -6,25 +6,35 @@ import enum
 from collections.abc import Sequence
 from typing import Any
 
+from tenfold._src.autodiff.backward import Gradient
 from tenfold._src.core import nest
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import convert_to_tensor, is_tensor
 from tenfold._src.core.sharded import Sharded, sharded_behind
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.creation import zeros_like
 from tenfold._src.ops.array.shards import joined_gradient
 from tenfold._src.ops.partial import PartialGradient
 
 
 class UnconnectedGradients(enum.Enum):
-    """What stands for the gradient of a source that the target does not depend on."""
+    """What is returned as the gradient of a source that the target does not depend on."""
 
     NONE = "none"
     ZERO = "zero"
 
 
+def fill_unconnected(
+    gradients: Sequence[Gradient | None], sources: Sequence[Tensor], unconnected: UnconnectedGradients
+) -> Sequence[Gradient | None]:
+    if unconnected is UnconnectedGradients.NONE:
+        return gradients
+    return [zeros_like(source) if each is None else each for each, source in zip(gradients, sources, strict=True)]
+
+
 def as_source(value: Any) -> Tensor:
-    """The tensor under which a tape knows `value`: for a variable, its handle."""
+    """The tensor that a tape tracks for `value`: for a variable, its handle."""
     if isinstance(value, Tensor):
         return value
     if hasattr(value, "_should_act_as_resource_variable"):
@@ -32,32 +42,32 @@ def as_source(value: Any) -> Tensor:
             raise TypeError(f"{handle!r} cannot be used whole here. Pass its shards, which are its `variables`.")
         return handle
     if context.graph is not None and hasattr(value, "refuse"):
-        value.refuse()  # it stands for tensors that only the running graph has
+        value.refuse()  # a placeholder for tensors that exist only when the graph runs
     message = f"A gradient is taken with respect to tensors and variables, but got {value!r}."
     raise (ValueError if value is not None and not is_tensor(value) else TypeError)(message)
 
 
-def pieces_of(value: Any) -> Sequence[Any]:
+def shards_of(value: object) -> Sequence[Any]:
     """The shards of a sharded variable, and otherwise just `value`."""
     sharded = sharded_behind(value)
     return [value] if sharded is None else sharded.variables
 
 
-def as_sources(values: Any, expand_composites: bool = True) -> list[Tensor]:
-    return [as_source(piece) for value in nest.flatten(values, expand_composites) for piece in pieces_of(value)]
+def as_sources(values: object, expand_composites: bool = True) -> list[Tensor]:
+    return [as_source(shard) for value in nest.flatten(values, expand_composites) for shard in shards_of(value)]
 
 
-def flatten_gradients(gradients: Any) -> list[Any]:
+def flatten_gradients(gradients: object) -> list[Any]:
     """One gradient for each tensor. Composite values are expanded, but `IndexedSlices` stand for one tensor."""
     leaves = nest.flatten(gradients)
     return [part for leaf in leaves for part in nest.flatten(leaf, not isinstance(leaf, PartialGradient))]
 
 
-def pack_gradients(sources: Any, found: Sequence[Any]) -> Any:
+def pack_gradients(sources: object, found: Sequence[Any]) -> Any:
     """Gradients in the structure of their sources. That of a composite tensor keeps the source's indices."""
     remaining = iter(found)
 
-    def pack(source: Any) -> Any:
+    def pack(source: object) -> object:
         if (sharded := sharded_behind(source)) is not None:
             return joined_gradient(sharded.variables, [next(remaining) for _ in sharded.variables])
         if not isinstance(source, CompositeTensor):

@@ -6,23 +6,25 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
-from tenfold._src.autodiff.backward import dependents
+from tenfold._src.autodiff.backward import Gradient, dependents
 from tenfold._src.autodiff.recording import Recording
 from tenfold._src.autodiff.sources import (
     UnconnectedGradients,
     as_source,
     as_sources,
+    fill_unconnected,
     flatten_gradients,
     pack_gradients,
-    pieces_of,
+    shards_of,
 )
 from tenfold._src.core import nest
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import convert_like, convert_to_tensor, is_tensor
+from tenfold._src.core.sharded import is_variable_like
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.ir.graph import Graph, current_graph
+from tenfold._src.ir.graph import Graph, Node, current_graph
 from tenfold._src.ir.symbolic import SymbolicTensor
-from tenfold._src.ops.array.creation import ones_like, zeros, zeros_like
+from tenfold._src.ops.array.creation import ones_like, zeros
 from tenfold._src.ops.array.shaping import shape
 from tenfold._src.ops.array.stacking import concat
 from tenfold._src.ops.control.branch import Branch
@@ -82,16 +84,16 @@ class GradientTape:
         """A scope that this tape does not see."""
         if not self._open:
             raise RuntimeError("`stop_recording` needs a tape that is recording.")
-        recording, graph, was_listening = self._current(), current_graph(), self._current().listening
+        recording, graph, was_active = self._current(), current_graph(), self._current().is_active
         nodes = graph.nodes if graph is not None and graph is not self._graph else []
         first = len(nodes)
         self.__exit__()
         try:
             yield
         finally:
-            recording.unseen.update({id(node): node for node in nodes[first:]})
+            recording.skipped.update({id(node): node for node in nodes[first:]})
             self._open = True
-            if was_listening:
+            if was_active:
                 self._current().start()
 
     def reset(self) -> None:
@@ -102,8 +104,8 @@ class GradientTape:
         self._recording = None
         self.__enter__()
 
-    def _take(self) -> Recording:
-        """The recording, which a tape that is not persistent gives up."""
+    def _consume(self) -> Recording:
+        """The recording, which is released unless the tape is persistent."""
         recording = self._recording
         if recording is None:
             raise RuntimeError(
@@ -120,7 +122,7 @@ class GradientTape:
         target: Any,
         sources: Any,
         output_gradients: Any = None,
-        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
     ) -> Any:
         """The gradient of the sum of `target` with respect to each of `sources`, in the structure of `sources`."""
         unconnected = UnconnectedGradients(unconnected_gradients)
@@ -131,26 +133,24 @@ class GradientTape:
         weights = [None] * len(targets) if output_gradients is None else flatten_gradients(output_gradients)
         if len(weights) != len(targets):
             raise ValueError(f"There are {len(targets)} targets, but {len(weights)} output gradients.")
-        recording = self._take()
+        recording = self._consume()
         seeds = [
-            (each, ones_like(each) if weight is None else _as_weight(weight, each))
+            (each, ones_like(each) if weight is None else _as_seed(weight, each))
             for each, weight in zip(targets, weights, strict=True)
             if each.dtype.is_differentiable
         ]
         found = recording.gradients(seeds, flat_sources)
         if context.graph is not None:
             _refuse_inner_sources(recording, flat_sources, found, targets)
-        if unconnected is UnconnectedGradients.ZERO:
-            found = [zeros_like(s) if each is None else each for each, s in zip(found, flat_sources, strict=True)]
-        return pack_gradients(sources, found)
+        return pack_gradients(sources, fill_unconnected(found, flat_sources, unconnected))
 
-    def _as_target(self, value: Any) -> Tensor:
+    def _as_target(self, value: object) -> Tensor:
         if not is_tensor(value):
             raise TypeError(f"The target of a gradient must be a tensor or a variable, but got {value!r}.")
-        target = as_source(value) if hasattr(value, "handle") else convert_to_tensor(value)
-        if isinstance(target, SymbolicTensor) and self._recording is not None and not self._recording.listening:
+        target = as_source(value) if is_variable_like(value) else convert_to_tensor(value)
+        if isinstance(target, SymbolicTensor) and self._recording is not None and not self._recording.is_active:
             could_see = self._graph is not None and self._graph.is_within(target.graph)
-            if not could_see and not self._recording.knows(target):
+            if not could_see and not self._recording.is_tracked(target):
                 target.refuse(RuntimeError, "A tape from outside a staged loop or function", "Open the tape inside it.")
         return target
 
@@ -158,7 +158,7 @@ class GradientTape:
         self,
         target: Any,
         sources: Any,
-        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Any:
@@ -167,15 +167,15 @@ class GradientTape:
 
         zero = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
         flat_sources = as_sources(sources, expand_composites=False)
-        found = iter(jacobian(self._as_target(target), self._take(), flat_sources, zero))
+        found = iter(jacobian(self._as_target(target), self._consume(), flat_sources, zero))
 
-        def pack(source: Any) -> Any:
-            parts = [next(found) for _ in pieces_of(source)]
+        def pack(source: Any) -> Tensor | None:
+            parts = [next(found) for _ in shards_of(source)]
             known = next((part for part in parts if part is not None), None)
             if len(parts) == 1 or known is None:
                 return known
             leading = shape(known)[: -len(source.shape)]
-            pairs = zip(parts, pieces_of(source), strict=True)
+            pairs = zip(parts, shards_of(source), strict=True)
             filled = [zeros(concat([leading, v.shape], 0), v.dtype) if part is None else part for part, v in pairs]
             return concat(filled, -len(source.shape))
 
@@ -185,7 +185,7 @@ class GradientTape:
         self,
         target: Any,
         source: Any,
-        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Tensor:
@@ -193,23 +193,24 @@ class GradientTape:
         from tenfold._src.autodiff.jacobians import batch_jacobian
 
         UnconnectedGradients(unconnected_gradients)
-        return batch_jacobian(self._as_target(target), self._take(), as_source(source))
+        return batch_jacobian(self._as_target(target), self._consume(), as_source(source))
 
 
 def _refuse_inner_sources(
-    recording: Recording, sources: Sequence[Any], found: Sequence[Any], targets: Sequence[Any]
+    recording: Recording, sources: Sequence[Tensor], found: Sequence[Gradient | None], targets: Sequence[Tensor]
 ) -> None:
-    """What a branch or loop hands out is not the tensor that it went on to use, so a gradient would be lost."""
+    """The result of a branch or loop is a copy of a tensor inside it, so its gradient would miss the uses inside."""
     for source, gradient in zip(sources, found, strict=True):
-        if getattr(source, "node", None) is None:
+        if not isinstance(source, SymbolicTensor) or source.node is None:
             continue
         is_result = source.node.op in (Branch, Loop) and recording.has_recorded(source.node)
-        if (source.is_appended_item and gradient is None) or (is_result and _feeds_target_from_inside(source, targets)):
+        is_lost = source.is_appended_item and gradient is None
+        if is_lost or (is_result and _is_used_inside(source.node, source, targets)):
             source.refuse(RuntimeError, "A gradient with respect to a tensor from inside a tensor branch or loop")
 
 
-def _feeds_target_from_inside(source: Any, targets: Sequence[Any]) -> bool:
-    node = source.node
+def _is_used_inside(node: Node, source: SymbolicTensor, targets: Sequence[Tensor]) -> bool:
+    """Whether a target depends on `source` through another result of the branch or loop `node`."""
     position = next(order for order, output in enumerate(node.outputs) if output is source)
     fed = []
     for graph in node.subgraphs:
@@ -222,5 +223,5 @@ def _feeds_target_from_inside(source: Any, targets: Sequence[Any]) -> bool:
     return bool(fed) and not dependents(source.graph.nodes, fed).isdisjoint(map(id, targets))
 
 
-def _as_weight(weight: Any, target: Tensor) -> Any:
+def _as_seed(weight: object, target: Tensor) -> Gradient:
     return weight if isinstance(weight, PartialGradient) else convert_like(weight, target.dtype.element or target.dtype)

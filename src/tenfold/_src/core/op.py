@@ -53,13 +53,13 @@ class Op:
     xla_kernel: ClassVar[Any] = None
     # `dtype(*inputs, **attrs)`, if the result's is not the first input's. It may look only at each `.dtype`.
     dtype: ClassVar[Any] = None
-    # `gradient(upstream, result, *inputs, **attrs)` gives, for each input in turn, a function of no arguments
+    # `gradient(upstream, result, *inputs, **attrs)` gives, for each input, a function of no arguments
     # that computes its gradient with tenfold ops, or `None`. Inputs at the end that get none may be left out.
     gradient: ClassVar[Any] = None
     # `update(first, *arrays, **attrs)` does what `kernel` does in NumPy, but may overwrite `first`.
     update: ClassVar[Any] = None
 
-    # The attributes that those rules do not name, as when they take `**attrs`. See `attributes_of`.
+    # The attributes that those rules do not name, as when they take `**attrs`. See `attributes`.
     extra_attributes: ClassVar[tuple[str, ...]] = ()
 
     # The dtypes that the first input may have, or `None` for any.
@@ -73,29 +73,29 @@ class Op:
     static_inputs: ClassVar[tuple[int, ...]] = ()
     # True if the op can never be compiled. An op whose result's size depends on the data need not say so.
     host_only: ClassVar[bool] = False
-    # True if XLA is so much faster that even an eager call goes there, once `work` says that it is large.
+    # True if even an eager call is compiled, when `work` says that it is large.
     compiles_when_large: ClassVar[bool] = False
     # True if TensorFlow lets its products round to TensorFloat-32 on a GPU. Those of all other kernels are exact.
     takes_tensor_float_32: ClassVar[bool] = False
     # True if the kernel calls `checks.require`.
     checks: ClassVar[bool] = False
-    # True if TensorFlow's GPU kernel makes no such checks, so that a staged call on a GPU need not wait for them.
+    # True if TensorFlow's GPU kernel makes no such checks, so a staged call on a GPU may report a failure later.
     checks_can_wait: ClassVar[bool] = False
-    # True if `can_fail` may be given, as the value of a scalar, an array of all the values that it takes.
+    # True if `can_fail` accepts, as a scalar operand's value, an array of its values over all of a loop's iterations.
     judges_each_value: ClassVar[bool] = False
-    # True if what the kernel raises must reach the user as it is.
+    # True if the kernel's exceptions reach the user unchanged, rather than as `InvalidArgumentError`.
     raises_own_errors: ClassVar[bool] = False
     # True if `shape` copes with inputs of unknown rank. Otherwise they give results of unknown rank.
     any_rank: ClassVar[bool] = False
-    # True if the NumPy kernel raises for every shape that `shape` rejects, which then runs only to word the error.
+    # True if the NumPy kernel raises for every shape that `shape` rejects, so eager calls run that only on failure.
     kernel_checks_shapes: ClassVar[bool] = False
-    # True if the kernel only moves elements about, so that it can run on a shape of which parts are unknown.
+    # True if the kernel only moves elements, so that constant folding can run it on a partly known shape vector.
     rearranges: ClassVar[bool] = False
     # True if `gradient` can take an upstream gradient that is `IndexedSlices` or the like.
     takes_partial_gradient: ClassVar[bool] = False
     # True if the results are just the first inputs, so that the node can be dropped once gradients are taken.
     forwards_inputs: ClassVar[bool] = False
-    # True if one of the results may have been computed from another.
+    # True if one result may depend on another, so that gradients can flow between results.
     links_results: ClassVar[bool] = False
     # True if the kernel uses nothing of its inputs but their shapes.
     reads_shapes_only: ClassVar[bool] = False
@@ -110,17 +110,25 @@ class Op:
             OPS[name] = cls
 
     @classmethod
-    def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:
+    @functools.cache
+    def attributes(cls) -> frozenset[str]:
+        """The names of the attributes that a node may have. They are part of the saved-model format."""
+        rules = filter(None, [getattr(cls, name, None) for name in ("kernel", "update", "shape", "dtype")])
+        parameters = [each for rule in rules for each in inspect.signature(rule).parameters.values()]
+        return frozenset([*cls.extra_attributes, *(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)])
+
+    @classmethod
+    def can_fail(cls, *operands: Operand, **attrs: object) -> bool:
         """Whether the kernel's checks could fail. Override this where dtypes or constants rule it out."""
         return cls.checks
 
     @classmethod
-    def constant_inputs(cls, **attrs: Any) -> Sequence[int]:
+    def constant_inputs(cls, **attrs: object) -> Sequence[int]:
         """`static_inputs`, for an op where they depend on the attributes."""
         return cls.static_inputs
 
     @staticmethod
-    def work(inputs: Sequence[tuple[int, ...]], outputs: Sequence[tuple[int, ...]], /, **attrs: Any) -> float:
+    def work(inputs: Sequence[tuple[int, ...]], outputs: Sequence[tuple[int, ...]], /, **attrs: object) -> float:
         """Roughly how many nanoseconds the NumPy kernel takes on these shapes. It helps to choose the tier."""
         return max((shapes.element_count(shape) or 0 for shape in (*inputs, *outputs)), default=0)
 
@@ -136,15 +144,7 @@ class Elementwise(Op):
         return functools.reduce(shapes.broadcast, [operand.shape for operand in operands])
 
 
-@functools.cache
-def attributes_of(op: type[Op]) -> frozenset[str]:
-    """The names of the attributes that a node of `op` may have. They are part of the saved-model format."""
-    rules = filter(None, [getattr(op, name, None) for name in ("kernel", "update", "shape", "dtype")])
-    parameters = [each for rule in rules for each in inspect.signature(rule).parameters.values()]
-    return frozenset([*op.extra_attributes, *(each.name for each in parameters if each.kind is each.KEYWORD_ONLY)])
-
-
-def result_dtype(op: type[Op], inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
+def result_dtype(op: type[Op], inputs: Sequence[Tensor | Operand], attrs: dict[str, Any]) -> Any:
     """The dtype of the result (or a sequence of them), once those of the inputs have been checked."""
     if not inputs:
         return op.dtype(**attrs)

@@ -28,9 +28,14 @@ class Sharded:
         return self
 
 
+def is_variable_like(value: object) -> bool:
+    """Whether `value` is a variable, or wraps one as Keras's do. It does not touch `handle`, which may raise."""
+    return hasattr(value.__class__, "_should_act_as_resource_variable")
+
+
 def sharded_behind(value: Any) -> Sharded | None:
     """The sharded variable that `value` is or wraps, if any."""
-    if isinstance(value, Tensor) or not hasattr(type(value), "_should_act_as_resource_variable"):
+    if isinstance(value, Tensor) or not is_variable_like(value):
         return None
     handle = getattr(value, "handle", None)
     return handle if isinstance(handle, Sharded) else None

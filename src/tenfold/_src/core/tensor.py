@@ -97,7 +97,7 @@ class Tensor(TensorLike):
     # Libraries hang attributes on tensors, so they keep a `__dict__`.
     __slots__ = ("__dict__", "__weakref__", "dtype")
     dtype: DType
-    # True of a buffer that may be padded with zeros while it is still empty. See `ops.control.subgraphs.stretch`.
+    # True of a buffer that may be padded with zeros while it is still empty. See `ops.control.subgraphs`.
     stretchy = False
 
     if TYPE_CHECKING:

@@ -18,17 +18,10 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.data.resuming import Cursor
 from tenfold._src.data.structure import Structure
 from tenfold._src.ops.array.rows import blank
-from tenfold._src.ops.rules import Array, Namespace, always
+from tenfold._src.ops.rules import Array, Namespace, always, box
 
 # The tensors that an argument consists of, and how to make what a stage gets from their arrays.
 Split: TypeAlias = tuple[Sequence[Tensor], Callable[[Sequence[Array]], Any]]
-
-
-def box(value: Any) -> Array:
-    """The contents of a variant tensor that holds `value`."""
-    array = np.empty((), object)
-    array[()] = value
-    return array
 
 
 class _HostOp(Op):

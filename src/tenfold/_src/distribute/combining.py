@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold._src.autodiff.backward import Totals, rule_for
+from tenfold._src.autodiff.backward import Cotangents, Upstreams, rule_for
 from tenfold._src.core import errors, shapes
 from tenfold._src.core.buffers import Value, is_resident, to_host
 from tenfold._src.core.conversion import convert_to_tensor
@@ -56,8 +56,8 @@ class SumOverDevices(Op):
     def kernel(xp: Namespace, *parts: Value, devices: tuple[Device, ...], divisor: int) -> Sequence[Value]:
         columns = columns_of(parts, devices)
         if not any(map(is_resident, parts)):
-            totals = [functools.reduce(xp.add, map(to_host, column)) for column in columns]
-            return totals if divisor == 1 else [total / divisor for total in totals]
+            cotangents = [functools.reduce(xp.add, map(to_host, column)) for column in columns]
+            return cotangents if divisor == 1 else [total / divisor for total in cotangents]
         from tenfold._src.backends.xla.collectives import local_group
 
         return local_group(devices).sum(columns, divisor)
@@ -72,13 +72,13 @@ class SumOverDevices(Op):
 
 
 @rule_for(SumOverDevices)
-def _sum_gradient(record: Record, upstreams: list[Any], needed: list[bool], totals: Totals) -> None:
+def _sum_gradient(record: Record, upstreams: Upstreams, needed: list[bool], cotangents: Cotangents) -> None:
     """The columns only travel together, so one whose total has no gradient gets none."""
     width = len(record.attrs["devices"])
     shares = [_divided(each, record.attrs["divisor"]) for each in upstreams]
     for position, part in enumerate(record.inputs):
         if needed[position] and shares[position // width] is not None:
-            totals.add(part, shares[position // width])
+            cotangents.add(part, shares[position // width])
 
 
 def columns_of(parts: Sequence[Any], devices: Sequence[Device]) -> list[Sequence[Any]]:
@@ -99,8 +99,8 @@ def reduce(workers: Workers, devices: tuple[Device, ...], op: ReduceOp, columns:
         # The mean of integers has another dtype, so it is taken afterwards.
         is_inexact = all(column[0].dtype.is_differentiable for column in dense.values())
         divisor = counts[min(dense)] if is_inexact else 1
-        totals = workers.sum_on(devices, [part for column in dense.values() for part in column], divisor)
-        results = {i: _divided(total, counts[i] // divisor) for i, total in zip(dense, totals, strict=True)}
+        cotangents = workers.sum_on(devices, [part for column in dense.values() for part in column], divisor)
+        results = {i: _divided(total, counts[i] // divisor) for i, total in zip(dense, cotangents, strict=True)}
     rest = {i: _local_sum(workers, column) for i, column in enumerate(columns) if i not in dense}
     summed = iter(workers.sum([total for total in rest.values() if isinstance(total, Tensor)]))
     results |= {i: _divided(next(summed) if isinstance(x, Tensor) else x, counts[i]) for i, x in rest.items()}

@@ -1,4 +1,4 @@
-"""Gradients that JAX derives from an op's kernel, for the long tail whose rules are not worth writing."""
+"""Gradients that JAX derives from an op's kernel, for rarely used ops that have no rule of their own."""
 
 from __future__ import annotations
 
@@ -24,23 +24,23 @@ def run_with_jax(op: type[Op], *arrays: Array, **attrs: Any) -> Any:
     from tenfold._src.ops import jax_settings
 
     constant = op.constant_inputs(**attrs)
-    frozen = tuple((i, arrays[i].tobytes(), arrays[i].dtype, arrays[i].shape) for i in constant)
+    static_inputs = tuple((i, arrays[i].tobytes(), arrays[i].dtype, arrays[i].shape) for i in constant)
     with jax_settings.for_tracing(), jax_settings.on_host(), using(routing.router.host_overrides()):
-        found = _jitted(op.name, frozen, tuple(attrs.items()))(*arrays)
+        found = _jitted(op.name, static_inputs, tuple(attrs.items()))(*arrays)
         return [np.asarray(array) for array in found] if op.multiple_results else np.asarray(found)
 
 
 @functools.lru_cache(256)
-def _jitted(name: str, frozen: tuple[Any, ...], attrs: tuple[Any, ...]) -> Any:
+def _jitted(name: str, static_inputs: tuple[Any, ...], attrs: tuple[Any, ...]) -> Any:
     import jax
 
     op = OPS[name]
-    constants = {position: np.frombuffer(data, dtype).reshape(shape) for position, data, dtype, shape in frozen}
+    constants = {position: np.frombuffer(data, dtype).reshape(shape) for position, data, dtype, shape in static_inputs}
     return jax.jit(lambda *arrays: jax_kernel(op)(*[constants.get(i, a) for i, a in enumerate(arrays)], **dict(attrs)))
 
 
 class Pullback(Op, name="Pullback"):
-    """Takes the inputs of the op `of` and the gradients of its results, and gives those of the `wanted` inputs."""
+    """The VJP of the op `of`: from its inputs and the cotangents of its results to those of the `wanted` inputs."""
 
     multiple_results = any_rank = kernel_checks_shapes = True
     extra_attributes = ("of", "settings", "arity")
@@ -65,11 +65,11 @@ class Pullback(Op, name="Pullback"):
         # The forward op has made its checks already.
         token = checks.deferred.set(lambda *check: None)
         try:
-            _, pull = jax.vjp(forward, *[inputs[position] for position in wanted])
+            _, pullback = jax.vjp(forward, *[inputs[position] for position in wanted])
         finally:
             checks.deferred.reset(token)
         # For complex numbers, TensorFlow's gradient is the conjugate of JAX's.
-        return [jnp.conj(gradient) for gradient in pull([jnp.conj(upstream) for upstream in upstreams])]
+        return [jnp.conj(gradient) for gradient in pullback([jnp.conj(upstream) for upstream in upstreams])]
 
     @classmethod
     def constant_inputs(cls, **attrs: Any) -> Sequence[int]:

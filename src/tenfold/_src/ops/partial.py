@@ -36,7 +36,7 @@ class PartialGradient:
         """The same part, with an elementwise `function` applied to its values."""
         raise NotImplementedError
 
-    def joined(self, others: Sequence[Any]) -> PartialGradient | None:
+    def joined(self, others: Sequence[PartialGradient]) -> PartialGradient | None:
         """The sum of this and other gradients, if that can stay partial."""
         return None
 
@@ -46,7 +46,7 @@ class PartialGradient:
 
 def add_parts(total: Tensor, parts: Sequence[PartialGradient]) -> Tensor:
     """`total` plus each of `parts`, at the cost of one copy of it at most."""
-    # With no tape or graph to see the sums in between, they can overwrite each other.
+    # If no tape or graph sees the intermediate sums, they can be updated in place.
     unobserved = context.graph is None and not context.recorders and not routing.is_on
     for position, part in enumerate(parts):
         op, inputs, attrs = part.addition()

@@ -1,4 +1,4 @@
-"""Small pieces that the declarations of many ops share."""
+"""Rules, types and helpers that many op declarations share."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tenfold._src.core import dtypes
+from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand
 
 # A NumPy array or a JAX tracer, and the module that goes with it.
@@ -19,9 +20,13 @@ Namespace: TypeAlias = Any
 Gradients: TypeAlias = Sequence[Callable[[], Any] | None]
 
 
-def same_shape(x: Operand, *others: Operand, **attrs: Any) -> Any:
+def same_shape(x: Operand, *others: Operand, **attrs: object) -> Any:
     """The shape rule of an op whose result is shaped like its first input."""
     return x.shape
+
+
+def scalar_shape(*operands: Operand, **attrs: object) -> Shape:
+    return ()
 
 
 def per_element(nanoseconds: float) -> Callable[..., float]:
@@ -29,19 +34,36 @@ def per_element(nanoseconds: float) -> Callable[..., float]:
     return lambda inputs, outputs, /, **attrs: nanoseconds * math.prod(outputs[0])
 
 
+def no_work(*shapes: object, **attrs: object) -> float:
+    """The `work` of an op that copies nothing, or whose cost compiling would not change."""
+    return 0
+
+
 def always(dtype: dtypes.DType) -> Callable[..., dtypes.DType]:
     """The dtype rule of an op whose result has one fixed dtype."""
     return lambda *inputs, **attrs: dtype
 
 
-def no_results(*inputs: Any, **attrs: Any) -> Any:
+def no_results(*inputs: Any, **attrs: object) -> Any:
     """The dtype rule, and the shape rule, of an op that is run only for its effect."""
     return ()
 
 
-def dtype_attribute(*inputs: Any, dtype: dtypes.DType, **attrs: Any) -> dtypes.DType:
+def dtype_attribute(*inputs: object, dtype: dtypes.DType, **attrs: object) -> dtypes.DType:
     """The dtype rule of an op that is told its result's dtype."""
     return dtype
+
+
+def box(value: object) -> Array:
+    """The contents of a variant tensor that holds `value`."""
+    array = np.empty((), object)
+    array[()] = value
+    return array
+
+
+def along(axis: int, key: slice | Array) -> tuple[slice | Array, ...]:
+    """The subscript that applies `key` to one axis of an array."""
+    return (*[slice(None)] * axis, key)
 
 
 def widened(x: Array) -> Array:

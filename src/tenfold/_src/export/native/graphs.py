@@ -12,7 +12,7 @@ from typing import Any
 from tenfold._src import ops
 from tenfold._src.autodiff.custom_gradient import TracedBackward
 from tenfold._src.autodiff.host_calls import HostCall
-from tenfold._src.core.op import OPS, Op, attributes_of
+from tenfold._src.core.op import OPS, Op
 from tenfold._src.core.source import SourceLine
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.data.host_ops import MakeDataset
@@ -156,7 +156,7 @@ class GraphReader:
 
 def _check_attributes(op: type[Op], attrs: dict[str, Any]) -> None:
     """A rule that takes `**attrs` would ignore an attribute that a later release has added."""
-    if unknown := attrs.keys() - attributes_of(op):
+    if unknown := attrs.keys() - op.attributes():
         raise UnknownPart(f"{op.name} attribute", min(unknown))
     if "settings" in attrs:
         # `UpdateVariable` and `Pullback` hold the name and the attributes of another op.

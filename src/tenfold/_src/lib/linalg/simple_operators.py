@@ -48,7 +48,16 @@ class LinearOperatorFullMatrix(LinearOperator):
         return tf.matmul(self._to_dense(), x, adjoint_a=adjoint, adjoint_b=adjoint_arg)
 
 
-class LinearOperatorLowerTriangular(LinearOperator):
+class _Triangular(LinearOperator):
+    def _determinant(self) -> Tensor:
+        return tf.reduce_prod(self._diag_part(), -1)
+
+    def _log_abs_determinant(self) -> Tensor:
+        diagonal = self._diag_part()
+        return tf.cast(tf.reduce_sum(tf.math.log(tf.abs(diagonal)), -1), diagonal.dtype)
+
+
+class LinearOperatorLowerTriangular(_Triangular):
     """The lower triangles of `tril`. What is above the diagonal is ignored."""
 
     def __init__(
@@ -90,14 +99,8 @@ class LinearOperatorLowerTriangular(LinearOperator):
     def _diag_part(self) -> Tensor:
         return tf.linalg.diag_part(self._tril)
 
-    def _determinant(self) -> Tensor:
-        return tf.reduce_prod(self._diag_part(), -1)
 
-    def _log_abs_determinant(self) -> Tensor:
-        return _sum_of_logs(self._diag_part())
-
-
-class _Diagonal(LinearOperator):
+class _Diagonal(_Triangular):
     """What follows from `_diag_part`, for an operator that has nothing off its diagonal."""
 
     def _shape_tensor(self) -> Tensor:
@@ -116,12 +119,6 @@ class _Diagonal(LinearOperator):
 
     def _solve(self, rhs: Tensor, adjoint: bool = False, adjoint_arg: bool = False) -> Tensor:
         return (tf.linalg.adjoint(rhs) if adjoint_arg else rhs) / self._column(adjoint)
-
-    def _determinant(self) -> Tensor:
-        return tf.reduce_prod(self._diag_part(), -1)
-
-    def _log_abs_determinant(self) -> Tensor:
-        return _sum_of_logs(self._diag_part())
 
     def _linop_adjoint(self) -> LinearOperator:
         return LinearOperatorDiag(tf.math.conj(self._diag_part()), *self._hints)
@@ -282,10 +279,6 @@ class LinearOperatorZeros(LinearOperator):
         shape = tf.shape(x)
         zeros = tf.zeros([self._num_columns if adjoint else self._num_rows, shape[-2 if adjoint_arg else -1]], x.dtype)
         return with_batch(zeros, tf.broadcast_dynamic_shape(self._batch, shape[:-2]))
-
-
-def _sum_of_logs(diagonal: Tensor) -> Tensor:
-    return tf.cast(tf.reduce_sum(tf.math.log(tf.abs(diagonal)), -1), diagonal.dtype)
 
 
 def _sizes(value: Any, name: str, rank: int) -> Tensor:

@@ -12,17 +12,15 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from tenfold._src.core import dtypes, errors
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dispatch import apply, apply_many
 from tenfold._src.core.op import Effect, Op
-from tenfold._src.core.tensor import EagerTensor, Operand, Tensor, TensorLike
+from tenfold._src.core.tensor import EagerTensor, Tensor, TensorLike
 from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.ops.math import casting
-from tenfold._src.ops.rules import Array, Namespace, always, no_results
+from tenfold._src.ops.rules import Array, Namespace, always, box, no_results, scalar_shape
 from tenfold._src.state.variable import Variable
 
 
@@ -44,10 +42,7 @@ class SummaryOp(Op):
     effect = Effect.HOST
     host_only = any_rank = True
     dtype = staticmethod(always(dtypes.bool))
-
-    @staticmethod
-    def shape(*operands: Operand, **attrs: Any) -> Any:
-        return ()
+    shape = staticmethod(scalar_shape)
 
 
 class ShouldRecord(SummaryOp, name="ShouldRecord"):
@@ -110,10 +105,8 @@ def _as_input(key: str, value: Any) -> Tensor:
     return _as_step(value) if key == "step" else convert_to_tensor(value() if callable(value) else value, dtypes.bool)
 
 
-def _boxed(value: Any) -> Tensor:
-    box = np.empty((), object)
-    box[()] = value
-    return EagerTensor(box, dtypes.variant)
+def _boxed(value: object) -> Tensor:
+    return EagerTensor(box(value), dtypes.variant)
 
 
 def _traced() -> dict[str, Any]:

@@ -16,11 +16,10 @@ from tenfold._src.core.overloads import overloadable
 from tenfold._src.core.shapes import Dims, Shape, show
 from tenfold._src.core.sharded import sharded_behind
 from tenfold._src.core.tensor import Operand, Tensor
-from tenfold._src.ops import pending
 from tenfold._src.ops.array import axes, indexed_slices, rows, scatter, shaping, shards, stacking
-from tenfold._src.ops.in_place import InPlace
+from tenfold._src.ops.in_place import InPlace, PendingAddition
 from tenfold._src.ops.math import casting
-from tenfold._src.ops.rules import Array, Gradients, Namespace
+from tenfold._src.ops.rules import Array, Gradients, Namespace, per_element, same_shape
 
 
 def _normalised(params: Dims, indices: Dims, axis: int, batch_dims: int) -> tuple[int, int]:
@@ -45,6 +44,7 @@ def _as_table(xp: Namespace, shape: Any, indices: Array, axis: int, batch_dims: 
 
 class Gather(Op, name="Gather"):
     checks = checks_can_wait = judges_each_value = kernel_checks_shapes = rearranges = True
+    work = staticmethod(per_element(1))
 
     @staticmethod
     def kernel(xp: Namespace, params: Array, indices: Array, *, axis: int, batch_dims: int) -> Array:
@@ -74,11 +74,7 @@ class Gather(Op, name="Gather"):
     def gradient(upstream: Tensor, result: Tensor, params: Tensor, indices: Tensor, **attrs: Any) -> Gradients:
         if attrs["axis"] == 0:
             return (lambda: row_gradient(upstream, shaping.shape(params), indices),)
-        return (lambda: pending.PendingAddition(GatherAdd, upstream, params, [indices], attrs),)
-
-    @staticmethod
-    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        return math.prod(outputs[0])
+        return (lambda: PendingAddition(GatherAdd, upstream, params, [indices], attrs),)
 
 
 def row_gradient(upstream: Tensor, sizes: Tensor, indices: Tensor) -> indexed_slices.IndexedSlices:
@@ -94,6 +90,7 @@ class GatherAdd(InPlace, name="GatherAdd"):
 
     any_rank = kernel_checks_shapes = True
     dtypes = dtypes.NUMERIC
+    shape = staticmethod(same_shape)
 
     @staticmethod
     def update(target: Array, values: Array, indices: Array, *, axis: int, batch_dims: int) -> Array:
@@ -116,10 +113,6 @@ class GatherAdd(InPlace, name="GatherAdd"):
         layout, numbers = _as_table(jnp, target.shape, indices, axis, batch_dims)
         table = scatter.ScatterAdd.xla_combine(jnp.reshape(target, layout), numbers, values.reshape(-1, *layout[1:]))
         return table.reshape(target.shape)
-
-    @staticmethod
-    def shape(target: Operand, values: Operand, indices: Operand, **attrs: Any) -> Shape:
-        return target.shape
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, values: Tensor, at: Tensor, **attrs: Any) -> Gradients:
@@ -157,7 +150,7 @@ class GatherNd(Op, name="GatherNd"):
     def gradient(upstream: Tensor, result: Tensor, params: Tensor, indices: Tensor, **attrs: Any) -> Gradients:
         if indices.ndim == 2 and indices.dims[1] == 1 and not any(attrs.values()):
             return (lambda: row_gradient(upstream, shaping.shape(params), axes.squeeze(indices, 1)),)
-        return (lambda: pending.PendingAddition(scatter.ScatterAdd, upstream, params, [indices], attrs),)
+        return (lambda: PendingAddition(scatter.ScatterAdd, upstream, params, [indices], attrs),)
 
     work = staticmethod(Gather.work)
 

@@ -12,20 +12,17 @@ from tenfold._src.core.shapes import Shape
 from tenfold._src.core.sharded import Sharded
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Operand, Tensor
-from tenfold._src.ops.rules import Array, Gradients, Namespace, same_shape
+from tenfold._src.ops.rules import Array, Gradients, Namespace, no_work, same_shape
 
 
 class PassThrough(Op):
     any_rank = kernel_checks_shapes = rearranges = takes_buffers = True
     shape = staticmethod(same_shape)
+    work = staticmethod(no_work)
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, **attrs: Any) -> Array:
         return x
-
-    @staticmethod
-    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        return 0
 
 
 class Identity(PassThrough, name="Identity"):

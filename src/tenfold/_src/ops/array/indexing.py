@@ -17,11 +17,10 @@ from tenfold._src.core.errors import invalid
 from tenfold._src.core.op import Op
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand, Tensor
-from tenfold._src.ops import pending
 from tenfold._src.ops.array import creation, keys
 from tenfold._src.ops.array.keys import Key, Span
-from tenfold._src.ops.in_place import InPlace
-from tenfold._src.ops.rules import Array, Gradients, Namespace
+from tenfold._src.ops.in_place import InPlace, PendingAddition
+from tenfold._src.ops.rules import Array, Gradients, Namespace, per_element
 
 
 def _numpy_subscript(key: Key, indices: Sequence[Array]) -> Any:
@@ -68,6 +67,7 @@ class _Keyed(Op):
 
 class Index(_Keyed, name="Index"):
     kernel_checks_shapes = rearranges = True
+    work = staticmethod(per_element(1))
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *indices: Array, key: Key) -> Array:
@@ -91,11 +91,7 @@ class Index(_Keyed, name="Index"):
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, *indices: Tensor, key: Key) -> Gradients:
-        return (lambda: pending.PendingAddition(IndexAdd, upstream, x, indices, {"key": key}),)
-
-    @staticmethod
-    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        return math.prod(outputs[0])
+        return (lambda: PendingAddition(IndexAdd, upstream, x, indices, {"key": key}),)
 
 
 class _Update(_Keyed, InPlace):

@@ -19,12 +19,13 @@ from tenfold._src.core.sharded import sharded_behind
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ops.math import casting
 from tenfold._src.ops.math.totals import total
-from tenfold._src.ops.rules import Array, Gradients, Namespace, dtype_attribute, widened
+from tenfold._src.ops.rules import Array, Gradients, Namespace, dtype_attribute, no_work, scalar_shape, widened
 
 
 class ShapeOf(Op, name="Shape"):
     any_rank = kernel_checks_shapes = reads_shapes_only = takes_buffers = True
     dtype = staticmethod(dtype_attribute)
+    work = staticmethod(no_work)
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, dtype: DType) -> Array:
@@ -34,19 +35,18 @@ class ShapeOf(Op, name="Shape"):
     def shape(x: Operand, *, dtype: DType) -> Shape:
         return (None if x.shape is None else len(x.shape),)
 
-    @staticmethod
-    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        return 0
-
 
 class SizeOf(ShapeOf, name="Size"):
+    shape = staticmethod(scalar_shape)
+
     @staticmethod
     def kernel(xp: Namespace, x: Array, *, dtype: DType) -> Array:
         return np.array(math.prod(x.shape), dtype.numpy)
 
-    @staticmethod
-    def shape(x: Operand, *, dtype: DType) -> Shape:
-        return ()
+
+def shape_from_sizes(x: Operand, *others: Operand, **attrs: object) -> Shape:
+    """The shape rule of an op whose last input is the shape of its result."""
+    return described_shape(others[-1])
 
 
 def described_shape(sizes: Operand) -> Shape:

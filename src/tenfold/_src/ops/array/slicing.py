@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,9 @@ from tenfold._src.core.op import Op
 from tenfold._src.core.overloads import overloadable
 from tenfold._src.core.shapes import Shape, show
 from tenfold._src.core.tensor import Operand, Tensor
-from tenfold._src.ops import pending
 from tenfold._src.ops.array import indexing, keys, shaping
-from tenfold._src.ops.in_place import InPlace
-from tenfold._src.ops.rules import Array, Gradients, Namespace
+from tenfold._src.ops.in_place import InPlace, PendingAddition
+from tenfold._src.ops.rules import Array, Gradients, Namespace, per_element, same_shape
 
 
 def _block(starts: Array, counts: Any) -> tuple[Any, ...]:
@@ -56,6 +54,7 @@ class SliceSizes(Op, name="SliceSizes"):
 class Slice(Op, name="Slice"):
     checks = any_rank = rearranges = True
     static_inputs = (2,)
+    work = staticmethod(per_element(1))
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, starts: Array, sizes: Array) -> Array:
@@ -90,11 +89,7 @@ class Slice(Op, name="Slice"):
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, starts: Tensor, sizes: Tensor) -> Gradients:
-        return (lambda: pending.PendingAddition(SliceAdd, upstream, x, [starts], {}),)
-
-    @staticmethod
-    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        return math.prod(outputs[0])
+        return (lambda: PendingAddition(SliceAdd, upstream, x, [starts], {}),)
 
 
 def get_item_by_offsets(x: Tensor, subscript: Any) -> Tensor:
@@ -119,6 +114,7 @@ class SliceAdd(InPlace, name="SliceAdd"):
 
     any_rank = kernel_checks_shapes = True
     dtypes = dtypes.NUMERIC
+    shape = staticmethod(same_shape)
 
     @staticmethod
     def update(target: Array, values: Array, starts: Array) -> Array:
@@ -133,10 +129,6 @@ class SliceAdd(InPlace, name="SliceAdd"):
             return target  # the slice has failed
         block = lax.dynamic_slice(target, list(starts), values.shape, allow_negative_indices=False)
         return lax.dynamic_update_slice(target, block + values, list(starts), allow_negative_indices=False)
-
-    @staticmethod
-    def shape(target: Operand, values: Operand, starts: Operand) -> Shape:
-        return target.shape
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, target: Tensor, values: Tensor, starts: Tensor) -> Gradients:

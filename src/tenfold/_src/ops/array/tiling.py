@@ -15,8 +15,8 @@ from tenfold._src.core.op import Op
 from tenfold._src.core.overloads import overloadable
 from tenfold._src.core.shapes import Shape, show
 from tenfold._src.core.tensor import Operand, Tensor
-from tenfold._src.ops import pending
 from tenfold._src.ops.array import axes, creation, gather, shaping, slicing, stacking
+from tenfold._src.ops.in_place import PendingAddition
 from tenfold._src.ops.math import reduction
 from tenfold._src.ops.rules import Array, Gradients, Namespace
 
@@ -88,9 +88,7 @@ class Repeat(Op, name="Repeat"):
             grouped = stacking.concat([sizes[:after], shaping.reshape(repeats, [1]), sizes[after:]], 0)
             return (lambda: reduction.reduce_sum(shaping.reshape(upstream, grouped), after),)
         sources = apply(Repeat, creation.range_(sizes[axis]), repeats, axis=0)
-        return (
-            lambda: pending.PendingAddition(gather.GatherAdd, upstream, x, [sources], {"axis": axis, "batch_dims": 0}),
-        )
+        return (lambda: PendingAddition(gather.GatherAdd, upstream, x, [sources], {"axis": axis, "batch_dims": 0}),)
 
 
 def _margins(x: Operand, paddings: Operand) -> list[tuple[Any, Any, Any]] | None:

@@ -28,11 +28,11 @@ class Branch(Op, name="Branch"):
     multiple_results = any_rank = True
 
     @staticmethod
-    def dtype(*operands: Operand, graphs: Sequence[Graph], **attrs: Any) -> Sequence[DType]:
+    def dtype(*operands: Operand, graphs: Sequence[Graph], **attrs: object) -> Sequence[DType]:
         return [output.dtype for output in graphs[0].outputs]
 
     @staticmethod
-    def shape(selector: Operand, *operands: Operand, graphs: Sequence[Graph], **attrs: Any) -> Sequence[Shape]:
+    def shape(selector: Operand, *operands: Operand, graphs: Sequence[Graph], **attrs: object) -> Sequence[Shape]:
         shapes.merge(selector.shape, (), "The shape of a condition and that of a scalar")
         columns = zip(*(graph.outputs for graph in graphs), strict=True)
         return [functools.reduce(shapes.widen, [output.dims for output in column]) for column in columns]
@@ -41,7 +41,7 @@ class Branch(Op, name="Branch"):
 def trace_branch(function: Callable[[], T]) -> tuple[Graph, T]:
     """Trace one branch. `join_branches` makes the node once all are traced."""
     graph = Graph("branch", current_graph())
-    # Open tapes go on listening, so that a gradient can be taken inside the branch.
+    # Open tapes keep recording, so that a gradient can be taken inside the branch.
     with graph.active(context.recorders):
         return graph, function()
 
@@ -70,13 +70,13 @@ def join_branches(
 
 
 def join_results(graphs: Sequence[Graph], column: Sequence[Tensor | None], stretchy: bool) -> list[Tensor]:
-    """One result from each branch, with gaps filled, and blanks shaped like the rest so that XLA can take them."""
+    """One result from each branch, with dummies for `None`. XLA needs one shape, so dummies are padded to it."""
     given = [tensor for tensor in column if tensor is not None]
     if any(tensor.dtype is not given[0].dtype for tensor in given):
         found = " and ".join(tensor.dtype.name for tensor in given)
         message = f"The branches must give results of one dtype, but give {found}.\n\nConvert one with `tf.cast`."
         raise errors.also_as(errors.invalid(message), TypeError)
-    # A real value may be empty too, as one that only carries a shape is, but in fewer of its axes.
+    # A real value may be empty too, as a shape token is, but it has fewer axes of size 0 than a dummy.
     model = min(given, key=lambda tensor: (tensor.dims or ()).count(0))
     joined = []
     for graph, tensor in zip(graphs, column, strict=True):
@@ -84,7 +84,7 @@ def join_results(graphs: Sequence[Graph], column: Sequence[Tensor | None], stret
             if tensor is None:
                 joined.append(subgraphs.blank_like(model))
             else:
-                joined.append(subgraphs.stretch(tensor, model.dims) if stretchy else tensor)
+                joined.append(subgraphs.pad_if_empty(tensor, model.dims) if stretchy else tensor)
     return joined
 
 

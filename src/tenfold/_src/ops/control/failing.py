@@ -15,25 +15,30 @@ from tenfold._src.ops.rules import Array, Namespace, no_results
 
 
 class Overrun(Exception):
-    """A compiled loop has reached the cap that the runtime put on its turns."""
+    """A compiled loop has reached the cap that the runtime put on its iterations."""
 
 
-class Require(Op, name="Require"):
+class Check(Op):
+    """An op that has no results, and fails unless its first input is true throughout."""
+
     dtypes = dtypes.BOOL
-    multiple_results = any_rank = kernel_checks_shapes = checks = judges_each_value = raises_own_errors = True
+    multiple_results = any_rank = checks = judges_each_value = True
+    dtype = shape = staticmethod(no_results)
+
+    @classmethod
+    def can_fail(cls, *operands: Operand, **attrs: object) -> bool:
+        return operands[0].value is None or not operands[0].value.all()
+
+
+class Require(Check, name="Require"):
+    kernel_checks_shapes = raises_own_errors = True
 
     @staticmethod
     def kernel(xp: Namespace, ok: Array, *details: Array, message: str, error: Any) -> Sequence[Array]:
         require(ok, message, *details, error=error)
         return ()
 
-    dtype = shape = staticmethod(no_results)
 
-    @classmethod
-    def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:
-        return operands[0].value is None or not operands[0].value.all()
-
-
-def fail_unless(ok: Any, error: Callable[..., Exception], message: str = "", *details: Tensor) -> None:
+def fail_unless(ok: object, error: Callable[..., Exception], message: str = "", *details: Tensor) -> None:
     """Raise `error(None, None, message.format(*details))` when the graph runs, unless all of `ok` is true."""
     apply_many(Require, convert_to_tensor(ok), *details, message=message, error=error)

@@ -1,4 +1,4 @@
-"""Buffers that grow. In a counted loop they get all their room beforehand, so that their shapes stay fixed."""
+"""Buffers that grow. In a counted loop they are preallocated, so that their shapes stay fixed."""
 
 from __future__ import annotations
 
@@ -19,25 +19,25 @@ from tenfold._src.ops.math import arithmetic, casting, logic
 
 
 class Growth(NamedTuple):
-    """How a size came to be at least `needed`. `before` and `after` have that size, and then the buffers."""
+    """One call of `grow`. `before` and `after` each hold the size followed by the buffers."""
 
     needed: Any
     before: Sequence[Any]
     after: Sequence[Any]
 
 
-_noted: dict[Graph, list[Growth]] = {}
+_recorded: dict[Graph, list[Growth]] = {}
 
 
 @contextlib.contextmanager
-def noted_in(body: Graph) -> Iterator[list[Growth]]:
+def recorded_in(body: Graph) -> Iterator[list[Growth]]:
     try:
-        yield _noted.setdefault(body, [])
+        yield _recorded.setdefault(body, [])
     finally:
-        del _noted[body]
+        del _recorded[body]
 
 
-def _with_room(buffers: Sequence[Tensor], size: Tensor) -> list[Tensor]:
+def _with_capacity(buffers: Sequence[Tensor], size: Tensor) -> list[Tensor]:
     capacity = shape(buffers[0])[0]
     capacity = logic.select(size > capacity, arithmetic.maximum(size, 2 * capacity), capacity)
     return [resize(x, stacking.concat([[capacity], shape(x)[1:]], 0)) for x in buffers]
@@ -47,29 +47,29 @@ def grow(size: Tensor, buffers: Sequence[Tensor], index: Tensor) -> list[Tensor]
     """The size and the buffers, once they have a row at `index`."""
     needed = index + 1
     new_size = needed if index is size else arithmetic.maximum(size, needed)
-    after = [new_size, *_with_room(buffers, new_size)]
-    if context.graph in _noted:
-        _noted[context.graph].append(Growth(needed, [size, *buffers], after))
+    after = [new_size, *_with_capacity(buffers, new_size)]
+    if context.graph in _recorded:
+        _recorded[context.graph].append(Growth(needed, [size, *buffers], after))
     return after
 
 
 def reserve(body: Graph, growths: Sequence[Growth], initial: list[Any], iterations: Tensor) -> dict[int, Tensor]:
-    """Move what growth can be foreseen from `body` to `initial`. It gives the final sizes, by their place in that."""
+    """Hoist the predictable growth from `body` into `initial`, and give the final sizes by position in the state."""
     places = {id(state): place for place, state in enumerate(body.inputs[1 : 1 + len(initial)])}
     final = {}
     for needed, before, after in growths:
-        found = [places.get(id(trip_count.original(each))) for each in before]
+        found = [places.get(id(trip_count.skip_copies(each))) for each in before]
         if None in found:
             continue
         size, *buffers = (place or 0 for place in found)
-        is_last = trip_count.original(body.outputs[1 + size]) is after[0]
-        if not is_last or (line := trip_count.progression(body, needed, initial)) is None:
+        is_last = trip_count.skip_copies(body.outputs[1 + size]) is after[0]
+        if not is_last or (affine := trip_count.as_affine(body, needed, initial)) is None:
             continue
-        first, last = line.start, line.start + line.step * (casting.cast(iterations, dtypes.int64) - 1)
+        first, last = affine.start, affine.start + affine.step * (casting.cast(iterations, dtypes.int64) - 1)
         most = logic.select(iterations > 0, casting.cast(arithmetic.maximum(first, last), dtypes.int32), 0)
         final[size] = arithmetic.maximum(initial[size], most)
-        for place, roomy in zip(buffers, _with_room([initial[each] for each in buffers], final[size]), strict=True):
-            initial[place] = roomy
+        for place, grown in zip(buffers, _with_capacity([initial[each] for each in buffers], final[size]), strict=True):
+            initial[place] = grown
         for old, new in zip(before[1:], after[1:], strict=True):
             new.node.op, new.node.inputs = Identity, [old]
     return final

@@ -1,4 +1,4 @@
-"""Joining the blocks of rows that the turns of a loop gave, which may differ in length."""
+"""Joining the blocks of rows that the iterations of a loop gave, which may differ in length."""
 
 from __future__ import annotations
 

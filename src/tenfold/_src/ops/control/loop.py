@@ -20,12 +20,13 @@ from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.ops.array import creation, stacking
 from tenfold._src.ops.array.identity import Identity, PassThrough
 from tenfold._src.ops.control import growth, subgraphs, trip_count
+from tenfold._src.ops.rules import Array, Namespace
 
 UNLIMITED = int(np.iinfo(np.int32).max)
 
 
 class Layout(NamedTuple):
-    """How a loop's flat lists divide.
+    """How a loop's inputs and outputs divide. To `lax.scan`, state is the carry, rows are xs, stacked values are ys.
 
     node inputs:   limit, proceed, *state, *rows, *captures
     body inputs:   index, *state, *one row of each, *captures
@@ -39,7 +40,7 @@ class Layout(NamedTuple):
     conditional: bool = False
     # Whether the index counts down from `limit - 1`. Stacked values are in order of index either way.
     reverse: bool = False
-    # Whether the turns are independent, and should run together where they can.
+    # Whether the iterations are independent, and should be vectorised where possible.
     parallel: bool = False
 
     def split(self, values: Sequence[Any]) -> tuple[list[Any], list[Any], list[Any]]:
@@ -53,11 +54,13 @@ class Loop(Op, name="Loop"):
     multiple_results = any_rank = True
 
     @staticmethod
-    def dtype(*operands: Operand, graphs: Sequence[Graph], **attrs: Any) -> Sequence[DType]:
+    def dtype(*operands: Operand, graphs: Sequence[Graph], **attrs: object) -> Sequence[DType]:
         return [dtypes.int32, *(output.dtype for output in graphs[0].outputs[1:])]
 
     @staticmethod
-    def shape(limit: Operand, *operands: Operand, graphs: Sequence[Graph], layout: Layout, **attrs: Any) -> list[Shape]:
+    def shape(
+        limit: Operand, *operands: Operand, graphs: Sequence[Graph], layout: Layout, **attrs: object
+    ) -> list[Shape]:
         (body,) = graphs
         count = None if layout.conditional or limit.value is None else max(int(limit.value), 0)
         stacked = [
@@ -67,7 +70,7 @@ class Loop(Op, name="Loop"):
 
 
 class Uneven(Opaque):
-    """The stack of values whose shapes differ from turn to turn. A gradient's own loop can take it as rows."""
+    """The stack of values whose shapes differ between iterations. A backward loop can take it as rows."""
 
     __slots__ = ("known_shape", "rows", "shape")
 
@@ -83,19 +86,19 @@ class Uneven(Opaque):
     def __getitem__(self, key: tuple[int, Any]) -> Any:
         return self.rows[key[0]]
 
-    def __array_ufunc__(self, function: Any, method: str, *terms: Any) -> Uneven:
+    def __array_ufunc__(self, function: np.ufunc, method: str, *terms: Any) -> Uneven:
         """Gradients of such a stack are added row by row. A term that is an array is zeros, padded to `shape`."""
         uneven = [term.rows for term in terms if isinstance(term, Uneven)]
         return Uneven([functools.reduce(function, rows) for rows in zip(*uneven, strict=True)])
 
 
 class EnsureEven(PassThrough, name="EnsureEven"):
-    """Stands between a loop's stacked values and the user, who needs a real tensor."""
+    """Raises if a loop's stacked values are `Uneven`, which users must never see."""
 
     gradient = staticmethod(Identity.gradient)
 
     @staticmethod
-    def kernel(xp: Any, x: Any, **attrs: Any) -> Any:
+    def kernel(xp: Namespace, x: Array, **attrs: object) -> Any:
         if isinstance(x, Uneven):
             found = " and ".join(list(dict.fromkeys(shapes.show(row.shape) for row in x.rows))[:2])
             raise errors.invalid(f"The results of a loop's turns cannot be stacked, since they have shapes {found}.")
@@ -115,7 +118,7 @@ class Iteration(NamedTuple):
     proceed: Tensor | None = None
 
 
-class Finished(NamedTuple):
+class LoopResult(NamedTuple):
     iterations: Tensor
     state: list[Tensor]
     stacked: list[Tensor]
@@ -135,7 +138,7 @@ def loop(
     parallel: bool = False,
     stretchy: Collection[int] = (),
     invariants: Sequence[Shape] | None = None,
-) -> Finished:
+) -> LoopResult:
     """Call `body(index, state, one row of each of rows)` at most `limit` times, and while it says to proceed.
 
     In a trace this adds one node. The body is traced again until the shapes of the state are stable, starting
@@ -144,22 +147,22 @@ def loop(
     limit = convert_to_tensor(limit, dtypes.int32)
     layout = Layout(len(state), len(rows), proceed is not None, reverse, parallel)
     if current_graph() is None:
-        return _run_now(body, list(state), int(limit), proceed, rows, layout)
+        return _run_eagerly(body, list(state), int(limit), proceed, rows, layout)
     initial = list(state)
     marked = {position for position, value in enumerate(state) if value is None or value.stretchy} | set(stretchy)
     known = [None if value is None else value.dims for value in state]
     if invariants is not None:
         known = [shapes.widen(own, declared) for own, declared in zip(known, invariants, strict=True)]
-    can_stretch = set(marked)
+    can_pad = set(marked)
     while True:
         graph, iteration, growths = _trace(body, initial, known, rows, marked)
         before = [*known], [value is None for value in initial]
         for position, result in enumerate(iteration.state):
-            initial[position], known[position] = _settle(
-                initial[position], known[position], result, position in can_stretch
+            initial[position], known[position] = _join_state(
+                initial[position], known[position], result, position in can_pad
             )
-            if not subgraphs.is_blank(result):
-                can_stretch.discard(position)
+            if not subgraphs.is_empty(result):
+                can_pad.discard(position)
         if before == (known, [False] * len(initial)):
             break
     with graph.active():
@@ -177,14 +180,14 @@ def loop(
             limit, proceed, layout = iterations, None, layout._replace(conditional=False)
             with graph.active():
                 graph.outputs[0] = graph.local(convert_to_tensor(True))
-    foreseen = {} if layout.conditional or reverse else growth.reserve(graph, growths, initial, limit)
+    final_sizes = {} if layout.conditional or reverse else growth.reserve(graph, growths, initial, limit)
     start = convert_to_tensor(True) if proceed is None else proceed
     inputs: list[Any] = [limit, start, *initial, *rows, *graph.captured]
     count, *results = apply_many(Loop, *inputs, graphs=(graph,), layout=layout, stretchy=frozenset(marked))
     if not layout.conditional and limit.operand.value is not None:
         count.operand = count.operand._replace(value=np.array(max(int(limit.operand.value), 0), np.int32))  # type: ignore[misc]
-    results = [foreseen.get(position, result) for position, result in enumerate(results)]
-    return Finished(count, results[: len(state)], results[len(state) :])
+    results = [final_sizes.get(position, result) for position, result in enumerate(results)]
+    return LoopResult(count, results[: len(state)], results[len(state) :])
 
 
 def _trace(
@@ -204,11 +207,11 @@ def _trace(
         if placeholder is not None and position in marked:
             placeholder.stretchy = True
     slices: list[Tensor] = [graph.placeholder(each.dtype, each.dims and each.dims[1:]) for each in rows]
-    with graph.active(), growth.noted_in(graph) as growths:
+    with graph.active(), growth.recorded_in(graph) as growths:
         return graph, body(index, state, slices), growths
 
 
-def _settle(initial: Tensor | None, known: Shape, result: Tensor, can_stretch: bool) -> tuple[Tensor, Shape]:
+def _join_state(initial: Tensor | None, known: Shape, result: Tensor, can_pad: bool) -> tuple[Tensor, Shape]:
     """The starting value of one piece of state, and the shape that covers both it and what the body makes of it."""
     if initial is None:
         initial = subgraphs.blank_like(result)
@@ -216,14 +219,14 @@ def _settle(initial: Tensor | None, known: Shape, result: Tensor, can_stretch: b
     elif initial.dtype is not result.dtype:
         message = f"A loop's state starts as {initial.dtype.name}, but its body makes it {result.dtype.name}."
         raise errors.also_as(errors.invalid(f"{message}\n\nGive the starting value that dtype."), TypeError)
-    elif can_stretch and (stretched := subgraphs.stretch(initial, result.dims)) is not initial:
-        initial, known = stretched, stretched.dims
+    elif can_pad and (padded := subgraphs.pad_if_empty(initial, result.dims)) is not initial:
+        initial, known = padded, padded.dims
     return initial, shapes.widen(known, result.dims)
 
 
-def _run_now(
+def _run_eagerly(
     body: Body, state: list[Any], limit: int, proceed: Tensor | None, rows: Sequence[Tensor], layout: Layout
-) -> Finished:
+) -> LoopResult:
     columns = [stacking.unstack(each) for each in rows]
     indices = range(limit)[::-1] if layout.reverse else range(limit)
     iterations = []
@@ -243,4 +246,4 @@ def _run_now(
         stacked = [
             creation.zeros([0, *(size or 0 for size in each.dims or ())], each.dtype) for each in iteration.stacked
         ]
-    return Finished(convert_to_tensor(len(iterations)), state, stacked)
+    return LoopResult(convert_to_tensor(len(iterations)), state, stacked)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from tenfold._src.ops.control import growth
 from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.ops.control.subgraphs import Resize, resize
 from tenfold._src.ops.math import logic, reduction
-from tenfold._src.ops.rules import Array, Namespace
+from tenfold._src.ops.rules import Array, Namespace, no_work
 
 _UNEVEN = "The elements of a TensorArray must have one shape here."
 
@@ -34,7 +34,7 @@ class Settings(NamedTuple):
     infer_shape: bool
 
 
-def _out_of_range(node_def: Any, op: Any, message: str) -> Exception:
+def _out_of_range(node_def: object, op: object, message: str) -> Exception:
     """TensorFlow raises the first class eagerly, and the second when staged."""
     return errors.also_as(errors.OutOfRangeError(node_def, op, message), errors.InvalidArgumentError)
 
@@ -65,7 +65,7 @@ class ListSlots:
     def size(self) -> int:
         return len(self.items)
 
-    def write(self, index: Any, value: Tensor) -> ListSlots:
+    def write(self, index: SupportsIndex, value: Tensor) -> ListSlots:
         place = int(index)
         if place < 0 or (place >= self.size and not self.settings.dynamic_size):
             raise _out_of_range(None, None, _BAD_WRITE.format(place, self.size))
@@ -87,7 +87,7 @@ class ListSlots:
             raise errors.invalid(f"Slot {place} of a TensorArray is empty, and its `element_shape` is not known.")
         return creation.zeros(self.element_shape, self.settings.dtype)
 
-    def read(self, index: Any) -> Tensor:
+    def read(self, index: SupportsIndex) -> Tensor:
         place = int(index)
         if place in self.cleared:
             raise errors.invalid(f"Slot {place} was cleared when it was read.\n\nPass `clear_after_read=False`.")
@@ -120,12 +120,12 @@ class ListSlots:
 
 
 class MakeRoom(Op, name="MakeRoom"):
-    """Pads the rows of a buffer to hold an element of the shape `sizes`. A blank buffer takes its rank too."""
+    """Pads the rows of a buffer to hold an element of the shape `sizes`. An empty buffer takes its rank too."""
 
     any_rank = kernel_checks_shapes = True
     static_inputs = (1,)
     gradient = staticmethod(Resize.gradient)
-    work = staticmethod(Resize.work)
+    work = staticmethod(no_work)
 
     @staticmethod
     def kernel(xp: Namespace, buffer: Array, sizes: Array) -> Array:
@@ -146,16 +146,16 @@ class MakeRoom(Op, name="MakeRoom"):
 
 
 class Unwritten(PassThrough, name="Unwritten"):
-    """Hides the shape of what is read from a blank buffer, which is not that of its elements once it has some."""
+    """Makes the shape of a read from an empty buffer unknown, since the buffer's will change once it is written."""
 
     gradient = staticmethod(Identity.gradient)
 
     @staticmethod
     def shape(x: Operand, *, leading: int) -> Shape:  # type: ignore[override]
-        return x.shape if x.shape is None or 0 not in x.shape[leading:] else _known_of(x.shape, leading)
+        return x.shape if x.shape is None or 0 not in x.shape[leading:] else _known_shape(x.shape, leading)
 
 
-def _known_of(dims: Any, leading: int) -> Shape:
+def _known_shape(dims: Any, leading: int) -> Shape:
     return None if dims[leading:] == (0,) else (*dims[:leading], *(size or None for size in dims[leading:]))
 
 
@@ -163,7 +163,7 @@ def _known_of(dims: Any, leading: int) -> Shape:
 class BufferSlots(CompositeTensor):
     """For graphs. Element `i` is `buffer[i]`, padded with zeros, and its own shape is `sizes[i]`.
 
-    The buffer is blank, with rows of no elements, until their shape is known. One that grows has spare rows.
+    The buffer's rows are empty until the elements' shape is known. One that grows has spare rows.
     """
 
     settings: Settings
@@ -204,9 +204,9 @@ class BufferSlots(CompositeTensor):
     @property
     def element_shape(self) -> Shape:
         dims = self.buffer.dims
-        return None if dims is None or not self.settings.infer_shape else _known_of(dims[1:], 0)
+        return None if dims is None or not self.settings.infer_shape else _known_shape(dims[1:], 0)
 
-    def _may_be_uneven(self) -> bool:
+    def _may_be_padded(self) -> bool:
         return not shapes.is_static(self.element_shape)
 
     def write(self, index: Tensor, value: Tensor) -> BufferSlots:
@@ -225,13 +225,13 @@ class BufferSlots(CompositeTensor):
             return (
                 resize(self.buffer[index], own)
                 if self.sizes.dims[1:] != (0,)
-                else self._even(self.buffer[index], own, 0)
+                else self._unpadded(self.buffer[index], own, 0)
             )
-        return self._even(self.buffer[index], self.sizes[index], 0)
+        return self._unpadded(self.buffer[index], self.sizes[index], 0)
 
-    def _even(self, rows: Tensor, sizes: Tensor, leading: int) -> Tensor:
+    def _unpadded(self, rows: Tensor, sizes: Tensor, leading: int) -> Tensor:
         """`rows` of the buffer, which must have no padding but for slots that were never written."""
-        if not self._may_be_uneven():
+        if not self._may_be_padded():
             return rows
         whole = resize(shape(self.buffer)[1:], shape(sizes)[-1:])
         fits = reduction.reduce_all(logic.equal(sizes, whole), -1) | reduction.reduce_all(logic.equal(sizes, 0), -1)
@@ -242,14 +242,14 @@ class BufferSlots(CompositeTensor):
         return x[: self.size] if self.settings.dynamic_size else x
 
     def stack(self) -> Tensor:
-        return self._even(self._used(self.buffer), self._used(self.sizes), 1)
+        return self._unpadded(self._used(self.buffer), self._used(self.sizes), 1)
 
     def gather(self, indices: Tensor) -> Tensor:
-        return self._even(gather.gather(self._used(self.buffer), indices), gather.gather(self.sizes, indices), 1)
+        return self._unpadded(gather.gather(self._used(self.buffer), indices), gather.gather(self.sizes, indices), 1)
 
     def concat(self) -> Tensor:
         rows = self._used(self.buffer)
-        if self._may_be_uneven() and self.sizes.dims[1:] != (0,):
+        if self._may_be_padded() and self.sizes.dims[1:] != (0,):
             return masking.boolean_mask(rows, creation.range_(shape(rows)[1]) < self._used(self.sizes)[:, :1])
         return reshape(rows, stacking.concat([[shape(rows)[0] * shape(rows)[1]], shape(rows)[2:]], 0))
 

@@ -1,9 +1,8 @@
-"""What branches and loops share: blank values that take their shape later, and reads moved out of a body."""
+"""What branches and loops share: dummy values whose shapes are fixed later, and hoisting reads of variables."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from tenfold._src.core.conversion import convert_index
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.shapes import Shape
-from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.array import creation, shaping, stacking
 from tenfold._src.ops.array.identity import Identity
 from tenfold._src.ops.array.rows import blank
 from tenfold._src.ops.resource import variables
-from tenfold._src.ops.rules import Array, Gradients, Namespace
+from tenfold._src.ops.rules import Array, Gradients, Namespace, no_work
 
 
 class Resize(Op, name="Resize"):
@@ -25,6 +24,8 @@ class Resize(Op, name="Resize"):
 
     any_rank = kernel_checks_shapes = True
     static_inputs = (1,)
+    work = staticmethod(no_work)
+    shape = staticmethod(shaping.shape_from_sizes)
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, sizes: Array) -> Array:
@@ -41,39 +42,32 @@ class Resize(Op, name="Resize"):
         return resized
 
     @staticmethod
-    def shape(x: Operand, sizes: Operand) -> Shape:
-        return shaping.described_shape(sizes)
-
-    @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, sizes: Tensor) -> Gradients:
         return (lambda: resize(upstream, shaping.shape(x)),)
 
-    @staticmethod
-    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        return 0
 
-
-def resize(x: Tensor, sizes: Any) -> Tensor:
+def resize(x: Tensor, sizes: object) -> Tensor:
     return apply(Resize, x, convert_index(sizes))
 
 
-def is_blank(x: Tensor) -> bool:
+def is_empty(x: Tensor) -> bool:
     return x.dims is not None and 0 in x.dims
 
 
 def blank_like(model: Tensor) -> Tensor:
-    """Zeros that stand in for a value which will not be used. Sizes that are not known yet are 0."""
+    """A dummy value: zeros in place of one that will not be used. Sizes that are not known yet are 0."""
     sizes = [0] if model.dims is None else [size or 0 for size in model.dims]
     return creation.zeros(sizes, model.dtype)
 
 
-def stretch(x: Tensor, target: Shape) -> Tensor:
-    """If `x` is blank, zeros with the known sizes of `target`.
+def pad_if_empty(x: Tensor, target: Shape) -> Tensor:
+    """If `x` has no elements, zeros with the known sizes of `target`.
 
-    A stand-in, or a `TensorArray` that has not been written yet, cannot know its shape until the code that fills
-    it has been traced, or has been given concrete shapes. Padding it then keeps the shape of loop state fixed.
+    The shape of a dummy value, or of a `TensorArray` that has not been written yet, is known only once the code that
+    fills it has been traced or specialised. Padding it then keeps the shape of a loop's carry fixed. Such tensors are
+    marked `stretchy`, and a branch or loop lists their positions in its attribute of that name.
     """
-    if target is None or not is_blank(x):
+    if target is None or not is_empty(x):
         return x
     if x.ndim == len(target):
         target = tuple(own if size == 0 else size for own, size in zip(x.dims, target, strict=True))
@@ -86,7 +80,7 @@ def stretch(x: Tensor, target: Shape) -> Tensor:
 
 
 def hoist_reads(graphs: Sequence[Graph]) -> None:
-    """Read each variable that `graphs` never write once, before them, so that no gradient keeps a copy per turn."""
+    """Move reads of variables that `graphs` never write before them, so no gradient saves a copy per iteration."""
     nodes = [node for graph in graphs for node in graph.nodes]
     if any(node.effect is Effect.ANY for node in nodes):
         return

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tenfold._src.core import dtypes, errors, shapes
-from tenfold._src.core.context import context
+from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.conversion import convert_index, convert_to_tensor, get_static_value
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape, TensorShape
@@ -50,22 +50,17 @@ class TensorArray(CompositeTensor):
             self._slots = ListSlots(settings, [None] * int(size), declared, clear_after_read in (None, True))
         else:
             self._slots = BufferSlots.empty(settings, _as_index(size), declared)
-            self._note_made()
-
-    def _note_made(self) -> None:
-        if context.journal is not None:
-            context.journal.adopt(self)
+            made_in_trace(self)
 
     @classmethod
     def _of(cls, slots: ListSlots | BufferSlots) -> TensorArray:
         array = object.__new__(cls)
         array._slots = slots
-        array._note_made()
-        return array
+        return made_in_trace(array)
 
     @property
-    def _here(self) -> Any:
-        """The slots, in the form that suits the present mode."""
+    def _current_slots(self) -> Any:
+        """The slots, in the form that suits the current mode: a list when eager, and a buffer in a trace."""
         slots = self._slots
         if context.graph is None:
             if isinstance(slots, BufferSlots):
@@ -78,8 +73,8 @@ class TensorArray(CompositeTensor):
                 slots = dataclasses.replace(slots, items=journal.read_contents(journal.load(slots, "items")))
         return slots if isinstance(slots, BufferSlots) else BufferSlots.from_list(slots)
 
-    def _becomes(self, slots: ListSlots | BufferSlots) -> TensorArray:
-        """An eager array changes in place, so a staged one does too, which the trace must know in a branch or loop."""
+    def _store_slots(self, slots: ListSlots | BufferSlots) -> TensorArray:
+        """An eager array changes in place, so a staged one does too, by a side effect that the journal records."""
         if context.graph is not None and context.journal is not None:
             context.journal.store(self, "_slots", slots)
         else:
@@ -104,7 +99,7 @@ class TensorArray(CompositeTensor):
 
     def size(self, name: str | None = None) -> Tensor:
         """The number of slots, as a tensor."""
-        return convert_to_tensor(self._here.size, dtypes.int32)
+        return convert_to_tensor(self._current_slots.size, dtypes.int32)
 
     def identity(self) -> TensorArray:
         """An array with the same contents."""
@@ -127,27 +122,27 @@ class TensorArray(CompositeTensor):
 
     def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
         """Put `value` in slot `index`."""
-        return self._becomes(self._here.write(_as_index(index), self._element(value)))
+        return self._store_slots(self._current_slots.write(_as_index(index), self._element(value)))
 
     def read(self, index: Any, name: str | None = None) -> Tensor:
         """The value in slot `index`. In eager code this clears the slot, unless `clear_after_read` is false."""
-        return self._here.read(_as_index(index))
+        return self._current_slots.read(_as_index(index))
 
     def stack(self, name: str | None = None) -> Tensor:
         """All the elements, along a new first axis."""
-        return self._here.stack()
+        return self._current_slots.stack()
 
     def concat(self, name: str | None = None) -> Tensor:
         """All the elements, joined along their first axis."""
-        return self._here.concat()
+        return self._current_slots.concat()
 
     def gather(self, indices: Any, name: str | None = None) -> Tensor:
         """The elements in the slots `indices`, stacked."""
-        return self._here.gather(convert_index(indices))
+        return self._current_slots.gather(convert_index(indices))
 
     def unstack(self, value: Any, name: str | None = None) -> TensorArray:
         """Make the rows of `value` the elements."""
-        return self._becomes(self._here.unstack(self._element(value)))
+        return self._store_slots(self._current_slots.unstack(self._element(value)))
 
     def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
         """Put the rows of `value` in the slots `indices`."""
@@ -165,16 +160,16 @@ class TensorArray(CompositeTensor):
         return self._write_each(stacking.size_along(sizes, 0), lambda i: (i, whole[ends[i] - sizes[i] : ends[i]]))
 
     def _write_each(self, count: Any, entry: Any) -> TensorArray:
-        slots = self._here
+        slots = self._current_slots
         if isinstance(slots, ListSlots):
             for iteration in range(count):
                 slots.write(*entry(iteration))
             return self
 
-        def write(iteration: Tensor, parts: list[Tensor], rows: Any) -> Iteration:
+        def write(iteration: Tensor, parts: list[Tensor], rows: object) -> Iteration:
             return Iteration(BufferSlots(slots.settings, *parts).write(*entry(iteration)).parts())
 
-        return self._becomes(BufferSlots(slots.settings, *loop(write, slots.parts(), limit=count).state))
+        return self._store_slots(BufferSlots(slots.settings, *loop(write, slots.parts(), limit=count).state))
 
 
 def _as_index(value: Any) -> Tensor:

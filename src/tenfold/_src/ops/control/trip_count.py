@@ -1,4 +1,4 @@
-"""Recognising a `while` loop that only counts, whose length and counters are therefore known before it starts."""
+"""Recognising a counted `while` loop, whose trip count and induction variables are known before it starts."""
 
 from __future__ import annotations
 
@@ -21,16 +21,16 @@ _COMPARISONS = {logic.Less: (1, 0), logic.LessEqual: (1, 1), logic.Greater: (-1,
 
 
 def counted_iterations(body: Graph, initial: Sequence[Tensor], proceed: Tensor, limit: Tensor) -> Tensor | None:
-    """The number of turns, if the loop's condition compares a counter that moves in fixed steps with a fixed bound."""
-    test = original(body.outputs[0]).node
+    """The trip count, if the loop's condition compares a counter that moves in fixed steps with a fixed bound."""
+    test = skip_copies(body.outputs[0]).node
     if test is None or test.op not in _COMPARISONS or test.inputs[0].dtype not in dtypes.INDEX:
         return None
     direction, slack = _COMPARISONS[test.op]
-    state = list(zip(body.inputs[1:], map(original, body.outputs[1:]), initial, strict=False))
+    state = list(zip(body.inputs[1:], map(skip_copies, body.outputs[1:]), initial, strict=False))
     for sign, (moving, fixed) in ((direction, test.inputs), (-direction, test.inputs[::-1])):
-        bound = _outside_value(original(fixed), state)
+        bound = _invariant_value(skip_copies(fixed), state)
         for before, after, start in state:
-            step = sign * fixed_step(before, after) if after is original(moving) and after.dims == () else 0
+            step = sign * fixed_step(before, after) if after is skip_copies(moving) and after.dims == () else 0
             if bound is not None and bound.dims == () and step > 0:
                 distance = sign * (casting.cast(bound, dtypes.int64) - casting.cast(start, dtypes.int64)) + slack
                 iterations = arithmetic.minimum(
@@ -40,7 +40,7 @@ def counted_iterations(body: Graph, initial: Sequence[Tensor], proceed: Tensor, 
     return None
 
 
-def original(tensor: SymbolicTensor) -> SymbolicTensor:
+def skip_copies(tensor: SymbolicTensor) -> SymbolicTensor:
     """Looks through copies, and casts between index dtypes, which a Python counter goes through."""
     while (node := tensor.node) is not None and node.op in (Identity, casting.Cast):
         if node.op is casting.Cast and not dtypes.INDEX.issuperset([tensor.dtype, node.inputs[0].dtype]):
@@ -49,57 +49,59 @@ def original(tensor: SymbolicTensor) -> SymbolicTensor:
     return tensor
 
 
-def _outside_value(tensor: SymbolicTensor, state: Sequence[tuple[Tensor, Tensor, Tensor]]) -> Tensor | None:
-    """The value, outside the loop, of a tensor that is the same on every turn."""
+def _invariant_value(tensor: SymbolicTensor, state: Sequence[tuple[Tensor, Tensor, Tensor]]) -> Tensor | None:
+    """The value, outside the loop, of a tensor that is the same in every iteration."""
     if tensor.operand.value is not None:
         return from_array(tensor.operand.value, tensor.dtype)
     return next((start for before, after, start in state if before is tensor and after is tensor), tensor.origin)
 
 
 def fixed_step(before: SymbolicTensor, after: SymbolicTensor, through_casts: bool = True) -> int:
-    """The constant that one turn adds to a piece of state, or 0."""
+    """The constant that one iteration adds to a piece of state, or 0."""
     node = after.node
     if node is None or node.op not in (arithmetic.Add, arithmetic.Subtract):
         return 0
-    x, y = map(original, node.inputs) if through_casts else node.inputs
+    x, y = map(skip_copies, node.inputs) if through_casts else node.inputs
     if x is before and y.operand.value is not None:
         return int(y.operand.value) * (1 if node.op is arithmetic.Add else -1)
     return int(x.operand.value) if y is before and node.op is arithmetic.Add and x.operand.value is not None else 0
 
 
-class Progression(NamedTuple):
-    """An integer that is `start + step * index` on each turn. Both belong to the graph outside the loop."""
+class Affine(NamedTuple):
+    """An integer that is `start + step * index` in each iteration. Both belong to the graph outside the loop."""
 
     start: Any
     step: Any = 0
 
 
-def progression(body: Graph, tensor: SymbolicTensor, initial: Sequence[Tensor], depth: int = 8) -> Progression | None:
-    """How a scalar in the body of a forward loop moves, if it is by fixed steps."""
-    tensor = original(tensor)
+def as_affine(body: Graph, tensor: SymbolicTensor, initial: Sequence[Tensor], depth: int = 8) -> Affine | None:
+    """A scalar in the body of a forward loop as an affine function of the index, if it is one."""
+    tensor = skip_copies(tensor)
     if tensor.dims != () or tensor.dtype not in dtypes.INDEX or not depth:
         return None
-    state = list(zip(body.inputs[1:], map(original, body.outputs[1:]), initial, strict=False))
-    if (fixed := _outside_value(tensor, state)) is not None:
-        return Progression(casting.cast(fixed, dtypes.int64))
+    state = list(zip(body.inputs[1:], map(skip_copies, body.outputs[1:]), initial, strict=False))
+    if (fixed := _invariant_value(tensor, state)) is not None:
+        return Affine(casting.cast(fixed, dtypes.int64))
     if tensor is body.inputs[0]:
-        return Progression(from_array(np.array(0, np.int64), dtypes.int64), 1)
+        return Affine(from_array(np.array(0, np.int64), dtypes.int64), 1)
     for before, after, start in state:
         if before is tensor and (step := fixed_step(before, after)):
-            return Progression(casting.cast(start, dtypes.int64), step)
+            return Affine(casting.cast(start, dtypes.int64), step)
     node = tensor.node
     if node is None or node.op not in (arithmetic.Add, arithmetic.Subtract, arithmetic.Multiply):
         return None
-    x, y = (progression(body, each, initial, depth - 1) for each in node.inputs)
+    x, y = (as_affine(body, each, initial, depth - 1) for each in node.inputs)
     if x is None or y is None:
         return None
     if node.op is not arithmetic.Multiply:
         combine = operator.add if node.op is arithmetic.Add else operator.sub
-        return Progression(combine(x.start, y.start), combine(x.step, y.step))
-    if _is_fixed(x) and _is_fixed(y):
-        return Progression(x.start * y.start)
-    return Progression(x.start * y.start, x.start * y.step + y.start * x.step) if _is_fixed(x) or _is_fixed(y) else None
+        return Affine(combine(x.start, y.start), combine(x.step, y.step))
+    if _is_constant(x) and _is_constant(y):
+        return Affine(x.start * y.start)
+    return (
+        Affine(x.start * y.start, x.start * y.step + y.start * x.step) if _is_constant(x) or _is_constant(y) else None
+    )
 
 
-def _is_fixed(line: Progression) -> bool:
-    return type(line.step) is int and not line.step
+def _is_constant(affine: Affine) -> bool:
+    return type(affine.step) is int and not affine.step

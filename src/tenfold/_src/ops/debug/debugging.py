@@ -15,11 +15,12 @@ from tenfold._src.core.dispatch import apply, apply_many
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Op
 from tenfold._src.core.overloads import elementwise
-from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.identity import PassThrough
+from tenfold._src.ops.control.failing import Check
 from tenfold._src.ops.debug.printing import element_text
 from tenfold._src.ops.math import arithmetic, casting, logic
-from tenfold._src.ops.rules import Array, Gradients, Namespace, no_results
+from tenfold._src.ops.rules import Array, Gradients, Namespace
 
 # Each element that a message shows is a result of the compiled program, so there it shows only so many.
 _MOST_COMPILED_ELEMENTS = 10
@@ -27,15 +28,12 @@ _MOST_COMPILED_ELEMENTS = 10
 HEAD, CULPRIT, PLACE = "head", "culprit", "place"
 
 
-class Assert(Op, name="Assert"):
+class Assert(Check, name="Assert"):
     """Fails unless its first input is true throughout.
 
     Each of the message's `parts` is text, or a way of showing an input and that input's position. An assertion
     `of_shapes` fails with an error that is a `ValueError` too, as it is when the shapes are known.
     """
-
-    dtypes = dtypes.BOOL
-    checks = judges_each_value = multiple_results = any_rank = True
 
     @staticmethod
     def kernel(xp: Namespace, *arrays: Array, parts: Sequence[Any], summarize: int, of_shapes: bool) -> Sequence[Array]:
@@ -55,12 +53,6 @@ class Assert(Op, name="Assert"):
         error = errors.both(errors.InvalidArgumentError, ValueError) if of_shapes else errors.InvalidArgumentError
         require(ok, message, *[detail for piece in pieces for detail in piece.details], error=error)
         return ()
-
-    dtype = shape = staticmethod(no_results)
-
-    @classmethod
-    def can_fail(cls, *operands: Operand, **attrs: Any) -> bool:
-        return operands[0].value is None or not operands[0].value.all()
 
 
 class _Piece(NamedTuple):

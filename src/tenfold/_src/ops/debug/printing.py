@@ -16,9 +16,8 @@ from tenfold._src.core.conversion import convert_to_tensor, is_tensor
 from tenfold._src.core.dispatch import apply, apply_many
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Effect, Op
-from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.ops.rules import Array, Namespace, always, no_results
+from tenfold._src.ops.rules import Array, Namespace, always, no_results, scalar_shape
 
 _FILE = "file://"
 _ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {
@@ -91,14 +90,11 @@ class Timestamp(Op, name="Timestamp"):
     effect = Effect.HOST
     host_only = True
     dtype = staticmethod(always(dtypes.float64))
+    shape = staticmethod(scalar_shape)
 
     @staticmethod
     def kernel(xp: Namespace) -> Array:
         return time.time()
-
-    @staticmethod
-    def shape() -> Shape:
-        return ()
 
 
 class _Slot:

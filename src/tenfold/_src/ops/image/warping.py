@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +18,7 @@ from tenfold._src.ops.control import failing
 from tenfold._src.ops.image import layout
 from tenfold._src.ops.linalg import solving
 from tenfold._src.ops.math import arithmetic, casting, clipping, elementary, logic
-from tenfold._src.ops.rules import Array, Gradients, Namespace
+from tenfold._src.ops.rules import Array, Gradients, Namespace, per_element
 
 _FILL_MODES = ("CONSTANT", "NEAREST", "REFLECT", "WRAP")
 
@@ -42,6 +40,7 @@ def _brought_inside(xp: Namespace, place: Array, length: int, fill_mode: str) ->
 class ProjectiveTransform(Op, name="ProjectiveTransform"):
     dtypes = dtypes.REAL
     static_inputs = (2,)
+    work = staticmethod(per_element(40))
 
     @staticmethod
     def kernel(
@@ -105,10 +104,6 @@ class ProjectiveTransform(Op, name="ProjectiveTransform"):
             )
 
         return (warped_back,)
-
-    @staticmethod
-    def work(inputs: Sequence[tuple[int, ...]], outputs: Sequence[tuple[int, ...]], /, **attrs: Any) -> float:
-        return 40 * math.prod(outputs[0])
 
 
 def projective_transform(

@@ -5,7 +5,6 @@ All three have the main one's length. The last entry of the upper one and the fi
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from tenfold._src.ops.linalg import matrices
 from tenfold._src.ops.linalg.diagonals import diag_part
 from tenfold._src.ops.math import reduction
 from tenfold._src.ops.math.casting import conj
-from tenfold._src.ops.rules import Array, Gradients, Namespace, scipy_for
+from tenfold._src.ops.rules import Array, Gradients, Namespace, per_element, scipy_for
 
 
 class TridiagonalSolve(Op, name="TridiagonalSolve"):
@@ -29,6 +28,7 @@ class TridiagonalSolve(Op, name="TridiagonalSolve"):
 
     dtypes = dtypes.INEXACT - {dtypes.bfloat16, dtypes.float16}
     same_dtype = slice(None)
+    work = staticmethod(per_element(20))
 
     @staticmethod
     def kernel(xp: Namespace, upper: Array, main: Array, lower: Array, rhs: Array) -> Array:
@@ -54,10 +54,6 @@ class TridiagonalSolve(Op, name="TridiagonalSolve"):
             return -reduction.reduce_sum(for_rhs * conj(rows), -1)
 
         return lambda: against(_next(x)), lambda: against(x), lambda: against(_previous(x)), lambda: for_rhs
-
-    @staticmethod
-    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        return 20.0 * math.prod(outputs[0])
 
 
 def _by_lapack(upper: Array, main: Array, lower: Array, rhs: Array) -> Array:

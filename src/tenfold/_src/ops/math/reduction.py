@@ -41,14 +41,11 @@ class Unreduce(Op, name="Unreduce"):
 
     any_rank = kernel_checks_shapes = True
     static_inputs = (1,)
+    shape = staticmethod(shaping.shape_from_sizes)
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, sizes: Array, *, axes: Axes, keepdims: bool) -> Array:
         return shaping.BroadcastTo.kernel(xp, x if keepdims or axes is None else xp.expand_dims(x, axes), sizes)
-
-    @staticmethod
-    def shape(x: Operand, sizes: Operand, **attrs: Any) -> Shape:
-        return shaping.described_shape(sizes)
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, sizes: Tensor, **attrs: Any) -> Gradients:

@@ -137,6 +137,7 @@ class Unpick(Op, name="Unpick"):
 
     any_rank = kernel_checks_shapes = True
     static_inputs = (2,)
+    shape = staticmethod(shaping.shape_from_sizes)
 
     @staticmethod
     def kernel(xp: Namespace, values: Array, positions: Array, sizes: Array, *, axis: int) -> Array:
@@ -145,10 +146,6 @@ class Unpick(Op, name="Unpick"):
             return xp.put_along_axis(whole, positions, values, axis, inplace=False)
         np.put_along_axis(whole, positions, values, axis)
         return whole
-
-    @staticmethod
-    def shape(values: Operand, positions: Operand, sizes: Operand, *, axis: int) -> Shape:
-        return shaping.described_shape(sizes)
 
     @staticmethod
     def gradient(

@@ -15,21 +15,18 @@ from tenfold._src.ops import derived
 from tenfold._src.ops.array import shaping
 from tenfold._src.ops.math import arithmetic, elementary, guarded, logic, reduction, trigonometry
 from tenfold._src.ops.pointwise import Analytic, Named
-from tenfold._src.ops.rules import Array, Gradients, Namespace, scipy_for, widened
+from tenfold._src.ops.rules import Array, Gradients, Namespace, per_element, scipy_for, widened
 
 
 class _FromScipy(Named):
     """A function that `scipy.special` and `jax.scipy.special` have under one name."""
 
     dtypes = dtypes.FLOATING
+    work = staticmethod(per_element(20))
 
     @classmethod
     def kernel(cls, xp: Namespace, *operands: Array) -> Array:
         return getattr(scipy_for(xp, "special"), cls.function)(*map(widened, operands))
-
-    @staticmethod
-    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        return 20.0 * math.prod(outputs[0])
 
 
 class Special(_FromScipy, Analytic):

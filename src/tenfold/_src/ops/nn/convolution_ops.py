@@ -20,7 +20,7 @@ from tenfold._src.core.op import Op
 from tenfold._src.core.shapes import Dims, Shape, show
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ops.array import shaping
-from tenfold._src.ops.nn.windows import Ints, Padding, Slide, padded, slides, step_counts, whole_axis
+from tenfold._src.ops.nn.windows import ConvolutionAttrs, Ints, Padding, Slide, padded, slides, step_counts, whole_axis
 from tenfold._src.ops.rules import Array, Gradients, Namespace, widened
 
 # The NumPy kernels copy about this many elements of patches at a time, so that those stay in the cache.
@@ -93,7 +93,7 @@ def _work(images: Ints, filters: Ints, result: Ints) -> float:
 
 
 class _Bilinear(Op):
-    extra_attributes = ("strides", "dilations", "padding")
+    extra_attributes = tuple(ConvolutionAttrs.__annotations__)
     dtypes = dtypes.FLOATING | {dtypes.int32}
     same_dtype = slice(2)
     any_rank = compiles_when_large = takes_tensor_float_32 = True

@@ -23,8 +23,8 @@ from tenfold._src.core.op import Op
 from tenfold._src.core.shapes import Shape, show
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ops.array import creation, shaping
-from tenfold._src.ops.nn.windows import Ints, Slide, padded, slides, step_counts, transposed
-from tenfold._src.ops.rules import Array, Gradients, Namespace, always, widened
+from tenfold._src.ops.nn.windows import Ints, PoolingAttrs, Slide, padded, slides, step_counts, transposed
+from tenfold._src.ops.rules import Array, Gradients, Namespace, along, always, same_shape, widened
 
 # Past this many taps, compiled code loops over them and does not spell each out.
 MAX_UNROLLED_TAPS = 32
@@ -38,10 +38,6 @@ def _lowest(x: Array) -> Array:
     return np.array(np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -np.inf, x.dtype)
 
 
-def _along(axis: int, key: slice) -> tuple[slice, ...]:
-    return (*[slice(None)] * axis, key)
-
-
 def _vector_along(axis: int, rank: int, vector: Array) -> Array:
     return vector.reshape(-1, *[1] * (rank - axis - 1))
 
@@ -50,7 +46,7 @@ def _reduce_windows(combine: np.ufunc, x: Array, motion: Sequence[Slide], fill: 
     """One axis at a time, so the cost grows with the sum of the window's sides and not with their product."""
     x = padded(x, motion, fill)
     for axis, slide in enumerate(motion):
-        x = functools.reduce(combine, [x[_along(axis, slide.tap(index))] for index in range(slide.taps)])
+        x = functools.reduce(combine, [x[along(axis, slide.tap(index))] for index in range(slide.taps)])
     return x
 
 
@@ -98,7 +94,7 @@ def _spread_to_winners(winners: Array, values: Array, motion: Sequence[Slide]) -
 
 
 class _Pooling(Op):
-    extra_attributes = ("window", "strides", "dilations", "padding")
+    extra_attributes = tuple(PoolingAttrs.__annotations__)
     any_rank = True
     # TensorFlow gives an empty average for a window that is just too large, but refuses such a maximum.
     fewest_steps: ClassVar[int] = 0
@@ -222,6 +218,7 @@ class Unpool(_Pooling, name="Unpool"):
     """Zeros like `x`, with each of `values` added at the place of its window's winner."""
 
     compiles_when_large = True
+    shape = staticmethod(same_shape)
 
     @staticmethod
     def kernel(xp: Namespace, x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
@@ -243,10 +240,6 @@ class Unpool(_Pooling, name="Unpool"):
         if is_plain and values.size and math.prod(attrs["window"]) <= MAX_UNROLLED_TAPS:
             return _spread_to_winners(winners, values, motion)
         return Unpool.kernel(jnp, x, winners, values, **attrs)
-
-    @staticmethod
-    def shape(x: Operand, *others: Operand, **attrs: Any) -> Shape:
-        return x.shape
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, x: Tensor, winners: Tensor, _: Tensor, **attrs: Any) -> Gradients:
@@ -290,6 +283,7 @@ class AveragePoolGradient(_Pooling, name="AveragePoolGradient"):
     """Shares each of `values` equally among its window's elements, in a tensor of the shape `sizes`."""
 
     static_inputs = (1,)
+    shape = staticmethod(shaping.shape_from_sizes)
 
     @staticmethod
     def kernel(xp: Namespace, values: Array, sizes: Array, **attrs: Any) -> Array:
@@ -299,17 +293,13 @@ class AveragePoolGradient(_Pooling, name="AveragePoolGradient"):
             if slide.taps > 1 or slide.stride > 1:
                 spread = np.zeros((*values.shape[:axis], slide.padded_size, *values.shape[axis + 1 :]), values.dtype)
                 for index in range(slide.taps):
-                    spread[_along(axis, slide.tap(index))] += values
-                values = spread[_along(axis, slide.interior)]
+                    spread[along(axis, slide.tap(index))] += values
+                values = spread[along(axis, slide.interior)]
         return values
 
     @staticmethod
     def xla_kernel(values: Array, sizes: Array, **attrs: Any) -> Array:
         return transposed(functools.partial(AveragePool.xla_kernel, **attrs), sizes, widened(values))
-
-    @staticmethod
-    def shape(values: Operand, sizes: Operand, **attrs: Any) -> Shape:  # type: ignore[override]
-        return shaping.described_shape(sizes)
 
     @staticmethod
     def gradient(upstream: Tensor, result: Tensor, values: Tensor, sizes: Tensor, **attrs: Any) -> Gradients:

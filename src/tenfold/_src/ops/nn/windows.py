@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -15,6 +15,16 @@ from tenfold._src.ops.rules import Array
 Ints: TypeAlias = tuple[int, ...]
 # "SAME", which depends on the input's size, or the padding before and after each axis.
 Padding: TypeAlias = str | tuple[tuple[int, int], ...]
+
+
+class ConvolutionAttrs(TypedDict):
+    strides: Ints
+    dilations: Ints
+    padding: Padding
+
+
+class PoolingAttrs(ConvolutionAttrs):
+    window: Ints
 
 
 class Slide(NamedTuple):

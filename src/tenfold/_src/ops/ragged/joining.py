@@ -13,6 +13,7 @@ from tenfold._src.ops.math.casting import cast
 from tenfold._src.ops.ragged import layout, partition
 from tenfold._src.ops.ragged.partition import RowPartition
 from tenfold._src.ops.ragged.ragged_tensor import RaggedTensor
+from tenfold._src.ops.rules import along
 
 
 @overload(axes.expand_dims, RaggedTensor)
@@ -93,14 +94,10 @@ def stack(values: Any, axis: Any = 0, name: str | None = None) -> Any:
     return _concat([layout.deepen(x, rank or 1, dtype) for x in parts] if dense else parts, axis)
 
 
-def _along(axis: int, key: slice) -> tuple[slice, ...]:
-    return (*[slice(None)] * axis, key)
-
-
 @overload(axes.reverse, RaggedTensor)
 def _reverse(x: Any, axis: Any) -> Any:
     for each in axes_of(x, axis):
-        x = x[_along(each, slice(None, None, -1))]
+        x = x[along(each, slice(None, None, -1))]
     return x
 
 
@@ -111,7 +108,7 @@ def _split(x: Any, sizes: Any, axis: Any, num: int | None) -> list[Any]:
         raise ValueError(f"Cannot split along axis {axis}, which is ragged.")
     pieces, start = [], convert_to_tensor(0)
     for places in stacking.split(creation.range_(x.bounding_shape(axis)), sizes, num=num):
-        pieces.append(x[_along(axis, slice(start, start := start + shaping.size(places)))])
+        pieces.append(x[along(axis, slice(start, start := start + shaping.size(places)))])
     return pieces
 
 

@@ -27,7 +27,7 @@ from tenfold._src.ops.math import arithmetic
 from tenfold._src.ops.random import philox
 from tenfold._src.ops.random.philox import LONG, WORD
 from tenfold._src.ops.resource import variables
-from tenfold._src.ops.rules import Array, Namespace, always, same_shape
+from tenfold._src.ops.rules import Array, Namespace, always, no_work, same_shape
 
 # `source(kind, extent, blocks)` gives the stream for one draw. A source that has a counter moves it on by `blocks`
 # times the product of `extent()`. An op seed has a counter for each `kind` of draw.
@@ -111,6 +111,8 @@ class StatelessStream(_StreamOp, name="StatelessStream"):
 class GlobalStream(_StreamOp, name="GlobalStream"):
     """The stream of draw number `count`, given a table that holds the key and then the made-up op seeds."""
 
+    work = staticmethod(no_work)
+
     @staticmethod
     def kernel(xp: Namespace, table: Array, count: Array) -> Array:
         lap, position = divmod(int(count) if xp is np else count, _TABLE_LENGTH)
@@ -120,10 +122,6 @@ class GlobalStream(_StreamOp, name="GlobalStream"):
     @staticmethod
     def shape(table: Operand, count: Operand) -> Shape:
         return (3,)
-
-    @staticmethod
-    def work(inputs: Any, outputs: Any, /, **attrs: Any) -> float:
-        return 0
 
 
 class OpSeedStream(_StreamOp, name="OpSeedStream"):

@@ -17,7 +17,7 @@ from tenfold._src.core.errors import invalid
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.shapes import Shape, show
 from tenfold._src.core.tensor import Operand
-from tenfold._src.ops.rules import Array, Namespace, always, no_results
+from tenfold._src.ops.rules import Array, Namespace, always, no_results, scalar_shape
 
 
 class SourceFile(NamedTuple):
@@ -78,6 +78,7 @@ class TableFrom(_TableOp, name="TableFrom"):
     """A table that never changes. Reading one has no effect, so it can be moved, merged or dropped."""
 
     dtype = staticmethod(always(dtypes.variant))
+    shape = staticmethod(scalar_shape)
 
     @staticmethod
     def kernel(xp: Namespace, keys: Array, values: Array) -> Array:
@@ -89,10 +90,6 @@ class TableFrom(_TableOp, name="TableFrom"):
                 message = f"The key {key!r} is given two values, {value!r} and {other!r}. Remove one of them."
                 raise errors.FailedPreconditionError(None, None, message)
         return entries.boxed()
-
-    @staticmethod
-    def shape(keys: Operand, values: Operand) -> Shape:
-        return ()
 
 
 class TableFind(_TableOp, name="TableFind"):
@@ -118,14 +115,11 @@ class TableFind(_TableOp, name="TableFind"):
 
 class TableSize(_TableOp, name="TableSize"):
     dtype = staticmethod(always(dtypes.int64))
+    shape = staticmethod(scalar_shape)
 
     @staticmethod
     def kernel(xp: Namespace, table: Array) -> Array:
         return len(table.item().items)
-
-    @staticmethod
-    def shape(table: Operand) -> Shape:
-        return ()
 
 
 class TableExport(_TableOp, name="TableExport"):

@@ -13,10 +13,9 @@ from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType, as_dtype
 from tenfold._src.core.errors import invalid
 from tenfold._src.core.op import Op
-from tenfold._src.core.shapes import Shape
-from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.debug import printing
-from tenfold._src.ops.rules import Array, Namespace, always, dtype_attribute
+from tenfold._src.ops.rules import Array, Namespace, always, dtype_attribute, scalar_shape
 from tenfold._src.ops.strings.elements import EachString, apply_to_strings, as_bytes, each, map_values, one_of
 
 _PARSED = (dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64, dtypes.uint32, dtypes.uint64)
@@ -81,15 +80,12 @@ class StringFormat(Op, name="StringFormat"):
 
     host_only = any_rank = True
     dtype = staticmethod(always(dtypes.string))
+    shape = staticmethod(scalar_shape)
 
     @staticmethod
     def kernel(xp: Namespace, *arrays: Array, pieces: Sequence[bytes], summarize: int) -> Array:
         texts = [printing.array_text(array, dtypes.BY_NUMPY[array.dtype], summarize).encode() for array in arrays]
         return b"".join(piece + text for piece, text in zip(pieces, [*texts, b""], strict=True))
-
-    @staticmethod
-    def shape(*operands: Operand, **attrs: Any) -> Shape:
-        return ()
 
 
 def to_number(input: Any, out_type: Any = dtypes.float32, name: str | None = None) -> Any:

@@ -1,7 +1,8 @@
 """The forms of the three convolution ops, chosen by shape.
 
 XLA's own convolution is close to a matrix product's speed when there are many channels on both sides. It is several
-times slower with few, and some fifty times slower for a depthwise one, so those are spelt out tap by tap.
+times slower with few, and some fifty times slower for a depthwise one, so those are unrolled over the taps,
+which are the spatial positions in the filter.
 """
 
 from __future__ import annotations
@@ -11,17 +12,17 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
 from tenfold._src.backends.xla.cpu.fusing import fusion_barrier, matrix_product, total
-from tenfold._src.ops.nn.windows import Ints, Slide, slides
+from tenfold._src.ops.nn.windows import ConvolutionAttrs, Ints, Slide, slides
 from tenfold._src.ops.rules import Array, widened
 
-# Past this many taps, spelling each out takes too long to compile.
+# Past this many taps, unrolling takes too long to compile.
 _MAX_TAPS = 49
 # With this many channels or fewer, a vector register is mostly empty.
 _FEW_CHANNELS = 4
@@ -33,14 +34,14 @@ _NO_GAP = (0, 0, 0)
 
 
 class _Plan:
-    """The geometry of one convolution, and the moves between its images and what each tap reads of them."""
+    """The geometry of one convolution, and the ways to compute it."""
 
-    def __init__(self, images: Ints, filters: Ints, **attrs: Any) -> None:
+    def __init__(self, images: Ints, filters: Ints, **attrs: Unpack[ConvolutionAttrs]) -> None:
         self.images, self.filters = images, filters
-        self.motion: list[Slide] = slides(images[1:-1], filters[:-2], **attrs)
+        self.slides: list[Slide] = slides(images[1:-1], filters[:-2], **attrs)
         self.taps = list(itertools.product(*map(range, filters[:-2])))
         self.channels, self.features = images[-1], filters[-1]
-        self.positions = (images[0], *(slide.steps for slide in self.motion))
+        self.positions = (images[0], *(slide.steps for slide in self.slides))
         self.groups = self.channels // filters[-2]
         self._can_unroll = len(self.taps) <= _MAX_TAPS and math.prod(self.positions) * math.prod(images) > 0
 
@@ -64,31 +65,31 @@ class _Plan:
         return self._can_unroll and self.groups == 1 and few
 
     def _padded(self, images: Array) -> Array:
-        gaps = [_NO_GAP, *((slide.before, slide.after, 0) for slide in self.motion), _NO_GAP]
+        gaps = [_NO_GAP, *((slide.before, slide.after, 0) for slide in self.slides), _NO_GAP]
         return fusion_barrier(lax.pad(images, np.zeros((), images.dtype), gaps))
 
-    def read(self, images: Array) -> list[Array]:
+    def tap_inputs(self, images: Array) -> list[Array]:
         """What each tap reads, as `[*positions, channels]`."""
         padded = self._padded(images)
-        return [_sliced(padded, map(Slide.tap, self.motion, tap)) for tap in self.taps]
+        return [_sliced(padded, map(Slide.tap, self.slides, tap)) for tap in self.taps]
 
     def patches(self, images: Array) -> Array:
-        """A matrix with a row for each position. It is built an axis at a time, so that long runs are copied."""
+        """The im2col matrix, with a row per position. It is built one axis at a time, so that copies are contiguous."""
         x = self._padded(images)
-        for axis, slide in reversed(list(enumerate(self.motion, 1))):
+        for axis, slide in reversed(list(enumerate(self.slides, 1))):
             keys = map(slide.tap, range(slide.taps))
             x = fusion_barrier(jnp.concatenate([lax.slice_in_dim(x, k.start, k.stop, k.step, axis) for k in keys], -1))
         return x.reshape(math.prod(self.positions), -1)
 
-    def spread(self, part: Callable[[int], Array]) -> Array:
-        """The transpose of `read`: the sum of `part(n)`, put where tap `n` reads, over all taps.
+    def transpose_taps(self, part: Callable[[int], Array]) -> Array:
+        """The transpose of `tap_inputs`: the sum of `part(n)`, put where tap `n` reads, over all taps.
 
-        Taps that land on the same places of the strides' grid are added up first, so no zeros are.
+        Taps with the same offset modulo the strides are summed first and then interleaved, so no zeros are added.
         """
-        lengths = [-(-slide.size // slide.stride) for slide in self.motion]
+        lengths = [-(-slide.size // slide.stride) for slide in self.slides]
         phases: dict[Ints, list[Array]] = {}
         for number, tap in enumerate(self.taps):
-            moves = [divmod(i * s.dilation - s.before, s.stride) for i, s in zip(tap, self.motion, strict=True)]
+            moves = [divmod(i * s.dilation - s.before, s.stride) for i, s in zip(tap, self.slides, strict=True)]
             shifts, phase = zip(*moves, strict=True)
             gaps = [(a, n - a - steps, 0) for a, n, steps in zip(shifts, lengths, self.positions[1:], strict=True)]
             values = part(number)
@@ -97,34 +98,34 @@ class _Plan:
 
         def interleaved(phase: Ints) -> Array:
             axis = len(phase)
-            if axis == len(self.motion):
-                return _added(phases.get(phase, [zeros]))
-            return jnp.stack([interleaved((*phase, i)) for i in range(self.motion[axis].stride)], axis + 2)
+            if axis == len(self.slides):
+                return _sum(phases.get(phase, [zeros]))
+            return jnp.stack([interleaved((*phase, i)) for i in range(self.slides[axis].stride)], axis + 2)
 
-        sizes = [length * slide.stride for length, slide in zip(lengths, self.motion, strict=True)]
+        sizes = [length * slide.stride for length, slide in zip(lengths, self.slides, strict=True)]
         whole = interleaved(()).reshape(self.images[0], *sizes, self.channels)
-        return _sliced(whole, [slice(0, slide.size, 1) for slide in self.motion])
+        return _sliced(whole, [slice(0, slide.size, 1) for slide in self.slides])
 
     def forward(self, images: Array, filters: Array) -> Array:
-        _, _, strides, dilations, before, after = zip(*self.motion, strict=True)
+        _, _, strides, dilations, before, after = zip(*self.slides, strict=True)
         return _channels_last(images, filters, self.groups, strides, before, after, rhs_dilation=dilations)
 
     def backward_to_images(self, upstream: Array, filters: Array) -> Array:
-        """A convolution of the upstream gradient, spread out by the strides, with the filters turned about."""
-        _, _, strides, dilations, _, _ = zip(*self.motion, strict=True)
-        before = [slide.reach - 1 - slide.before for slide in self.motion]
-        after = [slide.size + slide.before - 1 - (slide.steps - 1) * slide.stride for slide in self.motion]
+        """A convolution of the upstream gradient, dilated by the strides, with the flipped filters."""
+        _, _, strides, dilations, _, _ = zip(*self.slides, strict=True)
+        before = tuple(slide.reach - 1 - slide.before for slide in self.slides)
+        after = tuple(slide.size + slide.before - 1 - (slide.steps - 1) * slide.stride for slide in self.slides)
         grouped = lax.rev(filters, range(len(strides))).reshape(*self.filters[:-1], self.groups, -1)
-        turned = grouped.swapaxes(-1, -3).reshape(*self.filters[:-2], -1, self.channels)
-        ones = [1] * len(strides)
+        flipped = grouped.swapaxes(-1, -3).reshape(*self.filters[:-2], -1, self.channels)
+        ones = (1,) * len(strides)
         return _channels_last(
-            upstream, turned, self.groups, ones, before, after, lhs_dilation=strides, rhs_dilation=dilations
+            upstream, flipped, self.groups, ones, before, after, lhs_dilation=strides, rhs_dilation=dilations
         )
 
     def backward_to_filters(self, upstream: Array, images: Array) -> Array:
         """A convolution of the images with the upstream gradient, in which the batch and the channels swap roles."""
-        _, _, strides, dilations, before, _ = zip(*self.motion, strict=True)
-        after = [(slide.steps - 1) * slide.stride + slide.reach - slide.size - slide.before for slide in self.motion]
+        _, _, strides, dilations, before, _ = zip(*self.slides, strict=True)
+        after = tuple((s.steps - 1) * s.stride + s.reach - s.size - s.before for s in self.slides)
         grouped = images.reshape(*self.images[:-1], self.groups, -1)
         swapped = jnp.moveaxis(grouped, (0, -1), (-1, 0)).reshape(self.filters[-2], *self.images[1:-1], -1)
         weights = jnp.moveaxis(upstream, 0, -2)
@@ -137,7 +138,7 @@ class _Plan:
 
 
 def _channels_last(
-    x: Array, weights: Array, groups: int, strides: Any, before: Any, after: Any, **dilations: Any
+    x: Array, weights: Array, groups: int, strides: Ints, before: Ints, after: Ints, **dilations: Any
 ) -> Array:
     """XLA's convolution in the layout of its fast routine. Inside a loop or branch, any other is 20 times slower."""
     last = x.ndim - 1
@@ -154,23 +155,23 @@ def _sliced(x: Array, spatial: Iterable[slice]) -> Array:
     return lax.slice(x, (0, *starts, 0), (len(x), *stops, x.shape[-1]), (1, *steps, 1))
 
 
-def _added(terms: Sequence[Array]) -> Array:
+def _sum(terms: Sequence[Array]) -> Array:
     return functools.reduce(operator.add, terms)
 
 
-def convolve(images: Array, filters: Array, **attrs: Any) -> Array:
+def convolve(images: Array, filters: Array, **attrs: Unpack[ConvolutionAttrs]) -> Array:
     images, filters = widened(images), widened(filters)
     plan = _Plan(images.shape, filters.shape, **attrs)
     if plan.is_depthwise:
         weights = filters.reshape(-1, plan.features)
-        return fusion_barrier(_added([x * weights[n] for n, x in enumerate(plan.read(plan.per_feature(images)))]))
+        return fusion_barrier(_sum([x * weights[n] for n, x in enumerate(plan.tap_inputs(plan.per_feature(images)))]))
     if plan.is_pointwise or plan.has_short_patches(32):
         return (plan.patches(images) @ filters.reshape(-1, plan.features)).reshape(*plan.positions, plan.features)
     return plan.forward(images, filters)
 
 
 def _as_kernel(gradient: Callable[..., Array]) -> Callable[..., Array]:
-    def kernel(upstream: Array, other: Array, sizes: Array, **attrs: Any) -> Array:
+    def kernel(upstream: Array, other: Array, sizes: Array, **attrs: Unpack[ConvolutionAttrs]) -> Array:
         if not upstream.size or not other.size:
             return jnp.zeros(sizes.tolist(), upstream.dtype)
         return gradient(fusion_barrier(widened(upstream)), fusion_barrier(widened(other)), sizes, **attrs)
@@ -179,7 +180,7 @@ def _as_kernel(gradient: Callable[..., Array]) -> Callable[..., Array]:
 
 
 @_as_kernel
-def input_gradient(upstream: Array, filters: Array, sizes: Array, **attrs: Any) -> Array:
+def input_gradient(upstream: Array, filters: Array, sizes: Array, **attrs: Unpack[ConvolutionAttrs]) -> Array:
     plan = _Plan(tuple(sizes.tolist()), filters.shape, **attrs)
     if plan.is_depthwise:
         weights = filters.reshape(-1, plan.features)
@@ -188,22 +189,22 @@ def input_gradient(upstream: Array, filters: Array, sizes: Array, **attrs: Any) 
             return (upstream * weights[tap]).reshape(*plan.positions, plan.channels, -1).sum(-1)
 
         return fusion_barrier(
-            plan.spread(part if plan.features > plan.channels else lambda tap: upstream * weights[tap])
+            plan.transpose_taps(part if plan.features > plan.channels else lambda tap: upstream * weights[tap])
         )
     if plan.is_pointwise or plan.has_short_patches(80):
         patches = matrix_product(upstream.reshape(-1, plan.features), filters.reshape(-1, plan.features), 1, 1)
         return fusion_barrier(
-            plan.spread(jnp.split(patches.reshape(*plan.positions, -1), len(plan.taps), -1).__getitem__)
+            plan.transpose_taps(jnp.split(patches.reshape(*plan.positions, -1), len(plan.taps), -1).__getitem__)
         )
     return plan.backward_to_images(upstream, filters)
 
 
 @_as_kernel
-def filter_gradient(upstream: Array, images: Array, sizes: Array, **attrs: Any) -> Array:
+def filter_gradient(upstream: Array, images: Array, sizes: Array, **attrs: Unpack[ConvolutionAttrs]) -> Array:
     plan = _Plan(images.shape, tuple(sizes.tolist()), **attrs)
     if plan.is_depthwise:
         parts, places = math.gcd(len(images), _BATCH_PARTS), range(len(plan.positions))
-        products = [_added(jnp.split(x * upstream, parts)) for x in plan.read(plan.per_feature(images))]
+        products = [_sum(jnp.split(x * upstream, parts)) for x in plan.tap_inputs(plan.per_feature(images))]
         return jnp.stack([total(each, places) for each in products]).reshape(plan.filters)
     if plan.is_pointwise or plan.is_one_example:
         return matrix_product(plan.patches(images), upstream.reshape(-1, plan.features), 0, 0).reshape(plan.filters)

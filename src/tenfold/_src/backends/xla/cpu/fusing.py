@@ -1,4 +1,4 @@
-"""Steering XLA's CPU back end away from the loops that it compiles badly. Nothing here changes a result's meaning.
+"""Fusion barriers and reductions that avoid the loops which XLA's CPU back end compiles badly.
 
 XLA fuses elementwise work into whatever reads it, once for each reader. That is right for small tensors. For large
 ones, a reader that transposes or reduces is not vectorised, and slows all that was fused into it several times over.
@@ -22,7 +22,7 @@ from tenfold._src.ops.rules import Array
 # Below this many elements, one fused loop costs less than a second call would.
 LARGE = 2**14
 # A sum is taken in stages of at most about this many terms, which keeps the rounding error near a pairwise sum's.
-_STAGE = 256
+_TERMS_PER_STAGE = 256
 # The floats in a vector register, and the longest reduction that XLA leaves as one loop.
 _LANES, _MOST_FOLDS = 8, 32
 
@@ -77,7 +77,7 @@ def total(x: Array, axes: int | Sequence[int] | None, keepdims: bool = False) ->
 
 def _sum_middle(x: Array) -> Array:
     outer, count, inner = x.shape
-    terms = next(n for n in range(min(count, _STAGE), 0, -1) if count % n == 0)
+    terms = next(n for n in range(min(count, _TERMS_PER_STAGE), 0, -1) if count % n == 0)
     if x.size < LARGE or terms < 8:
         return x.sum(1)
     ones = jnp.ones(terms, x.dtype)
@@ -91,7 +91,7 @@ def _sum_middle(x: Array) -> Array:
 
 
 def shared_noise(graph: Graph) -> set[Node]:
-    """Where random numbers, such as a dropout mask, first get several readers. XLA would draw them again for each."""
+    """The nodes where random values, such as a dropout mask, first have several users. XLA would redraw for each."""
     readers = collections.Counter(id(tensor) for node in graph.nodes for tensor in node.inputs)
     unshared: set[Node] = set()
     found: set[Node] = set()

@@ -1,8 +1,6 @@
-"""Forms that rely on a CPU doing one thing after another."""
+"""Forms that rely on the CPU back end running updates sequentially."""
 
 from __future__ import annotations
-
-from typing import Any
 
 import jax.numpy as jnp
 from jax import lax
@@ -12,12 +10,12 @@ from tenfold._src.ops.rules import Array
 
 
 def every_update(numbers: Array) -> Array:
-    """A scatter writes its updates in order, so the last for each row stands without any help."""
+    """A scatter writes its updates in order, so the last for each row wins and duplicates need no masking."""
     return numbers
 
 
 def shuffled_order(places: Array, partners: Array) -> Array:
-    def swap(state: Any, pair: Any) -> Any:
+    def swap(state: tuple[Array, ...], pair: tuple[Array, ...]) -> tuple[tuple[Array, ...], Array]:
         # Reading only after the write lets XLA update `order` in place. Both values that this step moves
         # were read by the one before.
         (order, at_place, _), (partner, following, next_partner) = state, pair

@@ -13,7 +13,7 @@ from tenfold._src.ops.rules import Array, Namespace
 
 def normals(xp: Namespace, stream: Array, index: Array, width: int) -> Array:
     radius, angle = polar(xp, philox.words_at(xp, stream, index >> 1, width))
-    # A cosine is the sine a quarter of a turn on, and that is the sum of its series.
+    # cos(x) = sin(x + pi / 2), and the sine is a Taylor series after reducing x to [-pi / 2, pi / 2].
     angle = angle.astype(np.float64) + xp.where(index & 1 == 1, math.pi / 2, 0)
     half_turns = xp.round(angle * (1 / math.pi))
     x, total = angle - half_turns * math.pi, 0.0

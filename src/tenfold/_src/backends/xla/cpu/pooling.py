@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 import jax.numpy as jnp
 import numpy as np
@@ -14,22 +14,22 @@ from jax import lax
 from tenfold._src.backends.xla.cpu.fusing import fusion_barrier
 from tenfold._src.ops.nn import pooling_ops
 from tenfold._src.ops.nn.pooling_ops import MAX_UNROLLED_TAPS, motion_of
-from tenfold._src.ops.nn.windows import Slide
+from tenfold._src.ops.nn.windows import PoolingAttrs, Slide
 from tenfold._src.ops.rules import Array
 
 
-def _taps(x: Array, **attrs: Any) -> list[Array]:
-    motion = motion_of(x.shape, **attrs)
-    return pooling_ops.lax_taps(fusion_barrier(pooling_ops.lax_padded(x, motion)), motion)
+def _taps(x: Array, **attrs: Unpack[PoolingAttrs]) -> list[Array]:
+    slides = motion_of(x.shape, **attrs)
+    return pooling_ops.lax_taps(fusion_barrier(pooling_ops.lax_padded(x, slides)), slides)
 
 
-def max_pool(x: Array, **attrs: Any) -> Array:
+def max_pool(x: Array, **attrs: Unpack[PoolingAttrs]) -> Array:
     if math.prod(attrs["window"]) > MAX_UNROLLED_TAPS or not x.size:
         return pooling_ops.MaxPool.xla_kernel(x, **attrs)
     return fusion_barrier(functools.reduce(lax.max, _taps(x, **attrs)))
 
 
-def winners(x: Array, maxima: Array, **attrs: Any) -> Array:
+def winners(x: Array, maxima: Array, **attrs: Unpack[PoolingAttrs]) -> Array:
     if math.prod(attrs["window"]) > MAX_UNROLLED_TAPS or not maxima.size:
         return pooling_ops.PoolWinners.kernel(jnp, x, maxima, **attrs)
     search = pooling_ops.start_search(jnp, maxima, attrs["window"])
@@ -38,29 +38,29 @@ def winners(x: Array, maxima: Array, **attrs: Any) -> Array:
     )
 
 
-def unpool(x: Array, winners: Array, values: Array, **attrs: Any) -> Array:
-    if _is_tiling(motion := motion_of(x.shape, **attrs)):
-        return _untile(winners, values, motion)
+def unpool(x: Array, winners: Array, values: Array, **attrs: Unpack[PoolingAttrs]) -> Array:
+    if _is_tiling(slides := motion_of(x.shape, **attrs)):
+        return _untile(winners, values, slides)
     return pooling_ops.Unpool.kernel(jnp, x, winners, values, **attrs)
 
 
-def _is_tiling(motion: Sequence[Slide]) -> bool:
+def _is_tiling(slides: Sequence[Slide]) -> bool:
     """Whether the windows lie side by side from the first element on, so that each element is in at most one."""
     return all(
-        slide.taps == slide.stride and slide.dilation == 1 and slide.steps and not slide.before for slide in motion
+        slide.taps == slide.stride and slide.dilation == 1 and slide.steps and not slide.before for slide in slides
     )
 
 
-def _untile(winners: Array, values: Array, motion: Sequence[Slide]) -> Array:
+def _untile(winners: Array, values: Array, slides: Sequence[Slide]) -> Array:
     """`Unpool` for windows that tile their input: each element compares its own tap's number with the winner's."""
     # An axis for the windows and, where they span more than one element, an axis for the place in a window.
-    windows = [size for slide in motion for size in (slide.steps, 1)[: 1 + (slide.taps > 1)]]
-    places = [size for slide in motion for size in (1, slide.taps)[: 1 + (slide.taps > 1)]]
+    windows = [size for slide in slides for size in (slide.steps, 1)[: 1 + (slide.taps > 1)]]
+    places = [size for slide in slides for size in (1, slide.taps)[: 1 + (slide.taps > 1)]]
     taps = np.arange(math.prod(places), dtype=np.int32).reshape(places)
-    # All ones at the winner. A choice between a value and zero would become a branch, ten times slower.
+    # A bit mask that is all ones at the winner. `where` would become a branch, ten times slower.
     mask = (winners.astype(np.int32).reshape(windows) ^ taps) - 1 >> 31
     bits = fusion_barrier(values).view(f"i{values.dtype.itemsize}").reshape(windows)
     tiles = (bits & mask.astype(bits.dtype)).view(values.dtype)
-    covered = [slide.steps * slide.taps for slide in motion]
-    margins = [(0, slide.size - size, 0) for slide, size in zip(motion, covered, strict=True)]
+    covered = [slide.steps * slide.taps for slide in slides]
+    margins = [(0, slide.size - size, 0) for slide, size in zip(slides, covered, strict=True)]
     return lax.pad(fusion_barrier(tiles).reshape(covered), np.zeros((), tiles.dtype), margins)

@@ -1,4 +1,4 @@
-"""Factorisations of very small matrices, spelt out."""
+"""Factorisations of very small matrices, unrolled into elementwise ops."""
 
 from __future__ import annotations
 
