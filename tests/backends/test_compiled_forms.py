@@ -1,9 +1,53 @@
 """The forms that compiled code chooses by shape give what the NumPy kernels give, and so do their gradients."""
 
+import contextlib
+
+import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax import lax
 
 import tenfold as tf
+from tenfold._src.backends.xla.cpu import convolution, fusing, pooling, products
+
+# For each family, the functions of which a call shows that a form was chosen.
+SUMS = {"ones": jnp}
+CONTRACTIONS = {"matrix_product": products, "dot_general": lax, "einsum": jnp}
+CONVOLUTIONS = dict.fromkeys(
+    ["patches", "tap_inputs", "transpose_taps", "forward", "backward_to_images", "backward_to_filters"],
+    convolution._Plan,
+)
+POOLING = {"_taps": pooling, "_untile": pooling, "reduce_window": lax}
+
+FEW_CHANNELS = "patches transpose_taps backward_to_filters"
+DEPTHWISE = "tap_inputs transpose_taps"
+XLA_ROUTINE = "forward backward_to_images backward_to_filters"
+
+
+@pytest.fixture
+def on_cpu(request):
+    """A GPU has the portable forms, so there only the results are checked."""
+    return not request.config.getoption("--on-gpu")
+
+
+@pytest.fixture
+def taking(spy, on_cpu):
+    """A scope in which, of a family's functions, exactly those named in `forms` are called."""
+
+    @contextlib.contextmanager
+    def scope(family, forms):
+        calls = {name: spy(owner, name) for name, owner in family.items()}
+        yield
+        assert not on_cpu or {name for name in calls if calls[name]} == set(forms.split())
+
+    return scope
+
+
+@pytest.fixture
+def barriers(spy):
+    """The shapes of what the reductions, the products and the lowering itself have kept from being fused."""
+    calls = spy(fusing, "fusion_barrier")
+    return lambda: [x.shape for (x,) in calls]
 
 
 def normal(*shape, dtype="float32"):
@@ -24,114 +68,125 @@ def check(function, *inputs, tolerance=2e-5):
 
 
 @pytest.mark.parametrize(
-    ("shape", "axes"),
+    ("shape", "axes", "forms"),
     [
-        ((600, 40), None),
-        ((600, 40), 0),
-        ((40, 600), -1),
-        ((12, 50, 40), 1),
-        ((12, 1, 50, 40), (0, 1, 2)),
-        ((16, 9, 10, 16), (3, 0)),
-        ((9, 16, 10, 16), (1, 3)),
-        ((20011,), 0),
-        ((20011, 1), 1),
-        ((200, 100), ()),
+        ((600, 40), None, "ones"),
+        ((600, 40), 0, "ones"),
+        ((40, 600), -1, "ones"),
+        ((12, 50, 40), 1, "ones"),
+        ((12, 1, 50, 40), (0, 1, 2), "ones"),
+        ((16, 9, 10, 16), (3, 0), "ones"),
+        ((9, 16, 10, 16), (1, 3), "ones"),
+        # A prime length has no stages, and the last two have nothing to add.
+        ((20011,), 0, ""),
+        ((20011, 1), 1, ""),
+        ((200, 100), (), ""),
     ],
 )
-def test_large_sums(shape, axes):
-    check(lambda x: tf.reduce_sum(x + 1, axes), normal(*shape))
+def test_large_sums(shape, axes, forms, taking):
+    with taking(SUMS, forms):
+        check(lambda x: tf.reduce_sum(x + 1, axes), normal(*shape))
 
 
-def test_a_long_sum_keeps_its_precision():
+def test_a_long_sum_keeps_its_precision(taking):
     mean = tf.function(lambda x: (tf.reduce_mean(x), tf.reduce_mean(x, 0)), jit_compile=True)
-    for found in mean(tf.fill([2**20, 2], 0.1)):
-        np.testing.assert_allclose(found, 0.1, rtol=1e-5)
+    with taking(SUMS, "ones"):
+        for found in mean(tf.fill([2**20, 2], 0.1)):
+            np.testing.assert_allclose(found, 0.1, rtol=1e-5)
 
 
-@pytest.mark.parametrize("classes", [64, 8 * 37, 2048])
-def test_a_softmax_of_long_rows_finds_a_huge_logit_anywhere(classes):
+@pytest.mark.parametrize(("classes", "is_folded"), [(64, True), (8 * 37, False), (2048, True)])
+def test_a_softmax_of_long_rows_finds_a_huge_logit_anywhere(classes, is_folded, barriers, on_cpu):
     logits = 1000 * np.eye(300, classes, dtype="float32")[:classes, ::-1].repeat(1 + 256 // classes, 0)
     np.testing.assert_array_equal(tf.function(tf.nn.softmax, jit_compile=True)(logits), logits / 1000)
+    # A folded row lies in groups of eight, the width of a vector.
+    assert any(shape[-1] == 8 for shape in barriers()) == (is_folded and on_cpu)
 
 
-def test_softmax_and_normalisation():
+def test_softmax_and_normalisation(taking):
     def block(x, scale):
         mean, variance = tf.nn.moments(x, [0, 1])
         return tf.nn.log_softmax(tf.nn.batch_normalization(x, mean, variance, None, scale, 1e-3), 1) * tf.nn.softmax(x)
 
-    check(block, normal(8, 48, 48), normal(48))
+    with taking(SUMS, "ones"):
+        check(block, normal(8, 48, 48), normal(48))
 
 
 @pytest.mark.parametrize(
-    ("equation", "a", "b"),
+    ("equation", "a", "b", "forms"),
     [
-        ("abc,cd->abd", (20, 30, 40), (40, 8)),
-        ("abcd,cde->abe", (20, 30, 4, 10), (4, 10, 8)),
-        ("abc,abd->dc", (20, 30, 40), (20, 30, 8)),
-        ("abc,bad->cd", (5, 5, 4), (5, 5, 3)),
-        ("...b,...b->...", (3, 1, 4), (5, 4)),
-        ("aab,bc->ac", (3, 3, 4), (4, 5)),
-        ("abc,bd->acd", (3, 4, 5), (4, 2)),
-        ("aecd,abcd->acbe", (8, 32, 4, 8), (8, 32, 4, 8)),
-        ("abc,acd->ad", (8, 64, 64), (8, 64, 4)),
-        ("...bc,...cd->...bd", (8, 64, 64), (1, 64, 4)),
+        ("abc,cd->abd", (20, 30, 40), (40, 8), "matrix_product dot_general"),
+        ("abcd,cde->abe", (20, 30, 4, 10), (4, 10, 8), "matrix_product dot_general"),
+        ("abc,abd->dc", (20, 30, 40), (20, 30, 8), "matrix_product dot_general"),
+        ("abc,bad->cd", (5, 5, 4), (5, 5, 3), "einsum"),
+        ("...b,...b->...", (3, 1, 4), (5, 4), "einsum"),
+        ("aab,bc->ac", (3, 3, 4), (4, 5), "einsum"),
+        ("abc,bd->acd", (3, 4, 5), (4, 2), "einsum"),
+        ("aecd,abcd->acbe", (8, 32, 4, 8), (8, 32, 4, 8), "einsum dot_general"),
+        ("abc,acd->ad", (8, 64, 64), (8, 64, 4), "einsum"),
+        ("...bc,...cd->...bd", (8, 64, 64), (1, 64, 4), "einsum dot_general"),
     ],
 )
-def test_contractions(equation, a, b):
-    check(lambda a, b: tf.einsum(equation, a, b), normal(*a), normal(*b))
+def test_contractions(equation, a, b, forms, taking):
+    with taking(CONTRACTIONS, forms):
+        check(lambda a, b: tf.einsum(equation, a, b), normal(*a), normal(*b))
 
 
-def test_a_product_with_a_tall_transposed_operand():
+def test_a_product_with_a_tall_transposed_operand(barriers, on_cpu):
     check(lambda a, b: tf.matmul(a, b, transpose_a=True, transpose_b=True), normal(600, 40), normal(9, 600))
+    # The operands are swapped, which gives the transpose of the product.
+    assert ((9, 40) in barriers()) == on_cpu
 
 
 @pytest.mark.parametrize(
-    ("images", "filters", "strides", "padding", "dilations"),
+    ("images", "filters", "strides", "padding", "dilations", "forms"),
     [
-        ((6, 20, 21, 1), (3, 3, 1, 16), 1, "VALID", 1),
-        ((2, 11, 12, 3), (5, 5, 3, 32), 2, "SAME", 1),
-        ((2, 11, 12, 2), (2, 3, 2, 8), (3, 2), "VALID", 1),
-        ((2, 11, 12, 2), (3, 2, 2, 8), 1, "SAME", (2, 3)),
-        ((2, 9, 10, 8), (1, 1, 8, 5), 2, "SAME", 1),
-        ((8, 17, 16, 8), (3, 3, 1, 8), 1, "SAME", 1),
-        ((3, 11, 12, 5), (3, 2, 1, 10), 2, "SAME", 1),
-        ((2, 3, 2, 5), (5, 5, 1, 5), 3, "SAME", 1),
-        ((2, 11, 6), (4, 1, 6), 3, "VALID", 1),
-        ((2, 5, 6, 7, 1), (2, 3, 2, 1, 8), 2, "SAME", 1),
-        ((8, 17, 16, 8), (3, 3, 4, 6), 2, "SAME", 1),
-        ((3, 12, 13, 6), (3, 2, 6, 5), (2, 3), "VALID", 1),
-        ((1, 12, 13, 6), (3, 2, 6, 5), 2, "SAME", 1),
-        ((3, 12, 13, 6), (3, 2, 6, 5), 1, "SAME", (2, 3)),
+        ((6, 20, 21, 1), (3, 3, 1, 16), 1, "VALID", 1, FEW_CHANNELS),
+        ((2, 11, 12, 3), (5, 5, 3, 32), 2, "SAME", 1, "forward transpose_taps backward_to_filters"),
+        ((2, 11, 12, 2), (2, 3, 2, 8), (3, 2), "VALID", 1, FEW_CHANNELS),
+        ((2, 11, 12, 2), (3, 2, 2, 8), 1, "SAME", (2, 3), FEW_CHANNELS),
+        ((2, 9, 10, 8), (1, 1, 8, 5), 2, "SAME", 1, "patches transpose_taps"),
+        ((8, 17, 16, 8), (3, 3, 1, 8), 1, "SAME", 1, DEPTHWISE),
+        ((3, 11, 12, 5), (3, 2, 1, 10), 2, "SAME", 1, DEPTHWISE),
+        ((2, 3, 2, 5), (5, 5, 1, 5), 3, "SAME", 1, DEPTHWISE),
+        ((2, 11, 6), (4, 1, 6), 3, "VALID", 1, DEPTHWISE),
+        ((2, 5, 6, 7, 1), (2, 3, 2, 1, 8), 2, "SAME", 1, FEW_CHANNELS),
+        ((8, 17, 16, 8), (3, 3, 4, 6), 2, "SAME", 1, XLA_ROUTINE),
+        ((3, 12, 13, 6), (3, 2, 6, 5), (2, 3), "VALID", 1, XLA_ROUTINE),
+        ((1, 12, 13, 6), (3, 2, 6, 5), 2, "SAME", 1, "forward backward_to_images patches"),
+        ((3, 12, 13, 6), (3, 2, 6, 5), 1, "SAME", (2, 3), XLA_ROUTINE),
     ],
 )
-def test_convolutions(images, filters, strides, padding, dilations):
-    check(
-        lambda x, w: tf.nn.convolution(x, w, strides, padding, dilations=dilations), normal(*images), normal(*filters)
-    )
+def test_convolutions(images, filters, strides, padding, dilations, forms, taking):
+    inputs = normal(*images), normal(*filters)
+    with taking(CONVOLUTIONS, forms):
+        check(lambda x, w: tf.nn.convolution(x, w, strides, padding, dilations=dilations), *inputs)
 
 
-@pytest.mark.parametrize("channels", [1, 6])
-def test_a_convolution_with_more_padding_than_taps(channels):
+@pytest.mark.parametrize(("channels", "forms"), [(1, FEW_CHANNELS), (6, XLA_ROUTINE)])
+def test_a_convolution_with_more_padding_than_taps(channels, forms, taking):
     padding = [[0, 0], [4, 0], [1, 5], [0, 0]]
-    check(lambda x, w: tf.nn.conv2d(x, w, 2, padding), normal(2, 5, 6, channels), normal(2, 2, channels, 4))
+    with taking(CONVOLUTIONS, forms):
+        check(lambda x, w: tf.nn.conv2d(x, w, 2, padding), normal(2, 5, 6, channels), normal(2, 2, channels, 4))
 
 
 @pytest.mark.parametrize(
-    ("shape", "window", "strides", "padding", "dtype"),
+    ("shape", "window", "strides", "padding", "dtype", "forms"),
     [
-        ((4, 33, 32, 8), 2, 2, "VALID", "float32"),
-        ((2, 7, 9, 3), 2, 2, "SAME", "float64"),
-        ((2, 7, 9, 3), 3, 3, "SAME", "float32"),
-        ((2, 7, 9, 3), (1, 4), (1, 4), "VALID", "float16"),
-        ((4, 33, 32, 8), 3, 2, "SAME", "float32"),
-        ((2, 15, 14, 3), 7, 7, "VALID", "float32"),
+        ((4, 33, 32, 8), 2, 2, "VALID", "float32", "_taps _untile"),
+        ((2, 7, 9, 3), 2, 2, "SAME", "float64", "_taps _untile"),
+        ((2, 7, 9, 3), 3, 3, "SAME", "float32", "_taps"),
+        ((2, 7, 9, 3), (1, 4), (1, 4), "VALID", "float16", "_taps _untile"),
+        ((4, 33, 32, 8), 3, 2, "SAME", "float32", "_taps"),
+        ((2, 15, 14, 3), 7, 7, "VALID", "float32", "reduce_window _untile"),
     ],
 )
-def test_max_pooling_with_ties(shape, window, strides, padding, dtype):
-    check(lambda x: tf.nn.max_pool2d(x, window, strides, padding), tf.round(normal(*shape, dtype=dtype)))
+def test_max_pooling_with_ties(shape, window, strides, padding, dtype, forms, taking):
+    with taking(POOLING, forms):
+        check(lambda x: tf.nn.max_pool2d(x, window, strides, padding), tf.round(normal(*shape, dtype=dtype)))
 
 
-def test_an_infinite_gradient_reaches_only_the_winner_of_its_window():
+def test_an_infinite_gradient_reaches_only_the_winner_of_its_window(taking):
     @tf.function(jit_compile=True)
     def slope(x):
         with tf.GradientTape() as tape:
@@ -139,15 +194,18 @@ def test_an_infinite_gradient_reaches_only_the_winner_of_its_window():
             pooled = tf.nn.max_pool1d(x, 2, 2, "VALID")
         return tape.gradient(pooled, x, tf.constant([[[np.inf], [-1.0]]]))
 
-    assert slope(tf.constant([[[1.0], [2], [4], [3], [9]]])).numpy().ravel().tolist() == [0, np.inf, -1, 0, 0]
+    with taking(POOLING, "_taps _untile"):
+        assert slope(tf.constant([[[1.0], [2], [4], [3], [9]]])).numpy().ravel().tolist() == [0, np.inf, -1, 0, 0]
 
 
-def test_a_dropout_mask_is_shared_with_the_backward_pass():
+def test_a_dropout_mask_is_shared_with_the_backward_pass(barriers, on_cpu):
     check(lambda x: tf.nn.experimental.stateless_dropout(x, 0.3, [1, 2]), normal(200, 100))
+    assert barriers() == [(200, 100)] * on_cpu
 
 
-def test_large_forms_hold_inside_vectorised_rows_and_loops():
+def test_large_forms_hold_inside_vectorised_rows_and_loops(taking):
     def row(x):
         return tf.reduce_sum(tf.nn.softmax(x), 0)
 
-    check(lambda x: tf.vectorized_map(row, x) * tf.map_fn(row, x * 2), normal(2, 200, 100))
+    with taking(SUMS, "ones"):
+        check(lambda x: tf.vectorized_map(row, x) * tf.map_fn(row, x * 2), normal(2, 200, 100))
