@@ -165,3 +165,17 @@ def test_a_tape_from_outside_a_loop_or_function_is_never_silently_unconnected():
         loss = weight**2
     with pytest.warns(tf.StagingWarning, match="tape from outside"):
         assert tf.function(lambda y: tape.gradient(y, weight), strict=False)(loss).numpy() == 4
+
+
+def test_a_custom_gradient_may_be_a_method_of_a_class_with_its_own_handle():
+    class Doubler:
+        handle = "not a variable's"
+
+        @tf.custom_gradient
+        def double(self, x):
+            return 2 * x, lambda upstream: 5 * upstream
+
+    x = tf.Variable(1.0)
+    with tf.GradientTape() as tape:
+        y = Doubler().double(x)
+    assert (float(y), float(tape.gradient(y, x))) == (2, 5)
