@@ -14,7 +14,6 @@ from tenfold._src.core.conversion import convert_to_tensor, get_static_value
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data import composites
-from tenfold._src.data.host_ops import box
 from tenfold._src.data.stage import (
     ENDED,
     UNKNOWN,
@@ -30,7 +29,7 @@ from tenfold._src.data.stage import (
 )
 from tenfold._src.data.structure import Element, Structure, is_branch, leaves_up_to
 from tenfold._src.ops.array.rows import blank
-from tenfold._src.ops.rules import Array
+from tenfold._src.ops.rules import Array, box
 
 
 class _Batching(Transformation):

@@ -19,12 +19,11 @@ from tenfold._src.core.specs import TensorSpec
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data.dataset import Dataset
 from tenfold._src.data.files import FileDataset
-from tenfold._src.data.host_ops import box
 from tenfold._src.data.recipes import as_paths
 from tenfold._src.data.stage import AUTOTUNE, ENDED, Pass, counted
 from tenfold._src.data.structure import Element, Structure
 from tenfold._src.ops.io import filesystem
-from tenfold._src.ops.rules import Array
+from tenfold._src.ops.rules import Array, box
 from tenfold._src.ops.strings.numbers import parse_number
 from tenfold._src.wire.csv import TITLE_ADVICE, Format, Row
 from tenfold._src.wire.text import fault

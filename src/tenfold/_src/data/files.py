@@ -13,14 +13,13 @@ from tenfold._src.core import dtypes, errors
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.data.dataset import Dataset, as_count, made
-from tenfold._src.data.host_ops import box
 from tenfold._src.data.recipes import as_paths
 from tenfold._src.data.sources import Slices
 from tenfold._src.data.stage import UNKNOWN, Pass, Stage, count_from, counted, scalar, stays_ended
 from tenfold._src.data.structure import Element, Structure
 from tenfold._src.ops.array import shaping
 from tenfold._src.ops.io import filesystem
-from tenfold._src.ops.rules import Array
+from tenfold._src.ops.rules import Array, box
 from tenfold._src.wire.compression import open_compressed
 from tenfold._src.wire.records import FRAME_BYTES, read_records
 from tenfold._src.wire.text import lines_of

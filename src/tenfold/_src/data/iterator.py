@@ -14,6 +14,7 @@ from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.data import host_ops
 from tenfold._src.data.optional import Optional, VariantSpec
 from tenfold._src.data.structure import Structure
+from tenfold._src.ops.rules import box
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.state.trackable import Trackable
 
@@ -68,7 +69,7 @@ class Iterator(CompositeTensor, Trackable):
         """An optional that holds the next element, and is empty at the end."""
         if context.graph is None:
             element = self._variant_tensor.array.item().take()
-            return Optional(EagerTensor(host_ops.box(element), dtypes.variant), self._structure)
+            return Optional(EagerTensor(box(element), dtypes.variant), self._structure)
         return Optional(apply(host_ops.IteratorNext, self._variant_tensor), self._structure)
 
     def __tf_iterate__(self) -> Callable[[], tuple[Tensor, Any]]:
@@ -79,7 +80,7 @@ class Iterator(CompositeTensor, Trackable):
         return fetch
 
     def _serialize_to_tensors(self) -> dict[str, Any]:
-        return {_STATE: EagerTensor(host_ops.box(self._variant_tensor.array.item().save()), dtypes.string)}
+        return {_STATE: EagerTensor(box(self._variant_tensor.array.item().save()), dtypes.string)}
 
     def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> None:
         state = convert_to_tensor(restored_tensors[_STATE], dtypes.string)

@@ -13,7 +13,6 @@ import numpy as np
 
 from tenfold._src.core import errors
 from tenfold._src.data import resuming, threads
-from tenfold._src.data.host_ops import box
 from tenfold._src.data.runners import Callee, Runner
 from tenfold._src.data.stage import (
     AUTOTUNE,
@@ -33,7 +32,7 @@ from tenfold._src.data.stage import (
     take,
 )
 from tenfold._src.data.structure import Element
-from tenfold._src.ops.rules import Array
+from tenfold._src.ops.rules import Array, box
 
 # Tracing a function for many elements at once is not worth it for so few.
 _FEW_ELEMENTS = 128

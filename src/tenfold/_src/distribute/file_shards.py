@@ -14,12 +14,12 @@ from tenfold._src.core.context import context
 from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.data.caching import FileCache, MemoryCache
 from tenfold._src.data.dataset import Dataset
-from tenfold._src.data.host_ops import box
 from tenfold._src.data.mapping import FlatMap, Interleave
 from tenfold._src.data.ordering import Ordering, Shard
 from tenfold._src.data.sources import Slices
 from tenfold._src.data.stage import Stage, Transformation
 from tenfold._src.distribute.combining import Workers
+from tenfold._src.ops.rules import box
 
 
 def own_files(dataset: Dataset, workers: Workers) -> Dataset | None:
