@@ -50,7 +50,7 @@ class Op:
     kernel: ClassVar[Callable[..., Any]]
     shape: ClassVar[Callable[..., Any]]
     # `xla_kernel(*arrays, **attrs)`, where the compiled form must differ from `kernel`.
-    xla_kernel: ClassVar[Any] = None
+    xla_kernel: ClassVar[Callable[..., Any] | None] = None
     # `dtype(*inputs, **attrs)`, if the result's is not the first input's. It may look only at each `.dtype`.
     dtype: ClassVar[Any] = None
     # `gradient(upstream, result, *inputs, **attrs)` gives, for each input, a function of no arguments
