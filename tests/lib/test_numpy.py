@@ -17,7 +17,7 @@ def test_a_function_gives_what_numpys_does_eagerly_and_staged(call):
 def test_numpy_behaviour_changes_operators_indexing_and_methods():
     code = """
 import tenfold as tf
-from ops import numpy_calls
+from lib import numpy_calls
 
 tnp = tf.experimental.numpy
 tnp.experimental_enable_numpy_behavior(prefer_float32=True)

@@ -35,7 +35,7 @@ def test_a_log_holds_what_tensorflows_does(tmp_path):
     interchange.write_log(tf, tmp_path)
     ours, theirs = (
         [interchange.described(v.tag, step, v.metadata, tf.make_ndarray(v.tensor)) for step, v in values_in(log)]
-        for log in (tmp_path / "log", Path(__file__).with_name("from_tensorflow") / "log")
+        for log in (tmp_path / "log", Path(__file__).parents[1] / "ops/io/from_tensorflow/log")
     )
     assert len(theirs) == 8
     assert ours == theirs
