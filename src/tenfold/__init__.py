@@ -29,6 +29,7 @@ from tenfold import (
     math,
     nest,
     nn,
+    pickled,  # noqa: F401
     quantization,
     ragged,
     random,
@@ -40,6 +41,7 @@ from tenfold import (
     version,
 )
 from tenfold._compat.alias import install, load_ipython_extension
+from tenfold._compat.namespaces import NamespaceFinder as _NamespaceFinder
 from tenfold._compat.namespaces import publish as _publish
 from tenfold._compat.pickles import PickledModuleFinder as _PickledModuleFinder
 from tenfold._src.autodiff import branch_gradient as _branch_gradient  # noqa: F401
@@ -505,6 +507,8 @@ __all__ = [
 ]
 
 _eager.start()
-_sys.meta_path.append(_PickledModuleFinder())
+# Last in line, so that they see only the imports that would otherwise fail.
+_sys.meta_path += _PickledModuleFinder(), _NamespaceFinder(__name__)
 # This comes last, once every namespace has been imported.
-_publish(_sys.modules[__name__])
+_publish(__name__)
+_publish("tenfold.pickled")

@@ -1,5 +1,8 @@
 """`tf.queue`."""
 
+from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.autodiff.queues import FIFOQueue, PaddingFIFOQueue
 
 __all__ = ["FIFOQueue", "PaddingFIFOQueue"]
+
+_publish(__name__)

@@ -71,7 +71,9 @@ def test_a_star_import_gives_the_api_and_none_of_the_internals(tf):
     assert not {"core", "ops", "graph", "install"} & set(names)
 
 
-@pytest.mark.parametrize("name", ["_src", "_compat", "core", "ops", "state", "transforms", "cli"])
+@pytest.mark.parametrize(
+    "name", ["_src", "_compat", "core", "ops", "state", "saving", "transforms", "staging", "cli", "pickled"]
+)
 def test_internal_packages_do_not_show_through_the_alias(tf, name):
     importlib.import_module(f"tenfold.{name}")
     assert not hasattr(tf, name)

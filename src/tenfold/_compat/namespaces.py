@@ -1,24 +1,28 @@
 """What every public namespace does beyond holding names: it can be imported from, and it explains what it lacks.
 
-All of it is attached from here, so that the namespace modules stay lists of names.
+Its classes and functions also take their public paths. All of it is done here, so that namespaces stay lists of names.
 """
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import importlib
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
-from typing import Any
+from types import FunctionType, ModuleType
+from typing import Any, TypeGuard, get_type_hints
 
 from tenfold._compat import catalogue, keras
 from tenfold.version import VERSION
 
 # Attributes of the `tenfold` package that are no part of TensorFlow's API.
-_OWN = frozenset({"cli", "install", "load_ipython_extension", "probability"})
+_OWN = frozenset({"cli", "install", "load_ipython_extension", "pickled", "probability"})
 # These appear only when an old pickle is loaded. See `pickles`.
-_OWN |= {"core", "ops", "state", "transforms"}
+_OWN |= {"core", "ops", "saving", "staging", "state", "transforms"}
+
+_PICKLED_BY_NAME = FunctionType, type, type(functools.cache(len))
 
 # The name of each public namespace, written from `tf`.
 _paths: dict[ModuleType, str] = {}
@@ -26,11 +30,37 @@ _paths: dict[ModuleType, str] = {}
 _made: dict[str, ModuleType] = {}
 
 
-def publish(package: ModuleType) -> None:
-    """Makes public namespaces of the `tenfold` package and of the modules that it exports, at any depth."""
-    _attach(package, "tf")
-    # Last in line, so that it sees only the imports that would otherwise fail.
-    sys.meta_path.append(NamespaceFinder(package.__name__))
+def publish(name: str) -> None:
+    """Makes public namespaces of the module `name` and of the modules that it exports, at any depth.
+
+    A namespace that `import tenfold` does not load calls this itself, since it may be imported directly.
+    """
+    known = len(_paths)
+    _attach(sys.modules[name], "tf" + name.removeprefix("tenfold"))
+    exports = [(module, *each) for module in list(_paths)[known:] for each in vars(module).items()]
+    # What has several public paths takes the first that ends in its own name.
+    for may_rename in (False, True):
+        for module, exported_as, value in exports:
+            if _is_private(value) and exported_as[0] != "_" and (may_rename or value.__name__ == exported_as):
+                _set_public_path(value, module.__name__, exported_as)
+
+
+def _is_private(value: object) -> TypeGuard[type | FunctionType]:
+    return isinstance(value, _PICKLED_BY_NAME) and value.__module__.startswith(("tenfold._src", "tenfold._compat"))
+
+
+def _set_public_path(value: type | FunctionType, module: str, name: str) -> None:
+    """Pickles name a class or function by this path, so they outlast a move of its file. `__name__` stays."""
+    if isinstance(value, type):
+        # Later, the names in its annotations would be looked up in the public module. Some exist only for mypy.
+        if annotations := vars(value).get("__annotations__"):
+            with contextlib.suppress(NameError):
+                hints = get_type_hints(value)
+                annotations.update({field: hints[field] for field in annotations})
+        for inner_name, inner in vars(value).items():
+            if isinstance(inner, type) and inner.__qualname__ == f"{value.__qualname__}.{inner_name}":
+                _set_public_path(inner, module, f"{name}.{inner_name}")
+    value.__module__, value.__qualname__ = module, name
 
 
 def mirror(package: ModuleType, view: ModuleType) -> None:

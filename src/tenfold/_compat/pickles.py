@@ -1,50 +1,42 @@
-"""The modules that pickles from the first release name, so that those still load."""
+"""Loading pickles that cannot name a class by its public path: the first release's, and those made beside Keras."""
 
 from __future__ import annotations
 
-import importlib
+import functools
+import pkgutil
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 
 from tenfold._compat.namespaces import ExistingModule
 
-# For each module, by its old name below `tenfold`: where it is below `tenfold._src`, and the names that pickles use.
-_MOVED = {
-    "core.dtypes": ("core.dtypes", "as_dtype"),
-    "core.shapes": ("core.shapes", "TensorShape"),
-    "core.specs": ("core.specs", "TensorSpec"),
-    "core.tensor": ("core.tensor", "EagerTensor Reference"),
-    "data._dataset": ("data.dataset", "DatasetSpec"),
-    "data._iterator": ("data.iterator", "IteratorSpec"),
-    "data._optional": ("data.optional", "OptionalSpec"),
-    "data._structure": ("data.structure", "NoneTensorSpec Structure"),
-    "ops.indexed_slices": ("ops.array.indexed_slices", "IndexedSlices IndexedSlicesSpec"),
-    "ops.ragged.partition": ("ops.ragged.partition", "RowPartition"),
-    "ops.ragged.ragged_tensor": ("ops.ragged.ragged_tensor", "RaggedTensor"),
-    "ops.ragged.spec": ("ops.ragged.spec", "RaggedTensorSpec"),
-    "ops.sparse.sparse_tensor": ("ops.sparse.sparse_tensor", "SparseTensor SparseTensorSpec"),
-    "state.module": ("state.module", "Module"),
-    "state.random_generator": ("state.random_generator", "Generator"),
-    "state.scopes": ("state.scopes", "name_scope"),
-    "state.sharded_variable": ("state.sharded_variable", "ShardedVariable"),
-    "state.variable": ("state.variable", "Variable VariableAggregation VariableSynchronization _restore"),
-    "transforms.tensor_array": ("ops.control.tensor_array", "TensorArraySpec"),
-    "core.errors": ("core.errors", "NotFoundError _restore"),
-}
+
+def new_instance(path: str) -> object:
+    """An empty instance of the class with this public path, for `pickle` to fill in."""
+    return object.__new__(pkgutil.resolve_name(path))
+
+
+@functools.cache
+def _old_modules() -> dict[str, list[str]]:
+    lines = Path(__file__).with_name("pickled_names.txt").read_text("utf-8").splitlines()
+    return {f"tenfold.{old}": names for old, *names in (line.split() for line in lines if not line.startswith("#"))}
 
 
 class PickledModuleFinder:
+    """Imports each module of the first release that a pickle may name, with the names that it may ask for."""
+
     def find_spec(
         self, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        package, _, old = fullname.partition(".")
-        if package != "tenfold" or not any(f"{known}.".startswith(f"{old}.") for known in _MOVED):
+        if not fullname.startswith("tenfold.") or not any(
+            f"{old}.".startswith(f"{fullname}.") for old in _old_modules()
+        ):
             return None
         module = ModuleType(fullname)
         module.__path__ = []
-        if old in _MOVED:
-            place, names = _MOVED[old]
-            home = importlib.import_module(f"tenfold._src.{place}")
-            vars(module).update({name: getattr(home, name) for name in names.split()})
+        for entry in _old_modules().get(fullname, ()):
+            old_name, _, public = entry.rpartition("=")
+            namespace, _, name = f"tenfold.{public}".rpartition(".")
+            setattr(module, old_name or name, pkgutil.resolve_name(f"{namespace}:{name}"))
         return ModuleSpec(fullname, ExistingModule(module), is_package=True)  # type: ignore[arg-type]

@@ -1,5 +1,7 @@
 """`tf.saved_model`."""
 
+import tenfold.pickled.saved_model as _pickled  # noqa: F401
+from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.export.native.loading import contains_saved_model, load
 from tenfold._src.export.native.options import LoadOptions, SaveOptions
 from tenfold._src.export.native.saving import SERVING, save
@@ -45,3 +47,5 @@ __all__ = [
     "load",
     "save",
 ]
+
+_publish(__name__)

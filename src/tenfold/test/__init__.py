@@ -1,5 +1,6 @@
 """Tools for testing programs: a test case that understands tensors, and a check of gradients."""
 
+from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.lib.test.case import TestCase, disable_with_predicate, main
 from tenfold._src.lib.test.gradients import compute_gradient
 from tenfold._src.lib.test.platform import (
@@ -25,3 +26,5 @@ __all__ = [
     "is_gpu_available",
     "main",
 ]
+
+_publish(__name__)

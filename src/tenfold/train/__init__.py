@@ -1,5 +1,6 @@
 """`tf.train`: checkpoints, and the messages of record files. It is loaded on first use, since it needs `protobuf`."""
 
+from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.checkpoint.checkpoint import Checkpoint, CheckpointOptions
 from tenfold._src.checkpoint.folder import (
     get_checkpoint_state,
@@ -50,3 +51,5 @@ __all__ = [
     "load_checkpoint",
     "load_variable",
 ]
+
+_publish(__name__)

@@ -1,5 +1,8 @@
 """`tf.types`: classes for annotations and `isinstance`."""
 
+from tenfold._compat.namespaces import publish as _publish
 from tenfold.types import experimental
 
 __all__ = ["experimental"]
+
+_publish(__name__)

@@ -5,11 +5,14 @@ Importing this module also gives some classes the names by which Keras recognise
 
 from __future__ import annotations
 
+import copyreg
+import pkgutil
 from typing import Any
 
 import tenfold as tf
 from tenfold._compat.cudnn import cudnn_rnn, cudnn_rnn_with_lengths
 from tenfold._compat.keras import internals, raw_ops, sparse_products, v1
+from tenfold._compat.pickles import new_instance
 from tenfold._compat.refusals import REFUSALS
 from tenfold._compat.sonnet import decorate, fused_batch_norm
 from tenfold._compat.synonyms import SYNONYMS
@@ -92,16 +95,19 @@ for _namespace, _names in (*REFUSALS.items(), *SYNONYMS.items()):
     NAMES.setdefault(_namespace, {}).update(_names)
 
 
-def _disguise(kind: type, module: str, name: str) -> None:
-    """Keras knows some classes by name and module. Each is really there too, so that it can still be pickled."""
+def _disguise(public: str, module: str, name: str) -> None:
+    """Keras recognises tensors and datasets by the name and module of their class, so these take TensorFlow's."""
+    kind = pkgutil.resolve_name(path := f"tenfold:{public}")
     kind.__module__, kind.__name__, kind.__qualname__ = f"tensorflow.python.{module}", name, name
+    # The class can be found there, but pickles of its instances keep to the public path, which needs no alias.
     NAMES.setdefault(f"tf.python.{module}", {})[name] = kind
+    copyreg.pickle(kind, lambda instance: (new_instance, (path,), vars(instance)))
 
 
-_disguise(tf.Tensor, "framework.tensor", "Tensor")
-_disguise(tf.SparseTensor, "framework.sparse_tensor", "SparseTensor")
-_disguise(tf.RaggedTensor, "ops.ragged.ragged_tensor", "RaggedTensor")
-_disguise(tf.data.Dataset, "data.ops.dataset_ops", "DatasetV2")
-_disguise(tf.distribute.DistributedDataset, "distribute.input_lib", "DistributedDataset")
+_disguise("Tensor", "framework.tensor", "Tensor")
+_disguise("SparseTensor", "framework.sparse_tensor", "SparseTensor")
+_disguise("RaggedTensor", "ops.ragged.ragged_tensor", "RaggedTensor")
+_disguise("data.Dataset", "data.ops.dataset_ops", "DatasetV2")
+_disguise("distribute.DistributedDataset", "distribute.input_lib", "DistributedDataset")
 tf.data.Dataset._batch_size = property(internals.batch_size_of)  # type: ignore[attr-defined]
 Function._decorate = decorate  # type: ignore[attr-defined]

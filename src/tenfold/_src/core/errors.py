@@ -32,7 +32,7 @@ class OpError(Exception):
         return f"{cause}\n\n{self.source}\n\n{advice}".rstrip()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (getattr(type(self), "_parents", type(self)), vars(self))
+        return restore_error, (getattr(type(self), "_parents", type(self)), vars(self))
 
 
 class _CodedError(OpError):
@@ -131,7 +131,7 @@ def locate(error: BaseException, source: SourceLine | None) -> None:
 
 def also_as(error: OpError, staged_class: type[Exception]) -> OpError:
     """`error` as an instance of `staged_class` too, so that handlers written for either mode catch it."""
-    return error if isinstance(error, staged_class) else _restore((type(error), staged_class), vars(error))
+    return error if isinstance(error, staged_class) else restore_error((type(error), staged_class), vars(error))
 
 
 def from_os_error(error: OSError) -> OpError:
@@ -152,10 +152,11 @@ def from_os_error(error: OSError) -> OpError:
 @functools.cache
 def both(eager_class: type[OpError], staged_class: type[Exception]) -> type[OpError]:
     """The class of errors that are instances of both."""
-    return type(eager_class.__name__, (eager_class, staged_class), {"_parents": (eager_class, staged_class)})
+    parents = eager_class, staged_class
+    return type(eager_class.__name__, parents, {"_parents": parents, "__module__": eager_class.__module__})
 
 
-def _restore(kind: Any, state: dict[str, Any]) -> OpError:
+def restore_error(kind: Any, state: dict[str, Any]) -> OpError:
     cls = both(*kind) if isinstance(kind, tuple) else kind
     error: OpError = cls.__new__(cls)
     vars(error).update(state)

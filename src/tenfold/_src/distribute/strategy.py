@@ -81,7 +81,7 @@ class Strategy:
 class _DefaultStrategy(Strategy):
     def __reduce__(self) -> str:
         """There is only one, in copies and pickles of what refers to it too."""
-        return "_DEFAULT"
+        return "DEFAULT_STRATEGY"  # in `tenfold.pickled`
 
 
 class StrategyExtended:

@@ -13,7 +13,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 PRIVATE_PREFIX = "_self_"
 
 
-class _Ledger(UserDict[str, Any]):
+class AttributeMap(UserDict[str, Any]):
     """Not a `dict`, in which Keras would look for layers, and then save them under its name."""
 
 
@@ -27,7 +27,7 @@ class Trackable:
         """Make `trackable` the child called `name`, and return it."""
         if not is_trackable(trackable):
             raise TypeError(f"Only variables, modules and other trackable objects can be tracked, not {trackable!r}.")
-        tracked = vars(self).setdefault("_self_tracked", _Ledger())
+        tracked = vars(self).setdefault("_self_tracked", AttributeMap())
         if not overwrite and tracked.get(name, trackable) is not trackable:
             raise ValueError(f"Another object is tracked as {name!r} already. Pass `overwrite=True` to replace it.")
         tracked[name] = trackable
@@ -73,7 +73,7 @@ def _set_tracking(owner: Any, tracking: bool) -> None:
             for name, value in state.items()
             if before.get(name) is not value and not name.startswith(PRIVATE_PREFIX)
         }
-        state.setdefault("_self_untracked", _Ledger()).update(assigned)
+        state.setdefault("_self_untracked", AttributeMap()).update(assigned)
 
 
 class AutoTrackable(Trackable):

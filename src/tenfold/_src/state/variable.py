@@ -333,7 +333,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     def __reduce__(self) -> tuple[Any, ...]:
         storage = self._storage
         attributes = {name: value for name, value in vars(self).items() if name not in ("_storage", "_handle")}
-        return _restore, (type(self), self._snapshot(), storage.shape, storage.name, storage.trainable), attributes
+        arguments = type(self), self._snapshot(), storage.shape, storage.name, storage.trainable
+        return restore_variable, arguments, attributes
 
 
 # What a creator is asked for, in the order of the positional arguments.
@@ -361,7 +362,7 @@ def _assign_part(handle: Tensor, subscript: Any, sizes: shapes.Shape, val: Any, 
     return variable
 
 
-def _restore(kind: type[Variable], value: Tensor, shape: shapes.Shape, name: str, trainable: bool) -> Variable:
+def restore_variable(kind: type[Variable], value: Tensor, shape: shapes.Shape, name: str, trainable: bool) -> Variable:
     variable = object.__new__(kind)
     variable._adopt(VariableStorage(value.dtype, shape, None, name, trainable))
     variable._storage.device = context.device

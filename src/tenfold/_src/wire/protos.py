@@ -124,4 +124,5 @@ SequenceExample = _classes["SequenceExample"]
 Summary = _classes["Summary"]
 SummaryMetadata = _classes["SummaryMetadata"]
 TensorProto = _classes["TensorProto"]
+TensorProto.__module__ = "tenfold.pickled.protos"
 TensorShapeProto = _classes["TensorShapeProto"]

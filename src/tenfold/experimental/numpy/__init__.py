@@ -29,6 +29,7 @@ from numpy import complex128 as complex_
 from numpy import float64 as float_
 from numpy import str_ as unicode_
 
+from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.core.tensor import Tensor as ndarray
 from tenfold._src.lib.numpy.behaviour import experimental_enable_numpy_behavior
 from tenfold._src.lib.numpy.creation import (
@@ -472,3 +473,5 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+
+_publish(__name__)

@@ -71,7 +71,7 @@ def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_u
         kwargs = {key: _as_name(value) if key == "name" else value for key, value in kwargs.items()}
     if not own:
         return foreign.call_foreign(function, args, kwargs)
-    if getattr(function, "__module__", "") == nest.__name__:
+    if getattr(function, "__globals__", None) is vars(nest):
         _refuse_lists_of_unknown_length(args)
     return function(*map(_for_tenfold, args), **{key: _for_tenfold(value) for key, value in kwargs.items()})
 
@@ -110,7 +110,7 @@ def _is_logging(function: Any) -> bool:
 
 def _is_own_class(function: Any) -> bool:
     kind = function if isinstance(function, type) else type(function)
-    return kind.__module__.startswith(("tenfold.", "tensorflow."))
+    return kind.__module__.partition(".")[0] in ("tenfold", "tensorflow")
 
 
 def _is_pure_arithmetic(function: Any, args: Sequence[Any]) -> bool:
