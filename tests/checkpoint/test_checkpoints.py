@@ -12,6 +12,7 @@ from checkpoint import interchange
 
 import tenfold as tf
 from tenfold import cli
+from tenfold._src.state import trackable
 
 Checkpoint, Manager = tf.train.Checkpoint, tf.train.CheckpointManager
 FROM_TENSORFLOW = Path(__file__).parent / "from_tensorflow"
@@ -149,12 +150,38 @@ def test_the_latest_of_two_waiting_restores_wins_even_if_its_files_have_gone(laz
     assert float(module(1.0)) == 11
 
 
-def test_assignment_is_plain_again_once_nothing_waits(lazy_path):
+def test_nothing_is_watched_once_no_restore_waits(lazy_path):
     gc.collect()
     module = Lazy()
     Checkpoint(module=module).read(lazy_path)
     module(1.0)
-    assert tf.Module.__setattr__ is object.__setattr__
+    assert not trackable.CHANGE_OBSERVERS and tf.Variable(0)._storage.on_first_use is None
+
+
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_compiled_call_may_be_the_first_use_of_a_variable(lazy_path, writes):
+    step = tf.function(lambda b: b.assign_add(1.0) + 0 if writes else b + 1, jit_compile=True)
+    module = Lazy()
+    Checkpoint(module=module).read(lazy_path).expect_partial()
+    b = tf.Variable(0.0)
+    concrete = step.get_concrete_function(b)
+    module.more.append({"b": b})
+    assert float(concrete(b)) == 5
+
+
+def test_a_later_base_class_still_sees_assignments_to_a_module():
+    class Doubling:
+        def __setattr__(self, name, value):
+            super().__setattr__(name, value * 2 if name == "x" else value)
+
+    class Both(tf.Module, Doubling):
+        pass
+
+    both = Both()
+    store = tf.function(lambda x: setattr(both, "x", x), strict=True)
+    for call, x in ((store.python_function, 1), (store, 2), (store, 3)):
+        call(tf.constant(x))
+        assert both.x == 2 * x
 
 
 def test_the_status_names_what_was_not_matched(lazy_path, caplog):

@@ -68,7 +68,4 @@ def _tensorflow() -> ModuleType:
     view.__package__ = "tensorflow"
     view.__spec__ = ModuleSpec("tensorflow", ExistingModule(view), origin=view.__file__, is_package=True)  # type: ignore[arg-type]
     mirror(package, view)
-    # `tensorflow_datasets` reads tensors through this private name.
-    eager = importlib.import_module("tenfold._src.core.tensor").EagerTensor
-    eager._numpy = eager.numpy
     return view

@@ -1,22 +1,11 @@
-"""What Sonnet 2 relies on beyond the public API. `_keras.names` gives these their names."""
+"""What Sonnet 2 relies on beyond the public API. `keras.names` gives it its name."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import tenfold as tf
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.staging.function import Function
-
-
-def decorate(function: Function, decorator: Callable[[Any], Any]) -> None:
-    """Wrap the Python inside a staged function that has not been traced yet."""
-    if any(stager.tracing_count for stager in function.stagers()):
-        raise ValueError("A staged function cannot be decorated once it has been traced.")
-    inner = function.python_function
-    function._stage(functools.wraps(inner)(decorator(inner)))
 
 
 def fused_batch_norm(

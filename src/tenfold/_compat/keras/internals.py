@@ -84,14 +84,6 @@ def strategy_supports_no_merge_call() -> bool:
     return tf.distribute.get_strategy().num_replicas_in_sync == 1
 
 
-def batch_size_of(dataset: tf.data.Dataset) -> int:
-    """An attribute that a dataset has only if its last step was `batch`."""
-    stage = dataset._variant_tensor.array.item()
-    if not isinstance(stage, Batch):
-        raise AttributeError("_batch_size")
-    return stage._size
-
-
 _KEEPING_BATCHES = (
     caching.FileCache,
     caching.MemoryCache,

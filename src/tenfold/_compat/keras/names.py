@@ -14,13 +14,12 @@ from tenfold._compat.cudnn import cudnn_rnn, cudnn_rnn_with_lengths
 from tenfold._compat.keras import internals, raw_ops, sparse_products, v1
 from tenfold._compat.pickles import new_instance
 from tenfold._compat.refusals import REFUSALS
-from tenfold._compat.sonnet import decorate, fused_batch_norm
+from tenfold._compat.sonnet import fused_batch_norm
 from tenfold._compat.synonyms import SYNONYMS
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.lib.config import execution
 from tenfold._src.ops.image import warping
-from tenfold._src.staging.function import Function
 from tenfold._src.state import trackable
 from tenfold._src.wire import protos
 from tenfold.distribute.experimental import partitioners
@@ -109,5 +108,3 @@ _disguise("SparseTensor", "framework.sparse_tensor", "SparseTensor")
 _disguise("RaggedTensor", "ops.ragged.ragged_tensor", "RaggedTensor")
 _disguise("data.Dataset", "data.ops.dataset_ops", "DatasetV2")
 _disguise("distribute.DistributedDataset", "distribute.input_lib", "DistributedDataset")
-tf.data.Dataset._batch_size = property(internals.batch_size_of)  # type: ignore[attr-defined]
-Function._decorate = decorate  # type: ignore[attr-defined]

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any, Self
 
-from tenfold._src.checkpoint import arrivals, loading
+from tenfold._src.checkpoint import loading
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
 from tenfold._src.checkpoint.object_graph import (
     CAPTURED,
@@ -22,7 +22,7 @@ from tenfold._src.checkpoint.object_graph import (
 )
 from tenfold._src.core.context import graph_scope
 from tenfold._src.ops.resource.variables import WRITE_LOCK
-from tenfold._src.state.trackable import Trackable
+from tenfold._src.state.trackable import CHANGE_OBSERVERS, Trackable
 
 # A node of the checkpoint, and the identity of an object that stands in its place.
 Pairing = tuple[int, int]
@@ -136,7 +136,7 @@ def _resume_all(changed: Any = None) -> None:
 
 def _drop_finished() -> None:
     _pending[:] = [each for each in _pending if each.unused and each._waiting]
-    arrivals.listen(_resume_all if _pending else None)
+    CHANGE_OBSERVERS[:] = [_resume_all] if _pending else []
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -207,6 +207,8 @@ class EagerTensor(Tensor):
         array = self._contents()
         return np.array(array, order="C") if array.ndim else array[()]
 
+    _numpy = numpy  # `tensorflow_datasets` reads tensors through this name.
+
     def _contents(self) -> Any:
         if not self.dtype.is_numpy_compatible:
             raise TypeError(f"A tensor of dtype {self.dtype.name} has no NumPy value.")

@@ -84,6 +84,13 @@ class Dataset(CompositeTensor, SavedDataset):
     def _type_spec(self) -> DatasetSpec:
         return DatasetSpec(self._structure, self._variant_tensor.dims)
 
+    @property
+    def _batch_size(self) -> int:
+        """Keras reads this. As in TensorFlow, a dataset has it only if its last step was `batch`."""
+        if not isinstance(stage := self._variant_tensor.array.item(), batching.Batch):
+            raise AttributeError("_batch_size")
+        return stage._size
+
     def _as_stage_argument(self) -> host_ops.Split:
         return [self._variant_tensor], host_ops.AsStage()
 

@@ -186,6 +186,12 @@ class Graph:
         self.nodes.append(node)
         return node.outputs[0]
 
+    def as_graph_def(self) -> Any:
+        """A `GraphDef` for viewers such as TensorBoard. Its ops are tenfold's own, so TensorFlow cannot run it."""
+        from tenfold._src.ir.graph_defs import as_graph_def  # which loads `protobuf`
+
+        return as_graph_def(self)
+
     def __repr__(self) -> str:
         return f"<Graph {self.name} with {len(self.nodes)} nodes>"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import NoneType
 from typing import Any
 
@@ -21,6 +21,15 @@ from tenfold._src.ops.math import arithmetic, bitwise, casting, elementary, logi
 
 Binary = Callable[[Any, Any], Any]
 _CONVERTIBLE = (int, float, complex, list, tuple, str, bytes, np.ndarray, np.generic, TensorLike)
+
+
+def attach(kind: type, operators: Mapping[str, Callable[..., Any]]) -> None:
+    """Give a class of tensors its operators, by names such as "add".
+
+    The class cannot define them itself: they are written with ops, and those import the class.
+    """
+    for name, method in operators.items():
+        setattr(kind, f"__{name}__", method)
 
 
 def _of(op: type[Op], **attrs: Any) -> Binary:
@@ -133,5 +142,4 @@ METHODS: dict[str, Callable[..., Any]] = {
     "invert": _invert,
     "getitem": _get_item,
 }
-for _name, _function in METHODS.items():
-    setattr(TensorLike, f"__{_name}__", _function)
+attach(TensorLike, METHODS)

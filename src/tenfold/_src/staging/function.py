@@ -157,6 +157,12 @@ class Function(_Staged, abc.ABC):
         self.name = getattr(python_function, "__name__", type(python_function).__name__)
         self._parameters = {bound: Parameters(python_function, bound) for bound in (False, True)}
 
+    def _decorate(self, decorator: Callable[[Callable[..., Any]], Callable[..., Any]]) -> None:
+        """Wrap the Python function before its first trace. Sonnet calls this."""
+        if any(stager.tracing_count for stager in self.stagers()):
+            raise ValueError("A staged function cannot be decorated once it has been traced.")
+        self._stage(functools.wraps(self.python_function)(decorator(self.python_function)))
+
     @property
     def _function(self) -> Function:
         return self

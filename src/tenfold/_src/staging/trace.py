@@ -30,9 +30,8 @@ from tenfold._src.staging.values.joining import CallDescriber
 from tenfold._src.staging.values.number import kind_of
 from tenfold._src.staging.values.stand_ins import Choice, Run, StagedText
 from tenfold._src.staging.values.structures import take_apart
+from tenfold._src.state.trackable import report_change
 
-# Called at the end of each trace, while its stores are in place. They are then undone until the graph has run.
-STORE_OBSERVERS: list[Callable[[], None]] = []
 # Called with the graph of each trace that succeeds.
 GRAPH_OBSERVERS: list[Callable[[Graph], None]] = []
 
@@ -112,8 +111,7 @@ class Trace:
                 if journal.changed_merged:
                     raise NeedsValues({IDENTITIES})
                 self._describe(graph, journal, result)
-                for observer in STORE_OBSERVERS:
-                    observer()
+                report_change()
             self.reasons, self.check = reader.guards.reasons, reader.guards.compile()
             self._unchecked = functools.partial(reader.guards.compile, checked=False)
             self._first_values = reader.values_read()

@@ -7,14 +7,28 @@ from collections import OrderedDict, UserDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from tenfold._src.core.context import context
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Attributes with this prefix are bookkeeping, and never children.
 PRIVATE_PREFIX = "_self_"
+# Empty unless a restore is waiting for objects to be attached. See `report_change`.
+CHANGE_OBSERVERS: list[Callable[[Trackable | None], None]] = []
+
+
+def report_change(owner: Trackable | None = None) -> None:
+    """Tell a waiting restore that `owner`, or by default any object, may have new children.
+
+    An assignment is reported at once. Lists and dictionaries are not wrapped, so a new variable also reports just
+    before its first use, by when it has been attached. A trace reports at its end, since it may undo its stores.
+    """
+    for observer in CHANGE_OBSERVERS:
+        observer(owner)
 
 
 class AttributeMap(UserDict[str, Any]):
-    """Not a `dict`, in which Keras would look for layers, and then save them under its name."""
+    """Values by attribute name. It is no `dict`, since Keras searches those for layers and would save them twice."""
 
 
 class Trackable:
@@ -63,7 +77,7 @@ def _is_tracking(owner: Any) -> bool:
 
 
 def _set_tracking(owner: Any, tracking: bool) -> None:
-    """Assignments are not watched, so those made during a pause are found by comparing its two ends."""
+    """What was assigned while tracking was off is found by comparing the attributes before and after."""
     state = vars(owner)
     if not tracking:
         state.setdefault("_self_before_pause", dict(state))
@@ -84,6 +98,11 @@ class AutoTrackable(Trackable):
 
     # What is assigned while this is false does not become a child.
     _self_setattr_tracking = property(_is_tracking, _set_tracking)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if CHANGE_OBSERVERS and context.journal is None and not name.startswith(PRIVATE_PREFIX):
+            report_change(self)
 
     def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
         children = super()._trackable_children(save_type, **kwargs)

@@ -1,4 +1,4 @@
-"""`Variable`: the object by which users know storage."""
+"""`Variable`: the public object around a `VariableStorage`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -30,7 +30,7 @@ from tenfold._src.state import creators
 from tenfold._src.state.initialisation import EarlyValue, initialise_in
 from tenfold._src.state.rows import RowAccess
 from tenfold._src.state.scopes import scoped_name
-from tenfold._src.state.trackable import Trackable
+from tenfold._src.state.trackable import CHANGE_OBSERVERS, Trackable, report_change
 
 # Up to this size, a new array costs less than finding out whether the old one may be overwritten.
 _SMALL = 1 << 14
@@ -80,8 +80,6 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     _should_act_as_resource_variable = True
     # As for any variable made in eager mode: there is no op left to run.
     initializer = None
-    # Told of each new storage, while a restore waits for variables.
-    _on_creation: ClassVar[Callable[[VariableStorage], None] | None] = None
     _constraint: Any = None
     _synchronization = VariableSynchronization.AUTO
     _aggregation = VariableAggregation.NONE
@@ -129,8 +127,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
             self._storage.write(value.buffer)
         else:
             initialise_in(graph, self._handle, value)
-        if Variable._on_creation is not None:
-            Variable._on_creation(self._storage)
+        if CHANGE_OBSERVERS:
+            self._storage.on_first_use = report_change
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         """A subclass that has its own `value` is read through that in arithmetic, whatever else converts it."""

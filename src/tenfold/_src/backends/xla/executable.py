@@ -22,6 +22,7 @@ from tenfold._src.ir.graph import Graph
 from tenfold._src.ops import jax_settings
 from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.resource.variables import WRITE_LOCK, VariableStorage
+from tenfold._src.state.trackable import CHANGE_OBSERVERS
 
 Argument: TypeAlias = jax.Array | HostArray
 
@@ -124,6 +125,9 @@ class Executable:
             return [self._new_values, *outputs, *([jnp.append(*lowering.checks.ensure_flag())] if self._checks else [])]
 
     def _must_fall_back(self, storages: list[VariableStorage]) -> bool:
+        if CHANGE_OBSERVERS:  # A restore may be waiting for one of them, and the call reads their values directly.
+            for storage in storages:
+                storage.note_use()
         if self._written and len(set(storages)) < len(storages):
             return True  # one variable under two handles
         # A branch that was not taken would have made a variable that has no value, so it may go unused.

@@ -14,6 +14,7 @@ from tenfold._src.core.conversion import own_dtype
 from tenfold._src.core.tensor import Tensor, TensorLike
 from tenfold._src.lib.numpy import elementwise, indexing, products, reductions, shaping
 from tenfold._src.lib.numpy.promotion import asarray, common_dtype, settings
+from tenfold._src.ops.operators import attach
 
 _ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow"]
 _OPERATORS = [*_ARITHMETIC, *(f"r{name}" for name in _ARITHMETIC), "lt", "le", "gt", "ge", "eq", "ne"]
@@ -64,10 +65,9 @@ _METHODS = {
 def _enable() -> None:
     operators = {name: _promoting(getattr(TensorLike, f"__{name}__")) for name in _OPERATORS}
     operators |= {"matmul": products.matmul, "rmatmul": lambda self, other: products.matmul(other, self)}
-    for name, method in operators.items():
-        setattr(TensorLike, f"__{name}__", method)
+    attach(TensorLike, operators)
     for kind in (TensorLike, tf.Variable):
-        kind.__getitem__ = _indexing_by_arrays(kind.__getitem__)  # type: ignore[assignment]
+        attach(kind, {"getitem": _indexing_by_arrays(kind.__getitem__)})
     for name, member in _METHODS.items():
         setattr(Tensor, name, member)
 

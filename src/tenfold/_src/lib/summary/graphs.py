@@ -9,7 +9,6 @@ from tenfold._src.core.context import context
 from tenfold._src.ir.graph import Graph
 from tenfold._src.lib.summary.settings import is_recording, settings
 from tenfold._src.lib.summary.writing import plugin_metadata, write
-from tenfold._src.ops.io.graph_defs import as_graph_def
 from tenfold._src.staging.trace import GRAPH_OBSERVERS
 
 
@@ -21,7 +20,7 @@ def graph(graph_data: Any) -> bool:
         return False
     if not isinstance(graph_data, Graph) and not hasattr(graph_data, "SerializeToString"):
         raise ValueError(f"`graph_data` must be a concrete function's `graph` or a GraphDef, but got {graph_data!r}.")
-    drawn = as_graph_def(graph_data) if isinstance(graph_data, Graph) else graph_data
+    drawn = graph_data.as_graph_def() if isinstance(graph_data, Graph) else graph_data
     settings.running["writer"]._add(graph_def=drawn.SerializeToString())
     return True
 
@@ -65,7 +64,7 @@ def trace_export(name: str, step: Any = None, profiler_outdir: str | None = None
     trace_off()
     if not is_wanted:
         return
-    graphs = [{"pre_optimization_graph": as_graph_def(each)} for each in traced]
+    graphs = [{"pre_optimization_graph": each.as_graph_def()} for each in traced]
     if not graphs:
         warnings.warn(
             "No function was traced since `trace_on`, so there is no graph to write. For one that was traced "

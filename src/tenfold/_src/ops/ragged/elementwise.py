@@ -11,6 +11,7 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.errors import OpError
 from tenfold._src.core.overloads import ELEMENTWISE_HANDLERS
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops import operators
 from tenfold._src.ops.array import gather
 from tenfold._src.ops.math import logic
 from tenfold._src.ops.math.casting import cast
@@ -144,7 +145,6 @@ for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "
     _METHODS[_name] = _operator(getattr(operator, f"__{_name}__"))
 for _name in ("lt", "le", "gt", "ge", "neg", "abs", "invert"):
     _METHODS[_name] = _operator(getattr(operator, f"__{_name}__"))
-for _name, _method in _METHODS.items():
-    setattr(RaggedTensor, f"__{_name}__", _method)
+operators.attach(RaggedTensor, _METHODS)
 
 ELEMENTWISE_HANDLERS[RaggedTensor] = map_elements

@@ -26,6 +26,7 @@ class InitialiseVariable(AssignVariable, name="InitialiseVariable"):
     @staticmethod
     def kernel(xp: Namespace, storage: VariableStorage, value: Array) -> Sequence[Array]:
         with WRITE_LOCK:
+            storage.note_use()
             first_pass = storage.initialise is not None
             if storage.value is None or not first_pass:
                 storage.write(value)

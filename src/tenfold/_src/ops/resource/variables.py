@@ -32,7 +32,7 @@ CALL_IN_PROGRESS: list[Any] = []
 
 
 def catch_up() -> None:
-    """A signal handler, such as one that saves a checkpoint, may run between a compiled call and its stores."""
+    """Finish a compiled call's stores. A signal handler, such as one that saves a checkpoint, may run before them."""
     if CALL_IN_PROGRESS and CALL_IN_PROGRESS[0]:
         collections.deque(CALL_IN_PROGRESS[1], 0)
 
@@ -47,6 +47,7 @@ class VariableStorage(Opaque):
         "initialise",
         "name",
         "number",
+        "on_first_use",
         "owner",
         "shape",
         "trainable",
@@ -63,10 +64,18 @@ class VariableStorage(Opaque):
         # Where it lives, if that is not the default device.
         self.device: Device | None = None
         self.number = next(_numbers)
-        # The variable that users know this by. Graphs own the storage, so it outlives that object.
+        # Its `Variable`. Graphs keep the storage alive, so it may outlive that object.
         self.owner: weakref.ref[Any] | None = None
         # For a variable made while tracing: computes its first value if that is needed before the graph has run.
         self.initialise: Callable[[], Array] | None = None
+        # Called once, before the value is next read or written. It lets a waiting restore assign the value first.
+        self.on_first_use: Callable[[], None] | None = None
+
+    def note_use(self) -> None:
+        """Whatever uses `value` directly, and may be the first to, calls this beforehand."""
+        if (callback := self.on_first_use) is not None:
+            self.on_first_use = None
+            callback()
 
     def new_handle(self) -> EagerTensor:
         return EagerTensor(self, dtypes.handle_of(self.dtype))
@@ -76,14 +85,18 @@ class VariableStorage(Opaque):
         with WRITE_LOCK:
             if CALL_IN_PROGRESS:
                 catch_up()
-            if self.value is None:
+            if self.on_first_use:
+                self.note_use()
+            if (value := self.value) is None:
                 if self.initialise is None:
                     raise errors.FailedPreconditionError(None, None, f"The variable {self.name} has no value yet.")
-                self.value = self.initialise()
-            return np.asarray(self.value)
+                value = self.value = self.initialise()
+            return np.asarray(value)
 
     def buffer(self) -> Value:
-        """The value, as one that belongs to the variable's device. It needs `WRITE_LOCK`."""
+        """The value, as a buffer on the variable's device if it can be one. The caller holds `WRITE_LOCK`."""
+        if self.on_first_use:
+            self.note_use()
         if type(self.value) is not Buffer and can_place(array := self.read()):
             self.value = Buffer.of(array, self.device or routing.router.default_device())
         return self.value
@@ -100,14 +113,15 @@ class VariableStorage(Opaque):
         if type(value) is Buffer:
             value = routing.router.move(value, self.device or routing.router.default_device())
         with WRITE_LOCK:
+            if self.on_first_use:
+                self.note_use()
             self.value = value
 
     def move_to(self, device: Device) -> None:
         with WRITE_LOCK:
             self.device = device
-            # A restore that is waiting takes any use of the value as the sign that the variable has found its place.
-            if type(value := VariableStorage.value.__get__(self)) is Buffer:  # type: ignore[misc]
-                VariableStorage.value.__set__(self, routing.router.move(value, device))  # type: ignore[misc]
+            if type(self.value) is Buffer:
+                self.value = routing.router.move(self.value, device)
 
     def has_value(self) -> bool:
         """Whether it has a value, or has now been able to compute its first."""
@@ -139,7 +153,7 @@ def _is_writable(array: Any) -> bool:
     return type(array) is np.ndarray and array.flags.writeable
 
 
-# Measured, since what the call itself adds depends on the interpreter's version.
+# The reference count of an unshared array. It is measured, since it depends on Python's version.
 _UNSHARED_COUNT = (lambda holder: sys.getrefcount(holder[0]))([np.zeros(1)])
 
 

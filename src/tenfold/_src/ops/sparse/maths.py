@@ -10,6 +10,7 @@ from tenfold._src.core import dtypes, nest
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.overloads import overload
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops import operators
 from tenfold._src.ops.array import axes, creation, gather, scatter, shaping, stacking
 from tenfold._src.ops.math import (
     arithmetic,
@@ -244,8 +245,7 @@ def _with_dense(function: Callable[..., Tensor]) -> Callable[..., SparseTensor]:
     return method
 
 
-for _name, _function in {"__mul__": arithmetic.multiply, "__truediv__": arithmetic.truediv}.items():
-    setattr(SparseTensor, _name, _with_dense(_function))
+operators.attach(SparseTensor, {"mul": _with_dense(arithmetic.multiply), "truediv": _with_dense(arithmetic.truediv)})
 
 # TensorFlow applies these to the entries alone.
 _OF_ENTRIES: list[Callable[..., Any]] = [

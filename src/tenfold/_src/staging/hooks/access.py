@@ -269,7 +269,9 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
     inherited = class_attribute(type(owner), "__setattr__")
     if getattr(inherited, "__name__", "") == "__setitem__" and not deletes:
         return calls.invoke(inherited, owner, name, value)  # a dictionary whose entries are its attributes
-    if isinstance(inherited, types.FunctionType) and not isinstance(owner, Module):
+    if inherited is AutoTrackable.__setattr__ and not deletes:
+        return calls.invoke(inherited, owner, name, value)
+    if isinstance(inherited, types.FunctionType) and not isinstance(owner, AutoTrackable):
         return delattr(owner, name) if deletes else setattr(owner, name, value)  # a frozen dataclass, say
     return set_plain_attribute(owner, name, value)
 

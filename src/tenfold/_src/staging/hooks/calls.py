@@ -18,6 +18,7 @@ from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.places import ClosureVariable, Global, cell_value, class_attribute
 from tenfold._src.staging.values.forms import eager_example
 from tenfold._src.staging.values.stand_ins import Choice
+from tenfold._src.state.trackable import AutoTrackable
 
 # Every function that `singledispatch` makes has this code.
 _DISPATCHER = cast(types.FunctionType, functools.singledispatch(print)).__code__
@@ -106,6 +107,8 @@ def _call(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: 
             break
     if is_convertible(function):
         return converted(function)(*args, **kwargs)
+    if function is AutoTrackable.__setattr__:  # In a trace it only passes the store on, which the journal must see.
+        return _call(super(AutoTrackable, args[0]).__setattr__, args[1:], kwargs, is_users)
     if kind is Choice:
         return distribute(function, lambda option: _call(option, args, kwargs, is_users))
     if is_convertible(special := class_attribute(kind, "__call__")):

@@ -1,17 +1,20 @@
-"""Graphs as `GraphDef` messages. Importing this module gives `Graph` the method."""
+"""Graphs as `GraphDef` messages."""
 
 from __future__ import annotations
 
 import collections
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from tenfold._src.ir.graph import Graph
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.wire import protos
+
+if TYPE_CHECKING:
+    from tenfold._src.ir.graph import Graph
 
 
 def as_graph_def(graph: Graph) -> Any:
-    """A picture of the graph, nested ones included. Its ops are tenfold's own, so TensorFlow cannot run it."""
-    from tenfold._src.wire import protos
-
+    """The nodes of nested graphs are named under the node that runs them."""
     drawn = protos.GraphDef()
     names: dict[int, str] = {}
     uses: collections.Counter[str] = collections.Counter()
@@ -20,7 +23,7 @@ def as_graph_def(graph: Graph) -> Any:
         uses[name] += 1
         return name if uses[name] == 1 else f"{name}_{uses[name] - 1}"
 
-    def add(name: str, op: str, inputs: Any, outputs: Any) -> None:
+    def add(name: str, op: str, inputs: Sequence[Tensor | None], outputs: Sequence[Tensor]) -> None:
         node = drawn.node.add(name=name, op=op, input=[names[id(tensor)] for tensor in inputs])
         for position, tensor in enumerate(outputs):
             names[id(tensor)] = f"{name}:{position}" if position else name
@@ -42,6 +45,3 @@ def as_graph_def(graph: Graph) -> Any:
     for tensor in graph.outputs:
         add(unique("output"), "Identity", [tensor], [])
     return drawn
-
-
-Graph.as_graph_def = as_graph_def  # type: ignore[attr-defined]
