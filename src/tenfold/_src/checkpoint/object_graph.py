@@ -12,6 +12,7 @@ from tenfold._src.checkpoint.bundle_format import damaged
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
 from tenfold._src.checkpoint.messages import ObjectGraph
 from tenfold._src.core import dtypes, errors
+from tenfold._src.core.containers import field_names
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.ops.rules import Array
 from tenfold._src.state.sharded_variable import ShardedVariable
@@ -27,10 +28,7 @@ MAX_GRAPH_BYTES = 1 << 28
 def named_children(value: Any) -> dict[str, Any]:
     """The children of an object or container. Those of a named tuple go by position too."""
     children = children_of(value)
-    if isinstance(value, tuple):
-        fields = getattr(value, "_fields", ())
-        children |= {str(position): children[field] for position, field in enumerate(fields) if field in children}
-    return children
+    return children | {str(at): children[field] for at, field in enumerate(field_names(value)) if field in children}
 
 
 def resolved(value: Any) -> Any:

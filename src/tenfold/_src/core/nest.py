@@ -1,39 +1,14 @@
-"""Nested lists, tuples and mappings, taken apart in TensorFlow's order and put together again."""
+"""Nested lists, tuples and mappings, flattened in TensorFlow's order and unflattened again."""
 
 from __future__ import annotations
 
-import collections
 import reprlib
-from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from tenfold._src.core.containers import ATTRS, CUSTOM, MAPPING, NAMED_TUPLE, SEQUENCE, VIEW, Container, classifier
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold._src.core.tensor import Tensor, TensorLike
-
-
-def is_nested(seq: Any) -> bool:
-    """Whether `seq` is a structure that the other functions here look into."""
-    if isinstance(seq, (list, tuple, dict)):
-        return True
-    if seq is None or isinstance(seq, (TensorLike, str, bytes, int, float)):
-        return False
-    return isinstance(seq, (Mapping, Sequence, MappingView)) or _has_fields(seq) or _flattens_itself(seq)
-
-
-def _has_fields(value: Any) -> bool:
-    """Whether `value` is of a class made with `attrs`."""
-    return hasattr(type(value), "__attrs_attrs__")
-
-
-def _flattens_itself(value: Any) -> bool:
-    """Whether `value.__tf_flatten__()` gives static data and a tuple of children, which `__tf_unflatten__` takes."""
-    return hasattr(type(value), "__tf_flatten__")
-
-
-def _spec_to_expand(value: Any) -> TypeSpec | None:
-    if isinstance(value, CompositeTensor):
-        return value._type_spec
-    return value if isinstance(value, TypeSpec) and not isinstance(value, TensorSpec) else None
 
 
 def _sorted_keys(mapping: Mapping[Any, Any]) -> list[Any]:
@@ -43,54 +18,53 @@ def _sorted_keys(mapping: Mapping[Any, Any]) -> list[Any]:
         raise TypeError(f"The keys of a nested mapping must be sortable, but are {list(mapping)!r}.") from None
 
 
+def _rebuild_from_sorted(template: Mapping[Any, Any], children: list[Any]) -> Any:
+    by_key = dict(zip(_sorted_keys(template), children, strict=True))
+    return MAPPING.rebuild(template, [by_key[key] for key in template])
+
+
+_SORTED_MAPPING = Container(
+    MAPPING.matches, _rebuild_from_sorted, lambda value: [value[key] for key in _sorted_keys(value)], _sorted_keys
+)
+_container_of = classifier(
+    _SORTED_MAPPING, CUSTOM, NAMED_TUPLE, ATTRS, VIEW, SEQUENCE, leaves=(TensorLike, str, bytes, int, float)
+)
+
+
+def is_nested(seq: Any) -> bool:
+    """Whether `seq` is a structure that the other functions here look into."""
+    return _container_of(seq.__class__) is not None
+
+
+def _spec_to_expand(value: object) -> TypeSpec | None:
+    if isinstance(value, CompositeTensor):
+        return value._type_spec
+    return value if isinstance(value, TypeSpec) and not isinstance(value, TensorSpec) else None
+
+
 def _children(value: Any, expand_composites: bool) -> Sequence[Any] | None:
     """What a structure holds, in order, or `None` for a leaf."""
     if isinstance(value, (list, tuple)):
         return value
     if expand_composites and (spec := _spec_to_expand(value)) is not None:
         return [spec._component_specs if spec is value else spec._to_components(value)]
-    if not is_nested(value):
-        return None
-    if isinstance(value, Mapping):
-        return [value[key] for key in _sorted_keys(value)]
-    if _flattens_itself(value):
-        return list(value.__tf_flatten__()[1])
-    if _has_fields(value):
-        return [getattr(value, field.name) for field in type(value).__attrs_attrs__]
-    return list(value)
+    container = _container_of(value.__class__)
+    return None if container is None else container.children(value)
 
 
-def keyed_children(structure: Any) -> list[tuple[Any, Any]]:
+def keyed_children(structure: object) -> list[tuple[Any, Any]]:
     """What a structure holds, in order, each with its key, field name or position."""
-    children = _children(structure, False) or ()
-    if isinstance(structure, Mapping):
-        keys: Any = _sorted_keys(structure)
-    elif _has_fields(structure):
-        keys = [field.name for field in type(structure).__attrs_attrs__]
-    else:
-        keys = getattr(structure, "_fields", range(len(children)))
-    return list(zip(keys, children, strict=True))
+    container = _container_of(structure.__class__)
+    return [] if container is None else list(container.items(structure))
 
 
 def _rebuild(template: Any, children: list[Any]) -> Any:
     kind = type(template)
-    if kind is tuple:
-        return tuple(children)
-    if kind is list or isinstance(template, (range, MappingView)):
-        return children
+    if kind is tuple or kind is list:
+        return kind(children)
     if (spec := _spec_to_expand(template)) is not None:
         return spec._from_components(children[0])
-    if isinstance(template, Mapping):
-        by_key = dict(zip(_sorted_keys(template), children, strict=True))
-        ordered = {key: by_key[key] for key in template}
-        if isinstance(template, collections.defaultdict):
-            return kind(template.default_factory, ordered)
-        return kind(ordered)
-    if _flattens_itself(template):
-        return kind.__tf_unflatten__(template.__tf_flatten__()[0], tuple(children))
-    if hasattr(kind, "_fields") or _has_fields(template):
-        return kind(*children)
-    return kind(children)
+    return (_container_of(template.__class__) or SEQUENCE).rebuild(template, children)
 
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
@@ -169,6 +143,6 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expa
 def _container_kind(value: Any) -> Any:
     if (spec := _spec_to_expand(value)) is not None:
         return type(spec)
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
+    if _container_of(value.__class__) is NAMED_TUPLE:
         return type(value).__name__, value._fields
     return Mapping if isinstance(value, Mapping) else list if isinstance(value, list) else type(value)

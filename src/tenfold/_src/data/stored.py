@@ -5,7 +5,6 @@ The folder has one file of records: a header in JSON, and then a serialised tens
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import json
 import os
@@ -16,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, errors, shapes
+from tenfold._src.core.containers import STORED_MAPPINGS, field_names, stored_name, stored_record
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.literals import MAX_RANK
 from tenfold._src.core.specs import TensorSpec
@@ -44,10 +44,9 @@ _SPECS: dict[str, Any] = {
 
 def _encoded(spec: Any) -> Any:
     if isinstance(spec, Mapping) and all(type(key) in (str, int) for key in spec):
-        kind = "ordered" if isinstance(spec, collections.OrderedDict) else "dict"
-        return [kind, *([key, _encoded(item)] for key, item in spec.items())]
+        return [stored_name(spec), *([key, _encoded(item)] for key, item in spec.items())]
     if isinstance(spec, tuple):
-        return ["tuple", list(getattr(spec, "_fields", ())), *map(_encoded, spec)]
+        return ["tuple", list(field_names(spec)), *map(_encoded, spec)]
     for name, kind in _SPECS.items():
         if type(spec) is kind and getattr(spec, "dtype", None) is not dtypes.variant:
             fields = spec._serialize()[:2] if kind is TensorSpec else spec._serialize()
@@ -61,14 +60,13 @@ def _decoded(data: Any, depth: int = 0) -> Any:
     kind, *rest = data
     if depth > MAX_NESTING:
         raise ValueError(f"its elements are nested deeper than the limit of {MAX_NESTING}")
-    if kind in ("dict", "ordered"):
-        pairs = ((key, _decoded(item, depth + 1)) for key, item in rest)
-        return (dict if kind == "dict" else collections.OrderedDict)(pairs)
+    if kind in STORED_MAPPINGS:
+        return STORED_MAPPINGS[kind]((key, _decoded(item, depth + 1)) for key, item in rest)
     if kind == "tuple":
         items = tuple(_decoded(item, depth + 1) for item in rest[1:])
         if len(rest[0]) not in (0, len(items)):
             raise ValueError("a tuple has not one name for each item")
-        return collections.namedtuple("Element", rest[0], rename=True)(*items) if rest[0] else items
+        return stored_record("Element", tuple(rest[0]))(*items) if rest[0] else items
     spec = _SPECS[kind](*rest[:4])
     if isinstance(spec, RaggedTensorSpec):
         if not 0 <= spec.ragged_rank < MAX_RANK:
@@ -91,7 +89,7 @@ def _parsed_header(header: bytes, file: str) -> tuple[Structure, bool, int]:
 
 
 def _header(spec: Any, is_compressed: bool, count: int) -> bytes:
-    """Its length does not depend on `count`, which is filled in last."""
+    """`count` is padded to a fixed width, so that `save` can overwrite the header once it knows the count."""
     data = {"format": FORMAT, "version": VERSION, "spec": _encoded(spec), "compressed": is_compressed}
     return json.dumps(data | {"count": f"{count:020}"}).encode()
 

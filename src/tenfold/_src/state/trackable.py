@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import functools
 from collections import OrderedDict, UserDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from tenfold._src.core.containers import LIST_OR_TUPLE, MAPPING, NAMED_TUPLE, classifier
 from tenfold._src.core.context import context
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_container_of = classifier(MAPPING, NAMED_TUPLE, LIST_OR_TUPLE)
 # Attributes with this prefix are bookkeeping, and never children.
 PRIVATE_PREFIX = "_self_"
 # Empty unless a restore is waiting for objects to be attached. See `report_change`.
@@ -137,15 +139,6 @@ def no_automatic_dependency_tracking(method: F) -> F:
     return untracked  # type: ignore[return-value]
 
 
-def container_items(value: Any) -> Iterator[tuple[Any, Any]]:
-    """The keys and items of a list, tuple or mapping. Anything else has none."""
-    if isinstance(value, Mapping):
-        return iter(value.items())
-    if isinstance(value, list | tuple):
-        return zip(getattr(value, "_fields", range(len(value))), value, strict=True)
-    return iter(())
-
-
 def is_trackable(value: Any, save_type: str = "checkpoint") -> bool:
     """Whether `value` is a `Trackable`, or a container with one somewhere inside.
 
@@ -159,9 +152,9 @@ def is_trackable(value: Any, save_type: str = "checkpoint") -> bool:
         value = pending.pop()
         if isinstance(value, kinds):
             return True
-        if id(value) not in seen:
+        if (container := _container_of(value.__class__)) and id(value) not in seen:
             seen.add(id(value))
-            pending += [item for _, item in container_items(value)]
+            pending += container.children(value)
     return False
 
 
@@ -169,8 +162,10 @@ def children_of(value: Any, save_type: str = "checkpoint", **kwargs: Any) -> dic
     """The children of a trackable object or of a container, by the names that a checkpoint gives them."""
     if isinstance(value, Trackable):
         return value._trackable_children(save_type, **kwargs)
-    children = {key: item for key, item in container_items(value) if is_trackable(item, save_type)}
-    if isinstance(value, Mapping):
+    if (container := _container_of(value.__class__)) is None:
+        return {}
+    children = {key: item for key, item in container.items(value) if is_trackable(item, save_type)}
+    if container is MAPPING:
         for key in [key for key in children if not isinstance(key, str)]:
             if type(value) in (dict, OrderedDict) and is_trackable(children[key]):
                 raise ValueError(f"A dictionary that holds state must have strings as its keys, but has {key!r}.")

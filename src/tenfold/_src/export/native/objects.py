@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from tenfold._src.checkpoint.object_graph import breadth_first, resolved
+from tenfold._src.core.containers import field_names
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.data.dataset import Dataset
 from tenfold._src.data.stage import Stage
@@ -42,8 +43,8 @@ def saved_children(value: Any) -> dict[str, Any]:
     if isinstance(value, SavedFunction | Variable | ShardedVariable | SignatureMap):
         return {}
     children = {name: resolved(child) for name, child in children_of(value, "savedmodel", cache={}).items()}
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        children = {str(value._fields.index(name)): child for name, child in children.items()}
+    if fields := field_names(value):
+        children = {str(fields.index(name)): child for name, child in children.items()}
     if isinstance(value, LoadedObject) and isinstance(vars(value).get("signatures"), SignatureMap):
         children["signatures"] = vars(value)["signatures"]  # even if it has none
     return {name: child for name, child in children.items() if child is not None}

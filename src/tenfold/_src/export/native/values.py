@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import dataclasses
 import enum
 import functools
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, shapes
+from tenfold._src.core.containers import NAMED_TUPLE, STORED_MAPPINGS, is_record, stored_name, stored_record
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape, TensorShape
 from tenfold._src.core.specs import TensorSpec, TypeSpec
@@ -32,14 +32,14 @@ from tenfold._src.ops.ragged.spec import RaggedTensorSpec
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable
 from tenfold._src.staging.values.stand_ins import Choice, StandIn
-from tenfold._src.staging.values.structures import is_record, take_apart
+from tenfold._src.staging.values.structures import take_apart
 
 _HANDLE = "resource:"
 _CONSTRUCTED_IN = ("distributions", "bijectors")
 
 
 class NotSavable(Exception):
-    """A value has no form in a file. The message is a noun phrase for it."""
+    """A value cannot be written to a file. The message is a noun phrase that describes the value."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -158,7 +158,7 @@ def entry(table: list[Any], position: Any) -> Any:
 
 
 def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
-    """JSON for `value`. A list is a tuple, and an object has one key, which names the kind. `other` takes the rest."""
+    """JSON for `value`: an array for a tuple, or an object whose one key names the type. `other` encodes the rest."""
     kind = type(value)
     each = functools.partial(encode, other=other)
     if value is None or kind in (bool, int, str):
@@ -184,7 +184,7 @@ def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
         return {"extension": [_extension_name(value.value_type), fields]}
     if isinstance(value, Mapping):
         pairs = [[each(key), each(item)] for key, item in value.items()]
-        return {"ordered" if isinstance(value, collections.OrderedDict) else "dict": pairs}
+        return {stored_name(value): pairs}
     if (named := fields_of(value)) is not None:
         return {"record": [kind.__name__, list(named), [each(item) for item in named.values()]]}
     if isinstance(value, tuple | list):
@@ -212,7 +212,7 @@ def _extension_name(kind: type) -> str:
 
 
 def _extension_class(name: str, fields: Sequence[str]) -> Any:
-    """The latest such class that the program has defined. If there is none, one that has only the fields."""
+    """The latest extension type with this name and these fields, or else a new one that has only the fields."""
     kinds: list[Any] = [ExtensionType]
     for kind in kinds:
         kinds += kind.__subclasses__()
@@ -223,8 +223,8 @@ def _extension_class(name: str, fields: Sequence[str]) -> Any:
 
 def fields_of(value: Any) -> dict[str, Any] | None:
     """The fields of a named tuple, or of an instance of a dataclass or an `attrs` class."""
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return dict(zip(value._fields, value, strict=True))
+    if NAMED_TUPLE.matches(value.__class__):
+        return dict(NAMED_TUPLE.items(value))
     if is_record(value) and not isinstance(value, (type, StandIn, *_CLASSES.values())):
         layout, items = take_apart(value, through_journal=False)
         return dict(zip(layout.keys, items, strict=True))
@@ -255,22 +255,14 @@ def decode(data: Any, other: Callable[[str, Any], Any] | None = None) -> Any:
         case "ellipsis":
             return ...
         case "dict" | "ordered":
-            return (dict if kind == "dict" else collections.OrderedDict)((each(key), each(item)) for key, item in body)
+            return STORED_MAPPINGS[kind]((each(key), each(item)) for key, item in body)
         case "extension":
             return _extension_class(checked(body[0], str), list(body[1])).Spec._of(list(map(each, body[1].values())))
         case "record":
             name, fields, items = body
-            return _record_class(name, tuple(fields))(*map(each, items))
+            return stored_record(name, tuple(fields))(*map(each, items))
         case "list" | "set":
             return (list if kind == "list" else frozenset)(map(each, checked(body, list)))
     if other is None:
         raise UnknownPart("kind of value", kind)
     return other(kind, body)
-
-
-@functools.lru_cache(256)
-def _record_class(name: str, fields: tuple[str, ...]) -> Any:
-    """`namedtuple` takes only identifiers, and numbers any field whose name it cannot use."""
-    kind = collections.namedtuple("Record", fields, rename=True)  # type: ignore[misc]
-    kind.__name__ = kind.__qualname__ = name
-    return kind

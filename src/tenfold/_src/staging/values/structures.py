@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from tenfold._src.core import nest
+from tenfold._src.core.containers import is_record
 from tenfold._src.core.context import context
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold._src.staging.journal.host_scalar import HostScalar
@@ -16,7 +17,7 @@ from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND, Attribute, 
 
 @dataclasses.dataclass
 class Layout:
-    """All of a structure but its items."""
+    """One level of a treedef: a structure's type and keys, without its items."""
 
     kind: type
     # The names of the items, or how many there are.
@@ -36,13 +37,7 @@ class Layout:
         return [by_key[key] for key in self.keys]
 
 
-def is_record(value: Any) -> bool:
-    """Whether `value` is an instance of a dataclass, of an `attrs` class, or of one that asks to be treated alike."""
-    kind = type(value)
-    return hasattr(kind, "__dataclass_fields__") or hasattr(kind, "__attrs_attrs__") or hasattr(kind, "__tf_record__")
-
-
-def is_structure(value: Any) -> bool:
+def is_structure(value: object) -> bool:
     return isinstance(value, (*CONTAINERS, tuple, CompositeTensor)) or is_record(value)
 
 
@@ -68,7 +63,7 @@ def take_apart(value: Any, through_journal: bool = True, pin: bool = False) -> t
     return Layout(kind, names, _object_builder(kind, names)), items
 
 
-def attribute_names(value: Any) -> tuple[str, ...]:
+def attribute_names(value: object) -> tuple[str, ...]:
     slots = [name for base in type(value).__mro__ for name in _slot_names(base) if not name.startswith("__")]
     return tuple(
         name for name in (*getattr(value, "__dict__", ()), *slots) if own_attribute(value, name) is not UNBOUND
@@ -83,7 +78,7 @@ def _slot_names(kind: type) -> Sequence[str]:
 def layout_of_spec(spec: TypeSpec) -> tuple[Layout, Sequence[Any]]:
     """The layout of the composite tensors that `spec` describes, and the specs of their parts."""
     parts = nest.flatten(spec, expand_composites=True)
-    # The spec's own shapes are left out, since its parts carry them. So are those of a spec that only lists parts.
+    # Shapes stay out of the keys, since the parts have them. That goes for nested specs too, such as a `PerReplica`'s.
     static = spec._static_fields()
     if static and isinstance(static[0], TypeSpec) and spec._component_specs == tuple(static):
         static = [(type(each), *layout_of_spec(each)[0].keys) for each in static if not isinstance(each, TensorSpec)]
@@ -102,7 +97,7 @@ def _object_builder(kind: type, names: Sequence[str]) -> Callable[[list[Any]], A
 
 
 def _container_builder(model: Any, keys: Sequence[Any] | None) -> Callable[[list[Any]], Any]:
-    """It holds nothing of what `model` holds."""
+    """A function that builds a container like `model` from items. It keeps none of `model`'s items alive."""
     kind = type(model)
     if kind in (list, tuple, set):
         return kind
@@ -128,5 +123,5 @@ def _container_builder(model: Any, keys: Sequence[Any] | None) -> Callable[[list
 
 
 def _entries(keys: Sequence[Any], items: Sequence[Any]) -> dict[Any, Any]:
-    """Without those that only a branch which was not taken would have added."""
+    """A dictionary without the unbound items, which only a branch that was not taken would have added."""
     return {key: item for key, item in zip(keys, items, strict=True) if item is not UNBOUND}
