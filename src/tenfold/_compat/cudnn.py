@@ -57,7 +57,7 @@ def cudnn_rnn_with_lengths(
     elif tf.executing_eagerly():
         outputs, state = _run_staged(sequence, state, params, gates, lengths)
     elif (length := _repeated_scalar(lengths)) is not None:
-        # Once the shapes are known, this slice and this padding are nothing.
+        # Once the shapes are known, this slice and this padding are optimised away.
         outputs, state = _run(sequence[:length], state, params, gates, None)
         outputs = tf.ensure_shape(
             tf.pad(outputs, [[0, steps - length], [0, 0], [0, 0]]), sequence.shape[:2] + state[0].shape[1:]

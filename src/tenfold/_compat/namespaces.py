@@ -1,6 +1,6 @@
-"""What every public namespace does beyond holding names: it can be imported from, and it explains what it lacks.
+"""Turning a module of names into a public namespace, so that the modules themselves hold no logic.
 
-Its classes and functions also take their public paths. All of it is done here, so that namespaces stay lists of names.
+A namespace can be imported from, explains the names that it lacks, and gives its exports their public paths.
 """
 
 from __future__ import annotations
@@ -37,12 +37,16 @@ def publish(name: str) -> None:
     """
     known = len(_paths)
     _attach(sys.modules[name], "tf" + name.removeprefix("tenfold"))
-    exports = [(module, *each) for module in list(_paths)[known:] for each in vars(module).items()]
+    exports = [
+        (value, module.__name__, exported_as)
+        for module in list(_paths)[known:]
+        for exported_as, value in vars(module).items()
+        if _is_private(value) and not exported_as.startswith("_")
+    ]
     # What has several public paths takes the first that ends in its own name.
-    for may_rename in (False, True):
-        for module, exported_as, value in exports:
-            if _is_private(value) and exported_as[0] != "_" and (may_rename or value.__name__ == exported_as):
-                _set_public_path(value, module.__name__, exported_as)
+    for value, module_name, exported_as in sorted(exports, key=lambda each: each[0].__name__ != each[2]):
+        if _is_private(value):
+            _set_public_path(value, module_name, exported_as)
 
 
 def _is_private(value: object) -> TypeGuard[type | FunctionType]:

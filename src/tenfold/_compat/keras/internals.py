@@ -127,11 +127,11 @@ class EagerContext:
         return tf.DeviceSpec.from_string(tf.constant(0).device)
 
     def clear_kernel_cache(self) -> None:
-        """Compiled programs belong to their functions, and go with them."""
+        """Nothing to clear: compiled programs are freed with their functions."""
 
 
 def reset_default_graph() -> None:
-    """There is no default graph that could have grown."""
+    """Nothing to reset: there is no default graph."""
 
 
 def absent_strategy(name: str, why: str) -> type[Strategy]:

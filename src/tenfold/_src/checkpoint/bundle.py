@@ -19,7 +19,7 @@ from tenfold._src.wire.checksums import masked_crc32c_of_parts
 from tenfold._src.wire.paths import file_errors, force_file, force_folder, link_or_copy, replacing, start_writing_out
 from tenfold._src.wire.varints import varint
 
-# After each so many bytes, the disk is set to work on them.
+# Write-back to the disk is started each time this many bytes have been written.
 _BURST = 1 << 23
 
 
@@ -131,7 +131,7 @@ def _written(file: Any, data: Array) -> Iterator[Array]:
 
 
 class _WrittenOutAsItGrows:
-    """A file that will be forced, so that the disk had better work on it meanwhile."""
+    """A file that will be synced. It starts write-back early, so that the sync is short."""
 
     def __init__(self, file: Any) -> None:
         self._file, self._start = file, 0

@@ -47,7 +47,7 @@ def bytes_of(array: Array) -> Array:
 
 
 def string_checksums(lengths: list[int], text: bytes) -> tuple[bytes, int]:
-    """That of the lengths, which is stored after them, and that of the tensor. Both see lengths at a fixed width."""
+    """The checksums of a string tensor's lengths and of the whole tensor. Both take the lengths at a fixed width."""
     fixed = b"".join(length.to_bytes(8 if length >> 32 else 4, "little") for length in lengths)
     length_check = struct.pack("<I", masked_crc32c(fixed))
     return length_check, masked_crc32c_of_parts([fixed, length_check, text])
@@ -80,5 +80,5 @@ def read_index(prefix: str) -> tuple[int, dict[str, Any]]:
 
 
 def name_of(key: bytes) -> str:
-    """The key of a slice is binary, and starts with a zero."""
+    """The key as text. That of a slice is binary, and starts with a zero byte."""
     return key.decode("utf-8" if key[0] else "latin-1")

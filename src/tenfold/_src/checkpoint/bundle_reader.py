@@ -131,7 +131,7 @@ class CheckpointReader:
         return array
 
     def verify(self, name: str) -> None:
-        """Raise what `read` would, without room for the whole tensor."""
+        """Check the tensor as `read` does, a chunk at a time, without allocating all of it."""
         entry, dtype = self._readable(name)
         if entry.slices:
             for part, _ in self._slices(name):
@@ -169,7 +169,7 @@ class CheckpointReader:
         return parts
 
     def _chunks(self, entry: Any, into: Array | None = None) -> Iterator[Array]:
-        """The bytes of a tensor, in turn. Without `into`, each chunk overwrites the last."""
+        """The bytes of a tensor, in chunks. Without `into`, each chunk overwrites the last."""
         file, scratch = self._shards[entry.shard_id], np.empty(CHUNK if into is None else 0, np.uint8)
         done = 0
         while done < entry.size:

@@ -15,21 +15,21 @@ _expected: set[str] = set()
 
 
 def writes(roots: Sequence[Any]) -> bool:
-    """Whether it is for another process to write these objects. State that is this worker's alone is its to write."""
+    """Whether the chief, and not this worker, writes these objects. A worker writes state that only it has."""
     from tenfold._src.checkpoint.object_graph import walk  # Strategies import this module, and must not load protobuf.
 
     return settings["is_elsewhere"] and any(getattr(value, "_spans_workers", False) for value, _, _ in walk(*roots))
 
 
 def leave(tensors: Iterable[Any], path: str) -> None:
-    """In place of a write that ends with the file `path`."""
+    """What a worker does instead of a write whose last file is `path`: it leaves that to the chief."""
     # The chief needs this worker's share of each variable that is aggregated when it is read.
     collections.deque(tensors, 0)
     _expected.add(path)
 
 
 def wait_for(path: str) -> None:
-    """A save does not hold the workers together, since the chief may make it alone. So a restore may have to wait."""
+    """Wait for the chief to write `path`. A save is no barrier, since the chief may save alone."""
     deadline = time.monotonic() + WAIT_SECONDS
     while path in _expected and not os.path.exists(path) and time.monotonic() < deadline:
         time.sleep(0.02)

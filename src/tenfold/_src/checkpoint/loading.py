@@ -1,4 +1,4 @@
-"""Giving stored tensors to objects: to all of them, or to none."""
+"""Assigning stored tensors to objects atomically: if one does not fit, no object changes."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from tenfold._src.ops.rules import Array
 from tenfold._src.state.sharded_variable import ShardedVariable
 from tenfold._src.state.variable import Variable
 
-# So much is kept in memory from when it is checked until it is assigned. The rest is read a second time.
+# Up to this many bytes stay in memory between being checked and being assigned. The rest are read twice.
 KEPT_BYTES = 1 << 27
 
 
@@ -39,7 +39,7 @@ def load(reader: CheckpointReader, matches: Sequence[tuple[Any, Any]]) -> None:
             before = {name: convert_to_tensor(value) for name, value in target._serialize_to_tensors().items()}
             stored = {name: _tensor(reader.read(key)) for name, key in _keys(reader, target, node, [*before]).items()}
             others.append((target, before, stored))
-    # Only these objects know what suits them, so they go first, and are put back if one of them refuses.
+    # These validate their own state, so they go first, and are rolled back if one of them raises.
     with contextlib.ExitStack() as undo:
         for target, before, stored in others:
             undo.callback(target._restore_from_tensors, before)
@@ -53,7 +53,7 @@ def load(reader: CheckpointReader, matches: Sequence[tuple[Any, Any]]) -> None:
 
 
 def _read_in_place(reader: CheckpointReader, key: str, storage: VariableStorage) -> None:
-    """The old value is overwritten or let go first, so that there need never be room for both."""
+    """Overwrites or frees the old value first, so that the old and the new are never both in memory."""
     shape = reader.shape_of(key)
     with WRITE_LOCK:
         held, storage.value = [storage.value], None

@@ -29,13 +29,13 @@ Pairing = tuple[int, int]
 Objects = weakref.WeakValueDictionary
 
 _numbers = itertools.count()
-# Those that still have values to give, newest first.
+# The restores that still have values for objects that may be attached later, newest first.
 _pending: list[Restoration] = []
 _is_loading = False
 
 
 class Restoration:
-    """One reading of a checkpoint. It keeps none of the program's objects alive."""
+    """One restore from a checkpoint. It keeps none of the program's objects alive."""
 
     def __init__(self, prefix: str) -> None:
         self._reader = CheckpointReader(prefix)
@@ -54,12 +54,12 @@ class Restoration:
         with WRITE_LOCK:
             self._match([(0, root) for root in roots])
             for older in _pending:
-                older._give_way_to(self)
+                older._yield_to(self)
             _pending.insert(0, self)
             _drop_finished()
         self.warning = weakref.finalize(self, _warn_of_unused, self._reader.index_path, self.unused)
 
-    def resume(self, changed: Any) -> None:
+    def resume(self, changed: Trackable | None) -> None:
         """Look again at `changed` or, if that is `None`, at every object that lacked something."""
         if starts := [(at, owner) for (at, _), owner in self._waiting.items() if changed is None or owner is changed]:
             self._match(starts)
@@ -71,21 +71,23 @@ class Restoration:
             with graph_scope(None):
                 visited, waiting, matches = self._pair(starts)
                 # An object keeps what a later restore gave it.
-                wanted = [(value, self._nodes[at]) for at, value in matches.items() if _age(value) < self._number]
+                wanted = [
+                    (value, self._nodes[at]) for at, value in matches.items() if _last_restore(value) < self._number
+                ]
                 loading.load(self._reader, wanted)
         finally:
             _is_loading = was_loading
         for at, value in matches.items():
             del self.unused[at]
             self.restored[id(value)] = value
-            vars(value)["_self_restored_by"] = max(self._number, _age(value))
+            vars(value)["_self_restored_by"] = max(self._number, _last_restore(value))
         for at, value in starts:
             self._waiting.pop((at, id(value)), None)
         self._waiting.update(waiting)
         self._visited.update({pairing: value for pairing, value in visited.items() if isinstance(value, Trackable)})
 
     def _pair(self, starts: list[tuple[int, Any]]) -> tuple[dict[Pairing, Any], dict[Pairing, Any], dict[int, Any]]:
-        """Follow equal names down both graphs. Gives what was visited, what has to wait, and what can be restored."""
+        """Walk the checkpoint and the objects together, by name. Gives those visited, waiting and matched."""
         visited = {(at, id(value)): value for at, value in starts}
         waiting: dict[Pairing, Any] = {}
         matches: dict[int, Any] = {}
@@ -110,7 +112,7 @@ class Restoration:
                     queue.append((edge.node_id, child, owner))
         return visited, waiting, matches
 
-    def _give_way_to(self, newer: Restoration) -> None:
+    def _yield_to(self, newer: Restoration) -> None:
         """Stop waiting where `newer` offers the same names, so that restoring in a loop piles nothing up."""
         offered = {identity: newer._names(at) for at, identity in newer._visited}
         for at, identity in list(self._waiting):
@@ -121,11 +123,12 @@ class Restoration:
         return {edge.local_name for edge in self._nodes[at].children}
 
 
-def _age(value: Any) -> int:
+def _last_restore(value: object) -> int:
+    """The number of the latest restore that gave `value` its state, or -1."""
     return int(vars(value).get("_self_restored_by", -1))
 
 
-def _resume_all(changed: Any = None) -> None:
+def _resume_all(changed: Trackable | None = None) -> None:
     with WRITE_LOCK:
         if _is_loading:
             return
@@ -163,7 +166,7 @@ class LoadStatus:
     def _current(self) -> Restoration:
         if self._restoration is None:
             raise AssertionError("No checkpoint was given (`save_path` is None), so nothing was restored.")
-        _resume_all()  # for whatever has joined a list or dictionary unseen
+        _resume_all()  # Additions to lists and dictionaries are not reported.
         return self._restoration
 
     def assert_consumed(self) -> Self:

@@ -33,7 +33,7 @@ def _ordered(number: int) -> bytes:
 
 
 def subscript(extents: Extents, shape: Sequence[int]) -> tuple[slice, ...]:
-    """Where a slice lies in a tensor of this shape. A `ValueError` says that it does not."""
+    """Where a slice lies in a tensor of this shape. Raises `ValueError` if it does not fit."""
     if len(extents) != len(shape):
         raise ValueError("a slice has another rank")
     parts = []

@@ -21,7 +21,7 @@ class Asset(Trackable):
         if not isinstance(path, str | bytes | os.PathLike):
             path = static_attribute(convert_to_tensor(path, dtypes.string), "path")
         self._path = EagerTensor(np.array(os.fsencode(path), object), dtypes.string)
-        # A graph captures the tensor, and need not know the object.
+        # A graph captures only the tensor, so saving must be able to recognise that by itself.
         vars(self._path)["names_asset"] = True
 
     @property

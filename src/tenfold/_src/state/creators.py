@@ -77,7 +77,7 @@ def _link(creator: Creator, next_creator: Callable[..., Any]) -> Callable[..., A
 def initial_tensor(initial_value: Any, dtype: Any) -> Tensor:
     """The tensor that a request's `initial_value` stands for."""
     if callable(initial_value):
-        # An initialiser runs once for its shape, and NumPy is done with it sooner than a compiler for a GPU would be.
+        # An initialiser runs once for each shape, so NumPy is faster than compiling it for a GPU.
         is_for_gpu = routing.is_on and context.graph is None
         with placed_on(HOST if is_for_gpu else context.device):
             initial_value = _call_back(initial_value)

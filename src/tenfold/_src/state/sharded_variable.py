@@ -150,7 +150,7 @@ class ShardedVariable(Sharded, TensorLike, RowAccess, Trackable, CompositeTensor
         depth = indices.shape[-1] if indices.ndim else None
         if not depth:
             raise ValueError(f"The last axis of `indices` must hold a known number of coordinates: {indices.shape}.")
-        # Each shard passes over the rows of the others, so the indices are checked first, against an empty table.
+        # Each shard ignores indices outside its own rows, so the indices are checked first, against an empty table.
         apply(gather.GatherNd, creation.zeros([*self.shape[:depth], 0]), indices)
         for shard, start, _ in self._spans():
             shard._scatter_nd(op, indices - ([start] + [0] * (depth - 1)), updates, skip=rows.OUT_OF_RANGE)

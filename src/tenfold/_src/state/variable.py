@@ -78,7 +78,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     """
 
     _should_act_as_resource_variable = True
-    # As for any variable made in eager mode: there is no op left to run.
+    # As in TensorFlow's eager mode, a variable has no initialising op.
     initializer = None
     _constraint: Any = None
     _synchronization = VariableSynchronization.AUTO
@@ -131,7 +131,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
             self._storage.on_first_use = report_change
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        """A subclass that has its own `value` is read through that in arithmetic, whatever else converts it."""
+        """Make the operators of a subclass that overrides `value` read the variable through that method."""
         super().__init_subclass__(**kwargs)
         if "value" in vars(cls):
             for name, operator in operators.METHODS.items():
@@ -335,7 +335,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         return restore_variable, arguments, attributes
 
 
-# What a creator is asked for, in the order of the positional arguments.
+# The default arguments that a variable creator gets, in positional order.
 _REQUEST = {
     name: parameter.default
     for name, parameter in inspect.signature(Variable).parameters.items()
