@@ -195,7 +195,7 @@ def test_traces_keep_neither_self_nor_arguments_alive():
 
     model, other = Model(), Model()
     assert model(ONE, other) is model
-    references = [weakref.ref(each) for each in (other, other.weight._cell, model, model.weight._cell)]
+    references = [weakref.ref(each) for each in (other, other.weight._storage, model, model.weight._storage)]
     del other
     gc.collect()
     assert [each() is None for each in references] == [True, True, False, False]
