@@ -188,7 +188,7 @@ def outcomes(body, stage):
             program(tf.constant(x))
             found.append(_described(names["outside"].result))
         except Exception as error:
-            found.append(next(kind for kind in type(error).__mro__ if kind.__module__ != "tenfold.errors"))
+            found.append(next(kind for kind in type(error).__mro__ if not kind.__module__.endswith(".errors")))
         names["outside"].calls = calls + 1  # A call that raises makes no stores.
     return found
 
