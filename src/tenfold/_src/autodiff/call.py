@@ -182,7 +182,7 @@ class _ForwardWithResiduals:
         if any(node.effect > Effect.READ for node in nodes):
             raise errors.InternalError(None, None, "A gradient needs a value that the call did not keep.")
         if not any(node.subgraphs for node in nodes):
-            return evaluate(self._graph, [tensor], values)[0]
+            return evaluate(tensor, values)
         # `evaluate` cannot stack a loop's values if their shapes differ between iterations, but a program can.
         made = {id(output) for node in nodes for output in node.outputs}
         inputs = list({id(each): each for node in nodes for each in node.inputs if id(each) not in made}.values())

@@ -167,7 +167,7 @@ class _LoopGradient:
             values[id(body.inputs[0])] = index
             for residual, row in zip(residuals, slices, strict=True):
                 values[id(residual)] = row if id(residual) in row_inputs else backward.restore(residual, row)
-            return lambda t: evaluate(body, [t], values)[0] if id(t) in invariant else values.get(id(t), t)
+            return lambda t: evaluate(t, values) if id(t) in invariant else values.get(id(t), t)
 
         return by_row, restore
 

@@ -13,6 +13,7 @@ from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS, as_array
 from tenfold._src.core.op import Effect
 from tenfold._src.core.source import SourceLine
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
+from tenfold._src.ir.evaluation import Evaluator
 
 if TYPE_CHECKING:
     from tenfold._src.ir.graph import Graph, Node
@@ -82,12 +83,13 @@ class SymbolicTensor(Tensor):
             self.refuse(AttributeError, "`.numpy()`", "Return the tensor, and call `.numpy()` on the result.")
         if name not in ("array", "buffer"):
             raise AttributeError(f"A symbolic tensor has no attribute {name!r}.", name=name, obj=self)
-        value = _constant_value(self, depth=100)
+        # A tensor that depends on no input and no state has a value even while it is traced.
+        value = Evaluator(_run_kernel, given=_known_value, can_run=_is_pure_kernel).value_of(self)
         if value is None:
             source = self.node.source if self.node else self.made_at
             where = "" if source is None else f" It was made here:\n\n{source}\n\n"
             self.refuse(TypeError, "Code outside its trace, or outside its branch or loop,", where)
-        return value
+        return value.array
 
     def refuse(self, kind: type[Exception], use: str, advice: str = "") -> NoReturn:
         """Raise the error of code that needs this tensor's value. Staging knows it by its `unknown_tensor`."""
@@ -136,20 +138,15 @@ class SymbolicTensor(Tensor):
         return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
 
 
-def _constant_value(tensor: Tensor, depth: int) -> Any:
-    """The value of a tensor that depends on no input and no state, and otherwise `None`."""
-    if not isinstance(tensor, SymbolicTensor) or tensor.operand.value is not None:
-        return tensor.operand.value
-    node = tensor.node
-    if node is None or depth == 0:
-        return None if tensor.origin is None else _constant_value(tensor.origin, depth)
-    if node.op.effect is not Effect.NONE or node.subgraphs:
-        return None
-    values = []
-    for each in node.inputs:
-        values.append(_constant_value(each, depth - 1))
-        if values[-1] is None:
-            return None
-    found = NO_FLOAT_WARNINGS.copy().run(node.op.kernel, np, *values, **node.attrs)
-    position = next(index for index, output in enumerate(node.outputs) if output is tensor)
-    return as_array(found[position] if node.op.multiple_results else found, tensor.dtype)
+def _known_value(tensor: Tensor) -> Tensor | None:
+    return None if tensor.operand.value is None else EagerTensor(tensor.operand.value, tensor.dtype)
+
+
+def _is_pure_kernel(node: Node) -> bool:
+    return node.op.effect is Effect.NONE and not node.subgraphs
+
+
+def _run_kernel(node: Node, inputs: list[Tensor]) -> list[Tensor]:
+    found = NO_FLOAT_WARNINGS.copy().run(node.op.kernel, np, *[tensor.array for tensor in inputs], **node.attrs)
+    pairs = zip(found if node.op.multiple_results else [found], node.outputs, strict=True)
+    return [EagerTensor(as_array(array, output.dtype), output.dtype) for array, output in pairs]

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tenfold._src.core.context import context
-from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ir.symbolic import SymbolicTensor
@@ -55,15 +54,6 @@ def survivors(references: Sequence[weakref.ref[SymbolicTensor]]) -> dict[int, Sy
     if any(reference() is not None for reference in references):
         gc.collect(0)
     return {position: tensor for position, reference in enumerate(references) if (tensor := reference()) is not None}
-
-
-def constants_of(graph: Graph, varying: int) -> set[int]:
-    """The identities of the tensors that depend neither on the first `varying` inputs nor on any state."""
-    fixed = {id(tensor) for tensor in graph.inputs[varying:] if not tensor.dtype.element}
-    for node in graph.nodes:
-        if node.effect is Effect.NONE and fixed.issuperset(map(id, node.inputs)):
-            fixed.update(map(id, node.outputs))
-    return fixed
 
 
 def heal(stray: Any, value: Tensor) -> None:

@@ -13,11 +13,13 @@ import numpy as np
 from tenfold._src.autodiff.call import GraphFunction, shared_function
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor, own_dtype
+from tenfold._src.core.op import Effect
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.editing import copy_graph
+from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.graph import Graph
-from tenfold._src.ops.control.replay import evaluate
+from tenfold._src.ops.control.replay import replay_node
 from tenfold._src.staging import strays
 from tenfold._src.staging.failure import StagingError, lacked_a_size, value_needed_by
 from tenfold._src.staging.hooks import containers
@@ -144,7 +146,6 @@ class Trace:
     def _finish(self, traced: Graph) -> None:
         """Keep a copy of the graph, and see what else the trace has left alive."""
         self.captured = traced.captured
-        varying = len(traced.inputs)
         if traced.created:
             gc.collect(0)
         self.created = [storage for storage in traced.created if storage.owner() is not None]
@@ -161,11 +162,9 @@ class Trace:
             self.why_not_reusable = "made variables"
         else:
             found = strays.survivors(strays.dismantle(traced))
-            fixed = strays.constants_of(graph, varying) if found else set()
-            values = dict(zip(map(id, graph.inputs[varying:]), self.captured, strict=True))
-            for position in [position for position in found if id(copies[position]) in fixed]:
-                with graph_scope(None):
-                    found.pop(position).become(evaluate(graph, [copies[position]], values)[0].array)
+            constants = self._constants_among([copies[position] for position in found])
+            for position in [position for position in found if id(copies[position]) in constants]:
+                found.pop(position).become(constants[id(copies[position])].array)
             self.reusable = not found
         found = {position: tensor for position, tensor in found.items() if tensor.dtype.is_numpy_compatible}
         self._strays = list(found.values())
@@ -233,12 +232,15 @@ class Trace:
 
     def stored_constants(self) -> dict[int, Tensor]:
         """By their identities, the values of the stored outputs that are the same in every call."""
-        graph, varying = self.graph, len(self.graph.inputs) - len(self.captured)
-        fixed = strays.constants_of(graph, varying)
-        wanted = [tensor for tensor in self.results_and_stored()[1] if id(tensor) in fixed]
+        return self._constants_among(self.results_and_stored()[1])
+
+    def _constants_among(self, tensors: Sequence[Tensor]) -> dict[int, Tensor]:
+        """By identity, the values of those `tensors` that depend on no argument and no variable."""
+        captures = zip(reversed(self.graph.inputs), reversed(self.captured), strict=False)
+        known = {id(parameter): tensor for parameter, tensor in captures if not tensor.dtype.element}
+        evaluator = Evaluator(replay_node, known, can_run=lambda node: node.effect is Effect.NONE)
         with graph_scope(None):
-            values = evaluate(graph, wanted, dict(zip(map(id, graph.inputs[varying:]), self.captured, strict=True)))
-        return dict(zip(map(id, wanted), values, strict=True))
+            return {id(tensor): value for tensor in tensors if (value := evaluator.value_of(tensor)) is not None}
 
     def plain_stores(self, exports: Sequence[Any]) -> Iterator[tuple[Place, Any]]:
         """The place and the value of each store that needs no call."""

@@ -9,6 +9,7 @@ from tenfold._src.core.context import graph_scope
 from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.array.identity import Identity
@@ -30,18 +31,17 @@ def initialise_in(graph: Graph, handle: Tensor, value: Tensor) -> None:
 
 def starts_from_variables(storage: VariableStorage, besides: Collection[VariableStorage]) -> bool:
     """Whether the initial value of a variable that is being made depends on the present values of other weights."""
-    pending: list[Tensor] = [storage.initialise.tensor] if isinstance(storage.initialise, EarlyValue) else []
-    seen: set[Node] = set()
-    while pending:
-        tensor = _outermost(pending.pop())
-        node = tensor.node if isinstance(tensor, SymbolicTensor) and tensor.operand.value is None else None
-        if node is not None and node not in seen:
-            # Random state is held in integers.
-            if any(other.dtype.is_floating and other not in besides for other in _storages_of(node)):
-                return True
-            seen.add(node)
-            pending += node.inputs
-    return False
+
+    def as_input(tensor: Tensor) -> Tensor | None:
+        tensor = _outermost(tensor)
+        return None if isinstance(tensor, SymbolicTensor) and tensor.node and tensor.operand.value is None else tensor
+
+    def reads_no_weight(node: Node) -> bool:
+        # Random state is held in integers.
+        return not any(other.dtype.is_floating and other not in besides for other in _storages_of(node))
+
+    evaluator = Evaluator(replay_node, given=as_input, can_run=reads_no_weight)
+    return isinstance(storage.initialise, EarlyValue) and evaluator.plan(storage.initialise.tensor) is None
 
 
 def withhold_first_value(storage: VariableStorage) -> None:
@@ -83,24 +83,23 @@ class EarlyValue:
         streams = {storage for node in nodes for storage in _storages_of(node) if _is_random_state(storage, node)}
         needed = _dependencies(nodes, self.tensor, (), streams)
         needed = _dependencies(nodes, self.tensor, set(_advances(nodes, set(needed), streams)), streams)
-        values: dict[int, Tensor] = {}
+
+        def given(tensor: Tensor) -> Tensor | None:
+            if isinstance(tensor, SymbolicTensor):
+                return tensor.first_value() if tensor.first_value else None
+            return _copy_of(tensor.array) if tensor.dtype.element and tensor.array not in streams else tensor
+
+        # Reads and writes must keep their order, so the nodes are run from here and not on demand.
+        evaluator = Evaluator(replay_node, given=given, can_run=lambda node: False)
 
         def value_of(tensor: Tensor) -> Tensor:
-            tensor = _outermost(tensor)
-            if id(tensor) not in values:
-                if isinstance(tensor, SymbolicTensor):
-                    found = tensor.first_value and tensor.first_value()
-                    if found is None:
-                        raise self._needs_inputs()
-                    return found
-                copied = tensor.dtype.element and tensor.array not in streams
-                values[id(tensor)] = _copy_of(tensor.array) if copied else tensor
-            return values[id(tensor)]
+            if (value := evaluator.value_of(tensor)) is None:
+                raise self._needs_inputs()
+            return value
 
         with graph_scope(None):
             for node in needed:
-                results = replay_node(node, [value_of(tensor) for tensor in node.inputs])
-                values.update(zip(map(id, node.outputs), results, strict=True))
+                evaluator.run_node(node, [value_of(tensor) for tensor in node.inputs])
             return value_of(self.tensor).array
 
     def _needs_inputs(self) -> errors.OpError:

@@ -10,7 +10,7 @@ from tenfold._src.core.context import context
 from tenfold._src.core.conversion import from_array
 from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.tensor import Operand, Tensor
-from tenfold._src.ir.editing import nodes_behind
+from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.graph import Const, Graph, Node, current_graph
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.control.branch import Branch, branch
@@ -88,12 +88,10 @@ def trace(name: str, function: Callable[..., Sequence[Tensor]], operands: Sequen
     return graph
 
 
-def evaluate(graph: Graph, targets: Sequence[SymbolicTensor], values: dict[int, Tensor]) -> list[Tensor]:
-    """Replay just the nodes that lead to `targets` from `values`, which are keyed by identity and gain the results."""
-    for node in nodes_behind(graph, targets, values):
-        results = replay_node(node, [values[id(tensor)] for tensor in node.inputs])
-        values.update(zip(map(id, node.outputs), results, strict=True))
-    return [values[id(target)] for target in targets]
+def evaluate(target: Tensor, values: dict[int, Tensor]) -> Tensor:
+    """Replay just the nodes that lead to `target` from `values`, which are keyed by identity and gain the results."""
+    Evaluator(replay_node, values).value_of(target)
+    return values[id(target)]
 
 
 def retrace(graph: Graph, operands: Sequence[Operand]) -> Graph:

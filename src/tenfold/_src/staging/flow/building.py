@@ -13,6 +13,7 @@ from typing import Any
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.control.branch import trace_branch
@@ -35,7 +36,7 @@ def keep_what_is_built(
     """Make the stores of `outcome` that belong with building, and take them out of it."""
     objects = stores_of_new_objects(journal, outcome)
     everything, owners = builds or bool(objects), built_around_variables(outcome)
-    describer, constants = Describer(journal, outcome.scope.first_birth), _Constants(graph)
+    describer, constants = Describer(journal, outcome.scope.first_birth), _constant_evaluator(graph)
     kept, from_data = {}, set()
     for key, (place, value) in outcome.changes.items():
         if not everything and id(place.owner) not in owners:
@@ -43,7 +44,9 @@ def keep_what_is_built(
         if _may_be_built(place, describe(describer, place, value)):
             kept[key] = Change(place, value)
         elif isinstance(value, Tensor) and _is_vacant(place):
-            if (constant := constants.value_of(value)) is not None:
+            with graph_scope(None):
+                constant = constants.value_of(value)
+            if constant is not None:
                 kept[key] = Change(place, constant)
             elif key in outcome.scope.users_writes:
                 kept[key] = Change(place, blank_like(value))  # only for the trials
@@ -170,37 +173,20 @@ def _variable_writes(graph: Graph, storages: Collection[VariableStorage]) -> set
     return {(storage, node.source) for node in nodes if (storage := storage_of(node.inputs[0])) in wanted}
 
 
-class _Constants:
-    """The tensors of a side that depend on nothing but constants, and on fixed variables that it makes from those."""
+def _constant_evaluator(graph: Graph) -> Evaluator:
+    """For the tensors of a branch that depend only on constants, and on fixed variables that it makes from those."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._found: dict[int, Tensor | None] = {}
-
-    def value_of(self, tensor: Tensor) -> Tensor | None:
-        if not isinstance(tensor, SymbolicTensor):
-            return tensor
-        if id(tensor) not in self._found:
-            self._found[id(tensor)] = self._compute(tensor)
-        return self._found[id(tensor)]
-
-    def _compute(self, tensor: SymbolicTensor) -> Tensor | None:
+    def alias(tensor: SymbolicTensor) -> Tensor | None:
         node = tensor.node
-        if node is None:
-            return None if tensor.origin is None else self.value_of(tensor.origin)
-        if node.op is ReadVariable and tensor.graph is self._graph:
-            storage, earlier = storage_of(node.inputs[0]), self._graph.nodes[: self._graph.nodes.index(node)]
-            writes = [each for each in earlier if storage in map(storage_of, each.written_handles())]
-            if storage is None or storage.trainable or [each.op for each in writes] != [InitialiseVariable]:
-                return None
-            return self.value_of(writes[0].inputs[1])
-        if node.effect is not Effect.NONE or node.can_fail:
+        if node is None or node.op is not ReadVariable or tensor.graph is not graph:
+            return tensor.origin
+        storage, earlier = storage_of(node.inputs[0]), graph.nodes[: graph.nodes.index(node)]
+        writes = [each for each in earlier if storage in map(storage_of, each.written_handles())]
+        if storage is None or storage.trainable or [each.op for each in writes] != [InitialiseVariable]:
             return None
-        inputs: list[Any] = list(map(self.value_of, node.inputs))
-        if any(each is None for each in inputs):
-            return None
-        with graph_scope(None):
-            return next(new for old, new in zip(node.outputs, replay_node(node, inputs), strict=True) if old is tensor)
+        return writes[0].inputs[1]
+
+    return Evaluator(replay_node, can_run=lambda node: node.effect is Effect.NONE and not node.can_fail, alias=alias)
 
 
 def built_around_variables(outcome: Outcome) -> set[int]:

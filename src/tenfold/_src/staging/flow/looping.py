@@ -7,13 +7,14 @@ import functools
 import random
 import re
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ir.text import format_graph
@@ -210,26 +211,21 @@ class _Staging:
         proceed, stacked = outcome.result
         return Iteration(state, [*stacked, *blocks], proceed)
 
-    def _limit_iterations(self, limit: Any) -> None:
-        with graph_scope(self._outer):
-            limit = self._before_the_loop(limit.tensor if isinstance(limit, StagedNumber) else limit)
-            self._plan = dataclasses.replace(
-                self._plan, limit=arithmetic.minimum(self._plan.limit, cast(limit, dtypes.int32))
-            )
-        self._is_limited = True
-        raise _Retrace
+    def _limit_iterations(self, limit: object) -> NoReturn:
+        """Trace again with the limit that the body set, which is recomputed before the loop."""
 
-    def _before_the_loop(self, value: Any) -> Any:
-        """`value`, computed again outside the body if it was computed there from what no turn changes."""
-        if not isinstance(value, SymbolicTensor) or (self._outer is not None and self._outer.is_within(value.graph)):
-            return value
-        if value.origin is not None:
-            return self._before_the_loop(value.origin)
-        node = value.node
-        if node is None or node.effect > Effect.READ:
-            raise ValueError("`maximum_iterations` must be known before the loop starts, but depends on its turns.")
-        results = replay_node(node, [self._before_the_loop(tensor) for tensor in node.inputs])
-        return next(new for old, new in zip(node.outputs, results, strict=True) if old is value)
+        def if_outside(tensor: Tensor) -> Tensor | None:
+            is_inside = isinstance(tensor, SymbolicTensor) and not (self._outer and self._outer.is_within(tensor.graph))
+            return None if is_inside else tensor
+
+        evaluator = Evaluator(replay_node, given=if_outside, can_run=lambda node: node.effect <= Effect.READ)
+        limit = limit.tensor if isinstance(limit, StagedNumber) else limit
+        with graph_scope(self._outer):
+            if isinstance(limit, Tensor) and (limit := evaluator.value_of(limit)) is None:
+                raise ValueError("`maximum_iterations` must be known before the loop starts, but depends on its turns.")
+            limit = arithmetic.minimum(self._plan.limit, cast(limit, dtypes.int32))
+        self._plan, self._is_limited = dataclasses.replace(self._plan, limit=limit), True
+        raise _Retrace
 
     def _grows_as_state(self, place: Place, value: Any, outcome: Outcome) -> bool:
         """Whether this is a list that turns both lengthen and read, in a loop that is too long to be unrolled."""
