@@ -185,3 +185,49 @@ def test_a_compiled_loop_of_no_turns_does_not_read_a_variable_whose_building_wai
         return x
 
     assert [int(power(tf.constant(x), tf.constant(count))) for x, count in ((5, 0), (2, 2))] == [5, 8]
+
+
+@pytest.mark.parametrize("differ_in", ["captured tensor", "large constant"])
+def test_a_first_row_that_adds_an_attribute_and_uses_other_values_gives_the_eager_result(differ_in):
+    state = types.SimpleNamespace()
+
+    @tf.function(strict=False)
+    def scale(rows, first, later):
+        def step(row):
+            is_first = not hasattr(state, "mask")
+            state.mask = None
+            if differ_in == "captured tensor":
+                return row * (first if is_first else later)
+            return row * tf.constant([2.0 if is_first else 3.0] * 9)
+
+        return tf.map_fn(step, rows)
+
+    with pytest.warns(UserWarning, match="treated differently"):
+        assert scale(tf.ones([3, 9]), tf.constant(2.0), tf.constant(3.0))[:, 0].numpy().tolist() == [2, 3, 3]
+
+
+def test_a_branch_can_store_a_constant_at_the_end_of_a_long_chain():
+    module = tf.Module()
+    module.offset = None
+
+    @tf.function(strict=True)
+    def shift(x):
+        if x > 0:
+            if module.offset is None:
+                module.weight, module.offset = tf.Variable(2.0), sum([tf.constant(1.0)] * 1100)
+            x = x * module.weight + module.offset
+        return x
+
+    assert [float(shift(tf.constant(x))) for x in (-1.0, 1.0)] == [-1, 1102]
+
+
+def test_a_loop_limit_can_be_at_the_end_of_a_long_chain():
+    @tf.function(strict=True)
+    def count(n):
+        total = 0
+        for _ in tf.range(5000):
+            tf.autograph.experimental.set_loop_options(maximum_iterations=sum([n] * 1100))
+            total += 1
+        return total
+
+    assert int(count(tf.constant(2))) == 2200

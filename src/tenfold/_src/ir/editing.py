@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 
+from tenfold._src.core.backend import HostArray
+from tenfold._src.core.tensor import Reference, Tensor
 from tenfold._src.ir.graph import Const, Graph, Node
 from tenfold._src.ir.symbolic import SymbolicTensor
 
 
-def extract(name: str, inputs: Sequence[SymbolicTensor], nodes: Iterable[Node], outputs: Sequence[Any]) -> Graph:
+def extract(name: str, inputs: Sequence[SymbolicTensor], nodes: Iterable[Node], outputs: Sequence[Tensor]) -> Graph:
     """A graph of copies of `nodes`, nested graphs included, that shares nothing with the one they came from."""
     graph = Graph(name)
     graph.inputs = [SymbolicTensor(graph, None, tensor.operand) for tensor in inputs]
@@ -44,21 +45,40 @@ def nodes_behind(graph: Graph, targets: Iterable[SymbolicTensor], given: Collect
     return found[::-1]
 
 
-def fingerprint(graph: Graph) -> Hashable:
-    """A key that is equal for graphs which compute the same, by the same nodes, from the same lines."""
-    numbers = {id(tensor): number for number, tensor in enumerate(graph.parameters)}
-    parts: list[Any] = [(t.dtype, t.dims, contents_key(t.operand.value)) for t in graph.parameters]
+def fingerprint(
+    graph: Graph,
+    captures: Sequence[Hashable] = (),
+    attribute_key: Callable[[Node, str, object], Hashable] = lambda node, name, value: value,
+    by_line: bool = True,
+) -> Hashable:
+    """A key that is equal for graphs which compute the same by the same nodes and, if `by_line`, from the same lines.
+
+    The last parameters are known by their keys in `captures`, and not by position, so unused ones do not count.
+    `attribute_key` is for attributes that each trace makes anew, and which therefore never compare equal.
+    """
+    parameters = graph.parameters
+    count = len(parameters) - len(captures)
+    names: dict[int, Hashable] = dict(zip(map(id, parameters), [*range(count), *zip(captures)], strict=True))
+    parts: list[Hashable] = [(t.dtype, t.dims, contents_key(t.operand.value)) for t in parameters[:count]]
     for node in graph.nodes:
         if node.op is Const:
-            attrs: Hashable = contents_key(node.attrs["value"].array)
+            attrs = value_key(node.attrs["value"])
         else:
-            attrs = tuple({**node.attrs, "graphs": tuple(map(fingerprint, node.subgraphs))}.items())
-        results = tuple((output.dtype, output.dims) for output in node.outputs)
-        inputs = tuple(numbers[id(tensor)] for tensor in node.inputs)
-        parts.append((node.op, inputs, attrs, results, node.source, node.device))
-        numbers.update({id(output): len(numbers) + order for order, output in enumerate(node.outputs)})
-    return (*parts, tuple(numbers[id(output)] for output in graph.outputs))
+            attrs = tuple([(name, attribute_key(node, name, x)) for name, x in node.attrs.items() if name != "graphs"])
+        nested = tuple([fingerprint(each, (), attribute_key, by_line) for each in node.subgraphs])
+        inputs = tuple([names[id(tensor)] for tensor in node.inputs])
+        results = tuple([(output.dtype, output.dims) for output in node.outputs])
+        parts.append((node.op, inputs, attrs, nested, results, by_line and node.source, node.device))
+        names.update({id(output): (len(parts), order) for order, output in enumerate(node.outputs)})
+    return (*parts, tuple([names[id(output)] for output in graph.outputs]))
 
 
-def contents_key(array: Any) -> Hashable:
+def value_key(tensor: Tensor) -> Hashable:
+    """Equal for equal constants, for handles of one variable, and for captures of one symbolic tensor."""
+    if isinstance(tensor, SymbolicTensor):
+        return tensor.ref() if tensor.origin is None else value_key(tensor.origin)
+    return (tensor.dtype, contents_key(tensor.array)) if tensor.dtype.is_numpy_compatible else Reference(tensor.array)
+
+
+def contents_key(array: HostArray | None) -> Hashable:
     return None if array is None else (array.shape, tuple(array.flat) if array.dtype == object else array.tobytes())

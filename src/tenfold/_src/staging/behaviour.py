@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Effect
 from tenfold._src.core.source import SourceLine
-from tenfold._src.core.tensor import Tensor
-from tenfold._src.ir.editing import contents_key
+from tenfold._src.core.tensor import Reference, Tensor
+from tenfold._src.ir.editing import value_key
 from tenfold._src.ir.graph import Const, Graph, Node
 from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.debug.printing import Print
@@ -41,7 +41,6 @@ class Comparer:
 
     def __init__(self) -> None:
         self._numbers: dict[Any, int] = {}
-        self._held: list[Any] = []
         # Of the present trace: what each computation uses, and the nodes that do it.
         self._uses: dict[int, Sequence[int]] = {}
         self._nodes: dict[int, list[Node]] = {}
@@ -51,11 +50,10 @@ class Comparer:
     def behaviour(self, trace: Trace, inputs: Sequence[Tensor]) -> Behaviour:
         """`inputs` are what the trace's guards give."""
         graph, outside = trace.graph, [*inputs, *trace.captured]
-        self._held += outside
         self._uses, self._nodes = {}, {}
-        self._lasting = {self._number(id(storage)) for storage in trace.created}
+        self._lasting = {self._number(Reference(storage)) for storage in trace.created}
         storages = [each.array for each in outside if isinstance(each.array, VariableStorage)]
-        self._random = {self._number(id(storage)) for storage in storages if storage.owner is None}
+        self._random = {self._number(Reference(storage)) for storage in storages if storage.owner is None}
         scratch = {id(storage): self._number(("scratch", position)) for position, storage in enumerate(trace.scratch)}
         given = [self._number(("argument", position)) for position in range(len(graph.inputs) - len(outside))]
         given += [scratch[id(each.array)] if id(each.array) in scratch else self._of(each) for each in outside]
@@ -70,8 +68,7 @@ class Comparer:
         return self._numbers.setdefault(key, len(self._numbers))
 
     def _of(self, tensor: Tensor) -> int:
-        array = tensor.array
-        return self._number((tensor.dtype, contents_key(array)) if tensor.dtype.is_numpy_compatible else id(array))
+        return self._number(value_key(tensor))
 
     def _run(self, graph: Graph, parameters: Sequence[int], names: dict[int, int]) -> list[int]:
         """The graph's effects in order. `names` gains the number of each of its tensors."""

@@ -21,6 +21,8 @@ from tenfold._src.export.native.resources import ResourceWriter
 from tenfold._src.export.native.slots import Exploration, pruned
 from tenfold._src.export.native.tracing import Outcome, Slot, Source
 from tenfold._src.export.native.values import NotSavable, Opaque
+from tenfold._src.ir.editing import fingerprint, value_key
+from tenfold._src.ir.graph import Node
 from tenfold._src.staging.calls_seen import Call, any_variable
 from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.staging.journal.places import Attribute
@@ -60,6 +62,14 @@ def _is_lone_tensor(slot: Slot, form: Any) -> bool:
     return isinstance(form, TensorForm)
 
 
+def _encoded_result(source: Source, outcome: Outcome) -> object:
+    try:
+        return values.encode(outcome.result)
+    except NotSavable as error:
+        advice = "Return tensors and plain values, in lists of fixed lengths, tuples, dictionaries or dataclasses."
+        raise refusal(f"`{source.function.name}` returns {error}", None, advice) from None
+
+
 class FunctionWriter:
     """Traces all of `functions` at once, since they may pass values to one another."""
 
@@ -68,7 +78,7 @@ class FunctionWriter:
         self._sources = {id(staged): sources_of(staged) for staged in functions}
         distinct = {_key(source): source for sources in self._sources.values() for source in sources}
         self._slots: dict[Slot, int] = {}
-        found = pruned(Exploration(list(distinct.values())).outcomes, self._trace)
+        found = pruned(Exploration(list(distinct.values())).outcomes, self._fingerprint)
         self._outcomes = {key: found[source] for key, source in distinct.items()}
         self._bodies = {key: number for number, key in enumerate(key for key in distinct if self._outcomes[key])}
         self._traces = [[self._trace(distinct[key], each) for each in self._outcomes[key]] for key in self._bodies]
@@ -140,13 +150,19 @@ class FunctionWriter:
 
         return values.encode(value, other)
 
-    def _trace(self, source: Source, outcome: Outcome) -> dict[str, Any]:
-        name, graph = source.function.name, outcome.graph
+    def _fingerprint(self, source: Source, outcome: Outcome) -> object:
+        """Equal for traces that would be saved alike."""
+        graph = fingerprint(outcome.graph, list(map(value_key, outcome.captured)), self._attribute_key)
+        return graph, _encoded_result(source, outcome), list(outcome.needs.items()), list(outcome.gives.items())
+
+    def _attribute_key(self, node: Node, name: str, value: object) -> Hashable:
         try:
-            result = values.encode(outcome.result)
-        except NotSavable as error:
-            advice = "Return tensors and plain values, in lists of fixed lengths, tuples, dictionaries or dataclasses."
-            raise refusal(f"`{name}` returns {error}", None, advice) from None
+            return repr(self._graphs.attribute(node, name, value))
+        except NotSavable:
+            return None  # `_trace` raises for it, with the user's line
+
+    def _trace(self, source: Source, outcome: Outcome) -> dict[str, Any]:
+        name, graph, result = source.function.name, outcome.graph, _encoded_result(source, outcome)
         encoded = self._graphs.encode(graph)
         captures = []
         for parameter, tensor in zip(graph.inputs[::-1], outcome.captured[::-1], strict=False):

@@ -63,7 +63,7 @@ class GraphWriter:
             raise refusal("This line calls Python at run time, as `tf.py_function` does", node.source, advice)
         data: dict[str, Any] = {"op": node.op.name, "inputs": inputs}
         try:
-            attrs = {name: self._attribute(node, name, value) for name, value in node.attrs.items()}
+            attrs = {name: self.attribute(node, name, value) for name, value in node.attrs.items()}
         except NotSavable as error:
             raise refusal(f"This line uses {error}", node.source, "Move it out of the saved function.") from None
         if attrs:
@@ -74,7 +74,7 @@ class GraphWriter:
             data["line"] = self._lines.setdefault(node.source, len(self._lines))
         return data
 
-    def _attribute(self, node: Node, name: str, value: Any) -> Any:
+    def attribute(self, node: Node, name: str, value: Any) -> Any:
         if node.op is Require and name == "error":
             return {"failure": failures.encode_maker(value)}
         if node.op is MakeDataset:

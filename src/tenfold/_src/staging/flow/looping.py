@@ -13,11 +13,11 @@ from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.op import Effect
-from tenfold._src.core.tensor import Tensor
+from tenfold._src.core.tensor import Reference, Tensor
+from tenfold._src.ir.editing import fingerprint, value_key
 from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.ir.symbolic import SymbolicTensor
-from tenfold._src.ir.text import format_graph
 from tenfold._src.ops.array import stacking
 from tenfold._src.ops.control.branch import branch
 from tenfold._src.ops.control.joining_blocks import join_blocks
@@ -261,9 +261,7 @@ class _Staging:
             raise _Peel
         if not new and self._first_iteration is None:
             return
-        graph: Any = current_graph()
-        text = re.sub(r" at 0x\w+", "", format_graph(graph))
-        work = text, {key for key, change in outcome.changes.items() if change.value is not None}
+        work = _body_fingerprint(outcome), {key for key, change in outcome.changes.items() if change.value is not None}
         if new:
             self._undeclared, self._first_iteration = new, work
             raise _Retrace
@@ -295,6 +293,15 @@ class _Staging:
             raise _Peel(builds=False)
         if not stable:
             raise _Retrace
+
+
+def _body_fingerprint(outcome: Outcome) -> Hashable:
+    """Of the body being traced. Each trace makes its local variables, and objects such as callbacks, anew."""
+    graph = current_graph()
+    assert graph is not None
+    local: dict[Hashable, int] = {Reference(storage): order for order, storage in enumerate(outcome.created)}
+    captures = [local.get(key, key) for key in map(value_key, graph.captured)]
+    return fingerprint(graph, captures, lambda node, name, value: re.sub(r" at 0x\w+", "", repr(value)), by_line=False)
 
 
 def _spreading(before: Form, after: Form) -> Form:
