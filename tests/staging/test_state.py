@@ -208,7 +208,7 @@ def test_the_cache_is_bounded():
     function = staged(lambda x, label: x)
     for label in range(300):
         function(ONE, str(label))
-    assert sum(len(variant.traces) for variant in function._stager.cache.variants()) == 128
+    assert sum(len(entry.traces) for entry in function._stager.cache.entries()) == 128
 
 
 def test_threads_share_a_function_and_lose_no_update():

@@ -20,7 +20,7 @@ VALUES_BEFORE_DYNAMIC = 5
 
 
 @dataclasses.dataclass(eq=False)
-class Variant:
+class CacheEntry:
     """The traces for one signature, which differ in what they read. The one used last comes first."""
 
     shapes: Sequence[Shape]
@@ -33,13 +33,13 @@ class Variant:
     last_miss: str | None = None
 
 
-class Family:
+class SignatureGroup:
     """The signatures that differ only in shapes and in Python numbers."""
 
     def __init__(self, kept: Sequence[Any]) -> None:
         self.kept = kept
         # Also by the exact shapes of calls that a more general variant serves.
-        self.variants: dict[Hashable, Variant] = {}
+        self.entries: dict[Hashable, CacheEntry] = {}
         # The positions, among a call's objects, of the numbers that are inputs and not constants.
         self.dynamic: set[int] = set()
         self.pinned: set[int] = set()
@@ -57,28 +57,28 @@ class Family:
             if len(seen) >= VALUES_BEFORE_DYNAMIC and position not in self.pinned:
                 self.dynamic.add(position)
 
-    def variant_for(self, call: Flattened, sizes: tuple[Shape, ...], relax: bool, exact: bool) -> Variant:
+    def entry_for(self, call: Flattened, sizes: tuple[Shape, ...], relax: bool, exact: bool) -> CacheEntry:
         """The variant that serves `call`, which is made if there is none."""
         numbers = self.numbers_of(call)
-        variant = self.variants.get((sizes, numbers))
-        if variant is not None and (not (exact or self.needs_exact_shapes) or variant.shapes == sizes):
-            return variant
-        others = [each for each in dict.fromkeys(self.variants.values()) if each.numbers == numbers]
+        entry = self.entries.get((sizes, numbers))
+        if entry is not None and (not (exact or self.needs_exact_shapes) or entry.shapes == sizes):
+            return entry
+        others = [each for each in dict.fromkeys(self.entries.values()) if each.numbers == numbers]
         general = [] if exact or self.needs_exact_shapes else [each for each in others if covers(each.shapes, sizes)]
         if general:
-            variant = max(general, key=lambda each: sum(n is not None for shape in each.shapes for n in shape or ()))
+            entry = max(general, key=lambda each: sum(n is not None for shape in each.shapes for n in shape or ()))
         else:
             traced = sizes
             for other in others if relax and not self.needs_exact_shapes else ():
                 traced = tuple(map(shapes.widen, traced, other.shapes))
-            variant = self.variants[traced, numbers] = Variant(traced, numbers)
-        if len(self.variants) > 8 * MAX_TRACES:
-            self.variants = {(each.shapes, each.numbers): each for each in self.variants.values() if each.traces}
-        self.variants[sizes, numbers] = variant
-        return variant
+            entry = self.entries[traced, numbers] = CacheEntry(traced, numbers)
+        if len(self.entries) > 8 * MAX_TRACES:
+            self.entries = {(each.shapes, each.numbers): each for each in self.entries.values() if each.traces}
+        self.entries[sizes, numbers] = entry
+        return entry
 
 
-def family_key(call: Flattened) -> Hashable:
+def group_key(call: Flattened) -> Hashable:
     """Each place in a strategy has traces of its own, since it has its own copies of variables."""
     return call.key if context.place is None else (call.key, context.place)
 
@@ -87,16 +87,16 @@ class TraceCache:
     """It holds a bounded number of traces, and forgets those for an argument once that is dead."""
 
     def __init__(self) -> None:
-        self.families: dict[Hashable, Family] = {}
+        self.groups: dict[Hashable, SignatureGroup] = {}
         self._order: list[weakref.ref[Trace]] = []
 
-    def family_for(self, call: Flattened) -> Family:
-        key = family_key(call)
-        if key not in self.families:
-            if len(self.families) >= 4 * MAX_TRACES:
-                self.families.pop(next(iter(self.families)), None)
-            self.families[key] = Family([self._watch(call.objects[i], key) for i in call.watched])
-        return self.families[key]
+    def group_for(self, call: Flattened) -> SignatureGroup:
+        key = group_key(call)
+        if key not in self.groups:
+            if len(self.groups) >= 4 * MAX_TRACES:
+                self.groups.pop(next(iter(self.groups)), None)
+            self.groups[key] = SignatureGroup([self._watch(call.objects[i], key) for i in call.watched])
+        return self.groups[key]
 
     def _watch(self, value: Any, key: Hashable) -> Any:
         """Something that keeps the identity of `value` meaningful for as long as the key is in use."""
@@ -104,21 +104,21 @@ class TraceCache:
 
         def forget(reference: Any) -> None:
             if (alive := cache()) is not None:
-                alive.families.pop(key, None)
+                alive.groups.pop(key, None)
 
         try:
             return [weakref.ref(part, forget) for part in identifying_parts(value)]
         except TypeError:
             return value
 
-    def variants(self) -> Iterator[Variant]:
-        for family in list(self.families.values()):
-            yield from dict.fromkeys(family.variants.values())
+    def entries(self) -> Iterator[CacheEntry]:
+        for group in list(self.groups.values()):
+            yield from dict.fromkeys(group.entries.values())
 
-    def add(self, variant: Variant, trace: Trace) -> None:
-        variant.traces = [trace, *variant.traces[: MAX_TRACES_PER_SIGNATURE - 1]]
+    def add(self, entry: CacheEntry, trace: Trace) -> None:
+        entry.traces = [trace, *entry.traces[: MAX_TRACES_PER_SIGNATURE - 1]]
         self._order = [*(each for each in self._order if each() is not None), weakref.ref(trace)]
         if len(self._order) > MAX_TRACES:
             oldest = self._order.pop(0)()
-            for each in self.variants():
+            for each in self.entries():
                 each.traces = [other for other in each.traces if other is not oldest]

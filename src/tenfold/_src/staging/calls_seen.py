@@ -64,8 +64,8 @@ class CallsSeen:
         flat = request.flat
         objects = [flat.objects[position] for position in flat.watched]
         objects += [each for each in flat.objects[1:] if hasattr(type(each), "__tf_tracing_type__")]
-        stand_ins = {id(each): _stand_in(each, defaults) for each in objects}
-        if unknown := {type(each).__name__ for each in objects if stand_ins[id(each)] is None}:
+        generalised = {id(each): _generalised(each, defaults) for each in objects}
+        if unknown := {type(each).__name__ for each in objects if generalised[id(each)] is None}:
             self.left_out |= unknown
             return
         numbers = [flat.objects[position] for position in flat.numbers]
@@ -76,18 +76,18 @@ class CallsSeen:
         # An object's part of the key is its identity, in place of which its stand-in counts.
         named = {
             (identity,): each if isinstance(each, AnyNumber | AnyVariable) else identity
-            for identity, each in stand_ins.items()
+            for identity, each in generalised.items()
         }
         outline = tuple(named.get(part, part) if type(part) is tuple else part for part in flat.key)
         for chosen in (numbers, general):
             key = outline, flat.shapes(), tuple(n if isinstance(n, AnyNumber) else number_key(n) for n in chosen)
             if key not in self._calls and len(self._calls) < MAX_CALLS:
-                self._calls[key] = _described(request, stand_ins, chosen)
+                self._calls[key] = _described(request, generalised, chosen)
             if was_staged and chosen is numbers and not objects and key in self._calls:
                 self._staged[key] = self._calls[key]
 
 
-def _stand_in(value: Any, defaults: Sequence[Any]) -> Any:
+def _generalised(value: Any, defaults: Sequence[Any]) -> Any:
     if isinstance(value, HostScalar | StagedNumber):
         kind = kind_of(value)
         return kind and AnyNumber(kind.__name__)
@@ -106,11 +106,13 @@ def any_variable(value: Any) -> AnyVariable | None:
         return None
 
 
-def _described(request: Request, stand_ins: dict[int, Any], numbers: Sequence[Any]) -> Call:
+def _described(request: Request, generalised: dict[int, Any], numbers: Sequence[Any]) -> Call:
     remaining, used = iter(numbers), []
 
     def leaf(kind: Kind, value: Any, label: str) -> Any:
-        used.append(next(remaining) if kind is Kind.NUMBER else stand_ins[id(value)] if kind is Kind.OBJECT else value)
+        used.append(
+            next(remaining) if kind is Kind.NUMBER else generalised[id(value)] if kind is Kind.OBJECT else value
+        )
         return used[-1]
 
     args = tuple(rebuild(value, "", leaf) for value in request.args)

@@ -18,7 +18,7 @@ from tenfold._src.ir.graph import Graph
 from tenfold._src.staging import tracebacks
 from tenfold._src.staging.calls_seen import Call
 from tenfold._src.staging.failure import StagingError
-from tenfold._src.staging.settling import Found, settled
+from tenfold._src.staging.prebuilding import MatchedTrace, prebuild
 from tenfold._src.staging.signature import Kind, conform, covers, rebuild
 from tenfold._src.staging.stager import Request, Stager, labelled
 from tenfold._src.staging.trace import Trace
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from tenfold._src.staging.function import Function
 
 # The traces of concrete functions that keep tensors in attributes.
-_AWAITED: weakref.WeakSet[Trace] = weakref.WeakSet()
+_WITH_PENDING_STORES: weakref.WeakSet[Trace] = weakref.WeakSet()
 
 
 class ToSave(NamedTuple):
@@ -52,22 +52,22 @@ class ConcreteFunction(SavedFunction):
         self._request = request.with_specs(request.function.declared_shapes or request.flat.shapes())
         self._current()
 
-    def _current(self) -> Found:
+    def _current(self) -> MatchedTrace:
         """The trace that holds now, once what the first call would build has been built, if that is possible."""
         request = self._request
-        find = lambda: Found(*self._stager.find(request, concrete=True))  # noqa: E731
+        find = lambda: MatchedTrace(*self._stager.find(request, concrete=True))  # noqa: E731
         holds = lambda trace: type(trace.try_guards(request.flat.objects)) is tuple  # noqa: E731
         try:
             with using_creators(self._creators):
-                found = settled(self.name, find, holds)
+                found = prebuild(self.name, find, holds)
         except StagingError as error:
             raise error.__cause__ or error from None
         except Exception as error:
-            _note_awaited(error)
+            _note_pending_store(error)
             raise
         self._trace, self._inputs, self._place = found.trace, found.inputs, context.place
-        if found.trace.attributes_awaited():
-            _AWAITED.add(found.trace)
+        if found.trace.pending_attributes():
+            _WITH_PENDING_STORES.add(found.trace)
         return found
 
     def _to_save(self) -> ToSave:
@@ -221,10 +221,10 @@ class ConcreteFunction(SavedFunction):
         return f"ConcreteFunction {self.pretty_printed_signature()}"
 
 
-def _note_awaited(error: Exception) -> None:
+def _note_pending_store(error: Exception) -> None:
     """Say so if the line that failed uses an attribute which another function has not yet been called to set."""
     text = " ".join(frame.line or "" for frame in traceback.extract_tb(tracebacks.filtered(error.__traceback__)))
-    for name, function in {name: t.graph.name for t in _AWAITED for name in t.attributes_awaited()}.items():
+    for name, function in {name: t.graph.name for t in _WITH_PENDING_STORES for name in t.pending_attributes()}.items():
         if re.search(rf"\.{re.escape(name)}\b", text):
             error.add_note(
                 f"`{function}` keeps a tensor in `{name}`, but has only been traced, which stores none. Call it once "

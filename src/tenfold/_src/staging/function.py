@@ -26,7 +26,7 @@ from tenfold._src.staging.journal.journal import any_journal
 from tenfold._src.staging.signature import Flattened, Parameters, conform
 from tenfold._src.staging.stager import Request, Stager
 from tenfold._src.staging.trace import arrays_as_tensors, as_result
-from tenfold._src.staging.values.stand_ins import StandIn
+from tenfold._src.staging.values.proxies import Proxy
 from tenfold._src.state.trackable import SavedFunction
 
 _settings = {"eager": False}
@@ -80,7 +80,7 @@ class _Staged(SavedFunction):
         # Within a trace a function can take more than it can alone, and so more than a saved one can.
         with contextlib.suppress(TypeError, ValueError):
             flat = Flattened(args, kwargs, self._instance)
-            if not any(isinstance(each, StandIn) for each in flat.objects):
+            if not any(isinstance(each, Proxy) for each in flat.objects):
                 self._stager.remember(Request(self._function, self._instance, args, kwargs, flat), flat.shapes())
 
     def get_concrete_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction:

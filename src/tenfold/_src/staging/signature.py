@@ -42,12 +42,12 @@ class Parameters:
         self._required = sum(default is inspect.Parameter.empty for default in self._defaults)
         self._has_keyword_defaults = any(each.kind is each.KEYWORD_ONLY for each in listed)
         # A decorator may take other arguments than the function whose signature it shows.
-        self._is_borrowed = hasattr(function, "__wrapped__")
+        self._is_wrapper = hasattr(function, "__wrapped__")
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         if not kwargs and not self._has_keyword_defaults and self._required <= len(args) <= len(self._defaults):
-            return args if self._is_borrowed else args + self._defaults[len(args) :], kwargs
-        if self._is_borrowed:
+            return args if self._is_wrapper else args + self._defaults[len(args) :], kwargs
+        if self._is_wrapper:
             return args, kwargs
         bound = self.signature.bind(*args, **kwargs)
         bound.apply_defaults()

@@ -14,7 +14,7 @@ from tenfold._src.core.shapes import Shape, is_static, show
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.ir.graph import Graph
 from tenfold._src.staging import explaining
-from tenfold._src.staging.cache import Family, TraceCache, Variant, family_key
+from tenfold._src.staging.cache import CacheEntry, SignatureGroup, TraceCache, group_key
 from tenfold._src.staging.calls_seen import CallsSeen
 from tenfold._src.staging.failure import StagingError, fall_back
 from tenfold._src.staging.journal.guards import Path
@@ -83,12 +83,12 @@ class Stager:
 
     def call(self, function: Function, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         flat = Flattened(args, kwargs, instance)
-        family = self.cache.families.get(family_key(flat))
-        if family is not None:
+        group = self.cache.groups.get(group_key(flat))
+        if group is not None:
             sizes = function.declared_shapes or tuple([tensor.buffer.shape for tensor in flat.tensors])
-            variant = family.variants.get((sizes, family.numbers_of(flat) if flat.numbers else ()))
-            if variant is not None and variant.traces:
-                trace = variant.traces[0]
+            entry = group.entries.get((sizes, group.numbers_of(flat) if flat.numbers else ()))
+            if entry is not None and entry.traces:
+                trace = entry.traces[0]
                 if trace.check is None:
                     return trace.run(flat.tensors, ())
                 found = trace.check(flat.objects)
@@ -104,75 +104,78 @@ class Stager:
         """A trace whose guards hold, with what they give. It is `None` if the function must run eagerly."""
         function, flat = request.function, request.flat
         with self._lock:
-            family = self.cache.family_for(flat)
+            group = self.cache.group_for(flat)
             while True:
-                variant = self._variant(request, family, concrete)
-                if variant.eager and not concrete and not function.is_strict():
+                entry = self._entry(request, group, concrete)
+                if entry.eager and not concrete and not function.is_strict():
                     return None, [], ()
-                for trace in variant.traces:
+                for trace in entry.traces:
                     found = trace.try_guards(flat.objects)
                     if type(found) is tuple:
-                        variant.traces = [trace, *(other for other in variant.traces if other is not trace)]
+                        entry.traces = [
+                            trace,
+                            *(other for other in entry.traces if other is not trace),
+                        ]
                         return trace, found[0], found[1]
-                    variant.last_miss = variant.last_miss if trace is not variant.traces[0] else trace.reasons[found]
+                    entry.last_miss = entry.last_miss if trace is not entry.traces[0] else trace.reasons[found]
                 try:
-                    trace = self._trace(request, family, variant)
+                    trace = self._trace(request, group, entry)
                 except NeedsValues as needs:
-                    self._pin(family, variant, needs.args[0])
+                    self._pin(group, entry, needs.args[0])
                     continue
                 except Exception as error:
-                    if not concrete and self._can_try_exact_shapes(request, family, variant, error):
-                        family.needs_exact_shapes = True
+                    if not concrete and self._can_try_exact_shapes(request, group, entry, error):
+                        group.needs_exact_shapes = True
                         continue
                     if concrete or not isinstance(error, StagingError):
                         raise
-                    self._give_up(request, variant, error)
+                    self._fall_back(request, entry, error)
                     return None, [], ()
                 return trace, *trace.inputs_for(flat.objects)
 
-    def _variant(self, request: Request, family: Family, concrete: bool) -> Variant:
+    def _entry(self, request: Request, group: SignatureGroup, concrete: bool) -> CacheEntry:
         function, flat = request.function, request.flat
-        sizes = flat.shapes() if family.needs_exact_shapes else function.declared_shapes or flat.shapes()
-        if (sizes, family.numbers_of(flat)) not in family.variants and not concrete:
-            family.note_numbers(flat)
-        return family.variant_for(flat, sizes, function.reduce_retracing and not concrete, concrete)
+        sizes = flat.shapes() if group.needs_exact_shapes else function.declared_shapes or flat.shapes()
+        if (sizes, group.numbers_of(flat)) not in group.entries and not concrete:
+            group.note_numbers(flat)
+        return group.entry_for(flat, sizes, function.reduce_retracing and not concrete, concrete)
 
     @staticmethod
-    def _pin(family: Family, variant: Variant, labels: set[str]) -> None:
-        variant.history.pinned |= labels
-        positions = {position for position in family.dynamic if variant.history.arguments.get(position) in labels}
-        family.pinned |= positions
-        family.dynamic -= positions
+    def _pin(group: SignatureGroup, entry: CacheEntry, labels: set[str]) -> None:
+        entry.history.pinned |= labels
+        positions = {position for position in group.dynamic if entry.history.arguments.get(position) in labels}
+        group.pinned |= positions
+        group.dynamic -= positions
 
     @staticmethod
-    def _can_try_exact_shapes(request: Request, family: Family, variant: Variant, error: Exception) -> bool:
+    def _can_try_exact_shapes(request: Request, group: SignatureGroup, entry: CacheEntry, error: Exception) -> bool:
         """A dimension that the user did not leave unknown must not cause an error, and none need cause a fallback."""
-        relaxed = not family.needs_exact_shapes and not all(map(is_static, variant.shapes))
+        relaxed = not group.needs_exact_shapes and not all(map(is_static, entry.shapes))
         return relaxed and (request.function.declared_shapes is None or isinstance(error, StagingError))
 
-    def _give_up(self, request: Request, variant: Variant, error: StagingError) -> None:
+    def _fall_back(self, request: Request, entry: CacheEntry, error: StagingError) -> None:
         function = request.function
-        self._note(request, variant, failure=StagingError(error.reason, error.source))
+        self._note(request, entry, failure=StagingError(error.reason, error.source))
         if function.is_strict() or error.source not in self._warned:
             self._warned.add(error.source)
             fall_back(function.name, error, function.is_strict())
-        variant.eager = True
-        self.remember(request, variant.shapes)
+        entry.eager = True
+        self.remember(request, entry.shapes)
 
-    def _trace(self, request: Request, family: Family, variant: Variant) -> Trace:
+    def _trace(self, request: Request, group: SignatureGroup, entry: CacheEntry) -> Trace:
         def body(graph: Graph, journal: Journal) -> Any:
-            args, kwargs = _stand_ins(request, family, variant, graph, journal)
+            args, kwargs = _traced_arguments(request, group, entry, graph, journal)
             return request.function.call_converted(request.instance, args, kwargs)
 
         with graph_scope(None), journalling(None):
-            trace = Trace(request.function.name, body, variant.history, request.function.jit_compile)
+            trace = Trace(request.function.name, body, entry.history, request.function.jit_compile)
         self.tracing_count += 1
-        self._note(request, variant, trace=weakref.ref(trace), reusable=trace.reusable)
+        self._note(request, entry, trace=weakref.ref(trace), reusable=trace.reusable)
         explaining.keep((self, trace))
         if trace.reusable:
-            self.cache.add(variant, trace)
-        self.remember(request, variant.shapes, family.dynamic, was_staged=True)
-        variant.last_miss = None if trace.reusable else f"the trace before {trace.why_not_reusable}"
+            self.cache.add(entry, trace)
+        self.remember(request, entry.shapes, group.dynamic, was_staged=True)
+        entry.last_miss = None if trace.reusable else f"the trace before {trace.why_not_reusable}"
         return trace
 
     def note_inlined(self) -> None:
@@ -184,12 +187,12 @@ class Stager:
         defaults = request.function.parameters(request.instance is not None).defaults
         self.calls_seen.add(request.with_specs(sizes), defaults, dynamic, was_staged)
 
-    def _note(self, request: Request, variant: Variant, **details: Any) -> None:
-        reason = variant.last_miss or ("it is the first call" if not self.events else "the arguments are of a new kind")
+    def _note(self, request: Request, entry: CacheEntry, **details: Any) -> None:
+        reason = entry.last_miss or ("it is the first call" if not self.events else "the arguments are of a new kind")
         number = self.events[-1].number + 1 if self.events else 1
         self.events = [
             *self.events[1 - MAX_EVENTS :],
-            Event(number, _describe(request, variant.shapes), reason, **details),
+            Event(number, _describe(request, entry.shapes), reason, **details),
         ]
 
 
@@ -204,13 +207,15 @@ def labelled(request: Request) -> list[tuple[str, Any]]:
     return [*((names(i), value) for i, value in enumerate(request.args)), *sorted(request.kwargs.items())]
 
 
-def _stand_ins(request: Request, family: Family, variant: Variant, graph: Graph, journal: Journal) -> Any:
+def _traced_arguments(
+    request: Request, group: SignatureGroup, entry: CacheEntry, graph: Graph, journal: Journal
+) -> Any:
     """The arguments as the traced code sees them."""
     reader, flat = journal.reader, request.flat
     assert reader is not None
     # Those of the arguments come first, since the trace adds more as it reads tensors from outside.
     placeholders = iter(
-        [graph.placeholder(t.dtype, shape) for t, shape in zip(flat.tensors, variant.shapes, strict=True)]
+        [graph.placeholder(t.dtype, shape) for t, shape in zip(flat.tensors, entry.shapes, strict=True)]
     )
     positions = itertools.count(1)
     if request.instance is not None:
@@ -225,8 +230,8 @@ def _stand_ins(request: Request, family: Family, variant: Variant, graph: Graph,
         path = Path(f"objects[{position}]", label)
         if kind is Kind.OBJECT:
             reader.name(value, path)
-        elif position in family.dynamic:
-            variant.history.arguments[position] = label
+        elif position in group.dynamic:
+            entry.history.arguments[position] = label
             return reader.host_scalar(path, value)
         return value
 

@@ -20,18 +20,18 @@ from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.control.replay import replay_node
-from tenfold._src.staging import strays
+from tenfold._src.staging import leaked_tensors
 from tenfold._src.staging.failure import StagingError, lacked_a_size, value_needed_by
 from tenfold._src.staging.hooks import containers
 from tenfold._src.staging.journal.journal import Journal, journalling
 from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, End, Place
 from tenfold._src.staging.journal.reading import IDENTITIES, UNKNOWN_SIZES, History, Reader
 from tenfold._src.staging.tracebacks import last_user_line
-from tenfold._src.staging.values.forms import Decoder, Form, Static, TensorForm
-from tenfold._src.staging.values.joining import CallDescriber
+from tenfold._src.staging.values.joining import CallTreeDefBuilder
 from tenfold._src.staging.values.number import kind_of
-from tenfold._src.staging.values.stand_ins import Choice, Run, StagedText
+from tenfold._src.staging.values.proxies import Choice, ListSegment, StagedText
 from tenfold._src.staging.values.structures import take_apart
+from tenfold._src.staging.values.treedefs import LeafReader, StaticDef, TensorDef, TreeDef
 from tenfold._src.state.trackable import report_change
 
 # Called with the graph of each trace that succeeds.
@@ -46,16 +46,16 @@ class NeedsValues(Exception):
 class _Store:
     kind: type[Place]
     name: Any
-    owner: Form
-    value: Form
+    owner: TreeDef
+    value: TreeDef
     # The variables without which it must not be made, since a branch that was not taken may have made them.
     needs: Sequence[Any]
 
-    def decode(self, source: Decoder) -> tuple[Place, Any]:
-        return self.kind(self.owner.decode(source), self.name), self.value.decode(source)
+    def unflatten(self, source: LeafReader) -> tuple[Place, Any]:
+        return self.kind(self.owner.unflatten(source), self.name), self.value.unflatten(source)
 
-    def carry_out(self, source: Decoder) -> None:
-        place, value = self.decode(source)
+    def apply(self, source: LeafReader) -> None:
+        place, value = self.unflatten(source)
         if not any(storage.value is None and storage.owner() is not None for storage in self.needs):
             _put(place, value)
 
@@ -82,10 +82,10 @@ class Trace:
         # Whether later calls may use it. One that built something, or left strays that vary, serves one call.
         self.reusable = True
         self.why_not_reusable = "left a tensor with code that staging cannot see"
-        self._strays: list[Any] = []
+        self._leaked: list[Any] = []
         # The storage of the variables that it makes and that outlive it, until it has run.
         self.created: list[Any] = []
-        with strays.collection_paused():
+        with leaked_tensors.gc_paused():
             graph = Graph(name)
             held = self._record(graph, body, history)
             self._finish(graph)
@@ -94,7 +94,7 @@ class Trace:
             getattr(storage.initialise, "is_withheld", False) for storage in self.created
         )
         self.function = shared_function(self.graph) if shared else GraphFunction(self.graph, jit_compile)
-        self._is_plain = not self._stores and not self._strays and type(self._result) is TensorForm
+        self._is_plain = not self._stores and not self._leaked and type(self._result) is TensorDef
         for observer in GRAPH_OBSERVERS:
             observer(self.graph)
         for output in held:
@@ -117,19 +117,19 @@ class Trace:
             self.reasons, self.check = reader.guards.reasons, reader.guards.compile()
             self._unchecked = functools.partial(reader.guards.compile, checked=False)
             self._first_values = reader.values_read()
-            self.is_peeled = journal.has_peeled
+            self.has_unrolled_iteration = journal.has_unrolled_iteration
             return list(journal.held)
         except Exception as error:
-            explained = _explained(error, journal, reader)
+            explained = _staging_failure(error, journal, reader)
             raise explained from explained.__cause__
         finally:
             journal.undo()
             journal.close()
 
     def _describe(self, graph: Graph, journal: Journal, result: Any) -> None:
-        describer = CallDescriber(journal)
-        self._result = describer.form(result)
-        outputs = self._result.encode(result)
+        builder = CallTreeDefBuilder(journal)
+        self._result = builder.treedef(result)
+        outputs = self._result.flatten(result)
         self._stores = []
         for key, (place, value) in journal.changes().items():
             if journal.is_outside(place.owner):
@@ -137,10 +137,10 @@ class Trace:
                     journal.adopt(value)
                 needs = [storage for storages, keys in journal.builds if key in keys for storage in storages]
                 # Libraries empty many containers on each call, for which nothing need be built.
-                form = Static(()) if isinstance(place, Contents) and not value else describer.form(value)
-                store = _Store(type(place), place.name, describer.form(place.owner), form, needs)
+                treedef = StaticDef(()) if isinstance(place, Contents) and not value else builder.treedef(value)
+                store = _Store(type(place), place.name, builder.treedef(place.owner), treedef, needs)
                 self._stores.append(store)
-                outputs += store.value.encode(value)
+                outputs += store.value.flatten(value)
         graph.set_outputs(outputs)
 
     def _finish(self, traced: Graph) -> None:
@@ -155,19 +155,19 @@ class Trace:
             storage.initialise = None
         traced.created.clear()
         self.graph = graph = copy_graph(traced)
-        copies = strays.tensors_of(graph)
+        copies = leaked_tensors.tensors_of(graph)
         if self.created:
             # A new variable can still compute its first value from the trace, so that stays whole.
-            found, self.reusable = dict(enumerate(strays.tensors_of(traced))), False
+            found, self.reusable = dict(enumerate(leaked_tensors.tensors_of(traced))), False
             self.why_not_reusable = "made variables"
         else:
-            found = strays.survivors(strays.dismantle(traced))
+            found = leaked_tensors.still_alive(leaked_tensors.unlink(traced))
             constants = self._constants_among([copies[position] for position in found])
             for position in [position for position in found if id(copies[position]) in constants]:
                 found.pop(position).become(constants[id(copies[position])].array)
             self.reusable = not found
         found = {position: tensor for position, tensor in found.items() if tensor.dtype.is_numpy_compatible}
-        self._strays = list(found.values())
+        self._leaked = list(found.values())
         graph.outputs += [copies[position] for position in found]
 
     def try_guards(self, objects: Sequence[Any]) -> Any:
@@ -188,18 +188,18 @@ class Trace:
         """Call the graph on the arguments' tensors and those that the guards gave, and carry out the stores."""
         self.calls += 1
         outputs = self.function(tensors + self.captured)
-        return outputs[0] if self._is_plain else self._conclude(outputs, exports)
+        return outputs[0] if self._is_plain else self._unflatten_and_store(outputs, exports)
 
-    def _conclude(self, outputs: Sequence[Tensor], exports: Sequence[Any]) -> Any:
+    def _unflatten_and_store(self, outputs: Sequence[Tensor], exports: Sequence[Any]) -> Any:
         if self.created:
             self._initialise_the_rest()
-        for stray, value in zip(reversed(self._strays), reversed(outputs), strict=False):
-            strays.heal(stray, value)
-        self._strays = []
-        source = Decoder(outputs, exports)
-        result = self._result.decode(source)
+        for leaked, value in zip(reversed(self._leaked), reversed(outputs), strict=False):
+            leaked_tensors.materialise(leaked, value)
+        self._leaked = []
+        source = LeafReader(outputs, exports)
+        result = self._result.unflatten(source)
         for store in self._stores:
-            store.carry_out(source)
+            store.apply(source)
         if result is UNBOUND:
             raise UnboundLocalError("The function returns a variable that was never assigned.")
         return result
@@ -221,7 +221,7 @@ class Trace:
         """Whether it makes variables that outlive it."""
         return bool(self.created)
 
-    def can_settle(self) -> bool:
+    def can_initialise_variables(self) -> bool:
         """Whether those variables can have their first values without a call."""
         return all(storage.has_value() for storage in self.created)
 
@@ -242,32 +242,32 @@ class Trace:
         with graph_scope(None):
             return {id(tensor): value for tensor in tensors if (value := evaluator.value_of(tensor)) is not None}
 
-    def plain_stores(self, exports: Sequence[Any]) -> Iterator[tuple[Place, Any]]:
+    def constant_stores(self, exports: Sequence[Any]) -> Iterator[tuple[Place, Any]]:
         """The place and the value of each store that needs no call."""
         constants, stored = self.stored_constants(), iter(self.results_and_stored()[1])
-        source = Decoder((), exports)
+        source = LeafReader((), exports)
         for store in self._stores:
             tensors = [id(next(stored)) for _ in store.value.leaves()]
             if all(each in constants for each in tensors):
                 source.tensors = map(constants.__getitem__, tensors)
-                yield store.decode(source)
+                yield store.unflatten(source)
 
-    def settle(self, exports: Sequence[Any]) -> list[tuple[Place, Any]]:
+    def apply_constant_stores(self, exports: Sequence[Any]) -> list[tuple[Place, Any]]:
         """Make those stores. Gives each place with what it held before."""
         changed = []
-        for place, value in self.plain_stores(exports):
+        for place, value in self.constant_stores(exports):
             changed.append((place, place.get()))
             _put(place, value)
         return changed
 
-    def attributes_awaited(self) -> set[str]:
+    def pending_attributes(self) -> set[str]:
         """The names of the attributes in which it will keep tensors, if it has never run."""
         stores = [] if self.calls else self._stores
         return {store.name for store in stores if store.kind is Attribute and store.value.leaves()}
 
     def structured_outputs(self) -> Any:
         """The function's result, made of the graph's tensors."""
-        return self._result.decode(Decoder(self.graph.outputs))
+        return self._result.unflatten(LeafReader(self.graph.outputs))
 
 
 def arrays_as_tensors(value: Any) -> Any:
@@ -279,7 +279,7 @@ def arrays_as_tensors(value: Any) -> Any:
 
 def as_result(value: Any, journal: Journal) -> Any:
     """As in TensorFlow, the numbers, strings, arrays and variables that a staged function returns become tensors."""
-    if isinstance(value, Tensor | CompositeTensor | StagedText | Run) or value is None:
+    if isinstance(value, Tensor | CompositeTensor | StagedText | ListSegment) or value is None:
         return value
     if isinstance(value, Choice):
         return Choice(value.tag, [as_result(option, journal) for option in value.options])
@@ -298,7 +298,7 @@ def as_result(value: Any, journal: Journal) -> Any:
     return value
 
 
-def _explained(error: Exception, journal: Journal, reader: Reader) -> Exception:
+def _staging_failure(error: Exception, journal: Journal, reader: Reader) -> Exception:
     """What a failed trace raises: a request to try with more constants, a `StagingError`, or the user's own error."""
     if journal.changed_merged:
         return NeedsValues({IDENTITIES})

@@ -23,7 +23,7 @@ from tenfold._src.ops.control.replay import replay
 from tenfold._src.ops.random import forking
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.function import Function
-from tenfold._src.staging.values.stand_ins import StandIn
+from tenfold._src.staging.values.proxies import Proxy
 from tenfold._src.staging.values.structures import take_apart
 
 
@@ -40,10 +40,10 @@ class LoadedSlot:
     def read(self) -> tuple[int, Sequence[Tensor]]:
         """The case that the value has, and its tensors."""
         held = self.held if context.journal is None else context.journal.load(self, "held")
-        if isinstance(held, StandIn):
+        if isinstance(held, Proxy):
             held.refuse()
         case, *tensors = take_apart(held)[1]
-        if isinstance(case, StandIn):
+        if isinstance(case, Proxy):
             case.refuse()
         return int(case), tensors
 

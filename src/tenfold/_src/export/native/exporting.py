@@ -26,7 +26,7 @@ from tenfold._src.ir.graph import Node
 from tenfold._src.staging.calls_seen import Call, any_variable
 from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.staging.journal.places import Attribute
-from tenfold._src.staging.values.forms import TensorForm
+from tenfold._src.staging.values.treedefs import TensorDef
 
 _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 
@@ -56,10 +56,10 @@ def _key(source: Source) -> Hashable:
     )
 
 
-def _is_lone_tensor(slot: Slot, form: Any) -> bool:
+def _is_lone_tensor(slot: Slot, treedef: Any) -> bool:
     if isinstance(slot.place.owner, LoadedSlot):
-        return int(form.children[0].value) in slot.place.owner.lone
-    return isinstance(form, TensorForm)
+        return int(treedef.children[0].value) in slot.place.owner.lone
+    return isinstance(treedef, TensorDef)
 
 
 def _encoded_result(source: Source, outcome: Outcome) -> object:
@@ -88,7 +88,7 @@ class FunctionWriter:
             {
                 "name": slot.label,
                 "tensors": [self._resources.add(tensor) for tensor in slot.tensors],
-                "lone": [number for number, case in enumerate(slot.cases) if _is_lone_tensor(slot, case.form)],
+                "lone": [number for number, case in enumerate(slot.cases) if _is_lone_tensor(slot, case.treedef)],
             }
             for slot in self._slots
         ]
@@ -177,7 +177,7 @@ class FunctionWriter:
                 ) from None
         return {
             "needs": [[self._number(slot), case] for slot, case in outcome.needs.items()],
-            "gives": [self._given(slot, form) for slot, form in outcome.gives.items()],
+            "gives": [self._given(slot, treedef) for slot, treedef in outcome.gives.items()],
             "result": result,
             "captures": captures[::-1],
             "graph": encoded,
@@ -186,5 +186,5 @@ class FunctionWriter:
     def _number(self, slot: Slot) -> int:
         return self._slots.setdefault(slot, len(self._slots))
 
-    def _given(self, slot: Slot, form: Any) -> list[int]:
-        return [self._number(slot), slot.admit(form)[0], len(form.leaves())]
+    def _given(self, slot: Slot, treedef: Any) -> list[int]:
+        return [self._number(slot), slot.admit(treedef)[0], len(treedef.leaves())]

@@ -17,7 +17,7 @@ from tenfold._src.export.native.values import Constructed, Opaque, fields_of
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable, any_variable
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.values.number import HELD_AS, KINDS, StagedNumber, kind_of
-from tenfold._src.staging.values.stand_ins import Choice
+from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.structures import take_apart
 from tenfold._src.state.variable import variable_behind
 

@@ -22,7 +22,7 @@ from tenfold._src.export.native.values import NotSavable
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.staging.failure import cannot_stage
-from tenfold._src.staging.settling import FirstCallLost
+from tenfold._src.staging.prebuilding import FirstCallLost
 from tenfold._src.state.sharded_variable import ShardedVariable
 from tenfold._src.state.trackable import SavedDataset, SavedFunction, Trackable
 from tenfold._src.state.variable import Variable

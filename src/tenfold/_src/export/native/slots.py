@@ -10,7 +10,7 @@ import contextlib
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from tenfold._src.export.native.tracing import Outcome, Slot, Source, form_in, trace_for_saving
+from tenfold._src.export.native.tracing import Outcome, Slot, Source, trace_for_saving, treedef_in
 from tenfold._src.staging.failure import StagingError
 from tenfold._src.staging.journal.journal import Journal
 
@@ -51,7 +51,9 @@ class Exploration:
             for source in self.outcomes:
                 outcome = self._outcome(source, state)
                 after = tuple(
-                    (state | {slot: self._admit(source, slot, form) for slot, form in outcome.gives.items()}).values()
+                    (
+                        state | {slot: self._admit(source, slot, treedef) for slot, treedef in outcome.gives.items()}
+                    ).values()
                 )
                 if after not in seen:
                     seen.add(after)
@@ -69,8 +71,8 @@ class Exploration:
             while pending:
                 fixed = pending.pop()
                 outcome = self._outcome(source, first | fixed)
-                for slot, form in outcome.gives.items():
-                    self._admit(source, slot, form)
+                for slot, treedef in outcome.gives.items():
+                    self._admit(source, slot, treedef)
                 for slot in [slot for slot in outcome.needs if slot not in fixed]:
                     pending += [fixed | {slot: case} for case in range(1, len(slot.cases))]
                     fixed = fixed | {slot: 0}
@@ -89,9 +91,9 @@ class Exploration:
             raise _located(source, outcome.error)
         outcomes.append(outcome)
         self._read |= outcome.read
-        for key, (place, label, form) in outcome.changed.items():
+        for key, (place, label, treedef) in outcome.changed.items():
             # Storing a plain value where it is already changes nothing.
-            if key not in self._changed and (form.leaves() or form != form_in(place, Journal(None))):
+            if key not in self._changed and (treedef.leaves() or treedef != treedef_in(place, Journal(None))):
                 self._changed[key] = Slot.of(place, label)
         if found := [key for key in self._changed if key in self._read and key not in self.slots]:
             self.slots |= {key: self._changed[key] for key in found}
@@ -100,8 +102,8 @@ class Exploration:
             raise _StartAgain
         return outcome
 
-    def _admit(self, source: Source, slot: Slot, form: Any) -> int:
-        number, widened = slot.admit(form)
+    def _admit(self, source: Source, slot: Slot, treedef: Any) -> int:
+        number, widened = slot.admit(treedef)
         if number == MAX_CASES and not slot.counts:
             self.slots[slot.place.key] = Slot.of(slot.place, slot.label, counts=True)
             self._start_again({slot.place.key})

@@ -23,10 +23,10 @@ from tenfold._src.staging.journal.journal import Journal, journalling
 from tenfold._src.staging.journal.places import Contents, End, Item, Place
 from tenfold._src.staging.journal.reading import History
 from tenfold._src.staging.trace import NeedsValues, Trace, as_result
-from tenfold._src.staging.values.forms import Decoder, Form, NumberForm, Static, Structure
-from tenfold._src.staging.values.joining import Describer
-from tenfold._src.staging.values.stand_ins import StandIn
+from tenfold._src.staging.values.joining import TreeDefBuilder
+from tenfold._src.staging.values.proxies import Proxy
 from tenfold._src.staging.values.structures import is_structure
+from tenfold._src.staging.values.treedefs import LeafReader, NumberDef, StaticDef, StructureDef, TreeDef
 from tenfold._src.state.creators import using_creators
 
 
@@ -34,7 +34,7 @@ from tenfold._src.state.creators import using_creators
 class Case:
     """One kind of value that a slot can hold: `None`, say, or a pair of float tensors."""
 
-    form: Form
+    treedef: TreeDef
     shapes: list[Shape]
 
 
@@ -52,24 +52,24 @@ class Slot:
     @classmethod
     def of(cls, place: Place, label: str, counts: bool = False) -> Slot:
         slot = cls(place, label, [], [], counts)
-        form = slot.form(Journal(None))
-        slot.tensors = form.encode(place.get())
-        slot.cases = [Case(form, [tensor.dims for tensor in slot.tensors])]
+        treedef = slot.treedef(Journal(None))
+        slot.tensors = treedef.flatten(place.get())
+        slot.cases = [Case(treedef, [tensor.dims for tensor in slot.tensors])]
         return slot
 
-    def form(self, journal: Journal) -> Form:
+    def treedef(self, journal: Journal) -> TreeDef:
         """That of what the place holds now."""
-        form = form_in(self.place, journal)
-        return _with_any_numbers(form) if self.counts else form
+        treedef = treedef_in(self.place, journal)
+        return _with_any_numbers(treedef) if self.counts else treedef
 
-    def admit(self, form: Form) -> tuple[int, bool]:
-        """The number of the case for `form`, and whether an old case had to give up some of its sizes for it."""
-        sizes = [leaf.shape for leaf in form.leaves()]
+    def admit(self, treedef: TreeDef) -> tuple[int, bool]:
+        """The number of the case for `treedef`, and whether an old case had to give up some of its sizes for it."""
+        sizes = [leaf.shape for leaf in treedef.leaves()]
         for number, case in enumerate(self.cases):
-            if case.form == form:
+            if case.treedef == treedef:
                 before, case.shapes = case.shapes, list(map(shapes.widen, case.shapes, sizes))
                 return number, case.shapes != before
-        self.cases.append(Case(form, sizes))
+        self.cases.append(Case(treedef, sizes))
         return len(self.cases) - 1, False
 
 
@@ -91,10 +91,10 @@ class Outcome:
 
     # The case of each slot that the trace depends on.
     needs: dict[Slot, int] = dataclasses.field(default_factory=dict)
-    gives: dict[Slot, Form] = dataclasses.field(default_factory=dict)
-    # The keys of all places that it read. Those that it wrote come with the user's name for them and the new form.
+    gives: dict[Slot, TreeDef] = dataclasses.field(default_factory=dict)
+    # The keys of all places that it read. Those that it wrote come with the user's name for them and the new treedef.
     read: set[Hashable] = dataclasses.field(default_factory=set)
-    changed: dict[Hashable, tuple[Place, str, Form]] = dataclasses.field(default_factory=dict)
+    changed: dict[Hashable, tuple[Place, str, TreeDef]] = dataclasses.field(default_factory=dict)
     argument_count: int = 0
     result: Any = None
     graph: Any = None
@@ -127,28 +127,32 @@ class Outcome:
         graph = copy.copy(self.graph)
         dropped = {id(each) for slot, inputs in self.inputs_of_slots().items() if slot not in slots for each in inputs}
         graph.inputs = [each for each in graph.inputs if id(each) not in dropped]
-        kept = [slot in slots for slot, form in self.gives.items() for _ in form.leaves()]
+        kept = [slot in slots for slot, treedef in self.gives.items() for _ in treedef.leaves()]
         graph.outputs = list(itertools.compress(graph.outputs, [True] * (len(graph.outputs) - len(kept)) + kept))
-        gives = {slot: form for slot, form in self.gives.items() if slot in slots}
+        gives = {slot: treedef for slot, treedef in self.gives.items() if slot in slots}
         return dataclasses.replace(self, needs=needs, gives=gives, graph=graph)
 
 
-class _HeldDescriber(Describer):
+class _ContentsBuilder(TreeDefBuilder):
     """Containers count by what they hold, however old they are."""
 
-    def form(self, value: Any) -> Form:
-        is_data = is_structure(value) and not isinstance(value, StandIn | type) and id(value) not in self._within
-        return self.structure(value) if is_data else super().form(value)
+    def treedef(self, value: Any) -> TreeDef:
+        is_data = is_structure(value) and not isinstance(value, Proxy | type) and id(value) not in self._within
+        return self.structure(value) if is_data else super().treedef(value)
 
 
-def form_in(place: Place, journal: Journal) -> Form:
-    return _HeldDescriber(journal).form(place.get())
+def treedef_in(place: Place, journal: Journal) -> TreeDef:
+    return _ContentsBuilder(journal).treedef(place.get())
 
 
-def _with_any_numbers(form: Form) -> Form:
-    if isinstance(form, Structure):
-        return Structure(form.layout, [_with_any_numbers(child) for child in form.children])
-    return NumberForm(type(form.value)) if isinstance(form, Static) and type(form.value) in (int, float) else form
+def _with_any_numbers(treedef: TreeDef) -> TreeDef:
+    if isinstance(treedef, StructureDef):
+        return StructureDef(treedef.layout, [_with_any_numbers(child) for child in treedef.children])
+    return (
+        NumberDef(type(treedef.value))
+        if isinstance(treedef, StaticDef) and type(treedef.value) in (int, float)
+        else treedef
+    )
 
 
 def _whole(place: Place) -> Place:
@@ -202,16 +206,22 @@ class _Attempt:
             outcome.needs = {slot: case for slot, case in self._state.items() if slot.place.key in outcome.read}
         for place in [change.place for change in journal.changes().values() if journal.is_outside(change.place.owner)]:
             whole = _whole(place)
-            outcome.changed[whole.key] = whole, whole.label(reader.path_of(place.owner).label), form_in(whole, journal)
+            outcome.changed[whole.key] = (
+                whole,
+                whole.label(reader.path_of(place.owner).label),
+                treedef_in(whole, journal),
+            )
             if whole is not place:  # What is not changed is passed on.
                 outcome.needs |= {slot: case for slot, case in self._state.items() if slot.place.key == whole.key}
         for slot, before in supposed.items():
             if slot in outcome.needs or slot.place.key in outcome.changed:
-                form = slot.form(journal)
-                after = form.encode(slot.place.get())
-                same = form == slot.cases[self._state[slot]].form and list(map(id, after)) == list(map(id, before))
+                treedef = slot.treedef(journal)
+                after = treedef.flatten(slot.place.get())
+                same = treedef == slot.cases[self._state[slot]].treedef and list(map(id, after)) == list(
+                    map(id, before)
+                )
                 if not same or slot not in outcome.needs:
-                    outcome.gives[slot] = form
+                    outcome.gives[slot] = treedef
                     outputs += after
         outcome.argument_count = len(tensors)
         graph.inputs[:] = [*tensors, *(tensor for slot in outcome.needs for tensor in supposed[slot])]
@@ -221,10 +231,10 @@ class _Attempt:
     def _suppose(self, slot: Slot, graph: Graph, journal: Journal) -> list[Any]:
         case = slot.cases[self._state[slot]]
         tensors = [
-            graph.placeholder(leaf.dtype, shape) for leaf, shape in zip(case.form.leaves(), case.shapes, strict=True)
+            graph.placeholder(leaf.dtype, shape) for leaf, shape in zip(case.treedef.leaves(), case.shapes, strict=True)
         ]
         assert journal.reader is not None
         if isinstance(slot.place, Contents):
             journal.reader.path_of(slot.place.owner)  # so that it counts as outside although it holds placeholders
-        journal.suppose(slot.place, case.form.decode(Decoder(tensors)))
+        journal.suppose(slot.place, case.treedef.unflatten(LeafReader(tensors)))
         return tensors

@@ -31,7 +31,7 @@ from tenfold._src.ops.io.examples import Column
 from tenfold._src.ops.ragged.spec import RaggedTensorSpec
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable
-from tenfold._src.staging.values.stand_ins import Choice, StandIn
+from tenfold._src.staging.values.proxies import Choice, Proxy
 from tenfold._src.staging.values.structures import take_apart
 
 _HANDLE = "resource:"
@@ -193,7 +193,7 @@ def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
     if kind is frozenset:
         return {"set": sorted(map(each, value), key=repr)}
     if other is None:
-        raise NotSavable(value.description if isinstance(value, StandIn) else f"an object of type {kind.__name__}")
+        raise NotSavable(value.description if isinstance(value, Proxy) else f"an object of type {kind.__name__}")
     return other(value)
 
 
@@ -225,7 +225,7 @@ def fields_of(value: Any) -> dict[str, Any] | None:
     """The fields of a named tuple, or of an instance of a dataclass or an `attrs` class."""
     if NAMED_TUPLE.matches(value.__class__):
         return dict(NAMED_TUPLE.items(value))
-    if is_record(value) and not isinstance(value, (type, StandIn, *_CLASSES.values())):
+    if is_record(value) and not isinstance(value, (type, Proxy, *_CLASSES.values())):
         layout, items = take_apart(value, through_journal=False)
         return dict(zip(layout.keys, items, strict=True))
     return None

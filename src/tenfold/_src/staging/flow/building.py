@@ -21,92 +21,94 @@ from tenfold._src.ops.control.replay import replay_node
 from tenfold._src.ops.control.subgraphs import blank_like
 from tenfold._src.ops.resource.assignment import InitialiseVariable
 from tenfold._src.ops.resource.variables import ReadVariable, VariableStorage, storage_of
-from tenfold._src.staging.flow.state import Outcome, Variables, describe, observe, put
+from tenfold._src.staging.flow.state import LocalVariables, TracedBlock, put, trace_block, treedef_at
 from tenfold._src.staging.journal.journal import Change, Journal
 from tenfold._src.staging.journal.places import UNBOUND, Attribute, Local, Place
-from tenfold._src.staging.values.forms import Form, Static, Structure
-from tenfold._src.staging.values.joining import Describer
+from tenfold._src.staging.values.joining import TreeDefBuilder
+from tenfold._src.staging.values.treedefs import StaticDef, StructureDef, TreeDef
 from tenfold._src.state.creators import variable_creator_scope
 from tenfold._src.state.initialisation import starts_from_variables, withhold_first_value
 
 
-def keep_what_is_built(
-    journal: Journal, graph: Graph, outcome: Outcome, side: Callable[[], Any], variables: Variables, builds: bool
+def hoist_building(
+    journal: Journal, graph: Graph, block: TracedBlock, side: Callable[[], Any], variables: LocalVariables, builds: bool
 ) -> None:
     """Make the stores of `outcome` that belong with building, and take them out of it."""
-    objects = stores_of_new_objects(journal, outcome)
-    everything, owners = builds or bool(objects), built_around_variables(outcome)
-    describer, constants = Describer(journal, outcome.scope.first_birth), _constant_evaluator(graph)
+    objects = stores_of_new_objects(journal, block)
+    everything, owners = builds or bool(objects), built_around_variables(block)
+    builder, constants = TreeDefBuilder(journal, block.scope.first_birth), _constant_evaluator(graph)
     kept, from_data = {}, set()
-    for key, (place, value) in outcome.changes.items():
+    for key, (place, value) in block.changes.items():
         if not everything and id(place.owner) not in owners:
             continue
-        if _may_be_built(place, describe(describer, place, value)):
+        if _may_be_built(place, treedef_at(builder, place, value)):
             kept[key] = Change(place, value)
-        elif isinstance(value, Tensor) and _is_vacant(place):
+        elif isinstance(value, Tensor) and _is_unset(place):
             with graph_scope(None):
                 constant = constants.value_of(value)
             if constant is not None:
                 kept[key] = Change(place, constant)
-            elif key in outcome.scope.users_writes:
+            elif key in block.scope.users_writes:
                 kept[key] = Change(place, blank_like(value))  # only for the trials
                 from_data.add(key)
-    waits = any(starts_from_variables(storage, outcome.created) for storage in outcome.created) and bool(kept)
-    if not kept.keys().isdisjoint(outcome.scope.users_writes):
-        trials = _Trials(journal, outcome, lambda: observe(journal, variables, side), objects)
-        if trials.weed(kept):
+    waits = any(starts_from_variables(storage, block.created) for storage in block.created) and bool(kept)
+    if not kept.keys().isdisjoint(block.scope.users_writes):
+        trials = _TrialTraces(journal, block, lambda: trace_block(journal, variables, side), objects)
+        if trials.drop_repeated_stores(kept):
             waits = waits or not from_data.isdisjoint(kept) or trials.miss_writes_of(graph)
     # Like a variable whose initial value depends on the arguments, these are kept only if the side is taken.
-    for storage in outcome.created if waits else ():
+    for storage in block.created if waits else ():
         withhold_first_value(storage)
     kept = {key: change for key, change in kept.items() if key not in from_data}
     for key, change in kept.items():
-        del outcome.changes[key]
+        del block.changes[key]
         put(journal, *change)
     if everything or kept:
         inner = {storage for storages, _ in journal.builds for storage in storages}
-        journal.builds.append(([storage for storage in outcome.created if storage not in inner], set(kept)))
+        journal.builds.append(([storage for storage in block.created if storage not in inner], set(kept)))
 
 
-def stores_of_new_objects(journal: Journal, outcome: Outcome) -> set[Hashable]:
+def stores_of_new_objects(journal: Journal, block: TracedBlock) -> set[Hashable]:
     """The places, other than local variables, in which a run has left objects that it made, such as variables."""
     found = set()
-    for key, (place, value) in outcome.changes.items():
+    for key, (place, value) in block.changes.items():
         if not isinstance(place, Local):
-            describer = Describer(journal, outcome.scope.first_birth)
-            describe(describer, place, value)
-            if describer.met_new_object:
+            builder = TreeDefBuilder(journal, block.scope.first_birth)
+            treedef_at(builder, place, value)
+            if builder.met_new_object:
                 found.add(key)
     return found
 
 
-def _is_vacant(place: Place) -> bool:
+def _is_unset(place: Place) -> bool:
     return not isinstance(place, Local) and (place.get() is UNBOUND or place.get() is None)
 
 
-def _may_be_built(place: Place, form: Form) -> bool:
+def _may_be_built(place: Place, treedef: TreeDef) -> bool:
     """Whether a change is of a kind that building a model makes: a flag that is set, or objects that are kept."""
-    if isinstance(form, Structure):
-        return all(_may_be_built(place, child) or isinstance(child, Static) for child in form.children)
-    if not isinstance(form, Static) or form.value is UNBOUND:
+    if isinstance(treedef, StructureDef):
+        return all(_may_be_built(place, child) or isinstance(child, StaticDef) for child in treedef.children)
+    if not isinstance(treedef, StaticDef) or treedef.value is UNBOUND:
         return False
-    if type(form.value) in (int, float):
+    if type(treedef.value) in (int, float):
         # A number that replaces none is a size or a position. Any other may be a count of the calls.
-        return _is_vacant(place)
-    return not isinstance(place, Local) or not (form.value is None or isinstance(form.value, bool | str))
+        return _is_unset(place)
+    return not isinstance(place, Local) or not (treedef.value is None or isinstance(treedef.value, bool | str))
 
 
 class _BuildsAgain(BaseException):
     """Not an `Exception`, so that the user's handlers let it pass."""
 
 
-class _Trials:
+class _TrialTraces:
     """Finds which of the user's stores building does not need, by tracing the side again with only some of them made.
 
     A store is not needed if, without it, the side makes that store again and builds nothing.
     """
 
-    def __init__(self, journal: Journal, first: Outcome, run: Callable[[], Outcome], objects: set[Hashable]) -> None:
+    def __init__(
+        self, journal: Journal, first: TracedBlock, run: Callable[[], TracedBlock], objects: set[Hashable]
+    ) -> None:
         self._journal, self._run, self._objects = journal, run, objects
         self._first, self._scope = first, first.scope
         # The stores, and the writes to variables, that runs which built nothing have made.
@@ -115,7 +117,7 @@ class _Trials:
         # How many variables a run may make without building: those that are local to each run.
         self._allowance = len(first.created)
 
-    def weed(self, kept: dict[Hashable, Change]) -> bool:
+    def drop_repeated_stores(self, kept: dict[Hashable, Change]) -> bool:
         """Take those stores out of `kept`. Gives whether the side stops building once all are made."""
         steady = self._trace(kept.values())
         if steady is None:
@@ -137,7 +139,7 @@ class _Trials:
         """Whether the run that builds also writes to its variables in a way that later runs do not."""
         return bool(_variable_writes(building, self._first.created) - self._writes)
 
-    def _trace(self, stores: Collection[Change], objects: Collection[Hashable] = ()) -> Outcome | None:
+    def _trace(self, stores: Collection[Change], objects: Collection[Hashable] = ()) -> TracedBlock | None:
         """What the side does after `stores`, unless it fails or builds. Nothing of the trace remains."""
         journal, made = self._journal, 0
 
@@ -154,16 +156,16 @@ class _Trials:
             with journal.rehearsal(), variable_creator_scope(count):
                 for change in stores:
                     put(journal, *change)
-                graph, outcome = trace_branch(self._run)
+                graph, block = trace_branch(self._run)
         except (Exception, _BuildsAgain):
             return None
         finally:
             random.setstate(seeds)
-        if any(key in outcome.changes for key in objects):
+        if any(key in block.changes for key in objects):
             return None
-        self._repeated.update(outcome.changes)
+        self._repeated.update(block.changes)
         self._writes |= _variable_writes(graph, self._first.created)
-        return outcome
+        return block
 
 
 def _variable_writes(graph: Graph, storages: Collection[VariableStorage]) -> set[Hashable]:
@@ -189,14 +191,14 @@ def _constant_evaluator(graph: Graph) -> Evaluator:
     return Evaluator(replay_node, can_run=lambda node: node.effect is Effect.NONE and not node.can_fail, alias=alias)
 
 
-def built_around_variables(outcome: Outcome) -> set[int]:
+def built_around_variables(block: TracedBlock) -> set[int]:
     """The identities of the objects, and of their containers, that a run has built though it made no variable.
 
     Such an object, an optimiser without slots for one, has raised a flag, gained attributes, and taken up a list of
     variables where it had none.
     """
     flagged, extended, supplied = {}, set(), set()
-    for place, value in outcome.changes.values():
+    for place, value in block.changes.values():
         if isinstance(place, Attribute):
             before, key = place.get(), id(place.owner)
             if value is True and before is False:

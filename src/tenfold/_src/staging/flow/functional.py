@@ -19,12 +19,12 @@ from tenfold._src.ops.math import logic, reduction
 from tenfold._src.ops.math.casting import cast
 from tenfold._src.staging.flow.branching import stage_branch
 from tenfold._src.staging.flow.looping import LoopPlan, stage_loop
-from tenfold._src.staging.flow.state import Variables
+from tenfold._src.staging.flow.state import LocalVariables
 from tenfold._src.staging.hooks.calls import traced
 from tenfold._src.staging.hooks.conditions import as_condition
 from tenfold._src.staging.journal.places import Local, Place
-from tenfold._src.staging.values.forms import Form
 from tenfold._src.staging.values.number import kind_of
+from tenfold._src.staging.values.treedefs import TreeDef
 
 
 def _require_callable(**functions: Any) -> None:
@@ -89,10 +89,10 @@ def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: s
     return _choose(cast(logic.select((index >= 0) & (index < len(pairs)), index, len(sides) - 1), "int32"), sides)
 
 
-def carried(value: Any) -> tuple[Local, Variables]:
+def carry_variable(value: Any) -> tuple[Local, LocalVariables]:
     """A variable for the state that a loop is given as an argument."""
     place = Local(types.CellType(value), "the loop's state")
-    return place, Variables([place], [place])
+    return place, LocalVariables([place], [place])
 
 
 def while_loop(
@@ -120,7 +120,7 @@ def while_loop(
     if limit.ndim not in (0, None):
         raise ValueError(f"`maximum_iterations` must be a scalar, but has shape {limit.shape}.")
     test, step = traced(cond), traced(body)
-    place, variables = carried(tuple(loop_vars))
+    place, variables = carry_variable(tuple(loop_vars))
 
     def advance() -> None:
         result = step(*place.get())
@@ -152,7 +152,7 @@ def _final_value(leaf: Any) -> Any:
     return convert_to_tensor(leaf) if convertible and not isinstance(leaf, CompositeTensor) else leaf
 
 
-def _invariants(state: Place, loop_vars: Any, declared: Any) -> Callable[[Place, Form], Sequence[Any]]:
+def _invariants(state: Place, loop_vars: Any, declared: Any) -> Callable[[Place, TreeDef], Sequence[Any]]:
     """The declared shape of each tensor of the state. Where the two do not line up, tracing finds the shapes."""
     values = nest.flatten(list(loop_vars))
     given = _flatten_like(
@@ -169,8 +169,8 @@ def _invariants(state: Place, loop_vars: Any, declared: Any) -> Callable[[Place,
                 f"A loop variable of shape {shapes.show(own)} breaks its invariant {shapes.show(found[-1])}."
             )
 
-    def shapes_for(place: Place, form: Form) -> Sequence[Any]:
-        leaves = form.leaves()
+    def shapes_for(place: Place, treedef: TreeDef) -> Sequence[Any]:
+        leaves = treedef.leaves()
         return found if place is state and len(leaves) == len(found) else [leaf.shape for leaf in leaves]
 
     return shapes_for

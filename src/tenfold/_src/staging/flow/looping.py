@@ -26,18 +26,34 @@ from tenfold._src.ops.control.replay import replay_node
 from tenfold._src.ops.math import arithmetic, logic
 from tenfold._src.ops.math.casting import cast
 from tenfold._src.staging.failure import cannot_stage
-from tenfold._src.staging.flow.branching import distribute, stage_branch
+from tenfold._src.staging.flow.branching import map_choice, stage_branch
 from tenfold._src.staging.flow.building import built_around_variables, stores_of_new_objects
-from tenfold._src.staging.flow.state import Outcome, Variables, changes_length, describe, observe, put, run_form
+from tenfold._src.staging.flow.state import (
+    LocalVariables,
+    TracedBlock,
+    changes_length,
+    put,
+    segment_def,
+    trace_block,
+    treedef_at,
+)
 from tenfold._src.staging.journal.journal import Journal, any_journal
 from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, End, Local, Place
-from tenfold._src.staging.values.forms import Decoder, Form, ListForm, RunForm, Static, Structure, TensorForm
-from tenfold._src.staging.values.joining import NOTHING_YOUNG, Describer, join, loosened
+from tenfold._src.staging.values.joining import NOTHING_NEW, TreeDefBuilder, initial_carry, join
 from tenfold._src.staging.values.number import StagedNumber
-from tenfold._src.staging.values.stand_ins import Choice
+from tenfold._src.staging.values.proxies import Choice
+from tenfold._src.staging.values.treedefs import (
+    LeafReader,
+    ListDef,
+    SegmentDef,
+    StaticDef,
+    StructureDef,
+    TensorDef,
+    TreeDef,
+)
 
 # How often a body is traced before its state counts as never settling, and how many turns may be set apart.
-MAX_PASSES, MAX_PEELED = 12, 2
+MAX_PASSES, MAX_UNROLLED = 12, 2
 
 # Takes the index and a row of each of the loop's `rows`. It gives the condition for going on (`None` if the loop
 # has none), and tensors to stack.
@@ -47,7 +63,7 @@ Body = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor | None, Sequence[Tensor
 @dataclasses.dataclass
 class LoopPlan:
     body: Body
-    variables: Variables
+    variables: LocalVariables
     limit: Any = UNLIMITED
     proceed: Tensor | None = None
     rows: Sequence[Tensor] = ()
@@ -58,41 +74,41 @@ class LoopPlan:
     # Whether the loop is unrolled if it cannot be staged.
     may_unroll: bool = False
     # Gives the shapes declared for the state, given its places and forms.
-    invariants: Callable[[Place, Form], Sequence[Any]] | None = None
+    invariants: Callable[[Place, TreeDef], Sequence[Any]] | None = None
     # Makes real tensors of the stacked values, whose shapes may differ from turn to turn.
-    evened: Callable[[Sequence[Tensor]], list[Tensor]] = lambda stacked: list(map(ensure_even, stacked))
+    densify: Callable[[Sequence[Tensor]], list[Tensor]] = lambda stacked: list(map(ensure_even, stacked))
 
 
 class _Retrace(BaseException):
     """Not an `Exception`, so that the user's handlers let it pass."""
 
 
-class _Peel(BaseException):
+class _UnrollFirstIteration(BaseException):
     def __init__(self, builds: bool = True) -> None:
         # Whether all of the turn's first-call state is kept, or only what its branch finds to be built.
         self.builds = builds
 
 
-def stage_loop(plan: LoopPlan, peeled: int = 0) -> list[Tensor]:
+def stage_loop(plan: LoopPlan, unrolled: int = 0) -> list[Tensor]:
     """Add the loop to the graph, leave its final state in the variables, and give what its body stacked."""
     with any_journal() as journal:
-        staging = _Staging(journal, plan, may_peel=peeled < MAX_PEELED)
+        staging = _LoopTracer(journal, plan, may_unroll_first=unrolled < MAX_UNROLLED)
         seeds = random.getstate()
         for _ in range(MAX_PASSES):
             try:
                 return staging.attempt()
             except _Retrace:
                 continue
-            except _Peel as peel:
-                builds = peel.builds
+            except _UnrollFirstIteration as unroll:
+                builds = unroll.builds
                 break
         else:
             cannot_stage("The Python state of this tensor loop is of another kind after every turn.")
         # What was built is built again, and Keras seeds its initialisers from Python's generator.
         random.setstate(seeds)
-        journal.has_peeled = True
+        journal.has_unrolled_iteration = True
         first, rest = _first_iteration(plan, builds)
-        stacked = stage_loop(rest, peeled + 1)
+        stacked = stage_loop(rest, unrolled + 1)
         return _joined(first, stacked, plan.reverse)
 
 
@@ -107,7 +123,7 @@ def _first_iteration(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
     def first_iteration() -> Any:
         index = limit - 1 if plan.reverse else convert_to_tensor(0)
         proceed, stacked = plan.body(index, [each[index] for each in plan.rows])
-        return None if proceed is None else StagedNumber(proceed), tuple(plan.evened([x[None] for x in stacked]))
+        return None if proceed is None else StagedNumber(proceed), tuple(plan.densify([x[None] for x in stacked]))
 
     skipped = None if plan.proceed is None else False, ()
     proceed, first = stage_branch(runs, [lambda: skipped, first_iteration], plan.variables, builds)
@@ -123,7 +139,7 @@ def _first_iteration(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
 def _joined(first: Any, rest: list[Tensor], reverse: bool) -> list[Tensor]:
     """What the first turn stacked, which is nothing if it did not run, with what the others did."""
     if isinstance(first, Choice):
-        return list(distribute(first, lambda option: tuple(_joined(option, rest, reverse))))
+        return list(map_choice(first, lambda option: tuple(_joined(option, rest, reverse))))
 
     def column(head: Tensor, tail: Tensor) -> Tensor:
         both = [tail, head] if reverse else [head, tail]
@@ -136,30 +152,30 @@ def _joined(first: Any, rest: list[Tensor], reverse: bool) -> list[Tensor]:
     return list(map(column, first, rest)) if first else rest
 
 
-class _Staging:
-    def __init__(self, journal: Journal, plan: LoopPlan, may_peel: bool) -> None:
-        self._journal, self._plan, self._may_peel = journal, plan, may_peel
+class _LoopTracer:
+    def __init__(self, journal: Journal, plan: LoopPlan, may_unroll_first: bool) -> None:
+        self._journal, self._plan, self._may_unroll_first = journal, plan, may_unroll_first
         self._outer: Graph | None = current_graph()
         self._is_limited = False
         # The attributes that the first turn declares, and what else that turn did.
-        self._undeclared: list[Place] = []
+        self._new_attributes: list[Place] = []
         self._first_iteration: Any = None
-        self._state: dict[Hashable, tuple[Place, Form]] = {}
-        self._appended: list[tuple[Place, RunForm]] = []
+        self._carry: dict[Hashable, tuple[Place, TreeDef]] = {}
+        self._appended: list[tuple[Place, SegmentDef]] = []
         for place in plan.variables.live:
-            form = loosened(self._form_now(place), plan.by_contents)
-            if not isinstance(form, Static):
-                self._state[place.key] = place, form
+            treedef = initial_carry(self._current_treedef(place), plan.by_contents)
+            if not isinstance(treedef, StaticDef):
+                self._carry[place.key] = place, treedef
 
-    def _form_now(self, place: Place) -> Form:
-        return describe(Describer(self._journal, NOTHING_YOUNG), place, self._journal.current(place))
+    def _current_treedef(self, place: Place) -> TreeDef:
+        return treedef_at(TreeDefBuilder(self._journal, NOTHING_NEW), place, self._journal.current(place))
 
     def attempt(self) -> list[Tensor]:
         plan, journal = self._plan, self._journal
-        while self._undeclared:
-            put(journal, self._undeclared.pop(), None)
-        state = list(self._state.values())
-        initial = [tensor for place, form in state for tensor in form.encode(journal.current(place))]
+        while self._new_attributes:
+            put(journal, self._new_attributes.pop(), None)
+        state = list(self._carry.values())
+        initial = [tensor for place, treedef in state for tensor in treedef.flatten(journal.current(place))]
         declared = None if plan.invariants is None else [s for pair in state for s in plan.invariants(*pair)]
         finished = loop(
             self._iteration,
@@ -171,44 +187,50 @@ class _Staging:
             parallel=plan.parallel and not initial,
             invariants=declared,
         )
-        source = Decoder(finished.state)
-        for place, form in state:
-            put(journal, place, form.decode(source))
-        own = len(finished.stacked) - sum(len(form.leaves()) for _, form in self._appended)
-        source = Decoder([join_blocks(blocks[::-1] if plan.reverse else blocks) for blocks in finished.stacked[own:]])
-        for place, form in self._appended:
-            put(journal, place, [form.decode(source)])
-        return plan.evened(finished.stacked[:own])
+        source = LeafReader(finished.state)
+        for place, treedef in state:
+            put(journal, place, treedef.unflatten(source))
+        own = len(finished.stacked) - sum(len(treedef.leaves()) for _, treedef in self._appended)
+        source = LeafReader(
+            [join_blocks(blocks[::-1] if plan.reverse else blocks) for blocks in finished.stacked[own:]]
+        )
+        for place, treedef in self._appended:
+            put(journal, place, [treedef.unflatten(source)])
+        return plan.densify(finished.stacked[:own])
 
     def _enter_and_run(self, index: Tensor, tensors: Sequence[Tensor], rows: Sequence[Tensor]) -> Any:
-        source = Decoder(tensors)
-        for place, form in self._state.values():
-            put(self._journal, place, form.decode(source))
+        source = LeafReader(tensors)
+        for place, treedef in self._carry.values():
+            put(self._journal, place, treedef.unflatten(source))
         return self._plan.body(index, rows)
 
     def _iteration(self, index: Tensor, tensors: list[Any], rows: list[Tensor]) -> Iteration:
         run = functools.partial(self._enter_and_run, index, tensors, rows)
         self._journal.loop_limits.append(None)
         try:
-            outcome = observe(self._journal, self._plan.variables, run)
+            block = trace_block(self._journal, self._plan.variables, run)
         finally:
             limit = self._journal.loop_limits.pop()
         if limit is not None and not self._is_limited:
             self._limit_iterations(limit)
-        if self._may_peel and stores_of_new_objects(self._journal, outcome):
-            raise _Peel
-        self._hoist_declarations(outcome)
-        self._widen(outcome)
-        describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
-        appended = [change for change in outcome.changes.values() if isinstance(change.place, End) and change.value]
-        if any(id(place.owner) in outcome.scope.inspected for place, _ in appended):
+        if self._may_unroll_first and stores_of_new_objects(self._journal, block):
+            raise _UnrollFirstIteration
+        self._hoist_new_attributes(block)
+        self._widen_carry(block)
+        builder = TreeDefBuilder(self._journal, block.scope.first_birth, lose_objects=True)
+        appended = [change for change in block.changes.values() if isinstance(change.place, End) and change.value]
+        if any(id(place.owner) in block.scope.inspected for place, _ in appended):
             cannot_stage("A list is both read and appended to in a tensor loop. A `tf.TensorArray` can be.")
-        self._appended = [(place, run_form(describer, items)) for place, items in appended]
-        blocks = [t for (_, form), (_, items) in zip(self._appended, appended, strict=True) for t in form.encode(items)]
+        self._appended = [(place, segment_def(builder, items)) for place, items in appended]
+        blocks = [
+            t for (_, treedef), (_, items) in zip(self._appended, appended, strict=True) for t in treedef.flatten(items)
+        ]
         if self._plan.reverse and not all(shapes.is_static(block.dims) for block in blocks):
             cannot_stage("A loop that runs backwards appends to a list, and the number or shape of the items varies.")
-        state = [tensor for key, (_, form) in self._state.items() for tensor in form.encode(outcome.changes[key].value)]
-        proceed, stacked = outcome.result
+        state = [
+            tensor for key, (_, treedef) in self._carry.items() for tensor in treedef.flatten(block.changes[key].value)
+        ]
+        proceed, stacked = block.result
         return Iteration(state, [*stacked, *blocks], proceed)
 
     def _limit_iterations(self, limit: object) -> NoReturn:
@@ -227,89 +249,89 @@ class _Staging:
         self._plan, self._is_limited = dataclasses.replace(self._plan, limit=limit), True
         raise _Retrace
 
-    def _grows_as_state(self, place: Place, value: Any, outcome: Outcome) -> bool:
+    def _is_carried_list(self, place: Place, value: Any, block: TracedBlock) -> bool:
         """Whether this is a list that turns both lengthen and read, in a loop that is too long to be unrolled."""
-        if place.key in self._state and isinstance(self._state[place.key][1], ListForm):
+        if place.key in self._carry and isinstance(self._carry[place.key][1], ListDef):
             return type(value) is list
         if self._plan.may_unroll or type(value) is not list:
             return False
         if isinstance(place, End):
-            return bool(value) and id(place.owner) in outcome.scope.inspected
+            return bool(value) and id(place.owner) in block.scope.inspected
         if isinstance(place, Contents):
             return changes_length(place, [self._journal.current(place), value])
         before = place.get()
-        return type(before) is list and id(before) in outcome.scope.lengthened and len(value) > len(before)
+        return type(before) is list and id(before) in block.scope.lengthened and len(value) > len(before)
 
-    def _widen_list(self, describer: Describer, place: Place, value: list[Any]) -> bool:
+    def _widen_list(self, builder: TreeDefBuilder, place: Place, value: list[Any]) -> bool:
         """Carry the whole list from turn to turn. Gives whether it was carried in the right form already."""
         if isinstance(place, End):
             place = Contents(place.owner)
-        held = self._state.get(place.key, (place, None))[1]
-        earlier = [] if isinstance(held, ListForm) else self._journal.read_contents(self._journal.current(place))
-        form = ListForm(run_form(describer, [*earlier, *value]).item)
-        self._state[place.key] = place, form
-        return form == held
+        held = self._carry.get(place.key, (place, None))[1]
+        earlier = [] if isinstance(held, ListDef) else self._journal.read_contents(self._journal.current(place))
+        treedef = ListDef(segment_def(builder, [*earlier, *value]).item)
+        self._carry[place.key] = place, treedef
+        return treedef == held
 
-    def _hoist_declarations(self, outcome: Outcome) -> None:
+    def _hoist_new_attributes(self, block: TracedBlock) -> None:
         """A new attribute that a turn leaves as `None` is set before the loop, if the turn then does the same."""
         new: list[Any] = [
             place
-            for place, value in outcome.changes.values()
+            for place, value in block.changes.values()
             if isinstance(place, Attribute) and value is None and place.get() is UNBOUND
         ]
-        if new and self._may_peel and (not self._plan.rows or built_around_variables(outcome)):
-            raise _Peel
+        if new and self._may_unroll_first and (not self._plan.rows or built_around_variables(block)):
+            raise _UnrollFirstIteration
         if not new and self._first_iteration is None:
             return
-        work = _body_fingerprint(outcome), {key for key, change in outcome.changes.items() if change.value is not None}
+        work = _body_fingerprint(block), {key for key, change in block.changes.items() if change.value is not None}
         if new:
-            self._undeclared, self._first_iteration = new, work
+            self._new_attributes, self._first_iteration = new, work
             raise _Retrace
         if work != self._first_iteration:
             cannot_stage("The first row of this loop adds an attribute, and is treated differently from the rest.")
         self._first_iteration = None
 
-    def _widen(self, outcome: Outcome) -> None:
+    def _widen_carry(self, block: TracedBlock) -> None:
         """Make room in the state for what the turn left. If that changes any form, the body is traced again."""
-        describer = Describer(self._journal, outcome.scope.first_birth, lose_objects=True)
+        builder = TreeDefBuilder(self._journal, block.scope.first_birth, lose_objects=True)
         stable = True
-        for key, (place, value) in outcome.changes.items():
-            if self._grows_as_state(place, value, outcome):
-                stable = self._widen_list(describer, place, value) and stable
+        for key, (place, value) in block.changes.items():
+            if self._is_carried_list(place, value, block):
+                stable = self._widen_list(builder, place, value) and stable
                 continue
-            if isinstance(place, End) or (key not in self._state and isinstance(place, Local) and value is place.get()):
+            if isinstance(place, End) or (key not in self._carry and isinstance(place, Local) and value is place.get()):
                 continue
             if isinstance(place, Contents):
-                self._state = {
-                    k: pair for k, pair in self._state.items() if pair[0].owner is not place.owner or k == key
+                self._carry = {
+                    k: pair for k, pair in self._carry.items() if pair[0].owner is not place.owner or k == key
                 }
-            before = self._state[key][1] if key in self._state else self._form_now(place)
-            after = _spreading(before, join(before, describe(describer, place, value)))
-            stable = stable and key in self._state and after == before
-            self._state[key] = place, after
-        if describer.met_new_object and self._may_peel and not self._plan.rows:
-            raise _Peel
-        if self._may_peel and built_around_variables(outcome):
-            raise _Peel(builds=False)
+            before = self._carry[key][1] if key in self._carry else self._current_treedef(place)
+            after = _broadcasting(before, join(before, treedef_at(builder, place, value)))
+            stable = stable and key in self._carry and after == before
+            self._carry[key] = place, after
+        if builder.met_new_object and self._may_unroll_first and not self._plan.rows:
+            raise _UnrollFirstIteration
+        if self._may_unroll_first and built_around_variables(block):
+            raise _UnrollFirstIteration(builds=False)
         if not stable:
             raise _Retrace
 
 
-def _body_fingerprint(outcome: Outcome) -> Hashable:
+def _body_fingerprint(block: TracedBlock) -> Hashable:
     """Of the body being traced. Each trace makes its local variables, and objects such as callbacks, anew."""
     graph = current_graph()
     assert graph is not None
-    local: dict[Hashable, int] = {Reference(storage): order for order, storage in enumerate(outcome.created)}
+    local: dict[Hashable, int] = {Reference(storage): order for order, storage in enumerate(block.created)}
     captures = [local.get(key, key) for key in map(value_key, graph.captured)]
     return fingerprint(graph, captures, lambda node, name, value: re.sub(r" at 0x\w+", "", repr(value)), by_line=False)
 
 
-def _spreading(before: Form, after: Form) -> Form:
+def _broadcasting(before: TreeDef, after: TreeDef) -> TreeDef:
     """`after`, in which each number that has become a tensor starts with that tensor's shape."""
-    if isinstance(after, TensorForm) and not isinstance(before, TensorForm):
-        return dataclasses.replace(after, spreads=True)
-    if isinstance(after, Structure):
-        same = isinstance(before, Structure) and len(before.children) == len(after.children)
+    if isinstance(after, TensorDef) and not isinstance(before, TensorDef):
+        return dataclasses.replace(after, broadcasts=True)
+    if isinstance(after, StructureDef):
+        same = isinstance(before, StructureDef) and len(before.children) == len(after.children)
         earlier = before.children if same else [before] * len(after.children)  # type: ignore[attr-defined]
-        return dataclasses.replace(after, children=list(map(_spreading, earlier, after.children)))
+        return dataclasses.replace(after, children=list(map(_broadcasting, earlier, after.children)))
     return after

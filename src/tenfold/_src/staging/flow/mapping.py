@@ -15,11 +15,11 @@ from tenfold._src.ops.array.identity import ensure_shape, stop_gradient
 from tenfold._src.ops.control.joining_blocks import join_blocks
 from tenfold._src.ops.control.loop import Iteration, ensure_even, loop
 from tenfold._src.ops.math import logic
-from tenfold._src.staging.flow import irregular_rows
-from tenfold._src.staging.flow.functional import carried
-from tenfold._src.staging.flow.irregular_rows import Block
+from tenfold._src.staging.flow import composite_rows
+from tenfold._src.staging.flow.composite_rows import Block
+from tenfold._src.staging.flow.functional import carry_variable
 from tenfold._src.staging.flow.looping import LoopPlan, stage_loop
-from tenfold._src.staging.flow.state import Variables
+from tenfold._src.staging.flow.state import LocalVariables
 from tenfold._src.staging.hooks.calls import traced
 from tenfold._src.staging.once import stage_once
 
@@ -43,7 +43,7 @@ def _common_length(rows: Sequence[Tensor]) -> Any:
 def _over_rows(
     step: Callable[[Sequence[Tensor]], Any],
     rows: Sequence[Tensor],
-    variables: Variables,
+    variables: LocalVariables,
     reverse: bool = False,
     parallel: bool = False,
 ) -> Any:
@@ -60,7 +60,7 @@ def _over_rows(
         is_block[:] = [isinstance(leaf, Block) for leaf in leaves]
         return None, [leaf.rows if isinstance(leaf, Block) else convert_to_tensor(leaf) for leaf in leaves]
 
-    def evened(stacked: Sequence[Tensor]) -> list[Tensor]:
+    def densify(stacked: Sequence[Tensor]) -> list[Tensor]:
         return [join_blocks(x) if block else ensure_even(x) for x, block in zip(stacked, is_block, strict=True)]
 
     length = _common_length(rows)
@@ -72,9 +72,9 @@ def _over_rows(
         stacked = [stacking.concat(column, 0) if block else stacking.stack(column) for column, block in columns]
     elif context.graph is None:
         empty = loop(lambda index, state, slices: Iteration([], body(index, slices)[1]), [], limit=0, rows=rows)
-        stacked = evened(empty.stacked)
+        stacked = densify(empty.stacked)
     else:
-        options = {"reverse": reverse, "parallel": parallel, "by_contents": True, "evened": evened}
+        options = {"reverse": reverse, "parallel": parallel, "by_contents": True, "evened": densify}
         stacked = stage_loop(LoopPlan(body, variables, length, rows=rows, **options))  # type: ignore[arg-type]
     results = iter(stacked)
     return nest.map_structure(lambda leaf: None if leaf is None else next(results), structure[0])
@@ -97,13 +97,13 @@ def map_fn(
 ) -> Any:
     """`fn` of each row of `elems`, stacked. `fn_output_signature` gives the dtypes or specs of what `fn` returns."""
     leaves = nest.flatten(elems)
-    rows, function = _rows_of(fn, [irregular_rows.stand_in(leaf) for leaf in leaves]), traced(fn)
+    rows, function = _rows_of(fn, [composite_rows.loop_input(leaf) for leaf in leaves]), traced(fn)
     signature = dtype if fn_output_signature is None else fn_output_signature
-    if signature is None and any(isinstance(leaf, irregular_rows.KINDS) for leaf in leaves):
+    if signature is None and any(isinstance(leaf, composite_rows.KINDS) for leaf in leaves):
         signature = nest.map_structure(_spec_of_row, elems)
 
     def step(slices: Sequence[Tensor]) -> Any:
-        result = function(nest.pack_sequence_as(elems, list(map(irregular_rows.row_of, leaves, slices))))
+        result = function(nest.pack_sequence_as(elems, list(map(composite_rows.row_of, leaves, slices))))
         if signature is None:
             return result
         if not nest.is_nested(signature):
@@ -111,24 +111,24 @@ def map_fn(
         nest.assert_same_structure(signature, result, check_types=False)
         return list(map(_as_declared, nest.flatten(result), nest.flatten(signature)))
 
-    stacked = _over_rows(step, rows, Variables())
+    stacked = _over_rows(step, rows, LocalVariables())
     if signature is not None:
         stacked = nest.pack_sequence_as(signature, list(map(_as_stacked, stacked, nest.flatten(signature))))
     return _without_gradient(stacked, back_prop)
 
 
 def _spec_of_row(x: Any) -> Any:
-    is_composite = isinstance(x, irregular_rows.KINDS)
+    is_composite = isinstance(x, composite_rows.KINDS)
     return x._type_spec._unbatch() if is_composite else convert_to_tensor(x).dtype
 
 
 def _as_stacked(stacked: Any, declared: Any) -> Any:
-    return irregular_rows.from_blocks(stacked, declared) if isinstance(declared, irregular_rows.SPECS) else stacked
+    return composite_rows.from_blocks(stacked, declared) if isinstance(declared, composite_rows.SPECS) else stacked
 
 
 def _as_declared(value: Any, declared: Any) -> Any:
-    if isinstance(declared, irregular_rows.SPECS):
-        return irregular_rows.to_blocks(value, declared)
+    if isinstance(declared, composite_rows.SPECS):
+        return composite_rows.to_blocks(value, declared)
     spec = declared if isinstance(declared, TensorSpec) else TensorSpec(None, declared)
     tensor = convert_to_tensor(value, dtype_hint=spec.dtype)
     if tensor.dtype is not spec.dtype:
@@ -144,7 +144,7 @@ def _accumulate(fn: Any, elems: Any, initializer: Any, reverse: bool, keep_all: 
         rows = [each[:-1] if reverse else each[1:] for each in rows]
     else:
         first = nest.map_structure(convert_to_tensor, initializer) if keep_all else initializer
-    place, variables = carried(first)
+    place, variables = carry_variable(first)
 
     def step(slices: Sequence[Tensor]) -> Any:
         result = function(place.get(), nest.pack_sequence_as(elems, slices))
@@ -217,7 +217,7 @@ def vectorized_map(fn: Any, elems: Any, fallback_to_while_loop: bool = True, war
     def mapped() -> Any:
         function = traced(fn)
         return _over_rows(
-            lambda slices: function(nest.pack_sequence_as(elems, slices)), rows, Variables(), parallel=True
+            lambda slices: function(nest.pack_sequence_as(elems, slices)), rows, LocalVariables(), parallel=True
         )
 
     return stage_once(mapped) if context.graph is None else mapped()

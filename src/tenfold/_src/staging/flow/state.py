@@ -11,27 +11,27 @@ from tenfold._src.ir.graph import current_graph
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.journal.journal import Change, Journal, Scope
 from tenfold._src.staging.journal.places import Contents, End, Local, Place
-from tenfold._src.staging.values.forms import Form, RunForm
-from tenfold._src.staging.values.joining import Describer, join_all, loosened
-from tenfold._src.staging.values.stand_ins import Run, StandIn
+from tenfold._src.staging.values.joining import TreeDefBuilder, initial_carry, join_all
+from tenfold._src.staging.values.proxies import ListSegment, Proxy
+from tenfold._src.staging.values.treedefs import SegmentDef, TreeDef
 
 
 @dataclasses.dataclass
-class Variables:
+class LocalVariables:
     """The local variables that a statement assigns, and those of them whose values are used afterwards."""
 
     assigned: Sequence[Local] = ()
     live: Sequence[Local] = ()
 
     @classmethod
-    def of(cls, mention: Any, live: Sequence[str]) -> Variables:
+    def of(cls, mention: Any, live: Sequence[str]) -> LocalVariables:
         """From a function that mentions each of the variables, which therefore has their cells."""
         cells = zip(mention.__closure__ or (), mention.__code__.co_freevars, strict=True)
         assigned = [Local(cell, name) for cell, name in cells]
         return cls(assigned, [place for place in assigned if place.name in live])
 
 
-class Outcome(NamedTuple):
+class TracedBlock(NamedTuple):
     """What one traced run of a side or a body did."""
 
     result: Any
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
     created: Sequence[Any]
 
 
-def observe(journal: Journal, variables: Variables, function: Callable[[], Any]) -> Outcome:
+def trace_block(journal: Journal, variables: LocalVariables, function: Callable[[], Any]) -> TracedBlock:
     """Run `function`, note what it leaves in the live variables and in older objects, and undo that."""
     created: list[Any] = current_graph().created  # type: ignore[union-attr]
     before = len(created)
@@ -51,24 +51,26 @@ def observe(journal: Journal, variables: Variables, function: Callable[[], Any])
         result = function()
         changes = journal.changes(scope.first_entry)
     dead = {place.key for place in variables.assigned} - {place.key for place in variables.live}
-    return Outcome(result, {key: change for key, change in changes.items() if key not in dead}, scope, created[before:])
+    return TracedBlock(
+        result, {key: change for key, change in changes.items() if key not in dead}, scope, created[before:]
+    )
 
 
-def describe(describer: Describer, place: Place, value: Any) -> Form:
+def treedef_at(builder: TreeDefBuilder, place: Place, value: Any) -> TreeDef:
     """The form of a place's value. That of a container's contents, or of appended items, is a fresh container."""
     if isinstance(place, Contents | End):
-        describer.journal.adopt(value)
-        return describer.structure(value)
-    return describer.form(value)
+        builder.journal.adopt(value)
+        return builder.structure(value)
+    return builder.treedef(value)
 
 
-def run_form(describer: Describer, items: Sequence[Any]) -> RunForm:
+def segment_def(builder: TreeDefBuilder, items: Sequence[Any]) -> SegmentDef:
     """The form of any number of items like these."""
-    forms = [item.form if isinstance(item, Run) else describer.form(item) for item in items]
-    joined = loosened(join_all(forms), False)
-    if any(isinstance(item, Run) and item.form != joined for item in items):
+    treedefs = [item.treedef if isinstance(item, ListSegment) else builder.treedef(item) for item in items]
+    joined = initial_carry(join_all(treedefs), False)
+    if any(isinstance(item, ListSegment) and item.treedef != joined for item in items):
         cannot_stage("Items of different kinds are appended to one list under tensor conditions.")
-    return RunForm(joined)
+    return SegmentDef(joined)
 
 
 def changes_length(place: Place, values: Sequence[Any]) -> bool:
@@ -76,7 +78,7 @@ def changes_length(place: Place, values: Sequence[Any]) -> bool:
     if not isinstance(place, Contents) or not isinstance(place.owner, list):
         return False
     items = [item for value in values for item in value]
-    plain = [item for item in items if not isinstance(item, Run)]
+    plain = [item for item in items if not isinstance(item, ListSegment)]
     alike = all(isinstance(item, Tensor) for item in plain) and len({(x.dtype, x.dims) for x in plain}) <= 1
     return alike and (len(plain) < len(items) or len(set(map(len, values))) > 1)
 
@@ -84,7 +86,7 @@ def changes_length(place: Place, values: Sequence[Any]) -> bool:
 def put(journal: Journal, place: Place, value: Any) -> None:
     if isinstance(place, End):
         journal.extend(place.owner, value)
-    elif isinstance(place, Contents) and isinstance(value, StandIn):
+    elif isinstance(place, Contents) and isinstance(value, Proxy):
         cannot_stage("What a container holds depends on a tensor condition, and not only by `append`.")
     else:
         journal.write(place, value)

@@ -21,7 +21,7 @@ from tenfold._src.core.tensor import Tensor, TensorLike
 from tenfold._src.staging.conversion.origins import Origin, is_library_class, origin_of
 from tenfold._src.staging.conversion.syntax import PREFIX
 from tenfold._src.staging.failure import cannot_stage
-from tenfold._src.staging.flow.branching import distribute
+from tenfold._src.staging.flow.branching import map_choice
 from tenfold._src.staging.hooks import calls, choices
 from tenfold._src.staging.hooks.sizes import shape_of
 from tenfold._src.staging.journal.host_scalar import HostScalar
@@ -36,11 +36,11 @@ from tenfold._src.staging.journal.places import (
     class_attribute,
     defining_class,
 )
-from tenfold._src.staging.values.forms import eager_example
-from tenfold._src.staging.values.joining import Describer
+from tenfold._src.staging.values.joining import TreeDefBuilder
 from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.proxies import Choice, StagedText
 from tenfold._src.staging.values.sequences import StagedList
-from tenfold._src.staging.values.stand_ins import Choice, StagedText
+from tenfold._src.staging.values.treedefs import eager_example
 from tenfold._src.state.module import Module
 from tenfold._src.state.trackable import AutoTrackable
 from tenfold._src.state.variable import Variable
@@ -59,7 +59,7 @@ def converted_method(value: Any, name: str) -> Callable[..., Any] | None:
 
 
 def staged_list(items: Any) -> StagedList:
-    return StagedList(Describer(context.journal), context.journal.read_contents(items))
+    return StagedList(TreeDefBuilder(context.journal), context.journal.read_contents(items))
 
 
 def attribute(owner: Any, name: str) -> Any:
@@ -81,7 +81,7 @@ def optional_attribute(owner: Any, name: str) -> Any:
     if kind is types.ModuleType or issubclass(kind, types.ModuleType):
         return _module_attribute(journal, owner, name)
     if kind is Choice:
-        return distribute(owner, lambda option: optional_attribute(option, name))
+        return map_choice(owner, lambda option: optional_attribute(option, name))
     if name == "__class__" and kind in (StagedNumber, HostScalar, StagedText):
         return type(eager_example(owner))
     if kind is StagedNumber:
@@ -263,7 +263,7 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
     if context.journal is None or isinstance(owner, Tensor):
         return delattr(owner, name) if deletes else setattr(owner, name, value)
     if isinstance(owner, Choice):
-        return distribute(owner, lambda option: set_attribute(option, name, value))
+        return map_choice(owner, lambda option: set_attribute(option, name, value))
     if method := converted_method(owner, "__delattr__" if deletes else "__setattr__"):
         return method(name) if deletes else method(name, value)
     inherited = class_attribute(type(owner), "__setattr__")

@@ -19,8 +19,8 @@ from tenfold._src.staging.hooks import (
 )
 from tenfold._src.staging.hooks.overrides import OVERRIDES, overrides
 from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND
-from tenfold._src.staging.values.forms import eager_example
 from tenfold._src.staging.values.on_host import call_at_run_time, depends_on_tensors, text_of
+from tenfold._src.staging.values.treedefs import eager_example
 
 
 @overrides(os.getenv)

@@ -12,12 +12,12 @@ from tenfold._src.core.context import context
 from tenfold._src.staging.conversion.converting import convert, is_converted
 from tenfold._src.staging.conversion.origins import Origin, origin_of
 from tenfold._src.staging.conversion.source import nested_codes
-from tenfold._src.staging.flow.branching import distribute
+from tenfold._src.staging.flow.branching import map_choice
 from tenfold._src.staging.hooks import containers, native_calls
 from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.places import ClosureVariable, Global, cell_value, class_attribute
-from tenfold._src.staging.values.forms import eager_example
-from tenfold._src.staging.values.stand_ins import Choice
+from tenfold._src.staging.values.proxies import Choice
+from tenfold._src.staging.values.treedefs import eager_example
 from tenfold._src.state.trackable import AutoTrackable
 
 # Every function that `singledispatch` makes has this code.
@@ -110,14 +110,14 @@ def _call(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: 
     if function is AutoTrackable.__setattr__:  # In a trace it only passes the store on, which the journal must see.
         return _call(super(AutoTrackable, args[0]).__setattr__, args[1:], kwargs, is_users)
     if kind is Choice:
-        return distribute(function, lambda option: _call(option, args, kwargs, is_users))
+        return map_choice(function, lambda option: _call(option, args, kwargs, is_users))
     if is_convertible(special := class_attribute(kind, "__call__")):
         return converted(special)(function, *args, **kwargs)
     if isinstance(function, type) and special is type.__call__ and _has_python_constructor(function):
         return _construct(function, args, kwargs)
     if kind is types.FunctionType and args and function.__code__ is _DISPATCHER:
         if isinstance(args[0], Choice):
-            return distribute(args[0], lambda option: _call(function, (option, *args[1:]), kwargs, is_users))
+            return map_choice(args[0], lambda option: _call(function, (option, *args[1:]), kwargs, is_users))
         return _call(function.dispatch(eager_example(args[0]).__class__), args, kwargs, is_users)
     if kind is types.FunctionType and (rewrapped := _around_converted(function)) is not None:
         return rewrapped(*args, **kwargs)

@@ -8,10 +8,10 @@ from typing import Any
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.ops.array import stacking
 from tenfold._src.staging.failure import cannot_stage, raise_unless
-from tenfold._src.staging.flow.branching import distribute
+from tenfold._src.staging.flow.branching import map_choice
 from tenfold._src.staging.journal.places import UNBOUND
 from tenfold._src.staging.values.number import StagedNumber
-from tenfold._src.staging.values.stand_ins import Choice
+from tenfold._src.staging.values.proxies import Choice
 
 _MAX_DEPTH = 4
 
@@ -70,7 +70,7 @@ def find_choice(value: Any, depth: int = 0) -> Choice | None:
 
 def for_each_option(choice: Choice, value: Any, function: Callable[[Any], Any]) -> Any:
     """`function` of what `value` is once `choice`, which it holds, has been made."""
-    return distribute(choice, lambda option: function(_replaced(value, choice, option)))
+    return map_choice(choice, lambda option: function(_replaced(value, choice, option)))
 
 
 def _replaced(value: Any, choice: Choice, option: Any) -> Any:

@@ -14,13 +14,13 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import shaping
 from tenfold._src.ops.math import logic
 from tenfold._src.staging.failure import cannot_stage
-from tenfold._src.staging.flow.branching import distribute, stage_branch
+from tenfold._src.staging.flow.branching import map_choice, stage_branch
 from tenfold._src.staging.hooks import access, choices
 from tenfold._src.staging.journal.places import CONTAINERS
 from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.on_host import test_of
+from tenfold._src.staging.values.proxies import Choice, ListSegment, StagedText
 from tenfold._src.staging.values.sequences import StagedList
-from tenfold._src.staging.values.stand_ins import Choice, Run, StagedText
 
 
 def truth(value: Any) -> Any:
@@ -32,7 +32,7 @@ def truth(value: Any) -> Any:
     if isinstance(value, StagedNumber):
         return value if value.kind is bool else value != 0
     if isinstance(value, Choice):
-        return distribute(value, truth)
+        return map_choice(value, truth)
     if own_dtype(value) is not None:
         return StagedNumber(_tensor_truth(convert_to_tensor(value)))
     if context.journal is None:
@@ -40,7 +40,7 @@ def truth(value: Any) -> Any:
     if isinstance(value, StagedText) and not value.is_filled:
         return test_of(bool, value)
     if isinstance(value, (*CONTAINERS, tuple)):
-        if isinstance(value, list) and any(isinstance(item, Run) for item in value):
+        if isinstance(value, list) and any(isinstance(item, ListSegment) for item in value):
             return access.staged_list(value).length() > 0
         if isinstance(value, dict) and all(map(choices.may_be_unbound, dict.values(value))):
             choices.refuse_uncertain_keys(dict.values(value))

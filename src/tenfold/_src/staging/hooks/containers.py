@@ -16,14 +16,14 @@ from tenfold._src.core.conversion import convert_to_tensor, get_static_value
 from tenfold._src.core.tensor import Tensor, TensorLike
 from tenfold._src.ops.math.casting import cast
 from tenfold._src.staging.failure import cannot_stage, raise_unless
-from tenfold._src.staging.flow.branching import distribute, stage_branch
+from tenfold._src.staging.flow.branching import map_choice, stage_branch
 from tenfold._src.staging.hooks import access, calls, choices, iteration, opaque
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.journal import Journal
 from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Contents, Item, call_native, native
 from tenfold._src.staging.values.number import StagedNumber, kind_of
+from tenfold._src.staging.values.proxies import Choice, ListSegment
 from tenfold._src.staging.values.sequences import StagedList
-from tenfold._src.staging.values.stand_ins import Choice, Run
 from tenfold._src.staging.values.structures import take_apart
 
 _MAX_DEPTH = 32
@@ -86,7 +86,7 @@ def inspected(value: Any, depth: int = 1) -> Any:
         layout, items = take_apart(value, through_journal=False)
     else:
         layout, items = take_apart(value)
-    if any(isinstance(each, Run) for each in items):
+    if any(isinstance(each, ListSegment) for each in items):
         return access.staged_list(value)
     seen = [inspected(each, depth - 1) for each in items]
     held = Contents(value).get()
@@ -135,7 +135,7 @@ def item(owner: Any, key: Any) -> Any:
     if journal is None:
         return owner[key]
     if isinstance(owner, Choice):
-        return distribute(owner, lambda option: item(option, key))
+        return map_choice(owner, lambda option: item(option, key))
     if (choice := _choice_in_key(key)) is not None:
         return choices.for_each_option(choice, key, functools.partial(item, owner))
     if method := access.converted_method(owner, "__getitem__"):
@@ -163,7 +163,7 @@ def plain_item(owner: Any, key: Any) -> Any:
     journal, key = context.journal, _plain_key(key)
     if isinstance(owner, dict):
         return _entry(journal, owner, key)
-    if isinstance(owner, list) and any(isinstance(each, Run) for each in owner):
+    if isinstance(owner, list) and any(isinstance(each, ListSegment) for each in owner):
         return _staged_item(access.staged_list(owner), key)
     if isinstance(key, StagedNumber | Tensor):
         return _chosen_item(journal.read_contents(owner), _index_tensor(key))
@@ -235,7 +235,7 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
     if journal is None:
         return operator.delitem(owner, key) if deletes else operator.setitem(owner, key, value)
     if isinstance(owner, Choice):
-        return distribute(owner, lambda option: set_item(option, key, value))
+        return map_choice(owner, lambda option: set_item(option, key, value))
     name, arguments = ("__delitem__", (key,)) if deletes else ("__setitem__", (key, value))
     if method := access.converted_method(owner, name):
         return method(*arguments)
@@ -271,7 +271,7 @@ def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, An
             read_keys(owner)
         seen = inspected(owner)
         return seen.refuse() if isinstance(seen, StagedList) else _native(seen, name)(*args, **kwargs)
-    if isinstance(owner, list) and any(isinstance(each, Run) for each in owner):
+    if isinstance(owner, list) and any(isinstance(each, ListSegment) for each in owner):
         items = access.staged_list(owner)
         if name != "reverse":
             items.refuse()
@@ -339,7 +339,7 @@ def _set_position(journal: Journal, owner: Any, key: Any, value: Any) -> Any:
     if isinstance(key, slice) and key.start is key.stop is key.step is None:
         items = journal.read_contents(value) if isinstance(value, list) else iteration.iterate(value)
         return journal.write(Contents(owner), list(items))
-    if any(isinstance(each, Run) for each in owner):
+    if any(isinstance(each, ListSegment) for each in owner):
         return NotImplemented
     if owner and _is_staged_index(position):
         stores = [functools.partial(set_item, owner, each, value) for each in range(len(inspected(owner)))]

@@ -17,8 +17,8 @@ from tenfold._src.staging.hooks import calls, choices, containers, impurity
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.places import ATOMS, CONTAINERS
 from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.proxies import Proxy, StagedText
 from tenfold._src.staging.values.sequences import StagedList
-from tenfold._src.staging.values.stand_ins import StagedText, StandIn
 from tenfold._src.staging.values.structures import is_record, take_apart
 
 _MAX_DEPTH = 8
@@ -42,9 +42,9 @@ def call_foreign(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> 
         return function(*changed, *args, **kwargs)
     if not _only_keeps(function):
         # Text is the one stand-in whose placeholder native code can read without asking.
-        refused = StandIn if function in (dataclasses.asdict, dataclasses.astuple) else StagedText
+        refused = Proxy if function in (dataclasses.asdict, dataclasses.astuple) else StagedText
         for each in found:
-            if isinstance(each, refused) and (refused is StandIn or not _passes_on(function)):
+            if isinstance(each, refused) and (refused is Proxy or not _passes_on(function)):
                 each.refuse()
         if not _passes_on(function):
             args, kwargs = _pinned(args), _pinned(kwargs)
@@ -81,7 +81,7 @@ def stand_ins(items: Any, depth: int = 0) -> Iterator[Any]:
     if depth > _MAX_DEPTH or ATOMS.issuperset(map(type, items)):
         return
     for item in items:
-        if isinstance(item, StandIn | StagedText | StagedNumber | HostScalar):
+        if isinstance(item, Proxy | StagedText | StagedNumber | HostScalar):
             yield item
         elif isinstance(item, (*CONTAINERS, tuple)) or (is_record(item) and not isinstance(item, type)):
             yield from stand_ins(take_apart(item, through_journal=False)[1], depth + 1)

@@ -10,9 +10,9 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import unstack
 from tenfold._src.staging.conversion.origins import is_library_class
 from tenfold._src.staging.failure import cannot_stage
-from tenfold._src.staging.flow.branching import distribute
+from tenfold._src.staging.flow.branching import map_choice
 from tenfold._src.staging.hooks import access, containers
-from tenfold._src.staging.values.stand_ins import Choice
+from tenfold._src.staging.values.proxies import Choice
 
 
 def iterate(value: Any, is_users: bool = False) -> Any:
@@ -20,7 +20,7 @@ def iterate(value: Any, is_users: bool = False) -> Any:
     if context.journal is None:
         return value
     if isinstance(value, Choice):
-        value = distribute(value, lambda option: tuple(iterate(option)))
+        value = map_choice(value, lambda option: tuple(iterate(option)))
     if method := access.converted_method(value, "__iter__"):
         iterator = method()
         return _stepping(iterator) if access.converted_method(iterator, "__next__") else iterator

@@ -17,7 +17,7 @@ from tenfold._src.staging.hooks import access, builtins, choices, containers, fo
 from tenfold._src.staging.journal.host_scalar import HostScalar, derive, is_number
 from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND
 from tenfold._src.staging.values.on_host import text_as_tensor, text_of
-from tenfold._src.staging.values.stand_ins import Run, StagedText
+from tenfold._src.staging.values.proxies import ListSegment, StagedText
 
 _BOUND_NATIVES = (types.BuiltinMethodType, types.MethodWrapperType)
 _UNBOUND_NATIVES = (types.WrapperDescriptorType, types.MethodDescriptorType)
@@ -79,7 +79,7 @@ def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_u
 def _refuse_lists_of_unknown_length(args: Sequence[Any]) -> None:
     """`tf.nest` would take one for a single item."""
     for each in foreign.stand_ins(args):
-        if isinstance(each, Run):
+        if isinstance(each, ListSegment):
             each.refuse()
 
 

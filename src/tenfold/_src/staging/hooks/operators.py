@@ -12,14 +12,14 @@ from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.conversion import own_dtype
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.math.reduction import reduce_any
-from tenfold._src.staging.flow.branching import distribute
+from tenfold._src.staging.flow.branching import map_choice
 from tenfold._src.staging.hooks import access, conditions, containers, opaque
 from tenfold._src.staging.hooks.sizes import StagedShape
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.places import CONTAINERS
 from tenfold._src.staging.values.number import StagedNumber, kind_of
 from tenfold._src.staging.values.on_host import test_of, text_as_tensor, text_of
-from tenfold._src.staging.values.stand_ins import Choice, StagedText
+from tenfold._src.staging.values.proxies import Choice, StagedText
 
 # By the name of the syntax node: the special method, and the one that the right operand is asked for.
 _ARITHMETIC = {
@@ -51,9 +51,9 @@ def binary(name: str, x: Any, y: Any) -> Any:
     if context.journal is None or (isinstance(x, _SIMPLE) and isinstance(y, _SIMPLE) and not name.endswith("In")):
         return function(x, y)
     if isinstance(x, Choice):
-        return distribute(x, lambda option: binary(name, option, y))
+        return map_choice(x, lambda option: binary(name, option, y))
     if isinstance(y, Choice):
-        return distribute(y, lambda option: binary(name, x, option))
+        return map_choice(y, lambda option: binary(name, x, option))
     if name in ("Is", "IsNot"):
         for staged, other in ((x, y), (y, x)):
             if isinstance(staged, StagedNumber) and staged.kind is bool and isinstance(other, bool):
@@ -121,7 +121,7 @@ def _contains(container: Any, x: Any) -> Any:
 def in_place(name: str, x: Any, y: Any) -> Any:
     method = f"__i{_ARITHMETIC[name]}__"
     if isinstance(x, Choice):
-        return distribute(x, lambda option: in_place(name, option, y))
+        return map_choice(x, lambda option: in_place(name, option, y))
     if context.journal is None or isinstance(x, HostScalar) or not hasattr(type(x), method):
         return getattr(operator, method)(x, y) if context.journal is None else binary(name, x, y)
     if converted := access.converted_method(x, method):
@@ -142,7 +142,7 @@ def unary(name: str, x: Any) -> Any:
     method = _UNARY[name]
     if context.journal is not None:
         if isinstance(x, Choice):
-            return distribute(x, lambda option: unary(name, option))
+            return map_choice(x, lambda option: unary(name, option))
         if converted := access.converted_method(x, method):
             return converted()
     return getattr(operator, method)(containers.inspected(x))

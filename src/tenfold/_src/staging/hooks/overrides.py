@@ -8,8 +8,8 @@ from typing import Any
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import own_dtype
 from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.sequences import StagedList
-from tenfold._src.staging.values.stand_ins import Choice
 
 # Each takes the call's arguments, and gives `NotImplemented` to leave the call to the function itself.
 OVERRIDES: dict[Any, Callable[..., Any]] = {}

@@ -26,6 +26,7 @@ from tenfold._src.staging.hooks.overrides import is_graph_tensor, is_staged, ove
 from tenfold._src.staging.journal.host_scalar import HostScalar, derive, is_number
 from tenfold._src.staging.journal.places import CONTAINERS
 from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.proxies import ListSegment
 from tenfold._src.staging.values.sequences import (
     Indexed,
     StagedList,
@@ -35,7 +36,6 @@ from tenfold._src.staging.values.sequences import (
     as_stream,
     staged_range,
 )
-from tenfold._src.staging.values.stand_ins import Run
 
 
 def _as_sequence(value: Any) -> Any:
@@ -56,7 +56,7 @@ def _len(value: Any) -> Any:
         return as_number(value.length)
     if method := access.converted_method(value, "__len__"):
         return method()
-    if isinstance(value, list) and any(isinstance(item, Run) for item in value):
+    if isinstance(value, list) and any(isinstance(item, ListSegment) for item in value):
         return access.staged_list(value).length()
     if isinstance(value, dict):
         containers.read_keys(value)

@@ -18,15 +18,15 @@ from tenfold._src.ir.graph import current_graph
 from tenfold._src.ops.control.loop import UNLIMITED
 from tenfold._src.ops.math import logic
 from tenfold._src.staging.failure import cannot_stage, is_limit_of_staging, value_needed_by
-from tenfold._src.staging.flow.branching import distribute, stage_branch
+from tenfold._src.staging.flow.branching import map_choice, stage_branch
 from tenfold._src.staging.flow.looping import LoopPlan, stage_loop
-from tenfold._src.staging.flow.state import Variables
+from tenfold._src.staging.flow.state import LocalVariables
 from tenfold._src.staging.hooks import access, iteration
 from tenfold._src.staging.hooks.conditions import as_condition, not_
 from tenfold._src.staging.hooks.sizes import with_sizes_if_needed
 from tenfold._src.staging.journal.places import UNBOUND
+from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.sequences import Indexed, Stream, as_indexed, as_number, as_stream
-from tenfold._src.staging.values.stand_ins import Choice
 
 Block = Callable[..., None]
 # A Python loop that a tensor can end is unrolled into branches up to this many turns, and staged beyond, if it can be.
@@ -54,7 +54,7 @@ def if_(test: Any, then: Block, otherwise: Block | None, mention: Any, live: Seq
     if test is True or test is False:
         return _run(then if test else otherwise)
     sides = [functools.partial(_run, otherwise), functools.partial(_run, then)]
-    stage_branch(as_condition(test), sides, Variables.of(mention, live))
+    stage_branch(as_condition(test), sides, LocalVariables.of(mention, live))
 
 
 @contextlib.contextmanager
@@ -85,16 +85,16 @@ def while_(test: Callable[[], Any], body: Block, mention: Any, live: Sequence[st
             _run(body)
             return convert_to_tensor(as_condition(test())), ()
 
-        stage_loop(LoopPlan(iteration, Variables.of(mention, live), proceed=condition))
+        stage_loop(LoopPlan(iteration, LocalVariables.of(mention, live), proceed=condition))
 
 
 def for_(iterable: Any, body: Block, stopped: Any, mention: Any, live: Sequence[str], is_users: bool) -> None:
     if context.graph is None or context.journal is None:
-        return _for_in_python(iteration.iterate(iterable), body, stopped, Variables)
+        return _for_in_python(iteration.iterate(iterable), body, stopped, LocalVariables)
     if isinstance(iterable, Choice):
         once = lambda option: for_(option, body, stopped, mention, live, is_users)  # noqa: E731
-        return distribute(iterable, once, Variables.of(mention, live))
-    variables = functools.partial(Variables.of, mention, live)
+        return map_choice(iterable, once, LocalVariables.of(mention, live))
+    variables = functools.partial(LocalVariables.of, mention, live)
     if (stream := as_stream(iterable)) is not None:
         return _for_in_stream(stream, body, stopped, variables())
     items = iteration.iterate(iterable, is_users)
@@ -107,7 +107,7 @@ def _goes_on(stopped: Any) -> Tensor | None:
     return None if stopped is None else convert_to_tensor(as_condition(not_(stopped())))
 
 
-def _stage_for(items: Indexed, body: Block, stopped: Any, variables: Variables) -> None:
+def _stage_for(items: Indexed, body: Block, stopped: Any, variables: LocalVariables) -> None:
     def iteration(index: Tensor, rows: Any) -> Any:
         _run(body, items.item(index))
         return _goes_on(stopped), ()
@@ -116,7 +116,7 @@ def _stage_for(items: Indexed, body: Block, stopped: Any, variables: Variables) 
     stage_loop(LoopPlan(iteration, variables, items.length, _goes_on(stopped), may_unroll=short))
 
 
-def _for_in_tensor(items: Indexed, body: Block, stopped: Any, variables: Callable[[], Variables]) -> None:
+def _for_in_tensor(items: Indexed, body: Block, stopped: Any, variables: Callable[[], LocalVariables]) -> None:
     length = items.length
     if isinstance(length, int) and length <= 0:
         return None
@@ -141,7 +141,7 @@ def _attempt(stage: Callable[[], None]) -> bool:
     return True
 
 
-def _for_in_python(items: Any, body: Block, stopped: Any, variables: Callable[[], Variables]) -> None:
+def _for_in_python(items: Any, body: Block, stopped: Any, variables: Callable[[], LocalVariables]) -> None:
     iterator, unrolled = iter(items), 0
     for position, each in enumerate(iterator):
         go_on: Any = True if stopped is None else as_condition(not_(stopped()))
@@ -170,7 +170,7 @@ def _rest_of(items: Any, position: int, current: Any) -> Indexed | None:
     return None
 
 
-def _for_in_stream(stream: Stream, body: Block, stopped: Any, variables: Variables) -> None:
+def _for_in_stream(stream: Stream, body: Block, stopped: Any, variables: LocalVariables) -> None:
     def iteration(index: Tensor, rows: Any) -> Any:
         more, element = stream.fetch(index)
         with_sizes_if_needed(
@@ -185,7 +185,7 @@ def returned(value: Any) -> Any:
     """A function's result. Some `return` has set it on every path, whatever its form allows."""
     if not isinstance(value, Choice) or all(option is not UNBOUND for option in value.options):
         return value
-    return distribute(value, lambda option: option, checked=False)
+    return map_choice(value, lambda option: option, checked=False)
 
 
 def assertion_error(*message: Any) -> AssertionError:

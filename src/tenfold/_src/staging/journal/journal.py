@@ -79,7 +79,7 @@ class Journal:
         # For each loop being staged: the limit that its body has set on its turns, if any.
         self.loop_limits: list[Any] = []
         # Whether the first turn of some loop has been staged by itself.
-        self.has_peeled = False
+        self.has_unrolled_iteration = False
         # For each side of a branch that built something: the variables that it made, and the places it kept them in.
         self.builds: list[tuple[list[Any], set[Hashable]]] = []
         # How often the user's code has read a shape with `None` in it, and whether it gets staged numbers instead.
@@ -395,12 +395,12 @@ class Journal:
         """A scope that is traced only to see what it does. Neither its output nor its failure counts."""
         graph: Any = context.graph
         lists: list[list[Any]] = [self.held, self.builds, graph.created]
-        lengths, before = list(map(len, lists)), (self.failure, self.has_peeled)
+        lengths, before = list(map(len, lists)), (self.failure, self.has_unrolled_iteration)
         try:
             with self.scope():
                 yield
         finally:
-            self.failure, self.has_peeled = before
+            self.failure, self.has_unrolled_iteration = before
             for items, length in zip(lists, lengths, strict=True):
                 del items[length:]
 

@@ -16,11 +16,11 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.staging.journal.places import CONTAINERS
-from tenfold._src.staging.values.forms import Decoder, varies
-from tenfold._src.staging.values.joining import Describer
+from tenfold._src.staging.values.joining import TreeDefBuilder
 from tenfold._src.staging.values.number import StagedNumber, kind_of
-from tenfold._src.staging.values.stand_ins import StagedText, StandIn
+from tenfold._src.staging.values.proxies import Proxy, StagedText
 from tenfold._src.staging.values.structures import is_structure, take_apart
+from tenfold._src.staging.values.treedefs import LeafReader, varies
 
 _MAX_DEPTH = 16
 
@@ -44,7 +44,7 @@ def _snapshot(value: Any, depth: int = 0) -> Any:
         return StagedNumber.of(value, kind) if kind else value.pin()
     if isinstance(value, StagedText):
         return StagedText(value, value.render, _snapshot(tuple(value.arguments), depth))
-    if not isinstance(value, StandIn | Tensor) and own_dtype(value) is not None:
+    if not isinstance(value, Proxy | Tensor) and own_dtype(value) is not None:
         return convert_to_tensor(value)
     if depth > _MAX_DEPTH or not _has_parts(value) or not (isinstance(value, CONTAINERS) or depends_on_tensors(value)):
         return value
@@ -57,14 +57,14 @@ def _snapshot(value: Any, depth: int = 0) -> Any:
 def call_at_run_time(function: Callable[..., Any], arguments: Sequence[Any], result: DType | None = None) -> Any:
     """Have the graph call `function` on what `arguments` then are. With `result`, what it returns is a scalar."""
     values = _snapshot(tuple(arguments))
-    form = Describer(context.journal).form(values)
+    treedef = TreeDefBuilder(context.journal).treedef(values)
 
     def run(*tensors: Tensor) -> list[Tensor]:
         with journalling(None):
-            returned = function(*form.decode(Decoder(tensors, exports=())))
+            returned = function(*treedef.unflatten(LeafReader(tensors, exports=())))
         return [] if result is None else [convert_to_tensor(returned, result)]
 
-    found = call_on_host(run, form.encode(values), [] if result is None else [result])
+    found = call_on_host(run, treedef.flatten(values), [] if result is None else [result])
     for tensor in found:
         tensor.set_shape([])
     return found[0] if found else None

@@ -15,10 +15,10 @@ from tenfold._src.ops.control.loop import ensure_even
 from tenfold._src.ops.math import arithmetic
 from tenfold._src.ops.math.casting import cast
 from tenfold._src.staging.failure import cannot_stage
-from tenfold._src.staging.values.forms import Decoder, NumberForm, RunForm, Structure, TensorForm
-from tenfold._src.staging.values.joining import Describer, join_all
+from tenfold._src.staging.values.joining import TreeDefBuilder, join_all
 from tenfold._src.staging.values.number import StagedNumber
-from tenfold._src.staging.values.stand_ins import Run, StandIn
+from tenfold._src.staging.values.proxies import ListSegment, Proxy
+from tenfold._src.staging.values.treedefs import LeafReader, NumberDef, SegmentDef, StructureDef, TensorDef
 
 
 class Indexed:
@@ -85,23 +85,25 @@ def staged_range(*bounds: Any) -> Indexed:
     return Indexed(count_between(*(cast(t, dtypes.int64) for t in tensors)), lambda i: start + step * as_number(i))
 
 
-class StagedList(StandIn):
+class StagedList(Proxy):
     """A list to which a tensor loop or branch has appended."""
 
     description = "a list to which a tensor loop or branch has appended"
 
-    def __init__(self, describer: Describer, items: Sequence[Any]) -> None:
-        forms = [item.form if isinstance(item, Run) else describer.form(item) for item in items]
-        self._form = join_all(forms)
-        if any(isinstance(item, Run) and item.form != self._form for item in items):
+    def __init__(self, builder: TreeDefBuilder, items: Sequence[Any]) -> None:
+        treedefs = [item.treedef if isinstance(item, ListSegment) else builder.treedef(item) for item in items]
+        self._treedef = join_all(treedefs)
+        if any(isinstance(item, ListSegment) and item.treedef != self._treedef for item in items):
             self.refuse()
         self._items = list(items)
 
     def _columns(self) -> list[Tensor]:
-        return RunForm(self._form).encode([_evened(item) for item in self._items])
+        return SegmentDef(self._treedef).flatten([_densified(item) for item in self._items])
 
     def _length(self) -> Any:
-        return sum(stacking.size_along(item.columns[0], 0) if isinstance(item, Run) else 1 for item in self._items)
+        return sum(
+            stacking.size_along(item.columns[0], 0) if isinstance(item, ListSegment) else 1 for item in self._items
+        )
 
     def length(self) -> Any:
         return as_number(self._length())
@@ -113,30 +115,30 @@ class StagedList(StandIn):
             parts: list[Any] = [column[position] for column in columns]
             for part in parts:
                 part.is_appended_item = True
-            return self._form.decode(Decoder(parts))
+            return self._treedef.unflatten(LeafReader(parts))
 
         return Indexed(self._length(), item)
 
     def transposed(self) -> list[list[Any]]:
         """For items that are sequences of one length: the list of each of their positions."""
-        if not isinstance(self._form, Structure) or not issubclass(self._form.layout.kind, tuple | list):
+        if not isinstance(self._treedef, StructureDef) or not issubclass(self._treedef.layout.kind, tuple | list):
             self.refuse()
         marker, *columns = self._columns()
-        source = Decoder(columns)
-        return [[Run(child, [marker, *source.take(len(child.leaves()))])] for child in self._form.children]
+        source = LeafReader(columns)
+        return [[ListSegment(child, [marker, *source.take(len(child.leaves()))])] for child in self._treedef.children]
 
     def sliced(self, key: slice) -> list[Any]:
-        return [Run(self._form, [column[key] for column in self._columns()])]
+        return [ListSegment(self._treedef, [column[key] for column in self._columns()])]
 
     def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:  # type: ignore[override]
-        if not isinstance(self._form, TensorForm | NumberForm):
+        if not isinstance(self._treedef, TensorDef | NumberDef):
             self.refuse()
         stacked = self._columns()[1]
-        return stacked if isinstance(self._form, TensorForm) else convert_to_tensor(StagedNumber(stacked), dtype)
+        return stacked if isinstance(self._treedef, TensorDef) else convert_to_tensor(StagedNumber(stacked), dtype)
 
     def reduced(self, reduce: Callable[..., Tensor]) -> Any:
         """Of Python numbers it is a Python number."""
-        if not isinstance(self._form, NumberForm):
+        if not isinstance(self._treedef, NumberDef):
             return reduce(convert_to_tensor(self), 0)
         column = self._columns()[1]
         return StagedNumber(reduce(cast(column, dtypes.int64) if column.dtype.is_bool else column, 0))
@@ -146,14 +148,14 @@ class StagedList(StandIn):
 
     def concatenated(self, axis: int) -> Tensor:
         """The items joined along an axis. Only in the first may their sizes differ."""
-        if not isinstance(self._form, TensorForm):
+        if not isinstance(self._treedef, TensorDef):
             self.refuse()
 
         def joined(column: Tensor) -> Tensor:
             blocks = column if axis == 0 else _moved(ensure_even(column), axis + (axis >= 0), 1)
             return _moved(ensure_even(join_blocks(blocks)), 0, axis)
 
-        return stacking.concat([joined(x.columns[1]) if isinstance(x, Run) else x for x in self._items], axis)
+        return stacking.concat([joined(x.columns[1]) if isinstance(x, ListSegment) else x for x in self._items], axis)
 
 
 def _moved(tensor: Tensor, source: int, target: int) -> Tensor:
@@ -166,8 +168,12 @@ def _moved(tensor: Tensor, source: int, target: int) -> Tensor:
     return axes.transpose(tensor, order)
 
 
-def _evened(item: Any) -> Any:
-    return Run(item.form, [ensure_even(column) for column in item.columns]) if isinstance(item, Run) else item
+def _densified(item: Any) -> Any:
+    return (
+        ListSegment(item.treedef, [ensure_even(column) for column in item.columns])
+        if isinstance(item, ListSegment)
+        else item
+    )
 
 
 def as_indexed(value: Any) -> Indexed | None:
@@ -176,7 +182,7 @@ def as_indexed(value: Any) -> Indexed | None:
         return value
     if isinstance(value, StagedList):
         return value.indexed()
-    if isinstance(value, StandIn) or own_dtype(value) is None:
+    if isinstance(value, Proxy) or own_dtype(value) is None:
         return None
     return rows_of(convert_to_tensor(value))
 

@@ -27,7 +27,7 @@ class Block:
         self.rows = rows
 
 
-def stand_in(x: Any) -> Any:
+def loop_input(x: Any) -> Any:
     """What the loop goes over: a dense tensor itself, and for the others the numbers of their rows."""
     if not isinstance(x, KINDS):
         return x

@@ -19,7 +19,7 @@ from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.trace import Trace
 
 
-class Behaviour(NamedTuple):
+class DataFlow(NamedTuple):
     """What a call gives, stores and writes, each as a number that stands for the way in which it is computed."""
 
     results: Sequence[int]
@@ -27,16 +27,16 @@ class Behaviour(NamedTuple):
     effects: Sequence[int]
     # The lines that take part in those, but for the first lines of loops.
     lines: frozenset[SourceLine | None]
-    is_peeled: bool
+    has_unrolled_iteration: bool
 
-    def matches(self, other: Behaviour) -> bool:
-        if self.is_peeled or other.is_peeled:
+    def matches(self, other: DataFlow) -> bool:
+        if self.has_unrolled_iteration or other.has_unrolled_iteration:
             # A loop whose first turn is set apart has other nodes than the whole loop, but from the same lines.
             return self.lines == other.lines
         return self[:3] == other[:3]
 
 
-class Comparer:
+class ValueNumbering:
     """Gives equal numbers to equal computations, in all the traces that it is shown."""
 
     def __init__(self) -> None:
@@ -44,16 +44,16 @@ class Comparer:
         # Of the present trace: what each computation uses, and the nodes that do it.
         self._uses: dict[int, Sequence[int]] = {}
         self._nodes: dict[int, list[Node]] = {}
-        self._lasting: set[int] = set()
-        self._random: set[int] = set()
+        self._new_variables: set[int] = set()
+        self._random_streams: set[int] = set()
 
-    def behaviour(self, trace: Trace, inputs: Sequence[Tensor]) -> Behaviour:
+    def data_flow(self, trace: Trace, inputs: Sequence[Tensor]) -> DataFlow:
         """`inputs` are what the trace's guards give."""
         graph, outside = trace.graph, [*inputs, *trace.captured]
         self._uses, self._nodes = {}, {}
-        self._lasting = {self._number(Reference(storage)) for storage in trace.created}
+        self._new_variables = {self._number(Reference(storage)) for storage in trace.created}
         storages = [each.array for each in outside if isinstance(each.array, VariableStorage)]
-        self._random = {self._number(Reference(storage)) for storage in storages if storage.owner is None}
+        self._random_streams = {self._number(Reference(storage)) for storage in storages if storage.owner is None}
         scratch = {id(storage): self._number(("scratch", position)) for position, storage in enumerate(trace.scratch)}
         given = [self._number(("argument", position)) for position in range(len(graph.inputs) - len(outside))]
         given += [scratch[id(each.array)] if id(each.array) in scratch else self._of(each) for each in outside]
@@ -62,7 +62,9 @@ class Comparer:
         names = {id(tensor): self._of(constants[id(tensor)]) for tensor in stored if id(tensor) in constants}
         effects = self._run(graph, given, names)
         found = [names[id(t)] for t in results], sorted(names[id(t)] for t in stored if id(t) not in constants), effects
-        return Behaviour(*found, self._lines_behind([number for part in found for number in part]), trace.is_peeled)
+        return DataFlow(
+            *found, self._lines_behind([number for part in found for number in part]), trace.has_unrolled_iteration
+        )
 
     def _number(self, key: Any) -> int:
         return self._numbers.setdefault(key, len(self._numbers))
@@ -79,12 +81,12 @@ class Comparer:
             if node.op is Const:
                 names.setdefault(id(node.outputs[0]), self._of(node.attrs["value"]))
                 continue
-            if self._is_preparation(node, inputs):
+            if self._is_ignored(node, inputs):
                 continue
             has_effect = node.op.effect >= Effect.WRITE
             if node.subgraphs:
                 inputs, has_effect = self._run_nested(node, inputs)
-            is_steady = node.effect is Effect.NONE or (len(inputs) == 1 and inputs[0] in self._random)
+            is_steady = node.effect is Effect.NONE or (len(inputs) == 1 and inputs[0] in self._random_streams)
             attrs = tuple((name, _plain(value)) for name, value in node.attrs.items() if name != "graphs")
             step = self._number((node.op, attrs, tuple(inputs), None if is_steady else len(effects)))
             self._uses[step] = inputs
@@ -94,12 +96,12 @@ class Comparer:
                 self._uses[names.setdefault(id(output), self._number((step, position)))] = [step]
         return effects
 
-    def _is_preparation(self, node: Node, inputs: Sequence[int]) -> bool:
+    def _is_ignored(self, node: Node, inputs: Sequence[int]) -> bool:
         if node.op.effect is not Effect.WRITE:
             return node.op is Print
         value = node.inputs[-1].node
-        is_draw = inputs[0] in self._random or (value is not None and value.op is AdvanceStream)
-        return is_draw or (node.op is InitialiseVariable and inputs[0] in self._lasting)
+        is_draw = inputs[0] in self._random_streams or (value is not None and value.op is AdvanceStream)
+        return is_draw or (node.op is InitialiseVariable and inputs[0] in self._new_variables)
 
     def _run_nested(self, node: Node, inputs: list[int]) -> tuple[list[int], bool]:
         """What stands for the inputs of a branch or loop, with no capture that only preparation uses."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.staging.behaviour import Comparer
+from tenfold._src.staging.equivalence import ValueNumbering
 from tenfold._src.staging.failure import value_needed_by
 from tenfold._src.staging.journal.places import Place
 from tenfold._src.staging.trace import Trace
@@ -15,7 +15,7 @@ from tenfold._src.staging.trace import Trace
 MAX_BUILDING_TRACES = 3
 
 
-class Found(NamedTuple):
+class MatchedTrace(NamedTuple):
     """A trace, with what its guards give."""
 
     trace: Trace
@@ -27,23 +27,23 @@ class FirstCallLost(ValueError):
     """Tracing has used up something that a function does only once."""
 
 
-def settled(name: str, find: Callable[[], Found], holds: Callable[[Trace], bool]) -> Found:
+def prebuild(name: str, find: Callable[[], MatchedTrace], holds: Callable[[Trace], bool]) -> MatchedTrace:
     """The trace for the next call. What it builds is built now, unless that call would then do something else."""
     first = find()
     if not first.trace.builds and holds(first.trace):
         return first
-    comparer = Comparer()
-    wanted = comparer.behaviour(first.trace, first.inputs)
+    numbering = ValueNumbering()
+    wanted = numbering.data_flow(first.trace, first.inputs)
     if not first.trace.builds and not wanted.effects:
         return first
     changed: list[tuple[Place, Any]] = []
     try:
         built, steady = _build(name, first, find, changed)
-        if steady is not None and _put_back_counts(changed, steady):
+        if steady is not None and _undo_counters(changed, steady):
             steady = find()
         if steady is not None and not steady.trace.builds:
-            later = [comparer.behaviour(each.trace, each.inputs) for each in (*built[1:], steady)]
-            if all(map(wanted.matches, later)) and all(each.trace.can_settle() for each in built):
+            later = [numbering.data_flow(each.trace, each.inputs) for each in (*built[1:], steady)]
+            if all(map(wanted.matches, later)) and all(each.trace.can_initialise_variables() for each in built):
                 changed.clear()
                 return steady
     finally:
@@ -52,7 +52,7 @@ def settled(name: str, find: Callable[[], Found], holds: Callable[[Trace], bool]
     if holds(first.trace):
         return first
     again = find()
-    if len(comparer.behaviour(again.trace, again.inputs).effects) < len(wanted.effects):
+    if len(numbering.data_flow(again.trace, again.inputs).effects) < len(wanted.effects):
         raise FirstCallLost(
             f"`{name}` changes a variable only on its first call, and tracing it has used that call up, since it "
             "marks the call as made under `tf.init_scope` or in code that is not converted.\n\n"
@@ -62,14 +62,14 @@ def settled(name: str, find: Callable[[], Found], holds: Callable[[Trace], bool]
 
 
 def _build(
-    name: str, found: Found, find: Callable[[], Found], changed: list[tuple[Place, Any]]
-) -> tuple[list[Found], Found | None]:
+    name: str, found: MatchedTrace, find: Callable[[], MatchedTrace], changed: list[tuple[Place, Any]]
+) -> tuple[list[MatchedTrace], MatchedTrace | None]:
     """The traces whose plain stores were made, and the one after them. There is none if that needs a call's results."""
     built = []
     for _ in range(MAX_BUILDING_TRACES):
         if found.trace.builds:
             built.append(found)
-            changed += found.trace.settle(found.exports)
+            changed += found.trace.apply_constant_stores(found.exports)
         try:
             found = find()
         except Exception as error:
@@ -78,14 +78,14 @@ def _build(
             return built, None
         if not found.trace.builds:
             return built, found
-    if not built or not built[0].trace.can_settle():
+    if not built or not built[0].trace.can_initialise_variables():
         return built, None
     raise ValueError(f"`{name}` makes and keeps new variables in every trace, so it has no one concrete function.")
 
 
-def _put_back_counts(changed: list[tuple[Place, Any]], steady: Found) -> bool:
+def _undo_counters(changed: list[tuple[Place, Any]], steady: MatchedTrace) -> bool:
     """Undo the stores of numbers that later calls change as well. Gives whether there were any."""
-    later = {place.key: value for place, value in steady.trace.plain_stores(steady.exports)}
+    later = {place.key: value for place, value in steady.trace.constant_stores(steady.exports)}
     counts = [
         (place, before)
         for place, before in changed

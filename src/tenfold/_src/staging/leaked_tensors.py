@@ -20,7 +20,7 @@ _pauses = {"count": 0, "was_enabled": False}
 
 
 @contextlib.contextmanager
-def collection_paused() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Keeps all of a trace's garbage in the youngest generation, where it is cheap to collect."""
     with _lock:
         if not _pauses["count"]:
@@ -40,7 +40,7 @@ def tensors_of(graph: Graph) -> list[SymbolicTensor]:
     return [*graph.parameters, *(output for node in graph.nodes for output in node.outputs)]
 
 
-def dismantle(graph: Graph) -> list[weakref.ref[SymbolicTensor]]:
+def unlink(graph: Graph) -> list[weakref.ref[SymbolicTensor]]:
     """Cut the links between the tensors of a graph that has been copied, so that only strays stay alive."""
     tensors = tensors_of(graph)
     for tensor in tensors:
@@ -49,14 +49,14 @@ def dismantle(graph: Graph) -> list[weakref.ref[SymbolicTensor]]:
     return [weakref.ref(tensor) for tensor in tensors]
 
 
-def survivors(references: Sequence[weakref.ref[SymbolicTensor]]) -> dict[int, SymbolicTensor]:
+def still_alive(references: Sequence[weakref.ref[SymbolicTensor]]) -> dict[int, SymbolicTensor]:
     """The tensors that are still alive, by their position."""
     if any(reference() is not None for reference in references):
         gc.collect(0)
     return {position: tensor for position, reference in enumerate(references) if (tensor := reference()) is not None}
 
 
-def heal(stray: Any, value: Tensor) -> None:
-    stray.become(value.buffer)
+def materialise(leaked: Any, value: Tensor) -> None:
+    leaked.become(value.buffer)
     for recorder in context.recorders:
-        recorder.record(Identity, [value], [stray], {})
+        recorder.record(Identity, [value], [leaked], {})

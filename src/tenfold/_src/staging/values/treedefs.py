@@ -21,11 +21,11 @@ from tenfold._src.ops.control.branch import branch
 from tenfold._src.ops.control.loop import Uneven
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.values.number import HELD_AS, StagedNumber, kind_of
-from tenfold._src.staging.values.stand_ins import Choice, Run, StagedText
+from tenfold._src.staging.values.proxies import Choice, ListSegment, StagedText
 from tenfold._src.staging.values.structures import Layout, take_apart
 
 
-class Decoder:
+class LeafReader:
     """The tensors to build values from. With `exports`, they are a call's results, and no stand-in is needed."""
 
     def __init__(self, tensors: Sequence[Tensor], exports: Sequence[Any] | None = None) -> None:
@@ -37,18 +37,18 @@ class Decoder:
         return [next(self.tensors) for _ in range(count)]
 
 
-class Form:
-    def leaves(self) -> list[TensorForm]:
+class TreeDef:
+    def leaves(self) -> list[TensorDef]:
         """One for each tensor."""
         return []
 
-    def encode(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: Any) -> list[Tensor]:
         return []
 
-    def decode(self, source: Decoder) -> Any:
+    def unflatten(self, source: LeafReader) -> Any:
         raise NotImplementedError
 
-    def blank(self) -> list[Tensor]:
+    def dummy_leaves(self) -> list[Tensor]:
         """Tensors for where there is no value, since nothing will use one."""
         tensors = [
             creation.zeros([0] if f.shape is None else [n or 0 for n in f.shape], f.dtype) for f in self.leaves()
@@ -59,96 +59,96 @@ class Form:
 
 
 @dataclasses.dataclass(eq=False)
-class Static(Form):
+class StaticDef(TreeDef):
     value: Any
 
-    def decode(self, source: Decoder) -> Any:
+    def unflatten(self, source: LeafReader) -> Any:
         return self.value
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Static) or type(self.value) is not type(other.value):
+        if not isinstance(other, StaticDef) or type(self.value) is not type(other.value):
             return False
         plain = type(self.value) in (int, float, str, bytes, complex, range, shapes.TensorShape)
         return self.value is other.value or (plain and repr(self.value) == repr(other.value))
 
 
-class FreshArray(Static):
+class FreshArrayDef(StaticDef):
     """An array that each call makes anew."""
 
-    def decode(self, source: Decoder) -> Any:
+    def unflatten(self, source: LeafReader) -> Any:
         return self.value.copy()
 
 
 @dataclasses.dataclass
-class Exported(Form):
+class ExportedDef(TreeDef):
     """A value that the guards find afresh for each call."""
 
     position: int
 
-    def decode(self, source: Decoder) -> Any:
+    def unflatten(self, source: LeafReader) -> Any:
         return None if source.exports is None else source.exports[self.position]
 
 
 @dataclasses.dataclass
-class TensorForm(Form):
+class TensorDef(TreeDef):
     dtype: DType
     # Only a hint: branches and loops find shapes for themselves.
     shape: Shape = dataclasses.field(compare=False)
     # Whether a Python number that stands for this is spread over its shape, as the first value of a sum is.
-    spreads: bool = dataclasses.field(default=False, compare=False)
+    broadcasts: bool = dataclasses.field(default=False, compare=False)
 
-    def leaves(self) -> list[TensorForm]:
+    def leaves(self) -> list[TensorDef]:
         return [self]
 
-    def encode(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: Any) -> list[Tensor]:
         tensor = convert_to_tensor(value, self.dtype)
-        if self.spreads and kind_of(value) and self.shape and shapes.is_static(self.shape):
+        if self.broadcasts and kind_of(value) and self.shape and shapes.is_static(self.shape):
             tensor = shaping.broadcast_to(tensor, self.shape)
         return [tensor]
 
-    def decode(self, source: Decoder) -> Any:
+    def unflatten(self, source: LeafReader) -> Any:
         return next(source.tensors)
 
 
 @dataclasses.dataclass
-class NumberForm(Form):
+class NumberDef(TreeDef):
     kind: type
 
-    def leaves(self) -> list[TensorForm]:
-        return [TensorForm(HELD_AS[self.kind], ())]
+    def leaves(self) -> list[TensorDef]:
+        return [TensorDef(HELD_AS[self.kind], ())]
 
-    def encode(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: Any) -> list[Tensor]:
         return [StagedNumber.of(value, self.kind).tensor]
 
-    def decode(self, source: Decoder) -> Any:
+    def unflatten(self, source: LeafReader) -> Any:
         tensor = next(source.tensors)
         return StagedNumber(tensor) if source.exports is None else tensor.array.item()
 
 
 @dataclasses.dataclass
-class Structure(Form):
+class StructureDef(TreeDef):
     layout: Layout
-    children: Sequence[Form]
+    children: Sequence[TreeDef]
     # Whether it stands for one of several older objects, which the program could tell from a copy by changing them.
     is_merged: bool = dataclasses.field(default=False, compare=False)
 
-    def leaves(self) -> list[TensorForm]:
+    def leaves(self) -> list[TensorDef]:
         return [leaf for child in self.children for leaf in child.leaves()]
 
-    def encode(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: Any) -> list[Tensor]:
         if not self.leaves():
             return []
         layout, items = take_apart(value)
         items = self.layout.reorder(layout, items)
-        return [tensor for child, item in zip(self.children, items, strict=True) for tensor in child.encode(item)]
+        return [tensor for child, item in zip(self.children, items, strict=True) for tensor in child.flatten(item)]
 
-    def decode(self, source: Decoder) -> Any:
+    def unflatten(self, source: LeafReader) -> Any:
         items: list[Any] = []
         for child in self.children:
-            if source.exports is not None and isinstance(child, RunForm):
-                items += child.decode(source)
+            if source.exports is not None and isinstance(child, SegmentDef):
+                items += child.unflatten(source)
             else:
-                items.append(child.decode(source))
+                items.append(child.unflatten(source))
         value = self.layout.build(items)
         if context.journal is not None:
             context.journal.adopt(value)
@@ -158,24 +158,24 @@ class Structure(Form):
 
 
 @dataclasses.dataclass
-class Shared(Form):
+class SharedDef(TreeDef):
     """A mutable object that a call makes, which may appear in several of its results and stores."""
 
     identity: int
     # `None` where it has appeared before.
-    form: Form | None
+    treedef: TreeDef | None
     # The trace's own object, if it has no tensors in it. The first call hands that out, as others may refer to it.
     original: list[Any]
 
-    def leaves(self) -> list[TensorForm]:
-        return self.form.leaves() if self.form else []
+    def leaves(self) -> list[TensorDef]:
+        return self.treedef.leaves() if self.treedef else []
 
-    def encode(self, value: Any) -> list[Tensor]:
-        return self.form.encode(value) if self.form else []
+    def flatten(self, value: Any) -> list[Tensor]:
+        return self.treedef.flatten(value) if self.treedef else []
 
-    def decode(self, source: Decoder) -> Any:
-        if self.form is not None:
-            rebuilt = self.form.decode(source)
+    def unflatten(self, source: LeafReader) -> Any:
+        if self.treedef is not None:
+            rebuilt = self.treedef.unflatten(source)
             source.shared[self.identity] = (
                 self.original.pop() if self.original and source.exports is not None else rebuilt
             )
@@ -183,33 +183,33 @@ class Shared(Form):
 
 
 @dataclasses.dataclass
-class TextForm(Form):
+class TextDef(TreeDef):
     render: Callable[..., str]
-    arguments: Form
+    arguments: TreeDef
 
-    def leaves(self) -> list[TensorForm]:
+    def leaves(self) -> list[TensorDef]:
         return self.arguments.leaves()
 
-    def encode(self, value: Any) -> list[Tensor]:
-        return self.arguments.encode(value.arguments)
+    def flatten(self, value: Any) -> list[Tensor]:
+        return self.arguments.flatten(value.arguments)
 
-    def decode(self, source: Decoder) -> Any:
-        arguments = self.arguments.decode(source)
+    def unflatten(self, source: LeafReader) -> Any:
+        arguments = self.arguments.unflatten(source)
         return StagedText("<text>", self.render, arguments) if source.exports is None else self.render(*arguments)
 
 
 @dataclasses.dataclass
-class ChoiceForm(Form):
+class ChoiceDef(TreeDef):
     """A tag, and then the tensors of every option. Those of the options not chosen are blank."""
 
-    options: Sequence[Form]
+    options: Sequence[TreeDef]
     # Finds the option that holds a value.
-    position_of: Callable[[ChoiceForm, Any], int] = dataclasses.field(compare=False)
+    position_of: Callable[[ChoiceDef, Any], int] = dataclasses.field(compare=False)
 
-    def leaves(self) -> list[TensorForm]:
-        return [TensorForm(dtypes.int32, ()), *(leaf for option in self.options for leaf in option.leaves())]
+    def leaves(self) -> list[TensorDef]:
+        return [TensorDef(dtypes.int32, ()), *(leaf for option in self.options for leaf in option.leaves())]
 
-    def encode(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: Any) -> list[Tensor]:
         values = value.options if isinstance(value, Choice) else [value]
         positions = [self.position_of(self, each) for each in values]
         tag = convert_to_tensor(positions[0])
@@ -219,46 +219,46 @@ class ChoiceForm(Form):
         for position, option in enumerate(self.options):
             here = [order for order, found in enumerate(positions) if found == position]
             if len(here) > 1:
-                tensors += _encode_chosen(option, value, here)
+                tensors += _flatten_chosen(option, value, here)
             else:
-                tensors += option.encode(values[here[0]]) if here else option.blank()
+                tensors += option.flatten(values[here[0]]) if here else option.dummy_leaves()
         return tensors
 
-    def decode(self, source: Decoder) -> Any:
+    def unflatten(self, source: LeafReader) -> Any:
         tag = next(source.tensors)
         if source.exports is None:
-            return Choice(tag, [option.decode(source) for option in self.options])
+            return Choice(tag, [option.unflatten(source) for option in self.options])
         before, chosen = self.options[: int(tag.array)], self.options[int(tag.array)]
         source.take(sum(len(option.leaves()) for option in before))
-        value = chosen.decode(source)
+        value = chosen.unflatten(source)
         source.take(sum(len(option.leaves()) for option in self.options[len(before) + 1 :]))
         return value
 
 
-def _encode_chosen(form: Form, choice: Choice, members: Sequence[int]) -> list[Tensor]:
+def _flatten_chosen(treedef: TreeDef, choice: Choice, members: Sequence[int]) -> list[Tensor]:
     """Several options of `choice` have come to share `form`, as two numbers do once a third has joined them."""
 
     def side(position: int) -> Any:
-        return lambda: form.encode(choice.options[position]) if position in members else form.blank()
+        return lambda: treedef.flatten(choice.options[position]) if position in members else treedef.dummy_leaves()
 
     return branch(choice.tag, [side(position) for position in range(len(choice.options))])
 
 
 @dataclasses.dataclass
-class RunForm(Form):
-    item: Form
+class SegmentDef(TreeDef):
+    item: TreeDef
 
-    def leaves(self) -> list[TensorForm]:
-        columns = [TensorForm(dtypes.bool, ()), *self.item.leaves()]
-        return [TensorForm(leaf.dtype, None if leaf.shape is None else (None, *leaf.shape)) for leaf in columns]
+    def leaves(self) -> list[TensorDef]:
+        columns = [TensorDef(dtypes.bool, ()), *self.item.leaves()]
+        return [TensorDef(leaf.dtype, None if leaf.shape is None else (None, *leaf.shape)) for leaf in columns]
 
-    def encode(self, value: Any) -> list[Tensor]:
-        """`value` is a `Run`, or a list of items and runs."""
+    def flatten(self, value: Any) -> list[Tensor]:
+        """`value` is a `ListSegment`, or a list of items and runs."""
         blocks = [
             each.columns
-            if isinstance(each, Run)
-            else [t[None] for t in (convert_to_tensor(True), *self.item.encode(each))]
-            for each in ([value] if isinstance(value, Run) else value)
+            if isinstance(each, ListSegment)
+            else [t[None] for t in (convert_to_tensor(True), *self.item.flatten(each))]
+            for each in ([value] if isinstance(value, ListSegment) else value)
         ]
         if not blocks:
             return [creation.zeros([n or 0 for n in leaf.shape or (0,)], leaf.dtype) for leaf in self.leaves()]
@@ -266,22 +266,22 @@ class RunForm(Form):
             column[0] if len(column) == 1 else stacking.concat(list(column), 0) for column in zip(*blocks, strict=True)
         ]
 
-    def decode(self, source: Decoder) -> Any:
+    def unflatten(self, source: LeafReader) -> Any:
         columns = source.take(1 + len(self.item.leaves()))
         if source.exports is None:
-            return Run(self.item, columns)
+            return ListSegment(self.item, columns)
         rows = [_rows(column) for column in columns]
-        return [self.item.decode(Decoder(parts[1:], source.exports)) for parts in zip(*rows, strict=True)]
+        return [self.item.unflatten(LeafReader(parts[1:], source.exports)) for parts in zip(*rows, strict=True)]
 
 
-class ListForm(RunForm):
+class ListDef(SegmentDef):
     """A whole list of any length."""
 
-    def encode(self, value: Any) -> list[Tensor]:
-        return super().encode(context.journal.read_contents(value))
+    def flatten(self, value: Any) -> list[Tensor]:
+        return super().flatten(context.journal.read_contents(value))
 
-    def decode(self, source: Decoder) -> Any:
-        items = [super().decode(source)]
+    def unflatten(self, source: LeafReader) -> Any:
+        items = [super().unflatten(source)]
         context.journal.adopt(items)
         return items
 
@@ -292,16 +292,16 @@ def _rows(column: Tensor) -> list[Tensor]:
     return stacking.unstack(column)
 
 
-def is_fixed(form: Form) -> bool:
+def is_fixed(treedef: TreeDef) -> bool:
     """Whether the form always decodes to an equal value."""
-    if isinstance(form, Shared):
-        return form.form is None or is_fixed(form.form)
-    return all(map(is_fixed, form.children)) if isinstance(form, Structure) else isinstance(form, Static)
+    if isinstance(treedef, SharedDef):
+        return treedef.treedef is None or is_fixed(treedef.treedef)
+    return all(map(is_fixed, treedef.children)) if isinstance(treedef, StructureDef) else isinstance(treedef, StaticDef)
 
 
 def varies(value: Any) -> bool:
     """Whether `value` itself differs from call to call."""
-    return isinstance(value, Tensor | StagedNumber | HostScalar | Choice | Run | StagedText)
+    return isinstance(value, Tensor | StagedNumber | HostScalar | Choice | ListSegment | StagedText)
 
 
 def eager_example(value: Any) -> Any:

@@ -10,10 +10,10 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.staging.failure import cannot_stage
 
 if TYPE_CHECKING:
-    from tenfold._src.staging.values.forms import Form
+    from tenfold._src.staging.values.treedefs import TreeDef
 
 
-class StandIn:
+class Proxy:
     """Converted code knows what to do with these. Any other code that touches one ends the attempt to stage."""
 
     description = ""
@@ -27,7 +27,7 @@ class StandIn:
 
 
 @dataclasses.dataclass(eq=False)
-class Choice(StandIn):
+class Choice(Proxy):
     """`options[tag]`, where the sides of a branch, or the turns of a loop, gave values that no one tensor can hold."""
 
     tag: Tensor
@@ -36,18 +36,18 @@ class Choice(StandIn):
 
 
 @dataclasses.dataclass(eq=False)
-class Run(StandIn):
+class ListSegment(Proxy):
     """Stands in a list for the items that a branch or loop appended. Row `i` of the columns holds item `i`.
 
     The first column is a marker, so that items with no tensors in them can be counted too.
     """
 
-    form: Form
+    treedef: TreeDef
     columns: Sequence[Tensor]
     description = "the items that a tensor loop or branch appended to a list"
 
 
-class Lost(StandIn):
+class Lost(Proxy):
     description = "an object that is made afresh on each turn of a tensor loop"
 
 
