@@ -111,7 +111,7 @@ class Graph:
         self._captures: dict[int, SymbolicTensor] = {}
         # While nodes are copied from another graph, they keep the line that they had there.
         self.source: SourceLine | None = parent.source if parent else None
-        # A scope that was open before the trace began places this call, and not the nodes, which serve other calls.
+        # A device scope around the traced call applies to that call only, so the nodes do not record it.
         self._outer_device: Device | None = parent._outer_device if parent else context.device
         # The storage of the variables made during this trace, nested graphs included.
         self.created: list[Any] = parent.created if parent else []
@@ -144,7 +144,7 @@ class Graph:
         self.outputs = [self.local(tensor) for tensor in tensors]
 
     def local(self, tensor: Tensor) -> SymbolicTensor:
-        """The tensor of this graph that stands for `tensor`, which is captured if it comes from outside."""
+        """`tensor` itself if it belongs to this graph, and otherwise the placeholder that captures it."""
         if isinstance(tensor, SymbolicTensor) and tensor.graph is self:
             return tensor
         placeholder = self._captures.get(id(tensor))
@@ -168,7 +168,7 @@ class Graph:
         return graph is other
 
     def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]:
-        """Append a node, and give the very list of its outputs. Go through `apply`, which also tells the tapes."""
+        """Append a node, and give its own list of outputs, not a copy. Use `apply`, which also records on tapes."""
         device = None if context.device is self._outer_device else context.device
         node = Node(op, [self.local(tensor) for tensor in inputs], attrs, self.source or user_line(), device)
         try:

@@ -53,7 +53,7 @@ def _fold(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], resu
     try:
         found = NO_FLOAT_WARNINGS.copy().run(op.kernel, np, *arguments, **attrs)
     except Exception:
-        # Either a gap was needed, or the op fails. Then it does so when the graph runs, if it gets that far.
+        # The kernel needed an unknown entry, or the op fails, which must wait until the graph runs it.
         return []
     values = found if op.multiple_results else [found]
     return [_with_contents(result, value) for result, value in zip(results, values, strict=True)]

@@ -30,7 +30,7 @@ class SymbolicTensor(Tensor):
     made_at: SourceLine | None = None
     # Whether it is the copy, out of a stack, of a tensor that a branch or loop appended to a list.
     is_appended_item = False
-    # For an input that stands for a tensor which the trace read from outside: a weak reference to that tensor.
+    # For an input that a guard supplies: the tensor that it supplied while tracing.
     first_value: Any = None
 
     def __init__(self, graph: Graph, node: Node | None, operand: Operand, origin: Any = None) -> None:
@@ -62,7 +62,7 @@ class SymbolicTensor(Tensor):
         self.declared = True
 
     def become(self, buffer: Value) -> None:
-        """Turn into the eager tensor with this value, wherever the program has kept this one."""
+        """Turn into an eager tensor in place, so that every reference that the program has leaked sees the value."""
         for name in (
             "graph",
             "node",

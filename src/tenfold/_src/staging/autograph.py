@@ -78,6 +78,6 @@ def set_loop_options(
     maximum_iterations: Any = None,
     shape_invariants: Any = None,
 ) -> None:
-    """As the first statement of a tensor loop's body: limit its turns. Shapes that change need no invariants."""
+    """As the first statement of a tensor loop's body: limit its iterations. Shapes that change need no invariants."""
     if context.journal is not None and context.journal.loop_limits and maximum_iterations is not None:
         context.journal.loop_limits[-1] = maximum_iterations

@@ -15,13 +15,13 @@ from tenfold._src.staging.signature import Flattened, covers, identifying_parts,
 from tenfold._src.staging.trace import Trace
 
 MAX_TRACES, MAX_TRACES_PER_SIGNATURE = 128, 16
-# As in TensorFlow each value of a Python argument gets its own trace, but only this many of them do.
+# As in TensorFlow, a trace is specialised to a Python number's value. After this many values it becomes an input.
 VALUES_BEFORE_DYNAMIC = 5
 
 
 @dataclasses.dataclass(eq=False)
 class CacheEntry:
-    """The traces for one signature, which differ in what they read. The one used last comes first."""
+    """The traces for one signature, which differ in their guards. The most recently used comes first."""
 
     shapes: Sequence[Shape]
     numbers: Hashable
@@ -36,12 +36,14 @@ class CacheEntry:
 class SignatureGroup:
     """The signatures that differ only in shapes and in Python numbers."""
 
-    def __init__(self, kept: Sequence[Any]) -> None:
-        self.kept = kept
-        # Also by the exact shapes of calls that a more general variant serves.
+    def __init__(self, references: Sequence[Any]) -> None:
+        # To the arguments that the key holds by identity. See `TraceCache._watch`.
+        self.references = references
+        # By shapes and numbers. An entry with unknown sizes is also listed under the exact shapes that it has served.
         self.entries: dict[Hashable, CacheEntry] = {}
         # The positions, among a call's objects, of the numbers that are inputs and not constants.
         self.dynamic: set[int] = set()
+        # Those that must stay constants, since tracing needs their values.
         self.pinned: set[int] = set()
         self.needs_exact_shapes = False
         self._seen: dict[int, set[Hashable]] = {}
@@ -58,7 +60,7 @@ class SignatureGroup:
                 self.dynamic.add(position)
 
     def entry_for(self, call: Flattened, sizes: tuple[Shape, ...], relax: bool, exact: bool) -> CacheEntry:
-        """The variant that serves `call`, which is made if there is none."""
+        """The entry that serves `call`, which is made if there is none."""
         numbers = self.numbers_of(call)
         entry = self.entries.get((sizes, numbers))
         if entry is not None and (not (exact or self.needs_exact_shapes) or entry.shapes == sizes):
@@ -79,12 +81,12 @@ class SignatureGroup:
 
 
 def group_key(call: Flattened) -> Hashable:
-    """Each place in a strategy has traces of its own, since it has its own copies of variables."""
+    """Each replica context of a strategy has its own traces, since it has its own copies of variables."""
     return call.key if context.place is None else (call.key, context.place)
 
 
 class TraceCache:
-    """It holds a bounded number of traces, and forgets those for an argument once that is dead."""
+    """Holds a bounded number of traces, and drops those for an object once it is garbage collected."""
 
     def __init__(self) -> None:
         self.groups: dict[Hashable, SignatureGroup] = {}
@@ -99,7 +101,7 @@ class TraceCache:
         return self.groups[key]
 
     def _watch(self, value: Any, key: Hashable) -> Any:
-        """Something that keeps the identity of `value` meaningful for as long as the key is in use."""
+        """Weak references that drop `key` when `value` dies, or else `value` itself, so that its `id` is not reused."""
         cache = weakref.ref(self)
 
         def forget(reference: Any) -> None:

@@ -21,7 +21,7 @@ MAX_CALLS = 8 * MAX_TRACES
 
 @dataclasses.dataclass(frozen=True)
 class AnyVariable:
-    """Stands for a variable that is an argument."""
+    """The spec of an argument that is a variable."""
 
     dtype: DType
     shape: Shape
@@ -29,7 +29,7 @@ class AnyVariable:
 
 @dataclasses.dataclass(frozen=True)
 class AnyNumber:
-    """Stands for a Python number that is an input of the trace. `kind` is "bool", "int" or "float"."""
+    """The spec of a Python number that is an input of the trace. `kind` is "bool", "int" or "float"."""
 
     kind: str
 
@@ -39,12 +39,12 @@ class Call(NamedTuple):
 
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
-    # Whether some values have a stand-in that a trace may not be able to take.
+    # Whether it has an `AnyNumber`, for which tracing may fail if the function needs the value.
     has_any_number: bool = False
 
 
 class CallsSeen:
-    """It keeps no argument alive, so a call is left out if it took an object other than a variable or a default."""
+    """Keeps no argument alive, so a call is left out if it took an object other than a variable or a default."""
 
     def __init__(self) -> None:
         self._calls: dict[Hashable, Call] = {}
@@ -56,7 +56,7 @@ class CallsSeen:
         return list(self._calls.values())
 
     def staged(self) -> list[tuple[tuple[Any, ...], dict[str, Any]]]:
-        """Those that had a trace of their own, and that `get_concrete_function` can take."""
+        """The calls that had a trace of their own, and that `get_concrete_function` can take."""
         return [(call.args, call.kwargs) for call in self._staged.values()]
 
     def add(self, request: Request, defaults: Sequence[Any], dynamic: Collection[int], was_staged: bool) -> None:
@@ -73,7 +73,7 @@ class CallsSeen:
             AnyNumber(type(number).__name__) if position in dynamic else number
             for position, number in zip(flat.numbers, numbers, strict=True)
         ]
-        # An object's part of the key is its identity, in place of which its stand-in counts.
+        # The cache keys an object by its identity. Here a variable or a number is keyed by its spec.
         named = {
             (identity,): each if isinstance(each, AnyNumber | AnyVariable) else identity
             for identity, each in generalised.items()
@@ -97,7 +97,7 @@ def _generalised(value: Any, defaults: Sequence[Any]) -> Any:
 
 
 def any_variable(value: Any) -> AnyVariable | None:
-    """What stands for `value` if it is a variable, tenfold's or Keras's."""
+    """The spec of `value` if it is a variable, tenfold's or Keras's."""
     if not hasattr(type(value), "handle") or not hasattr(type(value), "assign"):
         return None
     try:

@@ -29,7 +29,7 @@ from tenfold._src.state.variable import variable_of
 if TYPE_CHECKING:
     from tenfold._src.staging.function import Function
 
-# The traces of concrete functions that keep tensors in attributes.
+# The traces of concrete functions that will store tensors in attributes when they first run.
 _WITH_PENDING_STORES: weakref.WeakSet[Trace] = weakref.WeakSet()
 
 
@@ -44,7 +44,7 @@ class ToSave(NamedTuple):
 
 
 class ConcreteFunction(SavedFunction):
-    """It keeps its object and variables alive. If something that it read changes, it traces again, as a call would."""
+    """Keeps its object and variables alive. If one of its guards fails, it traces again, as a call would."""
 
     def __init__(self, stager: Stager, request: Request) -> None:
         self._stager = stager
@@ -53,7 +53,7 @@ class ConcreteFunction(SavedFunction):
         self._current()
 
     def _current(self) -> MatchedTrace:
-        """The trace that holds now, once what the first call would build has been built, if that is possible."""
+        """The trace whose guards pass now, after building what the first call would build, if that is possible."""
         request = self._request
         find = lambda: MatchedTrace(*self._stager.find(request, concrete=True))  # noqa: E731
         holds = lambda trace: type(trace.try_guards(request.flat.objects)) is tuple  # noqa: E731
@@ -75,7 +75,7 @@ class ConcreteFunction(SavedFunction):
         return ToSave(request.function, request.instance, [Call(request.args, request.kwargs)])
 
     def as_graph(self) -> tuple[Graph, list[Tensor]] | None:
-        """The graph that holds now and its captured inputs, or `None` if a call does more than run that graph."""
+        """The current graph and its captured inputs, or `None` if a call does more than run that graph."""
         trace = self._current()[0]
         return (trace.graph, self.captured_inputs) if trace.is_graph_alone else None
 
@@ -159,7 +159,7 @@ class ConcreteFunction(SavedFunction):
             raise
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Request:
-        """The arguments as they were traced or, failing that, just their tensors in a row."""
+        """Take the arguments in the structure that was traced or, failing that, as a flat list of tensors."""
         try:
             return self._bind_structured(args, kwargs)
         except TypeError as error:
@@ -222,7 +222,7 @@ class ConcreteFunction(SavedFunction):
 
 
 def _note_pending_store(error: Exception) -> None:
-    """Say so if the line that failed uses an attribute which another function has not yet been called to set."""
+    """Add a hint if the line that failed uses an attribute which a traced but uncalled function would set."""
     text = " ".join(frame.line or "" for frame in traceback.extract_tb(tracebacks.filtered(error.__traceback__)))
     for name, function in {name: t.graph.name for t in _WITH_PENDING_STORES for name in t.pending_attributes()}.items():
         if re.search(rf"\.{re.escape(name)}\b", text):

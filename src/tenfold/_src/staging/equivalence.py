@@ -1,4 +1,8 @@
-"""Whether two traces of a function do the same, apart from making variables and drawing their first values."""
+"""Whether two traces of a function do the same, apart from making and initialising variables.
+
+A fingerprint cannot tell, since it compares node for node. A trace that builds has nodes that only feed its
+initialisers, and computes constants that later traces capture. So this compares data flow, by value numbering.
+"""
 
 from __future__ import annotations
 
@@ -20,18 +24,18 @@ from tenfold._src.staging.trace import Trace
 
 
 class DataFlow(NamedTuple):
-    """What a call gives, stores and writes, each as a number that stands for the way in which it is computed."""
+    """The value numbers of what a call returns, stores in Python objects, and does as side effects."""
 
     results: Sequence[int]
     stored: Sequence[int]
     effects: Sequence[int]
-    # The lines that take part in those, but for the first lines of loops.
+    # The source lines that contribute to those, without the headers of loops.
     lines: frozenset[SourceLine | None]
     has_unrolled_iteration: bool
 
     def matches(self, other: DataFlow) -> bool:
         if self.has_unrolled_iteration or other.has_unrolled_iteration:
-            # A loop whose first turn is set apart has other nodes than the whole loop, but from the same lines.
+            # A loop whose first iteration is unrolled has other nodes than the plain loop, but from the same lines.
             return self.lines == other.lines
         return self[:3] == other[:3]
 
@@ -41,14 +45,14 @@ class ValueNumbering:
 
     def __init__(self) -> None:
         self._numbers: dict[Any, int] = {}
-        # Of the present trace: what each computation uses, and the nodes that do it.
+        # For the current trace: each computation's operands, and the nodes that perform it.
         self._uses: dict[int, Sequence[int]] = {}
         self._nodes: dict[int, list[Node]] = {}
         self._new_variables: set[int] = set()
         self._random_streams: set[int] = set()
 
     def data_flow(self, trace: Trace, inputs: Sequence[Tensor]) -> DataFlow:
-        """`inputs` are what the trace's guards give."""
+        """`inputs` are the extra inputs that the trace's guards supply."""
         graph, outside = trace.graph, [*inputs, *trace.captured]
         self._uses, self._nodes = {}, {}
         self._new_variables = {self._number(Reference(storage)) for storage in trace.created}
@@ -56,11 +60,11 @@ class ValueNumbering:
         self._random_streams = {self._number(Reference(storage)) for storage in storages if storage.owner is None}
         scratch = {id(storage): self._number(("scratch", position)) for position, storage in enumerate(trace.scratch)}
         given = [self._number(("argument", position)) for position in range(len(graph.inputs) - len(outside))]
-        given += [scratch[id(each.array)] if id(each.array) in scratch else self._of(each) for each in outside]
+        given += [scratch[id(each.array)] if id(each.array) in scratch else self._number_of(each) for each in outside]
         results, stored = trace.results_and_stored()
         constants = trace.stored_constants()
-        names = {id(tensor): self._of(constants[id(tensor)]) for tensor in stored if id(tensor) in constants}
-        effects = self._run(graph, given, names)
+        names = {id(tensor): self._number_of(constants[id(tensor)]) for tensor in stored if id(tensor) in constants}
+        effects = self._visit(graph, given, names)
         found = [names[id(t)] for t in results], sorted(names[id(t)] for t in stored if id(t) not in constants), effects
         return DataFlow(
             *found, self._lines_behind([number for part in found for number in part]), trace.has_unrolled_iteration
@@ -69,26 +73,26 @@ class ValueNumbering:
     def _number(self, key: Any) -> int:
         return self._numbers.setdefault(key, len(self._numbers))
 
-    def _of(self, tensor: Tensor) -> int:
+    def _number_of(self, tensor: Tensor) -> int:
         return self._number(value_key(tensor))
 
-    def _run(self, graph: Graph, parameters: Sequence[int], names: dict[int, int]) -> list[int]:
+    def _visit(self, graph: Graph, parameters: Sequence[int], names: dict[int, int]) -> list[int]:
         """The graph's effects in order. `names` gains the number of each of its tensors."""
         names.update(zip(map(id, graph.parameters), parameters, strict=True))
         effects: list[int] = []
         for node in graph.nodes:
             inputs = [names[id(tensor)] for tensor in node.inputs]
             if node.op is Const:
-                names.setdefault(id(node.outputs[0]), self._of(node.attrs["value"]))
+                names.setdefault(id(node.outputs[0]), self._number_of(node.attrs["value"]))
                 continue
             if self._is_ignored(node, inputs):
                 continue
             has_effect = node.op.effect >= Effect.WRITE
             if node.subgraphs:
-                inputs, has_effect = self._run_nested(node, inputs)
-            is_steady = node.effect is Effect.NONE or (len(inputs) == 1 and inputs[0] in self._random_streams)
-            attrs = tuple((name, _plain(value)) for name, value in node.attrs.items() if name != "graphs")
-            step = self._number((node.op, attrs, tuple(inputs), None if is_steady else len(effects)))
+                inputs, has_effect = self._visit_nested(node, inputs)
+            ignores_order = node.effect is Effect.NONE or (len(inputs) == 1 and inputs[0] in self._random_streams)
+            attrs = tuple((name, _attribute_key(value)) for name, value in node.attrs.items() if name != "graphs")
+            step = self._number((node.op, attrs, tuple(inputs), None if ignores_order else len(effects)))
             self._uses[step] = inputs
             self._nodes.setdefault(step, []).append(node)
             effects += [step] * has_effect
@@ -97,14 +101,15 @@ class ValueNumbering:
         return effects
 
     def _is_ignored(self, node: Node, inputs: Sequence[int]) -> bool:
+        """Printing, advancing random state and initialising a new variable do not make traces differ."""
         if node.op.effect is not Effect.WRITE:
             return node.op is Print
         value = node.inputs[-1].node
         is_draw = inputs[0] in self._random_streams or (value is not None and value.op is AdvanceStream)
         return is_draw or (node.op is InitialiseVariable and inputs[0] in self._new_variables)
 
-    def _run_nested(self, node: Node, inputs: list[int]) -> tuple[list[int], bool]:
-        """What stands for the inputs of a branch or loop, with no capture that only preparation uses."""
+    def _visit_nested(self, node: Node, inputs: list[int]) -> tuple[list[int], bool]:
+        """The operands of a branch or loop, less captures that only ignored nodes use, and whether it has effects."""
         parameters = inputs[1:]
         if node.op is Loop:
             count = 1 + node.attrs["layout"].state + node.attrs["layout"].rows
@@ -113,7 +118,7 @@ class ValueNumbering:
         found, has_effect = inputs if node.op is Loop else inputs[:1], False
         for graph in node.subgraphs:
             names: dict[int, int] = {}
-            effects = self._run(graph, parameters, names)
+            effects = self._visit(graph, parameters, names)
             found += [*effects, *(names[id(output)] for output in graph.outputs), self._number("end")]
             has_effect |= bool(effects)
         return found, has_effect
@@ -128,9 +133,9 @@ class ValueNumbering:
         return frozenset({node.source for node in nodes} - {node.source for node in nodes if node.op is Loop})
 
 
-def _plain(value: Any) -> Any:
-    """An attribute. One that each trace makes anew, such as a function, counts by its type."""
+def _attribute_key(value: Any) -> Any:
+    """An attribute that each trace makes anew, such as a function, is compared by its type alone."""
     if isinstance(value, tuple | list):
-        return tuple(map(_plain, value))
+        return tuple(map(_attribute_key, value))
     is_data = value is None or isinstance(value, int | float | complex | str | bytes | slice | DType | type)
     return repr(value) if is_data else type(value)

@@ -60,7 +60,7 @@ def _list_items(texts: list[str]) -> str:
 def explain(function: Any) -> Explanation:
     """Say how a staged function has run: its traces and their causes, what is compiled, and any fallback.
 
-    A plain function that wraps staged ones, as a Keras model's `train_function` does, stands for them.
+    A plain function that wraps staged ones, as a Keras model's `train_function` does, is explained by them.
     """
     found = list(_staged_within(function, set()))
     if not found:

@@ -40,7 +40,7 @@ def cannot_stage(reason: str) -> NoReturn:
 
 
 def raise_unless(ok: Any, kind: type[Exception], argument: Any) -> None:
-    """Have the graph raise Python's own `kind(argument)` unless `ok`. A `try` around this gets to know of it."""
+    """Have the graph raise Python's own `kind(argument)` unless `ok`. The journal notes it for an enclosing `try`."""
     if context.journal is not None and not get_static_value(getattr(ok, "tensor", ok)):
         context.journal.run_time_errors.append(kind(argument))
     fail_unless(ok, lambda *ignored: kind(argument))

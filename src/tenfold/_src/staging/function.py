@@ -30,7 +30,7 @@ from tenfold._src.staging.values.proxies import Proxy
 from tenfold._src.state.trackable import SavedFunction
 
 _settings = {"eager": False}
-# These offer an equivalent function that may be faster on some device. The one that is called is the one that runs.
+# Attributes that let TensorFlow swap in an equivalent function for some device. They are accepted and ignored.
 _HINTS = {"api_implements", "api_preferred_device"}
 
 
@@ -64,7 +64,7 @@ class _Staged(SavedFunction):
             raise
 
     def __tf_call_in_trace__(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Within another trace the Python is traced in place, so that the two share their guards and stores."""
+        """Within another trace the function is inlined, so that the two share their guards and side effects."""
         if context.graph is None:
             return self(*args, **kwargs)
         function = self._function
@@ -77,7 +77,7 @@ class _Staged(SavedFunction):
             return as_result(function.call_converted(self._instance, args, kwargs), journal)
 
     def _remember_inlined(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        # Within a trace a function can take more than it can alone, and so more than a saved one can.
+        # An inlined call can take arguments, such as proxies, that a saved function cannot. It is then not recorded.
         with contextlib.suppress(TypeError, ValueError):
             flat = Flattened(args, kwargs, self._instance)
             if not any(isinstance(each, Proxy) for each in flat.objects):
@@ -242,7 +242,7 @@ class Function(_Staged, abc.ABC):
         return f"<tf.function {getattr(self, '__qualname__', self.name)}>"
 
 
-@Function.register  # Programs tell what is staged by comparing with the type of a staged function.
+@Function.register  # Programs test for staged functions with `isinstance(f, type(a_staged_function))`.
 class Method(_Staged):
     """A staged method, bound to an object. Each object has traces of its own."""
 

@@ -1,4 +1,4 @@
-"""Symbolic tensors that unrecorded code has kept. Each becomes the value that it had in the first call."""
+"""Symbolic tensors that leak from a trace through unconverted code. Each takes its value from the first call."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def tensors_of(graph: Graph) -> list[SymbolicTensor]:
 
 
 def unlink(graph: Graph) -> list[weakref.ref[SymbolicTensor]]:
-    """Cut the links between the tensors of a graph that has been copied, so that only strays stay alive."""
+    """Cut the links between the tensors of a graph that has been copied, so that only leaked ones stay alive."""
     tensors = tensors_of(graph)
     for tensor in tensors:
         tensor.made_at, tensor.node = tensor.node.source if tensor.node else None, None
@@ -57,6 +57,7 @@ def still_alive(references: Sequence[weakref.ref[SymbolicTensor]]) -> dict[int, 
 
 
 def materialise(leaked: Any, value: Tensor) -> None:
+    """Turn `leaked` into an eager tensor through which gradients flow to `value`."""
     leaked.become(value.buffer)
     for recorder in context.recorders:
         recorder.record(Identity, [value], [leaked], {})

@@ -11,12 +11,12 @@ from tenfold._src.staging.failure import value_needed_by
 from tenfold._src.staging.journal.places import Place
 from tenfold._src.staging.trace import Trace
 
-# A function that builds something new in every trace never settles.
+# After this many traces that each make variables, the function is taken to make new ones on every call.
 MAX_BUILDING_TRACES = 3
 
 
 class MatchedTrace(NamedTuple):
-    """A trace, with what its guards give."""
+    """A trace whose guards pass, with the extra inputs and the Python values that they supply."""
 
     trace: Trace
     inputs: list[Tensor]
@@ -24,11 +24,11 @@ class MatchedTrace(NamedTuple):
 
 
 class FirstCallLost(ValueError):
-    """Tracing has used up something that a function does only once."""
+    """Tracing has set a function's first-call flag for good, so the first call's side effects would never happen."""
 
 
 def prebuild(name: str, find: Callable[[], MatchedTrace], holds: Callable[[Trace], bool]) -> MatchedTrace:
-    """The trace for the next call. What it builds is built now, unless that call would then do something else."""
+    """The trace for the next call. Its variables are built now, unless that changes what the call computes."""
     first = find()
     if not first.trace.builds and holds(first.trace):
         return first
@@ -64,7 +64,7 @@ def prebuild(name: str, find: Callable[[], MatchedTrace], holds: Callable[[Trace
 def _build(
     name: str, found: MatchedTrace, find: Callable[[], MatchedTrace], changed: list[tuple[Place, Any]]
 ) -> tuple[list[MatchedTrace], MatchedTrace | None]:
-    """The traces whose plain stores were made, and the one after them. There is none if that needs a call's results."""
+    """Apply constant stores until a trace builds nothing. Gives those that built, and that one unless it fails."""
     built = []
     for _ in range(MAX_BUILDING_TRACES):
         if found.trace.builds:
@@ -84,7 +84,7 @@ def _build(
 
 
 def _undo_counters(changed: list[tuple[Place, Any]], steady: MatchedTrace) -> bool:
-    """Undo the stores of numbers that later calls change as well. Gives whether there were any."""
+    """Undo the stores of numbers that later calls change too, which count calls. Gives whether there were any."""
     later = {place.key: value for place, value in steady.trace.constant_stores(steady.exports)}
     counts = [
         (place, before)

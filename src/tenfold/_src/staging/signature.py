@@ -54,7 +54,7 @@ class Parameters:
         return bound.args, bound.kwargs
 
     def by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any], count: int) -> Any:
-        """The first `count` arguments as positional ones, for a function whose signature is only borrowed."""
+        """The first `count` arguments as positional ones, for a wrapper that shows another function's signature."""
         missing = [name for name in self.names[len(args) : count] if name not in kwargs]
         if missing or len(self.names) < count:
             raise TypeError(f"`input_signature` lists {count} arguments, but only {len(args)} were given.")
@@ -83,7 +83,7 @@ class Flattened:
     def __init__(self, args: Sequence[Any], kwargs: dict[str, Any], instance: Any = None) -> None:
         # Tensors or, for a concrete function, specs.
         self.tensors: list[Any] = []
-        # What guards and stores start from: the instance, then numbers, mutable containers and other objects.
+        # The roots of guards and stores: the instance, then numbers, mutable containers and other objects.
         self.objects: list[Any] = [instance]
         # The positions, among those, of Python numbers, and of objects that are keyed by identity.
         self.numbers: list[int] = []
@@ -174,7 +174,7 @@ def _identity(value: Any) -> Hashable:
 
 
 def parts_of(value: Any) -> tuple[Layout, Sequence[Any]]:
-    """As `take_apart`, with a dictionary's keys in order, and with specs standing for their values."""
+    """As `take_apart`, with a dictionary's keys in order, and with a spec taken apart as its value would be."""
     if isinstance(value, TypeSpec):
         return layout_of_spec(value)
     layout, items = take_apart(value, through_journal=False)

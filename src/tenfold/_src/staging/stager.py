@@ -31,7 +31,7 @@ MAX_EVENTS = 64
 
 @dataclasses.dataclass
 class Event:
-    """A trace or a fallback, as `explain` tells of it."""
+    """A trace or a fallback, as `explain` reports it."""
 
     number: int
     signature: str
@@ -71,7 +71,7 @@ class Request:
 
 
 class Stager:
-    """It refers neither to the function's object nor to its instance, so that it keeps neither alive."""
+    """Holds the trace cache. It refers neither to the function nor to its instance, so it keeps neither alive."""
 
     def __init__(self) -> None:
         self.cache = TraceCache()
@@ -101,7 +101,7 @@ class Stager:
         return trace.run(flat.tensors + inputs, exports)
 
     def find(self, request: Request, concrete: bool = False) -> tuple[Any, list[Any], Sequence[Any]]:
-        """A trace whose guards hold, with what they give. It is `None` if the function must run eagerly."""
+        """A trace whose guards pass, with what they supply. The trace is `None` if the function must run eagerly."""
         function, flat = request.function, request.flat
         with self._lock:
             group = self.cache.group_for(flat)
@@ -149,7 +149,7 @@ class Stager:
 
     @staticmethod
     def _can_try_exact_shapes(request: Request, group: SignatureGroup, entry: CacheEntry, error: Exception) -> bool:
-        """A dimension that the user did not leave unknown must not cause an error, and none need cause a fallback."""
+        """Retry with exact shapes if sizes that tenfold relaxed caused an error, or any unknown size a fallback."""
         relaxed = not group.needs_exact_shapes and not all(map(is_static, entry.shapes))
         return relaxed and (request.function.declared_shapes is None or isinstance(error, StagingError))
 
@@ -213,7 +213,7 @@ def _traced_arguments(
     """The arguments as the traced code sees them."""
     reader, flat = journal.reader, request.flat
     assert reader is not None
-    # Those of the arguments come first, since the trace adds more as it reads tensors from outside.
+    # The arguments' placeholders come first, since the trace adds more as it reads tensors from outside.
     placeholders = iter(
         [graph.placeholder(t.dtype, shape) for t, shape in zip(flat.tensors, entry.shapes, strict=True)]
     )
@@ -239,7 +239,7 @@ def _traced_arguments(
         path = Path(f"objects[{next(positions)}]", label)
 
         def done(copy: Any) -> None:
-            # The copy stands for the caller's own container, in which stores to it end up.
+            # Stores to the copy of a mutable container are replayed on the caller's own.
             if isinstance(copy, tuple) or not is_structure(copy) or hasattr(copy, "_type_spec"):
                 journal.adopt(copy)
             else:

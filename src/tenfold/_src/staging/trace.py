@@ -1,4 +1,4 @@
-"""One trace of a function: its graph, the guards under which it holds, and the stores that follow each run."""
+"""One trace of a function: its graph, its guards, and the stores to Python objects that are replayed after each run."""
 
 from __future__ import annotations
 
@@ -39,16 +39,18 @@ GRAPH_OBSERVERS: list[Callable[[Graph], None]] = []
 
 
 class NeedsValues(Exception):
-    """The trace failed, and might not if the places with these labels were constants in it."""
+    """Asks for another trace that is specialised to the values of the places with these labels."""
 
 
 @dataclasses.dataclass
 class _Store:
+    """A side effect on an outside Python object."""
+
     kind: type[Place]
     name: Any
     owner: TreeDef
     value: TreeDef
-    # The variables without which it must not be made, since a branch that was not taken may have made them.
+    # Variables made in a branch. If that was not taken and they have no value, the store is skipped.
     needs: Sequence[Any]
 
     def unflatten(self, source: LeafReader) -> tuple[Place, Any]:
@@ -79,7 +81,7 @@ class Trace:
         shared: bool = False,
     ) -> None:
         self.calls = 0
-        # Whether later calls may use it. One that built something, or left strays that vary, serves one call.
+        # Whether later calls may use it. One that built something, or leaked tensors that vary, serves one call.
         self.reusable = True
         self.why_not_reusable = "left a tensor with code that staging cannot see"
         self._leaked: list[Any] = []
@@ -144,12 +146,12 @@ class Trace:
         graph.set_outputs(outputs)
 
     def _finish(self, traced: Graph) -> None:
-        """Keep a copy of the graph, and see what else the trace has left alive."""
+        """Keep a copy of the graph, and add an output for each tensor that has leaked from the original."""
         self.captured = traced.captured
         if traced.created:
             gc.collect(0)
         self.created = [storage for storage in traced.created if storage.owner() is not None]
-        # Those that were local to the call.
+        # The variables that are local to the call.
         self.scratch = [storage for storage in traced.created if storage.owner() is None]
         for storage in self.scratch:
             storage.initialise = None
@@ -157,7 +159,7 @@ class Trace:
         self.graph = graph = copy_graph(traced)
         copies = leaked_tensors.tensors_of(graph)
         if self.created:
-            # A new variable can still compute its first value from the trace, so that stays whole.
+            # New variables may compute their initial values from the traced graph, so it cannot be unlinked.
             found, self.reusable = dict(enumerate(leaked_tensors.tensors_of(traced))), False
             self.why_not_reusable = "made variables"
         else:
@@ -171,11 +173,11 @@ class Trace:
         graph.outputs += [copies[position] for position in found]
 
     def try_guards(self, objects: Sequence[Any]) -> Any:
-        """The pair of extra inputs and exported values if the guards hold, and else the number of one that fails."""
+        """The extra inputs and exported values if the guards pass, and otherwise the number of one that fails."""
         return self.check(objects) if self.check else ([], ())
 
     def inputs_for(self, objects: Sequence[Any]) -> tuple[list[Tensor], Sequence[Any]]:
-        """What the guards give for the call that this was traced in, even if they hold no longer."""
+        """What the guards supply for the call that was traced, even if they no longer pass."""
         # They serve that one call, and must not be kept alive after it.
         first_values, self._first_values = self._first_values, {}
         found = self.try_guards(objects)
@@ -185,7 +187,7 @@ class Trace:
         return self._unchecked(known=first_values)(objects)
 
     def run(self, tensors: list[Tensor], exports: Sequence[Any]) -> Any:
-        """Call the graph on the arguments' tensors and those that the guards gave, and carry out the stores."""
+        """Call the graph on the arguments' tensors and those that the guards supplied, and replay the stores."""
         self.calls += 1
         outputs = self.function(tensors + self.captured)
         return outputs[0] if self._is_plain else self._unflatten_and_store(outputs, exports)
@@ -222,7 +224,7 @@ class Trace:
         return bool(self.created)
 
     def can_initialise_variables(self) -> bool:
-        """Whether those variables can have their first values without a call."""
+        """Whether the variables that it makes can get their initial values without a call."""
         return all(storage.has_value() for storage in self.created)
 
     def results_and_stored(self) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -243,7 +245,7 @@ class Trace:
             return {id(tensor): value for tensor in tensors if (value := evaluator.value_of(tensor)) is not None}
 
     def constant_stores(self, exports: Sequence[Any]) -> Iterator[tuple[Place, Any]]:
-        """The place and the value of each store that needs no call."""
+        """The place and the value of each store that is the same in every call."""
         constants, stored = self.stored_constants(), iter(self.results_and_stored()[1])
         source = LeafReader((), exports)
         for store in self._stores:
@@ -253,7 +255,7 @@ class Trace:
                 yield store.unflatten(source)
 
     def apply_constant_stores(self, exports: Sequence[Any]) -> list[tuple[Place, Any]]:
-        """Make those stores. Gives each place with what it held before."""
+        """Make the constant stores without a call. Gives each place with what it held before."""
         changed = []
         for place, value in self.constant_stores(exports):
             changed.append((place, place.get()))

@@ -1,4 +1,4 @@
-"""Tracebacks that show the user's own lines, and not the library's frames or the seams of converted code."""
+"""Tracebacks that show the user's own lines, without the frames of the library or those that conversion adds."""
 
 from __future__ import annotations
 

@@ -45,7 +45,7 @@ def starts_from_variables(storage: VariableStorage, besides: Collection[Variable
 
 
 def withhold_first_value(storage: VariableStorage) -> None:
-    """Leave a variable that is being made without a value until the graph reaches the line that makes it."""
+    """Forbid computing a new variable's initial value early: it has none until the graph runs its initialiser."""
     if isinstance(storage.initialise, EarlyValue):
         storage.value, storage.initialise.is_withheld = None, True
 
@@ -153,13 +153,13 @@ def _storages_of(node: Node) -> set[VariableStorage]:
 
 
 def _is_random_state(storage: VariableStorage, user: Node) -> bool:
-    """The seeds' streams belong to no variable. A generator's is known by what is assigned to it."""
+    """The global random streams belong to no variable. A generator's state is known by what is assigned to it."""
     source = user.inputs[-1].node if user.op is AssignVariable else None
     return storage.owner is None or (source is not None and source.op is AdvanceStream)
 
 
 def _outermost(tensor: Tensor) -> Tensor:
-    """The tensor for which a capture stands."""
+    """The tensor that a capture refers to, through all enclosing graphs."""
     while isinstance(tensor, SymbolicTensor) and tensor.origin is not None:
         tensor = tensor.origin
     return tensor

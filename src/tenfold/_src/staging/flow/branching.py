@@ -44,7 +44,7 @@ class _Side(NamedTuple):
 
 
 class _Output(NamedTuple):
-    """One value that crosses the branch: its form, and what each side that ends normally gives for it."""
+    """One value that leaves the branch: its treedef, and its value on each side that does not raise."""
 
     treedef: TreeDef
     values: Sequence[Any]
@@ -53,7 +53,7 @@ class _Output(NamedTuple):
 def stage_branch(
     selector: Tensor, sides: Sequence[Callable[[], Any]], variables: LocalVariables | None = None, builds: bool = False
 ) -> Any:
-    """What `sides[selector]()` gives and does. With `builds`, the last side is taken to set up first-call state."""
+    """What `sides[selector]()` gives and does. With `builds`, the last side's stores count as building."""
     with any_journal() as journal:
         known = get_static_value(selector) if journal.folds_conditions else None
         if known is not None:
@@ -151,25 +151,25 @@ def _join(journal: Journal, selector: Tensor, sides: Sequence[_Side], blocks: Se
     if any(id(place.owner) in replaced and not isinstance(place, Contents) for place in places.values()):
         cannot_stage("The sides of a tensor condition change one container in different ways.")
     results = [block.result for block in blocks]
-    columns = [_Output(join_all(d.treedef(result) for d, result in zip(builders, results, strict=True)), results)]
+    outputs = [_Output(join_all(d.treedef(result) for d, result in zip(builders, results, strict=True)), results)]
     changed = []
     for key, place in places.items():
         values = [each.changes[key].value if key in each.changes else journal.current(place) for each in blocks]
         if not (isinstance(place, Local) and all(value is place.get() for value in values)):
             changed.append(place)
-            columns.append(_output(builders, place, values))
+            outputs.append(_output(builders, place, values))
     flattened, order = [], 0
     for side in sides:
         with side.graph.active():
             if side.block is None:
-                flattened.append([tensor for column in columns for tensor in column.treedef.dummy_leaves()])
+                flattened.append([tensor for output in outputs for tensor in output.treedef.dummy_leaves()])
             else:
                 flattened.append(
-                    [tensor for column in columns for tensor in column.treedef.flatten(column.values[order])]
+                    [tensor for output in outputs for tensor in output.treedef.flatten(output.values[order])]
                 )
                 order += 1
     source = LeafReader(join_branches(selector, [side.graph for side in sides], flattened))
-    result, *values = [column.treedef.unflatten(source) for column in columns]
+    result, *values = [output.treedef.unflatten(source) for output in outputs]
     for place, value in zip(changed, values, strict=True):
         put(journal, place, [value] if isinstance(value, ListSegment) else value)
     return result

@@ -1,7 +1,7 @@
-"""Telling what a side of a branch builds, which is kept for good, from what it does only if it is taken.
+"""Separating the stores by which a branch builds a model from those that happen only if the branch is taken.
 
-No graph can choose between a model that is built and one that is not. So the objects that a side makes and keeps are
-stored whichever side is taken, together with the flags, sizes and constants that go with them.
+No graph can choose between a model that is built and one that is not. So stores of the objects that a branch makes
+are hoisted out of it, together with the flags, sizes and constants that go with them.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ from tenfold._src.state.initialisation import starts_from_variables, withhold_fi
 def hoist_building(
     journal: Journal, graph: Graph, block: TracedBlock, side: Callable[[], Any], variables: LocalVariables, builds: bool
 ) -> None:
-    """Make the stores of `outcome` that belong with building, and take them out of it."""
+    """Remove from `block` the stores that are part of building, and make them unconditionally."""
     objects = stores_of_new_objects(journal, block)
     everything, owners = builds or bool(objects), built_around_variables(block)
     builder, constants = TreeDefBuilder(journal, block.scope.first_birth), _constant_evaluator(graph)
@@ -49,15 +49,15 @@ def hoist_building(
             if constant is not None:
                 kept[key] = Change(place, constant)
             elif key in block.scope.users_writes:
-                kept[key] = Change(place, blank_like(value))  # only for the trials
+                kept[key] = Change(place, blank_like(value))  # a dummy for the trial traces
                 from_data.add(key)
-    waits = any(starts_from_variables(storage, block.created) for storage in block.created) and bool(kept)
+    is_deferred = any(starts_from_variables(storage, block.created) for storage in block.created) and bool(kept)
     if not kept.keys().isdisjoint(block.scope.users_writes):
         trials = _TrialTraces(journal, block, lambda: trace_block(journal, variables, side), objects)
         if trials.drop_repeated_stores(kept):
-            waits = waits or not from_data.isdisjoint(kept) or trials.miss_writes_of(graph)
+            is_deferred = is_deferred or not from_data.isdisjoint(kept) or trials.has_extra_writes(graph)
     # Like a variable whose initial value depends on the arguments, these are kept only if the side is taken.
-    for storage in block.created if waits else ():
+    for storage in block.created if is_deferred else ():
         withhold_first_value(storage)
     kept = {key: change for key, change in kept.items() if key not in from_data}
     for key, change in kept.items():
@@ -69,7 +69,7 @@ def hoist_building(
 
 
 def stores_of_new_objects(journal: Journal, block: TracedBlock) -> set[Hashable]:
-    """The places, other than local variables, in which a run has left objects that it made, such as variables."""
+    """The places, other than local variables, in which a block has stored objects that it made, such as variables."""
     found = set()
     for key, (place, value) in block.changes.items():
         if not isinstance(place, Local):
@@ -91,7 +91,7 @@ def _may_be_built(place: Place, treedef: TreeDef) -> bool:
     if not isinstance(treedef, StaticDef) or treedef.value is UNBOUND:
         return False
     if type(treedef.value) in (int, float):
-        # A number that replaces none is a size or a position. Any other may be a count of the calls.
+        # A number stored where there was none is a size or an index. Any other may count the calls.
         return _is_unset(place)
     return not isinstance(place, Local) or not (treedef.value is None or isinstance(treedef.value, bool | str))
 
@@ -101,9 +101,9 @@ class _BuildsAgain(BaseException):
 
 
 class _TrialTraces:
-    """Finds which of the user's stores building does not need, by tracing the side again with only some of them made.
+    """Finds which of the user's stores building does not need, by tracing the branch again with only some applied.
 
-    A store is not needed if, without it, the side makes that store again and builds nothing.
+    A store is not needed if, without it, the branch makes that store again and builds nothing.
     """
 
     def __init__(
@@ -111,21 +111,21 @@ class _TrialTraces:
     ) -> None:
         self._journal, self._run, self._objects = journal, run, objects
         self._first, self._scope = first, first.scope
-        # The stores, and the writes to variables, that runs which built nothing have made.
+        # The stores, and the writes to variables, made by the trials that built nothing.
         self._repeated: set[Hashable] = set()
         self._writes: set[Hashable] = set()
-        # How many variables a run may make without building: those that are local to each run.
+        # How many variables a trial may make without counting as building: those that are local to each call.
         self._allowance = len(first.created)
 
     def drop_repeated_stores(self, kept: dict[Hashable, Change]) -> bool:
-        """Take those stores out of `kept`. Gives whether the side stops building once all are made."""
+        """Remove the stores that are not needed from `kept`. Gives whether the branch stops building after all."""
         steady = self._trace(kept.values())
         if steady is None:
             return False
         self._allowance = len(steady.created)
         users = [key for key in kept if key in self._scope.users_writes]
         self._objects = self._objects - self._repeated
-        # A flag that the side tests may hide other stores, which show themselves once it is left out.
+        # A flag that the branch tests may guard other stores, which appear only in a trial without that flag.
         flags = [key for key in users if key in self._scope.tested and key not in self._objects]
         for flag in flags:
             trial = self._trace([change for key, change in kept.items() if key != flag], self._objects)
@@ -135,12 +135,12 @@ class _TrialTraces:
             del kept[key]
         return True
 
-    def miss_writes_of(self, building: Graph) -> bool:
-        """Whether the run that builds also writes to its variables in a way that later runs do not."""
+    def has_extra_writes(self, building: Graph) -> bool:
+        """Whether the trace that builds also writes to its new variables from lines that no trial does."""
         return bool(_variable_writes(building, self._first.created) - self._writes)
 
     def _trace(self, stores: Collection[Change], objects: Collection[Hashable] = ()) -> TracedBlock | None:
-        """What the side does after `stores`, unless it fails or builds. Nothing of the trace remains."""
+        """Trace the branch after `stores`, and discard the graph. Gives `None` if it fails or builds."""
         journal, made = self._journal, 0
 
         def count(create: Callable[..., Any], **request: Any) -> Any:
@@ -169,7 +169,7 @@ class _TrialTraces:
 
 
 def _variable_writes(graph: Graph, storages: Collection[VariableStorage]) -> set[Hashable]:
-    """Which lines write which of `storage`."""
+    """The pairs of one of `storages` and a source line that writes it."""
     nodes = [node for node in graph.walk() if node.op.effect is Effect.WRITE and node.op is not InitialiseVariable]
     wanted = set(storages)
     return {(storage, node.source) for node in nodes if (storage := storage_of(node.inputs[0])) in wanted}
@@ -192,9 +192,9 @@ def _constant_evaluator(graph: Graph) -> Evaluator:
 
 
 def built_around_variables(block: TracedBlock) -> set[int]:
-    """The identities of the objects, and of their containers, that a run has built though it made no variable.
+    """The identities of the objects, and of their containers, that a block has built though it made no variable.
 
-    Such an object, an optimiser without slots for one, has raised a flag, gained attributes, and taken up a list of
+    Such an object, an optimiser without slots for one, has set a flag, gained attributes, and stored a list of
     variables where it had none.
     """
     flagged, extended, supplied = {}, set(), set()

@@ -21,7 +21,7 @@ SPECS = (RaggedTensorSpec, SparseTensorSpec, StackableSpec)
 
 
 class Block:
-    """A result of one turn whose rows continue those of the turn before, however many there are."""
+    """A result of one iteration that is concatenated with the others, not stacked, so its length may vary."""
 
     def __init__(self, rows: Tensor) -> None:
         self.rows = rows
@@ -37,7 +37,7 @@ def loop_input(x: Any) -> Any:
 
 
 def row_of(x: Any, row: Tensor) -> Any:
-    """The row of `x`, given that of its stand-in."""
+    """The row of `x`, given that of `loop_input(x)`."""
     if isinstance(x, Stackable):
         parts = [part[row] for part in nest.flatten(x, expand_composites=True)]
         return nest.pack_sequence_as(x._type_spec._unbatch(), parts, expand_composites=True)  # type: ignore[attr-defined]
@@ -48,7 +48,7 @@ def row_of(x: Any, row: Tensor) -> Any:
 
 
 def to_blocks(value: Any, spec: Any) -> list[Block]:
-    """One turn's result as dense blocks."""
+    """One iteration's result as dense blocks."""
     if isinstance(spec, StackableSpec):
         if not spec.is_compatible_with(value):
             raise errors.also_as(
@@ -73,7 +73,7 @@ def to_blocks(value: Any, spec: Any) -> list[Block]:
 
 
 def from_blocks(joined: Sequence[Tensor], spec: Any) -> Any:
-    """The results of all the turns, stacked, given their joined blocks."""
+    """The results of all iterations, stacked, given their joined blocks."""
     if isinstance(spec, StackableSpec):
         return nest.pack_sequence_as(spec._batch(joined[0].shape[0]), joined, expand_composites=True)  # type: ignore[attr-defined]
     values, *rest = joined

@@ -90,7 +90,7 @@ def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: s
 
 
 def carry_variable(value: Any) -> tuple[Local, LocalVariables]:
-    """A variable for the state that a loop is given as an argument."""
+    """A local variable for the carry that a loop function is given as an argument."""
     place = Local(types.CellType(value), "the loop's state")
     return place, LocalVariables([place], [place])
 
@@ -108,7 +108,7 @@ def while_loop(
 ) -> Any:
     """Replace `loop_vars` by `body(*loop_vars)` while `cond(*loop_vars)` is true, and return their last values.
 
-    The shapes of the variables may change from turn to turn. `shape_invariants` need not declare that.
+    The shapes of the variables may change between iterations. `shape_invariants` need not declare that.
     """
     _require_callable(cond=cond, body=body)
     if not nest.is_nested(loop_vars) or not len(loop_vars):

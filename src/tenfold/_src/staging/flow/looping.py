@@ -1,4 +1,4 @@
-"""Staging a Python loop: finding its state, and tracing its body until the form of that state is stable."""
+"""Staging a Python loop: finding its carry, and tracing its body until the carry's treedefs reach a fixed point."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ from tenfold._src.staging.values.treedefs import (
     TreeDef,
 )
 
-# How often a body is traced before its state counts as never settling, and how many turns may be set apart.
+# How often a body may be traced in search of a fixed point, and how many first iterations may be unrolled.
 MAX_PASSES, MAX_UNROLLED = 12, 2
 
 # Takes the index and a row of each of the loop's `rows`. It gives the condition for going on (`None` if the loop
@@ -69,13 +69,13 @@ class LoopPlan:
     rows: Sequence[Tensor] = ()
     reverse: bool = False
     parallel: bool = False
-    # Whether the variables are state by their contents from the start, as those given to `while_loop` are.
+    # Whether containers are carried leaf by leaf from the start, as those given to `while_loop` are.
     by_contents: bool = False
     # Whether the loop is unrolled if it cannot be staged.
     may_unroll: bool = False
-    # Gives the shapes declared for the state, given its places and forms.
+    # Gives the shapes that the user declared for one part of the carry.
     invariants: Callable[[Place, TreeDef], Sequence[Any]] | None = None
-    # Makes real tensors of the stacked values, whose shapes may differ from turn to turn.
+    # Makes dense tensors of the stacked values, whose shapes may differ between iterations.
     densify: Callable[[Sequence[Tensor]], list[Tensor]] = lambda stacked: list(map(ensure_even, stacked))
 
 
@@ -85,7 +85,7 @@ class _Retrace(BaseException):
 
 class _UnrollFirstIteration(BaseException):
     def __init__(self, builds: bool = True) -> None:
-        # Whether all of the turn's first-call state is kept, or only what its branch finds to be built.
+        # Whether the whole iteration counts as building, or only the stores that `hoist_building` recognises.
         self.builds = builds
 
 
@@ -113,9 +113,9 @@ def stage_loop(plan: LoopPlan, unrolled: int = 0) -> list[Tensor]:
 
 
 def _first_iteration(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
-    """Stage the first turn by itself, under the loop's condition, since it builds what later turns only use.
+    """Stage the first iteration alone, under the loop's condition, since it builds what later ones only use.
 
-    Gives what it stacked, and the plan for the other turns.
+    Gives what it stacked, and the plan for the other iterations.
     """
     limit = convert_to_tensor(plan.limit, dtypes.int32)
     runs = limit > 0 if plan.proceed is None else logic.logical_and(plan.proceed, limit > 0)
@@ -137,7 +137,7 @@ def _first_iteration(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
 
 
 def _joined(first: Any, rest: list[Tensor], reverse: bool) -> list[Tensor]:
-    """What the first turn stacked, which is nothing if it did not run, with what the others did."""
+    """Concatenate what the first iteration stacked, which is nothing if it did not run, with the rest."""
     if isinstance(first, Choice):
         return list(map_choice(first, lambda option: tuple(_joined(option, rest, reverse))))
 
@@ -145,7 +145,7 @@ def _joined(first: Any, rest: list[Tensor], reverse: bool) -> list[Tensor]:
         both = [tail, head] if reverse else [head, tail]
         if tail.dims and shapes.is_static(tail.dims[1:]):
             return stacking.concat(both, 0)
-        # A stack of no turns lacks the sizes that are not known while tracing.
+        # A stack of zero iterations lacks the sizes that are not known while tracing.
         has_rows = convert_to_tensor(stacking.size_along(tail, 0) > 0)
         return branch(has_rows, [lambda: [head], lambda: [stacking.concat(both, 0)]])[0]
 
@@ -157,7 +157,7 @@ class _LoopTracer:
         self._journal, self._plan, self._may_unroll_first = journal, plan, may_unroll_first
         self._outer: Graph | None = current_graph()
         self._is_limited = False
-        # The attributes that the first turn declares, and what else that turn did.
+        # The attributes that the first iteration adds, and a key for everything else that it does.
         self._new_attributes: list[Place] = []
         self._first_iteration: Any = None
         self._carry: dict[Hashable, tuple[Place, TreeDef]] = {}
@@ -222,16 +222,16 @@ class _LoopTracer:
         if any(id(place.owner) in block.scope.inspected for place, _ in appended):
             cannot_stage("A list is both read and appended to in a tensor loop. A `tf.TensorArray` can be.")
         self._appended = [(place, segment_def(builder, items)) for place, items in appended]
-        blocks = [
+        segments = [
             t for (_, treedef), (_, items) in zip(self._appended, appended, strict=True) for t in treedef.flatten(items)
         ]
-        if self._plan.reverse and not all(shapes.is_static(block.dims) for block in blocks):
+        if self._plan.reverse and not all(shapes.is_static(tensor.dims) for tensor in segments):
             cannot_stage("A loop that runs backwards appends to a list, and the number or shape of the items varies.")
         state = [
             tensor for key, (_, treedef) in self._carry.items() for tensor in treedef.flatten(block.changes[key].value)
         ]
         proceed, stacked = block.result
-        return Iteration(state, [*stacked, *blocks], proceed)
+        return Iteration(state, [*stacked, *segments], proceed)
 
     def _limit_iterations(self, limit: object) -> NoReturn:
         """Trace again with the limit that the body set, which is recomputed before the loop."""
@@ -250,7 +250,7 @@ class _LoopTracer:
         raise _Retrace
 
     def _is_carried_list(self, place: Place, value: Any, block: TracedBlock) -> bool:
-        """Whether this is a list that turns both lengthen and read, in a loop that is too long to be unrolled."""
+        """Whether this is a list that the body both extends and reads, in a loop that is too long to be unrolled."""
         if place.key in self._carry and isinstance(self._carry[place.key][1], ListDef):
             return type(value) is list
         if self._plan.may_unroll or type(value) is not list:
@@ -263,7 +263,7 @@ class _LoopTracer:
         return type(before) is list and id(before) in block.scope.lengthened and len(value) > len(before)
 
     def _widen_list(self, builder: TreeDefBuilder, place: Place, value: list[Any]) -> bool:
-        """Carry the whole list from turn to turn. Gives whether it was carried in the right form already."""
+        """Put the whole list in the carry. Gives whether it was there with the right treedef already."""
         if isinstance(place, End):
             place = Contents(place.owner)
         held = self._carry.get(place.key, (place, None))[1]
@@ -273,7 +273,7 @@ class _LoopTracer:
         return treedef == held
 
     def _hoist_new_attributes(self, block: TracedBlock) -> None:
-        """A new attribute that a turn leaves as `None` is set before the loop, if the turn then does the same."""
+        """Set before the loop each new attribute that the body leaves as `None`, if the body then traces the same."""
         new: list[Any] = [
             place
             for place, value in block.changes.values()
@@ -292,7 +292,7 @@ class _LoopTracer:
         self._first_iteration = None
 
     def _widen_carry(self, block: TracedBlock) -> None:
-        """Make room in the state for what the turn left. If that changes any form, the body is traced again."""
+        """Widen the carry to hold what the body stored. If that changes a treedef, the body is traced again."""
         builder = TreeDefBuilder(self._journal, block.scope.first_birth, lose_objects=True)
         stable = True
         for key, (place, value) in block.changes.items():
@@ -327,7 +327,7 @@ def _body_fingerprint(block: TracedBlock) -> Hashable:
 
 
 def _broadcasting(before: TreeDef, after: TreeDef) -> TreeDef:
-    """`after`, in which each number that has become a tensor starts with that tensor's shape."""
+    """`after`, marked so that each Python number that has become a tensor is broadcast to that tensor's shape."""
     if isinstance(after, TensorDef) and not isinstance(before, TensorDef):
         return dataclasses.replace(after, broadcasts=True)
     if isinstance(after, StructureDef):

@@ -209,7 +209,7 @@ def foldr(
 def vectorized_map(fn: Any, elems: Any, fallback_to_while_loop: bool = True, warn: bool = True) -> Any:
     """`fn` of each row of `elems`, stacked, with the rows run together wherever that gives what a loop would.
 
-    A tensor with one row is repeated to the length of the others. Where rows cannot run together they take turns,
+    A tensor with one row is repeated to the length of the others. Where rows cannot run together they run in a loop,
     whatever `fallback_to_while_loop` says, since that changes only the speed.
     """
     rows = _to_one_length(_rows_of(fn, elems))

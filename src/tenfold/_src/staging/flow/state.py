@@ -25,14 +25,14 @@ class LocalVariables:
 
     @classmethod
     def of(cls, mention: Any, live: Sequence[str]) -> LocalVariables:
-        """From a function that mentions each of the variables, which therefore has their cells."""
+        """`mention` is a generated function that names each variable, so that its closure holds their cells."""
         cells = zip(mention.__closure__ or (), mention.__code__.co_freevars, strict=True)
         assigned = [Local(cell, name) for cell, name in cells]
         return cls(assigned, [place for place in assigned if place.name in live])
 
 
 class TracedBlock(NamedTuple):
-    """What one traced run of a side or a body did."""
+    """The result and the Python side effects of tracing one branch or loop body."""
 
     result: Any
     changes: dict[Hashable, Change]
@@ -42,7 +42,7 @@ class TracedBlock(NamedTuple):
 
 
 def trace_block(journal: Journal, variables: LocalVariables, function: Callable[[], Any]) -> TracedBlock:
-    """Run `function`, note what it leaves in the live variables and in older objects, and undo that."""
+    """Run `function`, record its stores to live variables and to objects made before it, and undo them."""
     created: list[Any] = current_graph().created  # type: ignore[union-attr]
     before = len(created)
     with journal.scope() as scope:
@@ -57,7 +57,7 @@ def trace_block(journal: Journal, variables: LocalVariables, function: Callable[
 
 
 def treedef_at(builder: TreeDefBuilder, place: Place, value: Any) -> TreeDef:
-    """The form of a place's value. That of a container's contents, or of appended items, is a fresh container."""
+    """The treedef of a value of `place`. A container's contents, or appended items, count as a new container."""
     if isinstance(place, Contents | End):
         builder.journal.adopt(value)
         return builder.structure(value)
@@ -65,7 +65,7 @@ def treedef_at(builder: TreeDefBuilder, place: Place, value: Any) -> TreeDef:
 
 
 def segment_def(builder: TreeDefBuilder, items: Sequence[Any]) -> SegmentDef:
-    """The form of any number of items like these."""
+    """The treedef of any number of items like these."""
     treedefs = [item.treedef if isinstance(item, ListSegment) else builder.treedef(item) for item in items]
     joined = initial_carry(join_all(treedefs), False)
     if any(isinstance(item, ListSegment) and item.treedef != joined for item in items):
@@ -74,7 +74,7 @@ def segment_def(builder: TreeDefBuilder, items: Sequence[Any]) -> SegmentDef:
 
 
 def changes_length(place: Place, values: Sequence[Any]) -> bool:
-    """Whether `values` are contents of a list that differ in length, and hold tensors that one run can stand for."""
+    """Whether `values` are contents of a list that differ in length, and hold tensors that fit one `ListSegment`."""
     if not isinstance(place, Contents) or not isinstance(place.owner, list):
         return False
     items = [item for value in values for item in value]

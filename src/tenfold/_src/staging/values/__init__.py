@@ -1,1 +1,1 @@
-"""Python values that depend on tensors, and how any value splits into tensors and a static form."""
+"""Python values that depend on tensors, and how any value flattens into tensors and a treedef."""

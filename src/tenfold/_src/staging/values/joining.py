@@ -1,4 +1,4 @@
-"""Finding the form of a value, and the form that holds the values of two forms."""
+"""Finding the treedef of a value, and the treedef that holds the values of two others."""
 
 from __future__ import annotations
 
@@ -40,14 +40,14 @@ from tenfold._src.staging.values.treedefs import (
 
 
 class TreeDefBuilder:
-    """Gives the forms of values as they leave the part of the trace that began with birth number `since`.
+    """Gives the treedefs of values that leave a branch, a loop body or a call.
 
-    Objects older than that pass by identity. Younger ones are taken apart if they are plain data.
+    Objects that the journal numbered before `since` pass by identity. New ones are flattened if they are plain data.
     """
 
     def __init__(self, journal: Journal, since: int = 0, lose_objects: bool = False) -> None:
         self.journal, self._since, self._lose_objects = journal, since, lose_objects
-        # Whether a young object was met that cannot be taken apart, such as a layer or a variable.
+        # Whether a new object was met that cannot be flattened, such as a layer or a variable.
         self.met_new_object = False
         self._within: set[int] = set()
 
@@ -114,7 +114,7 @@ class CallTreeDefBuilder(TreeDefBuilder):
     def treedef(self, value: Any) -> TreeDef:
         if not isinstance(value, Choice):
             return super().treedef(value)
-        # What one option holds is not there for other results to share.
+        # An object in one option exists only if that option is chosen, so other results cannot refer to it.
         options = []
         for option in value.options:
             before = set(self._shared)
@@ -134,7 +134,7 @@ class CallTreeDefBuilder(TreeDefBuilder):
 
 
 class _ExactChoiceDef(ChoiceDef):
-    """The form of one particular `Choice`, option for option."""
+    """The treedef of one particular `Choice`, option for option."""
 
     def flatten(self, value: Any) -> list[Tensor]:
         pairs = zip(self.options, value.options, strict=True)
@@ -151,6 +151,7 @@ def _position_of(treedef: ChoiceDef, value: Any) -> int:
     return (holding or lost)[0]
 
 
+# As `since`, it makes every object pass by identity.
 NOTHING_NEW = 2**62
 
 
@@ -159,7 +160,7 @@ def join_all(treedefs: Iterable[TreeDef]) -> TreeDef:
 
 
 def join(a: TreeDef, b: TreeDef) -> TreeDef:
-    """The form that holds both. It equals `a` if that is wide enough already."""
+    """The treedef that holds both. It equals `a` if that is wide enough already."""
     if not isinstance(a, ChoiceDef) and not isinstance(b, ChoiceDef):
         return _merge(a, b) or ChoiceDef([a, b], _position_of)
     options = list(a.options) if isinstance(a, ChoiceDef) else [a]
@@ -184,7 +185,7 @@ def _number_kind(treedef: TreeDef) -> type | None:
 
 
 def _merge(a: TreeDef, b: TreeDef) -> TreeDef | None:
-    """One form for both that is not a choice between them, if there is any."""
+    """One treedef for both that is not a choice between them, if there is any."""
     if isinstance(a, TensorDef) and isinstance(b, TensorDef):
         return TensorDef(a.dtype, shapes.widen(a.shape, b.shape), a.broadcasts) if a == b else None
     if isinstance(a, SegmentDef) and isinstance(b, SegmentDef):
@@ -230,7 +231,7 @@ def _is_mutable(value: Any) -> bool:
 
 
 def _expanded(treedef: TreeDef, like: TreeDef | None = None) -> TreeDef:
-    """An older structure, or an object of the class in `like`, by its contents, where its identity cannot be kept."""
+    """Flatten an existing container, or an object of the class in `like`, whose identity cannot be kept."""
     if not isinstance(treedef, StaticDef):
         return treedef
     if not is_structure(treedef.value) and not (
@@ -243,7 +244,7 @@ def _expanded(treedef: TreeDef, like: TreeDef | None = None) -> TreeDef:
 
 
 def initial_carry(treedef: TreeDef, expand_structures: bool) -> TreeDef:
-    """The form that a loop's state most likely needs: numbers vary."""
+    """The first guess at the treedef of a loop's carry, in which Python numbers vary."""
     if kind := _number_kind(treedef):
         return NumberDef(kind)
     if expand_structures and isinstance(treedef, StaticDef) and not isinstance(treedef.value, TensorArray):

@@ -25,7 +25,7 @@ _DEFAULT = {bool: dtypes.bool, int: dtypes.int32, float: dtypes.float32}
 
 
 class StagedNumber(TensorLike):
-    """It behaves as the Python number would: it has full precision, and takes the dtype of any tensor that it meets."""
+    """Behaves as the Python number would: it has full precision, and takes the dtype of any tensor that it meets."""
 
     __slots__ = ("tensor",)
 

@@ -1,4 +1,4 @@
-"""Calling Python at run time on the values for which a trace has only stand-ins: printing, and making text."""
+"""Calling Python at run time on values that a trace does not know, to print them or to format text."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Other Python values that are known only when the graph runs."""
+"""Proxies for Python values, other than numbers, that are known only when the graph runs."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Proxy:
 
 @dataclasses.dataclass(eq=False)
 class Choice(Proxy):
-    """`options[tag]`, where the sides of a branch, or the turns of a loop, gave values that no one tensor can hold."""
+    """`options[tag]`, where the sides of a branch, or a loop's iterations, gave values that no one tensor holds."""
 
     tag: Tensor
     options: Sequence[Any]
@@ -37,7 +37,7 @@ class Choice(Proxy):
 
 @dataclasses.dataclass(eq=False)
 class ListSegment(Proxy):
-    """Stands in a list for the items that a branch or loop appended. Row `i` of the columns holds item `i`.
+    """One entry of a list, in place of all the items that a branch or loop appended. Row `i` of the columns is item `i`.
 
     The first column is a marker, so that items with no tensors in them can be counted too.
     """
@@ -48,6 +48,8 @@ class ListSegment(Proxy):
 
 
 class Lost(Proxy):
+    """What is left after a loop in place of an object that its body made and that cannot be flattened."""
+
     description = "an object that is made afresh on each turn of a tensor loop"
 
 
@@ -55,7 +57,7 @@ LOST = Lost()
 
 
 class StagedText(str):
-    """A string made from tensors. It reads as they do in the trace, and `render(*arguments)` gives it at run time."""
+    """A string made from tensors. Its own characters are a placeholder; `render(*arguments)` gives the real ones."""
 
     render: Callable[..., str]
     arguments: Sequence[Any]

@@ -137,7 +137,7 @@ class StagedList(Proxy):
         return stacked if isinstance(self._treedef, TensorDef) else convert_to_tensor(StagedNumber(stacked), dtype)
 
     def reduced(self, reduce: Callable[..., Tensor]) -> Any:
-        """Of Python numbers it is a Python number."""
+        """`reduce` over the items. For a list of Python numbers the result is one too."""
         if not isinstance(self._treedef, NumberDef):
             return reduce(convert_to_tensor(self), 0)
         column = self._columns()[1]
@@ -201,7 +201,7 @@ class Stream:
 
 
 def as_stream(value: Any) -> Stream | None:
-    """A type takes part by giving `__tf_iterate__`, which returns a `fetch` that needs no index."""
+    """A type opts in by defining `__tf_iterate__`, which returns a `fetch` that needs no index."""
     if isinstance(value, Stream) or not hasattr(type(value), "__tf_iterate__"):
         return value if isinstance(value, Stream) else None
     fetch = value.__tf_iterate__()

@@ -1,7 +1,7 @@
-"""Forms: the static side of a Python value whose other side is a flat list of tensors.
+"""Treedefs: what is static in a Python value, once it is flattened into a list of tensors, as with JAX's pytrees.
 
-Branches, loops and whole calls pass values through a graph by `encode` and `decode`. Where values differ from side
-to side or from turn to turn, `joining.join` finds the form that holds them all.
+Branches, loops and whole calls pass values through a graph by `flatten` and `unflatten`. Where values differ between
+branches or iterations, `joining.join` finds the treedef that holds them all.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from tenfold._src.staging.values.structures import Layout, take_apart
 
 
 class LeafReader:
-    """The tensors to build values from. With `exports`, they are a call's results, and no stand-in is needed."""
+    """The tensors to build values from. With `exports`, they are a call's results, so no proxy is needed."""
 
     def __init__(self, tensors: Sequence[Tensor], exports: Sequence[Any] | None = None) -> None:
         self.tensors: Iterator[Tensor] = iter(tensors)
@@ -39,7 +39,7 @@ class LeafReader:
 
 class TreeDef:
     def leaves(self) -> list[TensorDef]:
-        """One for each tensor."""
+        """The dtype and shape of each tensor."""
         return []
 
     def flatten(self, value: Any) -> list[Tensor]:
@@ -49,7 +49,7 @@ class TreeDef:
         raise NotImplementedError
 
     def dummy_leaves(self) -> list[Tensor]:
-        """Tensors for where there is no value, since nothing will use one."""
+        """Zeros in place of a value that nothing will use, such as that of a branch which raises."""
         tensors = [
             creation.zeros([0] if f.shape is None else [n or 0 for n in f.shape], f.dtype) for f in self.leaves()
         ]
@@ -94,7 +94,7 @@ class TensorDef(TreeDef):
     dtype: DType
     # Only a hint: branches and loops find shapes for themselves.
     shape: Shape = dataclasses.field(compare=False)
-    # Whether a Python number that stands for this is spread over its shape, as the first value of a sum is.
+    # Whether a Python number is broadcast to this shape, as the `0` that starts a sum must be.
     broadcasts: bool = dataclasses.field(default=False, compare=False)
 
     def leaves(self) -> list[TensorDef]:
@@ -129,7 +129,7 @@ class NumberDef(TreeDef):
 class StructureDef(TreeDef):
     layout: Layout
     children: Sequence[TreeDef]
-    # Whether it stands for one of several older objects, which the program could tell from a copy by changing them.
+    # Whether it is a copy of one of several existing containers, so that mutating it would miss the original.
     is_merged: bool = dataclasses.field(default=False, compare=False)
 
     def leaves(self) -> list[TensorDef]:
@@ -200,7 +200,7 @@ class TextDef(TreeDef):
 
 @dataclasses.dataclass
 class ChoiceDef(TreeDef):
-    """A tag, and then the tensors of every option. Those of the options not chosen are blank."""
+    """A tag, and then the tensors of every option. Those of the options not chosen are dummies."""
 
     options: Sequence[TreeDef]
     # Finds the option that holds a value.
@@ -236,7 +236,7 @@ class ChoiceDef(TreeDef):
 
 
 def _flatten_chosen(treedef: TreeDef, choice: Choice, members: Sequence[int]) -> list[Tensor]:
-    """Several options of `choice` have come to share `form`, as two numbers do once a third has joined them."""
+    """Several options of `choice` now share `treedef`, as two numbers do once a third has joined them."""
 
     def side(position: int) -> Any:
         return lambda: treedef.flatten(choice.options[position]) if position in members else treedef.dummy_leaves()
@@ -293,7 +293,7 @@ def _rows(column: Tensor) -> list[Tensor]:
 
 
 def is_fixed(treedef: TreeDef) -> bool:
-    """Whether the form always decodes to an equal value."""
+    """Whether the treedef always unflattens to an equal value."""
     if isinstance(treedef, SharedDef):
         return treedef.treedef is None or is_fixed(treedef.treedef)
     return all(map(is_fixed, treedef.children)) if isinstance(treedef, StructureDef) else isinstance(treedef, StaticDef)
