@@ -59,7 +59,7 @@ def fingerprint(
     parameters = graph.parameters
     count = len(parameters) - len(captures)
     names: dict[int, Hashable] = dict(zip(map(id, parameters), [*range(count), *zip(captures)], strict=True))
-    parts: list[Hashable] = [(t.dtype, t.dims, contents_key(t.operand.value)) for t in parameters[:count]]
+    parts: list[object] = [(t.dtype, t.dims, contents_key(t.operand.value)) for t in parameters[:count]]
     for node in graph.nodes:
         if node.op is Const:
             attrs = value_key(node.attrs["value"])
@@ -68,7 +68,7 @@ def fingerprint(
         nested = tuple([fingerprint(each, (), attribute_key, by_line) for each in node.subgraphs])
         inputs = tuple([names[id(tensor)] for tensor in node.inputs])
         results = tuple([(output.dtype, output.dims) for output in node.outputs])
-        parts.append((node.op, inputs, attrs, nested, results, (node.source if by_line else None, node.device)))
+        parts.append((node.op, inputs, attrs, nested, results, node.source if by_line else None, node.device))
         names.update({id(output): (len(parts), order) for order, output in enumerate(node.outputs)})
     return (*parts, tuple([names[id(output)] for output in graph.outputs]))
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 from tenfold._src.core import errors
+from tenfold._src.core.backend import HostArray
 from tenfold._src.core.buffers import is_resident
 from tenfold._src.core.context import Recorder, context, graph_scope
 from tenfold._src.core.dtypes import DType
@@ -23,7 +25,7 @@ class Const(Op, name="Const"):
     """A value that is part of the graph. Its attribute is an eager tensor."""
 
     @staticmethod
-    def kernel(xp: Any, *, value: EagerTensor) -> Any:
+    def kernel(xp: ModuleType, *, value: EagerTensor) -> HostArray:
         return value.array
 
     @staticmethod

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from tenfold._src.core import errors
+from tenfold._src.core.backend import HostArray
 from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS, as_array
 from tenfold._src.core.op import Effect, Op, result_dtype
 from tenfold._src.core.shapes import element_count
@@ -43,11 +45,11 @@ def is_small(operand: Operand) -> bool:
 def _fold(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], results: list[Operand]) -> list[Operand]:
     """`results` with their contents filled in, or nothing if those cannot be known yet."""
     if op.reads_shapes_only and all(operand.shape is not None for operand in operands):
-        arguments = [_ShapeOnly(operand.shape) for operand in operands]
+        arguments: list[object] = [SimpleNamespace(shape=operand.shape) for operand in operands]
     elif all(operand.value is not None and is_small(operand) for operand in operands):
         arguments = [operand.value for operand in operands]
     elif op.rearranges and all(operand.dtype.is_integer and is_small(operand) for operand in (*operands, *results)):
-        arguments = [_with_gaps(operand) for operand in operands]
+        arguments = [_with_unknowns(operand) for operand in operands]
     else:
         return []
     try:
@@ -59,19 +61,14 @@ def _fold(op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any], resu
     return [_with_contents(result, value) for result, value in zip(results, values, strict=True)]
 
 
-class _ShapeOnly:
-    def __init__(self, shape: Any) -> None:
-        self.shape = shape
-
-
-def _with_gaps(operand: Operand) -> Any:
+def _with_unknowns(operand: Operand) -> HostArray:
     known = operand.partial if operand.value is None else operand.value
     return np.full(operand.shape, None) if known is None else known
 
 
-def _with_contents(result: Operand, value: Any) -> Operand:
+def _with_contents(result: Operand, value: object) -> Operand:
     if result.dtype.is_numeric and (contents := np.asarray(value)).dtype == object:
-        gaps = sum(entry is None for entry in contents.flat)
-        if gaps:
-            return result if gaps == contents.size else result._replace(partial=contents)
+        unknowns = sum(entry is None for entry in contents.flat)
+        if unknowns:
+            return result if unknowns == contents.size else result._replace(partial=contents)
     return result._replace(value=as_array(value, result.dtype))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from tenfold._src.core import errors, shapes
+from tenfold._src.core.backend import HostArray
 from tenfold._src.core.buffers import Value
 from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS, as_array
 from tenfold._src.core.op import Effect
@@ -31,14 +33,14 @@ class SymbolicTensor(Tensor):
     # Whether it is the copy, out of a stack, of a tensor that a branch or loop appended to a list.
     is_appended_item = False
     # For an input that a guard supplies: the tensor that it supplied while tracing.
-    first_value: Any = None
+    first_value: weakref.ref[Tensor] | None = None
 
     def __init__(self, graph: Graph, node: Node | None, operand: Operand, origin: Any = None) -> None:
         self.graph = graph
         self.node = node
         self.operand = operand
         self.dtype = operand.dtype
-        self.origin = origin
+        self.origin: Any = origin
 
     @property
     def dims(self) -> Any:
@@ -56,7 +58,7 @@ class SymbolicTensor(Tensor):
         position = next(index for index, output in enumerate(self.node.outputs) if output is self)
         return f"{self.node.op.name}:{position}"
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: object) -> None:
         super().set_shape(shape)
         self.operand = self.operand._replace(shape=shapes.merge(self.dims, shapes.as_shape(shape)))
         self.declared = True
@@ -78,7 +80,7 @@ class SymbolicTensor(Tensor):
             vars(self).pop(name, None)
         self.buffer, self.__class__ = buffer, EagerTensor  # type: ignore[assignment]
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Value:
         if name == "numpy":
             self.refuse(AttributeError, "`.numpy()`", "Return the tensor, and call `.numpy()` on the result.")
         if name not in ("array", "buffer"):
@@ -113,7 +115,7 @@ class SymbolicTensor(Tensor):
             self.refuse(errors.OperatorNotAllowedInGraphError, "Iterating over a tensor of unknown length")
         return super().__iter__()
 
-    def _known(self, use: str) -> Any:
+    def _known(self, use: str) -> HostArray:
         if self.operand.value is None:
             self.refuse(TypeError, use)
         return self.operand.value
@@ -127,7 +129,7 @@ class SymbolicTensor(Tensor):
     def __float__(self) -> float:
         return float(self._known("`float`").item())
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> NoReturn:
         self.refuse(NotImplementedError, "NumPy", "Use the `tf` function, or `tf.numpy_function`.")
 
     def __str__(self) -> str:

@@ -9,16 +9,17 @@ import logging
 import sys
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from tenfold._src.core.context import context
 from tenfold._src.staging.conversion.converting import converted_tree, logger
 from tenfold._src.staging.hooks import calls
 
+T = TypeVar("T")
 _to_stdout = logging.StreamHandler(sys.stdout)
 
 
-def _python_function(entity: Any) -> types.FunctionType:
+def _python_function(entity: object) -> types.FunctionType:
     function = getattr(entity, "python_function", entity)
     function = getattr(function, "__func__", function)
     if not isinstance(function, types.FunctionType):
@@ -26,12 +27,12 @@ def _python_function(entity: Any) -> types.FunctionType:
     return function
 
 
-def refuse_optional_features(features: Any) -> None:
+def refuse_optional_features(features: object) -> None:
     if features is not None:
         raise NotImplementedError("The conversion has no optional features. Leave the argument out.")
 
 
-def to_code(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> str:
+def to_code(entity: object, recursive: bool = True, experimental_optional_features: object = None) -> str:
     """The source of a function as it is traced. Callees are converted when they are called, so they are not shown."""
     refuse_optional_features(experimental_optional_features)
     tree = converted_tree(_python_function(entity))
@@ -40,7 +41,9 @@ def to_code(entity: Any, recursive: bool = True, experimental_optional_features:
     return ast.unparse(ast.fix_missing_locations(tree)) + "\n"
 
 
-def to_graph(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> Callable[..., Any]:
+def to_graph(
+    entity: Callable[..., T], recursive: bool = True, experimental_optional_features: object = None
+) -> Callable[..., T]:
     """A function that does what `entity` does, and whose control flow on tensors is staged when it is traced."""
     refuse_optional_features(experimental_optional_features)
     if not recursive:
@@ -62,7 +65,7 @@ def do_not_convert(func: Callable[..., Any] | None = None) -> Any:
         return do_not_convert
 
     @functools.wraps(func)
-    def unconverted(*args: Any, **kwargs: Any) -> Any:
+    def unconverted(*args: object, **kwargs: object) -> object:
         target, bound = (func.__func__, (func.__self__,)) if inspect.ismethod(func) else (func, ())
         if context.journal is None or not calls.is_convertible(target):
             return calls.invoke(func, *args, **kwargs)
@@ -73,10 +76,10 @@ def do_not_convert(func: Callable[..., Any] | None = None) -> Any:
 
 
 def set_loop_options(
-    parallel_iterations: Any = None,
-    swap_memory: Any = None,
-    maximum_iterations: Any = None,
-    shape_invariants: Any = None,
+    parallel_iterations: object = None,
+    swap_memory: object = None,
+    maximum_iterations: object = None,
+    shape_invariants: object = None,
 ) -> None:
     """As the first statement of a tensor loop's body: limit its iterations. Shapes that change need no invariants."""
     if context.journal is not None and context.journal.loop_limits and maximum_iterations is not None:

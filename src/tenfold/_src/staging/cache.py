@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import weakref
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
 
 from tenfold._src.core import shapes
 from tenfold._src.core.context import context
@@ -36,7 +35,7 @@ class CacheEntry:
 class SignatureGroup:
     """The signatures that differ only in shapes and in Python numbers."""
 
-    def __init__(self, references: Sequence[Any]) -> None:
+    def __init__(self, references: Sequence[object]) -> None:
         # To the arguments that the key holds by identity. See `TraceCache._watch`.
         self.references = references
         # By shapes and numbers. An entry with unknown sizes is also listed under the exact shapes that it has served.
@@ -100,11 +99,11 @@ class TraceCache:
             self.groups[key] = SignatureGroup([self._watch(call.objects[i], key) for i in call.watched])
         return self.groups[key]
 
-    def _watch(self, value: Any, key: Hashable) -> Any:
+    def _watch(self, value: object, key: Hashable) -> object:
         """Weak references that drop `key` when `value` dies, or else `value` itself, so that its `id` is not reused."""
         cache = weakref.ref(self)
 
-        def forget(reference: Any) -> None:
+        def forget(reference: object) -> None:
             if (alive := cache()) is not None:
                 alive.groups.pop(key, None)
 

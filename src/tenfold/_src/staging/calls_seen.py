@@ -10,7 +10,7 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape
 from tenfold._src.staging.cache import MAX_TRACES
 from tenfold._src.staging.journal.host_scalar import HostScalar
-from tenfold._src.staging.signature import Kind, number_key, rebuild
+from tenfold._src.staging.signature import Arguments, Kind, number_key, rebuild
 from tenfold._src.staging.values.number import StagedNumber, kind_of
 
 if TYPE_CHECKING:
@@ -37,8 +37,8 @@ class AnyNumber:
 class Call(NamedTuple):
     """Arguments in canonical order, with specs for tensors."""
 
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
     # Whether it has an `AnyNumber`, for which tracing may fail if the function needs the value.
     has_any_number: bool = False
 
@@ -55,11 +55,11 @@ class CallsSeen:
     def all(self) -> list[Call]:
         return list(self._calls.values())
 
-    def staged(self) -> list[tuple[tuple[Any, ...], dict[str, Any]]]:
+    def staged(self) -> list[Arguments]:
         """The calls that had a trace of their own, and that `get_concrete_function` can take."""
         return [(call.args, call.kwargs) for call in self._staged.values()]
 
-    def add(self, request: Request, defaults: Sequence[Any], dynamic: Collection[int], was_staged: bool) -> None:
+    def add(self, request: Request, defaults: Sequence[object], dynamic: Collection[int], was_staged: bool) -> None:
         """`request` has specs for its tensors. `dynamic` has the positions, among its objects, of varying numbers."""
         flat = request.flat
         objects = [flat.objects[position] for position in flat.watched]
@@ -87,7 +87,7 @@ class CallsSeen:
                 self._staged[key] = self._calls[key]
 
 
-def _generalised(value: Any, defaults: Sequence[Any]) -> Any:
+def _generalised(value: object, defaults: Sequence[object]) -> object:
     if isinstance(value, HostScalar | StagedNumber):
         kind = kind_of(value)
         return kind and AnyNumber(kind.__name__)
@@ -106,10 +106,10 @@ def any_variable(value: Any) -> AnyVariable | None:
         return None
 
 
-def _described(request: Request, generalised: dict[int, Any], numbers: Sequence[Any]) -> Call:
+def _described(request: Request, generalised: dict[int, object], numbers: Sequence[object]) -> Call:
     remaining, used = iter(numbers), []
 
-    def leaf(kind: Kind, value: Any, label: str) -> Any:
+    def leaf(kind: Kind, value: object, label: str) -> object:
         used.append(
             next(remaining) if kind is Kind.NUMBER else generalised[id(value)] if kind is Kind.OBJECT else value
         )

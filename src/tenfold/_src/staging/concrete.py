@@ -6,8 +6,8 @@ import inspect
 import re
 import traceback
 import weakref
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from tenfold._src.core import errors, nest
 from tenfold._src.core.context import context
@@ -18,13 +18,13 @@ from tenfold._src.ir.graph import Graph
 from tenfold._src.staging import tracebacks
 from tenfold._src.staging.calls_seen import Call
 from tenfold._src.staging.failure import StagingError
-from tenfold._src.staging.prebuilding import MatchedTrace, prebuild
+from tenfold._src.staging.prebuilding import prebuild
 from tenfold._src.staging.signature import Kind, conform, covers, rebuild
 from tenfold._src.staging.stager import Request, Stager, labelled
-from tenfold._src.staging.trace import Trace
+from tenfold._src.staging.trace import MatchedTrace, Trace
 from tenfold._src.state.creators import active_creators, using_creators
 from tenfold._src.state.trackable import SavedFunction
-from tenfold._src.state.variable import variable_of
+from tenfold._src.state.variable import Variable, variable_of
 
 if TYPE_CHECKING:
     from tenfold._src.staging.function import Function
@@ -37,7 +37,7 @@ class ToSave(NamedTuple):
     """All that a saved model needs of a staged function, a staged method or a concrete function."""
 
     function: Function
-    instance: Any
+    instance: object
     calls: list[Call]
     # The types of the arguments whose traces cannot be saved.
     left_out: Collection[str] = ()
@@ -55,7 +55,7 @@ class ConcreteFunction(SavedFunction):
     def _current(self) -> MatchedTrace:
         """The trace whose guards pass now, after building what the first call would build, if that is possible."""
         request = self._request
-        find = lambda: MatchedTrace(*self._stager.find(request, concrete=True))  # noqa: E731
+        find = lambda: cast(MatchedTrace, self._stager.find(request, concrete=True))  # noqa: E731
         holds = lambda trace: type(trace.try_guards(request.flat.objects)) is tuple  # noqa: E731
         try:
             with using_creators(self._creators):
@@ -101,11 +101,11 @@ class ConcreteFunction(SavedFunction):
         return [*self._inputs, *self._trace.captured]
 
     @property
-    def variables(self) -> tuple[Any, ...]:
+    def variables(self) -> tuple[Variable, ...]:
         return tuple(variable_of(tensor.array) for tensor in self._trace.captured if tensor.dtype.element)
 
     @property
-    def trainable_variables(self) -> tuple[Any, ...]:
+    def trainable_variables(self) -> tuple[Variable, ...]:
         return tuple(variable for variable in self.variables if variable.trainable)
 
     @property
@@ -128,7 +128,7 @@ class ConcreteFunction(SavedFunction):
     def function_type(self) -> inspect.Signature:
         """The signature, with a spec or the one value that was traced as the annotation of each argument."""
         given = labelled(self._request)
-        kinds: list[Any] = [inspect.Parameter.POSITIONAL_OR_KEYWORD] * len(self._request.args)
+        kinds: list[inspect._ParameterKind] = [inspect.Parameter.POSITIONAL_OR_KEYWORD] * len(self._request.args)
         kinds += [inspect.Parameter.KEYWORD_ONLY] * len(self._request.kwargs)
         parameters = [
             inspect.Parameter(re.sub(r"\W+", "_", label.rstrip("]")), kind, annotation=value)
@@ -158,7 +158,7 @@ class ConcreteFunction(SavedFunction):
             error.__traceback__ = tracebacks.filtered(error.__traceback__)
             raise
 
-    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Request:
+    def _bind(self, args: Sequence[object], kwargs: dict[str, object]) -> Request:
         """Take the arguments in the structure that was traced or, failing that, as a flat list of tensors."""
         try:
             return self._bind_structured(args, kwargs)
@@ -170,16 +170,16 @@ class ConcreteFunction(SavedFunction):
             except TypeError:
                 raise errors.also_as(errors.invalid(str(error)), type(error)) from None
 
-    def _bind_flat(self, tensors: Sequence[Any]) -> Request:
+    def _bind_flat(self, tensors: Sequence[object]) -> Request:
         remaining = iter(tensors)
 
-        def fill(kind: Kind, value: Any, label: str) -> Any:
+        def fill(kind: Kind, value: object, label: str) -> object:
             return conform(value, next(remaining), label) if kind is Kind.TENSOR else value
 
         expected = labelled(self._request)
         return self._request.with_values([rebuild(model, label, fill, _ignore) for label, model in expected])
 
-    def _bind_structured(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Request:
+    def _bind_structured(self, args: Sequence[object], kwargs: dict[str, object]) -> Request:
         """Arguments go by position, by name or by their specs' names. Those with no tensors may be left out."""
         expected = labelled(self._request)
         if len(args) > len(self._request.args):
@@ -201,7 +201,7 @@ class ConcreteFunction(SavedFunction):
             raise TypeError(f"These arguments do not fit the concrete function {self.pretty_printed_signature(False)}.")
         return request
 
-    def add_to_graph(self, g: Any = None, overwrite: bool = False) -> None:
+    def add_to_graph(self, g: object = None, overwrite: bool = False) -> None:
         """Nothing needs registering: a graph holds the functions that it calls, and their gradients."""
 
     add_gradient_functions_to_graph = add_to_graph
@@ -232,16 +232,16 @@ def _note_pending_store(error: Exception) -> None:
             )
 
 
-def _ignore(*arguments: Any) -> Any:
+def _ignore(*arguments: object) -> Callable[..., object]:
     return _ignore
 
 
-def _conformed(model: Any, value: Any, label: str) -> Any:
+def _conformed(model: object, value: object, label: str) -> object:
     leaves = nest.flatten(model)
     return conform(model, value, label) if leaves and all(isinstance(leaf, TypeSpec) for leaf in leaves) else value
 
 
-def _spec_of(output: Any) -> Any:
+def _spec_of(output: object) -> object:
     if isinstance(output, CompositeTensor):
         return output._type_spec
     return TensorSpec(output.shape, output.dtype) if isinstance(output, Tensor) else output

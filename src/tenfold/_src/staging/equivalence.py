@@ -7,7 +7,7 @@ initialisers, and computes constants that later traces capture. So this compares
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Effect
@@ -44,7 +44,7 @@ class ValueNumbering:
     """Gives equal numbers to equal computations, in all the traces that it is shown."""
 
     def __init__(self) -> None:
-        self._numbers: dict[Any, int] = {}
+        self._numbers: dict[object, int] = {}
         # For the current trace: each computation's operands, and the nodes that perform it.
         self._uses: dict[int, Sequence[int]] = {}
         self._nodes: dict[int, list[Node]] = {}
@@ -66,11 +66,10 @@ class ValueNumbering:
         names = {id(tensor): self._number_of(constants[id(tensor)]) for tensor in stored if id(tensor) in constants}
         effects = self._visit(graph, given, names)
         found = [names[id(t)] for t in results], sorted(names[id(t)] for t in stored if id(t) not in constants), effects
-        return DataFlow(
-            *found, self._lines_behind([number for part in found for number in part]), trace.has_unrolled_iteration
-        )
+        lines = self._lines_behind([number for part in found for number in part])
+        return DataFlow(*found, lines, trace.has_unrolled_iteration)
 
-    def _number(self, key: Any) -> int:
+    def _number(self, key: object) -> int:
         return self._numbers.setdefault(key, len(self._numbers))
 
     def _number_of(self, tensor: Tensor) -> int:
@@ -133,7 +132,7 @@ class ValueNumbering:
         return frozenset({node.source for node in nodes} - {node.source for node in nodes if node.op is Loop})
 
 
-def _attribute_key(value: Any) -> Any:
+def _attribute_key(value: object) -> object:
     """An attribute that each trace makes anew, such as a function, is compared by its type alone."""
     if isinstance(value, tuple | list):
         return tuple(map(_attribute_key, value))

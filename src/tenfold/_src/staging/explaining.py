@@ -8,18 +8,22 @@ import os
 import sys
 import types
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tenfold._src.core.source import SourceLine
 from tenfold._src.ir.graph import Const
 from tenfold._src.runtime.partition import reasons_for_host
 from tenfold._src.staging.journal.places import cell_value
 
+if TYPE_CHECKING:
+    from tenfold._src.staging.function import Function, Method
+    from tenfold._src.staging.stager import Event
+
 # `tenfold run --explain` sets this. Functions and their traces are then kept until the exit.
-_kept: list[Any] | None = [] if os.environ.get("TENFOLD_EXPLAIN") == "1" else None
+_kept: list[object] | None = [] if os.environ.get("TENFOLD_EXPLAIN") == "1" else None
 
 
-def keep(value: Any) -> None:
+def keep(value: object) -> None:
     if _kept is not None:
         _kept.append(value)
 
@@ -57,7 +61,7 @@ def _list_items(texts: list[str]) -> str:
     return "".join(f"<li>{html.escape(text)}</li>" for text in texts)
 
 
-def explain(function: Any) -> Explanation:
+def explain(function: object) -> Explanation:
     """Say how a staged function has run: its traces and their causes, what is compiled, and any fallback.
 
     A plain function that wraps staged ones, as a Keras model's `train_function` does, is explained by them.
@@ -70,7 +74,7 @@ def explain(function: Any) -> Explanation:
     return Explanation("; ".join(part.title for part in parts), [entry for part in parts for entry in part.entries])
 
 
-def _staged_within(value: Any, seen: set[int]) -> Iterator[Any]:
+def _staged_within(value: Any, seen: set[int]) -> Iterator[Function | Method]:
     """`value` if it is staged, and otherwise the staged functions in its closure, at any depth."""
     if callable(value) and id(value) not in seen:
         seen.add(id(value))
@@ -81,7 +85,7 @@ def _staged_within(value: Any, seen: set[int]) -> Iterator[Any]:
                 yield from _staged_within(cell_value(cell), seen)
 
 
-def _explain(function: Any) -> Explanation:
+def _explain(function: Function | Method) -> Explanation:
     stagers = function.stagers() if getattr(function, "_instance", None) is None else [function._stager]
     events = [event for stager in stagers for event in stager.events]
     traces, fallbacks = sum(stager.tracing_count for stager in stagers), sum(e.failure is not None for e in events)
@@ -98,16 +102,16 @@ def _where(source: SourceLine | None) -> str:
     return "" if source is None else f" at {source.file}, line {source.line}"
 
 
-def _heading(event: Any) -> str:
+def _heading(event: Event) -> str:
     return f"{'Trace' if event.failure is None else 'Fallback'} {event.number}: ({event.signature})"
 
 
-def _details(event: Any) -> Iterator[str]:
+def _details(event: Event) -> Iterator[str]:
     yield f"Made because {event.reason}."
     if event.failure is not None:
         yield f"Runs eagerly{_where(event.failure.source)}: {event.failure.reason}"
         return
-    trace = event.trace and event.trace()
+    trace = event.trace() if event.trace else None
     if trace is None:
         yield (
             "Traced in place by its caller."

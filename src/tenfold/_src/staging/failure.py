@@ -6,13 +6,16 @@ import os
 import re
 import traceback
 import warnings
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import get_static_value
 from tenfold._src.core.source import SourceLine, user_line
 from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.staging.conversion.origins import blamed
+
+if TYPE_CHECKING:
+    from tenfold._src.staging.journal.journal import Journal
 
 
 class StagingError(Exception):
@@ -39,14 +42,14 @@ def cannot_stage(reason: str) -> NoReturn:
     raise error
 
 
-def raise_unless(ok: Any, kind: type[Exception], argument: Any) -> None:
+def raise_unless(ok: object, kind: type[Exception], argument: object) -> None:
     """Have the graph raise Python's own `kind(argument)` unless `ok`. The journal notes it for an enclosing `try`."""
     if context.journal is not None and not get_static_value(getattr(ok, "tensor", ok)):
         context.journal.run_time_errors.append(kind(argument))
     fail_unless(ok, lambda *ignored: kind(argument))
 
 
-def value_needed_by(error: BaseException | None) -> Any:
+def value_needed_by(error: BaseException | None) -> BaseException | None:
     """The error, in the chain that led to `error`, of code that needed a value which a trace does not have."""
     seen = set()
     while error is not None and id(error) not in seen:
@@ -57,7 +60,7 @@ def value_needed_by(error: BaseException | None) -> Any:
     return None
 
 
-def lacked_a_size(error: BaseException, journal: Any) -> bool:
+def lacked_a_size(error: BaseException, journal: Journal) -> bool:
     """Whether `error` seems to come from a `None` that the user's code found in a shape."""
     return bool(journal.reader and journal.unknown_shapes_read and re.search(r"\bNone(Type)?\b", str(error)))
 

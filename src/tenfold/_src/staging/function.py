@@ -8,7 +8,7 @@ import copy
 import functools
 import types
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.core import nest
@@ -23,7 +23,7 @@ from tenfold._src.staging.failure import strict_by_default
 from tenfold._src.staging.hooks import calls
 from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.journal import any_journal
-from tenfold._src.staging.signature import Flattened, Parameters, conform
+from tenfold._src.staging.signature import Arguments, Flattened, Parameters, conform
 from tenfold._src.staging.stager import Request, Stager
 from tenfold._src.staging.trace import arrays_as_tensors, as_result
 from tenfold._src.staging.values.proxies import Proxy
@@ -48,10 +48,10 @@ class _Staged(SavedFunction):
     """What a staged function and a staged method of one object have in common."""
 
     _function: Function
-    _instance: Any
+    _instance: object
     _stager: Stager
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
         function, instance = self._function, self._instance
         try:
             if context.graph is not None:
@@ -63,27 +63,26 @@ class _Staged(SavedFunction):
             error.__traceback__ = tracebacks.filtered(error.__traceback__)
             raise
 
-    def __tf_call_in_trace__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __tf_call_in_trace__(self, /, *args: object, **kwargs: object) -> Any:
         """Within another trace the function is inlined, so that the two share their guards and side effects."""
         if context.graph is None:
             return self(*args, **kwargs)
         function = self._function
         with any_journal() as journal:
-            args, kwargs = function.bind(self._instance, args, kwargs)
-            args, kwargs = arrays_as_tensors(args), {name: arrays_as_tensors(value) for name, value in kwargs.items()}
+            args, kwargs = arrays_as_tensors(*function.bind(self._instance, args, kwargs))
             self._stager.note_inlined()
             if not journal.is_for_saving and function.input_signature is None:
                 self._remember_inlined(args, kwargs)
             return as_result(function.call_converted(self._instance, args, kwargs), journal)
 
-    def _remember_inlined(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def _remember_inlined(self, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
         # An inlined call can take arguments, such as proxies, that a saved function cannot. It is then not recorded.
         with contextlib.suppress(TypeError, ValueError):
             flat = Flattened(args, kwargs, self._instance)
             if not any(isinstance(each, Proxy) for each in flat.objects):
                 self._stager.remember(Request(self._function, self._instance, args, kwargs, flat), flat.shapes())
 
-    def get_concrete_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction:
+    def get_concrete_function(self, /, *args: object, **kwargs: object) -> ConcreteFunction:
         """The trace for these arguments, in which specs may stand for tensors. Nothing is run."""
         function, instance = self._function, self._instance
         if function.input_signature is not None and not args and not kwargs:
@@ -116,7 +115,7 @@ class _Staged(SavedFunction):
             return self._stager.calls_seen.all()
         return [Call(*function.bind(self._instance, function.input_signature, {}))]
 
-    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: object) -> dict[str, object]:
         """As in TensorFlow, a function's children in a saved model are its traces."""
         traces = [] if save_type == "checkpoint" else self._list_all_concrete_functions()
         return {f"trace_{position}": trace for position, trace in enumerate(traces)}
@@ -133,7 +132,7 @@ class Function(_Staged, abc.ABC):
     def __init__(
         self,
         python_function: Callable[..., Any],
-        input_signature: Sequence[Any] | None = None,
+        input_signature: Sequence[object] | None = None,
         autograph: bool = True,
         jit_compile: bool | None = None,
         reduce_retracing: bool = False,
@@ -142,12 +141,12 @@ class Function(_Staged, abc.ABC):
         if not callable(python_function):
             raise TypeError(f"`tf.function` needs a function, but got {python_function!r}.")
         self._stage(python_function)
-        self.input_signature = _checked_signature(input_signature)
-        self.declared_shapes = None if input_signature is None else Flattened(self.input_signature, {}).shapes()
+        self.input_signature: Any = _checked_signature(input_signature)
+        self.declared_shapes = None if self.input_signature is None else Flattened(self.input_signature, {}).shapes()
         self.jit_compile, self.reduce_retracing = bool(jit_compile), reduce_retracing
         self._autograph, self._strict = autograph, strict
         self._stager = Stager()
-        self._by_instance: dict[int, tuple[Any, Stager]] = {}
+        self._by_instance: dict[int, tuple[object, Stager]] = {}
         explaining.keep(self)
 
     def _stage(self, python_function: Callable[..., Any]) -> None:
@@ -176,9 +175,7 @@ class Function(_Staged, abc.ABC):
     def stagers(self) -> list[Stager]:
         return [self._stager, *(stager for _, stager in list(self._by_instance.values()))]
 
-    def bind(
-        self, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    def bind(self, instance: object, args: tuple[object, ...], kwargs: dict[str, object]) -> Arguments:
         parameters = self._parameters[instance is not None]
         args, kwargs = parameters.bind(args, kwargs)
         if self.input_signature is None:
@@ -189,14 +186,14 @@ class Function(_Staged, abc.ABC):
         given = [conform(spec, args[i], parameters.name_of(i)) for i, spec in enumerate(self.input_signature)]
         return (*given, *args[count:]), kwargs
 
-    def call_python(self, instance: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    def call_python(self, instance: object, args: Sequence[object], kwargs: dict[str, object]) -> object:
         return (
             self.python_function(*args, **kwargs)
             if instance is None
             else self.python_function(instance, *args, **kwargs)
         )
 
-    def call_converted(self, instance: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    def call_converted(self, instance: object, args: Sequence[object], kwargs: dict[str, object]) -> object:
         target: Any = self.python_function
         args = args if instance is None else (instance, *args)
         if isinstance(target, types.MethodType):
@@ -207,13 +204,13 @@ class Function(_Staged, abc.ABC):
             return calls.converted(target, self._autograph)(*args, **kwargs)
         return calls.invoke(target, *args, **kwargs)
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is None:
             return self
         key, table = id(instance), self._by_instance
         if key not in table:
             try:
-                held = weakref.ref(instance, lambda _: table.pop(key, None))
+                held: object = weakref.ref(instance, lambda _: table.pop(key, None))
             except TypeError:
                 held = instance
             table.setdefault(key, (held, Stager()))
@@ -227,11 +224,11 @@ class Function(_Staged, abc.ABC):
             raise AttributeError(f"A staged function has no attribute {name!r}.", name=name, obj=self)
         return attributes[name]
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> str | tuple[object, ...]:
         """By name, as a plain function is pickled and copied."""
         return self.__qualname__
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Function:
+    def __deepcopy__(self, memo: dict[int, object]) -> Function:
         """One that stages a bound method belongs to the object, so the object's copy gets its own."""
         if not isinstance(self.python_function, types.MethodType):
             return self
@@ -246,17 +243,17 @@ class Function(_Staged, abc.ABC):
 class Method(_Staged):
     """A staged method, bound to an object. Each object has traces of its own."""
 
-    def __init__(self, function: Function, instance: Any, stager: Stager) -> None:
+    def __init__(self, function: Function, instance: object, stager: Stager) -> None:
         self._function, self._instance, self._stager = function, instance, stager
 
     @property
-    def python_function(self) -> Callable[..., Any]:
+    def python_function(self) -> Callable[..., object]:
         return types.MethodType(self._function.python_function, self._instance)
 
     __wrapped__ = python_function
 
     @property
-    def __self__(self) -> Any:
+    def __self__(self) -> object:
         return self._instance
 
     @property
@@ -274,14 +271,14 @@ class Method(_Staged):
     def __hash__(self) -> int:
         return id(self._stager)
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> str | tuple[object, ...]:
         return getattr, (self._instance, self._function.name)
 
     def __repr__(self) -> str:
         return f"<bound {self._function!r} of {self._instance!r}>"
 
 
-def _checked_signature(input_signature: Any) -> Any:
+def _checked_signature(input_signature: object) -> tuple[object, ...] | None:
     if input_signature is None:
         return None
     if not isinstance(input_signature, list | tuple) or not all(
@@ -295,13 +292,13 @@ def _checked_signature(input_signature: Any) -> Any:
 
 def function(
     func: Callable[..., Any] | None = None,
-    input_signature: Sequence[Any] | None = None,
+    input_signature: Sequence[object] | None = None,
     autograph: bool = True,
     jit_compile: bool | None = None,
     reduce_retracing: bool = False,
-    experimental_implements: Any = None,
-    experimental_autograph_options: Any = None,
-    experimental_attributes: Any = None,
+    experimental_implements: object = None,
+    experimental_autograph_options: object = None,
+    experimental_attributes: Mapping[str, object] | None = None,
     experimental_relax_shapes: bool | None = None,
     experimental_compile: bool | None = None,
     experimental_follow_type_hints: bool | None = None,
@@ -319,7 +316,7 @@ def function(
     if unknown := set(experimental_attributes or ()) - _HINTS:
         raise NotImplementedError(f"`experimental_attributes` may hold only {sorted(_HINTS)}, not {sorted(unknown)}.")
     refuse_optional_features(experimental_autograph_options)
-    options = {
+    options: dict[str, Any] = {
         "input_signature": _checked_signature(input_signature),
         "autograph": autograph,
         "jit_compile": experimental_compile if jit_compile is None else jit_compile,

@@ -7,7 +7,6 @@ import gc
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from tenfold._src.core.context import context
 from tenfold._src.core.tensor import Tensor
@@ -56,7 +55,7 @@ def still_alive(references: Sequence[weakref.ref[SymbolicTensor]]) -> dict[int, 
     return {position: tensor for position, reference in enumerate(references) if (tensor := reference()) is not None}
 
 
-def materialise(leaked: Any, value: Tensor) -> None:
+def materialise(leaked: SymbolicTensor, value: Tensor) -> None:
     """Turn `leaked` into an eager tensor through which gradients flow to `value`."""
     leaked.become(value.buffer)
     for recorder in context.recorders:

@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
 
-from tenfold._src.core.tensor import Tensor
 from tenfold._src.staging.equivalence import ValueNumbering
 from tenfold._src.staging.failure import value_needed_by
 from tenfold._src.staging.journal.places import Place
-from tenfold._src.staging.trace import Trace
+from tenfold._src.staging.trace import MatchedTrace, Trace
 
 # After this many traces that each make variables, the function is taken to make new ones on every call.
 MAX_BUILDING_TRACES = 3
-
-
-class MatchedTrace(NamedTuple):
-    """A trace whose guards pass, with the extra inputs and the Python values that they supply."""
-
-    trace: Trace
-    inputs: list[Tensor]
-    exports: Sequence[Any]
 
 
 class FirstCallLost(ValueError):
@@ -36,7 +26,7 @@ def prebuild(name: str, find: Callable[[], MatchedTrace], holds: Callable[[Trace
     wanted = numbering.data_flow(first.trace, first.inputs)
     if not first.trace.builds and not wanted.effects:
         return first
-    changed: list[tuple[Place, Any]] = []
+    changed: list[tuple[Place, object]] = []
     try:
         built, steady = _build(name, first, find, changed)
         if steady is not None and _undo_counters(changed, steady):
@@ -62,7 +52,7 @@ def prebuild(name: str, find: Callable[[], MatchedTrace], holds: Callable[[Trace
 
 
 def _build(
-    name: str, found: MatchedTrace, find: Callable[[], MatchedTrace], changed: list[tuple[Place, Any]]
+    name: str, found: MatchedTrace, find: Callable[[], MatchedTrace], changed: list[tuple[Place, object]]
 ) -> tuple[list[MatchedTrace], MatchedTrace | None]:
     """Apply constant stores until a trace builds nothing. Gives those that built, and that one unless it fails."""
     built = []
@@ -83,7 +73,7 @@ def _build(
     raise ValueError(f"`{name}` makes and keeps new variables in every trace, so it has no one concrete function.")
 
 
-def _undo_counters(changed: list[tuple[Place, Any]], steady: MatchedTrace) -> bool:
+def _undo_counters(changed: list[tuple[Place, object]], steady: MatchedTrace) -> bool:
     """Undo the stores of numbers that later calls change too, which count calls. Gives whether there were any."""
     later = {place.key: value for place, value in steady.trace.constant_stores(steady.exports)}
     counts = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,8 @@ from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.staging.values.structures import Layout, is_record, layout_of_spec, take_apart
 
+Arguments = tuple[tuple[object, ...], dict[str, object]]
+
 MAX_NESTING = 100
 _BY_VALUE = (str, bytes, bool, complex, type(None), DType, TensorShape, range, frozenset, enum.Enum, type(...))
 
@@ -24,7 +26,7 @@ _BY_VALUE = (str, bytes, bool, complex, type(None), DType, TensorShape, range, f
 class Parameters:
     """Puts the arguments of any call of a function in one order, with defaults filled in."""
 
-    def __init__(self, function: Callable[..., Any], bound: bool) -> None:
+    def __init__(self, function: Callable[..., object], bound: bool) -> None:
         try:
             signature = inspect.signature(function, follow_wrapped=False)
             if _takes_anything(signature):
@@ -44,7 +46,7 @@ class Parameters:
         # A decorator may take other arguments than the function whose signature it shows.
         self._is_wrapper = hasattr(function, "__wrapped__")
 
-    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    def bind(self, args: tuple[object, ...], kwargs: dict[str, object]) -> Arguments:
         if not kwargs and not self._has_keyword_defaults and self._required <= len(args) <= len(self._defaults):
             return args if self._is_wrapper else args + self._defaults[len(args) :], kwargs
         if self._is_wrapper:
@@ -53,7 +55,7 @@ class Parameters:
         bound.apply_defaults()
         return bound.args, bound.kwargs
 
-    def by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any], count: int) -> Any:
+    def by_position(self, args: tuple[object, ...], kwargs: dict[str, object], count: int) -> Arguments:
         """The first `count` arguments as positional ones, for a wrapper that shows another function's signature."""
         missing = [name for name in self.names[len(args) : count] if name not in kwargs]
         if missing or len(self.names) < count:
@@ -70,7 +72,7 @@ def _takes_anything(signature: inspect.Signature) -> bool:
     return inspect.Parameter.VAR_POSITIONAL in kinds
 
 
-def number_key(number: Any) -> Hashable:
+def number_key(number: float) -> Hashable:
     """Equal only for numbers that behave alike, unlike 1 and 1.0, or 0.0 and -0.0."""
     return number if type(number) is int else number.hex()
 
@@ -80,7 +82,7 @@ class Flattened:
 
     __slots__ = ("key", "numbers", "objects", "tensors", "watched")
 
-    def __init__(self, args: Sequence[Any], kwargs: dict[str, Any], instance: Any = None) -> None:
+    def __init__(self, args: Sequence[object], kwargs: dict[str, object], instance: object = None) -> None:
         # Tensors or, for a concrete function, specs.
         self.tensors: list[Any] = []
         # The roots of guards and stores: the instance, then numbers, mutable containers and other objects.
@@ -88,7 +90,7 @@ class Flattened:
         # The positions, among those, of Python numbers, and of objects that are keyed by identity.
         self.numbers: list[int] = []
         self.watched: list[int] = []
-        key: list[Any] = []
+        key: list[object] = []
         for value in args:
             if type(value) is EagerTensor:
                 self.tensors.append(value)
@@ -100,7 +102,7 @@ class Flattened:
             self._add(kwargs[name], key, 0)
         self.key = tuple(key)
 
-    def _add(self, value: Any, key: list[Any], depth: int) -> None:
+    def _add(self, value: Any, key: list[object], depth: int) -> None:
         kind = classify(value)
         if kind is Kind.TENSOR:
             self.tensors.append(value if isinstance(value, Tensor | TensorSpec) else convert_to_tensor(value))
@@ -136,7 +138,7 @@ class Kind(enum.Enum):
     OBJECT = enum.auto()
 
 
-def classify(value: Any) -> Kind:
+def classify(value: object) -> Kind:
     if isinstance(value, Tensor | TensorSpec):
         return Kind.TENSOR
     if type(value) in (int, float):
@@ -155,7 +157,7 @@ def classify(value: Any) -> Kind:
     return Kind.TENSOR if has_array and not isinstance(value, type) else Kind.OBJECT
 
 
-def _holds_tensors(value: Any, depth: int) -> bool:
+def _holds_tensors(value: object, depth: int) -> bool:
     if isinstance(value, Tensor | TypeSpec | CompositeTensor | np.ndarray):
         return True
     if depth > 4 or not (isinstance(value, list | tuple | dict) or is_record(value)) or isinstance(value, type):
@@ -163,17 +165,17 @@ def _holds_tensors(value: Any, depth: int) -> bool:
     return any(_holds_tensors(item, depth + 1) for item in take_apart(value, through_journal=False)[1])
 
 
-def identifying_parts(value: Any) -> list[Any]:
+def identifying_parts(value: Any) -> list[object]:
     """A bound method is made anew each time that it is looked up, and is known by its object and function."""
     is_method = hasattr(type(value), "__func__") and hasattr(type(value), "__self__")
     return [value.__self__, value.__func__] if is_method else [value]
 
 
-def _identity(value: Any) -> Hashable:
+def _identity(value: object) -> Hashable:
     return tuple(map(id, identifying_parts(value)))
 
 
-def parts_of(value: Any) -> tuple[Layout, Sequence[Any]]:
+def parts_of(value: object) -> tuple[Layout, Sequence[object]]:
     """As `take_apart`, with a dictionary's keys in order, and with a spec taken apart as its value would be."""
     if isinstance(value, TypeSpec):
         return layout_of_spec(value)
@@ -189,7 +191,12 @@ def parts_of(value: Any) -> tuple[Layout, Sequence[Any]]:
     return layout, items
 
 
-def rebuild(value: Any, label: str, leaf: Callable[[Kind, Any, str], Any], built: Any = None) -> Any:
+def rebuild(
+    value: object,
+    label: str,
+    leaf: Callable[[Kind, object, str], object],
+    built: Callable[[object, str], Callable[[object], object]] | None = None,
+) -> object:
     """A copy of an argument with `leaf(kind, value, label)` for each leaf, taken in the order that `Flattened` does.
 
     `built(structure, label)` is called before a structure's items, and what it returns is called with the copy.
@@ -211,7 +218,7 @@ def rebuild(value: Any, label: str, leaf: Callable[[Kind, Any, str], Any], built
     return copy
 
 
-def conform(spec: Any, value: Any, label: str) -> Any:
+def conform(spec: Any, value: Any, label: str) -> object:
     """`value` converted to what `spec`, a spec or a nest of them, describes."""
     if not isinstance(spec, TypeSpec):
         if not _is_shallow(spec, value):
@@ -242,14 +249,14 @@ class ArgumentMismatch(TypeError, ValueError):
     """TensorFlow has raised each of these for an argument that does not fit a signature."""
 
 
-def _is_shallow(spec: Any, value: Any) -> bool:
+def _is_shallow(spec: Sized, value: object) -> bool:
     """Whether the two match at their top level. Below that a list may be the value of one tensor."""
     if isinstance(spec, dict):
         return isinstance(value, dict) and spec.keys() == value.keys()
     return isinstance(value, list | tuple) and len(spec) == len(value)
 
 
-def _like(model: Any, items: list[Any]) -> Any:
+def _like(model: Any, items: list[object]) -> object:
     return type(model)(*items) if hasattr(model, "_fields") else type(model)(items)
 
 

@@ -6,11 +6,12 @@ import dataclasses
 import itertools
 import threading
 import weakref
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.shapes import Shape, is_static, show
+from tenfold._src.core.source import SourceLine
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.ir.graph import Graph
 from tenfold._src.staging import explaining
@@ -19,8 +20,8 @@ from tenfold._src.staging.calls_seen import CallsSeen
 from tenfold._src.staging.failure import StagingError, fall_back
 from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.journal import Journal, journalling
-from tenfold._src.staging.signature import Flattened, Kind, rebuild
-from tenfold._src.staging.trace import NeedsValues, Trace, arrays_as_tensors, as_result
+from tenfold._src.staging.signature import Arguments, Flattened, Kind, rebuild
+from tenfold._src.staging.trace import MatchedTrace, NeedsValues, Trace, arrays_as_tensors, as_result
 from tenfold._src.staging.values.structures import is_structure
 
 if TYPE_CHECKING:
@@ -46,12 +47,12 @@ class Request:
     """One call, with its arguments in canonical order."""
 
     function: Function
-    instance: Any
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
+    instance: object
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
     flat: Flattened
 
-    def with_values(self, values: Sequence[Any]) -> Request:
+    def with_values(self, values: Sequence[object]) -> Request:
         """The same call with other arguments, given in the order of `labelled`."""
         args = tuple(values[: len(self.args)])
         kwargs = dict(zip(sorted(self.kwargs), values[len(args) :], strict=True))
@@ -61,7 +62,7 @@ class Request:
         """The same call with a named spec, of the given shape, for each tensor."""
         remaining = iter(zip(self.flat.tensors, sizes, strict=True))
 
-        def as_spec(kind: Kind, value: Any, label: str) -> Any:
+        def as_spec(kind: Kind, value: object, label: str) -> object:
             if kind is not Kind.TENSOR:
                 return value
             tensor, shape = next(remaining)
@@ -79,9 +80,9 @@ class Stager:
         self.tracing_count = 0
         self.events: list[Event] = []
         self._lock = threading.RLock()
-        self._warned: set[Any] = set()
+        self._warned: set[SourceLine | None] = set()
 
-    def call(self, function: Function, instance: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def call(self, function: Function, instance: object, args: tuple[object, ...], kwargs: dict[str, object]) -> object:
         flat = Flattened(args, kwargs, instance)
         group = self.cache.groups.get(group_key(flat))
         if group is not None:
@@ -95,28 +96,24 @@ class Stager:
                 if type(found) is tuple:
                     return trace.run(flat.tensors + found[0], found[1])
         request = Request(function, instance, args, kwargs, flat)
-        trace, inputs, exports = self.find(request)
-        if trace is None:
+        if (match := self.find(request)) is None:
             return _run_eagerly(request)
-        return trace.run(flat.tensors + inputs, exports)
+        return match.trace.run(flat.tensors + match.inputs, match.exports)
 
-    def find(self, request: Request, concrete: bool = False) -> tuple[Any, list[Any], Sequence[Any]]:
-        """A trace whose guards pass, with what they supply. The trace is `None` if the function must run eagerly."""
+    def find(self, request: Request, concrete: bool = False) -> MatchedTrace | None:
+        """The trace for a call, or `None` if the function must run eagerly, which a `concrete` one never does."""
         function, flat = request.function, request.flat
         with self._lock:
             group = self.cache.group_for(flat)
             while True:
                 entry = self._entry(request, group, concrete)
                 if entry.eager and not concrete and not function.is_strict():
-                    return None, [], ()
+                    return None
                 for trace in entry.traces:
                     found = trace.try_guards(flat.objects)
-                    if type(found) is tuple:
-                        entry.traces = [
-                            trace,
-                            *(other for other in entry.traces if other is not trace),
-                        ]
-                        return trace, found[0], found[1]
+                    if not isinstance(found, int):
+                        entry.traces = [trace, *(other for other in entry.traces if other is not trace)]
+                        return MatchedTrace(trace, *found)
                     entry.last_miss = entry.last_miss if trace is not entry.traces[0] else trace.reasons[found]
                 try:
                     trace = self._trace(request, group, entry)
@@ -130,8 +127,8 @@ class Stager:
                     if concrete or not isinstance(error, StagingError):
                         raise
                     self._fall_back(request, entry, error)
-                    return None, [], ()
-                return trace, *trace.inputs_for(flat.objects)
+                    return None
+                return MatchedTrace(trace, *trace.inputs_for(flat.objects))
 
     def _entry(self, request: Request, group: SignatureGroup, concrete: bool) -> CacheEntry:
         function, flat = request.function, request.flat
@@ -163,7 +160,7 @@ class Stager:
         self.remember(request, entry.shapes)
 
     def _trace(self, request: Request, group: SignatureGroup, entry: CacheEntry) -> Trace:
-        def body(graph: Graph, journal: Journal) -> Any:
+        def body(graph: Graph, journal: Journal) -> object:
             args, kwargs = _traced_arguments(request, group, entry, graph, journal)
             return request.function.call_converted(request.instance, args, kwargs)
 
@@ -196,20 +193,20 @@ class Stager:
         ]
 
 
-def _run_eagerly(request: Request) -> Any:
+def _run_eagerly(request: Request) -> object:
     """The fallback takes and gives tensors where a graph would, so that callers see no difference."""
-    args, kwargs = arrays_as_tensors(request.args), {k: arrays_as_tensors(v) for k, v in request.kwargs.items()}
+    args, kwargs = arrays_as_tensors(request.args, request.kwargs)
     return as_result(request.function.call_python(request.instance, args, kwargs), Journal(None))
 
 
-def labelled(request: Request) -> list[tuple[str, Any]]:
+def labelled(request: Request) -> list[tuple[str, object]]:
     names = request.function.parameters(request.instance is not None).name_of
     return [*((names(i), value) for i, value in enumerate(request.args)), *sorted(request.kwargs.items())]
 
 
 def _traced_arguments(
     request: Request, group: SignatureGroup, entry: CacheEntry, graph: Graph, journal: Journal
-) -> Any:
+) -> Arguments:
     """The arguments as the traced code sees them."""
     reader, flat = journal.reader, request.flat
     assert reader is not None
@@ -221,7 +218,7 @@ def _traced_arguments(
     if request.instance is not None:
         reader.name(request.instance, Path("objects[0]", "self"))
 
-    def leaf(kind: Kind, value: Any, label: str) -> Any:
+    def leaf(kind: Kind, value: object, label: str) -> object:
         if kind is Kind.TENSOR:
             return next(placeholders)
         if kind is Kind.VALUE:
@@ -235,10 +232,10 @@ def _traced_arguments(
             return reader.host_scalar(path, value)
         return value
 
-    def built(original: Any, label: str) -> Any:
+    def built(original: object, label: str) -> Callable[[object], None]:
         path = Path(f"objects[{next(positions)}]", label)
 
-        def done(copy: Any) -> None:
+        def done(copy: object) -> None:
             # Stores to the copy of a mutable container are replayed on the caller's own.
             if isinstance(copy, tuple) or not is_structure(copy) or hasattr(copy, "_type_spec"):
                 journal.adopt(copy)
@@ -257,7 +254,7 @@ def _traced_arguments(
 def _describe(request: Request, sizes: Sequence[Shape]) -> str:
     remaining = iter(zip(request.flat.tensors, sizes, strict=True))
 
-    def leaf(kind: Kind, value: Any, label: str) -> None:
+    def leaf(kind: Kind, value: object, label: str) -> None:
         if kind is Kind.TENSOR:
             tensor, shape = next(remaining)
             parts.append(f"{label}: {tensor.dtype.name}{show(shape)}")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import functools
 import gc
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,16 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.graph import Graph
+from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.control.replay import replay_node
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging import leaked_tensors
 from tenfold._src.staging.failure import StagingError, lacked_a_size, value_needed_by
 from tenfold._src.staging.hooks import containers
 from tenfold._src.staging.journal.journal import Journal, journalling
 from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, End, Place
 from tenfold._src.staging.journal.reading import IDENTITIES, UNKNOWN_SIZES, History, Reader
+from tenfold._src.staging.signature import Arguments
 from tenfold._src.staging.tracebacks import last_user_line
 from tenfold._src.staging.values.joining import CallTreeDefBuilder
 from tenfold._src.staging.values.number import kind_of
@@ -37,6 +40,9 @@ from tenfold._src.state.trackable import report_change
 # Called with the graph of each trace that succeeds.
 GRAPH_OBSERVERS: list[Callable[[Graph], None]] = []
 
+# Makes placeholders for the arguments, and calls the function.
+Body = Callable[[Graph, Journal], object]
+
 
 class NeedsValues(Exception):
     """Asks for another trace that is specialised to the values of the places with these labels."""
@@ -47,19 +53,23 @@ class _Store:
     """A side effect on an outside Python object."""
 
     kind: type[Place]
-    name: Any
+    name: Hashable
     owner: TreeDef
     value: TreeDef
     # Variables made in a branch. If that was not taken and they have no value, the store is skipped.
-    needs: Sequence[Any]
+    needs: Sequence[VariableStorage]
 
-    def unflatten(self, source: LeafReader) -> tuple[Place, Any]:
+    def unflatten(self, source: LeafReader) -> tuple[Place, object]:
         return self.kind(self.owner.unflatten(source), self.name), self.value.unflatten(source)
 
     def apply(self, source: LeafReader) -> None:
         place, value = self.unflatten(source)
-        if not any(storage.value is None and storage.owner() is not None for storage in self.needs):
+        if not any(storage.value is None and _outlives_call(storage) for storage in self.needs):
             _put(place, value)
+
+
+def _outlives_call(storage: VariableStorage) -> bool:
+    return storage.owner is not None and storage.owner() is not None
 
 
 def _put(place: Place, value: Any) -> None:
@@ -70,23 +80,16 @@ def _put(place: Place, value: Any) -> None:
 
 
 class Trace:
-    """Made by running `body(graph, journal)`, which makes placeholders for the arguments and calls the function."""
+    """Constructing one traces `body`."""
 
-    def __init__(
-        self,
-        name: str,
-        body: Callable[[Graph, Journal], Any],
-        history: History,
-        jit_compile: bool,
-        shared: bool = False,
-    ) -> None:
+    def __init__(self, name: str, body: Body, history: History, jit_compile: bool, shared: bool = False) -> None:
         self.calls = 0
         # Whether later calls may use it. One that built something, or leaked tensors that vary, serves one call.
         self.reusable = True
         self.why_not_reusable = "left a tensor with code that staging cannot see"
-        self._leaked: list[Any] = []
+        self._leaked: list[SymbolicTensor] = []
         # The storage of the variables that it makes and that outlive it, until it has run.
-        self.created: list[Any] = []
+        self.created: list[VariableStorage] = []
         with leaked_tensors.gc_paused():
             graph = Graph(name)
             held = self._record(graph, body, history)
@@ -102,7 +105,7 @@ class Trace:
         for output in held:
             output()
 
-    def _record(self, graph: Graph, body: Callable[[Graph, Journal], Any], history: History) -> list[Any]:
+    def _record(self, graph: Graph, body: Body, history: History) -> list[Callable[[], None]]:
         reader = Reader(graph, history)
         journal = Journal(reader)
         journal.stages_sizes = UNKNOWN_SIZES in history.pinned
@@ -128,7 +131,7 @@ class Trace:
             journal.undo()
             journal.close()
 
-    def _describe(self, graph: Graph, journal: Journal, result: Any) -> None:
+    def _describe(self, graph: Graph, journal: Journal, result: object) -> None:
         builder = CallTreeDefBuilder(journal)
         self._result = builder.treedef(result)
         outputs = self._result.flatten(result)
@@ -150,9 +153,9 @@ class Trace:
         self.captured = traced.captured
         if traced.created:
             gc.collect(0)
-        self.created = [storage for storage in traced.created if storage.owner() is not None]
+        self.created = [storage for storage in traced.created if _outlives_call(storage)]
         # The variables that are local to the call.
-        self.scratch = [storage for storage in traced.created if storage.owner() is None]
+        self.scratch = [storage for storage in traced.created if not _outlives_call(storage)]
         for storage in self.scratch:
             storage.initialise = None
         traced.created.clear()
@@ -172,11 +175,11 @@ class Trace:
         self._leaked = list(found.values())
         graph.outputs += [copies[position] for position in found]
 
-    def try_guards(self, objects: Sequence[Any]) -> Any:
+    def try_guards(self, objects: Sequence[object]) -> tuple[list[Tensor], Sequence[object]] | int:
         """The extra inputs and exported values if the guards pass, and otherwise the number of one that fails."""
         return self.check(objects) if self.check else ([], ())
 
-    def inputs_for(self, objects: Sequence[Any]) -> tuple[list[Tensor], Sequence[Any]]:
+    def inputs_for(self, objects: Sequence[object]) -> tuple[list[Tensor], Sequence[object]]:
         """What the guards supply for the call that was traced, even if they no longer pass."""
         # They serve that one call, and must not be kept alive after it.
         first_values, self._first_values = self._first_values, {}
@@ -186,13 +189,13 @@ class Trace:
         # Code that the journal cannot see has changed what the trace read.
         return self._unchecked(known=first_values)(objects)
 
-    def run(self, tensors: list[Tensor], exports: Sequence[Any]) -> Any:
+    def run(self, tensors: list[Tensor], exports: Sequence[object]) -> object:
         """Call the graph on the arguments' tensors and those that the guards supplied, and replay the stores."""
         self.calls += 1
         outputs = self.function(tensors + self.captured)
         return outputs[0] if self._is_plain else self._unflatten_and_store(outputs, exports)
 
-    def _unflatten_and_store(self, outputs: Sequence[Tensor], exports: Sequence[Any]) -> Any:
+    def _unflatten_and_store(self, outputs: Sequence[Tensor], exports: Sequence[object]) -> object:
         if self.created:
             self._initialise_the_rest()
         for leaked, value in zip(reversed(self._leaked), reversed(outputs), strict=False):
@@ -227,7 +230,7 @@ class Trace:
         """Whether the variables that it makes can get their initial values without a call."""
         return all(storage.has_value() for storage in self.created)
 
-    def results_and_stored(self) -> tuple[Sequence[Any], Sequence[Any]]:
+    def results_and_stored(self) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
         """The outputs of the graph that the function returns, and those that it stores."""
         count, stored = len(self._result.leaves()), sum(len(store.value.leaves()) for store in self._stores)
         return self.graph.outputs[:count], self.graph.outputs[count : count + stored]
@@ -244,7 +247,7 @@ class Trace:
         with graph_scope(None):
             return {id(tensor): value for tensor in tensors if (value := evaluator.value_of(tensor)) is not None}
 
-    def constant_stores(self, exports: Sequence[Any]) -> Iterator[tuple[Place, Any]]:
+    def constant_stores(self, exports: Sequence[object]) -> Iterator[tuple[Place, object]]:
         """The place and the value of each store that is the same in every call."""
         constants, stored = self.stored_constants(), iter(self.results_and_stored()[1])
         source = LeafReader((), exports)
@@ -254,7 +257,7 @@ class Trace:
                 source.tensors = map(constants.__getitem__, tensors)
                 yield store.unflatten(source)
 
-    def apply_constant_stores(self, exports: Sequence[Any]) -> list[tuple[Place, Any]]:
+    def apply_constant_stores(self, exports: Sequence[object]) -> list[tuple[Place, object]]:
         """Make the constant stores without a call. Gives each place with what it held before."""
         changed = []
         for place, value in self.constant_stores(exports):
@@ -265,21 +268,33 @@ class Trace:
     def pending_attributes(self) -> set[str]:
         """The names of the attributes in which it will keep tensors, if it has never run."""
         stores = [] if self.calls else self._stores
-        return {store.name for store in stores if store.kind is Attribute and store.value.leaves()}
+        return {str(store.name) for store in stores if store.kind is Attribute and store.value.leaves()}
 
-    def structured_outputs(self) -> Any:
+    def structured_outputs(self) -> object:
         """The function's result, made of the graph's tensors."""
         return self._result.unflatten(LeafReader(self.graph.outputs))
 
 
-def arrays_as_tensors(value: Any) -> Any:
+class MatchedTrace(NamedTuple):
+    """A trace whose guards pass, with the extra inputs and the Python values that they supply."""
+
+    trace: Trace
+    inputs: list[Tensor]
+    exports: Sequence[object]
+
+
+def arrays_as_tensors(args: Sequence[object], kwargs: dict[str, object]) -> Arguments:
+    return tuple(map(_array_as_tensor, args)), {name: _array_as_tensor(value) for name, value in kwargs.items()}
+
+
+def _array_as_tensor(value: object) -> object:
     if type(value) is tuple:
-        return tuple(map(arrays_as_tensors, value))
+        return tuple(map(_array_as_tensor, value))
     is_array = hasattr(type(value), "__array_interface__") and not isinstance(value, str | bytes)
     return convert_to_tensor(containers.inspected(value)) if is_array else value
 
 
-def as_result(value: Any, journal: Journal) -> Any:
+def as_result(value: object, journal: Journal) -> object:
     """As in TensorFlow, the numbers, strings, arrays and variables that a staged function returns become tensors."""
     if isinstance(value, Tensor | CompositeTensor | StagedText | ListSegment) or value is None:
         return value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 
 class TraceType(abc.ABC):
@@ -33,4 +33,4 @@ class TraceType(abc.ABC):
 class SupportsTracingProtocol(Protocol):
     """An object that gives its own `TraceType`."""
 
-    def __tf_tracing_type__(self, context: Any) -> TraceType: ...
+    def __tf_tracing_type__(self, context: object) -> TraceType: ...

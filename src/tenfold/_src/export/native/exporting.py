@@ -25,13 +25,15 @@ from tenfold._src.ir.editing import fingerprint, value_key
 from tenfold._src.ir.graph import Node
 from tenfold._src.staging.calls_seen import Call, any_variable
 from tenfold._src.staging.concrete import ConcreteFunction
+from tenfold._src.staging.function import Function, Method
 from tenfold._src.staging.journal.places import Attribute
-from tenfold._src.staging.values.treedefs import TensorDef
+from tenfold._src.staging.values.treedefs import TensorDef, TreeDef
 
+Savable = Function | Method | ConcreteFunction
 _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 
 
-def sources_of(staged: Any) -> list[Source]:
+def sources_of(staged: Savable) -> list[Source]:
     """One for each kind of arguments that a function, a method or a concrete function serves."""
     function, instance, calls, _ = staged._to_save()
     if isinstance(staged, ConcreteFunction):
@@ -73,7 +75,7 @@ def _encoded_result(source: Source, outcome: Outcome) -> object:
 class FunctionWriter:
     """Traces all of `functions` at once, since they may pass values to one another."""
 
-    def __init__(self, functions: Iterable[Any], resources: ResourceWriter) -> None:
+    def __init__(self, functions: Iterable[Savable], resources: ResourceWriter) -> None:
         self._resources, self._graphs = resources, resources.graphs
         self._sources = {id(staged): sources_of(staged) for staged in functions}
         distinct = {_key(source): source for sources in self._sources.values() for source in sources}
@@ -94,7 +96,7 @@ class FunctionWriter:
         ]
         return {"slots": slots, "bodies": self._traces, "lines": self._graphs.lines()}
 
-    def attributes_kept_by(self, owner: Any) -> dict[str, int]:
+    def attributes_kept_by(self, owner: object) -> dict[str, int]:
         """The slots that are attributes of `owner`, by name."""
         names = {id(slot): name for name, slot in kept_by(owner).items()}
         return {
@@ -136,12 +138,12 @@ class FunctionWriter:
             "overloads": [{"arguments": self._argument(each.call[:2]), "body": self.body_of(each)} for each in sources],
         }
 
-    def _parameter(self, parameter: inspect.Parameter) -> list[Any]:
+    def _parameter(self, parameter: inspect.Parameter) -> list[object]:
         default = [] if parameter.default is parameter.empty else [self._argument(parameter.default)]
         return [parameter.name, parameter.kind.name, *default]
 
-    def _argument(self, value: Any) -> Any:
-        def other(leaf: Any) -> Any:
+    def _argument(self, value: object) -> object:
+        def other(leaf: object) -> object:
             if isinstance(leaf, Tensor | np.ndarray):
                 return {"tensor": self._resources.add(convert_to_tensor(leaf))}
             if isinstance(leaf, TypeSpec):
@@ -186,5 +188,5 @@ class FunctionWriter:
     def _number(self, slot: Slot) -> int:
         return self._slots.setdefault(slot, len(self._slots))
 
-    def _given(self, slot: Slot, treedef: Any) -> list[int]:
+    def _given(self, slot: Slot, treedef: TreeDef) -> list[int]:
         return [self._number(slot), slot.admit(treedef)[0], len(treedef.leaves())]

@@ -50,11 +50,8 @@ class Exploration:
             state = dict(zip(slots, pending.pop(), strict=True))
             for source in self.outcomes:
                 outcome = self._outcome(source, state)
-                after = tuple(
-                    (
-                        state | {slot: self._admit(source, slot, treedef) for slot, treedef in outcome.gives.items()}
-                    ).values()
-                )
+                given = {slot: self._admit(source, slot, treedef) for slot, treedef in outcome.gives.items()}
+                after = tuple((state | given).values())
                 if after not in seen:
                     seen.add(after)
                     pending.append(after)

@@ -148,11 +148,9 @@ def treedef_in(place: Place, journal: Journal) -> TreeDef:
 def _with_any_numbers(treedef: TreeDef) -> TreeDef:
     if isinstance(treedef, StructureDef):
         return StructureDef(treedef.layout, [_with_any_numbers(child) for child in treedef.children])
-    return (
-        NumberDef(type(treedef.value))
-        if isinstance(treedef, StaticDef) and type(treedef.value) in (int, float)
-        else treedef
-    )
+    if isinstance(treedef, StaticDef) and type(treedef.value) in (int, float):
+        return NumberDef(type(treedef.value))
+    return treedef
 
 
 def _whole(place: Place) -> Place:
@@ -206,20 +204,16 @@ class _Attempt:
             outcome.needs = {slot: case for slot, case in self._state.items() if slot.place.key in outcome.read}
         for place in [change.place for change in journal.changes().values() if journal.is_outside(change.place.owner)]:
             whole = _whole(place)
-            outcome.changed[whole.key] = (
-                whole,
-                whole.label(reader.path_of(place.owner).label),
-                treedef_in(whole, journal),
-            )
+            label = whole.label(reader.path_of(place.owner).label)
+            outcome.changed[whole.key] = whole, label, treedef_in(whole, journal)
             if whole is not place:  # What is not changed is passed on.
                 outcome.needs |= {slot: case for slot, case in self._state.items() if slot.place.key == whole.key}
         for slot, before in supposed.items():
             if slot in outcome.needs or slot.place.key in outcome.changed:
                 treedef = slot.treedef(journal)
                 after = treedef.flatten(slot.place.get())
-                same = treedef == slot.cases[self._state[slot]].treedef and list(map(id, after)) == list(
-                    map(id, before)
-                )
+                same_tensors = list(map(id, after)) == list(map(id, before))
+                same = same_tensors and treedef == slot.cases[self._state[slot]].treedef
                 if not same or slot not in outcome.needs:
                     outcome.gives[slot] = treedef
                     outputs += after

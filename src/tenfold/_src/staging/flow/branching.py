@@ -6,6 +6,7 @@ import copy
 import functools
 import traceback
 from collections.abc import Callable, Hashable, Sequence
+from types import TracebackType
 from typing import Any, NamedTuple
 
 from tenfold._src.core.conversion import get_static_value
@@ -19,6 +20,7 @@ from tenfold._src.staging.failure import cannot_stage, is_limit_of_staging, rais
 from tenfold._src.staging.flow.building import hoist_building
 from tenfold._src.staging.flow.state import (
     LocalVariables,
+    Side,
     TracedBlock,
     changes_length,
     put,
@@ -37,7 +39,7 @@ from tenfold._src.staging.values.treedefs import LeafReader, SegmentDef, TreeDef
 UNASSIGNED = "A variable is used that only a branch or loop which did not run would have assigned."
 
 
-class _Side(NamedTuple):
+class _TracedSide(NamedTuple):
     graph: Graph
     block: TracedBlock | None
     error: Exception | None
@@ -47,11 +49,11 @@ class _Output(NamedTuple):
     """One value that leaves the branch: its treedef, and its value on each side that does not raise."""
 
     treedef: TreeDef
-    values: Sequence[Any]
+    values: Sequence[object]
 
 
 def stage_branch(
-    selector: Tensor, sides: Sequence[Callable[[], Any]], variables: LocalVariables | None = None, builds: bool = False
+    selector: Tensor, sides: Sequence[Side], variables: LocalVariables | None = None, builds: bool = False
 ) -> Any:
     """What `sides[selector]()` gives and does. With `builds`, the last side's stores count as building."""
     with any_journal() as journal:
@@ -77,11 +79,11 @@ def stage_branch(
         return _join(journal, selector, traced, blocks)
 
 
-def _trace_side(journal: Journal, variables: LocalVariables, function: Callable[[], Any]) -> _Side:
-    def attempt() -> Any:
+def _trace_side(journal: Journal, variables: LocalVariables, function: Side) -> _TracedSide:
+    def attempt() -> tuple[TracedBlock | None, Exception | None]:
         wrote = False
 
-        def noting_writes() -> Any:
+        def noting_writes() -> object:
             nonlocal wrote
             try:
                 return function()
@@ -98,7 +100,7 @@ def _trace_side(journal: Journal, variables: LocalVariables, function: Callable[
             return None, error
 
     graph, (block, error) = trace_branch(attempt)
-    return _Side(graph, block, error)
+    return _TracedSide(graph, block, error)
 
 
 def _is_programming_error(error: Exception) -> bool:
@@ -124,7 +126,7 @@ def _raise_at_run_time(journal: Journal, error: Exception) -> None:
     fail_unless(False, lambda *ignored: _detached(model, ()))
 
 
-def _where(frames: Any) -> tuple[str, ...]:
+def _where(frames: TracebackType | None) -> tuple[str, ...]:
     line = last_user_line(frames)
     return () if line is None else (f"Raised under a tensor condition at:\n{line}",)
 
@@ -138,13 +140,13 @@ def _detached(error: Exception, notes: Sequence[str]) -> Exception:
     return duplicate
 
 
-def _raise_new(kind: type[Exception], notes: Sequence[str], *arguments: Any) -> None:
+def _raise_new(kind: type[Exception], notes: Sequence[str], *arguments: object) -> None:
     error = kind.__new__(kind)
     error.args = arguments
     raise _detached(error, notes)
 
 
-def _join(journal: Journal, selector: Tensor, sides: Sequence[_Side], blocks: Sequence[TracedBlock]) -> Any:
+def _join(journal: Journal, selector: Tensor, sides: Sequence[_TracedSide], blocks: Sequence[TracedBlock]) -> Any:
     builders = [TreeDefBuilder(journal, block.scope.first_birth) for block in blocks]
     places: dict[Hashable, Place] = {key: change.place for block in blocks for key, change in block.changes.items()}
     replaced = {id(place.owner) for place in places.values() if isinstance(place, Contents)}
@@ -162,11 +164,9 @@ def _join(journal: Journal, selector: Tensor, sides: Sequence[_Side], blocks: Se
     for side in sides:
         with side.graph.active():
             if side.block is None:
-                flattened.append([tensor for output in outputs for tensor in output.treedef.dummy_leaves()])
+                flattened.append([tensor for each in outputs for tensor in each.treedef.dummy_leaves()])
             else:
-                flattened.append(
-                    [tensor for output in outputs for tensor in output.treedef.flatten(output.values[order])]
-                )
+                flattened.append([tensor for each in outputs for tensor in each.treedef.flatten(each.values[order])])
                 order += 1
     source = LeafReader(join_branches(selector, [side.graph for side in sides], flattened))
     result, *values = [output.treedef.unflatten(source) for output in outputs]
@@ -190,7 +190,7 @@ def _output(builders: Sequence[TreeDefBuilder], place: Place, values: Sequence[A
 
 
 def map_choice(
-    choice: Choice, function: Callable[[Any], Any], variables: LocalVariables | None = None, checked: bool = True
+    choice: Choice, function: Callable[[Any], object], variables: LocalVariables | None = None, checked: bool = True
 ) -> Any:
     """`function` of whichever option is chosen. This is how any operation works on a `Choice`."""
     bound = [option for option in choice.options if option is not UNBOUND]

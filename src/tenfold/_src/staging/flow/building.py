@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Collection, Hashable
-from typing import Any
 
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.op import Effect
@@ -21,7 +20,7 @@ from tenfold._src.ops.control.replay import replay_node
 from tenfold._src.ops.control.subgraphs import blank_like
 from tenfold._src.ops.resource.assignment import InitialiseVariable
 from tenfold._src.ops.resource.variables import ReadVariable, VariableStorage, storage_of
-from tenfold._src.staging.flow.state import LocalVariables, TracedBlock, put, trace_block, treedef_at
+from tenfold._src.staging.flow.state import LocalVariables, Side, TracedBlock, put, trace_block, treedef_at
 from tenfold._src.staging.journal.journal import Change, Journal
 from tenfold._src.staging.journal.places import UNBOUND, Attribute, Local, Place
 from tenfold._src.staging.values.joining import TreeDefBuilder
@@ -31,7 +30,7 @@ from tenfold._src.state.initialisation import starts_from_variables, withhold_fi
 
 
 def hoist_building(
-    journal: Journal, graph: Graph, block: TracedBlock, side: Callable[[], Any], variables: LocalVariables, builds: bool
+    journal: Journal, graph: Graph, block: TracedBlock, side: Side, variables: LocalVariables, builds: bool
 ) -> None:
     """Remove from `block` the stores that are part of building, and make them unconditionally."""
     objects = stores_of_new_objects(journal, block)
@@ -143,7 +142,7 @@ class _TrialTraces:
         """Trace the branch after `stores`, and discard the graph. Gives `None` if it fails or builds."""
         journal, made = self._journal, 0
 
-        def count(create: Callable[..., Any], **request: Any) -> Any:
+        def count(create: Callable[..., object], **request: object) -> object:
             nonlocal made
             made += 1
             if made > self._allowance:

@@ -17,7 +17,7 @@ from tenfold._src.ops.sparse import arranging
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensor, SparseTensorSpec, require_sparse
 
 KINDS = (RaggedTensor, SparseTensor, Stackable)
-SPECS = (RaggedTensorSpec, SparseTensorSpec, StackableSpec)
+CompositeSpec = RaggedTensorSpec | SparseTensorSpec | StackableSpec
 
 
 class Block:
@@ -27,7 +27,7 @@ class Block:
         self.rows = rows
 
 
-def loop_input(x: Any) -> Any:
+def loop_input(x: object) -> object:
     """What the loop goes over: a dense tensor itself, and for the others the numbers of their rows."""
     if not isinstance(x, KINDS):
         return x
@@ -36,7 +36,7 @@ def loop_input(x: Any) -> Any:
     return creation.range_(arranging.sizes_of(x)[0] if isinstance(x, SparseTensor) else layout.nrows(x))
 
 
-def row_of(x: Any, row: Tensor) -> Any:
+def row_of(x: Any, row: Tensor) -> object:
     """The row of `x`, given that of `loop_input(x)`."""
     if isinstance(x, Stackable):
         parts = [part[row] for part in nest.flatten(x, expand_composites=True)]
@@ -47,7 +47,7 @@ def row_of(x: Any, row: Tensor) -> Any:
     return x[row] if layout.is_ragged(x) else row
 
 
-def to_blocks(value: Any, spec: Any) -> list[Block]:
+def to_blocks(value: object, spec: CompositeSpec) -> list[Block]:
     """One iteration's result as dense blocks."""
     if isinstance(spec, StackableSpec):
         if not spec.is_compatible_with(value):
@@ -72,7 +72,7 @@ def to_blocks(value: Any, spec: Any) -> list[Block]:
     return list(map(Block, blocks))
 
 
-def from_blocks(joined: Sequence[Tensor], spec: Any) -> Any:
+def from_blocks(joined: Sequence[Tensor], spec: CompositeSpec) -> object:
     """The results of all iterations, stacked, given their joined blocks."""
     if isinstance(spec, StackableSpec):
         return nest.pack_sequence_as(spec._batch(joined[0].shape[0]), joined, expand_composites=True)  # type: ignore[attr-defined]

@@ -9,6 +9,7 @@ from typing import Any
 from tenfold._src.core import dtypes, errors, nest, shapes
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import convert_to_tensor, get_static_value, is_tensor
+from tenfold._src.core.shapes import Shape
 from tenfold._src.core.specs import CompositeTensor, TypeSpec
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import stacking
@@ -18,8 +19,8 @@ from tenfold._src.ops.control.loop import UNLIMITED
 from tenfold._src.ops.math import logic, reduction
 from tenfold._src.ops.math.casting import cast
 from tenfold._src.staging.flow.branching import stage_branch
-from tenfold._src.staging.flow.looping import LoopPlan, stage_loop
-from tenfold._src.staging.flow.state import LocalVariables
+from tenfold._src.staging.flow.looping import Invariants, LoopPlan, stage_loop
+from tenfold._src.staging.flow.state import LocalVariables, Side
 from tenfold._src.staging.hooks.calls import traced
 from tenfold._src.staging.hooks.conditions import as_condition
 from tenfold._src.staging.journal.places import Local, Place
@@ -27,13 +28,13 @@ from tenfold._src.staging.values.number import kind_of
 from tenfold._src.staging.values.treedefs import TreeDef
 
 
-def _require_callable(**functions: Any) -> None:
+def _require_callable(**functions: object) -> None:
     for name, function in functions.items():
         if not callable(function):
             raise TypeError(f"`{name}` must be a function, but got {function!r}.")
 
 
-def _choose(selector: Any, sides: Sequence[Callable[[], Any]], strict: bool = True) -> Any:
+def _choose(selector: Any, sides: Sequence[Side], strict: bool = True) -> Any:
     if isinstance(selector, Tensor) and context.graph is not None:
         result = stage_branch(selector, [traced(side) for side in sides])
         # A graph gives tensors in TensorFlow, so programs may rely on that.
@@ -43,14 +44,14 @@ def _choose(selector: Any, sides: Sequence[Callable[[], Any]], strict: bool = Tr
     return result[0] if not strict and type(result) in (list, tuple) and len(result) == 1 else result
 
 
-def cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
+def cond(pred: object, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
     """What `true_fn()` gives if `pred` is true, and otherwise what `false_fn()` gives. Only that one runs."""
     _require_callable(true_fn=true_fn, false_fn=false_fn)
     return _choose(as_condition(pred), [false_fn, true_fn])
 
 
 def case(
-    pred_fn_pairs: Any, default: Any = None, exclusive: bool = False, strict: bool = False, name: str = "case"
+    pred_fn_pairs: Any, default: Side | None = None, exclusive: bool = False, strict: bool = False, name: str = "case"
 ) -> Any:
     """What the function of the first `(predicate, function)` pair whose predicate is true gives, or else `default`."""
     if isinstance(pred_fn_pairs, Mapping):
@@ -73,7 +74,7 @@ def case(
     return _choose(selector, sides, strict)
 
 
-def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: str = "switch_case") -> Any:
+def switch_case(branch_index: object, branch_fns: Any, default: Side | None = None, name: str = "switch_case") -> Any:
     """What function number `branch_index` gives. If there is none, that of `default`, or else of the last one."""
     pairs = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
     pairs = list(enumerate(pairs)) if all(map(callable, pairs)) else sorted(pairs, key=lambda pair: pair[0])
@@ -89,21 +90,21 @@ def switch_case(branch_index: Any, branch_fns: Any, default: Any = None, name: s
     return _choose(cast(logic.select((index >= 0) & (index < len(pairs)), index, len(sides) - 1), "int32"), sides)
 
 
-def carry_variable(value: Any) -> tuple[Local, LocalVariables]:
+def carry_variable(value: object) -> tuple[Local, LocalVariables]:
     """A local variable for the carry that a loop function is given as an argument."""
     place = Local(types.CellType(value), "the loop's state")
     return place, LocalVariables([place], [place])
 
 
 def while_loop(
-    cond: Any,
-    body: Any,
+    cond: Callable[..., object],
+    body: Callable[..., object],
     loop_vars: Any,
     shape_invariants: Any = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
-    maximum_iterations: Any = None,
+    maximum_iterations: object = None,
     name: str | None = None,
 ) -> Any:
     """Replace `loop_vars` by `body(*loop_vars)` while `cond(*loop_vars)` is true, and return their last values.
@@ -129,7 +130,7 @@ def while_loop(
         nest.assert_same_structure(list(place.get()), list(result), check_types=False)
         place.set(tuple(result))
 
-    def iteration(index: Tensor, rows: Any) -> Any:
+    def iteration(index: Tensor, rows: Sequence[Tensor]) -> tuple[Tensor, Sequence[Tensor]]:
         advance()
         return convert_to_tensor(as_condition(test(*place.get()))), ()
 
@@ -147,12 +148,12 @@ def while_loop(
     return nest.pack_sequence_as(loop_vars, nest.flatten(final))
 
 
-def _final_value(leaf: Any) -> Any:
+def _final_value(leaf: object) -> object:
     convertible = kind_of(leaf) or isinstance(leaf, str | bytes) or hasattr(leaf, "__array__")
     return convert_to_tensor(leaf) if convertible and not isinstance(leaf, CompositeTensor) else leaf
 
 
-def _invariants(state: Place, loop_vars: Any, declared: Any) -> Callable[[Place, TreeDef], Sequence[Any]]:
+def _invariants(state: Place, loop_vars: Sequence[object], declared: Any) -> Invariants:
     """The declared shape of each tensor of the state. Where the two do not line up, tracing finds the shapes."""
     values = nest.flatten(list(loop_vars))
     given = _flatten_like(
@@ -169,14 +170,14 @@ def _invariants(state: Place, loop_vars: Any, declared: Any) -> Callable[[Place,
                 f"A loop variable of shape {shapes.show(own)} breaks its invariant {shapes.show(found[-1])}."
             )
 
-    def shapes_for(place: Place, treedef: TreeDef) -> Sequence[Any]:
+    def shapes_for(place: Place, treedef: TreeDef) -> Sequence[Shape]:
         leaves = treedef.leaves()
         return found if place is state and len(leaves) == len(found) else [leaf.shape for leaf in leaves]
 
     return shapes_for
 
 
-def _flatten_like(structure: Any, values: Any) -> list[Any]:
+def _flatten_like(structure: Any, values: Any) -> list[object]:
     """The parts of `values` that correspond to the leaves of `structure`, each of which may be a list itself."""
     if not nest.is_nested(structure):
         return [values]

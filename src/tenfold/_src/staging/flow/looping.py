@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import random
 import re
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.context import graph_scope
@@ -58,13 +57,15 @@ MAX_PASSES, MAX_UNROLLED = 12, 2
 # Takes the index and a row of each of the loop's `rows`. It gives the condition for going on (`None` if the loop
 # has none), and tensors to stack.
 Body = Callable[[Tensor, Sequence[Tensor]], tuple[Tensor | None, Sequence[Tensor]]]
+# Gives the shapes that the user declared for one part of the carry.
+Invariants = Callable[[Place, TreeDef], Sequence[shapes.Shape]]
 
 
 @dataclasses.dataclass
 class LoopPlan:
     body: Body
     variables: LocalVariables
-    limit: Any = UNLIMITED
+    limit: int | Tensor = UNLIMITED
     proceed: Tensor | None = None
     rows: Sequence[Tensor] = ()
     reverse: bool = False
@@ -73,8 +74,7 @@ class LoopPlan:
     by_contents: bool = False
     # Whether the loop is unrolled if it cannot be staged.
     may_unroll: bool = False
-    # Gives the shapes that the user declared for one part of the carry.
-    invariants: Callable[[Place, TreeDef], Sequence[Any]] | None = None
+    invariants: Invariants | None = None
     # Makes dense tensors of the stacked values, whose shapes may differ between iterations.
     densify: Callable[[Sequence[Tensor]], list[Tensor]] = lambda stacked: list(map(ensure_even, stacked))
 
@@ -112,7 +112,7 @@ def stage_loop(plan: LoopPlan, unrolled: int = 0) -> list[Tensor]:
         return _joined(first, stacked, plan.reverse)
 
 
-def _first_iteration(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
+def _first_iteration(plan: LoopPlan, builds: bool) -> tuple[Sequence[Tensor] | Choice, LoopPlan]:
     """Stage the first iteration alone, under the loop's condition, since it builds what later ones only use.
 
     Gives what it stacked, and the plan for the other iterations.
@@ -120,7 +120,7 @@ def _first_iteration(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
     limit = convert_to_tensor(plan.limit, dtypes.int32)
     runs = limit > 0 if plan.proceed is None else logic.logical_and(plan.proceed, limit > 0)
 
-    def first_iteration() -> Any:
+    def first_iteration() -> object:
         index = limit - 1 if plan.reverse else convert_to_tensor(0)
         proceed, stacked = plan.body(index, [each[index] for each in plan.rows])
         return None if proceed is None else StagedNumber(proceed), tuple(plan.densify([x[None] for x in stacked]))
@@ -136,7 +136,7 @@ def _first_iteration(plan: LoopPlan, builds: bool) -> tuple[Any, LoopPlan]:
     )
 
 
-def _joined(first: Any, rest: list[Tensor], reverse: bool) -> list[Tensor]:
+def _joined(first: Sequence[Tensor] | Choice, rest: list[Tensor], reverse: bool) -> list[Tensor]:
     """Concatenate what the first iteration stacked, which is nothing if it did not run, with the rest."""
     if isinstance(first, Choice):
         return list(map_choice(first, lambda option: tuple(_joined(option, rest, reverse))))
@@ -159,7 +159,7 @@ class _LoopTracer:
         self._is_limited = False
         # The attributes that the first iteration adds, and a key for everything else that it does.
         self._new_attributes: list[Place] = []
-        self._first_iteration: Any = None
+        self._first_iteration: object = None
         self._carry: dict[Hashable, tuple[Place, TreeDef]] = {}
         self._appended: list[tuple[Place, SegmentDef]] = []
         for place in plan.variables.live:
@@ -191,21 +191,18 @@ class _LoopTracer:
         for place, treedef in state:
             put(journal, place, treedef.unflatten(source))
         own = len(finished.stacked) - sum(len(treedef.leaves()) for _, treedef in self._appended)
-        source = LeafReader(
-            [join_blocks(blocks[::-1] if plan.reverse else blocks) for blocks in finished.stacked[own:]]
-        )
+        source = LeafReader([join_blocks(each[::-1] if plan.reverse else each) for each in finished.stacked[own:]])
         for place, treedef in self._appended:
             put(journal, place, [treedef.unflatten(source)])
         return plan.densify(finished.stacked[:own])
 
-    def _enter_and_run(self, index: Tensor, tensors: Sequence[Tensor], rows: Sequence[Tensor]) -> Any:
-        source = LeafReader(tensors)
-        for place, treedef in self._carry.values():
-            put(self._journal, place, treedef.unflatten(source))
-        return self._plan.body(index, rows)
+    def _iteration(self, index: Tensor, tensors: list[Tensor], rows: list[Tensor]) -> Iteration:
+        def run() -> object:
+            source = LeafReader(tensors)
+            for place, treedef in self._carry.values():
+                put(self._journal, place, treedef.unflatten(source))
+            return self._plan.body(index, rows)
 
-    def _iteration(self, index: Tensor, tensors: list[Any], rows: list[Tensor]) -> Iteration:
-        run = functools.partial(self._enter_and_run, index, tensors, rows)
         self._journal.loop_limits.append(None)
         try:
             block = trace_block(self._journal, self._plan.variables, run)
@@ -222,14 +219,10 @@ class _LoopTracer:
         if any(id(place.owner) in block.scope.inspected for place, _ in appended):
             cannot_stage("A list is both read and appended to in a tensor loop. A `tf.TensorArray` can be.")
         self._appended = [(place, segment_def(builder, items)) for place, items in appended]
-        segments = [
-            t for (_, treedef), (_, items) in zip(self._appended, appended, strict=True) for t in treedef.flatten(items)
-        ]
+        segments = [t for place, treedef in self._appended for t in treedef.flatten(block.changes[place.key].value)]
         if self._plan.reverse and not all(shapes.is_static(tensor.dims) for tensor in segments):
             cannot_stage("A loop that runs backwards appends to a list, and the number or shape of the items varies.")
-        state = [
-            tensor for key, (_, treedef) in self._carry.items() for tensor in treedef.flatten(block.changes[key].value)
-        ]
+        state = [t for key, (_, treedef) in self._carry.items() for t in treedef.flatten(block.changes[key].value)]
         proceed, stacked = block.result
         return Iteration(state, [*stacked, *segments], proceed)
 
@@ -249,7 +242,7 @@ class _LoopTracer:
         self._plan, self._is_limited = dataclasses.replace(self._plan, limit=limit), True
         raise _Retrace
 
-    def _is_carried_list(self, place: Place, value: Any, block: TracedBlock) -> bool:
+    def _is_carried_list(self, place: Place, value: object, block: TracedBlock) -> bool:
         """Whether this is a list that the body both extends and reads, in a loop that is too long to be unrolled."""
         if place.key in self._carry and isinstance(self._carry[place.key][1], ListDef):
             return type(value) is list
@@ -262,7 +255,7 @@ class _LoopTracer:
         before = place.get()
         return type(before) is list and id(before) in block.scope.lengthened and len(value) > len(before)
 
-    def _widen_list(self, builder: TreeDefBuilder, place: Place, value: list[Any]) -> bool:
+    def _widen_list(self, builder: TreeDefBuilder, place: Place, value: list[object]) -> bool:
         """Put the whole list in the carry. Gives whether it was there with the right treedef already."""
         if isinstance(place, End):
             place = Contents(place.owner)
@@ -274,7 +267,7 @@ class _LoopTracer:
 
     def _hoist_new_attributes(self, block: TracedBlock) -> None:
         """Set before the loop each new attribute that the body leaves as `None`, if the body then traces the same."""
-        new: list[Any] = [
+        new: list[Place] = [
             place
             for place, value in block.changes.values()
             if isinstance(place, Attribute) and value is None and place.get() is UNBOUND

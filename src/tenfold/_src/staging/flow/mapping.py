@@ -16,15 +16,17 @@ from tenfold._src.ops.control.joining_blocks import join_blocks
 from tenfold._src.ops.control.loop import Iteration, ensure_even, loop
 from tenfold._src.ops.math import logic
 from tenfold._src.staging.flow import composite_rows
-from tenfold._src.staging.flow.composite_rows import Block
+from tenfold._src.staging.flow.composite_rows import Block, CompositeSpec
 from tenfold._src.staging.flow.functional import carry_variable
 from tenfold._src.staging.flow.looping import LoopPlan, stage_loop
 from tenfold._src.staging.flow.state import LocalVariables
 from tenfold._src.staging.hooks.calls import traced
 from tenfold._src.staging.once import stage_once
 
+RowFunction = Callable[..., object]
 
-def _rows_of(fn: Any, elems: Any) -> list[Tensor]:
+
+def _rows_of(fn: RowFunction, elems: object) -> list[Tensor]:
     if not callable(fn):
         raise TypeError(f"`fn` must be a function, but got {fn!r}.")
     rows = [convert_to_tensor(each) for each in nest.flatten(elems)]
@@ -33,7 +35,7 @@ def _rows_of(fn: Any, elems: Any) -> list[Tensor]:
     return rows
 
 
-def _common_length(rows: Sequence[Tensor]) -> Any:
+def _common_length(rows: Sequence[Tensor]) -> int | Tensor:
     lengths = {each.shape[0] for each in rows} - {None}
     if len(lengths) > 1:
         raise errors.also_as(errors.invalid(f"The tensors in `elems` differ in length: {sorted(lengths)}."), ValueError)
@@ -41,17 +43,17 @@ def _common_length(rows: Sequence[Tensor]) -> Any:
 
 
 def _over_rows(
-    step: Callable[[Sequence[Tensor]], Any],
+    step: Callable[[Sequence[Tensor]], object],
     rows: Sequence[Tensor],
     variables: LocalVariables,
     reverse: bool = False,
     parallel: bool = False,
 ) -> Any:
     """What `step` gives for each row of `rows`, stacked, in the structure that it gives."""
-    structure: list[Any] = []
+    structure: list[object] = []
     is_block: list[bool] = []
 
-    def body(index: Tensor, slices: Sequence[Tensor]) -> Any:
+    def body(index: Tensor, slices: Sequence[Tensor]) -> tuple[None, list[Tensor]]:
         result = step(slices)
         if structure and context.graph is None:
             nest.assert_same_structure(structure[0], result, check_types=False)
@@ -74,26 +76,26 @@ def _over_rows(
         empty = loop(lambda index, state, slices: Iteration([], body(index, slices)[1]), [], limit=0, rows=rows)
         stacked = densify(empty.stacked)
     else:
-        options = {"reverse": reverse, "parallel": parallel, "by_contents": True, "evened": densify}
-        stacked = stage_loop(LoopPlan(body, variables, length, rows=rows, **options))  # type: ignore[arg-type]
+        plan = LoopPlan(body, variables, length, None, rows, reverse, parallel, by_contents=True, densify=densify)
+        stacked = stage_loop(plan)
     results = iter(stacked)
     return nest.map_structure(lambda leaf: None if leaf is None else next(results), structure[0])
 
 
-def _without_gradient(value: Any, back_prop: bool) -> Any:
+def _without_gradient(value: object, back_prop: bool) -> object:
     return value if back_prop else nest.map_structure(stop_gradient, value)
 
 
 def map_fn(
-    fn: Any,
-    elems: Any,
-    dtype: Any = None,
+    fn: RowFunction,
+    elems: object,
+    dtype: object = None,
     parallel_iterations: int | None = None,
     back_prop: bool = True,
     swap_memory: bool = False,
     infer_shape: bool = True,
     name: str | None = None,
-    fn_output_signature: Any = None,
+    fn_output_signature: object = None,
 ) -> Any:
     """`fn` of each row of `elems`, stacked. `fn_output_signature` gives the dtypes or specs of what `fn` returns."""
     leaves = nest.flatten(elems)
@@ -102,7 +104,7 @@ def map_fn(
     if signature is None and any(isinstance(leaf, composite_rows.KINDS) for leaf in leaves):
         signature = nest.map_structure(_spec_of_row, elems)
 
-    def step(slices: Sequence[Tensor]) -> Any:
+    def step(slices: Sequence[Tensor]) -> object:
         result = function(nest.pack_sequence_as(elems, list(map(composite_rows.row_of, leaves, slices))))
         if signature is None:
             return result
@@ -117,17 +119,17 @@ def map_fn(
     return _without_gradient(stacked, back_prop)
 
 
-def _spec_of_row(x: Any) -> Any:
+def _spec_of_row(x: Any) -> object:
     is_composite = isinstance(x, composite_rows.KINDS)
     return x._type_spec._unbatch() if is_composite else convert_to_tensor(x).dtype
 
 
-def _as_stacked(stacked: Any, declared: Any) -> Any:
-    return composite_rows.from_blocks(stacked, declared) if isinstance(declared, composite_rows.SPECS) else stacked
+def _as_stacked(stacked: Any, declared: object) -> object:
+    return composite_rows.from_blocks(stacked, declared) if isinstance(declared, CompositeSpec) else stacked
 
 
-def _as_declared(value: Any, declared: Any) -> Any:
-    if isinstance(declared, composite_rows.SPECS):
+def _as_declared(value: object, declared: object) -> object:
+    if isinstance(declared, CompositeSpec):
         return composite_rows.to_blocks(value, declared)
     spec = declared if isinstance(declared, TensorSpec) else TensorSpec(None, declared)
     tensor = convert_to_tensor(value, dtype_hint=spec.dtype)
@@ -137,7 +139,7 @@ def _as_declared(value: Any, declared: Any) -> Any:
     return tensor if spec.shape.rank is None else ensure_shape(tensor, spec.shape)
 
 
-def _accumulate(fn: Any, elems: Any, initializer: Any, reverse: bool, keep_all: bool) -> Any:
+def _accumulate(fn: RowFunction, elems: object, initializer: object, reverse: bool, keep_all: bool) -> object:
     rows, function = _rows_of(fn, elems), traced(fn)
     if initializer is None:
         first = nest.pack_sequence_as(elems, [each[-1 if reverse else 0] for each in rows])
@@ -146,7 +148,7 @@ def _accumulate(fn: Any, elems: Any, initializer: Any, reverse: bool, keep_all: 
         first = nest.map_structure(convert_to_tensor, initializer) if keep_all else initializer
     place, variables = carry_variable(first)
 
-    def step(slices: Sequence[Tensor]) -> Any:
+    def step(slices: Sequence[Tensor]) -> object:
         result = function(place.get(), nest.pack_sequence_as(elems, slices))
         if keep_all:
             nest.assert_same_structure(first, result, check_types=False)
@@ -166,9 +168,9 @@ def _accumulate(fn: Any, elems: Any, initializer: Any, reverse: bool, keep_all: 
 
 
 def scan(
-    fn: Any,
-    elems: Any,
-    initializer: Any = None,
+    fn: RowFunction,
+    elems: object,
+    initializer: object = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
@@ -181,9 +183,9 @@ def scan(
 
 
 def foldl(
-    fn: Any,
-    elems: Any,
-    initializer: Any = None,
+    fn: RowFunction,
+    elems: object,
+    initializer: object = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
@@ -194,9 +196,9 @@ def foldl(
 
 
 def foldr(
-    fn: Any,
-    elems: Any,
-    initializer: Any = None,
+    fn: RowFunction,
+    elems: object,
+    initializer: object = None,
     parallel_iterations: int = 10,
     back_prop: bool = True,
     swap_memory: bool = False,
@@ -206,7 +208,7 @@ def foldr(
     return _without_gradient(_accumulate(fn, elems, initializer, reverse=True, keep_all=False), back_prop)
 
 
-def vectorized_map(fn: Any, elems: Any, fallback_to_while_loop: bool = True, warn: bool = True) -> Any:
+def vectorized_map(fn: RowFunction, elems: object, fallback_to_while_loop: bool = True, warn: bool = True) -> Any:
     """`fn` of each row of `elems`, stacked, with the rows run together wherever that gives what a loop would.
 
     A tensor with one row is repeated to the length of the others. Where rows cannot run together they run in a loop,
@@ -214,7 +216,7 @@ def vectorized_map(fn: Any, elems: Any, fallback_to_while_loop: bool = True, war
     """
     rows = _to_one_length(_rows_of(fn, elems))
 
-    def mapped() -> Any:
+    def mapped() -> object:
         function = traced(fn)
         return _over_rows(
             lambda slices: function(nest.pack_sequence_as(elems, slices)), rows, LocalVariables(), parallel=True
@@ -230,7 +232,7 @@ def _to_one_length(rows: Sequence[Tensor]) -> list[Tensor]:
     known = {length for length in lengths if isinstance(length, int) and length != 1}
     if len(known) > 1:
         _common_length([each for each in rows if each.shape[0] != 1])
-    length: Any = known.pop() if known else 1
+    length: int | Tensor = known.pop() if known else 1
     for own in [] if length != 1 else lengths:
         length = logic.select(logic.equal(own, 1), length, own)
     return [shaping.broadcast_to(each, stacking.concat([[length], shaping.shape(each)[1:]], 0)) for each in rows]

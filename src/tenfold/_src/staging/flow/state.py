@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import current_graph
+from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.journal.journal import Change, Journal, Scope
 from tenfold._src.staging.journal.places import Contents, End, Local, Place
 from tenfold._src.staging.values.joining import TreeDefBuilder, initial_carry, join_all
 from tenfold._src.staging.values.proxies import ListSegment, Proxy
 from tenfold._src.staging.values.treedefs import SegmentDef, TreeDef
+
+# One side of a branch.
+Side = Callable[[], object]
 
 
 @dataclasses.dataclass
@@ -24,7 +28,7 @@ class LocalVariables:
     live: Sequence[Local] = ()
 
     @classmethod
-    def of(cls, mention: Any, live: Sequence[str]) -> LocalVariables:
+    def of(cls, mention: Callable[[], object], live: Sequence[str]) -> LocalVariables:
         """`mention` is a generated function that names each variable, so that its closure holds their cells."""
         cells = zip(mention.__closure__ or (), mention.__code__.co_freevars, strict=True)
         assigned = [Local(cell, name) for cell, name in cells]
@@ -38,12 +42,12 @@ class TracedBlock(NamedTuple):
     changes: dict[Hashable, Change]
     scope: Scope
     # The storage of the variables that it made.
-    created: Sequence[Any]
+    created: Sequence[VariableStorage]
 
 
-def trace_block(journal: Journal, variables: LocalVariables, function: Callable[[], Any]) -> TracedBlock:
+def trace_block(journal: Journal, variables: LocalVariables, function: Callable[[], object]) -> TracedBlock:
     """Run `function`, record its stores to live variables and to objects made before it, and undo them."""
-    created: list[Any] = current_graph().created  # type: ignore[union-attr]
+    created: list[VariableStorage] = current_graph().created  # type: ignore[union-attr]
     before = len(created)
     with journal.scope() as scope:
         for place in variables.assigned:
@@ -51,12 +55,11 @@ def trace_block(journal: Journal, variables: LocalVariables, function: Callable[
         result = function()
         changes = journal.changes(scope.first_entry)
     dead = {place.key for place in variables.assigned} - {place.key for place in variables.live}
-    return TracedBlock(
-        result, {key: change for key, change in changes.items() if key not in dead}, scope, created[before:]
-    )
+    live = {key: change for key, change in changes.items() if key not in dead}
+    return TracedBlock(result, live, scope, created[before:])
 
 
-def treedef_at(builder: TreeDefBuilder, place: Place, value: Any) -> TreeDef:
+def treedef_at(builder: TreeDefBuilder, place: Place, value: object) -> TreeDef:
     """The treedef of a value of `place`. A container's contents, or appended items, count as a new container."""
     if isinstance(place, Contents | End):
         builder.journal.adopt(value)
@@ -64,7 +67,7 @@ def treedef_at(builder: TreeDefBuilder, place: Place, value: Any) -> TreeDef:
     return builder.treedef(value)
 
 
-def segment_def(builder: TreeDefBuilder, items: Sequence[Any]) -> SegmentDef:
+def segment_def(builder: TreeDefBuilder, items: Sequence[object]) -> SegmentDef:
     """The treedef of any number of items like these."""
     treedefs = [item.treedef if isinstance(item, ListSegment) else builder.treedef(item) for item in items]
     joined = initial_carry(join_all(treedefs), False)
@@ -73,7 +76,7 @@ def segment_def(builder: TreeDefBuilder, items: Sequence[Any]) -> SegmentDef:
     return SegmentDef(joined)
 
 
-def changes_length(place: Place, values: Sequence[Any]) -> bool:
+def changes_length(place: Place, values: Sequence[Collection[Any]]) -> bool:
     """Whether `values` are contents of a list that differ in length, and hold tensors that fit one `ListSegment`."""
     if not isinstance(place, Contents) or not isinstance(place.owner, list):
         return False

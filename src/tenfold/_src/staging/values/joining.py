@@ -12,7 +12,7 @@ import numpy as np
 from tenfold._src.core import shapes
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import own_dtype
-from tenfold._src.core.dtypes import BY_NUMPY
+from tenfold._src.core.dtypes import BY_NUMPY, DType
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.control.tensor_array import TensorArray
@@ -51,7 +51,7 @@ class TreeDefBuilder:
         self.met_new_object = False
         self._within: set[int] = set()
 
-    def treedef(self, value: Any) -> TreeDef:
+    def treedef(self, value: object) -> TreeDef:
         if isinstance(value, Tensor):
             return TensorDef(value.dtype, value.dims)
         if isinstance(value, StagedNumber):
@@ -70,20 +70,20 @@ class TreeDefBuilder:
             return self.structure(value)
         return self._new_object(value) if is_new else self._static(value)
 
-    def _has_path(self, value: Any) -> bool:
+    def _has_path(self, value: object) -> bool:
         return self.journal.reader is not None and self.journal.reader.known_path(value) is not None
 
-    def _static(self, value: Any) -> TreeDef:
+    def _static(self, value: object) -> TreeDef:
         return StaticDef(value)
 
-    def structure(self, value: Any) -> TreeDef:
+    def structure(self, value: object) -> TreeDef:
         self._within.add(id(value))
         layout, items = take_apart(value, through_journal=self.journal.born_since(value, 0))
         treedef = StructureDef(layout, [self.treedef(item) for item in items])
         self._within.discard(id(value))
         return treedef
 
-    def _new_object(self, value: Any) -> TreeDef:
+    def _new_object(self, value: object) -> TreeDef:
         if isinstance(value, HostScalar | Proxy | np.generic | range | slice | shapes.TensorShape):
             return self._static(value)
         if isinstance(value, types.SimpleNamespace) or not is_library_class(type(value)):
@@ -102,7 +102,7 @@ class CallTreeDefBuilder(TreeDefBuilder):
         super().__init__(journal)
         self._shared: set[int] = set()
 
-    def _static(self, value: Any) -> TreeDef:
+    def _static(self, value: object) -> TreeDef:
         if value is LOST:
             LOST.refuse()
         reader = self.journal.reader
@@ -111,7 +111,7 @@ class CallTreeDefBuilder(TreeDefBuilder):
             return FreshArrayDef(value)
         return ExportedDef(reader.guards.export(path.code)) if reader and path else StaticDef(value)
 
-    def treedef(self, value: Any) -> TreeDef:
+    def treedef(self, value: object) -> TreeDef:
         if not isinstance(value, Choice):
             return super().treedef(value)
         # An object in one option exists only if that option is chosen, so other results cannot refer to it.
@@ -122,7 +122,7 @@ class CallTreeDefBuilder(TreeDefBuilder):
             self._shared = before
         return _ExactChoiceDef(options, _position_of)
 
-    def structure(self, value: Any) -> TreeDef:
+    def structure(self, value: object) -> TreeDef:
         if isinstance(value, tuple):
             return super().structure(value)
         if id(value) in self._shared:
@@ -141,7 +141,7 @@ class _ExactChoiceDef(ChoiceDef):
         return [value.tag, *(tensor for treedef, option in pairs for tensor in treedef.flatten(option))]
 
 
-def _position_of(treedef: ChoiceDef, value: Any) -> int:
+def _position_of(treedef: ChoiceDef, value: object) -> int:
     own = TreeDefBuilder(context.journal, since=NOTHING_NEW).treedef(value)
     same = [position for position, option in enumerate(treedef.options) if option == own]
     holding = same or [position for position, option in enumerate(treedef.options) if _merge(option, own) == option]
@@ -175,13 +175,9 @@ def join(a: TreeDef, b: TreeDef) -> TreeDef:
 
 
 def _number_kind(treedef: TreeDef) -> type | None:
-    return (
-        treedef.kind
-        if isinstance(treedef, NumberDef)
-        else kind_of(treedef.value)
-        if isinstance(treedef, StaticDef)
-        else None
-    )
+    if isinstance(treedef, StaticDef):
+        return kind_of(treedef.value)
+    return treedef.kind if isinstance(treedef, NumberDef) else None
 
 
 def _merge(a: TreeDef, b: TreeDef) -> TreeDef | None:
@@ -193,8 +189,8 @@ def _merge(a: TreeDef, b: TreeDef) -> TreeDef | None:
     if not isinstance(a, StructureDef) and a == b:
         return a
     kinds = _number_kind(a), _number_kind(b)
-    if all(kinds):
-        return NumberDef(wider(*kinds))
+    if kinds[0] and kinds[1]:
+        return NumberDef(wider(kinds[0], kinds[1]))
     for tensor, other, kind in ((a, b, kinds[1]), (b, a, kinds[0])):
         if isinstance(tensor, TensorDef):
             converts = (
@@ -218,7 +214,7 @@ def _merge(a: TreeDef, b: TreeDef) -> TreeDef | None:
     return None
 
 
-def _dtype_of(value: Any) -> Any:
+def _dtype_of(value: object) -> DType | None:
     if isinstance(value, np.ndarray):
         context.journal.read_array(value)
     if isinstance(value, np.ndarray | np.generic):
@@ -226,7 +222,7 @@ def _dtype_of(value: Any) -> Any:
     return None if isinstance(value, Proxy) else own_dtype(value)
 
 
-def _is_mutable(value: Any) -> bool:
+def _is_mutable(value: object) -> bool:
     return not isinstance(value, tuple | CompositeTensor)
 
 
@@ -234,9 +230,8 @@ def _expanded(treedef: TreeDef, like: TreeDef | None = None) -> TreeDef:
     """Flatten an existing container, or an object of the class in `like`, whose identity cannot be kept."""
     if not isinstance(treedef, StaticDef):
         return treedef
-    if not is_structure(treedef.value) and not (
-        isinstance(like, StructureDef) and like.layout.kind is type(treedef.value)
-    ):
+    is_alike = isinstance(like, StructureDef) and like.layout.kind is type(treedef.value)
+    if not is_structure(treedef.value) and not is_alike:
         return treedef
     layout, items = take_apart(treedef.value)
     builder = TreeDefBuilder(context.journal, since=NOTHING_NEW)

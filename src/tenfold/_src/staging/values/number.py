@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes
+from tenfold._src.core.backend import HostArray
 from tenfold._src.core.conversion import convert_to_tensor, own_dtype
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor, TensorLike
@@ -33,7 +34,7 @@ class StagedNumber(TensorLike):
         self.tensor = tensor
 
     @classmethod
-    def of(cls, value: Any, kind: type) -> StagedNumber:
+    def of(cls, value: object, kind: type) -> StagedNumber:
         """From a scalar tensor or any kind of number."""
         if isinstance(value, StagedNumber):
             value = value.tensor
@@ -65,7 +66,7 @@ class StagedNumber(TensorLike):
     def __float__(self) -> float:
         return float(self.tensor)  # type: ignore[arg-type]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> HostArray:
         return self.tensor.__array__(dtype, copy)  # type: ignore[attr-defined]
 
     def __invert__(self) -> Any:
@@ -74,22 +75,22 @@ class StagedNumber(TensorLike):
     def __hash__(self) -> int:
         cannot_stage("A number that depends on a tensor is used as a key.")
 
-    def __divmod__(self, other: Any) -> Any:
+    def __divmod__(self, other: TensorLike | float) -> tuple[TensorLike, TensorLike]:
         return self // other, self % other
 
-    def __rdivmod__(self, other: Any) -> Any:
+    def __rdivmod__(self, other: TensorLike | float) -> tuple[TensorLike, TensorLike]:
         return other // self, other % self
 
-    def __lshift__(self, other: Any) -> Any:
+    def __lshift__(self, other: StagedNumber | int) -> TensorLike:
         return self.as_integer() * 2**other
 
-    def __rlshift__(self, other: Any) -> Any:
+    def __rlshift__(self, other: StagedNumber | int) -> TensorLike:
         return other * 2 ** self.as_integer()
 
-    def __rshift__(self, other: Any) -> Any:
+    def __rshift__(self, other: StagedNumber | int) -> TensorLike:
         return self.as_integer() // 2**other
 
-    def __rrshift__(self, other: Any) -> Any:
+    def __rrshift__(self, other: StagedNumber | int) -> TensorLike:
         return other // 2 ** self.as_integer()
 
     def __neg__(self) -> Any:
@@ -110,7 +111,7 @@ def fits(kind: type, dtype: DType) -> bool:
     return dtype in {bool: dtypes.COMPILABLE, int: dtypes.NUMERIC, float: dtypes.INEXACT}[kind]
 
 
-def kind_of(value: Any) -> type | None:
+def kind_of(value: object) -> type | None:
     """`bool`, `int` or `float` for any value that is, or stands for, such a Python number."""
     if isinstance(value, StagedNumber):
         return value.kind
@@ -118,15 +119,15 @@ def kind_of(value: Any) -> type | None:
     return kind if kind in KINDS else None
 
 
-def wider(*kinds: Any) -> type:
+def wider(*kinds: type) -> type:
     return max(kinds, key=KINDS.index)
 
 
-def _method(name: str, reflected: bool) -> Callable[[StagedNumber, Any], Any]:
+def _method(name: str, reflected: bool) -> Callable[[StagedNumber, object], object]:
     function = getattr(operator, f"__{name}__")
     least = {"truediv": float, "and": bool, "or": bool, "xor": bool, "eq": bool, "ne": bool}.get(name, int)
 
-    def method(self: StagedNumber, other: Any) -> Any:
+    def method(self: StagedNumber, other: object) -> object:
         other = _as_plain_number(other)
         other_kind = kind_of(other)
         if other_kind is None:
@@ -148,7 +149,7 @@ def _method(name: str, reflected: bool) -> Callable[[StagedNumber, Any], Any]:
     return method
 
 
-def _as_plain_number(value: Any) -> Any:
+def _as_plain_number(value: object) -> object:
     """A member of an enumeration of numbers, or a NumPy scalar, which like a number has no dtype for a tensor."""
     if isinstance(value, np.bool_ | np.integer | np.floating):
         return value.item()

@@ -25,7 +25,7 @@ from tenfold._src.staging.values.treedefs import LeafReader, varies
 _MAX_DEPTH = 16
 
 
-def depends_on_tensors(value: Any, depth: int = 0) -> bool:
+def depends_on_tensors(value: object, depth: int = 0) -> bool:
     if varies(value) or isinstance(value, CompositeTensor) or hasattr(type(value), "__tf_tensor__"):
         return True
     if not _has_parts(value) or depth > _MAX_DEPTH:
@@ -33,11 +33,11 @@ def depends_on_tensors(value: Any, depth: int = 0) -> bool:
     return any(depends_on_tensors(item, depth + 1) for item in take_apart(value)[1])
 
 
-def _has_parts(value: Any) -> bool:
+def _has_parts(value: object) -> bool:
     return is_structure(value) or type(value) is types.SimpleNamespace
 
 
-def _snapshot(value: Any, depth: int = 0) -> Any:
+def _snapshot(value: object, depth: int = 0) -> Any:
     """A copy of `value` as it is now, in which variables are read and changing numbers are inputs."""
     if isinstance(value, HostScalar):
         kind = kind_of(value)
@@ -54,7 +54,7 @@ def _snapshot(value: Any, depth: int = 0) -> Any:
     return copy
 
 
-def call_at_run_time(function: Callable[..., Any], arguments: Sequence[Any], result: DType | None = None) -> Any:
+def call_at_run_time(function: Callable[..., object], arguments: Sequence[object], result: DType | None = None) -> Any:
     """Have the graph call `function` on what `arguments` then are. With `result`, what it returns is a scalar."""
     values = _snapshot(tuple(arguments))
     treedef = TreeDefBuilder(context.journal).treedef(values)
@@ -70,7 +70,7 @@ def call_at_run_time(function: Callable[..., Any], arguments: Sequence[Any], res
     return found[0] if found else None
 
 
-def text_of(render: Callable[..., str], *arguments: Any) -> Any:
+def text_of(render: Callable[..., str], *arguments: object) -> str:
     """`render(*arguments)`: now, or at run time if they depend on tensors."""
     if context.graph is None or not depends_on_tensors(arguments):
         return render(*arguments)
@@ -78,7 +78,7 @@ def text_of(render: Callable[..., str], *arguments: Any) -> Any:
     return StagedText(shown, render, _snapshot(arguments))
 
 
-def test_of(test: Callable[..., Any], *arguments: Any) -> StagedNumber:
+def test_of(test: Callable[..., object], *arguments: object) -> StagedNumber:
     """The truth of `test(*arguments)` at run time."""
     return StagedNumber(call_at_run_time(test, arguments, dtypes.bool))
 

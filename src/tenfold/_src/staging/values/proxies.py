@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.staging.failure import cannot_stage
@@ -18,7 +18,7 @@ class Proxy:
 
     description = ""
 
-    def refuse(self, *ignored: Any, **also_ignored: Any) -> NoReturn:
+    def refuse(self, *ignored: object, **also_ignored: object) -> NoReturn:
         cannot_stage(f"This needs the value of {self.description}.")
 
     __bool__ = __iter__ = __len__ = __call__ = __getitem__ = __index__ = __float__ = __tf_tensor__ = refuse
@@ -28,16 +28,16 @@ class Proxy:
 
 @dataclasses.dataclass(eq=False)
 class Choice(Proxy):
-    """`options[tag]`, where the sides of a branch, or a loop's iterations, gave values that no one tensor holds."""
+    """`options[tag]`, where branches or iterations gave values that no single tensor can hold."""
 
     tag: Tensor
-    options: Sequence[Any]
+    options: Sequence[object]
     description = "an object that a tensor condition chooses"
 
 
 @dataclasses.dataclass(eq=False)
 class ListSegment(Proxy):
-    """One entry of a list, in place of all the items that a branch or loop appended. Row `i` of the columns is item `i`.
+    """One list entry for all the items that a branch or loop appended. Row `i` of the columns is item `i`.
 
     The first column is a marker, so that items with no tensors in them can be counted too.
     """
@@ -60,16 +60,16 @@ class StagedText(str):
     """A string made from tensors. Its own characters are a placeholder; `render(*arguments)` gives the real ones."""
 
     render: Callable[..., str]
-    arguments: Sequence[Any]
+    arguments: Sequence[object]
     # Whether it is known not to be empty.
     is_filled = False
 
-    def __new__(cls, text: str, render: Callable[..., str], arguments: Sequence[Any]) -> StagedText:
+    def __new__(cls, text: str, render: Callable[..., str], arguments: Sequence[object]) -> StagedText:
         self = super().__new__(cls, text)
         self.render, self.arguments = render, arguments
         return self
 
-    def refuse(self, *ignored: Any) -> NoReturn:
+    def refuse(self, *ignored: object) -> NoReturn:
         cannot_stage("This needs the characters of a string that is made from a tensor.")
 
     __hash__ = __len__ = __iter__ = __getitem__ = __contains__ = __reduce_ex__ = refuse
@@ -78,7 +78,7 @@ class StagedText(str):
     def __copy__(self) -> StagedText:
         return self
 
-    def __deepcopy__(self, memo: Any) -> StagedText:
+    def __deepcopy__(self, memo: object) -> StagedText:
         return self
 
     def __bool__(self) -> bool:

@@ -20,38 +20,41 @@ from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.proxies import ListSegment, Proxy
 from tenfold._src.staging.values.treedefs import LeafReader, NumberDef, SegmentDef, StructureDef, TensorDef
 
+# A position or a length: a Python integer if the trace knows it.
+Index = int | Tensor
+
 
 class Indexed:
     """`item(0)`, `item(1)` and so on, below `length`. If that is a Python number, this is an ordinary iterator too."""
 
-    def __init__(self, length: Any, item: Callable[[Any], Any]) -> None:
+    def __init__(self, length: Index, item: Callable[[Any], object]) -> None:
         known = get_static_value(length)
         self.length = length if known is None else int(known)
         self.item = item
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         return self
 
-    def __next__(self) -> Any:
+    def __next__(self) -> object:
         if not isinstance(self.length, int):
             cannot_stage("This takes the items of a sequence one by one, and how many there are depends on a tensor.")
         if self.length <= 0:
             raise StopIteration
         item, self.length = self.item, self.length - 1
-        rest: Any = item if isinstance(item, _Shifted) else _Shifted(item, 0)
+        rest = item if isinstance(item, _Shifted) else _Shifted(item, 0)
         self.item = _Shifted(rest.item, rest.offset + 1)
         return item(0)
 
 
 class _Shifted:
-    def __init__(self, item: Callable[[Any], Any], offset: int) -> None:
+    def __init__(self, item: Callable[[Any], object], offset: int) -> None:
         self.item, self.offset = item, offset
 
-    def __call__(self, position: Any) -> Any:
+    def __call__(self, position: Index) -> object:
         return self.item(position + self.offset)
 
 
-def as_number(position: Any) -> Any:
+def as_number(position: Index) -> int | StagedNumber:
     """A loop's index, as the Python integer that it is in eager code."""
     return position if isinstance(position, int) else StagedNumber.of(position, int)
 
@@ -71,7 +74,7 @@ def count_between(start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
     return cast(arithmetic.maximum(-((start - stop) // step), 0), dtypes.int32)
 
 
-def staged_range(*bounds: Any) -> Indexed:
+def staged_range(*bounds: object) -> Indexed:
     if not 1 <= len(bounds) <= 3:
         raise TypeError(f"range expected 1 to 3 arguments, got {len(bounds)}")
     bounds = tuple(each.as_integer() if isinstance(each, StagedNumber) else each for each in bounds)
@@ -90,7 +93,7 @@ class StagedList(Proxy):
 
     description = "a list to which a tensor loop or branch has appended"
 
-    def __init__(self, builder: TreeDefBuilder, items: Sequence[Any]) -> None:
+    def __init__(self, builder: TreeDefBuilder, items: Sequence[object]) -> None:
         treedefs = [item.treedef if isinstance(item, ListSegment) else builder.treedef(item) for item in items]
         self._treedef = join_all(treedefs)
         if any(isinstance(item, ListSegment) and item.treedef != self._treedef for item in items):
@@ -100,18 +103,16 @@ class StagedList(Proxy):
     def _columns(self) -> list[Tensor]:
         return SegmentDef(self._treedef).flatten([_densified(item) for item in self._items])
 
-    def _length(self) -> Any:
-        return sum(
-            stacking.size_along(item.columns[0], 0) if isinstance(item, ListSegment) else 1 for item in self._items
-        )
+    def _length(self) -> Index:
+        return sum(stacking.size_along(x.columns[0], 0) if isinstance(x, ListSegment) else 1 for x in self._items)
 
-    def length(self) -> Any:
+    def length(self) -> int | StagedNumber:
         return as_number(self._length())
 
     def indexed(self) -> Indexed:
         columns = self._columns()[1:]
 
-        def item(position: Any) -> Any:
+        def item(position: Index) -> object:
             parts: list[Any] = [column[position] for column in columns]
             for part in parts:
                 part.is_appended_item = True
@@ -119,7 +120,7 @@ class StagedList(Proxy):
 
         return Indexed(self._length(), item)
 
-    def transposed(self) -> list[list[Any]]:
+    def transposed(self) -> list[list[object]]:
         """For items that are sequences of one length: the list of each of their positions."""
         if not isinstance(self._treedef, StructureDef) or not issubclass(self._treedef.layout.kind, tuple | list):
             self.refuse()
@@ -127,7 +128,7 @@ class StagedList(Proxy):
         source = LeafReader(columns)
         return [[ListSegment(child, [marker, *source.take(len(child.leaves()))])] for child in self._treedef.children]
 
-    def sliced(self, key: slice) -> list[Any]:
+    def sliced(self, key: slice) -> list[object]:
         return [ListSegment(self._treedef, [column[key] for column in self._columns()])]
 
     def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:  # type: ignore[override]
@@ -136,7 +137,7 @@ class StagedList(Proxy):
         stacked = self._columns()[1]
         return stacked if isinstance(self._treedef, TensorDef) else convert_to_tensor(StagedNumber(stacked), dtype)
 
-    def reduced(self, reduce: Callable[..., Tensor]) -> Any:
+    def reduced(self, reduce: Callable[..., Tensor]) -> Tensor | StagedNumber:
         """`reduce` over the items. For a list of Python numbers the result is one too."""
         if not isinstance(self._treedef, NumberDef):
             return reduce(convert_to_tensor(self), 0)
@@ -168,15 +169,11 @@ def _moved(tensor: Tensor, source: int, target: int) -> Tensor:
     return axes.transpose(tensor, order)
 
 
-def _densified(item: Any) -> Any:
-    return (
-        ListSegment(item.treedef, [ensure_even(column) for column in item.columns])
-        if isinstance(item, ListSegment)
-        else item
-    )
+def _densified(item: object) -> object:
+    return ListSegment(item.treedef, list(map(ensure_even, item.columns))) if isinstance(item, ListSegment) else item
 
 
-def as_indexed(value: Any) -> Indexed | None:
+def as_indexed(value: object) -> Indexed | None:
     """`value` as a sequence that a staged loop can run over, unless it is an ordinary Python one."""
     if isinstance(value, Indexed):
         return value
@@ -193,10 +190,10 @@ class Stream:
     `fetch(index)` gives a tensor that says whether there was another item, and the item.
     """
 
-    def __init__(self, fetch: Callable[[Tensor], tuple[Tensor, Any]]) -> None:
+    def __init__(self, fetch: Callable[[Tensor], tuple[Tensor, object]]) -> None:
         self.fetch = fetch
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         cannot_stage("Only a `for` statement can take the items of a dataset in a staged function.")
 
 

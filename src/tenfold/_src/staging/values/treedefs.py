@@ -7,7 +7,7 @@ branches or iterations, `joining.join` finds the treedef that holds them all.
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from tenfold._src.core import dtypes, shapes
@@ -28,10 +28,10 @@ from tenfold._src.staging.values.structures import Layout, take_apart
 class LeafReader:
     """The tensors to build values from. With `exports`, they are a call's results, so no proxy is needed."""
 
-    def __init__(self, tensors: Sequence[Tensor], exports: Sequence[Any] | None = None) -> None:
+    def __init__(self, tensors: Sequence[Tensor], exports: Sequence[object] | None = None) -> None:
         self.tensors: Iterator[Tensor] = iter(tensors)
         self.exports = exports
-        self.shared: dict[int, Any] = {}
+        self.shared: dict[int, object] = {}
 
     def take(self, count: int) -> list[Tensor]:
         return [next(self.tensors) for _ in range(count)]
@@ -42,6 +42,7 @@ class TreeDef:
         """The dtype and shape of each tensor."""
         return []
 
+    # Each subclass takes and gives its own kind of value.
     def flatten(self, value: Any) -> list[Tensor]:
         return []
 
@@ -62,7 +63,7 @@ class TreeDef:
 class StaticDef(TreeDef):
     value: Any
 
-    def unflatten(self, source: LeafReader) -> Any:
+    def unflatten(self, source: LeafReader) -> object:
         return self.value
 
     def __eq__(self, other: object) -> bool:
@@ -75,7 +76,7 @@ class StaticDef(TreeDef):
 class FreshArrayDef(StaticDef):
     """An array that each call makes anew."""
 
-    def unflatten(self, source: LeafReader) -> Any:
+    def unflatten(self, source: LeafReader) -> object:
         return self.value.copy()
 
 
@@ -85,7 +86,7 @@ class ExportedDef(TreeDef):
 
     position: int
 
-    def unflatten(self, source: LeafReader) -> Any:
+    def unflatten(self, source: LeafReader) -> object:
         return None if source.exports is None else source.exports[self.position]
 
 
@@ -100,13 +101,13 @@ class TensorDef(TreeDef):
     def leaves(self) -> list[TensorDef]:
         return [self]
 
-    def flatten(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: object) -> list[Tensor]:
         tensor = convert_to_tensor(value, self.dtype)
         if self.broadcasts and kind_of(value) and self.shape and shapes.is_static(self.shape):
             tensor = shaping.broadcast_to(tensor, self.shape)
         return [tensor]
 
-    def unflatten(self, source: LeafReader) -> Any:
+    def unflatten(self, source: LeafReader) -> Tensor:
         return next(source.tensors)
 
 
@@ -117,10 +118,10 @@ class NumberDef(TreeDef):
     def leaves(self) -> list[TensorDef]:
         return [TensorDef(HELD_AS[self.kind], ())]
 
-    def flatten(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: object) -> list[Tensor]:
         return [StagedNumber.of(value, self.kind).tensor]
 
-    def unflatten(self, source: LeafReader) -> Any:
+    def unflatten(self, source: LeafReader) -> object:
         tensor = next(source.tensors)
         return StagedNumber(tensor) if source.exports is None else tensor.array.item()
 
@@ -135,20 +136,18 @@ class StructureDef(TreeDef):
     def leaves(self) -> list[TensorDef]:
         return [leaf for child in self.children for leaf in child.leaves()]
 
-    def flatten(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: object) -> list[Tensor]:
         if not self.leaves():
             return []
         layout, items = take_apart(value)
         items = self.layout.reorder(layout, items)
         return [tensor for child, item in zip(self.children, items, strict=True) for tensor in child.flatten(item)]
 
-    def unflatten(self, source: LeafReader) -> Any:
-        items: list[Any] = []
+    def unflatten(self, source: LeafReader) -> object:
+        items: list[object] = []
         for child in self.children:
-            if source.exports is not None and isinstance(child, SegmentDef):
-                items += child.unflatten(source)
-            else:
-                items.append(child.unflatten(source))
+            item = child.unflatten(source)
+            items += item if source.exports is not None and isinstance(child, SegmentDef) else [item]
         value = self.layout.build(items)
         if context.journal is not None:
             context.journal.adopt(value)
@@ -165,15 +164,15 @@ class SharedDef(TreeDef):
     # `None` where it has appeared before.
     treedef: TreeDef | None
     # The trace's own object, if it has no tensors in it. The first call hands that out, as others may refer to it.
-    original: list[Any]
+    original: list[object]
 
     def leaves(self) -> list[TensorDef]:
         return self.treedef.leaves() if self.treedef else []
 
-    def flatten(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: object) -> list[Tensor]:
         return self.treedef.flatten(value) if self.treedef else []
 
-    def unflatten(self, source: LeafReader) -> Any:
+    def unflatten(self, source: LeafReader) -> object:
         if self.treedef is not None:
             rebuilt = self.treedef.unflatten(source)
             source.shared[self.identity] = (
@@ -190,10 +189,10 @@ class TextDef(TreeDef):
     def leaves(self) -> list[TensorDef]:
         return self.arguments.leaves()
 
-    def flatten(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: StagedText) -> list[Tensor]:
         return self.arguments.flatten(value.arguments)
 
-    def unflatten(self, source: LeafReader) -> Any:
+    def unflatten(self, source: LeafReader) -> str:
         arguments = self.arguments.unflatten(source)
         return StagedText("<text>", self.render, arguments) if source.exports is None else self.render(*arguments)
 
@@ -204,12 +203,12 @@ class ChoiceDef(TreeDef):
 
     options: Sequence[TreeDef]
     # Finds the option that holds a value.
-    position_of: Callable[[ChoiceDef, Any], int] = dataclasses.field(compare=False)
+    position_of: Callable[[ChoiceDef, object], int] = dataclasses.field(compare=False)
 
     def leaves(self) -> list[TensorDef]:
         return [TensorDef(dtypes.int32, ()), *(leaf for option in self.options for leaf in option.leaves())]
 
-    def flatten(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: object) -> list[Tensor]:
         values = value.options if isinstance(value, Choice) else [value]
         positions = [self.position_of(self, each) for each in values]
         tag = convert_to_tensor(positions[0])
@@ -218,13 +217,13 @@ class ChoiceDef(TreeDef):
         tensors = [tag]
         for position, option in enumerate(self.options):
             here = [order for order, found in enumerate(positions) if found == position]
-            if len(here) > 1:
+            if len(here) > 1 and isinstance(value, Choice):
                 tensors += _flatten_chosen(option, value, here)
             else:
                 tensors += option.flatten(values[here[0]]) if here else option.dummy_leaves()
         return tensors
 
-    def unflatten(self, source: LeafReader) -> Any:
+    def unflatten(self, source: LeafReader) -> object:
         tag = next(source.tensors)
         if source.exports is None:
             return Choice(tag, [option.unflatten(source) for option in self.options])
@@ -238,7 +237,7 @@ class ChoiceDef(TreeDef):
 def _flatten_chosen(treedef: TreeDef, choice: Choice, members: Sequence[int]) -> list[Tensor]:
     """Several options of `choice` now share `treedef`, as two numbers do once a third has joined them."""
 
-    def side(position: int) -> Any:
+    def side(position: int) -> Callable[[], list[Tensor]]:
         return lambda: treedef.flatten(choice.options[position]) if position in members else treedef.dummy_leaves()
 
     return branch(choice.tag, [side(position) for position in range(len(choice.options))])
@@ -252,8 +251,8 @@ class SegmentDef(TreeDef):
         columns = [TensorDef(dtypes.bool, ()), *self.item.leaves()]
         return [TensorDef(leaf.dtype, None if leaf.shape is None else (None, *leaf.shape)) for leaf in columns]
 
-    def flatten(self, value: Any) -> list[Tensor]:
-        """`value` is a `ListSegment`, or a list of items and runs."""
+    def flatten(self, value: ListSegment | Iterable[object]) -> list[Tensor]:
+        """Several segments and single items are concatenated."""
         blocks = [
             each.columns
             if isinstance(each, ListSegment)
@@ -266,7 +265,7 @@ class SegmentDef(TreeDef):
             column[0] if len(column) == 1 else stacking.concat(list(column), 0) for column in zip(*blocks, strict=True)
         ]
 
-    def unflatten(self, source: LeafReader) -> Any:
+    def unflatten(self, source: LeafReader) -> ListSegment | list[object]:
         columns = source.take(1 + len(self.item.leaves()))
         if source.exports is None:
             return ListSegment(self.item, columns)
@@ -277,11 +276,11 @@ class SegmentDef(TreeDef):
 class ListDef(SegmentDef):
     """A whole list of any length."""
 
-    def flatten(self, value: Any) -> list[Tensor]:
+    def flatten(self, value: object) -> list[Tensor]:
         return super().flatten(context.journal.read_contents(value))
 
-    def unflatten(self, source: LeafReader) -> Any:
-        items = [super().unflatten(source)]
+    def unflatten(self, source: LeafReader) -> list[object]:
+        items: list[object] = [super().unflatten(source)]
         context.journal.adopt(items)
         return items
 
@@ -299,12 +298,12 @@ def is_fixed(treedef: TreeDef) -> bool:
     return all(map(is_fixed, treedef.children)) if isinstance(treedef, StructureDef) else isinstance(treedef, StaticDef)
 
 
-def varies(value: Any) -> bool:
+def varies(value: object) -> bool:
     """Whether `value` itself differs from call to call."""
     return isinstance(value, Tensor | StagedNumber | HostScalar | Choice | ListSegment | StagedText)
 
 
-def eager_example(value: Any) -> Any:
+def eager_example(value: object) -> object:
     """A value of the type that `value` has in eager code."""
     if isinstance(value, HostScalar):
         return value.value
