@@ -59,7 +59,8 @@ def fingerprint(
     parameters = graph.parameters
     count = len(parameters) - len(captures)
     names: dict[int, Hashable] = dict(zip(map(id, parameters), [*range(count), *zip(captures)], strict=True))
-    parts: list[object] = [(t.dtype, t.dims, contents_key(t.operand.value)) for t in parameters[:count]]
+    signature = tuple([(t.dtype, t.dims, contents_key(t.operand.value)) for t in parameters[:count]])
+    parts: list[object] = []
     for node in graph.nodes:
         if node.op is Const:
             attrs = value_key(node.attrs["value"])
@@ -70,7 +71,7 @@ def fingerprint(
         results = tuple([(output.dtype, output.dims) for output in node.outputs])
         parts.append((node.op, inputs, attrs, nested, results, node.source if by_line else None, node.device))
         names.update({id(output): (len(parts), order) for order, output in enumerate(node.outputs)})
-    return (*parts, tuple([names[id(output)] for output in graph.outputs]))
+    return signature, tuple(parts), tuple([names[id(output)] for output in graph.outputs])
 
 
 def value_key(tensor: Tensor) -> Hashable:
