@@ -24,7 +24,7 @@ from tenfold._src.ops.control.replay import replay_node
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging import leaked_tensors
 from tenfold._src.staging.failure import StagingError, lacked_a_size, value_needed_by
-from tenfold._src.staging.hooks import containers
+from tenfold._src.staging.hooks import inspection
 from tenfold._src.staging.journal.journal import Journal, journalling
 from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, End, Place
 from tenfold._src.staging.journal.reading import IDENTITIES, UNKNOWN_SIZES, History, Reader
@@ -291,7 +291,7 @@ def _array_as_tensor(value: object) -> object:
     if type(value) is tuple:
         return tuple(map(_array_as_tensor, value))
     is_array = hasattr(type(value), "__array_interface__") and not isinstance(value, str | bytes)
-    return convert_to_tensor(containers.inspected(value)) if is_array else value
+    return convert_to_tensor(inspection.inspected(value)) if is_array else value
 
 
 def as_result(value: object, journal: Journal) -> object:

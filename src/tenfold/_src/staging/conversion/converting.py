@@ -10,6 +10,7 @@ import types
 import weakref
 from typing import Any
 
+from tenfold._src.staging.conversion.hook_table import hook_table
 from tenfold._src.staging.conversion.origins import Origin, origin_of
 from tenfold._src.staging.conversion.simplifying import simplify
 from tenfold._src.staging.conversion.source import definition_of, nested_codes
@@ -103,8 +104,8 @@ def _renamed(code: types.CodeType, name: str, qualname: str) -> types.CodeType:
     return renamed
 
 
-def convert(function: types.FunctionType, hooks: Any, control_flow: bool = True) -> types.FunctionType | None:
-    """A function that does what `function` does, through `hooks`. `None` if it has no source."""
+def convert(function: types.FunctionType, control_flow: bool = True) -> types.FunctionType | None:
+    """A function that does what `function` does, through the hooks. `None` if it has no source."""
     key = id(function.__code__), control_flow
     if key not in _cache:
         if len(_cache) >= _MAX_CACHED:
@@ -118,7 +119,7 @@ def convert(function: types.FunctionType, hooks: Any, control_flow: bool = True)
     if code is None:
         return None
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-    cells[HOOKS], cells[GLOBALS] = types.CellType(hooks), types.CellType(function.__globals__)
+    cells[HOOKS], cells[GLOBALS] = types.CellType(hook_table), types.CellType(function.__globals__)
     closure = tuple(cells[name] for name in code.co_freevars)
     converted = types.FunctionType(code, function.__globals__, function.__name__, function.__defaults__, closure)
     converted.__kwdefaults__ = function.__kwdefaults__

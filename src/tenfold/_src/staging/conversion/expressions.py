@@ -148,7 +148,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node, ast.Dict):
             node.values = [v if k else hook("inspected", v) for k, v in zip(node.keys, node.values, strict=True)]
-        return hook("made", node) if isinstance(getattr(node, "ctx", ast.Load()), ast.Load) else node
+        return hook("made_in_trace", node) if isinstance(getattr(node, "ctx", ast.Load()), ast.Load) else node
 
     visit_List = visit_Dict = visit_Set = _display
 
@@ -162,7 +162,7 @@ class ExpressionRewriter(ast.NodeTransformer):
             if hasattr(node, field):
                 setattr(node, field, self.visit(getattr(node, field)))
         self._scopes.pop()
-        return hook("made", node)
+        return hook("made_in_trace", node)
 
     visit_SetComp = visit_DictComp = visit_GeneratorExp = _comprehension
 
@@ -268,7 +268,7 @@ class ExpressionRewriter(ast.NodeTransformer):
             self._scopes.pop()
         else:
             node.unconverted = True  # type: ignore[attr-defined]
-        return hook("made", node)
+        return hook("made_in_trace", node)
 
     def _visit_defaults(self, arguments: ast.arguments) -> None:
         arguments.defaults = [self.visit(each) for each in arguments.defaults]

@@ -8,7 +8,6 @@ import sys
 import threading
 import types
 import weakref
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.sharded import Sharded
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor, TensorLike
+from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.conversion.origins import Origin, is_library_class, origin_of
 from tenfold._src.staging.conversion.syntax import PREFIX
 from tenfold._src.staging.failure import cannot_stage
@@ -36,32 +36,19 @@ from tenfold._src.staging.journal.places import (
     class_attribute,
     defining_class,
 )
-from tenfold._src.staging.values.joining import TreeDefBuilder
 from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.proxies import Choice, StagedText
-from tenfold._src.staging.values.sequences import StagedList
 from tenfold._src.staging.values.treedefs import eager_example
 from tenfold._src.state.module import Module
 from tenfold._src.state.trackable import AutoTrackable
 from tenfold._src.state.variable import Variable
 
-_PLAIN = frozenset({int, float, bool, str, bytes, type(None), tuple, list, dict, set, type(...), range, slice})
 _ARRAY_METADATA = frozenset({"shape", "dtype", "ndim", "size", "nbytes", "itemsize"})
 _ATTRIBUTE_HOLDERS = frozenset({"SimpleNamespace", "Namespace", "Function", "UserDict", "UserList"})
 _MODULE_WALKS = frozenset({"variables", "trainable_variables", "non_trainable_variables", "submodules"})
 
 
-def converted_method(value: Any, name: str) -> Callable[..., Any] | None:
-    """The special method `name` of `value`, bound and converted, if it is Python that conversion reaches."""
-    kind = type(value)
-    method = UNBOUND if kind in _PLAIN else class_attribute(kind, name)
-    return functools.partial(calls.invoke, method, value) if calls.is_convertible(method) else None
-
-
-def staged_list(items: Any) -> StagedList:
-    return StagedList(TreeDefBuilder(context.journal), context.journal.read_contents(items))
-
-
+@hook
 def attribute(owner: Any, name: str) -> Any:
     value = optional_attribute(owner, name)
     return choices.required(value, AttributeError, _lacks(owner, name)) if type(value) is Choice else value
@@ -76,7 +63,7 @@ def optional_attribute(owner: Any, name: str) -> Any:
     journal, kind = context.journal, type(owner)
     if name == "shape" and journal is not None and isinstance(owner, Tensor):
         return shape_of(owner, sys._getframe(2).f_code.co_filename)
-    if journal is None or kind in _PLAIN or (isinstance(owner, Tensor)):
+    if journal is None or kind in calls.PLAIN_TYPES or (isinstance(owner, Tensor)):
         return getattr(owner, name)
     if kind is types.ModuleType or issubclass(kind, types.ModuleType):
         return _module_attribute(journal, owner, name)
@@ -264,7 +251,7 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
         return delattr(owner, name) if deletes else setattr(owner, name, value)
     if isinstance(owner, Choice):
         return map_choice(owner, lambda option: set_attribute(option, name, value))
-    if method := converted_method(owner, "__delattr__" if deletes else "__setattr__"):
+    if method := calls.converted_method(owner, "__delattr__" if deletes else "__setattr__"):
         return method(name) if deletes else method(name, value)
     inherited = class_attribute(type(owner), "__setattr__")
     if getattr(inherited, "__name__", "") == "__setitem__" and not deletes:
@@ -297,6 +284,7 @@ def set_plain_attribute(owner: Any, name: str, value: Any = UNBOUND) -> None:
         place.set(value)
 
 
+@hook
 def load_global(namespace: dict[str, Any], name: str) -> Any:
     journal = context.journal
     # A built-in is not guarded against being shadowed later.
@@ -308,12 +296,14 @@ def load_global(namespace: dict[str, Any], name: str) -> Any:
     return value
 
 
+@hook
 def installed_global(value: Any) -> Any:
     if context.journal is not None and not callable(value):
         context.journal.ignore(value)
     return value
 
 
+@hook
 def load_cell(mention: Any) -> Any:
     place = ClosureVariable(mention.__closure__[0], mention.__code__.co_freevars[0])
     value = place.get() if context.journal is None else context.journal.read(place)
@@ -331,6 +321,7 @@ def write(place: Place, value: Any) -> None:
         context.journal.write(place, value)
 
 
+@hook
 def enter(mention: Any, *collected: Any) -> None:
     """At the start of a function: note the cells of its variables, and its `**kwargs`, as the trace's own."""
     if context.journal is not None:
@@ -338,6 +329,7 @@ def enter(mention: Any, *collected: Any) -> None:
             context.journal.adopt(made)
 
 
+@hook
 def own_names(frame_locals: Any) -> Any:
     """What `locals()` gives, as a dictionary of the trace's own and without the names that conversion has added."""
     if not isinstance(frame_locals, dict):

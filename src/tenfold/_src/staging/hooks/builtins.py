@@ -1,4 +1,4 @@
-"""Python's built-in functions that inspect objects or make text. Importing this fills the whole table of overrides."""
+"""Python's built-in functions that inspect objects or make text."""
 
 from __future__ import annotations
 
@@ -14,8 +14,6 @@ from tenfold._src.staging.hooks import (
     access,
     calls,
     choices,
-    number_builtins,  # noqa: F401
-    sequence_builtins,  # noqa: F401
 )
 from tenfold._src.staging.hooks.overrides import OVERRIDES, overrides
 from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND
@@ -30,7 +28,7 @@ def _getenv(key: str, default: Any = None) -> Any:
 
 @overrides(abs)
 def _abs(value: Any) -> Any:
-    method = access.converted_method(value, "__abs__")
+    method = calls.converted_method(value, "__abs__")
     return NotImplemented if method is None else method()
 
 

@@ -8,18 +8,22 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-from tenfold._src.core.context import context
+from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.staging.conversion.converting import convert, is_converted
+from tenfold._src.staging.conversion.hook_table import hook, hook_table
 from tenfold._src.staging.conversion.origins import Origin, origin_of
 from tenfold._src.staging.conversion.source import nested_codes
 from tenfold._src.staging.flow.branching import map_choice
-from tenfold._src.staging.hooks import containers, native_calls
+from tenfold._src.staging.hooks import inspection
 from tenfold._src.staging.journal.guards import Path
-from tenfold._src.staging.journal.places import ClosureVariable, Global, cell_value, class_attribute
+from tenfold._src.staging.journal.places import ATOMS, UNBOUND, ClosureVariable, Global, cell_value, class_attribute
 from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.treedefs import eager_example
 from tenfold._src.state.trackable import AutoTrackable
 
+# Built-in types, whose attributes and special methods need neither guards nor conversion.
+PLAIN_TYPES = ATOMS | {tuple, list, dict, set, type(...), range, slice}
+hook(made_in_trace)
 # Every function that `singledispatch` makes has this code.
 _DISPATCHER = cast(types.FunctionType, functools.singledispatch(print)).__code__
 
@@ -30,15 +34,20 @@ def is_convertible(function: Any) -> bool:
 
 def converted(function: Any, control_flow: bool = True) -> Callable[..., Any]:
     """The converted form of a Python function that conversion reaches."""
-    from tenfold._src.staging.hooks import table
-
     if is_converted(function.__code__):
         return function
     _name_closure(function)
-    result = convert(function, table, control_flow)
+    result = convert(function, control_flow)
     if result is None:
         _guard_unconverted(function)
     return result or function
+
+
+def converted_method(value: Any, name: str) -> Callable[..., Any] | None:
+    """The special method `name` of `value`, bound and converted, if it is Python that conversion reaches."""
+    kind = type(value)
+    method = UNBOUND if kind in PLAIN_TYPES else class_attribute(kind, name)
+    return functools.partial(invoke, method, value) if is_convertible(method) else None
 
 
 def _name_closure(function: types.FunctionType) -> None:
@@ -58,7 +67,7 @@ def _guard_unconverted(function: types.FunctionType) -> None:
             ClosureVariable(cell, name) for cell, name in zip(function.__closure__ or (), code.co_freevars, strict=True)
         ]
         for place in (*(Global(function.__globals__, name) for name in sorted(names)), *cells):
-            containers.deeply_inspected(journal.read(place, pin=True))
+            inspection.deeply_inspected(journal.read(place, pin=True))
 
 
 def traced(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -66,14 +75,17 @@ def traced(function: Callable[..., Any]) -> Callable[..., Any]:
     return function if context.journal is None else functools.partial(invoke, function)
 
 
+@hook
 def invoke(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _call(function, args, kwargs, is_users=False)
 
 
+@hook
 def installed_call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _adopted(_call(function, args, kwargs, is_users=False))
 
 
+@hook
 def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _adopted(_call(function, args, kwargs, is_users=True))
 
@@ -125,7 +137,7 @@ def _call(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: 
         return function(*args, **kwargs)
     if hasattr(kind, "__tf_call_in_trace__"):
         return function.__tf_call_in_trace__(*args, **kwargs)
-    return native_calls.call_native(function, args, kwargs, is_users)
+    return hook_table.call_native(function, args, kwargs, is_users)
 
 
 def _has_python_constructor(kind: type) -> bool:

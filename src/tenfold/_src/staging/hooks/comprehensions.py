@@ -6,17 +6,20 @@ from collections.abc import Callable
 from typing import Any
 
 from tenfold._src.core.context import context, made_in_trace
-from tenfold._src.staging.hooks import calls, containers, iteration
+from tenfold._src.staging.conversion.hook_table import hook
+from tenfold._src.staging.hooks import calls, inspection, iteration
 from tenfold._src.staging.hooks.statements import for_
 from tenfold._src.staging.values.sequences import StagedList, as_indexed, as_stream
 
 
+@hook
 def collected(fill: Callable[[list[Any]], None]) -> list[Any]:
     items = made_in_trace([])
     fill(items)
     return items
 
 
+@hook
 def append(items: list[Any], item: Any) -> None:
     if context.journal is None:
         items.append(item)
@@ -24,6 +27,7 @@ def append(items: list[Any], item: Any) -> None:
         context.journal.extend(items, [item])
 
 
+@hook
 def for_each(iterable: Any, body: Callable[[Any], Any]) -> None:
     is_traced = context.graph is not None and context.journal is not None
     staged: Any = as_stream(iterable) if is_traced else None
@@ -36,9 +40,10 @@ def for_each(iterable: Any, body: Callable[[Any], Any]) -> None:
         body(item)
 
 
+@hook
 def zipped(function: Any, rows: Any) -> Any:
     """`function(*rows)`, where the function is called `zip`."""
-    items = containers.inspected(rows)
+    items = inspection.inspected(rows)
     if function is zip and isinstance(items, StagedList):
         return iter([made_in_trace(column) for column in items.transposed()])
     return calls.call(function, *iteration.iterate(rows))

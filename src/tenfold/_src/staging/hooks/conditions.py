@@ -13,9 +13,10 @@ from tenfold._src.core.conversion import convert_to_tensor, get_static_value, ow
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import shaping
 from tenfold._src.ops.math import logic
+from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.flow.branching import map_choice, stage_branch
-from tenfold._src.staging.hooks import access, choices
+from tenfold._src.staging.hooks import calls, choices, inspection
 from tenfold._src.staging.journal.places import CONTAINERS
 from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.on_host import test_of
@@ -23,6 +24,7 @@ from tenfold._src.staging.values.proxies import Choice, ListSegment, StagedText
 from tenfold._src.staging.values.sequences import StagedList
 
 
+@hook
 def truth(value: Any) -> Any:
     """`bool(value)`: a Python bool, or a `StagedNumber` if it depends on a tensor."""
     if value is True or value is False:
@@ -41,7 +43,7 @@ def truth(value: Any) -> Any:
         return test_of(bool, value)
     if isinstance(value, (*CONTAINERS, tuple)):
         if isinstance(value, list) and any(isinstance(item, ListSegment) for item in value):
-            return access.staged_list(value).length() > 0
+            return inspection.staged_list(value).length() > 0
         if isinstance(value, dict) and all(map(choices.may_be_unbound, dict.values(value))):
             choices.refuse_uncertain_keys(dict.values(value))
         context.journal.read_layout(value)
@@ -49,7 +51,7 @@ def truth(value: Any) -> Any:
         context.journal.read_array(value)
     elif isinstance(value, StagedList):
         return value.length() > 0
-    elif method := access.converted_method(value, "__bool__") or access.converted_method(value, "__len__"):
+    elif method := calls.converted_method(value, "__bool__") or calls.converted_method(value, "__len__"):
         return truth(method())
     return bool(value)
 
@@ -70,6 +72,7 @@ def as_condition(value: Any) -> Any:
     return found.tensor if isinstance(found, StagedNumber) else found
 
 
+@hook
 def python_condition(value: Any) -> bool:
     """For a test that cannot be staged where it stands."""
     found = as_condition(value)
@@ -79,6 +82,7 @@ def python_condition(value: Any) -> bool:
     return bool(known)
 
 
+@hook
 def choose(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
     condition = as_condition(test)
     if isinstance(condition, bool):
@@ -86,6 +90,7 @@ def choose(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> 
     return stage_branch(condition, [otherwise, then])
 
 
+@hook
 def not_(value: Any) -> Any:
     found = truth(value)
     return ~found if isinstance(found, StagedNumber) else not found
@@ -105,9 +110,11 @@ def _short_circuit(value: Any, rest: tuple[Callable[[], Any], ...], go_on_if: bo
     return value
 
 
+@hook
 def and_(first: Any, *rest: Callable[[], Any]) -> Any:
     return _short_circuit(first, rest, go_on_if=True)
 
 
+@hook
 def or_(first: Any, *rest: Callable[[], Any]) -> Any:
     return _short_circuit(first, rest, go_on_if=False)

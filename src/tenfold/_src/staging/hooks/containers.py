@@ -5,7 +5,6 @@ from __future__ import annotations
 import collections
 import functools
 import operator
-import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,18 +14,17 @@ from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.conversion import convert_to_tensor, get_static_value
 from tenfold._src.core.tensor import Tensor, TensorLike
 from tenfold._src.ops.math.casting import cast
+from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.failure import cannot_stage, raise_unless
 from tenfold._src.staging.flow.branching import map_choice, stage_branch
-from tenfold._src.staging.hooks import access, calls, choices, iteration, opaque
+from tenfold._src.staging.hooks import calls, choices, inspection, iteration, opaque
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.journal import Journal
-from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Contents, Item, call_native, native
+from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND, Contents, Item, call_native, native
 from tenfold._src.staging.values.number import StagedNumber, kind_of
 from tenfold._src.staging.values.proxies import Choice, ListSegment
 from tenfold._src.staging.values.sequences import StagedList
-from tenfold._src.staging.values.structures import take_apart
 
-_MAX_DEPTH = 32
 _INDEXING = frozenset({"pop", "insert", "__setitem__", "__delitem__"})
 _SEARCHING = frozenset({"index", "count", "remove", "__contains__"})
 # Methods that change their container. The rest only read it.
@@ -66,41 +64,6 @@ _CHANGING = frozenset(
 )
 
 
-def inspected(value: Any, depth: int = 1) -> Any:
-    """`value`, for code that will look inside it to some depth: guarded, and with stand-ins for what varies."""
-    journal = context.journal
-    if journal is None or type(value) in ATOMS or depth == 0:
-        return value
-    if isinstance(value, np.ndarray):
-        journal.read_array(value)
-    elif isinstance(value, opaque.HOLDERS):
-        opaque.read_whole(value)
-    elif isinstance(value, dict | types.SimpleNamespace):
-        choices.refuse_uncertain_keys(dict.values(value if isinstance(value, dict) else vars(value)))
-    if not isinstance(value, (*CONTAINERS, tuple)):
-        return value
-    if not journal.is_guarded(value):
-        journal.note_inspected(value)
-        if ATOMS.issuperset(map(type, dict.values(value) if isinstance(value, dict) else value)):
-            return value
-        layout, items = take_apart(value, through_journal=False)
-    else:
-        layout, items = take_apart(value)
-    if any(isinstance(each, ListSegment) for each in items):
-        return access.staged_list(value)
-    seen = [inspected(each, depth - 1) for each in items]
-    held = Contents(value).get()
-    if all(map(operator.is_, seen, held.values() if isinstance(held, dict) else held)):
-        return value
-    copy = layout.build(seen)
-    journal.adopt(copy)
-    return copy
-
-
-def deeply_inspected(value: Any) -> Any:
-    return inspected(value, _MAX_DEPTH)
-
-
 def _plain_key(key: Any) -> Any:
     """A key or index for a Python container."""
     if isinstance(key, HostScalar):
@@ -116,12 +79,6 @@ def _is_staged_index(key: Any) -> bool:
     return context.graph is not None and (isinstance(key, StagedNumber) or (isinstance(key, Tensor) and key.dims == ()))
 
 
-def read_keys(owner: Any) -> None:
-    """Before a dictionary's keys are counted or gone through."""
-    choices.refuse_uncertain_keys(dict.values(owner))
-    context.journal.read_order(owner)
-
-
 def _choice_in_key(key: Any) -> Choice | None:
     return choices.find_choice(key) if type(key) in (Choice, tuple) else None
 
@@ -130,6 +87,7 @@ def _index_tensor(key: StagedNumber | Tensor) -> Tensor:
     return key.as_integer().tensor if isinstance(key, StagedNumber) else key
 
 
+@hook
 def item(owner: Any, key: Any) -> Any:
     journal = context.journal
     if journal is None:
@@ -138,21 +96,21 @@ def item(owner: Any, key: Any) -> Any:
         return map_choice(owner, lambda option: item(option, key))
     if (choice := _choice_in_key(key)) is not None:
         return choices.for_each_option(choice, key, functools.partial(item, owner))
-    if method := access.converted_method(owner, "__getitem__"):
+    if method := calls.converted_method(owner, "__getitem__"):
         return method(key)
     if isinstance(owner, dict | list | tuple):
         return plain_item(owner, key)
     if isinstance(owner, TensorLike):
-        return owner[deeply_inspected(key)]
+        return owner[inspection.deeply_inspected(key)]
     if isinstance(owner, opaque.HOLDERS):
         opaque.before_method(owner, "__getitem__", [key])
         return owner[_plain_key(key)]
     if isinstance(owner, np.ndarray) and _is_staged_index(key) and owner.dtype.kind in "biufc":
-        row = convert_to_tensor(inspected(owner))[key]
+        row = convert_to_tensor(inspection.inspected(owner))[key]
         # A NumPy scalar takes the dtype of a tensor that it meets, as a Python number does.
         is_number = owner.ndim == 1 and owner.dtype.kind != "c"
         return StagedNumber.of(row, type(owner.dtype.type().item())) if is_number else row
-    result = inspected(owner)[key if isinstance(owner, type) else _plain_key(inspected(key))]
+    result = inspection.inspected(owner)[key if isinstance(owner, type) else _plain_key(inspection.inspected(key))]
     if isinstance(result, np.ndarray):
         # A view is covered by the guard on its base, and is still outside for the purpose of changing it.
         (journal.adopt if result.base is None or not journal.is_outside(owner) else journal.trust)(result)
@@ -164,11 +122,11 @@ def plain_item(owner: Any, key: Any) -> Any:
     if isinstance(owner, dict):
         return _entry(journal, owner, key)
     if isinstance(owner, list) and any(isinstance(each, ListSegment) for each in owner):
-        return _staged_item(access.staged_list(owner), key)
+        return _staged_item(inspection.staged_list(owner), key)
     if isinstance(key, StagedNumber | Tensor):
         return _chosen_item(journal.read_contents(owner), _index_tensor(key))
     if isinstance(key, slice):
-        return made_in_trace(call_native(inspected(owner), "__getitem__", key))
+        return made_in_trace(call_native(inspection.inspected(owner), "__getitem__", key))
     position = operator.index(key)
     appended = len(owner) - journal.original_length(owner)
     if position < 0 and appended and journal.is_guarded(owner) and -position <= appended:
@@ -237,7 +195,7 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
     if isinstance(owner, Choice):
         return map_choice(owner, lambda option: set_item(option, key, value))
     name, arguments = ("__delitem__", (key,)) if deletes else ("__setitem__", (key, value))
-    if method := access.converted_method(owner, name):
+    if method := calls.converted_method(owner, name):
         return method(*arguments)
     if isinstance(owner, CONTAINERS):
         return call_method(owner, name, arguments, {})
@@ -265,14 +223,14 @@ def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, An
             return result
     args = [_plain_key(each) if name in _INDEXING and not order else each for order, each in enumerate(args)]
     if name not in ("append", "appendleft", "add", "insert", "__setitem__"):
-        args = [inspected(each) for each in args]
+        args = [inspection.inspected(each) for each in args]
     if name not in _CHANGING:
         if name in ("keys", "values", "items"):
-            read_keys(owner)
-        seen = inspected(owner)
+            inspection.read_keys(owner)
+        seen = inspection.inspected(owner)
         return seen.refuse() if isinstance(seen, StagedList) else _native(seen, name)(*args, **kwargs)
     if isinstance(owner, list) and any(isinstance(each, ListSegment) for each in owner):
-        items = access.staged_list(owner)
+        items = inspection.staged_list(owner)
         if name != "reverse":
             items.refuse()
         return journal.write(Contents(owner), items.sliced(slice(None, None, -1)))
@@ -322,7 +280,7 @@ def _delete_entry(journal: Journal, owner: Any, key: Any) -> None:
 
 
 def _update(journal: Journal, owner: Any, *args: Any, **kwargs: Any) -> None:
-    for key, value in dict(*map(inspected, args), **kwargs).items():
+    for key, value in dict(*map(inspection.inspected, args), **kwargs).items():
         _set_entry(journal, owner, key, value)
 
 
@@ -342,7 +300,7 @@ def _set_position(journal: Journal, owner: Any, key: Any, value: Any) -> Any:
     if any(isinstance(each, ListSegment) for each in owner):
         return NotImplemented
     if owner and _is_staged_index(position):
-        stores = [functools.partial(set_item, owner, each, value) for each in range(len(inspected(owner)))]
+        stores = [functools.partial(set_item, owner, each, value) for each in range(len(inspection.inspected(owner)))]
         return _at_index(stores, _index_tensor(position))
     if not isinstance(position, int) or not 0 <= position < journal.original_length(owner):
         return NotImplemented

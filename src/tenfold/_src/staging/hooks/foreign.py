@@ -13,7 +13,7 @@ from typing import Any
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.staging.conversion.origins import is_library_class
 from tenfold._src.staging.failure import cannot_stage
-from tenfold._src.staging.hooks import calls, choices, containers, impurity
+from tenfold._src.staging.hooks import calls, choices, impurity, inspection
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.places import ATOMS, CONTAINERS
 from tenfold._src.staging.values.number import StagedNumber
@@ -31,7 +31,7 @@ _PASSING_MODULES = frozenset({"dataclasses", "itertools", "optree", "tree"})
 def call_foreign(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     changed: Sequence[Any] = ()  # Handed over as it is, since a copy would swallow the change.
     if args and impurity.changes_first_argument(function):
-        if isinstance(items := containers.inspected(args[0]), StagedList):
+        if isinstance(items := inspection.inspected(args[0]), StagedList):
             items.refuse()
         context.journal.before_changing(args[0])
         changed, args = args[:1], args[1:]
@@ -64,7 +64,7 @@ def _prepared(function: Any, value: Any) -> Any:
         return calls.traced(value)
     if is_record(value) or getattr(function, "__module__", "") in ("copy", "operator"):
         read_attributes(value)
-    return containers.deeply_inspected(value)
+    return inspection.deeply_inspected(value)
 
 
 def read_attributes(value: Any) -> None:
@@ -73,7 +73,7 @@ def read_attributes(value: Any) -> None:
         choices.refuse_uncertain_keys(getattr(value, "__dict__", {}).values())
         if context.journal.is_guarded(value):
             for item in take_apart(value, pin=True)[1]:
-                containers.deeply_inspected(item)
+                inspection.deeply_inspected(item)
 
 
 def stand_ins(items: Any, depth: int = 0) -> Iterator[Any]:

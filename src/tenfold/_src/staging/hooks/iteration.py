@@ -8,31 +8,33 @@ from typing import Any
 from tenfold._src.core.context import context
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import unstack
+from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.conversion.origins import is_library_class
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.flow.branching import map_choice
-from tenfold._src.staging.hooks import access, containers
+from tenfold._src.staging.hooks import calls, inspection
 from tenfold._src.staging.values.proxies import Choice
 
 
+@hook
 def iterate(value: Any, is_users: bool = False) -> Any:
     """Something that gives what iterating over `value` would."""
     if context.journal is None:
         return value
     if isinstance(value, Choice):
         value = map_choice(value, lambda option: tuple(iterate(option)))
-    if method := access.converted_method(value, "__iter__"):
+    if method := calls.converted_method(value, "__iter__"):
         iterator = method()
-        return _stepping(iterator) if access.converted_method(iterator, "__next__") else iterator
+        return _stepping(iterator) if calls.converted_method(iterator, "__next__") else iterator
     if isinstance(value, dict):
-        containers.read_keys(value)
+        inspection.read_keys(value)
     if is_users:
         refuse_outside_iterator(value)
-    return containers.inspected(value)
+    return inspection.inspected(value)
 
 
 def _stepping(iterator: Any) -> Iterator[Any]:
-    advance: Any = access.converted_method(iterator, "__next__")
+    advance: Any = calls.converted_method(iterator, "__next__")
     while True:
         try:
             yield advance()
@@ -49,6 +51,7 @@ def refuse_outside_iterator(value: Any) -> None:
         cannot_stage("This takes items from an iterator that was made outside, which a graph cannot do again.")
 
 
+@hook
 def unpacked(value: Any, nesting: tuple[Any, ...]) -> Any:
     """`value`, ready to be unpacked into targets that are nested like this."""
     if context.journal is None:

@@ -12,8 +12,9 @@ import numpy as np
 
 from tenfold._src.core import nest
 from tenfold._src.core.context import context, made_in_trace
+from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.conversion.origins import is_own_file
-from tenfold._src.staging.hooks import access, builtins, choices, containers, foreign, impurity, opaque
+from tenfold._src.staging.hooks import access, builtins, choices, containers, foreign, impurity, inspection, opaque
 from tenfold._src.staging.journal.host_scalar import HostScalar, derive, is_number
 from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND
 from tenfold._src.staging.values.on_host import text_as_tensor, text_of
@@ -29,6 +30,7 @@ _TEXT_METHODS = frozenset(
 _LOG_METHODS = frozenset({"debug", "info", "warning", "error", "critical", "log"})
 
 
+@hook
 def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: bool) -> Any:
     """Call what is not converted."""
     name = getattr(function, "__name__", "")
@@ -96,7 +98,7 @@ def _may_make_staged_text(method: str, args: Sequence[Any]) -> bool:
 
 
 def _listed(name: str, args: Sequence[Any]) -> Sequence[Any]:
-    return [made_in_trace(list(containers.inspected(each))) for each in args] if name == "join" else args
+    return [made_in_trace(list(inspection.inspected(each))) for each in args] if name == "join" else args
 
 
 def _text_method(name: str, keywords: Sequence[str], text: str, *values: Any) -> str:
@@ -124,11 +126,12 @@ def _as_name(value: Any) -> Any:
 
 
 def _for_tenfold(value: Any) -> Any:
-    return text_as_tensor(value) if isinstance(value, StagedText) else containers.deeply_inspected(value)
+    return text_as_tensor(value) if isinstance(value, StagedText) else inspection.deeply_inspected(value)
 
 
+@hook
 def matched(subject: Any, by_class: bool) -> Any:
     """The subject of a `match`, whose parts Python will look at by itself."""
     if context.journal is not None and by_class:
         foreign.read_attributes(subject)
-    return containers.deeply_inspected(subject)
+    return inspection.deeply_inspected(subject)

@@ -12,8 +12,9 @@ from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.conversion import own_dtype
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.math.reduction import reduce_any
+from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.flow.branching import map_choice
-from tenfold._src.staging.hooks import access, conditions, containers, opaque
+from tenfold._src.staging.hooks import calls, conditions, containers, inspection, opaque
 from tenfold._src.staging.hooks.sizes import StagedShape
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.places import CONTAINERS
@@ -46,6 +47,7 @@ _UNARY = {"USub": "__neg__", "UAdd": "__pos__", "Invert": "__invert__"}
 _SIMPLE = (int, float, Tensor, type(None))
 
 
+@hook
 def binary(name: str, x: Any, y: Any) -> Any:
     function = _FUNCTIONS[name]
     if context.journal is None or (isinstance(x, _SIMPLE) and isinstance(y, _SIMPLE) and not name.endswith("In")):
@@ -68,10 +70,10 @@ def binary(name: str, x: Any, y: Any) -> Any:
     if _makes_text(name, x, y):
         return text_of(function, x, y)
     x, y = (text_as_tensor(each) if isinstance(each, StagedText) else each for each in (x, y))
-    if (method := access.converted_method(x, _METHODS[name][0])) and not _right_goes_first(x, y):
+    if (method := calls.converted_method(x, _METHODS[name][0])) and not _right_goes_first(x, y):
         if (result := method(y)) is not NotImplemented:
             return result
-    elif type(x) in (int, float) and (method := access.converted_method(y, _METHODS[name][1])):
+    elif type(x) in (int, float) and (method := calls.converted_method(y, _METHODS[name][1])):
         result = method(x)
         if result is not NotImplemented:
             return result
@@ -80,7 +82,7 @@ def binary(name: str, x: Any, y: Any) -> Any:
             scope.lengthened.add(id(x))
         return made_in_trace([*context.journal.read_contents(x), *context.journal.read_contents(y)])
     depth = 1 if name in _ARITHMETIC and own_dtype(x) is None and own_dtype(y) is None else 32
-    result = function(containers.inspected(x, depth), containers.inspected(y, depth))
+    result = function(inspection.inspected(x, depth), inspection.inspected(y, depth))
     return made_in_trace(result) if isinstance(result, (*CONTAINERS, np.ndarray)) else result
 
 
@@ -99,7 +101,7 @@ def _right_goes_first(x: Any, y: Any) -> bool:
 
 
 def _contains(container: Any, x: Any) -> Any:
-    if method := access.converted_method(container, "__contains__"):
+    if method := calls.converted_method(container, "__contains__"):
         return conditions.truth(method(x))
     if isinstance(container, dict):
         return containers.call_method(container, "__contains__", [x], {})
@@ -108,7 +110,7 @@ def _contains(container: Any, x: Any) -> Any:
         return x in container
     if isinstance(container, Tensor) and container.ndim == 1 and context.graph is not None:
         return StagedNumber(reduce_any(container == x))
-    container = containers.deeply_inspected(container)
+    container = inspection.deeply_inspected(container)
     staged = isinstance(x, StagedNumber) or own_dtype(x) is not None
     if staged and isinstance(container, list | tuple | set | frozenset | range) and context.graph is not None:
         if any(x is each for each in container):
@@ -118,13 +120,14 @@ def _contains(container: Any, x: Any) -> Any:
     return x in container
 
 
+@hook
 def in_place(name: str, x: Any, y: Any) -> Any:
     method = f"__i{_ARITHMETIC[name]}__"
     if isinstance(x, Choice):
         return map_choice(x, lambda option: in_place(name, option, y))
     if context.journal is None or isinstance(x, HostScalar) or not hasattr(type(x), method):
         return getattr(operator, method)(x, y) if context.journal is None else binary(name, x, y)
-    if converted := access.converted_method(x, method):
+    if converted := calls.converted_method(x, method):
         result = converted(y)
         return binary(name, x, y) if result is NotImplemented else result
     if isinstance(x, list) and name == "Add":
@@ -135,19 +138,21 @@ def in_place(name: str, x: Any, y: Any) -> Any:
     if isinstance(x, np.ndarray) and own_dtype(y) is not None:
         return binary(name, x, y)
     containers.refuse_unrecorded_change(x)
-    return getattr(operator, method)(x, containers.deeply_inspected(y))
+    return getattr(operator, method)(x, inspection.deeply_inspected(y))
 
 
+@hook
 def unary(name: str, x: Any) -> Any:
     method = _UNARY[name]
     if context.journal is not None:
         if isinstance(x, Choice):
             return map_choice(x, lambda option: unary(name, option))
-        if converted := access.converted_method(x, method):
+        if converted := calls.converted_method(x, method):
             return converted()
-    return getattr(operator, method)(containers.inspected(x))
+    return getattr(operator, method)(inspection.inspected(x))
 
 
+@hook
 def chain(names: tuple[str, ...], first: Any, *rest: Callable[[], Any]) -> Any:
     """`a < b < c`, in which `b` is evaluated once and `c` only if it is needed."""
     second = rest[0]()
@@ -159,6 +164,7 @@ def _format(value: Any, conversion: int, spec: str) -> str:
     return format({ord("s"): str, ord("r"): repr, ord("a"): ascii}.get(conversion, lambda x: x)(value), spec)
 
 
+@hook
 def field(value: Any, conversion: int, spec: str) -> Any:
     if context.journal is None:
         return _format(value, conversion, spec)
@@ -169,6 +175,7 @@ def _join(*parts: str) -> str:
     return "".join(parts)
 
 
+@hook
 def joined(*parts: str) -> Any:
     if not any(type(part) is StagedText for part in parts):
         return _join(*parts)

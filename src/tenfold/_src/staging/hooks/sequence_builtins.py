@@ -13,11 +13,10 @@ from tenfold._src.ops.array import stacking
 from tenfold._src.ops.math import arithmetic, logic, reduction
 from tenfold._src.staging.failure import raise_unless
 from tenfold._src.staging.hooks import (
-    access,
     calls,
     comprehensions,
     conditions,
-    containers,
+    inspection,
     iteration,
     opaque,
     operators,
@@ -54,12 +53,12 @@ def _len(value: Any) -> Any:
         return as_number(stacking.size_along(convert_to_tensor(value), 0))
     if isinstance(value, Indexed):
         return as_number(value.length)
-    if method := access.converted_method(value, "__len__"):
+    if method := calls.converted_method(value, "__len__"):
         return method()
     if isinstance(value, list) and any(isinstance(item, ListSegment) for item in value):
-        return access.staged_list(value).length()
+        return inspection.staged_list(value).length()
     if isinstance(value, dict):
-        containers.read_keys(value)
+        inspection.read_keys(value)
     if isinstance(value, (*CONTAINERS, tuple)):
         context.journal.read_layout(value)
     elif isinstance(value, opaque.HOLDERS):
@@ -123,7 +122,7 @@ def _fetch_together(parts: Sequence[Any], index: Tensor) -> tuple[Tensor, Any]:
 
 @overrides(reversed)
 def _reversed(sequence: Any) -> Any:
-    items = as_indexed(containers.inspected(sequence)) if context.graph is not None else None
+    items = as_indexed(inspection.inspected(sequence)) if context.graph is not None else None
     if items is None:
         return NotImplemented
     length, item = items.length, items.item
@@ -134,7 +133,7 @@ def _extreme(builtin: Any, better: str, reduce: Callable[..., Tensor]) -> None:
     @overrides(builtin)
     def replacement(*args: Any, key: Any = None, **options: Any) -> Any:
         if len(args) == 1:
-            whole = containers.inspected(args[0])
+            whole = inspection.inspected(args[0])
             if key is None and not options and isinstance(whole, StagedList):
                 raise_unless(whole.length() > 0, ValueError, "the sequence is empty")
                 return whole.reduced(reduce)
@@ -164,7 +163,7 @@ _extreme(max, "Gt", reduction.reduce_max)
 
 @overrides(sum)
 def _sum(iterable: Any, /, start: Any = 0) -> Any:
-    items = containers.inspected(iterable)
+    items = inspection.inspected(iterable)
     if isinstance(items, StagedList):
         return items.reduced(reduction.reduce_sum) + start
     if is_graph_tensor(items):
@@ -178,7 +177,7 @@ def _sum(iterable: Any, /, start: Any = 0) -> Any:
 def _quantifier(builtin: Any, decisive: bool, reduce: Callable[..., Tensor]) -> None:
     @overrides(builtin)
     def replacement(iterable: Any) -> Any:
-        items = containers.inspected(iterable)
+        items = inspection.inspected(iterable)
         if isinstance(items, StagedList) or (is_graph_tensor(items) and items.shape.rank == 1):
             tensor = convert_to_tensor(items)
             return StagedNumber(reduce(tensor if tensor.dtype.is_bool else logic.not_equal(tensor, 0)))
@@ -197,7 +196,7 @@ _quantifier(all, False, reduction.reduce_all)
 
 @overrides(next)
 def _next(iterator: Any, *default: Any) -> Any:
-    method = access.converted_method(iterator, "__next__")
+    method = calls.converted_method(iterator, "__next__")
     if method is None:
         return next(iterator, *default)
     try:
@@ -235,17 +234,17 @@ _collection(tuple)
 
 @overrides(stacking.concat)
 def _concat(values: Any, axis: Any, name: str = "concat") -> Any:
-    items = containers.inspected(values)
+    items = inspection.inspected(values)
     return items.concatenated(axis) if isinstance(items, StagedList) else NotImplemented
 
 
 @overrides(stacking.stack)
 def _stack(values: Any, axis: Any = 0, name: str = "stack") -> Any:
-    items = containers.inspected(values)
+    items = inspection.inspected(values)
     return items.stacked(axis) if isinstance(items, StagedList) else NotImplemented
 
 
 @overrides(arithmetic.add_n)
 def _add_n(inputs: Any, name: str | None = None) -> Any:
-    items = containers.inspected(inputs)
+    items = inspection.inspected(inputs)
     return reduction.reduce_sum(convert_to_tensor(items), 0) if isinstance(items, StagedList) else NotImplemented

@@ -17,11 +17,12 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import current_graph
 from tenfold._src.ops.control.loop import UNLIMITED
 from tenfold._src.ops.math import logic
+from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.failure import cannot_stage, is_limit_of_staging, value_needed_by
 from tenfold._src.staging.flow.branching import map_choice, stage_branch
 from tenfold._src.staging.flow.looping import LoopPlan, stage_loop
 from tenfold._src.staging.flow.state import LocalVariables
-from tenfold._src.staging.hooks import access, iteration
+from tenfold._src.staging.hooks import calls, iteration
 from tenfold._src.staging.hooks.conditions import as_condition, not_
 from tenfold._src.staging.hooks.sizes import with_sizes_if_needed
 from tenfold._src.staging.journal.places import UNBOUND
@@ -50,6 +51,7 @@ def _run(block: Block | None, *arguments: Any) -> None:
         raise
 
 
+@hook
 def if_(test: Any, then: Block, otherwise: Block | None, mention: Any, live: Sequence[str]) -> None:
     if test is True or test is False:
         return _run(then if test else otherwise)
@@ -74,6 +76,7 @@ def _counting_iterations() -> Iterator[Callable[[], None]]:
             journal.folds_conditions = True
 
 
+@hook
 def while_(test: Callable[[], Any], body: Block, mention: Any, live: Sequence[str]) -> None:
     with _counting_iterations() as count:
         while (condition := as_condition(test())) is True:
@@ -88,6 +91,7 @@ def while_(test: Callable[[], Any], body: Block, mention: Any, live: Sequence[st
         stage_loop(LoopPlan(iteration, LocalVariables.of(mention, live), proceed=condition))
 
 
+@hook
 def for_(iterable: Any, body: Block, stopped: Any, mention: Any, live: Sequence[str], is_users: bool) -> None:
     if context.graph is None or context.journal is None:
         return _for_in_python(iteration.iterate(iterable), body, stopped, LocalVariables)
@@ -181,6 +185,7 @@ def _for_in_stream(stream: Stream, body: Block, stopped: Any, variables: LocalVa
     stage_loop(LoopPlan(iteration, variables, proceed=convert_to_tensor(True)))
 
 
+@hook
 def returned(value: Any) -> Any:
     """A function's result. Some `return` has set it on every path, whatever its form allows."""
     if not isinstance(value, Choice) or all(option is not UNBOUND for option in value.options):
@@ -188,6 +193,7 @@ def returned(value: Any) -> Any:
     return map_choice(value, lambda option: option, checked=False)
 
 
+@hook
 def assertion_error(*message: Any) -> AssertionError:
     return AssertionError(*message)
 
@@ -206,11 +212,12 @@ class _Managed:
         return swallowed
 
 
+@hook
 def managed(manager: Any) -> Any:
     kind = type(manager)
     if context.journal is None or not hasattr(kind, "__enter__") or not hasattr(kind, "__exit__"):
         return manager
-    methods = [access.converted_method(manager, name) or getattr(manager, name) for name in ("__enter__", "__exit__")]
+    methods = [calls.converted_method(manager, name) or getattr(manager, name) for name in ("__enter__", "__exit__")]
     return _Managed(*methods)
 
 
@@ -221,10 +228,12 @@ def _remember(error: BaseException | None) -> None:
         context.journal.failure = cause
 
 
+@hook
 def caught() -> None:
     _remember(sys.exception())
 
 
+@hook
 @contextlib.contextmanager
 def trying(kinds: Callable[[], Sequence[Any]], has_finally: bool) -> Iterator[None]:
     """The body of a `try`. A graph cannot hand an error that it meets at run time to the handlers."""

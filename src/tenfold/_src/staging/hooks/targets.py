@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.flow.branching import UNASSIGNED
 from tenfold._src.staging.hooks import access, choices, containers
 from tenfold._src.staging.journal.places import UNBOUND, ClosureVariable, Global
@@ -26,18 +27,22 @@ class Target:
         self._set(self._owner, key, UNBOUND)
 
 
+@hook
 def attributes(owner: Any) -> Target:
     return Target(owner, access.attribute, access.set_attribute)
 
 
+@hook
 def items(owner: Any) -> Target:
     return Target(owner, containers.item, containers.set_item)
 
 
+@hook
 def names(namespace: dict[str, Any]) -> Target:
     return Target(namespace, access.load_global, lambda owner, name, value: access.write(Global(owner, name), value))
 
 
+@hook
 def cells(mention: Any) -> Target:
     """`mention` is a function whose closure is the one cell."""
     return Target(
@@ -47,6 +52,7 @@ def cells(mention: Any) -> Target:
     )
 
 
+@hook
 def assigned(target: Target, name: str, value: Any) -> Any:
     target[name] = value
     return value
@@ -57,6 +63,7 @@ class _Keys:
         return key
 
 
+@hook
 def key_maker() -> _Keys:
     """Subscripting this gives the subscript, which is the only way to write one with slices as an expression."""
     return _Keys()

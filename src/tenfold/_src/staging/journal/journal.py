@@ -13,6 +13,7 @@ import numpy as np
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.staging.conversion.hook_table import hook_table
 from tenfold._src.staging.conversion.origins import is_users_store
 from tenfold._src.staging.journal.lifted import LiftedStores
 from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
@@ -252,10 +253,8 @@ class Journal:
             guards.require(condition, "the variable creators changed")
 
     def invoke(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        """`hooks.calls.invoke`, for the layers below this one."""
-        from tenfold._src.staging.hooks import calls
-
-        return calls.invoke(function, *args, **kwargs)
+        """Call `function` converted, for the layers below `staging`."""
+        return hook_table.invoke(function, *args, **kwargs)
 
     def read_array(self, array: Any) -> None:
         if self.reader is not None and self.is_guarded(array):

@@ -1,0 +1,66 @@
+"""Guarding on the contents of a container before code that the journal cannot follow looks inside it."""
+
+from __future__ import annotations
+
+import operator
+import types
+from typing import Any
+
+import numpy as np
+
+from tenfold._src.core.context import context
+from tenfold._src.staging.conversion.hook_table import hook
+from tenfold._src.staging.hooks import choices, opaque
+from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, Contents
+from tenfold._src.staging.values.joining import TreeDefBuilder
+from tenfold._src.staging.values.proxies import ListSegment
+from tenfold._src.staging.values.sequences import StagedList
+from tenfold._src.staging.values.structures import take_apart
+
+_MAX_DEPTH = 32
+
+
+@hook
+def inspected(value: Any, depth: int = 1) -> Any:
+    """`value`, for code that will look inside it to some depth: guarded, and with stand-ins for what varies."""
+    journal = context.journal
+    if journal is None or type(value) in ATOMS or depth == 0:
+        return value
+    if isinstance(value, np.ndarray):
+        journal.read_array(value)
+    elif isinstance(value, opaque.HOLDERS):
+        opaque.read_whole(value)
+    elif isinstance(value, dict | types.SimpleNamespace):
+        choices.refuse_uncertain_keys(dict.values(value if isinstance(value, dict) else vars(value)))
+    if not isinstance(value, (*CONTAINERS, tuple)):
+        return value
+    if not journal.is_guarded(value):
+        journal.note_inspected(value)
+        if ATOMS.issuperset(map(type, dict.values(value) if isinstance(value, dict) else value)):
+            return value
+        layout, items = take_apart(value, through_journal=False)
+    else:
+        layout, items = take_apart(value)
+    if any(isinstance(each, ListSegment) for each in items):
+        return staged_list(value)
+    seen = [inspected(each, depth - 1) for each in items]
+    held = Contents(value).get()
+    if all(map(operator.is_, seen, held.values() if isinstance(held, dict) else held)):
+        return value
+    copy = layout.build(seen)
+    journal.adopt(copy)
+    return copy
+
+
+def deeply_inspected(value: Any) -> Any:
+    return inspected(value, _MAX_DEPTH)
+
+
+def read_keys(owner: Any) -> None:
+    """Before a dictionary's keys are counted or gone through."""
+    choices.refuse_uncertain_keys(dict.values(owner))
+    context.journal.read_order(owner)
+
+
+def staged_list(items: Any) -> StagedList:
+    return StagedList(TreeDefBuilder(context.journal), context.journal.read_contents(items))
