@@ -200,9 +200,9 @@ from tenfold._src.ops.strings.numbers import as_string
 from tenfold._src.runtime import eager as _eager
 from tenfold._src.staging.explaining import explain
 from tenfold._src.staging.failure import StagingError, StagingWarning
-from tenfold._src.staging.flow.functional import case, cond, switch_case, while_loop
-from tenfold._src.staging.flow.mapping import foldl, foldr, map_fn, scan, vectorized_map
 from tenfold._src.staging.function import function
+from tenfold._src.staging.functional.control_flow import case, cond, switch_case, while_loop
+from tenfold._src.staging.functional.mapping import foldl, foldr, map_fn, scan, vectorized_map
 from tenfold._src.state.creators import variable_creator_scope
 from tenfold._src.state.module import Module
 from tenfold._src.state.random_initializers import Constant as constant_initializer

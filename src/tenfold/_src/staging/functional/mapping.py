@@ -15,11 +15,11 @@ from tenfold._src.ops.array.identity import ensure_shape, stop_gradient
 from tenfold._src.ops.control.joining_blocks import join_blocks
 from tenfold._src.ops.control.loop import Iteration, ensure_even, loop
 from tenfold._src.ops.math import logic
-from tenfold._src.staging.flow import composite_rows
-from tenfold._src.staging.flow.composite_rows import Block, CompositeSpec
-from tenfold._src.staging.flow.functional import carry_variable
 from tenfold._src.staging.flow.looping import LoopPlan, stage_loop
 from tenfold._src.staging.flow.state import LocalVariables
+from tenfold._src.staging.functional import composite_rows
+from tenfold._src.staging.functional.composite_rows import Block, CompositeSpec
+from tenfold._src.staging.functional.control_flow import carry_variable
 from tenfold._src.staging.hooks.calls import traced
 from tenfold._src.staging.once import stage_once
 

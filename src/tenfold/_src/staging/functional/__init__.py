@@ -1,0 +1,1 @@
+"""The public functions that stage callbacks as branches and loops: `cond`, `while_loop`, `map_fn` and their like."""
