@@ -8,14 +8,13 @@ import inspect
 import logging
 import types
 import weakref
-from typing import Any
 
 from tenfold._src.staging.conversion.hook_table import hook_table
 from tenfold._src.staging.conversion.origins import Origin, origin_of
 from tenfold._src.staging.conversion.simplifying import simplify
 from tenfold._src.staging.conversion.source import definition_of, nested_codes
 from tenfold._src.staging.conversion.statements import Rewriter
-from tenfold._src.staging.conversion.syntax import GLOBALS, HOOKS, PREFIX, parameters, placed, walk
+from tenfold._src.staging.conversion.syntax import GLOBALS, HOOKS, PREFIX, function_def, parameters, placed, walk
 
 logger = logging.getLogger("tenfold.conversion")
 _ASYNC = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -35,28 +34,27 @@ def is_block(code: types.CodeType) -> bool:
     return id(code) in _blocks
 
 
-def converted_tree(function: Any, control_flow: bool = True) -> ast.FunctionDef | None:
+def converted_tree(function: types.FunctionType, control_flow: bool = True) -> ast.FunctionDef | None:
     """The rewritten definition of a Python function, or `None` if its source cannot be found."""
     code = function.__code__
     found = None if code.co_flags & _ASYNC else definition_of(code, function.__globals__)
     if found is None:
         return None
-    node: Any = found[0]
+    node, class_name = found
     if isinstance(node, ast.Lambda):
-        definition: Any = ast.copy_location(ast.parse("def function(): pass").body[0], node)
-        definition.args, definition.body = node.args, [ast.copy_location(ast.Return(node.body), node.body)]
-        node = definition
-    # The function object has all these already.
-    node.decorator_list, node.returns, node.type_params = [], None, []
+        result = ast.copy_location(ast.Return(node.body), node.body)
+        node = ast.copy_location(function_def("function", node.args, [result]), node)
+    # These were evaluated when the function was defined, and must not be evaluated again.
+    vars(node).update(decorator_list=[], returns=None, type_params=[])
     node.args.defaults, node.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
     for argument in ast.walk(node.args):
         argument.annotation = None  # type: ignore[attr-defined]
-    simplify(node, found[1])
+    simplify(node, class_name)
     Rewriter(code.co_freevars, origin_of(code.co_filename) is Origin.USER, control_flow).visit(node)
     return node
 
 
-def _compile(function: Any, control_flow: bool) -> types.CodeType | None:
+def _compile(function: types.FunctionType, control_flow: bool) -> types.CodeType | None:
     original = function.__code__
     definition = converted_tree(function, control_flow)
     if definition is None:
@@ -65,11 +63,10 @@ def _compile(function: Any, control_flow: bool) -> types.CodeType | None:
     logger.info("Converted %s.", function.__qualname__)
     if logger.isEnabledFor(logging.DEBUG):
         logger.debug("%s", ast.unparse(ast.fix_missing_locations(definition)))
-    # Its own name must mean what it meant before, and not this definition.
+    # Renamed, so that a recursive call still finds the original function and not this definition.
     definition.name = f"{PREFIX}function"
     _mark_thunks(definition)
-    outer: Any = ast.parse("def outer(): pass").body[0]
-    outer.args, outer.body = parameters(HOOKS, GLOBALS, *original.co_freevars), [definition]
+    outer = function_def("outer", parameters(HOOKS, GLOBALS, *original.co_freevars), [definition])
     flags = original.co_flags & __future__.annotations.compiler_flag
     module = compile(ast.fix_missing_locations(ast.Module([outer], [])), original.co_filename, "exec", flags, True)
     code = next(each for each in nested_codes(module) if each.co_name == definition.name)
@@ -79,14 +76,14 @@ def _compile(function: Any, control_flow: bool) -> types.CodeType | None:
 def _mark_thunks(definition: ast.FunctionDef) -> None:
     """Give each generated lambda a parameter by which its code can be told from that of the user's lambdas."""
     for node in walk(definition):
-        if getattr(node, "generated", False) or getattr(node, "unconverted", False):
+        if isinstance(node, ast.Lambda) and (hasattr(node, "generated") or hasattr(node, "unconverted")):
             name = f"{PREFIX}{'thunk' if hasattr(node, 'generated') else 'unconverted'}"
-            node.args.kwonlyargs.append(placed(ast.arg(name), node))  # type: ignore[attr-defined]
-            node.args.kw_defaults.append(ast.Constant(None))  # type: ignore[attr-defined]
+            node.args.kwonlyargs.append(placed(ast.arg(name), node))
+            node.args.kw_defaults.append(ast.Constant(None))
 
 
 def _renamed(code: types.CodeType, name: str, qualname: str) -> types.CodeType:
-    """`code` and all within it under the names that the user gave, and noted as converted."""
+    """Give `code` and its nested code objects their original names, and record them as converted."""
 
     def inner(child: types.CodeType) -> types.CodeType:
         if child.co_name.startswith(PREFIX) or f"{PREFIX}thunk" in child.co_varnames:

@@ -6,7 +6,7 @@ import ast
 import dataclasses
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from tenfold._src.staging.conversion.syntax import (
     GLOBALS,
@@ -23,10 +23,13 @@ from tenfold._src.staging.conversion.syntax import (
     thunk,
 )
 
-# These look at the frame that calls them.
+# These inspect their caller's frame, so they cannot be called through a hook.
 _NEED_THE_FRAME = frozenset({"locals", "globals", "vars", "dir", "eval", "exec", "super"})
 
+# These consume the whole of their first argument at once.
 _EXHAUSTING = frozenset({"sum", "min", "max", "list", "tuple"})
+_Target: TypeAlias = ast.Name | ast.Attribute | ast.Subscript
+_Comprehension: TypeAlias = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 @dataclasses.dataclass
@@ -56,7 +59,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         return next(scope for scope in reversed(self._scopes) if not scope.is_comprehension)
 
     def _kind_of(self, name: str) -> str:
-        """`own` to this function, `shared` with one that is converted with it, in an outside `cell`, or `global`."""
+        """Where a name lives: `own` (local), `shared` (local to a converted outer function), `cell` or `global`."""
         own = True
         for scope in reversed(self._scopes):
             if name in scope.global_:
@@ -66,8 +69,8 @@ class ExpressionRewriter(ast.NodeTransformer):
             own = own and scope.is_comprehension
         return "cell" if name in self._free else "global"
 
-    def _place(self, node: Any) -> tuple[ast.expr, ast.expr] | None:
-        """For a target that the journal must see: an object and a key that, subscripted, stand for it."""
+    def _place(self, node: _Target) -> tuple[ast.expr, ast.expr] | None:
+        """`proxy` and `key` such that `proxy[key]` is the target, or `None` if the journal need not see it."""
         if isinstance(node, ast.Attribute):
             return hook("attributes", self.visit(node.value)), ast.Constant(node.attr)
         if isinstance(node, ast.Subscript):
@@ -75,16 +78,17 @@ class ExpressionRewriter(ast.NodeTransformer):
         kind = self._kind_of(node.id)
         if kind == "own" or (kind == "global" and not self._is_users):
             return None
-        return hook("names", load(GLOBALS)) if kind == "global" else hook("cells", mention([node.id])), ast.Constant(
-            node.id
-        )
+        return self._namespace_of(node.id), ast.Constant(node.id)
+
+    def _namespace_of(self, name: str) -> ast.expr:
+        return hook("names", load(GLOBALS)) if self._kind_of(name) == "global" else hook("cells", mention([name]))
 
     def _key(self, key: ast.expr) -> ast.expr:
         sliced = any(isinstance(each, ast.Slice) for each in getattr(key, "elts", [key]))
         key = self.visit(key)
         return ast.Subscript(hook("key_maker"), key, ast.Load()) if sliced else key
 
-    def _target(self, node: Any) -> ast.expr:
+    def _target(self, node: _Target) -> ast.expr:
         place = self._place(node)
         return node if place is None else ast.Subscript(*place, node.ctx)
 
@@ -122,8 +126,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         spread = node.args[0] if len(node.args) == 1 and not node.keywords else None
         if self._is_users and getattr(function, "id", None) == "zip" and isinstance(spread, ast.Starred):
             return ast.copy_location(hook("zipped", self.visit(function), self.visit(spread.value)), node)
-        if self._is_exhausted_at_once(node):
-            generator: Any = node.args[0]
+        if generator := self._exhausted_generator(node):
             node.args[0] = ast.copy_location(ast.ListComp(generator.elt, generator.generators), generator)
         self.generic_visit(node)
         for keyword in node.keywords:
@@ -132,19 +135,19 @@ class ExpressionRewriter(ast.NodeTransformer):
         call.keywords = node.keywords
         return ast.copy_location(call, node)
 
-    def _is_exhausted_at_once(self, call: ast.Call) -> bool:
-        """Whether the first argument is a generator expression for which a list would do as well."""
+    def _exhausted_generator(self, call: ast.Call) -> ast.GeneratorExp | None:
+        """The first argument, if it is a generator expression for which a list would do as well."""
         name = getattr(call.func, "id", None)
         if name not in _EXHAUSTING or self._kind_of(name) != "global" or not call.args:
-            return False
-        return isinstance(call.args[0], ast.GeneratorExp) and self._can_be_loop(call.args[0])
+            return None
+        return call.args[0] if isinstance(call.args[0], ast.GeneratorExp) and self._can_be_loop(call.args[0]) else None
 
     def visit_Starred(self, node: ast.Starred) -> ast.expr:
         self.generic_visit(node)
         node.value = hook("iterate", node.value) if isinstance(node.ctx, ast.Load) else node.value
         return node
 
-    def _display(self, node: Any) -> ast.expr:
+    def _display(self, node: ast.List | ast.Dict | ast.Set) -> ast.expr:
         self.generic_visit(node)
         if isinstance(node, ast.Dict):
             node.values = [v if k else hook("inspected", v) for k, v in zip(node.keys, node.values, strict=True)]
@@ -152,7 +155,7 @@ class ExpressionRewriter(ast.NodeTransformer):
 
     visit_List = visit_Dict = visit_Set = _display
 
-    def _comprehension(self, node: Any) -> ast.expr:
+    def _comprehension(self, node: _Comprehension) -> ast.expr:
         first = hook("iterate", self.visit(node.generators[0].iter))
         self._scopes.append(Scope(bound_names([each.target for each in node.generators]), is_comprehension=True))
         for order, each in enumerate(node.generators):
@@ -166,17 +169,17 @@ class ExpressionRewriter(ast.NodeTransformer):
 
     visit_SetComp = visit_DictComp = visit_GeneratorExp = _comprehension
 
-    def _can_be_loop(self, node: Any) -> bool:
-        """Not if something made in it might see its variables later, when they have moved on."""
+    def _can_be_loop(self, node: ast.ListComp | ast.GeneratorExp) -> bool:
+        """Not if it makes a closure, which could read the loop variables after they have changed."""
         parts = [node.elt, *node.generators]
-        lasting = contains(parts, (ast.Lambda, ast.GeneratorExp, ast.NamedExpr))
+        captures = contains(parts, (ast.Lambda, ast.GeneratorExp, ast.NamedExpr))
         plain = all(
             not each.is_async and not contains([each.target], (ast.Attribute, ast.Subscript))
             for each in node.generators
         )
-        return self._is_users and self._can_defer(node) and plain and not lasting
+        return self._is_users and self._can_defer(node) and plain and not captures
 
-    def visit_ListComp(self, node: Any) -> ast.expr:
+    def visit_ListComp(self, node: ast.ListComp) -> ast.expr:
         """As nested loops and conditions around an `append`, any of which can be staged."""
         if not self._can_be_loop(node):
             return self._comprehension(node)
@@ -241,9 +244,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         return node if suspends(node) else hook("chain", tuple(names), node.left, *map(thunk, node.comparators))
 
     def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
-        name = node.target.id
-        place = hook("names", load(GLOBALS)) if self._kind_of(name) == "global" else hook("cells", mention([name]))
-        return hook("assigned", place, name, self.visit(node.value))
+        return hook("assigned", self._namespace_of(node.target.id), node.target.id, self.visit(node.value))
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
         parts = [

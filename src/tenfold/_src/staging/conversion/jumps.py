@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tenfold._src.staging.conversion.syntax import (
     PREFIX,
@@ -26,7 +26,7 @@ _LOOPS = (ast.For, ast.While)
 
 class _Flags(NamedTuple):
     stop: str  # the loop is over
-    skip: str  # this turn is over
+    skip: str  # this iteration is over
 
 
 def can_lower(function: ast.FunctionDef) -> bool:
@@ -45,22 +45,22 @@ def lower_jumps(function: ast.FunctionDef) -> None:
     function.body = [assign(RETURNED, False), *body, ast.Return(hook("returned", load(RESULT)))]
 
 
-def _leaves(statements: Sequence[ast.stmt], kinds: tuple[type, ...]) -> bool:
+def _may_jump(statements: Sequence[ast.stmt], kinds: tuple[type, ...]) -> bool:
     """Whether a jump of one of these kinds may end the block early."""
     for statement in statements:
         if isinstance(statement, kinds):
             return True
         for block in blocks_of(statement):
             own = isinstance(statement, _LOOPS) and block is statement.body
-            if _leaves(block, tuple(kind for kind in kinds if kind is ast.Return or not own)):
+            if _may_jump(block, tuple(kind for kind in kinds if kind is ast.Return or not own)):
                 return True
     return False
 
 
-def _always_leaves(statements: Sequence[ast.stmt]) -> bool:
+def _always_jumps(statements: Sequence[ast.stmt]) -> bool:
     last = statements[-1] if statements else None
     if isinstance(last, ast.If):
-        return _always_leaves(last.body) and _always_leaves(last.orelse)
+        return _always_jumps(last.body) and _always_jumps(last.orelse)
     return isinstance(last, _JUMPS)
 
 
@@ -74,35 +74,38 @@ class _Lowering:
         lowered: list[ast.stmt] = []
         for position, statement in enumerate(statements):
             rest = list(statements[position + 1 :])
-            if not _leaves([statement], self._kinds):
+            if not _may_jump([statement], self._kinds):
                 lowered += self._statement(statement, loops)
                 continue
-            if isinstance(statement, ast.If) and (_always_leaves(statement.body) or _always_leaves(statement.orelse)):
-                # What follows belongs to the side that goes on, which spares a second test.
-                (statement.orelse if _always_leaves(statement.body) else statement.body).extend(rest)
+            if isinstance(statement, ast.If) and (_always_jumps(statement.body) or _always_jumps(statement.orelse)):
+                # The rest moves into the side that does not jump, which saves a second test.
+                (statement.orelse if _always_jumps(statement.body) else statement.body).extend(rest)
                 rest = []
             lowered += self._statement(statement, loops)
             if rest and isinstance(statement, _JUMPS):
                 # Never run, but it may be what makes a name local, or the function a generator.
                 lowered.append(placed(ast.If(ast.Constant(False), self.block(rest, loops), []), statement))
             elif rest:
-                lowered.append(self._unless_left(self.block(rest, loops), loops))
+                lowered.append(self._unless_jumped(self.block(rest, loops), loops))
             break
         return lowered
 
-    def _unless_left(self, statements: list[ast.stmt], loops: list[_Flags]) -> ast.stmt:
+    def _unless_jumped(self, statements: list[ast.stmt], loops: list[_Flags]) -> ast.stmt:
         return placed(ast.If(negated(load(loops[-1].skip if loops else RETURNED)), statements, []), statements[0])
 
-    def _statement(self, node: Any, loops: list[_Flags]) -> list[ast.stmt]:
+    def _statement(self, node: ast.stmt, loops: list[_Flags]) -> list[ast.stmt]:
         if isinstance(node, self._kinds):
             return [placed(each, node) for each in self._jump(node, loops)]
         if isinstance(node, _LOOPS):
             return self._loop(node, loops)
-        body_leaves = isinstance(node, ast.Try | ast.TryStar) and _leaves(node.body, self._kinds)
+        # The `else` of a `try` runs only if the body ran to its end.
+        else_block = (
+            node.orelse if isinstance(node, ast.Try | ast.TryStar) and _may_jump(node.body, self._kinds) else []
+        )
         for block in blocks_of(node):
-            block[:] = self.block(block, loops)  # type: ignore[index]
-        if body_leaves and node.orelse:
-            node.orelse = [self._unless_left(node.orelse, loops)]
+            block[:] = self.block(block, loops)
+        if else_block:
+            else_block[:] = [self._unless_jumped(list(else_block), loops)]
         return [node]
 
     @staticmethod
@@ -112,11 +115,11 @@ class _Lowering:
         flags = [RETURNED, *itertools.chain.from_iterable(loops)]
         return [assign(RESULT, node.value), *(assign(name, True) for name in flags)]
 
-    def _loop(self, node: Any, loops: list[_Flags]) -> list[ast.stmt]:
+    def _loop(self, node: ast.For | ast.While, loops: list[_Flags]) -> list[ast.stmt]:
         number = next(self._numbers)
         flags = _Flags(f"{PREFIX}stop{number}", f"{PREFIX}skip{number}")
-        stops = _leaves(node.body, tuple(kind for kind in self._kinds if kind is not ast.Continue))
-        skips = _leaves(node.body, self._kinds)
+        stops = _may_jump(node.body, tuple(kind for kind in self._kinds if kind is not ast.Continue))
+        skips = _may_jump(node.body, self._kinds)
         node.body = [
             *([placed(assign(flags.skip, False), node)] if skips else []),
             *self.block(node.body, [*loops, flags]),
@@ -127,6 +130,6 @@ class _Lowering:
         if isinstance(node, ast.While):
             node.test = ast.BoolOp(ast.And(), [negated(load(flags.stop)), node.test])
         else:
-            node.stop = flags.stop
+            vars(node)["stop"] = flags.stop
         unless_stopped = [placed(ast.If(negated(load(flags.stop)), after, []), after[0])] if after else []
         return [placed(assign(flags.stop, False), node), node, *unless_stopped]

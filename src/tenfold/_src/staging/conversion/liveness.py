@@ -1,10 +1,9 @@
-"""Which variables a branch or loop assigns, and which of those are used afterwards. Only they cross the graph."""
+"""Which variables a branch or loop assigns, and which of those are used afterwards. Only those are carried."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from typing import Any
 
 from tenfold._src.staging.conversion.syntax import (
     FUNCTIONS,
@@ -41,7 +40,7 @@ def _live_before(statements: Sequence[ast.stmt], live: set[str], always: set[str
     return live
 
 
-def _live_before_statement(node: Any, after: set[str], always: set[str]) -> set[str]:
+def _live_before_statement(node: ast.stmt, after: set[str], always: set[str]) -> set[str]:
     if isinstance(node, ast.If):
         vars(node).update(assigned=bound_names([*node.body, *node.orelse]), live=after | always)
         return (
@@ -66,20 +65,22 @@ def _live_before_statement(node: Any, after: set[str], always: set[str]) -> set[
         )
     if isinstance(node, ast.AugAssign):
         return after | used_names([node]) | bound_names([node.target])
-    certain = node.targets if isinstance(node, ast.Assign) else [node] if isinstance(node, ast.FunctionDef) else []
-    return (after - bound_names(certain)) | used_names([node])
+    overwritten: Sequence[ast.AST] = (
+        node.targets if isinstance(node, ast.Assign) else [node] if isinstance(node, ast.FunctionDef) else []
+    )
+    return (after - bound_names(overwritten)) | used_names([node])
 
 
-def _live_before_loop(node: Any, after: set[str], always: set[str]) -> set[str]:
+def _live_before_loop(node: ast.While | ast.For, after: set[str], always: set[str]) -> set[str]:
     after = _live_before(node.orelse, after, always) | after
     if isinstance(node, ast.While):
         header, targets, at_top = [node.test], set(), after | used_names([node.test])
     else:
         stop = {node.stop} if hasattr(node, "stop") else set()
         header, targets, at_top = [node.target], bound_names([node.target]), after | stop | used_names([node.target])
-    # What one turn needs at its start does not depend on what follows it, so two rounds settle this.
+    # What an iteration reads does not depend on what follows it, so two passes reach the fixed point.
     at_top |= _live_before(node.body, at_top, always) - targets
     inside = _live_before(node.body, at_top, always)
-    node.assigned, node.live = bound_names([*header, *node.body]), at_top | always
+    vars(node).update(assigned=bound_names([*header, *node.body]), live=at_top | always)
     # A loop over Python values may turn into branches, after each of which the target is assigned anew.
     return at_top | (inside - targets) | used_names([getattr(node, "iter", None)])

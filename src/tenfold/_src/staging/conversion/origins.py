@@ -18,7 +18,7 @@ _STANDARD = tuple({sysconfig.get_path(name) + os.sep for name in ("stdlib", "pla
 _INSTALL_FOLDERS = ("site-packages", "dist-packages")
 # Libraries are known by a name and a file in the package, since a user's own package may have the same name.
 # These have no tensor control flow, and no state that a model's results depend on.
-_LEFT_ALONE = {
+_NEVER_CONVERTED = {
     "numpy": "_core/multiarray.py",
     "scipy": "_lib/_ccallback.py",
     "jax": "_src/xla_bridge.py",
@@ -49,7 +49,7 @@ _MODEL_LIBRARIES = {
 }
 # It is written on the public API and calls back its users' models, so it is staged as any installed library is.
 _PROBABILITY_FOLDER = os.path.join(PACKAGE_FOLDER, "probability", "")
-_STORING = re.compile(r"\b(__setattr__|__setitem__|append|extend)\b")
+_WRITE_METHODS = re.compile(r"\b(__setattr__|__setitem__|append|extend)\b")
 
 
 class Origin(enum.Enum):
@@ -69,19 +69,19 @@ def origin_of(filename: str) -> Origin:
     for folder in _INSTALL_FOLDERS:
         if folder in parts[:-1]:
             package = parts[len(parts) - parts[::-1].index(folder)].removesuffix(".py")
-            return Origin.LIBRARY if package in _LEFT_ALONE else Origin.INSTALLED
+            return Origin.LIBRARY if package in _NEVER_CONVERTED else Origin.INSTALLED
     if filename.startswith(_STANDARD):
         return Origin.LIBRARY
     if library := _known_library(filename):
-        return Origin.LIBRARY if library in _LEFT_ALONE else Origin.INSTALLED
+        return Origin.LIBRARY if library in _NEVER_CONVERTED else Origin.INSTALLED
     return Origin.INSTALLED if _came_from_an_index(filename) else Origin.USER
 
 
 def _known_library(filename: str) -> str | None:
     path = Path(filename.removesuffix(".py"))
     for package in (path, *path.parents):
-        landmark = _LEFT_ALONE.get(package.name) or _MODEL_LIBRARIES.get(package.name)
-        if landmark and os.path.isfile(os.path.normpath(package / landmark)):
+        marker_file = _NEVER_CONVERTED.get(package.name) or _MODEL_LIBRARIES.get(package.name)
+        if marker_file and os.path.isfile(os.path.normpath(package / marker_file)):
             return package.name
     return None
 
@@ -95,22 +95,22 @@ def _came_from_an_index(filename: str) -> bool:
 
 @functools.cache
 def _files_from_an_index(root: Path) -> frozenset[str]:
-    """What came from a folder, a file or a repository has a `direct_url.json`, and may be the user's own project."""
+    """A package installed from a folder, a file or a repository has a `direct_url.json`, and may be the user's."""
     records = [each for each in root.glob("*.dist-info/RECORD") if not each.with_name("direct_url.json").exists()]
     return frozenset(line.partition(",")[0] for each in records for line in each.read_text("utf-8").splitlines())
 
 
 def blamed(lines: Iterable[SourceLine]) -> SourceLine | None:
-    """Of a stack's lines, innermost first: the user's own innermost one, or else an installed package's."""
+    """The line to report from a stack given innermost first: the user's innermost, else an installed package's."""
     ranked = sorted(lines, key=lambda line: origin_of(line.file).value)
     return ranked[0] if ranked else None
 
 
 def is_users_store() -> bool:
-    """Whether the store that is being made stands in the user's own code, whichever special methods it went through."""
+    """Whether the write in progress was made by the user's code, looking past any `__setattr__` and its like."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
         origin = origin_of(frame.f_code.co_filename)
-        if origin is not Origin.LIBRARY and not _STORING.search(frame.f_code.co_qualname):
+        if origin is not Origin.LIBRARY and not _WRITE_METHODS.search(frame.f_code.co_qualname):
             return origin is Origin.USER
     return False
 
@@ -123,7 +123,7 @@ def is_library_class(kind: type) -> bool:
     if kind.__module__.startswith("tenfold.probability."):
         return False
     package = kind.__module__.partition(".")[0]
-    if package not in _LEFT_ALONE and package not in sys.stdlib_module_names:
+    if package not in _NEVER_CONVERTED and package not in sys.stdlib_module_names:
         return package in ("tenfold", "tensorflow")
     filename = getattr(sys.modules.get(package), "__file__", None)
     return filename is None or origin_of(filename) is not Origin.USER

@@ -9,11 +9,10 @@ import os
 import tokenize
 import types
 import warnings
-from typing import Any
 
 
 def text_on_disk(path: str) -> str:
-    """Empty for what is no readable file."""
+    """The text of a source file, or an empty string if it cannot be read."""
     if not os.path.isfile(path):
         return ""
     try:
@@ -24,14 +23,14 @@ def text_on_disk(path: str) -> str:
 
 
 def line_of(code: types.CodeType, source: str) -> int:
-    """Where `source` defines exactly `code`, or 0. IPython's `%autoreload` does not keep a function's line."""
+    """The line where `source` defines exactly `code`, or 0. IPython's `%autoreload` loses a function's line."""
     wanted = _instructions(code)
     named = [each for each in _functions(source) if each.co_name == code.co_name]
     lines = [each.co_firstlineno for each in named if _instructions(each) == wanted]
     return min(lines, key=lambda line: abs(line - code.co_firstlineno), default=0)
 
 
-def _instructions(value: Any) -> Any:
+def _instructions(value: object) -> object:
     if not isinstance(value, types.CodeType):
         return repr(value)
     steps = [(step.opname, _instructions(step.argval)) for step in dis.get_instructions(value)]
@@ -40,7 +39,7 @@ def _instructions(value: Any) -> Any:
 
 @functools.lru_cache(16)
 def _functions(source: str) -> list[types.CodeType]:
-    """Each is there twice: a call through an imported name compiles differently, and `%autoreload` sees no imports."""
+    """Compiled with and without the imports, which `%autoreload` omits, and which change how a call compiles."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)

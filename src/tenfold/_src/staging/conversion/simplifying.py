@@ -1,28 +1,27 @@
-"""The first pass: spelling out the Python that depends on where it stands, or that is shorthand for an `if`."""
+"""The first pass: making private names and `super()` explicit, and turning `assert` and `match` into `if`."""
 
 from __future__ import annotations
 
 import ast
 import itertools
-from typing import Any
 
 from tenfold._src.staging.conversion.syntax import PREFIX, assign, hook, load, negated, parameter_names, placed
 
 
 class _Mangle(ast.NodeTransformer):
-    """Gives private names the form that they have in their class, which converted code is compiled outside of."""
+    """Mangles private names as their class would, since converted code is compiled outside the class."""
 
     def __init__(self, owner: str) -> None:
         self._prefix = "_" + owner.lstrip("_")
 
-    def _mangled(self, name: Any) -> Any:
-        private = name and name.startswith("__") and not name.endswith("__") and self._prefix != "_"
+    def _mangled(self, name: str) -> str:
+        private = name.startswith("__") and not name.endswith("__") and self._prefix != "_"
         return self._prefix + name if private else name
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         return node
 
-    def generic_visit(self, node: Any) -> ast.AST:
+    def generic_visit(self, node: ast.AST) -> ast.AST:
         field = {ast.Name: "id", ast.Attribute: "attr", ast.arg: "arg", ast.FunctionDef: "name"}.get(type(node))
         if field is not None:
             setattr(node, field, self._mangled(getattr(node, field)))
@@ -41,7 +40,7 @@ class _Simplify(ast.NodeTransformer):
 
     visit_AsyncFunctionDef = visit_ClassDef
 
-    def visit_FunctionDef(self, node: Any) -> ast.AST:
+    def visit_FunctionDef(self, node: ast.FunctionDef | ast.Lambda) -> ast.AST:
         self._first_parameters.append(next(iter(parameter_names(node.args)), None))
         self.generic_visit(node)
         self._first_parameters.pop()
@@ -67,7 +66,7 @@ class _Simplify(ast.NodeTransformer):
         failure = ast.Raise(hook("assertion_error", *([node.msg] if node.msg else [])))
         return placed(ast.If(negated(node.test), [failure], []) if __debug__ else ast.Pass(), node)
 
-    def visit_Match(self, node: ast.Match) -> Any:
+    def visit_Match(self, node: ast.Match) -> list[ast.stmt]:
         """Python still matches structure. Guards and comparisons with values become `if`s, which can be staged."""
         self.generic_visit(node)
         subject, matched = (f"{PREFIX}{kind}{next(self._numbers)}" for kind in ("subject", "matched"))
@@ -98,8 +97,8 @@ def _comparison(pattern: ast.pattern, subject: str) -> ast.expr | None:
     if isinstance(pattern, ast.MatchSingleton):
         return ast.Compare(load(subject), [ast.Is()], [ast.Constant(pattern.value)])
     if isinstance(pattern, ast.MatchOr):
-        tests: list[Any] = [_comparison(each, subject) for each in pattern.patterns]
-        return None if None in tests else ast.BoolOp(ast.Or(), tests)
+        tests = [test for each in pattern.patterns if (test := _comparison(each, subject))]
+        return ast.BoolOp(ast.Or(), tests) if len(tests) == len(pattern.patterns) else None
     return None
 
 

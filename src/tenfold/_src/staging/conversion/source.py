@@ -17,11 +17,16 @@ from tenfold._src.staging.conversion.reloading import line_of, text_on_disk
 from tenfold._src.staging.conversion.syntax import children, copied
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
+_Fingerprint: TypeAlias = tuple[str, int, set[str], set[str]]
 
 
-def definition_of(code: types.CodeType, module_globals: dict[str, Any]) -> tuple[Definition, str | None] | None:
+def definition_of(code: types.CodeType, module_globals: dict[str, object]) -> tuple[Definition, str | None] | None:
     """A copy of the function's tree, and the name of the class around it. `None` if its source is lost or stale."""
-    source = "".join(linecache.getlines(code.co_filename, module_globals)) or _command(code) or _timed_cell(code)
+    source = (
+        "".join(linecache.getlines(code.co_filename, module_globals))
+        or _command_line_source(code)
+        or _timed_cell_source(code)
+    )
     found = _candidates(source, code.co_firstlineno, code)
     if origin_of(code.co_filename) is Origin.USER:
         found = found if found and _is_current(source, code) else []
@@ -36,23 +41,23 @@ def definition_of(code: types.CodeType, module_globals: dict[str, Any]) -> tuple
 
 
 def _candidates(source: str, line: int, code: types.CodeType) -> list[tuple[Definition, str | None]]:
-    return [each for each in _definitions(source).get(line, ()) if _could_be(each[0], code)]
+    return [each for each in _definitions(source).get(line, ()) if _matches(each[0], code)]
 
 
-def remember_source(function: Any) -> None:
+def remember_source(function: object) -> None:
     """Read a function's file now, since it may be edited before the function is first called."""
     code = getattr(function, "__code__", None)
     if code is not None:
         linecache.getlines(code.co_filename, getattr(function, "__globals__", None))
 
 
-def _command(code: types.CodeType) -> str:
+def _command_line_source(code: types.CodeType) -> str:
     """The program given to `python -c`, which is in no file."""
     given = code.co_filename == "<string>" and sys.argv[:1] == ["-c"]
     return sys.orig_argv[-len(sys.argv)] if given else ""
 
 
-def _timed_cell(code: types.CodeType) -> str:
+def _timed_cell_source(code: types.CodeType) -> str:
     """The `%%time` cell that made `code`. IPython keeps its text only in the history."""
     ipython = sys.modules.get("IPython") if code.co_filename == "<timed exec>" else None
     shell: Any = ipython and ipython.get_ipython()
@@ -84,7 +89,7 @@ def _definitions(source: str) -> dict[int, list[tuple[Definition, str | None]]]:
     return by_line
 
 
-def _could_be(node: Definition, code: types.CodeType) -> bool:
+def _matches(node: Definition, code: types.CodeType) -> bool:
     arguments = node.args
     counts = len(arguments.posonlyargs) + len(arguments.args), len(arguments.kwonlyargs)
     if getattr(node, "name", "<lambda>") != code.co_name or counts != (code.co_argcount, code.co_kwonlyargcount):
@@ -97,8 +102,8 @@ def _could_be(node: Definition, code: types.CodeType) -> bool:
     return all(start <= (line, column) and (last, last_column) <= end for line, last, column, last_column in spans)
 
 
-def _extent(node: Any) -> tuple[int, int]:
-    return node.end_lineno - node.lineno, node.end_col_offset - node.col_offset
+def _extent(node: Definition) -> tuple[int, int]:
+    return (node.end_lineno or 0) - node.lineno, (node.end_col_offset or 0) - node.col_offset
 
 
 def nested_codes(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -108,24 +113,24 @@ def nested_codes(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from nested_codes(constant)
 
 
-def _essence(code: types.CodeType) -> Any:
-    """What an edit to the source would change, and a different way of compiling it would not."""
+def _fingerprint(code: types.CodeType) -> _Fingerprint:
+    """Name, line, names used and constants: an edit would change these, and other compiler flags would not."""
     every = list(nested_codes(code))
     constants = {repr(c) for each in every for c in each.co_consts if isinstance(c, int | float | str | tuple)}
     return code.co_name, code.co_firstlineno, {name for each in every for name in each.co_names}, constants
 
 
 @functools.lru_cache(64)
-def _essences(source: str) -> list[Any]:
+def _fingerprints(source: str) -> list[_Fingerprint]:
     with warnings.catch_warnings(action="ignore"):
         module = compile(source, "<source>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    return [_essence(code) for code in nested_codes(module)]
+    return [_fingerprint(code) for code in nested_codes(module)]
 
 
 def _is_current(source: str, code: types.CodeType) -> bool:
-    """Whether the file still says what it said when it was imported."""
-    name, line, names, constants = _essence(code)
+    """Whether the file still matches the code that was imported from it."""
+    name, line, names, constants = _fingerprint(code)
     # pytest rewrites assertions.
     if any("@py" in each for each in (*names, *code.co_varnames)):
         return True
-    return any(each == (name, line, names, constants) for each in _essences(source))
+    return any(each == (name, line, names, constants) for each in _fingerprints(source))

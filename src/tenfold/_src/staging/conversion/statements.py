@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
+import types
 from collections.abc import Sequence
-from typing import Any
 
 from tenfold._src.staging.conversion import jumps, liveness
 from tenfold._src.staging.conversion.expressions import ExpressionRewriter, Scope, needs_the_frame
@@ -12,6 +12,7 @@ from tenfold._src.staging.conversion.syntax import (
     assign,
     bound_names,
     declared,
+    function_def,
     hook,
     in_scope,
     load,
@@ -69,7 +70,7 @@ class Rewriter(ExpressionRewriter):
 
     @staticmethod
     def _declarations(scope: Scope, assigned: set[str]) -> list[ast.stmt]:
-        kinds: list[tuple[Any, set[str]]] = [(ast.Global, scope.global_), (ast.Nonlocal, scope.nonlocal_ | assigned)]
+        kinds = [(ast.Global, scope.global_), (ast.Nonlocal, scope.nonlocal_ | assigned)]
         return [kind(sorted(names)) for kind, names in kinds if names]
 
     def _block(self, statements: Sequence[ast.stmt]) -> list[ast.stmt]:
@@ -82,7 +83,7 @@ class Rewriter(ExpressionRewriter):
             node.value = hook("unpacked", node.value, _nesting(node.targets[0]))
         return node
 
-    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt | list[ast.stmt]:
         place, operator = self._place(node.target), type(node.op).__name__
         if place is None:
             name = node.target.id  # type: ignore[union-attr]
@@ -99,7 +100,7 @@ class Rewriter(ExpressionRewriter):
             item.context_expr = placed(hook("managed", item.context_expr), item.context_expr)
         return node
 
-    def visit_Try(self, node: Any) -> ast.AST:
+    def visit_Try(self, node: ast.Try | ast.TryStar) -> ast.AST:
         self.generic_visit(node)
         if self._is_users and not suspends(node):
             for handler in node.handlers:
@@ -118,18 +119,17 @@ class Rewriter(ExpressionRewriter):
     def _define(self, kind: str, body: list[ast.stmt], assigned: set[str], at: ast.AST, *names: str) -> ast.FunctionDef:
         """A block as a function of its own, which shares the variables of the one that it came from."""
         statements = [*self._declarations(self._function, assigned), *body]
-        definition: Any = ast.parse("def block(): pass").body[0]
-        definition.name, definition.args, definition.body = self._fresh(kind), parameters(*names), statements
-        return placed(definition, at)
+        return placed(function_def(self._fresh(kind), parameters(*names), statements), at)
 
-    def _state(self, node: Any) -> tuple[set[str], list[Any]]:
-        assigned = node.assigned & self._function.local
-        return assigned, [mention(assigned), tuple(sorted(assigned & node.live))]
+    def _state(self, node: ast.stmt) -> tuple[set[str], list[object]]:
+        """The locals that a branch or loop assigns, and the arguments that give its hook their cells and liveness."""
+        assigned = vars(node)["assigned"] & self._function.local
+        return assigned, [mention(assigned), tuple(sorted(assigned & vars(node)["live"]))]
 
     def _is_staged(self, node: ast.AST) -> bool:
         return self._function.stages_control_flow and not suspends(node)
 
-    def visit_If(self, node: ast.If) -> Any:
+    def visit_If(self, node: ast.If) -> ast.stmt | list[ast.stmt]:
         staged = self._is_staged(node) and not isinstance(node.test, ast.Constant)
         test, body, orelse = self._test(node.test), self._block(node.body), self._block(node.orelse)
         if not staged:
@@ -143,16 +143,16 @@ class Rewriter(ExpressionRewriter):
         functions = [load(sides[0].name), load(sides[1].name) if orelse else None]
         return [*sides, placed(ast.Expr(hook("if_", test, *functions, *state)), node)]
 
-    def visit_While(self, node: ast.While) -> Any:
+    def visit_While(self, node: ast.While) -> ast.stmt | list[ast.stmt]:
         staged = self._is_staged(node)
         test, body = self._test(node.test), self._block(node.body)
         if not staged:
             return placed(ast.While(hook("python_condition", test), body, self._block(node.orelse)), node)
         assigned, state = self._state(node)
-        block = self._define("turn", body, assigned, node)
+        block = self._define("body", body, assigned, node)
         return [block, placed(ast.Expr(hook("while_", thunk(test), load(block.name), *state)), node)]
 
-    def visit_For(self, node: ast.For) -> Any:
+    def visit_For(self, node: ast.For) -> ast.stmt | list[ast.stmt]:
         staged, stop = self._is_staged(node), getattr(node, "stop", None)
         iterable, element = self.visit(node.iter), self._fresh("item")
         body = self._block([placed(ast.Assign([node.target], load(element)), node), *node.body])
@@ -161,7 +161,7 @@ class Rewriter(ExpressionRewriter):
             target = ast.Name(element, ast.Store())
             return placed(ast.For(target, hook("iterate", iterable), [*body, *leave], self._block(node.orelse)), node)
         assigned, state = self._state(node)
-        block = self._define("turn", body, assigned, node, element)
+        block = self._define("body", body, assigned, node, element)
         stopped = thunk(load(stop)) if stop else None
         return [
             block,
@@ -169,7 +169,7 @@ class Rewriter(ExpressionRewriter):
         ]
 
 
-def _nesting(target: ast.AST) -> Any:
+def _nesting(target: ast.AST) -> tuple[object, ...] | types.EllipsisType | None:
     """For each part of an unpacked target: its own nesting, `None` if it is plain, and `...` if it is starred."""
     if isinstance(target, ast.Tuple | ast.List):
         return tuple(map(_nesting, target.elts))

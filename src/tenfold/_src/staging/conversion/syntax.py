@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 # The free variables through which converted code reaches the hooks and its module's globals.
@@ -18,17 +18,26 @@ def load(name: str) -> ast.Name:
     return ast.Name(name, ast.Load())
 
 
-def assign(name: str, value: Any) -> ast.Assign:
+def assign(name: str, value: ast.expr | bool | None) -> ast.Assign:
     return ast.Assign([ast.Name(name, ast.Store())], value if isinstance(value, ast.expr) else ast.Constant(value))
 
 
 def hook(name: str, *arguments: Any) -> ast.Call:
+    """A call of a hook. An argument that is not a node becomes a constant."""
     nodes = [each if isinstance(each, ast.expr) else ast.Constant(each) for each in arguments]
     return ast.Call(ast.Attribute(load(HOOKS), name, ast.Load()), nodes, [])
 
 
 def parameters(*names: str) -> ast.arguments:
     return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, [])
+
+
+def function_def(name: str, arguments: ast.arguments, body: list[ast.stmt]) -> ast.FunctionDef:
+    # Parsed, since the node's fields differ between versions of Python.
+    node = ast.parse("def function(): pass").body[0]
+    assert isinstance(node, ast.FunctionDef)
+    node.name, node.args, node.body = name, arguments, body
+    return node
 
 
 def thunk(value: ast.expr, *names: str) -> ast.Lambda:
@@ -38,7 +47,7 @@ def thunk(value: ast.expr, *names: str) -> ast.Lambda:
 
 
 def mention(names: Iterable[str]) -> ast.Lambda:
-    """A function that is never called. Its closure holds the cells of the variables."""
+    """A lambda that is never called, through whose closure a hook reaches the variables' cells."""
     return thunk(ast.Tuple([load(name) for name in sorted(names)], ast.Load()))
 
 
@@ -48,7 +57,7 @@ def negated(test: ast.expr) -> ast.expr:
 
 def placed(node: Node, at: ast.AST) -> Node:
     """`node`, on the first line of `at`, so that tracebacks show that line alone."""
-    line: Any = getattr(at, "lineno", None)
+    line = getattr(at, "lineno", None)
     if line is not None:
         one_line = at.end_lineno == line  # type: ignore[attr-defined]
         ast.copy_location(node, at)
@@ -76,17 +85,18 @@ def walk(root: ast.AST) -> list[ast.AST]:
 
 
 def copied(tree: Any) -> Any:
+    """A faster `copy.deepcopy`."""
     if type(tree) is list:
         return list(map(copied, tree))
     if not isinstance(tree, ast.AST):
         return tree
-    twin = ast.AST.__new__(type(tree))
-    vars(twin).update({name: copied(value) for name, value in vars(tree).items()})
-    return twin
+    copy = ast.AST.__new__(type(tree))
+    vars(copy).update({name: copied(value) for name, value in vars(tree).items()})
+    return copy
 
 
 def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """All that is evaluated in the scope of `nodes`: nested functions and classes, but not their bodies."""
+    """Every node that is evaluated in the scope of `nodes`: nested functions and classes, but not their bodies."""
     pending = list(nodes)
     while pending:
         node = pending.pop()
@@ -102,7 +112,7 @@ def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
             pending += children(node)
 
 
-def contains(nodes: Iterable[ast.AST], kinds: Any) -> bool:
+def contains(nodes: Iterable[ast.AST], kinds: type | tuple[type, ...]) -> bool:
     return any(isinstance(node, kinds) for node in in_scope(nodes))
 
 
@@ -112,7 +122,7 @@ def suspends(*nodes: ast.AST) -> bool:
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
-    names: set[Any] = set()
+    names: set[str | None] = set()
     for node in in_scope(nodes):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
             names.add(node.id)
@@ -122,7 +132,7 @@ def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
             names.add(node.rest)
         elif isinstance(node, _NAMED_BINDINGS):
             names.add(node.name)
-    return names - {None}
+    return {name for name in names if name is not None}
 
 
 _NAMED_BINDINGS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
@@ -148,7 +158,7 @@ def used_names(nodes: Iterable[ast.AST | None]) -> set[str]:
     }
 
 
-def blocks_of(statement: ast.stmt) -> list[Sequence[ast.stmt]]:
+def blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:
     """The lists of statements that are part of a compound statement."""
     if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
         return []

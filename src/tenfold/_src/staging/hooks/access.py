@@ -31,10 +31,12 @@ from tenfold._src.staging.journal.places import (
     UNBOUND,
     Attribute,
     ClosureVariable,
+    Container,
     Global,
     Place,
     class_attribute,
     defining_class,
+    values_in,
 )
 from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.proxies import Choice, StagedText
@@ -45,21 +47,26 @@ from tenfold._src.state.variable import Variable
 
 _ARRAY_METADATA = frozenset({"shape", "dtype", "ndim", "size", "nbytes", "itemsize"})
 _ATTRIBUTE_HOLDERS = frozenset({"SimpleNamespace", "Namespace", "Function", "UserDict", "UserList"})
-_MODULE_WALKS = frozenset({"variables", "trainable_variables", "non_trainable_variables", "submodules"})
+_MODULE_TRAVERSALS = frozenset({"variables", "trainable_variables", "non_trainable_variables", "submodules"})
+hook(made_in_trace)
 
 
 @hook
-def attribute(owner: Any, name: str) -> Any:
+def attribute(owner: object, name: str) -> object:
     value = optional_attribute(owner, name)
-    return choices.required(value, AttributeError, _lacks(owner, name)) if type(value) is Choice else value
+    return (
+        choices.required(value, AttributeError, _missing_attribute_message(owner, name))
+        if type(value) is Choice
+        else value
+    )
 
 
-def _lacks(owner: Any, name: str) -> str:
+def _missing_attribute_message(owner: object, name: str) -> str:
     return f"{type(owner).__name__!r} object has no attribute {name!r}"
 
 
-def optional_attribute(owner: Any, name: str) -> Any:
-    """If whether it exists depends on a tensor, it is a choice with `UNBOUND` among its options."""
+def optional_attribute(owner: Any, name: str) -> object:
+    """An attribute. One that exists on only some sides of a tensor branch is a `Choice` that includes `UNBOUND`."""
     journal, kind = context.journal, type(owner)
     if name == "shape" and journal is not None and isinstance(owner, Tensor):
         return shape_of(owner, sys._getframe(2).f_code.co_filename)
@@ -83,7 +90,7 @@ def optional_attribute(owner: Any, name: str) -> Any:
     if kind in weakref.ProxyTypes:
         return optional_attribute(owner.__repr__.__self__, name)
     if isinstance(owner, type):
-        return _class_level(journal, owner, name, None)
+        return _class_level_attribute(journal, owner, name, None)
     if calls.is_convertible(custom := class_attribute(kind, "__getattribute__")):
         return calls.invoke(custom, owner, name)
     try:
@@ -95,7 +102,7 @@ def optional_attribute(owner: Any, name: str) -> Any:
     return _native_attribute(journal, owner, name) if fallback is UNBOUND else calls.invoke(fallback, owner, name)
 
 
-def _native_attribute(journal: Journal, owner: Any, name: str) -> Any:
+def _native_attribute(journal: Journal, owner: object, name: str) -> object:
     """An attribute that only an extension's own lookup finds, such as a field of a protocol buffer."""
     value = getattr(owner, name)
     if type(value) in ATOMS and journal.reader is not None and journal.is_guarded(owner):
@@ -103,18 +110,18 @@ def _native_attribute(journal: Journal, owner: Any, name: str) -> Any:
     return value
 
 
-def plain_attribute(owner: Any, name: str) -> Any:
+def plain_attribute(owner: object, name: str) -> object:
     """What `object.__getattribute__` does."""
     journal, kind = context.journal, type(owner)
     found = class_attribute(kind, name)
     if isinstance(found, property) and found.fget is not None:
-        if isinstance(owner, Module) and name in _MODULE_WALKS and not calls.is_convertible(found.fget):
+        if isinstance(owner, Module) and name in _MODULE_TRAVERSALS and not calls.is_convertible(found.fget):
             _read_module(journal, owner, set())
         return calls.invoke(found.fget, owner)
     if not _holds_user_state(owner) or (
         _is_data_descriptor(found) and not isinstance(found, types.MemberDescriptorType)
     ):
-        if calls.is_convertible(_getter(found)):
+        if calls.is_convertible(_descriptor_get(found)):
             return _bind(found, owner, kind)
         return journal.found_in(owner, getattr(owner, name))
     place = Attribute(owner, name)
@@ -122,22 +129,22 @@ def plain_attribute(owner: Any, name: str) -> Any:
     is_method = hasattr(found, "__get__") and not isinstance(
         found, functools.cached_property | types.MemberDescriptorType
     )
-    is_fixed = is_method and not _is_users(defining_class(kind, name))
+    is_fixed = is_method and (base := defining_class(kind, name)) is not None and not _is_users(base)
     own = UNBOUND if is_fixed and place.get() is UNBOUND else journal.read(place)
     if isinstance(own, Choice) and found is not UNBOUND and not hasattr(found, "__get__"):
-        return choices.with_default(own, _class_level(journal, kind, name, owner))
+        return choices.with_default(own, _class_level_attribute(journal, kind, name, owner))
     if own is not UNBOUND:
         return own
     if isinstance(found, functools.cached_property):
         journal.write(place, calls.invoke(found.func, owner))
         return place.get()
     if found is UNBOUND or isinstance(found, types.MemberDescriptorType):
-        raise AttributeError(_lacks(owner, name), name=name, obj=owner)
-    return _class_level(journal, kind, name, owner)
+        raise AttributeError(_missing_attribute_message(owner, name), name=name, obj=owner)
+    return _class_level_attribute(journal, kind, name, owner)
 
 
-def _holds_user_state(owner: Any) -> bool:
-    """Library objects keep their own house, apart from the kinds that exist to hold the user's attributes."""
+def _holds_user_state(owner: object) -> bool:
+    """Whether to journal an object's attributes. Of library classes, only those meant to hold the user's data."""
     kind = type(owner)
     if isinstance(owner, threading.local):
         reader = context.journal.reader
@@ -147,22 +154,22 @@ def _holds_user_state(owner: Any) -> bool:
     return isinstance(owner, AutoTrackable | types.FunctionType) or kind.__name__ in _ATTRIBUTE_HOLDERS
 
 
-def _is_data_descriptor(found: Any) -> bool:
+def _is_data_descriptor(found: object) -> bool:
     return hasattr(type(found), "__set__") and hasattr(type(found), "__get__")
 
 
-def _getter(found: Any) -> Any:
+def _descriptor_get(found: object) -> Any:
     return class_attribute(type(found), "__get__")
 
 
-def _bind(found: Any, owner: Any, kind: type) -> Any:
-    getter = _getter(found)
+def _bind(found: Any, owner: object, kind: type) -> object:
+    getter = _descriptor_get(found)
     if getter is UNBOUND:
         return found
     return calls.invoke(getter, found, owner, kind) if calls.is_convertible(getter) else found.__get__(owner, kind)
 
 
-def _class_level(journal: Journal, kind: type, name: str, instance: Any) -> Any:
+def _class_level_attribute(journal: Journal, kind: type, name: str, instance: object) -> object:
     base = defining_class(kind, name)
     if base is None or (instance is None and _is_data_descriptor(class_attribute(type(kind), name))):
         if base is None and _is_users(kind):
@@ -171,7 +178,7 @@ def _class_level(journal: Journal, kind: type, name: str, instance: Any) -> Any:
     found = base.__dict__[name]
     for nearer in filter(_is_users, kind.__mro__[: kind.__mro__.index(base)]):
         journal.read(Attribute(nearer, name))
-    if _getter(found) is not UNBOUND:
+    if _descriptor_get(found) is not UNBOUND:
         if _is_users(base):
             journal.read(Attribute(base, name))
         return _bind(found, instance, kind)
@@ -181,7 +188,7 @@ def _class_level(journal: Journal, kind: type, name: str, instance: Any) -> Any:
     return journal.read(Attribute(base, name))
 
 
-def _is_users(defined: Any) -> bool:
+def _is_users(defined: type | types.ModuleType) -> bool:
     """Whether a module or class is the user's own, so that what it holds may change."""
     module = defined if isinstance(defined, types.ModuleType) else sys.modules.get(defined.__module__)
     if module is None or module.__name__ == "__main__":
@@ -190,7 +197,7 @@ def _is_users(defined: Any) -> bool:
     return origin_of(filename) is Origin.USER if filename else module.__spec__ is None
 
 
-def _module_attribute(journal: Journal, module: Any, name: str) -> Any:
+def _module_attribute(journal: Journal, module: types.ModuleType, name: str) -> object:
     if not _is_users(module):
         value = getattr(module, name)
         journal.ignore(value)
@@ -199,7 +206,7 @@ def _module_attribute(journal: Journal, module: Any, name: str) -> Any:
     return getattr(module, name) if value is UNBOUND else value
 
 
-def _super_attribute(proxy: Any, name: str) -> Any:
+def _super_attribute(proxy: Any, name: str) -> object:
     order = proxy.__self_class__.__mro__
     for base in order[order.index(proxy.__thisclass__) + 1 :]:
         found = vars(base).get(name, UNBOUND)
@@ -210,7 +217,7 @@ def _super_attribute(proxy: Any, name: str) -> Any:
     return getattr(proxy, name)
 
 
-def _read_module(journal: Journal, value: Any, seen: set[int]) -> None:
+def _read_module(journal: Journal, value: object, seen: set[int]) -> None:
     """Guard on what `Module.variables` and its like find, though they are not converted."""
     if id(value) in seen:
         return
@@ -222,29 +229,30 @@ def _read_module(journal: Journal, value: Any, seen: set[int]) -> None:
             for name in [name for name, held in vars(value).items() if type(held) in (list, dict) and not held]:
                 if journal.is_guarded(empty := journal.read(Attribute(value, name))):
                     journal.reader.require(empty, "not ({0} and {1}({0}))", _starts_with_state, "the contents of")
-            journal.reader.require(value, "len({0}.__dict__) == {1}", journal.original_size(value), "the attributes of")
-    elif _may_hold_state(value) and not isinstance(value, Variable | Sharded):
-        contents = journal.read_contents(value)
-        children = list(contents.values() if isinstance(contents, dict) else contents)
+            journal.reader.require(
+                value, "len({0}.__dict__) == {1}", journal.original_attribute_count(value), "the attributes of"
+            )
+    elif isinstance(value, list | tuple | dict) and _may_hold_state(value):
+        children = list(values_in(journal.read_contents(value)))
     else:
         return
     for child in children:
         _read_module(journal, child, seen)
 
 
-def _starts_with_state(container: Any) -> bool:
-    return _may_hold_state(next(iter(container.values() if isinstance(container, dict) else container)))
+def _starts_with_state(container: Container) -> bool:
+    return _may_hold_state(next(iter(values_in(container))))
 
 
-def _may_hold_state(value: Any, depth: int = 0) -> bool:
+def _may_hold_state(value: object, depth: int = 0) -> bool:
     if isinstance(value, Module | Variable | Sharded):
         return True
     if not isinstance(value, list | tuple | dict) or depth > 8:
         return False
-    return any(_may_hold_state(each, depth + 1) for each in (value.values() if isinstance(value, dict) else value))
+    return any(_may_hold_state(each, depth + 1) for each in values_in(value))
 
 
-def set_attribute(owner: Any, name: str, value: Any) -> None:
+def set_attribute(owner: object, name: str, value: object) -> None:
     """Store `value`, or delete the attribute if that is `UNBOUND`."""
     deletes = value is UNBOUND
     if context.journal is None or isinstance(owner, Tensor):
@@ -263,7 +271,7 @@ def set_attribute(owner: Any, name: str, value: Any) -> None:
     return set_plain_attribute(owner, name, value)
 
 
-def set_plain_attribute(owner: Any, name: str, value: Any = UNBOUND) -> None:
+def set_plain_attribute(owner: object, name: str, value: object = UNBOUND) -> None:
     """What `object.__setattr__` and `object.__delattr__` do."""
     journal, found = context.journal, class_attribute(type(owner), name)
     arguments = () if value is UNBOUND else (value,)
@@ -285,7 +293,7 @@ def set_plain_attribute(owner: Any, name: str, value: Any = UNBOUND) -> None:
 
 
 @hook
-def load_global(namespace: dict[str, Any], name: str) -> Any:
+def load_global(namespace: dict[str, object], name: str) -> object:
     journal = context.journal
     # A built-in is not guarded against being shadowed later.
     if name not in namespace and hasattr(builtins, name):
@@ -297,22 +305,28 @@ def load_global(namespace: dict[str, Any], name: str) -> Any:
 
 
 @hook
-def installed_global(value: Any) -> Any:
+def installed_global(value: object) -> object:
     if context.journal is not None and not callable(value):
         context.journal.ignore(value)
     return value
 
 
+def closure_variable(mention: types.FunctionType) -> ClosureVariable:
+    """The one variable that a generated lambda closes over."""
+    assert mention.__closure__ is not None
+    return ClosureVariable(mention.__closure__[0], mention.__code__.co_freevars[0])
+
+
 @hook
-def load_cell(mention: Any) -> Any:
-    place = ClosureVariable(mention.__closure__[0], mention.__code__.co_freevars[0])
+def load_cell(mention: types.FunctionType) -> object:
+    place = closure_variable(mention)
     value = place.get() if context.journal is None else context.journal.read(place)
     if value is UNBOUND:
         raise NameError(f"cannot access free variable {place.name!r} where it is not associated with a value")
     return value
 
 
-def write(place: Place, value: Any) -> None:
+def write(place: Place, value: object) -> None:
     if value is UNBOUND and place.get() is UNBOUND:
         raise NameError(f"name {place.name!r} is not defined")
     if context.journal is None:
@@ -322,7 +336,7 @@ def write(place: Place, value: Any) -> None:
 
 
 @hook
-def enter(mention: Any, *collected: Any) -> None:
+def enter(mention: types.FunctionType, *collected: object) -> None:
     """At the start of a function: note the cells of its variables, and its `**kwargs`, as the trace's own."""
     if context.journal is not None:
         for made in (*(mention.__closure__ or ()), *collected):
@@ -330,7 +344,7 @@ def enter(mention: Any, *collected: Any) -> None:
 
 
 @hook
-def own_names(frame_locals: Any) -> Any:
+def own_names(frame_locals: object) -> object:
     """What `locals()` gives, as a dictionary of the trace's own and without the names that conversion has added."""
     if not isinstance(frame_locals, dict):
         return frame_locals

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -17,28 +16,29 @@ from tenfold._src.staging.hooks import (
 )
 from tenfold._src.staging.hooks.overrides import OVERRIDES, overrides
 from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND
+from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.on_host import call_at_run_time, depends_on_tensors, text_of
 from tenfold._src.staging.values.treedefs import eager_example
 
 
 @overrides(os.getenv)
-def _getenv(key: str, default: Any = None) -> Any:
+def _getenv(key: str, default: object = None) -> object:
     return calls.invoke(os.environ.get, key, default)
 
 
 @overrides(abs)
-def _abs(value: Any) -> Any:
+def _abs(value: object) -> object:
     method = calls.converted_method(value, "__abs__")
     return NotImplemented if method is None else method()
 
 
 @overrides(isinstance)
-def _isinstance(value: Any, kinds: Any) -> bool:
+def _isinstance(value: object, kinds: type | tuple[type, ...]) -> bool:
     return isinstance(eager_example(value), kinds)
 
 
 @overrides(type)
-def _type(*args: Any, **kwargs: Any) -> Any:
+def _type(*args: object, **kwargs: object) -> object:
     return type(eager_example(args[0])) if len(args) == 1 else NotImplemented
 
 
@@ -47,7 +47,7 @@ OVERRIDES.update({function: function for function in (id, callable, issubclass)}
 
 
 @overrides(getattr)
-def _getattr(owner: Any, name: str, default: Any = UNBOUND) -> Any:
+def _getattr(owner: object, name: str, default: object = UNBOUND) -> object:
     if default is UNBOUND:
         return access.attribute(owner, name)
     try:
@@ -57,7 +57,7 @@ def _getattr(owner: Any, name: str, default: Any = UNBOUND) -> Any:
 
 
 @overrides(hasattr)
-def _hasattr(owner: Any, name: str) -> Any:
+def _hasattr(owner: object, name: str) -> bool | StagedNumber:
     try:
         return choices.is_bound(access.optional_attribute(eager_example(owner), name))
     except AttributeError:
@@ -69,18 +69,18 @@ OVERRIDES[setattr] = lambda owner, name, value: access.set_attribute(owner, name
 OVERRIDES[delattr] = lambda owner, name: access.set_attribute(owner, name, UNBOUND)
 
 
-def _text(builtin: Any) -> None:
+def _override_text(builtin: Callable[..., str]) -> None:
     @overrides(builtin)
-    def replacement(*args: Any, **kwargs: Any) -> Any:
+    def replacement(*args: object, **kwargs: object) -> object:
         return NotImplemented if kwargs else text_of(builtin, *args)
 
 
 for _builtin in (str, repr, format):
-    _text(_builtin)
+    _override_text(_builtin)
 
 
-def emit(function: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
-    """Call a function that prints or logs: when the graph runs if it has to, and else once the trace has succeeded."""
+def emit(function: Callable[..., object], *args: object, **kwargs: object) -> None:
+    """Call a function that prints or logs: when the graph runs if tensors are involved, else after tracing."""
     journal = context.journal
     if context.graph is None:
         function(*args, **kwargs)

@@ -6,9 +6,9 @@ import functools
 import sys
 import types
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, TypeGuard, TypeVar, cast
 
-from tenfold._src.core.context import context, made_in_trace
+from tenfold._src.core.context import context
 from tenfold._src.staging.conversion.converting import convert, is_converted
 from tenfold._src.staging.conversion.hook_table import hook, hook_table
 from tenfold._src.staging.conversion.origins import Origin, origin_of
@@ -21,19 +21,19 @@ from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.treedefs import eager_example
 from tenfold._src.state.trackable import AutoTrackable
 
+_Result = TypeVar("_Result")
 # Built-in types, whose attributes and special methods need neither guards nor conversion.
 PLAIN_TYPES = ATOMS | {tuple, list, dict, set, type(...), range, slice}
-hook(made_in_trace)
 # Every function that `singledispatch` makes has this code.
 _DISPATCHER = cast(types.FunctionType, functools.singledispatch(print)).__code__
 
 
-def is_convertible(function: Any) -> bool:
+def is_convertible(function: object) -> TypeGuard[types.FunctionType]:
     return type(function) is types.FunctionType and origin_of(function.__code__.co_filename) is not Origin.LIBRARY
 
 
-def converted(function: Any, control_flow: bool = True) -> Callable[..., Any]:
-    """The converted form of a Python function that conversion reaches."""
+def converted(function: types.FunctionType, control_flow: bool = True) -> types.FunctionType:
+    """The converted form of a function, or the function itself if it has no source."""
     if is_converted(function.__code__):
         return function
     _name_closure(function)
@@ -43,8 +43,8 @@ def converted(function: Any, control_flow: bool = True) -> Callable[..., Any]:
     return result or function
 
 
-def converted_method(value: Any, name: str) -> Callable[..., Any] | None:
-    """The special method `name` of `value`, bound and converted, if it is Python that conversion reaches."""
+def converted_method(value: object, name: str) -> Callable[..., Any] | None:
+    """The special method `name` of `value`, bound and converted, if it is convertible Python code."""
     kind = type(value)
     method = UNBOUND if kind in PLAIN_TYPES else class_attribute(kind, name)
     return functools.partial(invoke, method, value) if is_convertible(method) else None
@@ -70,41 +70,42 @@ def _guard_unconverted(function: types.FunctionType) -> None:
             inspection.deeply_inspected(journal.read(place, pin=True))
 
 
-def traced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function`, as the library should call it back: converted, if this is a trace."""
+def traced(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    """A user's callback, wrapped so that it is converted when called, if a trace is running."""
     return function if context.journal is None else functools.partial(invoke, function)
 
 
 @hook
-def invoke(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def invoke(function: Callable[..., _Result], /, *args: object, **kwargs: object) -> _Result:
+    """Call `function` as converted code would."""
     return _call(function, args, kwargs, is_users=False)
 
 
 @hook
-def installed_call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def installed_call(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     return _adopted(_call(function, args, kwargs, is_users=False))
 
 
 @hook
-def call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
     return _adopted(_call(function, args, kwargs, is_users=True))
 
 
-def _adopted(result: Any) -> Any:
-    """Nothing else refers to the result of a call only if the call has just made it."""
+def _adopted(result: _Result) -> _Result:
+    """Record a result as created by the trace if nothing else refers to it."""
     if context.journal is not None and sys.getrefcount(result) <= _SOLE_REFERENCE:
         context.journal.adopt(result)
     return result
 
 
-def _count_references(result: Any) -> int:
+def _count_references(result: object) -> int:
     return sys.getrefcount(result)
 
 
 _SOLE_REFERENCE = _count_references([])
 
 
-def _call(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: bool) -> Any:
+def _call(function: Any, args: Sequence[object], kwargs: dict[str, object], is_users: bool) -> Any:
     if context.journal is None:
         return function(*args, **kwargs)
     while True:
@@ -131,7 +132,7 @@ def _call(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: 
         if isinstance(args[0], Choice):
             return map_choice(args[0], lambda option: _call(function, (option, *args[1:]), kwargs, is_users))
         return _call(function.dispatch(eager_example(args[0]).__class__), args, kwargs, is_users)
-    if kind is types.FunctionType and (rewrapped := _around_converted(function)) is not None:
+    if kind is types.FunctionType and (rewrapped := _rewrapped(function)) is not None:
         return rewrapped(*args, **kwargs)
     if kind is types.FunctionType and "leaves_control_flow" in vars(function):
         return function(*args, **kwargs)
@@ -144,7 +145,7 @@ def _has_python_constructor(kind: type) -> bool:
     return is_convertible(class_attribute(kind, "__init__")) or is_convertible(kind.__new__)
 
 
-def _construct(kind: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def _construct(kind: type[Any], args: Sequence[object], kwargs: dict[str, object]) -> object:
     make = kind.__new__
     instance = _adopted(invoke(make, kind, *args, **kwargs) if is_convertible(make) else make(kind, *args, **kwargs))
     if isinstance(instance, kind):
@@ -152,18 +153,18 @@ def _construct(kind: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     return instance
 
 
-def _around_converted(wrapper: types.FunctionType) -> types.FunctionType | None:
-    """For a library's wrapper of a user's function, as a decorator makes: the same wrapper of its converted form."""
+def _rewrapped(wrapper: types.FunctionType) -> types.FunctionType | None:
+    """A copy of a library decorator's wrapper that calls the converted form of the function that it wraps."""
     inner = vars(wrapper).get("__wrapped__")
     cells = wrapper.__closure__ or ()
-    if inner is None or "leaves_control_flow" in vars(wrapper) or not any(cell_value(cell) is inner for cell in cells):
+    if type(inner) is not types.FunctionType or "leaves_control_flow" in vars(wrapper):
         return None
-    replacement = (
-        converted(inner) if is_convertible(inner) else type(inner) is types.FunctionType and _around_converted(inner)
-    )
-    if not replacement:
+    if not any(cell_value(cell) is inner for cell in cells):
+        return None
+    replacement = converted(inner) if is_convertible(inner) else _rewrapped(inner)
+    if replacement is None:
         return None
     closure = tuple(types.CellType(replacement) if cell_value(cell) is inner else cell for cell in cells)
-    twin = types.FunctionType(wrapper.__code__, wrapper.__globals__, wrapper.__name__, wrapper.__defaults__, closure)
-    twin.__kwdefaults__ = wrapper.__kwdefaults__
-    return twin
+    copy = types.FunctionType(wrapper.__code__, wrapper.__globals__, wrapper.__name__, wrapper.__defaults__, closure)
+    copy.__kwdefaults__ = wrapper.__kwdefaults__
+    return copy

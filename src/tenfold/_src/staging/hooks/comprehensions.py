@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.hooks import calls, inspection, iteration
 from tenfold._src.staging.hooks.statements import for_
-from tenfold._src.staging.values.sequences import StagedList, as_indexed, as_stream
+from tenfold._src.staging.values.sequences import Indexed, StagedList, Stream, as_indexed, as_stream
 
 
 @hook
-def collected(fill: Callable[[list[Any]], None]) -> list[Any]:
+def collected(fill: Callable[[list[object]], None]) -> list[object]:
     items = made_in_trace([])
     fill(items)
     return items
 
 
 @hook
-def append(items: list[Any], item: Any) -> None:
+def append(items: list[object], item: object) -> None:
     if context.journal is None:
         items.append(item)
     else:
@@ -28,9 +27,9 @@ def append(items: list[Any], item: Any) -> None:
 
 
 @hook
-def for_each(iterable: Any, body: Callable[[Any], Any]) -> None:
+def for_each(iterable: Iterable[object], body: Callable[[object], object]) -> None:
     is_traced = context.graph is not None and context.journal is not None
-    staged: Any = as_stream(iterable) if is_traced else None
+    staged: Indexed | Stream | None = as_stream(iterable) if is_traced else None
     if staged is None:
         iterable = iteration.iterate(iterable)
         staged = as_indexed(iterable) if is_traced else None
@@ -41,7 +40,7 @@ def for_each(iterable: Any, body: Callable[[Any], Any]) -> None:
 
 
 @hook
-def zipped(function: Any, rows: Any) -> Any:
+def zipped(function: Callable[..., object], rows: object) -> object:
     """`function(*rows)`, where the function is called `zip`."""
     items = inspection.inspected(rows)
     if function is zip and isinstance(items, StagedList):
@@ -50,4 +49,4 @@ def zipped(function: Any, rows: Any) -> Any:
 
 
 def _no_variables() -> None:
-    """Mentions no variable, as a comprehension assigns none of its function's."""
+    """Closes over nothing, since a comprehension assigns none of its function's variables."""

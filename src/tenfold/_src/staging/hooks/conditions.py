@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,12 +20,14 @@ from tenfold._src.staging.hooks import calls, choices, inspection
 from tenfold._src.staging.journal.places import CONTAINERS
 from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.on_host import test_of
-from tenfold._src.staging.values.proxies import Choice, ListSegment, StagedText
+from tenfold._src.staging.values.proxies import Choice, StagedText
 from tenfold._src.staging.values.sequences import StagedList
+
+_Result = TypeVar("_Result")
 
 
 @hook
-def truth(value: Any) -> Any:
+def truth(value: object) -> bool | StagedNumber:
     """`bool(value)`: a Python bool, or a `StagedNumber` if it depends on a tensor."""
     if value is True or value is False:
         return value
@@ -42,7 +44,7 @@ def truth(value: Any) -> Any:
     if isinstance(value, StagedText) and not value.is_filled:
         return test_of(bool, value)
     if isinstance(value, (*CONTAINERS, tuple)):
-        if isinstance(value, list) and any(isinstance(item, ListSegment) for item in value):
+        if inspection.has_staged_length(value):
             return inspection.staged_list(value).length() > 0
         if isinstance(value, dict) and all(map(choices.may_be_unbound, dict.values(value))):
             choices.refuse_uncertain_keys(dict.values(value))
@@ -66,15 +68,15 @@ def _tensor_truth(tensor: Tensor) -> Tensor:
     return tensor if tensor.dtype.is_bool else logic.not_equal(tensor, b"" if tensor.dtype is dtypes.string else 0)
 
 
-def as_condition(value: Any) -> Any:
+def as_condition(value: object) -> bool | Tensor:
     """The truth of `value`: a Python bool, or a scalar tensor."""
     found = truth(value)
     return found.tensor if isinstance(found, StagedNumber) else found
 
 
 @hook
-def python_condition(value: Any) -> bool:
-    """For a test that cannot be staged where it stands."""
+def python_condition(value: object) -> bool:
+    """The truth of `value`, in a position where a branch cannot be staged."""
     found = as_condition(value)
     known = get_static_value(found)
     if known is None:
@@ -83,7 +85,7 @@ def python_condition(value: Any) -> bool:
 
 
 @hook
-def choose(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+def choose(test: object, then: Callable[[], _Result], otherwise: Callable[[], _Result]) -> _Result:
     condition = as_condition(test)
     if isinstance(condition, bool):
         return then() if condition else otherwise()
@@ -91,30 +93,30 @@ def choose(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> 
 
 
 @hook
-def not_(value: Any) -> Any:
+def not_(value: object) -> bool | StagedNumber:
     found = truth(value)
     return ~found if isinstance(found, StagedNumber) else not found
 
 
-def _short_circuit(value: Any, rest: tuple[Callable[[], Any], ...], go_on_if: bool) -> Any:
+def _short_circuit(value: object, rest: tuple[Callable[[], object], ...], continue_if: bool) -> object:
     for position, operand in enumerate(rest):
         condition = as_condition(value)
         if not isinstance(condition, bool):
-            # Where it stops, a staged bool is known to be the one value.
-            stopped = (not go_on_if) if isinstance(value, StagedNumber) and value.kind is bool else value
-            sides = [lambda: stopped, lambda: _short_circuit(operand(), rest[position + 1 :], go_on_if)]  # noqa: B023
-            return stage_branch(condition, sides if go_on_if else sides[::-1])
-        if condition is not go_on_if:
+            # On the side that short-circuits, the value of a staged bool is known.
+            stopped = (not continue_if) if isinstance(value, StagedNumber) and value.kind is bool else value
+            sides = [lambda: stopped, lambda: _short_circuit(operand(), rest[position + 1 :], continue_if)]  # noqa: B023
+            return stage_branch(condition, sides if continue_if else sides[::-1])
+        if condition is not continue_if:
             break
         value = operand()
     return value
 
 
 @hook
-def and_(first: Any, *rest: Callable[[], Any]) -> Any:
-    return _short_circuit(first, rest, go_on_if=True)
+def and_(first: object, *rest: Callable[[], object]) -> object:
+    return _short_circuit(first, rest, continue_if=True)
 
 
 @hook
-def or_(first: Any, *rest: Callable[[], Any]) -> Any:
-    return _short_circuit(first, rest, go_on_if=False)
+def or_(first: object, *rest: Callable[[], object]) -> object:
+    return _short_circuit(first, rest, continue_if=False)

@@ -20,52 +20,32 @@ from tenfold._src.staging.flow.branching import map_choice, stage_branch
 from tenfold._src.staging.hooks import calls, choices, inspection, iteration, opaque
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.journal import Journal
-from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND, Contents, Item, call_native, native
+from tenfold._src.staging.journal.places import (
+    CONTAINERS,
+    UNBOUND,
+    Container,
+    Contents,
+    Item,
+    builtin_method,
+    call_builtin,
+)
 from tenfold._src.staging.values.number import StagedNumber, kind_of
-from tenfold._src.staging.values.proxies import Choice, ListSegment
+from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.sequences import StagedList
 
 _INDEXING = frozenset({"pop", "insert", "__setitem__", "__delitem__"})
 _SEARCHING = frozenset({"index", "count", "remove", "__contains__"})
 # Methods that change their container. The rest only read it.
-_CHANGING = frozenset(
-    [
-        "append",
-        "appendleft",
-        "extend",
-        "extendleft",
-        "insert",
-        "pop",
-        "popleft",
-        "popitem",
-        "remove",
-        "clear",
-        "sort",
-        "reverse",
-        "rotate",
-        "update",
-        "setdefault",
-        "move_to_end",
-        "add",
-        "discard",
-        "difference_update",
-        "intersection_update",
-        "symmetric_difference_update",
-        "__setitem__",
-        "__delitem__",
-        "__iadd__",
-        "__imul__",
-        "__ior__",
-        "__iand__",
-        "__isub__",
-        "__ixor__",
-        "__init__",
-    ]
+_MUTATING = frozenset().union(
+    {"append", "appendleft", "extend", "extendleft", "insert", "pop", "popleft", "remove", "clear"},
+    {"sort", "reverse", "rotate", "update", "setdefault", "popitem", "move_to_end"},
+    {"add", "discard", "difference_update", "intersection_update", "symmetric_difference_update"},
+    {"__init__", "__setitem__", "__delitem__", "__iadd__", "__imul__", "__ior__", "__iand__", "__isub__", "__ixor__"},
 )
 
 
-def _plain_key(key: Any) -> Any:
-    """A key or index for a Python container."""
+def _plain_key(key: object) -> Any:
+    """A key or index as a Python value, if its value is known while tracing."""
     if isinstance(key, HostScalar):
         return key.pin()
     if isinstance(key, StagedNumber | Tensor):
@@ -74,12 +54,12 @@ def _plain_key(key: Any) -> Any:
     return key
 
 
-def _is_staged_index(key: Any) -> bool:
+def _is_staged_index(key: object) -> bool:
     key = _plain_key(key)
     return context.graph is not None and (isinstance(key, StagedNumber) or (isinstance(key, Tensor) and key.dims == ()))
 
 
-def _choice_in_key(key: Any) -> Choice | None:
+def _choice_in_key(key: object) -> Choice | None:
     return choices.find_choice(key) if type(key) in (Choice, tuple) else None
 
 
@@ -88,7 +68,7 @@ def _index_tensor(key: StagedNumber | Tensor) -> Tensor:
 
 
 @hook
-def item(owner: Any, key: Any) -> Any:
+def item(owner: Any, key: object) -> object:
     journal = context.journal
     if journal is None:
         return owner[key]
@@ -102,7 +82,7 @@ def item(owner: Any, key: Any) -> Any:
         return plain_item(owner, key)
     if isinstance(owner, TensorLike):
         return owner[inspection.deeply_inspected(key)]
-    if isinstance(owner, opaque.HOLDERS):
+    if isinstance(owner, opaque.TYPES):
         opaque.before_method(owner, "__getitem__", [key])
         return owner[_plain_key(key)]
     if isinstance(owner, np.ndarray) and _is_staged_index(key) and owner.dtype.kind in "biufc":
@@ -112,33 +92,33 @@ def item(owner: Any, key: Any) -> Any:
         return StagedNumber.of(row, type(owner.dtype.type().item())) if is_number else row
     result = inspection.inspected(owner)[key if isinstance(owner, type) else _plain_key(inspection.inspected(key))]
     if isinstance(result, np.ndarray):
-        # A view is covered by the guard on its base, and is still outside for the purpose of changing it.
+        # The guard on its base covers a view, but writing to the view would still change an outside array.
         (journal.adopt if result.base is None or not journal.is_outside(owner) else journal.trust)(result)
     return result
 
 
-def plain_item(owner: Any, key: Any) -> Any:
+def plain_item(owner: dict[object, object] | list[object] | tuple[object, ...], key: Any) -> object:
     journal, key = context.journal, _plain_key(key)
     if isinstance(owner, dict):
         return _entry(journal, owner, key)
-    if isinstance(owner, list) and any(isinstance(each, ListSegment) for each in owner):
+    if inspection.has_staged_length(owner):
         return _staged_item(inspection.staged_list(owner), key)
     if isinstance(key, StagedNumber | Tensor):
         return _chosen_item(journal.read_contents(owner), _index_tensor(key))
     if isinstance(key, slice):
-        return made_in_trace(call_native(inspection.inspected(owner), "__getitem__", key))
+        return made_in_trace(call_builtin(inspection.inspected(owner), "__getitem__", key))
     position = operator.index(key)
     appended = len(owner) - journal.original_length(owner)
     if position < 0 and appended and journal.is_guarded(owner) and -position <= appended:
-        return call_native(owner, "__getitem__", position)
+        return call_builtin(owner, "__getitem__", position)
     if position < 0 or position >= len(owner) - appended:
         journal.read_layout(owner)
-    value = call_native(owner, "__getitem__", position)
+    value = call_builtin(owner, "__getitem__", position)
     position %= len(owner)
     return journal.read(Item(owner, position)) if position < len(owner) - appended else value
 
 
-def _entry(journal: Journal, owner: dict[Any, Any], key: Any) -> Any:
+def _entry(journal: Journal, owner: dict[object, object], key: object) -> object:
     factory = owner.default_factory if isinstance(owner, collections.defaultdict) else None
     has_default = factory or (hasattr(type(owner), "__missing__") and not isinstance(owner, collections.defaultdict))
     if isinstance(key, StagedNumber):
@@ -150,12 +130,12 @@ def _entry(journal: Journal, owner: dict[Any, Any], key: Any) -> Any:
         journal.write(Item(owner, key), choices.with_default(value, made_in_trace(factory())))
         return Item(owner, key).get()
     missing = functools.partial(calls.invoke, owner.__missing__, key)  # type: ignore[attr-defined]
-    if value is UNBOUND:
+    if not isinstance(value, Choice):
         return missing()
     return stage_branch(value.tag, [missing if each is UNBOUND else lambda x=each: x for each in value.options])
 
 
-def _chosen_entry(entries: dict[Any, Any], key: StagedNumber) -> Any:
+def _chosen_entry(entries: dict[object, object], key: StagedNumber) -> object:
     if not entries or not all(map(kind_of, entries)):
         cannot_stage("A dictionary is looked up by a number that depends on a tensor.")
     raise_unless(sum(key == each for each in entries) > 0, KeyError, "no entry has this number")
@@ -163,7 +143,7 @@ def _chosen_entry(entries: dict[Any, Any], key: StagedNumber) -> Any:
     return choices.required(_chosen_item(list(entries.values()), convert_to_tensor(position)), KeyError, "no entry")
 
 
-def _staged_item(items: StagedList, key: Any) -> Any:
+def _staged_item(items: StagedList, key: int | slice | StagedNumber | Tensor) -> object:
     if isinstance(key, slice):
         return made_in_trace(items.sliced(key))
     rows = items.indexed()
@@ -172,22 +152,22 @@ def _staged_item(items: StagedList, key: Any) -> Any:
     return rows.item(index)
 
 
-def _check_index(index: Any, count: Any) -> None:
+def _check_index(index: int | Tensor, count: int | Tensor) -> None:
     raise_unless((index >= -count) & (index < count), IndexError, "index out of range")
 
 
-def _chosen_item(items: Sequence[Any], index: Tensor) -> Any:
+def _chosen_item(items: Sequence[object], index: Tensor) -> object:
     """An item of a Python sequence, at an index that depends on a tensor."""
     return _at_index([lambda each=each: each for each in items], index)
 
 
-def _at_index(sides: Sequence[Callable[..., Any]], index: Tensor) -> Any:
+def _at_index(sides: Sequence[Callable[..., object]], index: Tensor) -> object:
     count = len(sides)
     _check_index(index, count)
     return stage_branch(cast(index % max(count, 1), "int32"), sides)
 
 
-def set_item(owner: Any, key: Any, value: Any) -> None:
+def set_item(owner: Any, key: object, value: object) -> None:
     """Store `value`, or delete the item if that is `UNBOUND`."""
     journal, deletes = context.journal, value is UNBOUND
     if journal is None:
@@ -198,19 +178,20 @@ def set_item(owner: Any, key: Any, value: Any) -> None:
     if method := calls.converted_method(owner, name):
         return method(*arguments)
     if isinstance(owner, CONTAINERS):
-        return call_method(owner, name, arguments, {})
-    if isinstance(owner, opaque.HOLDERS):
+        call_method(owner, name, arguments, {})
+        return None
+    if isinstance(owner, opaque.TYPES):
         opaque.before_method(owner, name, arguments)
     refuse_unrecorded_change(owner)
     return operator.delitem(owner, key) if deletes else operator.setitem(owner, _plain_key(key), value)
 
 
-def refuse_unrecorded_change(owner: Any) -> None:
+def refuse_unrecorded_change(owner: object) -> None:
     if isinstance(owner, np.ndarray | bytearray) and context.journal.must_log(owner):
         cannot_stage("An array from outside the function, or outside a tensor branch or loop, is changed in place.")
 
 
-def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def call_method(owner: Container, name: str, args: Sequence[object], kwargs: dict[str, object]) -> object:
     """Call a built-in method of a container."""
     journal = context.journal
     takes_key = isinstance(owner, dict | set) or name in _INDEXING or name in _SEARCHING
@@ -224,12 +205,12 @@ def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, An
     args = [_plain_key(each) if name in _INDEXING and not order else each for order, each in enumerate(args)]
     if name not in ("append", "appendleft", "add", "insert", "__setitem__"):
         args = [inspection.inspected(each) for each in args]
-    if name not in _CHANGING:
-        if name in ("keys", "values", "items"):
+    if name not in _MUTATING:
+        if isinstance(owner, dict) and name in ("keys", "values", "items"):
             inspection.read_keys(owner)
         seen = inspection.inspected(owner)
-        return seen.refuse() if isinstance(seen, StagedList) else _native(seen, name)(*args, **kwargs)
-    if isinstance(owner, list) and any(isinstance(each, ListSegment) for each in owner):
+        return seen.refuse() if isinstance(seen, StagedList) else _bound_builtin(seen, name)(*args, **kwargs)
+    if inspection.has_staged_length(owner):
         items = inspection.staged_list(owner)
         if name != "reverse":
             items.refuse()
@@ -237,77 +218,79 @@ def call_method(owner: Any, name: str, args: Sequence[Any], kwargs: dict[str, An
     if isinstance(owner, dict):
         choices.refuse_uncertain_keys(dict.values(owner))
     journal.before_changing(owner)
-    return _native(owner, name)(*args, **kwargs)
+    return _bound_builtin(owner, name)(*args, **kwargs)
 
 
-def _native(owner: Any, name: str) -> Callable[..., Any]:
-    kind: Any = type(owner)
-    return native(kind, name).__get__(owner)
+def _bound_builtin(owner: object, name: str) -> Callable[..., object]:
+    kind: type = type(owner)
+    return builtin_method(kind, name).__get__(owner)
 
 
-def _get(journal: Journal, owner: Any, key: Any, default: Any = None) -> Any:
+def _get(journal: Journal, owner: dict[object, object], key: object, default: object = None) -> object:
     return choices.with_default(journal.read(Item(owner, _plain_key(key))), default)
 
 
-def _contains(journal: Journal, owner: Any, key: Any) -> Any:
+def _contains(journal: Journal, owner: dict[object, object], key: object) -> object:
     return choices.is_bound(journal.read(Item(owner, _plain_key(key))))
 
 
-def _set_entry(journal: Journal, owner: Any, key: Any, value: Any) -> None:
+def _set_entry(journal: Journal, owner: dict[object, object], key: object, value: object) -> None:
     place = Item(owner, _plain_key(key))
     if value is not UNBOUND and place.get() is UNBOUND and journal.was_deleted(place):
         journal.before_changing(owner)  # The keys change their order.
     journal.write(place, value)
 
 
-def _set_default(journal: Journal, owner: Any, key: Any, default: Any = None) -> Any:
+def _set_default(journal: Journal, owner: dict[object, object], key: object, default: object = None) -> object:
     value = journal.read(Item(owner, _plain_key(key)))
     if value is UNBOUND or choices.may_be_unbound(value):
         _set_entry(journal, owner, key, choices.with_default(value, default))
     return _get(journal, owner, key)
 
 
-def _pop_entry(journal: Journal, owner: Any, key: Any, default: Any = UNBOUND) -> Any:
+def _pop_entry(journal: Journal, owner: dict[object, object], key: object, default: object = UNBOUND) -> object:
     value = choices.required(_get(journal, owner, key, default), KeyError, _plain_key(key))
     if key in owner:
         _set_entry(journal, owner, key, UNBOUND)
     return value
 
 
-def _delete_entry(journal: Journal, owner: Any, key: Any) -> None:
+def _delete_entry(journal: Journal, owner: dict[object, object], key: object) -> None:
     # A counter lets a missing key be deleted.
     _pop_entry(journal, owner, key, None if isinstance(owner, collections.Counter) else UNBOUND)
 
 
-def _update(journal: Journal, owner: Any, *args: Any, **kwargs: Any) -> None:
+def _update(journal: Journal, owner: dict[object, object], *args: object, **kwargs: object) -> None:
     for key, value in dict(*map(inspection.inspected, args), **kwargs).items():
         _set_entry(journal, owner, key, value)
 
 
-def _clear(journal: Journal, owner: Any) -> None:
+def _clear(journal: Journal, owner: Container) -> None:
     journal.write(Contents(owner), {} if isinstance(owner, dict) else [])
 
 
-def _extend(journal: Journal, owner: Any, items: Any) -> None:
+def _extend(journal: Journal, owner: list[object], items: object) -> None:
     journal.extend(owner, list(journal.read_contents(items) if isinstance(items, list) else iteration.iterate(items)))
 
 
-def _set_position(journal: Journal, owner: Any, key: Any, value: Any) -> Any:
+def _set_position(journal: Journal, owner: list[object], key: object, value: object) -> object:
     position = _plain_key(key)
     if isinstance(key, slice) and key.start is key.stop is key.step is None:
         items = journal.read_contents(value) if isinstance(value, list) else iteration.iterate(value)
-        return journal.write(Contents(owner), list(items))
-    if any(isinstance(each, ListSegment) for each in owner):
+        journal.write(Contents(owner), list(items))
+        return None
+    if inspection.has_staged_length(owner):
         return NotImplemented
     if owner and _is_staged_index(position):
         stores = [functools.partial(set_item, owner, each, value) for each in range(len(inspection.inspected(owner)))]
         return _at_index(stores, _index_tensor(position))
     if not isinstance(position, int) or not 0 <= position < journal.original_length(owner):
         return NotImplemented
-    return journal.write(Item(owner, position), value)
+    journal.write(Item(owner, position), value)
+    return None
 
 
-_DICT_METHODS: dict[str, Callable[..., Any]] = {
+_DICT_METHODS: dict[str, Callable[..., object]] = {
     "get": _get,
     "__getitem__": lambda journal, owner, key: plain_item(owner, key),
     "__contains__": _contains,
@@ -318,7 +301,7 @@ _DICT_METHODS: dict[str, Callable[..., Any]] = {
     "update": _update,
     "clear": _clear,
 }
-_LIST_METHODS: dict[str, Callable[..., Any]] = {
+_LIST_METHODS: dict[str, Callable[..., object]] = {
     "append": lambda journal, owner, value: journal.extend(owner, [value]),
     "extend": _extend,
     "__getitem__": lambda journal, owner, key: plain_item(owner, key),

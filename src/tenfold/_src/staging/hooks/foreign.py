@@ -1,4 +1,4 @@
-"""Calls of Python's own, or another library's, code. It knows nothing of stand-ins, and must not be misled by one."""
+"""Calls of unconverted code outside tenfold, which must never take a stand-in for a real value."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import copy
 import dataclasses
 import functools
 import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from tenfold._src.core.context import context, made_in_trace
@@ -22,14 +22,14 @@ from tenfold._src.staging.values.sequences import StagedList
 from tenfold._src.staging.values.structures import is_record, take_apart
 
 _MAX_DEPTH = 8
-_KEEPING_CLASSES = (*CONTAINERS, tuple, types.SimpleNamespace, functools.partial, BaseException, map, filter, zip)
-# Their arguments' items go elsewhere untouched, or to special methods, which stand-ins have.
-_PASSING_FUNCTIONS = frozenset({copy.copy, copy.deepcopy, functools.reduce, iter, next, reversed})
-_PASSING_MODULES = frozenset({"dataclasses", "itertools", "optree", "tree"})
+_STORING_CLASSES = (*CONTAINERS, tuple, types.SimpleNamespace, functools.partial, BaseException, map, filter, zip)
+# These only move their arguments' items about, or call special methods, which stand-ins implement.
+_FORWARDING_FUNCTIONS = frozenset({copy.copy, copy.deepcopy, functools.reduce, iter, next, reversed})
+_FORWARDING_MODULES = frozenset({"dataclasses", "itertools", "optree", "tree"})
 
 
-def call_foreign(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    changed: Sequence[Any] = ()  # Handed over as it is, since a copy would swallow the change.
+def call_foreign(function: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]) -> object:
+    changed: Sequence[object] = ()  # Passed as it is, since the change would be lost on a copy.
     if args and impurity.changes_first_argument(function):
         if isinstance(items := inspection.inspected(args[0]), StagedList):
             items.refuse()
@@ -40,13 +40,13 @@ def call_foreign(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> 
     found = list(stand_ins([*changed, *args, *kwargs.values()]))
     if not found:
         return function(*changed, *args, **kwargs)
-    if not _only_keeps(function):
+    if not _only_stores(function):
         # Text is the one stand-in whose placeholder native code can read without asking.
         refused = Proxy if function in (dataclasses.asdict, dataclasses.astuple) else StagedText
         for each in found:
-            if isinstance(each, refused) and (refused is Proxy or not _passes_on(function)):
+            if isinstance(each, refused) and (refused is Proxy or not _forwards(function)):
                 each.refuse()
-        if not _passes_on(function):
+        if not _forwards(function):
             args, kwargs = _pinned(args), _pinned(kwargs)
     try:
         return function(*changed, *args, **kwargs)
@@ -57,8 +57,8 @@ def call_foreign(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> 
         raise
 
 
-def _prepared(function: Any, value: Any) -> Any:
-    if isinstance(value, HostScalar) and not _only_keeps(function):
+def _prepared(function: Callable[..., object], value: object) -> object:
+    if isinstance(value, HostScalar) and not _only_stores(function):
         return value.pin()
     if calls.is_convertible(value) and _calls_back(function):
         return calls.traced(value)
@@ -67,7 +67,7 @@ def _prepared(function: Any, value: Any) -> Any:
     return inspection.deeply_inspected(value)
 
 
-def read_attributes(value: Any) -> None:
+def read_attributes(value: object) -> None:
     is_plain = is_record(value) or isinstance(value, types.SimpleNamespace) or not is_library_class(type(value))
     if is_plain and not isinstance(value, type):
         choices.refuse_uncertain_keys(getattr(value, "__dict__", {}).values())
@@ -76,8 +76,8 @@ def read_attributes(value: Any) -> None:
                 inspection.deeply_inspected(item)
 
 
-def stand_ins(items: Any, depth: int = 0) -> Iterator[Any]:
-    """Those among `items`, and in the containers and records among them."""
+def stand_ins(items: Collection[object], depth: int = 0) -> Iterator[object]:
+    """The stand-ins among `items`, searching nested containers and records too."""
     if depth > _MAX_DEPTH or ATOMS.issuperset(map(type, items)):
         return
     for item in items:
@@ -87,8 +87,8 @@ def stand_ins(items: Any, depth: int = 0) -> Iterator[Any]:
             yield from stand_ins(take_apart(item, through_journal=False)[1], depth + 1)
 
 
-def _pinned(value: Any) -> Any:
-    """`value` with the numbers themselves in place of changing ones, on which the trace then depends."""
+def _pinned(value: object) -> Any:
+    """`value` with each `HostScalar` replaced by its present value, which is then guarded."""
     if isinstance(value, HostScalar):
         return value.pin()
     if not isinstance(value, (*CONTAINERS, tuple)) or HostScalar not in map(type, stand_ins([value])):
@@ -97,18 +97,18 @@ def _pinned(value: Any) -> Any:
     return made_in_trace(layout.build(list(map(_pinned, items))))
 
 
-def _only_keeps(function: Any) -> bool:
+def _only_stores(function: Callable[..., object]) -> bool:
     """Whether a function puts its arguments in a container and does nothing else with them."""
     if isinstance(function, type):
-        keeps = issubclass(function, _KEEPING_CLASSES) and not issubclass(function, set | collections.Counter)
+        keeps = issubclass(function, _STORING_CLASSES) and not issubclass(function, set | collections.Counter)
         return keeps or hasattr(function, "__dataclass_fields__")
     return function is dataclasses.replace
 
 
-def _passes_on(function: Any) -> bool:
+def _forwards(function: Callable[..., object]) -> bool:
     module = getattr(function, "__module__", None) or ""
-    return any(function is each for each in _PASSING_FUNCTIONS) or module.partition(".")[0] in _PASSING_MODULES
+    return any(function is each for each in _FORWARDING_FUNCTIONS) or module.partition(".")[0] in _FORWARDING_MODULES
 
 
-def _calls_back(function: Any) -> bool:
+def _calls_back(function: Callable[..., object]) -> bool:
     return function in (map, filter, sorted, functools.reduce) or getattr(function, "__module__", "") == "itertools"

@@ -6,8 +6,7 @@ import builtins
 import collections
 import io
 import types
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from tenfold._src.core.context import context
 from tenfold._src.staging.failure import cannot_stage
@@ -50,13 +49,13 @@ _SEEDED_CONSTRUCTORS = frozenset({"default_rng", "RandomState", "Random", "Gener
 _ARRAY_CHANGES = frozenset({"fill", "sort", "put", "resize", "partition", "itemset"})
 
 
-def _module_of(function: Any, owner: Any) -> str:
+def _module_of(function: object, owner: object) -> str:
     if owner is not UNBOUND and owner is not None and not isinstance(owner, types.ModuleType):
         return (owner if isinstance(owner, type) else type(owner)).__module__
     return getattr(function, "__module__", None) or ""
 
 
-def refuse_if_impure(function: Any, owner: Any, args: Sequence[Any]) -> None:
+def refuse_if_impure(function: object, owner: object, args: Sequence[object]) -> None:
     """`owner` is the object that a built-in method is bound to, if any. Under `init_scope` anything may be done."""
     if context.graph is None:
         return
@@ -80,7 +79,7 @@ def refuse_if_impure(function: Any, owner: Any, args: Sequence[Any]) -> None:
             cannot_stage(f"`{name}` from `{root}` may give another result, or have another effect, on every call.")
 
 
-def changes_first_argument(function: Any) -> bool:
+def changes_first_argument(function: Callable[..., object]) -> bool:
     module = getattr(function, "__module__", "")
     if function is collections.Counter.update or function is collections.Counter.subtract:
         return True

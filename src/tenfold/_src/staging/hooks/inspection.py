@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import operator
 import types
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from tenfold._src.core.context import context
 from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.hooks import choices, opaque
-from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, Contents
+from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, Container, Contents, values_in
 from tenfold._src.staging.values.joining import TreeDefBuilder
 from tenfold._src.staging.values.proxies import ListSegment
 from tenfold._src.staging.values.sequences import StagedList
@@ -22,13 +22,13 @@ _MAX_DEPTH = 32
 
 @hook
 def inspected(value: Any, depth: int = 1) -> Any:
-    """`value`, for code that will look inside it to some depth: guarded, and with stand-ins for what varies."""
+    """Guard on the contents of `value`, to some depth. Returns it, or a copy with placeholders for what varies."""
     journal = context.journal
     if journal is None or type(value) in ATOMS or depth == 0:
         return value
     if isinstance(value, np.ndarray):
         journal.read_array(value)
-    elif isinstance(value, opaque.HOLDERS):
+    elif isinstance(value, opaque.TYPES):
         opaque.read_whole(value)
     elif isinstance(value, dict | types.SimpleNamespace):
         choices.refuse_uncertain_keys(dict.values(value if isinstance(value, dict) else vars(value)))
@@ -44,23 +44,27 @@ def inspected(value: Any, depth: int = 1) -> Any:
     if any(isinstance(each, ListSegment) for each in items):
         return staged_list(value)
     seen = [inspected(each, depth - 1) for each in items]
-    held = Contents(value).get()
-    if all(map(operator.is_, seen, held.values() if isinstance(held, dict) else held)):
+    if all(map(operator.is_, seen, values_in(Contents(value).get()))):
         return value
     copy = layout.build(seen)
     journal.adopt(copy)
     return copy
 
 
-def deeply_inspected(value: Any) -> Any:
+def deeply_inspected(value: object) -> Any:
     return inspected(value, _MAX_DEPTH)
 
 
-def read_keys(owner: Any) -> None:
-    """Before a dictionary's keys are counted or gone through."""
+def read_keys(owner: dict[object, object]) -> None:
+    """Call this before counting or iterating over a dictionary's keys."""
     choices.refuse_uncertain_keys(dict.values(owner))
     context.journal.read_order(owner)
 
 
-def staged_list(items: Any) -> StagedList:
+def has_staged_length(value: object) -> TypeGuard[list[object]]:
+    """Whether `value` is a list that a tensor loop or branch has appended to."""
+    return isinstance(value, list) and ListSegment in map(type, value)
+
+
+def staged_list(items: Container) -> StagedList:
     return StagedList(TreeDefBuilder(context.journal), context.journal.read_contents(items))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from tenfold._src.core.context import context
@@ -17,15 +17,16 @@ from tenfold._src.staging.values.proxies import Choice
 
 
 @hook
-def iterate(value: Any, is_users: bool = False) -> Any:
-    """Something that gives what iterating over `value` would."""
+def iterate(value: Any, is_users: bool = False) -> Iterable[object]:
+    """An iterable equivalent to `value`, with its contents guarded and its `__iter__` and `__next__` converted."""
     if context.journal is None:
         return value
     if isinstance(value, Choice):
         value = map_choice(value, lambda option: tuple(iterate(option)))
     if method := calls.converted_method(value, "__iter__"):
         iterator = method()
-        return _stepping(iterator) if calls.converted_method(iterator, "__next__") else iterator
+        advance = calls.converted_method(iterator, "__next__")
+        return iterator if advance is None else _until_stopped(advance)
     if isinstance(value, dict):
         inspection.read_keys(value)
     if is_users:
@@ -33,8 +34,7 @@ def iterate(value: Any, is_users: bool = False) -> Any:
     return inspection.inspected(value)
 
 
-def _stepping(iterator: Any) -> Iterator[Any]:
-    advance: Any = calls.converted_method(iterator, "__next__")
+def _until_stopped(advance: Callable[[], object]) -> Iterator[object]:
     while True:
         try:
             yield advance()
@@ -42,7 +42,7 @@ def _stepping(iterator: Any) -> Iterator[Any]:
             return
 
 
-def refuse_outside_iterator(value: Any) -> None:
+def refuse_outside_iterator(value: object) -> None:
     journal, kind = context.journal, type(value)
     if not hasattr(kind, "__next__") or hasattr(kind, "__tf_iterate__") or not is_library_class(kind):
         return
@@ -52,7 +52,7 @@ def refuse_outside_iterator(value: Any) -> None:
 
 
 @hook
-def unpacked(value: Any, nesting: tuple[Any, ...]) -> Any:
+def unpacked(value: object, nesting: tuple[object, ...]) -> object:
     """`value`, ready to be unpacked into targets that are nested like this."""
     if context.journal is None:
         return value

@@ -1,11 +1,11 @@
-"""Calls of what is not converted. The call is overridden, refused, or made on arguments that the journal has seen."""
+"""Calls of unconverted code. Each is overridden, refused, or made once its arguments are guarded."""
 
 from __future__ import annotations
 
 import functools
 import types
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,9 @@ _LOG_METHODS = frozenset({"debug", "info", "warning", "error", "critical", "log"
 
 
 @hook
-def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_users: bool) -> Any:
-    """Call what is not converted."""
+def call_native(
+    function: Callable[..., object], args: Sequence[Any], kwargs: dict[str, object], is_users: bool
+) -> object:
     name = getattr(function, "__name__", "")
     owner, rest = UNBOUND, args
     if isinstance(function, _BOUND_NATIVES):
@@ -40,14 +41,15 @@ def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_u
     elif isinstance(function, _UNBOUND_NATIVES) and args:
         owner, rest = args[0], args[1:]
     if name in ("__setattr__", "__delattr__") and owner is not UNBOUND:
-        return access.set_plain_attribute(owner, *rest)
+        access.set_plain_attribute(owner, *rest)
+        return None
     if name == "__getattribute__" and owner is not UNBOUND and not isinstance(owner, type):
         return access.plain_attribute(owner, *rest)
     if isinstance(owner, CONTAINERS) and _is_container_method(owner, name):
         return containers.call_method(owner, name, rest, kwargs)
-    holder = args[0] if owner is UNBOUND and args and "." in getattr(function, "__qualname__", "") else owner
-    if isinstance(holder, opaque.HOLDERS):
-        opaque.before_method(holder, name, rest if holder is owner else args[1:])
+    receiver = args[0] if owner is UNBOUND and args and "." in getattr(function, "__qualname__", "") else owner
+    if isinstance(receiver, opaque.TYPES):
+        opaque.before_method(receiver, name, rest if receiver is owner else args[1:])
     if isinstance(owner, StagedText) and name not in _TEXT_METHODS:
         owner.refuse()
     if isinstance(owner, StagedText) or (isinstance(owner, str) and _may_make_staged_text(name, rest)):
@@ -64,7 +66,8 @@ def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_u
         return result
     is_log = name in _LOG_METHODS and _is_logging(function)
     if (is_log and is_users) or ((is_log or function is warnings.warn) and StagedText in map(type, args)):
-        return builtins.emit(function, *args, **kwargs)
+        builtins.emit(function, *args, **kwargs)
+        return None
     own = is_own_file(getattr(getattr(function, "__code__", None), "co_filename", "")) or _is_own_class(function)
     if not own and args and all(map(is_number, args)) and not kwargs and _is_pure_arithmetic(function, args):
         return derive(function, *args)
@@ -78,14 +81,14 @@ def call_native(function: Any, args: Sequence[Any], kwargs: dict[str, Any], is_u
     return function(*map(_for_tenfold, args), **{key: _for_tenfold(value) for key, value in kwargs.items()})
 
 
-def _refuse_lists_of_unknown_length(args: Sequence[Any]) -> None:
-    """`tf.nest` would take one for a single item."""
+def _refuse_lists_of_unknown_length(args: Sequence[object]) -> None:
+    """`tf.nest` would treat all the items that a tensor loop appended as one leaf."""
     for each in foreign.stand_ins(args):
         if isinstance(each, ListSegment):
             each.refuse()
 
 
-def _is_container_method(owner: Any, name: str) -> bool:
+def _is_container_method(owner: object, name: str) -> bool:
     return any(
         name in vars(base)
         for base in type(owner).__mro__
@@ -93,44 +96,44 @@ def _is_container_method(owner: Any, name: str) -> bool:
     ) and name not in ("fromkeys", "__class_getitem__", "__new__")
 
 
-def _may_make_staged_text(method: str, args: Sequence[Any]) -> bool:
+def _may_make_staged_text(method: str, args: Sequence[object]) -> bool:
     return method in ("format", "join") or (method in _TEXT_METHODS and StagedText in map(type, args))
 
 
-def _listed(name: str, args: Sequence[Any]) -> Sequence[Any]:
+def _listed(name: str, args: Sequence[object]) -> Sequence[object]:
     return [made_in_trace(list(inspection.inspected(each))) for each in args] if name == "join" else args
 
 
-def _text_method(name: str, keywords: Sequence[str], text: str, *values: Any) -> str:
+def _text_method(name: str, keywords: Sequence[str], text: str, *values: object) -> str:
     split = len(values) - len(keywords)
     return getattr(text, name)(*values[:split], **dict(zip(keywords, values[split:], strict=True)))
 
 
-def _is_logging(function: Any) -> bool:
+def _is_logging(function: object) -> bool:
     return getattr(function, "__module__", "") in ("logging", "absl.logging") and not isinstance(function, type)
 
 
-def _is_own_class(function: Any) -> bool:
+def _is_own_class(function: object) -> bool:
     kind = function if isinstance(function, type) else type(function)
     return kind.__module__.partition(".")[0] in ("tenfold", "tensorflow")
 
 
-def _is_pure_arithmetic(function: Any, args: Sequence[Any]) -> bool:
+def _is_pure_arithmetic(function: object, args: Sequence[object]) -> bool:
     pure = isinstance(function, np.ufunc) or getattr(function, "__module__", "") in ("math", "_operator")
     return (pure or function in (int, float, abs, round, pow, divmod)) and any(isinstance(x, HostScalar) for x in args)
 
 
-def _as_name(value: Any) -> Any:
-    """A name is needed now, and changes no result, so one that is made from a tensor goes without its value."""
+def _as_name(value: object) -> object:
+    """An op's name is needed while tracing and affects no result, so a fixed one replaces one made from a tensor."""
     return "staged" if isinstance(value, StagedText) else value
 
 
-def _for_tenfold(value: Any) -> Any:
+def _for_tenfold(value: object) -> object:
     return text_as_tensor(value) if isinstance(value, StagedText) else inspection.deeply_inspected(value)
 
 
 @hook
-def matched(subject: Any, by_class: bool) -> Any:
+def matched(subject: object, by_class: bool) -> object:
     """The subject of a `match`, whose parts Python will look at by itself."""
     if context.journal is not None and by_class:
         foreign.read_attributes(subject)

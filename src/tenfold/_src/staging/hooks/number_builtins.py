@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import SupportsIndex
 
 from tenfold._src.core import dtypes
 from tenfold._src.core.conversion import convert_to_tensor, get_static_value
@@ -17,9 +17,9 @@ from tenfold._src.staging.hooks.overrides import OVERRIDES, is_staged, overrides
 from tenfold._src.staging.values.number import StagedNumber
 
 
-def _number(kind: type) -> None:
+def _override_conversion(kind: type) -> None:
     @overrides(kind)
-    def replacement(*args: Any, **kwargs: Any) -> Any:
+    def replacement(*args: object, **kwargs: object) -> object:
         if len(args) != 1 or kwargs or not is_staged(args[0]):
             return NotImplemented
         tensor = args[0].tensor if isinstance(args[0], StagedNumber) else convert_to_tensor(args[0])
@@ -31,17 +31,17 @@ def _number(kind: type) -> None:
         return StagedNumber.of(tensor if tensor.dims == () else tensor[(0,) * (tensor.ndim or 0)], kind)
 
 
-_number(int)
-_number(float)
+_override_conversion(int)
+_override_conversion(float)
 
 
 @overrides(bool)
-def _bool(value: Any = False) -> Any:
+def _bool(value: object = False) -> object:
     return conditions.truth(value)
 
 
 @overrides(round)
-def _round(number: Any, ndigits: Any = None) -> Any:
+def _round(number: object, ndigits: SupportsIndex | None = None) -> object:
     if not isinstance(number, StagedNumber):
         return NotImplemented
     if ndigits is None:
@@ -51,9 +51,14 @@ def _round(number: Any, ndigits: Any = None) -> Any:
     return StagedNumber(rounded) if number.kind is float else StagedNumber.of(elementary.round_(rounded), int)
 
 
-def _math(builtin: Any, function: Callable[[Tensor], Tensor], kind: type = float, defined: Any = None) -> None:
+def _override_math(
+    builtin: Callable[..., object],
+    function: Callable[[Tensor], Tensor],
+    kind: type = float,
+    defined: Callable[[Tensor], Tensor] | None = None,
+) -> None:
     @overrides(builtin)
-    def replacement(*args: Any) -> Any:
+    def replacement(*args: object) -> object:
         if len(args) != 1 or not is_staged(args[0]):
             return NotImplemented
         number = OVERRIDES[float](args[0])
@@ -65,15 +70,15 @@ def _math(builtin: Any, function: Callable[[Tensor], Tensor], kind: type = float
         return StagedNumber.of(function(number.tensor), kind)
 
 
-_math(math.sqrt, elementary.sqrt, defined=lambda x: x >= 0)
-_math(math.log, arithmetic.log, defined=lambda x: x > 0)
-_math(math.exp, elementary.exp)
-_math(math.sin, trigonometry.sin)
-_math(math.cos, trigonometry.cos)
-_math(math.fabs, abs)
-_math(math.floor, elementary.floor, int)
-_math(math.ceil, elementary.ceil, int)
-_math(math.trunc, lambda x: x, int)
-_math(math.isnan, lambda x: logic.not_equal(x, x), bool)
-_math(math.isinf, lambda x: logic.equal(abs(x), math.inf), bool)
-_math(math.isfinite, lambda x: abs(x) < math.inf, bool)
+_override_math(math.sqrt, elementary.sqrt, defined=lambda x: x >= 0)
+_override_math(math.log, arithmetic.log, defined=lambda x: x > 0)
+_override_math(math.exp, elementary.exp)
+_override_math(math.sin, trigonometry.sin)
+_override_math(math.cos, trigonometry.cos)
+_override_math(math.fabs, abs)
+_override_math(math.floor, elementary.floor, int)
+_override_math(math.ceil, elementary.ceil, int)
+_override_math(math.trunc, lambda x: x, int)
+_override_math(math.isnan, lambda x: logic.not_equal(x, x), bool)
+_override_math(math.isinf, lambda x: logic.equal(abs(x), math.inf), bool)
+_override_math(math.isfinite, lambda x: abs(x) < math.inf, bool)

@@ -22,7 +22,7 @@ from tenfold._src.staging.values.number import StagedNumber, kind_of
 from tenfold._src.staging.values.on_host import test_of, text_as_tensor, text_of
 from tenfold._src.staging.values.proxies import Choice, StagedText
 
-# By the name of the syntax node: the special method, and the one that the right operand is asked for.
+# By the name of the syntax node: the special method, and its reflected form.
 _ARITHMETIC = {
     **{"Add": "add", "Sub": "sub", "Mult": "mul", "Div": "truediv", "FloorDiv": "floordiv", "Mod": "mod", "Pow": "pow"},
     **{"MatMult": "matmul", "LShift": "lshift", "RShift": "rshift", "BitAnd": "and", "BitOr": "or", "BitXor": "xor"},
@@ -48,7 +48,7 @@ _SIMPLE = (int, float, Tensor, type(None))
 
 
 @hook
-def binary(name: str, x: Any, y: Any) -> Any:
+def binary(name: str, x: object, y: object) -> object:
     function = _FUNCTIONS[name]
     if context.journal is None or (isinstance(x, _SIMPLE) and isinstance(y, _SIMPLE) and not name.endswith("In")):
         return function(x, y)
@@ -70,7 +70,7 @@ def binary(name: str, x: Any, y: Any) -> Any:
     if _makes_text(name, x, y):
         return text_of(function, x, y)
     x, y = (text_as_tensor(each) if isinstance(each, StagedText) else each for each in (x, y))
-    if (method := calls.converted_method(x, _METHODS[name][0])) and not _right_goes_first(x, y):
+    if (method := calls.converted_method(x, _METHODS[name][0])) and not _reflected_has_priority(x, y):
         if (result := method(y)) is not NotImplemented:
             return result
     elif type(x) in (int, float) and (method := calls.converted_method(y, _METHODS[name][1])):
@@ -86,7 +86,7 @@ def binary(name: str, x: Any, y: Any) -> Any:
     return made_in_trace(result) if isinstance(result, (*CONTAINERS, np.ndarray)) else result
 
 
-def _makes_text(name: str, x: Any, y: Any) -> bool:
+def _makes_text(name: str, x: object, y: object) -> bool:
     if name == "Mod":
         return isinstance(x, str)
     if StagedText not in (type(x), type(y)):
@@ -96,16 +96,16 @@ def _makes_text(name: str, x: Any, y: Any) -> bool:
     return name == "Add" and isinstance(x, str) and isinstance(y, str)
 
 
-def _right_goes_first(x: Any, y: Any) -> bool:
+def _reflected_has_priority(x: object, y: object) -> bool:
     return type(y) is not type(x) and isinstance(y, type(x))
 
 
-def _contains(container: Any, x: Any) -> Any:
+def _contains(container: Any, x: object) -> object:
     if method := calls.converted_method(container, "__contains__"):
         return conditions.truth(method(x))
     if isinstance(container, dict):
         return containers.call_method(container, "__contains__", [x], {})
-    if isinstance(container, opaque.HOLDERS):
+    if isinstance(container, opaque.TYPES):
         opaque.before_method(container, "__contains__", [x])
         return x in container
     if isinstance(container, Tensor) and container.ndim == 1 and context.graph is not None:
@@ -121,7 +121,7 @@ def _contains(container: Any, x: Any) -> Any:
 
 
 @hook
-def in_place(name: str, x: Any, y: Any) -> Any:
+def in_place(name: str, x: object, y: object) -> object:
     method = f"__i{_ARITHMETIC[name]}__"
     if isinstance(x, Choice):
         return map_choice(x, lambda option: in_place(name, option, y))
@@ -142,7 +142,7 @@ def in_place(name: str, x: Any, y: Any) -> Any:
 
 
 @hook
-def unary(name: str, x: Any) -> Any:
+def unary(name: str, x: object) -> object:
     method = _UNARY[name]
     if context.journal is not None:
         if isinstance(x, Choice):
@@ -153,19 +153,19 @@ def unary(name: str, x: Any) -> Any:
 
 
 @hook
-def chain(names: tuple[str, ...], first: Any, *rest: Callable[[], Any]) -> Any:
+def chain(names: tuple[str, ...], first: object, *rest: Callable[[], object]) -> object:
     """`a < b < c`, in which `b` is evaluated once and `c` only if it is needed."""
     second = rest[0]()
     result = binary(names[0], first, second)
     return result if len(names) == 1 else conditions.and_(result, lambda: chain(names[1:], second, *rest[1:]))
 
 
-def _format(value: Any, conversion: int, spec: str) -> str:
+def _format(value: object, conversion: int, spec: str) -> str:
     return format({ord("s"): str, ord("r"): repr, ord("a"): ascii}.get(conversion, lambda x: x)(value), spec)
 
 
 @hook
-def field(value: Any, conversion: int, spec: str) -> Any:
+def field(value: object, conversion: int, spec: str) -> object:
     if context.journal is None:
         return _format(value, conversion, spec)
     return text_of(_format, value, conversion, spec)
@@ -176,7 +176,7 @@ def _join(*parts: str) -> str:
 
 
 @hook
-def joined(*parts: str) -> Any:
+def joined(*parts: str) -> object:
     if not any(type(part) is StagedText for part in parts):
         return _join(*parts)
     text = text_of(_join, *parts)

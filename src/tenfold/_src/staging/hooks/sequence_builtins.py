@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from tenfold._src.core.context import context
@@ -25,7 +25,6 @@ from tenfold._src.staging.hooks.overrides import is_graph_tensor, is_staged, ove
 from tenfold._src.staging.journal.host_scalar import HostScalar, derive, is_number
 from tenfold._src.staging.journal.places import CONTAINERS
 from tenfold._src.staging.values.number import StagedNumber
-from tenfold._src.staging.values.proxies import ListSegment
 from tenfold._src.staging.values.sequences import (
     Indexed,
     StagedList,
@@ -37,7 +36,7 @@ from tenfold._src.staging.values.sequences import (
 )
 
 
-def _as_sequence(value: Any) -> Any:
+def _as_sequence(value: object) -> Iterable[object]:
     """A sequence that a staged loop can run over, or else what Python iterates over."""
     if context.graph is None:
         return iteration.iterate(value)
@@ -48,33 +47,33 @@ def _as_sequence(value: Any) -> Any:
 
 
 @overrides(len)
-def _len(value: Any) -> Any:
+def _len(value: Any) -> object:
     if is_graph_tensor(value) and value.shape.rank != 0:
         return as_number(stacking.size_along(convert_to_tensor(value), 0))
     if isinstance(value, Indexed):
         return as_number(value.length)
     if method := calls.converted_method(value, "__len__"):
         return method()
-    if isinstance(value, list) and any(isinstance(item, ListSegment) for item in value):
+    if inspection.has_staged_length(value):
         return inspection.staged_list(value).length()
     if isinstance(value, dict):
         inspection.read_keys(value)
     if isinstance(value, (*CONTAINERS, tuple)):
         context.journal.read_layout(value)
-    elif isinstance(value, opaque.HOLDERS):
+    elif isinstance(value, opaque.TYPES):
         opaque.read_whole(value)
     return len(value)
 
 
 @overrides(range)
-def _range(*bounds: Any) -> Any:
+def _range(*bounds: Any) -> object:
     if any(map(is_staged, bounds)):
         return staged_range(*bounds)
     return range(*bounds)
 
 
 @overrides(enumerate)
-def _enumerate(iterable: Any, start: Any = 0) -> Any:
+def _enumerate(iterable: object, start: Any = 0) -> object:
     items = _as_sequence(iterable)
     if isinstance(items, Stream):
         return Stream(lambda index: _numbered(items.fetch(index), start + as_number(index)))
@@ -84,21 +83,22 @@ def _enumerate(iterable: Any, start: Any = 0) -> Any:
     return enumerate(items, start)
 
 
-def _numbered(fetched: tuple[Tensor, Any], number: Any) -> tuple[Tensor, Any]:
+def _numbered(fetched: tuple[Tensor, object], number: object) -> tuple[Tensor, object]:
     return fetched[0], (number, fetched[1])
 
 
 @overrides(zip)
-def _zip(*iterables: Any, strict: bool = False) -> Any:
+def _zip(*iterables: object, strict: bool = False) -> object:
     parts = [_as_sequence(each) for each in iterables]
+    if any(isinstance(part, Indexed | Stream) for part in parts):
+        parts = [_indexed_range(part) if type(part) is range else part for part in parts]
     staged = [part for part in parts if isinstance(part, Indexed | Stream)]
-    if staged:
-        parts = [_counting(part) if type(part) is range else part for part in parts]
-    if not parts or not all(isinstance(part, Indexed | Stream) for part in parts):
+    if not staged or len(staged) < len(parts):
         return zip(*parts, strict=strict)
-    if any(isinstance(part, Stream) for part in parts):
-        return Stream(functools.partial(_fetch_together, parts))
-    lengths, items = [part.length for part in parts], [part.item for part in parts]
+    indexed = [part for part in staged if isinstance(part, Indexed)]
+    if len(indexed) < len(staged):
+        return Stream(functools.partial(_fetch_together, staged))
+    lengths, items = [part.length for part in indexed], [part.item for part in indexed]
     for length in lengths[1:] if strict else ():
         raise_unless(logic.equal(length, lengths[0]), ValueError, "zip() arguments differ in length")
     return Indexed(
@@ -106,11 +106,11 @@ def _zip(*iterables: Any, strict: bool = False) -> Any:
     )
 
 
-def _counting(numbers: range) -> Indexed:
+def _indexed_range(numbers: range) -> Indexed:
     return Indexed(len(numbers), lambda position: numbers.start + numbers.step * as_number(position))
 
 
-def _fetch_together(parts: Sequence[Any], index: Tensor) -> tuple[Tensor, Any]:
+def _fetch_together(parts: Sequence[Indexed | Stream], index: Tensor) -> tuple[Tensor, object]:
     fetched = [
         part.fetch(index)
         if isinstance(part, Stream)
@@ -121,7 +121,7 @@ def _fetch_together(parts: Sequence[Any], index: Tensor) -> tuple[Tensor, Any]:
 
 
 @overrides(reversed)
-def _reversed(sequence: Any) -> Any:
+def _reversed(sequence: object) -> object:
     items = as_indexed(inspection.inspected(sequence)) if context.graph is not None else None
     if items is None:
         return NotImplemented
@@ -129,9 +129,9 @@ def _reversed(sequence: Any) -> Any:
     return Indexed(length, lambda position: item(length - 1 - position))
 
 
-def _extreme(builtin: Any, better: str, reduce: Callable[..., Tensor]) -> None:
+def _override_extremum(builtin: Callable[..., object], better: str, reduce: Callable[..., Tensor]) -> None:
     @overrides(builtin)
-    def replacement(*args: Any, key: Any = None, **options: Any) -> Any:
+    def replacement(*args: object, key: Callable[..., object] | None = None, **options: object) -> object:
         if len(args) == 1:
             whole = inspection.inspected(args[0])
             if key is None and not options and isinstance(whole, StagedList):
@@ -150,33 +150,33 @@ def _extreme(builtin: Any, better: str, reduce: Callable[..., Tensor]) -> None:
         return best[0]
 
 
-def _better_of(test: Any, candidate: tuple[Any, Any], best: tuple[Any, Any]) -> tuple[Any, Any]:
+def _better_of(test: object, candidate: tuple[object, object], best: tuple[object, object]) -> tuple[object, object]:
     if candidate[0] is candidate[1] and isinstance(test, Tensor) and context.graph is not None:
         chosen = logic.select(conditions.as_condition(test), candidate[0], best[0])
         return chosen, chosen
     return conditions.choose(test, lambda: candidate, lambda: best)
 
 
-_extreme(min, "Lt", reduction.reduce_min)
-_extreme(max, "Gt", reduction.reduce_max)
+_override_extremum(min, "Lt", reduction.reduce_min)
+_override_extremum(max, "Gt", reduction.reduce_max)
 
 
 @overrides(sum)
-def _sum(iterable: Any, /, start: Any = 0) -> Any:
+def _sum(iterable: object, /, start: Any = 0) -> object:
     items = inspection.inspected(iterable)
     if isinstance(items, StagedList):
         return items.reduced(reduction.reduce_sum) + start
     if is_graph_tensor(items):
         return reduction.reduce_sum(convert_to_tensor(items), 0) + start
-    terms = list(iteration.iterate(items))
+    terms: list[Any] = list(iteration.iterate(items))
     if all(type(term) in (int, float, bool) for term in terms) and is_number(start):
         return sum(terms, start)
     return functools.reduce(functools.partial(operators.binary, "Add"), terms, start)
 
 
-def _quantifier(builtin: Any, decisive: bool, reduce: Callable[..., Tensor]) -> None:
+def _override_quantifier(builtin: Callable[..., object], decisive: bool, reduce: Callable[..., Tensor]) -> None:
     @overrides(builtin)
-    def replacement(iterable: Any) -> Any:
+    def replacement(iterable: object) -> object:
         items = inspection.inspected(iterable)
         if isinstance(items, StagedList) or (is_graph_tensor(items) and items.shape.rank == 1):
             tensor = convert_to_tensor(items)
@@ -190,12 +190,12 @@ def _quantifier(builtin: Any, decisive: bool, reduce: Callable[..., Tensor]) -> 
         return StagedNumber(reduce(stacking.stack(staged))) if staged else not decisive
 
 
-_quantifier(any, True, reduction.reduce_any)
-_quantifier(all, False, reduction.reduce_all)
+_override_quantifier(any, True, reduction.reduce_any)
+_override_quantifier(all, False, reduction.reduce_all)
 
 
 @overrides(next)
-def _next(iterator: Any, *default: Any) -> Any:
+def _next(iterator: Iterator[object], *default: object) -> object:
     method = calls.converted_method(iterator, "__next__")
     if method is None:
         return next(iterator, *default)
@@ -208,13 +208,13 @@ def _next(iterator: Any, *default: Any) -> Any:
 
 
 @overrides(iter)
-def _iter(*args: Any) -> Any:
+def _iter(*args: object) -> object:
     return NotImplemented if len(args) != 1 or hasattr(args[0], "__tf_iterate__") else iter(iteration.iterate(args[0]))
 
 
-def _collection(kind: type) -> None:
+def _override_collection(kind: type) -> None:
     @overrides(kind)
-    def replacement(*args: Any) -> Any:
+    def replacement(*args: Iterable[object]) -> object:
         if len(args) != 1:
             return NotImplemented
         if kind is list and isinstance(args[0], Indexed):
@@ -222,29 +222,29 @@ def _collection(kind: type) -> None:
             return comprehensions.collected(
                 lambda out: comprehensions.for_each(args[0], functools.partial(append, out))
             )
-        # A list that a tensor loop appended to can be copied, runs and all.
+        # A list that a tensor loop appended to is copied with its `ListSegment` items in place.
         return kind(
             context.journal.read_contents(args[0]) if type(args[0]) is list is kind else iteration.iterate(args[0])
         )
 
 
-_collection(list)
-_collection(tuple)
+_override_collection(list)
+_override_collection(tuple)
 
 
 @overrides(stacking.concat)
-def _concat(values: Any, axis: Any, name: str = "concat") -> Any:
+def _concat(values: object, axis: int, name: str = "concat") -> object:
     items = inspection.inspected(values)
     return items.concatenated(axis) if isinstance(items, StagedList) else NotImplemented
 
 
 @overrides(stacking.stack)
-def _stack(values: Any, axis: Any = 0, name: str = "stack") -> Any:
+def _stack(values: object, axis: int = 0, name: str = "stack") -> object:
     items = inspection.inspected(values)
     return items.stacked(axis) if isinstance(items, StagedList) else NotImplemented
 
 
 @overrides(arithmetic.add_n)
-def _add_n(inputs: Any, name: str | None = None) -> Any:
+def _add_n(inputs: object, name: str | None = None) -> object:
     items = inspection.inspected(inputs)
     return reduction.reduce_sum(convert_to_tensor(items), 0) if isinstance(items, StagedList) else NotImplemented

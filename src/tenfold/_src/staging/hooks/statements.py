@@ -7,7 +7,7 @@ import functools
 import itertools
 import sys
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from tenfold._src.core import errors
@@ -29,22 +29,24 @@ from tenfold._src.staging.journal.places import UNBOUND
 from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.sequences import Indexed, Stream, as_indexed, as_number, as_stream
 
-Block = Callable[..., None]
-# A Python loop that a tensor can end is unrolled into branches up to this many turns, and staged beyond, if it can be.
+Block = Callable[..., object]
+# Reads the flag that a lowered `break` or `return` sets. `None` for a loop that has neither.
+Stopped = Callable[[], object] | None
+# A Python loop that a tensor can end is unrolled into branches up to this length. A longer one is staged if possible.
 MAX_UNROLLED = 32
 # A loop over a tensor of known length whose body cannot be staged is unrolled, up to this length.
 MAX_UNROLLED_AS_LAST_RESORT = 512
 
-# Iterators that code makes in order to go on with them later, so that it matters how far a loop takes them.
-_KEPT_ITERATORS: tuple[type, ...] = (types.GeneratorType, type(iter([])), type(iter(())), type(iter(range(0))))
+# Iterators that may be used again after the loop, so that it matters how many items the loop consumes.
+_RESUMABLE_ITERATORS: tuple[type, ...] = (types.GeneratorType, type(iter([])), type(iter(())), type(iter(range(0))))
 
 
-def _run(block: Block | None, *arguments: Any) -> None:
+def _run(block: Block | None, *arguments: object) -> None:
     try:
         if block is not None:
             block(*arguments)
     except NameError as error:
-        # To a block, its function's variables are free ones.
+        # The function's locals are free variables of the block, so Python raises the wrong class of error.
         if type(error) is NameError and "free variable" in str(error) and error.name in block.__code__.co_freevars:  # type: ignore[union-attr]
             unbound = UnboundLocalError(str(error).replace("free", "local").removesuffix(" in enclosing scope"))
             raise unbound.with_traceback(error.__traceback__) from None
@@ -52,16 +54,17 @@ def _run(block: Block | None, *arguments: Any) -> None:
 
 
 @hook
-def if_(test: Any, then: Block, otherwise: Block | None, mention: Any, live: Sequence[str]) -> None:
-    if test is True or test is False:
-        return _run(then if test else otherwise)
+def if_(test: object, then: Block, otherwise: Block | None, mention: Callable[[], object], live: Sequence[str]) -> None:
+    condition = test if isinstance(test, bool) else as_condition(test)
+    if isinstance(condition, bool):
+        return _run(then if condition else otherwise)
     sides = [functools.partial(_run, otherwise), functools.partial(_run, then)]
-    stage_branch(as_condition(test), sides, LocalVariables.of(mention, live))
+    stage_branch(condition, sides, LocalVariables.of(mention, live))
 
 
 @contextlib.contextmanager
 def _counting_iterations() -> Iterator[Callable[[], None]]:
-    """Constant tensors could keep a Python loop going, and unrolling, for ever. After a while they stop deciding."""
+    """Stop folding constant conditions after `MAX_UNROLLED` iterations, or a loop could unroll for ever."""
     journal, iterations = context.journal, itertools.count()
     before = journal is not None and journal.folds_conditions
 
@@ -77,14 +80,14 @@ def _counting_iterations() -> Iterator[Callable[[], None]]:
 
 
 @hook
-def while_(test: Callable[[], Any], body: Block, mention: Any, live: Sequence[str]) -> None:
+def while_(test: Callable[[], object], body: Block, mention: Callable[[], object], live: Sequence[str]) -> None:
     with _counting_iterations() as count:
         while (condition := as_condition(test())) is True:
             _run(body)
             count()
     if condition is not False:
 
-        def iteration(index: Tensor, rows: Any) -> Any:
+        def iteration(index: Tensor, rows: object) -> tuple[Tensor | None, tuple[()]]:
             _run(body)
             return convert_to_tensor(as_condition(test())), ()
 
@@ -92,7 +95,9 @@ def while_(test: Callable[[], Any], body: Block, mention: Any, live: Sequence[st
 
 
 @hook
-def for_(iterable: Any, body: Block, stopped: Any, mention: Any, live: Sequence[str], is_users: bool) -> None:
+def for_(
+    iterable: object, body: Block, stopped: Stopped, mention: Callable[[], object], live: Sequence[str], is_users: bool
+) -> None:
     if context.graph is None or context.journal is None:
         return _for_in_python(iteration.iterate(iterable), body, stopped, LocalVariables)
     if isinstance(iterable, Choice):
@@ -107,31 +112,31 @@ def for_(iterable: Any, body: Block, stopped: Any, mention: Any, live: Sequence[
     return _for_in_python(items, body, stopped, variables)
 
 
-def _goes_on(stopped: Any) -> Tensor | None:
+def _continues(stopped: Stopped) -> Tensor | None:
     return None if stopped is None else convert_to_tensor(as_condition(not_(stopped())))
 
 
-def _stage_for(items: Indexed, body: Block, stopped: Any, variables: LocalVariables) -> None:
-    def iteration(index: Tensor, rows: Any) -> Any:
+def _stage_for(items: Indexed, body: Block, stopped: Stopped, variables: LocalVariables) -> None:
+    def iteration(index: Tensor, rows: object) -> tuple[Tensor | None, tuple[()]]:
         _run(body, items.item(index))
-        return _goes_on(stopped), ()
+        return _continues(stopped), ()
 
     short = isinstance(items.length, int) and items.length <= MAX_UNROLLED_AS_LAST_RESORT
-    stage_loop(LoopPlan(iteration, variables, items.length, _goes_on(stopped), may_unroll=short))
+    stage_loop(LoopPlan(iteration, variables, items.length, _continues(stopped), may_unroll=short))
 
 
-def _for_in_tensor(items: Indexed, body: Block, stopped: Any, variables: Callable[[], LocalVariables]) -> None:
+def _for_in_tensor(items: Indexed, body: Block, stopped: Stopped, variables: Callable[[], LocalVariables]) -> None:
     length = items.length
     if isinstance(length, int) and length <= 0:
         return None
     if not isinstance(length, int) or length > MAX_UNROLLED_AS_LAST_RESORT:
         return _stage_for(items, body, stopped, variables())
-    if not _attempt(lambda: _stage_for(items, body, stopped, variables())):
+    if not _try_staging(lambda: _stage_for(items, body, stopped, variables())):
         _for_in_python(items, body, stopped, variables)
 
 
-def _attempt(stage: Callable[[], None]) -> bool:
-    """Whether a loop could be staged. If not, it has left nothing behind."""
+def _try_staging(stage: Callable[[], None]) -> bool:
+    """Stage a loop, and return whether that worked. If not, its writes are undone."""
     journal = context.journal
     entries = journal.position
     try:
@@ -145,26 +150,28 @@ def _attempt(stage: Callable[[], None]) -> bool:
     return True
 
 
-def _for_in_python(items: Any, body: Block, stopped: Any, variables: Callable[[], LocalVariables]) -> None:
+def _for_in_python(
+    items: Iterable[object], body: Block, stopped: Stopped, variables: Callable[[], LocalVariables]
+) -> None:
     iterator, unrolled = iter(items), 0
     for position, each in enumerate(iterator):
-        go_on: Any = True if stopped is None else as_condition(not_(stopped()))
-        if go_on is True:
+        proceed = True if stopped is None else as_condition(not_(stopped()))
+        if proceed is True:
             _run(body, each)
         else:
             rest = None if unrolled else _rest_of(items, position, each)
-            if rest is not None and _attempt(functools.partial(_stage_for, rest, body, stopped, variables())):
+            if rest is not None and _try_staging(functools.partial(_stage_for, rest, body, stopped, variables())):
                 return
             unrolled += 1
-            if isinstance(items, _KEPT_ITERATORS) or unrolled > 8 * MAX_UNROLLED_AS_LAST_RESORT:
+            if isinstance(items, _RESUMABLE_ITERATORS) or unrolled > 8 * MAX_UNROLLED_AS_LAST_RESORT:
                 cannot_stage("A tensor decides when to stop taking items from a generator or an iterator.")
-            stage_branch(go_on, [lambda: None, functools.partial(_run, body, each)], variables())
+            stage_branch(convert_to_tensor(proceed), [lambda: None, functools.partial(_run, body, each)], variables())
         if stopped is not None and as_condition(stopped()) is True:
             return
 
 
-def _rest_of(items: Any, position: int, current: Any) -> Indexed | None:
-    """What is left of a long count, which a staged loop can take over."""
+def _rest_of(items: Iterable[object], position: int, current: Any) -> Indexed | None:
+    """The remainder of a long `range` or an `itertools.count`, for a staged loop to take over."""
     if isinstance(items, range) and len(items) - position > MAX_UNROLLED:
         return Indexed(
             min(len(items) - position, UNLIMITED), lambda iteration: current + items.step * as_number(iteration)
@@ -174,55 +181,55 @@ def _rest_of(items: Any, position: int, current: Any) -> Indexed | None:
     return None
 
 
-def _for_in_stream(stream: Stream, body: Block, stopped: Any, variables: LocalVariables) -> None:
-    def iteration(index: Tensor, rows: Any) -> Any:
+def _for_in_stream(stream: Stream, body: Block, stopped: Stopped, variables: LocalVariables) -> None:
+    def iteration(index: Tensor, rows: object) -> tuple[Tensor | None, tuple[()]]:
         more, element = stream.fetch(index)
         with_sizes_if_needed(
             lambda side: stage_branch(more, [lambda: None, side], variables), functools.partial(_run, body, element)
         )
-        return more if stopped is None else logic.logical_and(more, _goes_on(stopped)), ()
+        return more if stopped is None else logic.logical_and(more, _continues(stopped)), ()
 
     stage_loop(LoopPlan(iteration, variables, proceed=convert_to_tensor(True)))
 
 
 @hook
-def returned(value: Any) -> Any:
-    """A function's result. Some `return` has set it on every path, whatever its form allows."""
+def returned(value: object) -> object:
+    """A function's result. Every path has set it, so an `UNBOUND` option needs no check."""
     if not isinstance(value, Choice) or all(option is not UNBOUND for option in value.options):
         return value
     return map_choice(value, lambda option: option, checked=False)
 
 
 @hook
-def assertion_error(*message: Any) -> AssertionError:
+def assertion_error(*message: object) -> AssertionError:
     return AssertionError(*message)
 
 
-class _Managed:
-    def __init__(self, enter: Callable[[], Any], leave: Callable[..., Any]) -> None:
+class _ConvertedManager:
+    def __init__(self, enter: Callable[[], object], leave: Callable[..., object]) -> None:
         self._enter, self._leave = enter, leave
 
-    def __enter__(self) -> Any:
+    def __enter__(self) -> object:
         return self._enter()
 
-    def __exit__(self, *exception: Any) -> Any:
+    def __exit__(self, *exception: Any) -> object:
         swallowed = self._leave(*exception)
         if swallowed and exception[1] is not None:
-            _remember(exception[1])
+            _note_swallowed(exception[1])
         return swallowed
 
 
 @hook
-def managed(manager: Any) -> Any:
+def managed(manager: object) -> object:
     kind = type(manager)
     if context.journal is None or not hasattr(kind, "__enter__") or not hasattr(kind, "__exit__"):
         return manager
     methods = [calls.converted_method(manager, name) or getattr(manager, name) for name in ("__enter__", "__exit__")]
-    return _Managed(*methods)
+    return _ConvertedManager(*methods)
 
 
-def _remember(error: BaseException | None) -> None:
-    """Eager code would not have come this way, so the trace is void."""
+def _note_swallowed(error: BaseException | None) -> None:
+    """If the program caught an error that only staging raises, it has left its eager path, so the trace fails."""
     cause = value_needed_by(error)
     if cause is not None and context.journal is not None and context.journal.failure is None:
         context.journal.failure = cause
@@ -230,12 +237,12 @@ def _remember(error: BaseException | None) -> None:
 
 @hook
 def caught() -> None:
-    _remember(sys.exception())
+    _note_swallowed(sys.exception())
 
 
 @hook
 @contextlib.contextmanager
-def trying(kinds: Callable[[], Sequence[Any]], has_finally: bool) -> Iterator[None]:
+def trying(kinds: Callable[[], Sequence[type | tuple[type, ...] | None]], has_finally: bool) -> Iterator[None]:
     """The body of a `try`. A graph cannot hand an error that it meets at run time to the handlers."""
     journal, graph = context.journal, current_graph()
     if journal is None or graph is None:

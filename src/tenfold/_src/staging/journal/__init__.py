@@ -1,1 +1,1 @@
-"""What a trace reads and writes outside itself. Guards, stores and undoing all come from this."""
+"""A trace's reads and writes of Python state. Reads become guards, and writes become side effects to replay."""

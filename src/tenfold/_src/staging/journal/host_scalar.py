@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class HostScalar:
-    """Arithmetic on it is repeated in Python before each call. Any use that needs its value guards on that value."""
+    """Arithmetic on it is repeated in Python before each call. A use that needs its value specialises the trace."""
 
     __array_priority__ = 50
 
@@ -27,7 +27,7 @@ class HostScalar:
         self._tensors: dict[DType | None, Tensor] = {}
 
     def pin(self) -> Any:
-        """The number itself, on which the trace then depends."""
+        """Guard on the present value, and return it."""
         if self.reader.is_open:
             self.reader.guards.require_equal(self.path, self.value)
         return self.value
@@ -59,7 +59,7 @@ class HostScalar:
     def __copy__(self) -> HostScalar:
         return self
 
-    def __deepcopy__(self, memo: Any) -> HostScalar:
+    def __deepcopy__(self, memo: object) -> HostScalar:
         return self
 
     def __format__(self, spec: str) -> str:
@@ -68,30 +68,30 @@ class HostScalar:
     def __repr__(self) -> str:
         return repr(self.pin())
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name.startswith("_") or not hasattr(self.value, name):
             raise AttributeError(f"{type(self.value).__name__!r} object has no attribute {name!r}")
         return getattr(self.pin(), name)
 
 
-def _as_input(value: Any, dtype: DType | None) -> Tensor:
+def _as_input(value: object, dtype: DType | None) -> Tensor:
     if context.graph is None:
         return convert_to_tensor(value, dtype)
     with graph_scope(None):
         return convert_to_tensor(value, dtype)
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: object) -> bool:
     return isinstance(value, HostScalar) or type(value) in (int, float, bool)
 
 
-def derive(function: Callable[..., Any], *arguments: Any) -> Any:
-    """`function` of numbers, at least one of which is a `HostScalar`."""
+def derive(function: Callable[..., object], *arguments: object) -> Any:
+    """Apply `function` to numbers, of which at least one is a `HostScalar`, now and before each later call."""
     reader, path = next((each.reader, each.path) for each in arguments if isinstance(each, HostScalar))
     try:
         value = function(*(each.value if isinstance(each, HostScalar) else each for each in arguments))
     except (ArithmeticError, ValueError):
-        # If the program catches this, its trace holds for these values alone.
+        # If the program catches this, the trace is valid only for these values.
         for each in arguments:
             if isinstance(each, HostScalar):
                 each.pin()
@@ -107,8 +107,8 @@ def derive(function: Callable[..., Any], *arguments: Any) -> Any:
     return HostScalar(reader, result, value)
 
 
-def _binary(function: Callable[[Any, Any], Any], reflected: bool) -> Any:
-    def method(self: HostScalar, other: Any) -> Any:
+def _binary(function: Callable[[object, object], object], reflected: bool) -> Callable[[HostScalar, object], object]:
+    def method(self: HostScalar, other: object) -> object:
         if hasattr(type(other), "__tf_tensor__") and not isinstance(other, HostScalar):
             return NotImplemented
         own = self if is_number(other) or getattr(other, "shape", None) == () else self.pin()
@@ -118,7 +118,7 @@ def _binary(function: Callable[[Any, Any], Any], reflected: bool) -> Any:
     return method
 
 
-def _unary(function: Any) -> Any:
+def _unary(function: Callable[..., object]) -> Callable[..., object]:
     return lambda self, *more: derive(function, self, *more)
 
 
@@ -127,7 +127,7 @@ for _name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift"
     setattr(HostScalar, f"__r{_name}__", _binary(getattr(operator, f"__{_name}__"), True))
 for _name in ["lt", "le", "gt", "ge", "eq", "ne"]:
     setattr(HostScalar, f"__{_name}__", _binary(getattr(operator, _name), False))
-for _name, _function in {"round": round, "floor": math.floor, "ceil": math.ceil, "trunc": math.trunc}.items():
-    setattr(HostScalar, f"__{_name}__", _unary(_function))
+for _name in ["round", "floor", "ceil", "trunc"]:
+    setattr(HostScalar, f"__{_name}__", _unary(round if _name == "round" else getattr(math, _name)))
 for _name in ["neg", "pos", "abs", "invert"]:
     setattr(HostScalar, f"__{_name}__", _unary(getattr(operator, _name)))

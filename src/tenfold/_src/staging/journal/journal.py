@@ -1,22 +1,35 @@
-"""The journal of one trace."""
+"""The journal: the log of what one trace reads and writes in Python objects."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
 import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tenfold._src.core.backend import HostArray
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.staging.conversion.hook_table import hook_table
 from tenfold._src.staging.conversion.origins import is_users_store
 from tenfold._src.staging.journal.lifted import LiftedStores
-from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Attribute, Contents, End, Item, Local, Place
+from tenfold._src.staging.journal.places import (
+    ATOMS,
+    CONTAINERS,
+    UNBOUND,
+    Attribute,
+    Container,
+    Contents,
+    End,
+    Item,
+    Local,
+    Place,
+    values_in,
+)
 from tenfold._src.staging.journal.reading import Reader
 from tenfold._src.state.creators import active_creators
 
@@ -26,7 +39,7 @@ class _Entry(NamedTuple):
     before: Any
     was_written: bool
     # For an entry of a dictionary that is deleted: the keys that came after it.
-    later_keys: Sequence[Any] = ()
+    later_keys: Sequence[Hashable] = ()
 
 
 class Change(NamedTuple):
@@ -37,15 +50,15 @@ class Change(NamedTuple):
 
 @dataclasses.dataclass
 class Scope:
-    """One traced run of a branch's side or a loop's body. Its writes are undone when it ends."""
+    """The tracing of one side of a branch, or of a loop's body. Its writes are undone when it ends."""
 
     first_entry: int
     first_birth: int
     # The containers, by identity, whose contents were looked at.
     inspected: set[int] = dataclasses.field(default_factory=set)
-    # The lists, by identity, of which `+` made a longer one.
+    # The lists, by identity, that were the left operand of `+`.
     lengthened: set[int] = dataclasses.field(default_factory=set)
-    # The keys of the places that were read, of those that the user's own code wrote, and of those that it read first.
+    # Keys of places: those read, those that the user's own code wrote, and those that it wrote after reading them.
     read: set[Hashable] = dataclasses.field(default_factory=set)
     users_writes: set[Hashable] = dataclasses.field(default_factory=set)
     tested: set[Hashable] = dataclasses.field(default_factory=set)
@@ -58,10 +71,10 @@ class Scope:
 
 
 class Journal:
-    """Everything counts as outside the trace unless it is known to have been made by it.
+    """An object is outside the trace unless the trace is known to have created it.
 
-    Reads from outside go to the `reader`. Writes happen at once, and are logged so that they can be undone: those
-    to outside objects always, and those to the trace's own objects within a scope that is younger than they are.
+    The `reader` guards reads from outside. Writes happen at once, and are logged so that they can be undone: always
+    for an outside object, and for the trace's own if it was created before the current scope began.
     """
 
     def __init__(self, reader: Reader | None) -> None:
@@ -77,37 +90,37 @@ class Journal:
         self.run_time_errors: list[Exception] = []
         # Whether a condition that is a constant tensor picks its branch while tracing.
         self.folds_conditions = True
-        # For each loop being staged: the limit that its body has set on its turns, if any.
+        # For each loop being staged: the limit that its body has set on its iterations, if any.
         self.loop_limits: list[Any] = []
-        # Whether the first turn of some loop has been staged by itself.
+        # Whether the first iteration of some loop has been staged by itself.
         self.has_unrolled_iteration = False
         # For each side of a branch that built something: the variables that it made, and the places it kept them in.
         self.builds: list[tuple[list[Any], set[Hashable]]] = []
         # How often the user's code has read a shape with `None` in it, and whether it gets staged numbers instead.
         self.unknown_shapes_read = 0
         self.stages_sizes = False
-        # Whether a choice between older containers stays one. If not, a copy is made: `merged` has all of them, by
-        # identity, and `changed_merged` says that one was changed afterwards, which voids the trace.
+        # Whether a branch that picks between existing containers gives a `Choice`. If not, it gives a merged copy.
+        # `merged` has those containers by identity, and mutating one (`changed_merged`) invalidates the trace.
         self.keeps_identities = reader is None
-        self.merged: dict[int, Any] = {}
+        self.merged: dict[int, object] = {}
         self.changed_merged = False
         self._creators = active_creators()
-        # Whether the graph is to be saved, so that what only prints or words an error must not call back into Python.
+        # Whether the graph is to be saved, so that printing and error messages must not call back into Python.
         self.is_for_saving = False
-        self._supposed: list[Change] = []
+        self._temporary: list[Change] = []
         self._log: list[_Entry] = []
         self._lifted: LiftedStores | None = None
         self._written: set[Hashable] = set()
-        # By identity. Each holds its object, so that the identity is not used again.
-        self._births: dict[int, tuple[int, Any]] = {}
-        self._unguarded: dict[int, Any] = {}
-        self._ignored: dict[int, Any] = {}
+        # By identity. Each keeps its object alive, so that its `id` is not reused.
+        self._births: dict[int, tuple[int, object]] = {}
+        self._unguarded: dict[int, tuple[object, Sequence[Hashable]]] = {}
+        self._ignored: dict[int, object] = {}
         self._lengths: dict[int, int] = {}
 
     def close(self) -> None:
-        """Let go of everything, so that what the trace left behind can be told from what the journal holds."""
-        while self._supposed:
-            place, before = self._supposed.pop()
+        """Drop every reference, so that a symbolic tensor that is still alive must have leaked."""
+        while self._temporary:
+            place, before = self._temporary.pop()
             place.set(before)
         for table in (self._log, self._written, self._births, self._unguarded, self._ignored, self.held, self.builds):
             table.clear()
@@ -115,66 +128,66 @@ class Journal:
         if self.reader is not None:
             self.reader.close()
 
-    def suppose(self, place: Place, value: Any) -> None:
-        """Have the trace find `value` in `place`, as if it had been there before. Closing puts back what really was."""
-        self._supposed.append(Change(place, place.get()))
+    def suppose(self, place: Place, value: object) -> None:
+        """Put `value` in `place` for the length of the trace, without logging a write. `close` restores it."""
+        self._temporary.append(Change(place, place.get()))
         place.set(value)
 
-    def adopt(self, value: Any) -> None:
-        """Note that the trace made `value`, and with it whatever only that holds."""
+    def adopt(self, value: object) -> None:
+        """Record that the trace created `value`, and so also any object that only `value` refers to."""
         if type(value) in ATOMS or isinstance(value, Tensor) or id(value) in self._births:
             return
         self._births[id(value)] = len(self._births), value
         if isinstance(value, (*CONTAINERS, tuple)):
-            items = dict.values(value) if isinstance(value, dict) else value
+            items: Iterable[object] = dict.values(value) if isinstance(value, dict) else value
         else:
             items = _instance_values(value)
         if not ATOMS.issuperset(map(type, items)):
             for item in items:
-                if sys.getrefcount(item) <= _HELD_ONCE:
+                if sys.getrefcount(item) <= _SOLE_REFERENCE:
                     self.adopt(item)
 
-    def ignore(self, value: Any) -> None:
-        """Leave out an installed package's global state, which changes at trace time alone."""
+    def ignore(self, value: object) -> None:
+        """Neither guard nor replay `value`: an installed package's global state, which changes only in tracing."""
         if type(value) not in ATOMS and self.reader is not None and self.reader.known_path(value) is None:
             self._ignored[id(value)] = value
 
-    def found_in(self, owner: Any, value: Any) -> Any:
-        """Give `value`, an attribute that unconverted code looks after, the standing of its `owner`."""
+    def found_in(self, owner: object, value: object) -> object:
+        """Treat `value`, an attribute that unconverted code manages, as ignored or created if its `owner` is."""
         if isinstance(value, CONTAINERS):
             if id(owner) in self._ignored:
                 self.ignore(value)
-            elif id(owner) in self._births and sys.getrefcount(value) <= _HELD_ONCE:
+            elif id(owner) in self._births and sys.getrefcount(value) <= _SOLE_REFERENCE:
                 self.adopt(value)
         return value
 
-    def trust(self, value: Any) -> None:
-        """Note that what `value` holds at the start needs no guards, as the signature covers it."""
+    def trust(self, value: object) -> None:
+        """Record that the initial contents of `value` need no guards, since the signature covers them."""
         self._unguarded[id(value)] = value, list(value) if isinstance(value, dict) else ()
 
-    def read_order(self, entries: dict[Any, Any]) -> None:
-        """The signature covers which keys an argument has, but not their order."""
+    def read_order(self, entries: dict[object, object]) -> None:
+        """Guard on the order of an argument's keys. The signature covers only which keys it has."""
         keys = self._unguarded.get(id(entries), (None, ()))[1]
         if self.reader is not None and len(keys) > 1:
             self.reader.require(entries, "list({0}) == {1}", keys, "the order of")
 
-    def is_outside(self, value: Any) -> bool:
+    def is_outside(self, value: object) -> bool:
         key = id(value)
         if self.reader is None or key in self._births or key in self._ignored:
             return False
         if self.reader.known_path(value) is not None:
             return True
-        if type(value) in (list, dict) and _holds_symbolic(value):
+        if _is_plain_with_symbolic_items(value):
             # Unconverted code has made it during this trace.
             self._births[key] = 0, value
             return False
         # A tuple cannot change, so only the place from which it was read can hold another.
         return not isinstance(value, tuple)
 
-    def born_since(self, value: Any, first_birth: int) -> bool:
+    def born_since(self, value: object, first_birth: int) -> bool:
         return self._births.get(id(value), (-1,))[0] >= first_birth
 
-    def is_guarded(self, owner: Any) -> bool:
+    def is_guarded(self, owner: object) -> bool:
         return (
             self.is_outside(owner)
             and id(owner) not in self._unguarded
@@ -192,19 +205,19 @@ class Journal:
         assert self.reader is not None
         return self.reader.read(place, value, pin)
 
-    def original_length(self, sequence: Any) -> int:
+    def original_length(self, sequence: Sized) -> int:
         return self._lengths.get(id(sequence), len(sequence)) if self.is_guarded(sequence) else len(sequence)
 
-    def original_size(self, instance: Any) -> int:
+    def original_attribute_count(self, instance: object) -> int:
         """How many attributes an instance had before the trace added any."""
         first = {entry.place.key: entry for entry in reversed(self._log) if entry.place.owner is instance}
         return len(vars(instance)) - sum(e.before is UNBOUND and e.place.get() is not UNBOUND for e in first.values())
 
-    def note_inspected(self, container: Any) -> None:
+    def note_inspected(self, container: object) -> None:
         for scope in self.scopes:
             scope.inspected.add(id(container))
 
-    def read_layout(self, container: Any) -> None:
+    def read_layout(self, container: Container) -> None:
         """Guard on the length of a sequence, the keys of a dictionary, or the members of a set."""
         self.note_inspected(container)
         if self.reader is None or not self.is_guarded(container):
@@ -220,8 +233,8 @@ class Journal:
         else:
             self.reader.require(container, "list({0}) == {1}", list(container), "the keys of")
 
-    def read_contents(self, container: Any, pin: bool = False) -> Any:
-        """What the trace sees of all that `container` holds, as a plain dictionary or list."""
+    def read_contents(self, container: Container, pin: bool = False) -> Any:
+        """Read and guard the whole contents of `container`, as a plain dictionary or list."""
         contents = Contents(container).get()
         guarded = self.is_guarded(container)
         if guarded and self._guard_whole(container, contents):
@@ -235,7 +248,7 @@ class Journal:
         length = self.original_length(container)
         return [*(self.read(Item(container, position), pin) for position in range(length)), *contents[length:]]
 
-    def _guard_whole(self, container: Any, contents: Any) -> bool:
+    def _guard_whole(self, container: Container, contents: Collection[object]) -> bool:
         """One guard for a long list of plain values, in place of one for each."""
         untouched = not any(entry.place.owner is container for entry in self._log) if len(contents) > 32 else False
         if not untouched or not isinstance(container, list | tuple) or not ATOMS.issuperset(map(type, contents)):
@@ -246,27 +259,27 @@ class Journal:
         return True
 
     def read_creators(self) -> None:
-        """A trace that makes a variable holds only under the variable creators that were around it."""
+        """Guard on the active variable creators, on which a trace that creates a variable depends."""
         if self.reader is not None:
             guards = self.reader.guards
             condition = f"{guards.constant(active_creators)}() == {guards.constant(self._creators)}"
             guards.require(condition, "the variable creators changed")
 
-    def invoke(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def invoke(self, function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
         """Call `function` converted, for the layers below `staging`."""
         return hook_table.invoke(function, *args, **kwargs)
 
-    def read_array(self, array: Any) -> None:
+    def read_array(self, array: HostArray) -> None:
         if self.reader is not None and self.is_guarded(array):
             self.reader.require(array, "same_array({0}, {1})", np.array(array), "the contents of")
 
-    def must_log(self, owner: Any) -> bool:
-        """Asked before each change to `owner`."""
+    def must_log(self, owner: object) -> bool:
+        """Whether a change to `owner` has to be logged. Call this before every change."""
         self.changed_merged |= id(owner) in self.merged
-        # What happens under `init_scope` happens once, and for good.
-        return context.graph is not None and self._is_older(owner)
+        # A write under `init_scope` is neither undone nor replayed.
+        return context.graph is not None and self._predates_scope(owner)
 
-    def _is_older(self, owner: Any) -> bool:
+    def _predates_scope(self, owner: object) -> bool:
         if id(owner) in self._ignored:
             return False
         return self.is_outside(owner) or bool(self.scopes and not self.born_since(owner, self.scopes[-1].first_birth))
@@ -280,7 +293,7 @@ class Journal:
                 yield
         finally:
             self._lifted = outer
-        for container, added in stores.take_back_registrations():
+        for container, added in stores.undo_registrations():
             if isinstance(container, list):
                 self.extend(container, added)
             else:
@@ -288,7 +301,7 @@ class Journal:
                 set.update(container, added)
 
     def _note_lifted(self, place: Place) -> None:
-        if self._lifted is not None and self._is_older(place.owner):
+        if self._lifted is not None and self._predates_scope(place.owner):
             self._lifted.note(place)
 
     def touch(self, place: Place) -> None:
@@ -301,7 +314,7 @@ class Journal:
             for scope in self.scopes:
                 scope.note_users_write(place)
 
-    def write(self, place: Place, value: Any) -> None:
+    def write(self, place: Place, value: object) -> None:
         if isinstance(place, Local):
             pass  # every scope that assigns one has logged it from its start
         elif self.must_log(place.owner):
@@ -318,23 +331,23 @@ class Journal:
         place.set(value)
 
     def was_deleted(self, place: Place) -> bool:
-        """Whether `place` has been emptied from among other entries, after which it would come last."""
+        """Whether the trace deleted this key from before others, so that inserting it again changes their order."""
         return place.key in self._written and any(e.later_keys and e.place.key == place.key for e in self._log)
 
-    def load(self, owner: Any, name: str) -> Any:
+    def load(self, owner: object, name: str) -> Any:
         return self.read(Attribute(owner, name))
 
-    def store(self, owner: Any, name: str, value: Any) -> None:
+    def store(self, owner: object, name: str, value: object) -> None:
         self.write(Attribute(owner, name), value)
 
-    def load_item(self, owner: dict[Any, Any], key: Any) -> Any:
+    def load_item(self, owner: dict[Any, Any], key: Hashable) -> object:
         value = self.read(Item(owner, key))
         return None if value is UNBOUND else value
 
-    def store_item(self, owner: dict[Any, Any], key: Any, value: Any) -> None:
+    def store_item(self, owner: dict[Any, Any], key: Hashable, value: object) -> None:
         self.write(Item(owner, key), value)
 
-    def extend(self, sequence: list[Any], items: Iterable[Any]) -> None:
+    def extend(self, sequence: list[object], items: Iterable[object]) -> None:
         if self.must_log(sequence):
             if (Contents, id(sequence), None) in self._written and not self.scopes:
                 self.touch(Contents(sequence))
@@ -345,8 +358,8 @@ class Journal:
             self._note_lifted(Contents(sequence))
         list.extend(sequence, items)
 
-    def before_changing(self, container: Any) -> None:
-        """Prepare for any change to `container`, which is then stored as a whole."""
+    def before_changing(self, container: Container) -> None:
+        """Prepare for an arbitrary change to `container`, whose whole contents are then replayed."""
         self.note_inspected(container)
         if self.must_log(container):
             self.write(Contents(container), self.read_contents(container))
@@ -407,30 +420,31 @@ class Journal:
         return any(self.is_outside(entry.place.owner) for entry in self._log if not isinstance(entry.place, Local))
 
     def current(self, place: Place) -> Any:
-        """What a side of a branch that leaves `place` alone leaves there."""
+        """The value of `place` after a side of a branch that does not write to it."""
         if isinstance(place, End):
             return []
         return self.read_contents(place.owner) if isinstance(place, Contents) else self.read(place)
 
 
-def _holds_symbolic(container: Any) -> bool:
-    return SymbolicTensor in map(type, container.values() if isinstance(container, dict) else container)
+def _is_plain_with_symbolic_items(value: object) -> bool:
+    return (type(value) is list or type(value) is dict) and SymbolicTensor in map(type, values_in(value))
 
 
-def _instance_values(value: Any) -> Any:
+def _instance_values(value: object) -> Iterable[object]:
     try:
         return object.__getattribute__(value, "__dict__").values()
     except (AttributeError, TypeError):
         return ()
 
 
-def _count_when_held_once() -> int:
+def _sole_reference_count() -> int:
     for item in [object()]:
         return sys.getrefcount(item)
     raise AssertionError
 
 
-_HELD_ONCE = _count_when_held_once()
+# What `sys.getrefcount` gives for a loop variable whose object has one other reference.
+_SOLE_REFERENCE = _sole_reference_count()
 
 
 @contextlib.contextmanager
@@ -444,6 +458,6 @@ def journalling(journal: Journal | None) -> Iterator[None]:
 
 @contextlib.contextmanager
 def any_journal() -> Iterator[Journal]:
-    """The journal of the present trace, or a passing one if the graph is being traced without."""
+    """The current journal, or a temporary one if the graph is being traced without any."""
     with journalling(context.journal or Journal(None)):
         yield context.journal

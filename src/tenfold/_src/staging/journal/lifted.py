@@ -1,20 +1,20 @@
-"""Stores under `init_scope`. They are made once and for good, unless all that they do is to register new variables.
+"""Writes under `init_scope`. They are permanent, unless all that they do is register new variables.
 
-Code that registers variables, as an optimiser does with its slots, is run again by a trace that starts over, since
-the flag that guards it lies outside the scope. So the registering has to be undone together with that flag.
+An optimiser registers its slots under `init_scope`, but sets its "built" flag outside it. A trace that starts over
+undoes the flag and builds again, so the registration has to be undone too.
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 from tenfold._src.staging.journal.places import Contents, Place
 
 
 class LiftedStores:
-    """What the places that one block stores in held before it."""
+    """The earlier values of the places that one `init_scope` block writes to."""
 
     def __init__(self) -> None:
         self._before: dict[Hashable, tuple[Place, Any]] = {}
@@ -23,8 +23,8 @@ class LiftedStores:
         if place.key not in self._before:
             self._before[place.key] = place, place.get()
 
-    def take_back_registrations(self) -> list[tuple[Any, list[Any]]]:
-        """Undo the stores if they only added variables to lists, and members to sets. Gives what each container got."""
+    def undo_registrations(self) -> list[tuple[list[object] | set[object], list[object]]]:
+        """If the writes only added variables to lists and members to sets, undo them, and return the additions."""
         changed = [(place, before) for place, before in self._before.values() if not _is_same(place.get(), before)]
         added = [(place.owner, _added(place, before)) for place, before in changed]
         if not all(items for _, items in added) or not any(isinstance(owner, list) for owner, _ in added):
@@ -34,8 +34,8 @@ class LiftedStores:
         return added
 
 
-def _is_same(now: Any, before: Any) -> bool:
-    """A scope that is entered and left may put back a copy of what it found."""
+def _is_same(now: object, before: object) -> bool:
+    """A shallow copy counts as the same, since a context manager may restore one on exit."""
     if type(now) is type(before) is dict:
         now, before = [*now, *now.values()], [*before, *before.values()]
     if type(now) is type(before) is list:
@@ -43,8 +43,8 @@ def _is_same(now: Any, before: Any) -> bool:
     return now is before
 
 
-def _added(place: Place, before: Any) -> list[Any]:
-    """Nothing, if the change is of any other kind."""
+def _added(place: Place, before: Collection[object]) -> list[object]:
+    """The variables appended to a list, or the members added to a set. Empty for any other change."""
     if not isinstance(place, Contents):
         return []
     if isinstance(place.owner, set):

@@ -1,16 +1,18 @@
-"""The places in which Python keeps state, behind one interface."""
+"""One interface to the places that hold Python state: attributes, items, globals and closure cells."""
 
 from __future__ import annotations
 
 import collections
 import functools
 import types
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
 
-# The types of values that hold nothing and cannot change.
+# Immutable types that refer to no other object.
 ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 CONTAINERS = (list, dict, set, collections.deque)
+# An instance of one of `CONTAINERS`, or a tuple.
+Container: TypeAlias = list[Any] | dict[Any, Any] | set[Any] | collections.deque[Any] | tuple[Any, ...]
 
 
 class _Unbound:
@@ -18,13 +20,13 @@ class _Unbound:
         return "<unbound>"
 
 
-# What a place holds when it holds nothing.
+# The value of a place that is empty, such as a missing attribute or key.
 UNBOUND: Any = _Unbound()
 
 
 @functools.lru_cache(1024)
-def native(kind: type, name: str) -> Any:
-    """The method of the built-in base of `kind`, below whatever Python subclasses put on top of it."""
+def builtin_method(kind: type, name: str) -> Callable[..., Any]:
+    """The method of the built-in base of `kind`, skipping any overrides written in Python."""
     for base in kind.__mro__:
         method = vars(base).get(name)
         if method is not None and not isinstance(method, types.FunctionType):
@@ -32,12 +34,17 @@ def native(kind: type, name: str) -> Any:
     raise TypeError(f"{kind.__name__!r} object has no built-in {name}")
 
 
-def call_native(owner: Any, name: str, *arguments: Any) -> Any:
-    return native(type(owner), name)(owner, *arguments)  # type: ignore[arg-type]
+def call_builtin(owner: object, name: str, *arguments: object) -> Any:
+    return builtin_method(type(owner), name)(owner, *arguments)  # type: ignore[arg-type]
+
+
+def values_in(container: Container) -> Iterable[object]:
+    """The values of a dictionary, or the items of any other container."""
+    return container.values() if isinstance(container, dict) else container
 
 
 class Place:
-    """Part of an `owner`. What `get` gives, `set` restores."""
+    """One piece of an `owner`'s state. Passing the result of `get` to `set` restores it."""
 
     __slots__ = ("name", "owner")
 
@@ -45,7 +52,7 @@ class Place:
         self.owner, self.name = owner, name
 
     @property
-    def key(self) -> Any:
+    def key(self) -> tuple[object, ...]:
         return type(self), id(self.owner), self.name
 
     def get(self) -> Any:
@@ -59,7 +66,7 @@ class Place:
         raise NotImplementedError
 
     def label(self, owner: str) -> str:
-        """What the user calls this place."""
+        """The name of this place in messages."""
         return owner
 
 
@@ -69,11 +76,11 @@ class Attribute(Place):
     def get(self) -> Any:
         return own_attribute(self.owner, self.name)
 
-    def set(self, value: Any) -> None:
+    def set(self, value: object) -> None:
         if value is not UNBOUND:
-            call_native(self.owner, "__setattr__", self.name, value)
+            call_builtin(self.owner, "__setattr__", self.name, value)
         elif self.get() is not UNBOUND:
-            call_native(self.owner, "__delattr__", self.name)
+            call_builtin(self.owner, "__delattr__", self.name)
 
     def code(self, owner: str, name: str) -> str:
         plain = isinstance(getattr(self.owner, "__dict__", None), dict) and not _is_slot(self.owner, self.name)
@@ -83,19 +90,19 @@ class Attribute(Place):
         return f"{owner}.{self.name}"
 
 
-def _is_slot(owner: Any, name: str) -> bool:
+def _is_slot(owner: object, name: str) -> bool:
     return not isinstance(owner, type) and isinstance(class_attribute(type(owner), name), types.MemberDescriptorType)
 
 
-def own_attribute(owner: Any, name: str) -> Any:
-    """What `owner` itself holds under `name`, leaving aside its class."""
+def own_attribute(owner: object, name: str) -> object:
+    """The attribute in `owner`'s own `__dict__` or slots, ignoring its class."""
     if _is_slot(owner, name):
         try:
             return class_attribute(type(owner), name).__get__(owner)
         except AttributeError:
             return UNBOUND
     try:
-        return call_native(owner, "__getattribute__", "__dict__").get(name, UNBOUND)
+        return call_builtin(owner, "__getattribute__", "__dict__").get(name, UNBOUND)
     except AttributeError:
         return UNBOUND
 
@@ -122,11 +129,11 @@ class Item(Place):
             return dict.get(self.owner, self.name, UNBOUND)
         return item_at(self.owner, self.name)
 
-    def set(self, value: Any) -> None:
+    def set(self, value: object) -> None:
         if value is not UNBOUND:
-            call_native(self.owner, "__setitem__", self.name, value)
+            call_builtin(self.owner, "__setitem__", self.name, value)
         elif self.get() is not UNBOUND:
-            call_native(self.owner, "__delitem__", self.name)
+            call_builtin(self.owner, "__delitem__", self.name)
 
     def move_to_end(self) -> None:
         value = self.get()
@@ -145,9 +152,9 @@ class Item(Place):
         return f"{owner}[{self.name!r}]"
 
 
-def item_at(sequence: Any, position: int) -> Any:
+def item_at(sequence: Sequence[object], position: int) -> object:
     try:
-        return call_native(sequence, "__getitem__", position)
+        return call_builtin(sequence, "__getitem__", position)
     except IndexError:
         return UNBOUND
 
@@ -156,7 +163,7 @@ class Global(Item):
     __slots__ = ()
 
     @property
-    def key(self) -> Hashable:
+    def key(self) -> tuple[object, ...]:
         return Item, id(self.owner), self.name
 
     def label(self, owner: str) -> str:
@@ -169,13 +176,13 @@ class ClosureVariable(Place):
     __slots__ = ()
 
     @property
-    def key(self) -> Hashable:
+    def key(self) -> tuple[object, ...]:
         return ClosureVariable, id(self.owner)
 
     def get(self) -> Any:
         return cell_value(self.owner)
 
-    def set(self, value: Any) -> None:
+    def set(self, value: object) -> None:
         if value is UNBOUND:
             del self.owner.cell_contents
         else:
@@ -194,7 +201,7 @@ class Local(ClosureVariable):
     __slots__ = ()
 
 
-def cell_value(cell: types.CellType) -> Any:
+def cell_value(cell: types.CellType) -> object:
     try:
         return cell.cell_contents
     except ValueError:
@@ -214,21 +221,21 @@ class End(Place):
 
 
 class Contents(Place):
-    """All that a container holds, as a plain dictionary or list."""
+    """The whole contents of a container, as a plain dictionary or list."""
 
     __slots__ = ()
 
     def get(self) -> Any:
         if isinstance(self.owner, dict):
-            return dict(call_native(self.owner, "items"))
-        return list(call_native(self.owner, "__iter__"))
+            return dict(call_builtin(self.owner, "items"))
+        return list(call_builtin(self.owner, "__iter__"))
 
     def set(self, value: Any) -> None:
-        call_native(self.owner, "clear")
+        call_builtin(self.owner, "clear")
         if not value:
             return
         if isinstance(self.owner, dict):
             for key, item in value.items():
-                call_native(self.owner, "__setitem__", key, item)
+                call_builtin(self.owner, "__setitem__", key, item)
         else:
-            call_native(self.owner, "update" if isinstance(self.owner, set) else "extend", value)
+            call_builtin(self.owner, "update" if isinstance(self.owner, set) else "extend", value)

@@ -1,11 +1,10 @@
-"""Turning each value that a trace reads from outside into a guard, and into what the traced code sees."""
+"""Guarding each value that a trace reads from outside, and choosing whether it is a constant or a graph input."""
 
 from __future__ import annotations
 
 import dataclasses
 import weakref
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
@@ -23,9 +22,9 @@ NUMBERS = (int, float, np.float32, np.float64, np.int32, np.int64)
 _BY_VALUE = (int, float, complex, str, bytes, range, frozenset, TensorShape, np.generic)
 # A number is a constant until it has had this many values. A tensor's shape is static likewise.
 VALUES_BEFORE_DYNAMIC = 3
-# Among the pinned labels: the function needs sizes that are unknown while it is traced.
+# A marker in `History.pinned`: the function needs sizes that are unknown while it is traced.
 UNKNOWN_SIZES = "<unknown sizes>"
-# Likewise: the function changes a container that a tensor has chosen, so a copy cannot stand for that.
+# Likewise: the function mutates a container that a tensor branch chose, so a merged copy cannot replace it.
 IDENTITIES = "<identities>"
 
 
@@ -34,17 +33,17 @@ class History:
     """What the traces for one signature have seen in each place, by its label."""
 
     seen: dict[str, set[Hashable]] = dataclasses.field(default_factory=dict)
-    # The places whose values the function turned out to need while it is traced.
+    # The places that must stay constants, since tracing turned out to need their values.
     pinned: set[str] = dataclasses.field(default_factory=set)
     pins_everything: bool = False
     # The labels of the arguments that are numbers and vary, by their position among a call's objects.
     arguments: dict[int, str] = dataclasses.field(default_factory=dict)
 
-    def keeps_changing(self, label: str, value: Hashable, patience: int = VALUES_BEFORE_DYNAMIC) -> bool:
+    def keeps_changing(self, label: str, value: Hashable, limit: int = VALUES_BEFORE_DYNAMIC) -> bool:
         seen = self.seen.setdefault(label, set())
-        if len(seen) < patience:
+        if len(seen) < limit:
             seen.add(value)
-        return len(seen) >= patience and label not in self.pinned
+        return len(seen) >= limit and label not in self.pinned
 
 
 class Reader:
@@ -61,40 +60,40 @@ class Reader:
         # The labels of the numbers that vary, and whether any has become a tensor.
         self.host_labels: set[str] = set()
         self.has_host_inputs = False
-        # Whether a tensor from outside has been given an unknown size, which no program expects.
+        # Whether a tensor from outside has been given an unknown size, which the user's code does not expect.
         self.has_relaxed_sizes = False
         # The key of each place that was read. For a container's length or keys, it is that of its `Contents`.
         self.consulted: set[Hashable] = set()
-        self._graph: Any = graph
+        self._graph: Graph | None = graph
         self._history = history
-        self._paths: dict[int, tuple[Path, Any]] = {}
-        self._read: dict[Hashable, tuple[Path, Any, Any]] = {}
-        self._stand_ins: dict[int, Any] = {}
+        self._paths: dict[int, tuple[Path, object]] = {}
+        self._read: dict[Hashable, tuple[Path, object, object]] = {}
+        self._placeholders: dict[int, Tensor] = {}
 
     def close(self) -> None:
         self.is_open, self._graph = False, None
-        for table in (self.inputs, self._paths, self._read, self._stand_ins):
+        for table in (self.inputs, self._paths, self._read, self._placeholders):
             table.clear()
 
-    def values_read(self) -> dict[str, Any]:
-        """What each place held when it was first read, by its name in the check."""
+    def values_read(self) -> dict[str, object]:
+        """What each place held when it was first read, by its variable in the guard function."""
         return {path.code: value for path, value, _ in self._read.values() if value is not None}
 
-    def name(self, value: Any, path: Path) -> None:
+    def name(self, value: object, path: Path) -> None:
         self._paths.setdefault(id(value), (path, value))
 
-    def known_path(self, value: Any) -> Path | None:
+    def known_path(self, value: object) -> Path | None:
         return self._paths.get(id(value), (None,))[0]
 
-    def path_of(self, value: Any) -> Path:
-        """An object that unconverted code handed over has no path, so the check holds it."""
+    def path_of(self, value: object) -> Path:
+        """An object that unconverted code handed over has no path, so the guard function keeps a reference to it."""
         if id(value) not in self._paths:
             label = getattr(value, "__name__", None) if isinstance(value, type) else None
             self.name(value, Path(self.guards.constant(value), label or f"<{type(value).__name__}>"))
         return self._paths[id(value)][0]
 
-    def read(self, place: Place, value: Any, pin: bool = False) -> Any:
-        """What the trace sees of `value`, which is in `place`. With `pin`, that is never a stand-in."""
+    def read(self, place: Place, value: object, pin: bool = False) -> object:
+        """Guard on `value`, found in `place`, and return it or its placeholder. With `pin`, always `value`."""
         key = place.key
         self.consulted.add(key)
         if isinstance(value, SymbolicTensor):
@@ -106,7 +105,7 @@ class Reader:
             self._read[key] = path, value, self.present(path, value, pin or context.graph is None)
         path, original, seen = self._read[key]
         if value is not original:
-            # Unconverted code changes it. Kept a constant, it fails its guard, and each call is traced.
+            # Unconverted code has changed it. As a constant it will fail its guard, so that each call is retraced.
             self._history.pinned.add(path.label)
             return value
         if seen is value or not (pin or context.graph is None):
@@ -116,7 +115,7 @@ class Reader:
         self.guards.require_same(path, value)
         return value
 
-    def present(self, path: Path, value: Any, pin: bool = False) -> Any:
+    def present(self, path: Path, value: object, pin: bool = False) -> object:
         guards = self.guards
         if value is None or value is UNBOUND or isinstance(value, bool):
             guards.require(f"{path.code} is {guards.constant(value)}", f"`{path.label}` changed")
@@ -126,11 +125,11 @@ class Reader:
             guards.require_equal(path, value)
         elif (earlier := self.known_path(value)) and not isinstance(value, tuple):
             guards.require(f"{path.code} is {earlier.code}", f"`{path.label}` changed")
-            return value if pin else self._stand_ins.get(id(value), value)
+            return value if pin else self._placeholders.get(id(value), value)
         elif isinstance(value, EagerTensor) and not pin and self._becomes_input(path.label, value):
             self.name(value, path)
-            self._stand_ins[id(value)] = self.add_input(path, value)
-            return self._stand_ins[id(value)]
+            self._placeholders[id(value)] = self.add_input(path, value)
+            return self._placeholders[id(value)]
         elif isinstance(value, (*CONTAINERS, tuple, np.ndarray)):
             guards.require(f"type({path.code}) is {guards.constant(type(value))}", f"`{path.label}` changed")
             if isinstance(value, np.ndarray):
@@ -154,7 +153,7 @@ class Reader:
         could_be_shape = not tensor.dtype.is_differentiable and is_small(Operand(tensor.dtype, tensor.dims))
         return not could_be_shape or self._history.keeps_changing(label, repr(tensor.array.tolist()), 2)
 
-    def host_scalar(self, path: Path, value: Any) -> HostScalar:
+    def host_scalar(self, path: Path, value: object) -> HostScalar:
         self.guards.require(
             f"type({path.code}) is {self.guards.constant(type(value))}", f"`{path.label}` changed its type"
         )
@@ -178,13 +177,14 @@ class Reader:
             f"`{path.label}` is no longer a {tensor.dtype.name} tensor of shape {TensorShape(shape)}",
         )
         guards.inputs.append(path.code)
+        assert self._graph is not None
         placeholder = self._graph.placeholder(tensor.dtype, shape)
         vars(placeholder).update({k: v for k, v in vars(tensor).items() if not isinstance(v, Tensor)})
         placeholder.first_value = weakref.ref(tensor)
         self.inputs.append((placeholder, path.label, tensor))
         return placeholder
 
-    def require(self, value: Any, template: str, expected: Any, what: str) -> None:
+    def require(self, value: object, template: str, expected: object, what: str) -> None:
         """Guard on `template`, in which `{0}` stands for `value` and `{1}` for `expected`."""
         path = self.path_of(value)
         self.consulted.add(Contents(value).key)
