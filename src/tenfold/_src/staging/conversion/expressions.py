@@ -13,10 +13,10 @@ from tenfold._src.staging.conversion.syntax import (
     HOOKS,
     PREFIX,
     bound_names,
+    closure_over,
     contains,
     hook,
     load,
-    mention,
     parameter_names,
     placed,
     suspends,
@@ -70,7 +70,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         return "cell" if name in self._free else "global"
 
     def _place(self, node: _Target) -> tuple[ast.expr, ast.expr] | None:
-        """`proxy` and `key` such that `proxy[key]` is the target, or `None` if the journal need not see it."""
+        """`target` and `key` such that `target[key]` replaces the node, or `None` if the journal need not see it."""
         if isinstance(node, ast.Attribute):
             return hook("attributes", self.visit(node.value)), ast.Constant(node.attr)
         if isinstance(node, ast.Subscript):
@@ -81,7 +81,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         return self._namespace_of(node.id), ast.Constant(node.id)
 
     def _namespace_of(self, name: str) -> ast.expr:
-        return hook("names", load(GLOBALS)) if self._kind_of(name) == "global" else hook("cells", mention([name]))
+        return hook("names", load(GLOBALS)) if self._kind_of(name) == "global" else hook("cells", closure_over([name]))
 
     def _key(self, key: ast.expr) -> ast.expr:
         sliced = any(isinstance(each, ast.Slice) for each in getattr(key, "elts", [key]))
@@ -98,7 +98,7 @@ class ExpressionRewriter(ast.NodeTransformer):
             return self._target(node)
         if kind == "global" and node.id != "__debug__":
             return hook("load_global", load(GLOBALS), node.id) if self._is_users else hook("installed_global", node)
-        return hook("load_cell", mention([node.id])) if kind == "cell" and node.id != "__class__" else node
+        return hook("load_cell", closure_over([node.id])) if kind == "cell" and node.id != "__class__" else node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         if isinstance(node.value, ast.Name) and node.value.id == HOOKS:
@@ -122,10 +122,10 @@ class ExpressionRewriter(ast.NodeTransformer):
         if direct or needs_the_frame(node):
             node.args = [self.visit(each) for each in node.args]
             lists_names = getattr(function, "id", None) in ("locals", "vars") and not node.args
-            return ast.copy_location(hook("own_names", node), node) if lists_names else node
+            return ast.copy_location(hook("user_locals", node), node) if lists_names else node
         spread = node.args[0] if len(node.args) == 1 and not node.keywords else None
         if self._is_users and getattr(function, "id", None) == "zip" and isinstance(spread, ast.Starred):
-            return ast.copy_location(hook("zipped", self.visit(function), self.visit(spread.value)), node)
+            return ast.copy_location(hook("zip_starred", self.visit(function), self.visit(spread.value)), node)
         if generator := self._exhausted_generator(node):
             node.args[0] = ast.copy_location(ast.ListComp(generator.elt, generator.generators), generator)
         self.generic_visit(node)
@@ -188,7 +188,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         body: ast.expr = hook("append", load(items), self.visit(node.elt))
         for each in reversed(node.generators):
             for test in reversed(each.ifs):
-                body = hook("choose", self._test(test), thunk(body), thunk(ast.Constant(None)))
+                body = hook("if_exp", self._test(test), thunk(body), thunk(ast.Constant(None)))
             if isinstance(each.target, ast.Name):
                 item = each.target.id
             else:
@@ -197,7 +197,7 @@ class ExpressionRewriter(ast.NodeTransformer):
                 body = ast.ListComp(body, [unpacking])
             body = hook("for_each", first if each is node.generators[0] else self.visit(each.iter), thunk(body, item))
         self._scopes.pop()
-        return hook("collected", thunk(body, items))
+        return hook("build_list", thunk(body, items))
 
     def visit_YieldFrom(self, node: ast.YieldFrom) -> ast.expr:
         return ast.YieldFrom(hook("iterate", self.visit(node.value)))
@@ -231,7 +231,7 @@ class ExpressionRewriter(ast.NodeTransformer):
     def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
         test, body, orelse = self._test(node.test), self.visit(node.body), self.visit(node.orelse)
         return (
-            hook("choose", test, thunk(body), thunk(orelse))
+            hook("if_exp", test, thunk(body), thunk(orelse))
             if self._can_defer(body, orelse)
             else ast.IfExp(test, body, orelse)
         )
@@ -241,15 +241,15 @@ class ExpressionRewriter(ast.NodeTransformer):
         names = [type(op).__name__ for op in node.ops]
         if len(names) == 1:
             return hook("binary", names[0], node.left, node.comparators[0])
-        return node if suspends(node) else hook("chain", tuple(names), node.left, *map(thunk, node.comparators))
+        return node if suspends(node) else hook("compare_chain", tuple(names), node.left, *map(thunk, node.comparators))
 
     def visit_NamedExpr(self, node: ast.NamedExpr) -> ast.expr:
-        return hook("assigned", self._namespace_of(node.target.id), node.target.id, self.visit(node.value))
+        return hook("named_expr", self._namespace_of(node.target.id), node.target.id, self.visit(node.value))
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
         parts = [
             hook(
-                "field",
+                "formatted_value",
                 self.visit(part.value),
                 part.conversion,
                 self.visit(part.format_spec) if part.format_spec else "",
@@ -258,7 +258,7 @@ class ExpressionRewriter(ast.NodeTransformer):
             else part
             for part in node.values
         ]
-        return hook("joined", *parts)
+        return hook("joined_str", *parts)
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.expr:
         self._visit_defaults(node.args)

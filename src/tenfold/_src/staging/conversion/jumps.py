@@ -42,7 +42,7 @@ def lower_jumps(function: ast.FunctionDef) -> None:
         function.body = lowering.block(function.body, [])
         return
     body = lowering.block([*function.body, placed(ast.Return(None), function.body[-1])], [])
-    function.body = [assign(RETURNED, False), *body, ast.Return(hook("returned", load(RESULT)))]
+    function.body = [assign(RETURNED, False), *body, ast.Return(hook("return_value", load(RESULT)))]
 
 
 def _may_jump(statements: Sequence[ast.stmt], kinds: tuple[type, ...]) -> bool:

@@ -106,7 +106,7 @@ def blamed(lines: Iterable[SourceLine]) -> SourceLine | None:
     return ranked[0] if ranked else None
 
 
-def is_users_store() -> bool:
+def is_users_write() -> bool:
     """Whether the write in progress was made by the user's code, looking past any `__setattr__` and its like."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
         origin = origin_of(frame.f_code.co_filename)

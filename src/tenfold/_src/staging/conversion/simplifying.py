@@ -78,7 +78,7 @@ class _Simplify(ast.NodeTransformer):
                 by_class = any(
                     isinstance(n, ast.MatchClass) and (n.patterns or n.kwd_attrs) for n in ast.walk(case.pattern)
                 )
-                inspect = ast.Match(hook("matched", load(subject), by_class), cases)
+                inspect = ast.Match(hook("match_subject", load(subject), by_class), cases)
                 test, before = (
                     load(matched),
                     [placed(assign(matched, False), case.pattern), placed(inspect, case.pattern)],

@@ -11,12 +11,12 @@ from tenfold._src.staging.conversion.expressions import ExpressionRewriter, Scop
 from tenfold._src.staging.conversion.syntax import (
     assign,
     bound_names,
+    closure_over,
     declared,
     function_def,
     hook,
     in_scope,
     load,
-    mention,
     parameter_names,
     parameters,
     placed,
@@ -62,8 +62,10 @@ class Rewriter(ExpressionRewriter):
             ast.AnnAssign(ast.Name(n, ast.Store()), ast.Constant(0), None, 1)
             for n in sorted(scope.local - {*arguments})
         ]
-        collected = [load(each.arg) for each in (node.args.kwarg,) if each]
-        entry = [ast.Expr(hook("enter", mention(shared), *collected))] if shared or collected else []
+        var_keywords = [load(each.arg) for each in (node.args.kwarg,) if each]
+        entry = (
+            [ast.Expr(hook("enter_function", closure_over(shared), *var_keywords))] if shared or var_keywords else []
+        )
         prologue = [placed(each, node) for each in (*self._declarations(scope, set()), *locals_, *entry)]
         node.body = [*docstring, *prologue, *body]
         return node
@@ -97,16 +99,16 @@ class Rewriter(ExpressionRewriter):
     def visit_With(self, node: ast.With) -> ast.AST:
         self.generic_visit(node)
         for item in node.items:
-            item.context_expr = placed(hook("managed", item.context_expr), item.context_expr)
+            item.context_expr = placed(hook("context_manager", item.context_expr), item.context_expr)
         return node
 
     def visit_Try(self, node: ast.Try | ast.TryStar) -> ast.AST:
         self.generic_visit(node)
         if self._is_users and not suspends(node):
             for handler in node.handlers:
-                handler.body.insert(0, placed(ast.Expr(hook("caught")), handler))
+                handler.body.insert(0, placed(ast.Expr(hook("enter_handler")), handler))
             kinds = [handler.type or ast.Constant(None) for handler in node.handlers]
-            watch = hook("trying", thunk(ast.Tuple(kinds, ast.Load())), bool(node.finalbody))
+            watch = hook("try_", thunk(ast.Tuple(kinds, ast.Load())), bool(node.finalbody))
             node.body = [placed(ast.With([ast.withitem(watch)], node.body), node)]
         return node
 
@@ -124,7 +126,7 @@ class Rewriter(ExpressionRewriter):
     def _state(self, node: ast.stmt) -> tuple[set[str], list[object]]:
         """The locals that a branch or loop assigns, and the arguments that give its hook their cells and liveness."""
         assigned = vars(node)["assigned"] & self._function.local
-        return assigned, [mention(assigned), tuple(sorted(assigned & vars(node)["live"]))]
+        return assigned, [closure_over(assigned), tuple(sorted(assigned & vars(node)["live"]))]
 
     def _is_staged(self, node: ast.AST) -> bool:
         return self._function.stages_control_flow and not suspends(node)

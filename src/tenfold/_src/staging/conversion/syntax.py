@@ -46,7 +46,7 @@ def thunk(value: ast.expr, *names: str) -> ast.Lambda:
     return node
 
 
-def mention(names: Iterable[str]) -> ast.Lambda:
+def closure_over(names: Iterable[str]) -> ast.Lambda:
     """A lambda that is never called, through whose closure a hook reaches the variables' cells."""
     return thunk(ast.Tuple([load(name) for name in sorted(names)], ast.Load()))
 

@@ -123,7 +123,7 @@ def plain_attribute(owner: object, name: str) -> object:
     ):
         if calls.is_convertible(_descriptor_get(found)):
             return _bind(found, owner, kind)
-        return journal.found_in(owner, getattr(owner, name))
+        return journal.inherit_tracking(owner, getattr(owner, name))
     place = Attribute(owner, name)
     # A package's method is not guarded against being shadowed later, which would cost a check for every call it makes.
     is_method = hasattr(found, "__get__") and not isinstance(
@@ -311,15 +311,15 @@ def installed_global(value: object) -> object:
     return value
 
 
-def closure_variable(mention: types.FunctionType) -> ClosureVariable:
+def closure_variable(closure: types.FunctionType) -> ClosureVariable:
     """The one variable that a generated lambda closes over."""
-    assert mention.__closure__ is not None
-    return ClosureVariable(mention.__closure__[0], mention.__code__.co_freevars[0])
+    assert closure.__closure__ is not None
+    return ClosureVariable(closure.__closure__[0], closure.__code__.co_freevars[0])
 
 
 @hook
-def load_cell(mention: types.FunctionType) -> object:
-    place = closure_variable(mention)
+def load_cell(closure: types.FunctionType) -> object:
+    place = closure_variable(closure)
     value = place.get() if context.journal is None else context.journal.read(place)
     if value is UNBOUND:
         raise NameError(f"cannot access free variable {place.name!r} where it is not associated with a value")
@@ -336,15 +336,15 @@ def write(place: Place, value: object) -> None:
 
 
 @hook
-def enter(mention: types.FunctionType, *collected: object) -> None:
+def enter_function(closure: types.FunctionType, *var_keywords: object) -> None:
     """At the start of a function: note the cells of its variables, and its `**kwargs`, as the trace's own."""
     if context.journal is not None:
-        for made in (*(mention.__closure__ or ()), *collected):
+        for made in (*(closure.__closure__ or ()), *var_keywords):
             context.journal.adopt(made)
 
 
 @hook
-def own_names(frame_locals: object) -> object:
+def user_locals(frame_locals: object) -> object:
     """What `locals()` gives, as a dictionary of the trace's own and without the names that conversion has added."""
     if not isinstance(frame_locals, dict):
         return frame_locals

@@ -12,7 +12,7 @@ from tenfold._src.staging.values.sequences import Indexed, StagedList, Stream, a
 
 
 @hook
-def collected(fill: Callable[[list[object]], None]) -> list[object]:
+def build_list(fill: Callable[[list[object]], None]) -> list[object]:
     items = made_in_trace([])
     fill(items)
     return items
@@ -40,7 +40,7 @@ def for_each(iterable: Iterable[object], body: Callable[[object], object]) -> No
 
 
 @hook
-def zipped(function: Callable[..., object], rows: object) -> object:
+def zip_starred(function: Callable[..., object], rows: object) -> object:
     """`function(*rows)`, where the function is called `zip`."""
     items = inspection.inspected(rows)
     if function is zip and isinstance(items, StagedList):

@@ -85,7 +85,7 @@ def python_condition(value: object) -> bool:
 
 
 @hook
-def choose(test: object, then: Callable[[], _Result], otherwise: Callable[[], _Result]) -> _Result:
+def if_exp(test: object, then: Callable[[], _Result], otherwise: Callable[[], _Result]) -> _Result:
     condition = as_condition(test)
     if isinstance(condition, bool):
         return then() if condition else otherwise()

@@ -133,7 +133,7 @@ def _for_tenfold(value: object) -> object:
 
 
 @hook
-def matched(subject: object, by_class: bool) -> object:
+def match_subject(subject: object, by_class: bool) -> object:
     """The subject of a `match`, whose parts Python will look at by itself."""
     if context.journal is not None and by_class:
         foreign.read_attributes(subject)

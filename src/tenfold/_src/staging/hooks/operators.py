@@ -153,11 +153,11 @@ def unary(name: str, x: object) -> object:
 
 
 @hook
-def chain(names: tuple[str, ...], first: object, *rest: Callable[[], object]) -> object:
+def compare_chain(names: tuple[str, ...], first: object, *rest: Callable[[], object]) -> object:
     """`a < b < c`, in which `b` is evaluated once and `c` only if it is needed."""
     second = rest[0]()
     result = binary(names[0], first, second)
-    return result if len(names) == 1 else conditions.and_(result, lambda: chain(names[1:], second, *rest[1:]))
+    return result if len(names) == 1 else conditions.and_(result, lambda: compare_chain(names[1:], second, *rest[1:]))
 
 
 def _format(value: object, conversion: int, spec: str) -> str:
@@ -165,7 +165,7 @@ def _format(value: object, conversion: int, spec: str) -> str:
 
 
 @hook
-def field(value: object, conversion: int, spec: str) -> object:
+def formatted_value(value: object, conversion: int, spec: str) -> object:
     if context.journal is None:
         return _format(value, conversion, spec)
     return text_of(_format, value, conversion, spec)
@@ -176,7 +176,7 @@ def _join(*parts: str) -> str:
 
 
 @hook
-def joined(*parts: str) -> object:
+def joined_str(*parts: str) -> object:
     if not any(type(part) is StagedText for part in parts):
         return _join(*parts)
     text = text_of(_join, *parts)

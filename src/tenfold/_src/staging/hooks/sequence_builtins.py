@@ -154,7 +154,7 @@ def _better_of(test: object, candidate: tuple[object, object], best: tuple[objec
     if candidate[0] is candidate[1] and isinstance(test, Tensor) and context.graph is not None:
         chosen = logic.select(conditions.as_condition(test), candidate[0], best[0])
         return chosen, chosen
-    return conditions.choose(test, lambda: candidate, lambda: best)
+    return conditions.if_exp(test, lambda: candidate, lambda: best)
 
 
 _override_extremum(min, "Lt", reduction.reduce_min)
@@ -219,7 +219,7 @@ def _override_collection(kind: type) -> None:
             return NotImplemented
         if kind is list and isinstance(args[0], Indexed):
             append = comprehensions.append
-            return comprehensions.collected(
+            return comprehensions.build_list(
                 lambda out: comprehensions.for_each(args[0], functools.partial(append, out))
             )
         # A list that a tensor loop appended to is copied with its `ListSegment` items in place.

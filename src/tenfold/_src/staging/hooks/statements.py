@@ -54,12 +54,12 @@ def _run(block: Block | None, *arguments: object) -> None:
 
 
 @hook
-def if_(test: object, then: Block, otherwise: Block | None, mention: Callable[[], object], live: Sequence[str]) -> None:
+def if_(test: object, then: Block, otherwise: Block | None, closure: Callable[[], object], live: Sequence[str]) -> None:
     condition = test if isinstance(test, bool) else as_condition(test)
     if isinstance(condition, bool):
         return _run(then if condition else otherwise)
     sides = [functools.partial(_run, otherwise), functools.partial(_run, then)]
-    stage_branch(condition, sides, LocalVariables.of(mention, live))
+    stage_branch(condition, sides, LocalVariables.of(closure, live))
 
 
 @contextlib.contextmanager
@@ -80,7 +80,7 @@ def _counting_iterations() -> Iterator[Callable[[], None]]:
 
 
 @hook
-def while_(test: Callable[[], object], body: Block, mention: Callable[[], object], live: Sequence[str]) -> None:
+def while_(test: Callable[[], object], body: Block, closure: Callable[[], object], live: Sequence[str]) -> None:
     with _counting_iterations() as count:
         while (condition := as_condition(test())) is True:
             _run(body)
@@ -91,19 +91,19 @@ def while_(test: Callable[[], object], body: Block, mention: Callable[[], object
             _run(body)
             return convert_to_tensor(as_condition(test())), ()
 
-        stage_loop(LoopPlan(iteration, LocalVariables.of(mention, live), proceed=condition))
+        stage_loop(LoopPlan(iteration, LocalVariables.of(closure, live), proceed=condition))
 
 
 @hook
 def for_(
-    iterable: object, body: Block, stopped: Stopped, mention: Callable[[], object], live: Sequence[str], is_users: bool
+    iterable: object, body: Block, stopped: Stopped, closure: Callable[[], object], live: Sequence[str], is_users: bool
 ) -> None:
     if context.graph is None or context.journal is None:
         return _for_in_python(iteration.iterate(iterable), body, stopped, LocalVariables)
     if isinstance(iterable, Choice):
-        once = lambda option: for_(option, body, stopped, mention, live, is_users)  # noqa: E731
-        return map_choice(iterable, once, LocalVariables.of(mention, live))
-    variables = functools.partial(LocalVariables.of, mention, live)
+        once = lambda option: for_(option, body, stopped, closure, live, is_users)  # noqa: E731
+        return map_choice(iterable, once, LocalVariables.of(closure, live))
+    variables = functools.partial(LocalVariables.of, closure, live)
     if (stream := as_stream(iterable)) is not None:
         return _for_in_stream(stream, body, stopped, variables())
     items = iteration.iterate(iterable, is_users)
@@ -193,7 +193,7 @@ def _for_in_stream(stream: Stream, body: Block, stopped: Stopped, variables: Loc
 
 
 @hook
-def returned(value: object) -> object:
+def return_value(value: object) -> object:
     """A function's result. Every path has set it, so an `UNBOUND` option needs no check."""
     if not isinstance(value, Choice) or all(option is not UNBOUND for option in value.options):
         return value
@@ -220,7 +220,7 @@ class _ConvertedManager:
 
 
 @hook
-def managed(manager: object) -> object:
+def context_manager(manager: object) -> object:
     kind = type(manager)
     if context.journal is None or not hasattr(kind, "__enter__") or not hasattr(kind, "__exit__"):
         return manager
@@ -236,13 +236,13 @@ def _note_swallowed(error: BaseException | None) -> None:
 
 
 @hook
-def caught() -> None:
+def enter_handler() -> None:
     _note_swallowed(sys.exception())
 
 
 @hook
 @contextlib.contextmanager
-def trying(kinds: Callable[[], Sequence[type | tuple[type, ...] | None]], has_finally: bool) -> Iterator[None]:
+def try_(kinds: Callable[[], Sequence[type | tuple[type, ...] | None]], has_finally: bool) -> Iterator[None]:
     """The body of a `try`. A graph cannot hand an error that it meets at run time to the handlers."""
     journal, graph = context.journal, current_graph()
     if journal is None or graph is None:

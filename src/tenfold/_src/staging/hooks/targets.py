@@ -1,4 +1,4 @@
-"""Proxies for assignment targets: `x.a = 1` becomes `attributes(x)["a"] = 1`, which goes through the journal."""
+"""Assignment targets: `x.a = 1` becomes `attributes(x)["a"] = 1`, which goes through the journal."""
 
 from __future__ import annotations
 
@@ -43,16 +43,16 @@ def names(namespace: dict[str, object]) -> Target:
 
 
 @hook
-def cells(mention: types.FunctionType) -> Target:
+def cells(closure: types.FunctionType) -> Target:
     return Target(
-        mention,
+        closure,
         lambda owner, name: access.load_cell(owner),
         lambda owner, name, value: access.write(access.closure_variable(owner), value),
     )
 
 
 @hook
-def assigned(target: Target, name: str, value: object) -> object:
+def named_expr(target: Target, name: str, value: object) -> object:
     target[name] = value
     return value
 

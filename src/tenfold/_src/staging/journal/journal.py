@@ -15,7 +15,7 @@ from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.staging.conversion.hook_table import hook_table
-from tenfold._src.staging.conversion.origins import is_users_store
+from tenfold._src.staging.conversion.origins import is_users_write
 from tenfold._src.staging.journal.lifted import LiftedStores
 from tenfold._src.staging.journal.places import (
     ATOMS,
@@ -112,7 +112,7 @@ class Journal:
         self._lifted: LiftedStores | None = None
         self._written: set[Hashable] = set()
         # By identity. Each keeps its object alive, so that its `id` is not reused.
-        self._births: dict[int, tuple[int, object]] = {}
+        self._created: dict[int, tuple[int, object]] = {}
         self._unguarded: dict[int, tuple[object, Sequence[Hashable]]] = {}
         self._ignored: dict[int, object] = {}
         self._lengths: dict[int, int] = {}
@@ -122,7 +122,7 @@ class Journal:
         while self._temporary:
             place, before = self._temporary.pop()
             place.set(before)
-        for table in (self._log, self._written, self._births, self._unguarded, self._ignored, self.held, self.builds):
+        for table in (self._log, self._written, self._created, self._unguarded, self._ignored, self.held, self.builds):
             table.clear()
         self.merged.clear()
         if self.reader is not None:
@@ -135,9 +135,9 @@ class Journal:
 
     def adopt(self, value: object) -> None:
         """Record that the trace created `value`, and so also any object that only `value` refers to."""
-        if type(value) in ATOMS or isinstance(value, Tensor) or id(value) in self._births:
+        if type(value) in ATOMS or isinstance(value, Tensor) or id(value) in self._created:
             return
-        self._births[id(value)] = len(self._births), value
+        self._created[id(value)] = len(self._created), value
         if isinstance(value, (*CONTAINERS, tuple)):
             items: Iterable[object] = dict.values(value) if isinstance(value, dict) else value
         else:
@@ -152,12 +152,12 @@ class Journal:
         if type(value) not in ATOMS and self.reader is not None and self.reader.known_path(value) is None:
             self._ignored[id(value)] = value
 
-    def found_in(self, owner: object, value: object) -> object:
+    def inherit_tracking(self, owner: object, value: object) -> object:
         """Treat `value`, an attribute that unconverted code manages, as ignored or created if its `owner` is."""
         if isinstance(value, CONTAINERS):
             if id(owner) in self._ignored:
                 self.ignore(value)
-            elif id(owner) in self._births and sys.getrefcount(value) <= _SOLE_REFERENCE:
+            elif id(owner) in self._created and sys.getrefcount(value) <= _SOLE_REFERENCE:
                 self.adopt(value)
         return value
 
@@ -173,19 +173,19 @@ class Journal:
 
     def is_outside(self, value: object) -> bool:
         key = id(value)
-        if self.reader is None or key in self._births or key in self._ignored:
+        if self.reader is None or key in self._created or key in self._ignored:
             return False
         if self.reader.known_path(value) is not None:
             return True
         if _is_plain_with_symbolic_items(value):
             # Unconverted code has made it during this trace.
-            self._births[key] = 0, value
+            self._created[key] = 0, value
             return False
         # A tuple cannot change, so only the place from which it was read can hold another.
         return not isinstance(value, tuple)
 
     def born_since(self, value: object, first_birth: int) -> bool:
-        return self._births.get(id(value), (-1,))[0] >= first_birth
+        return self._created.get(id(value), (-1,))[0] >= first_birth
 
     def is_guarded(self, owner: object) -> bool:
         return (
@@ -310,7 +310,7 @@ class Journal:
             self.reader.path_of(place.owner)  # so that it still counts as outside once it holds tensors
         self._log.append(_Entry(place, place.get(), place.key in self._written))
         self._written.add(place.key)
-        if self.scopes and not isinstance(place, Local) and is_users_store():
+        if self.scopes and not isinstance(place, Local) and is_users_write():
             for scope in self.scopes:
                 scope.note_users_write(place)
 
@@ -394,7 +394,7 @@ class Journal:
 
     @contextlib.contextmanager
     def scope(self) -> Iterator[Scope]:
-        scope = Scope(len(self._log), len(self._births))
+        scope = Scope(len(self._log), len(self._created))
         self.scopes.append(scope)
         try:
             yield scope

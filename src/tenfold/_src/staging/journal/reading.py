@@ -102,7 +102,7 @@ class Reader:
             owner = self.path_of(place.owner)
             code = self.guards.compute(place.code(owner.code, self.guards.constant(place.name)), value is not UNBOUND)
             path = Path(code, place.label(owner.label))
-            self._read[key] = path, value, self.present(path, value, pin or context.graph is None)
+            self._read[key] = path, value, self._guard_value(path, value, pin or context.graph is None)
         path, original, seen = self._read[key]
         if value is not original:
             # Unconverted code has changed it. As a constant it will fail its guard, so that each call is retraced.
@@ -115,7 +115,7 @@ class Reader:
         self.guards.require_same(path, value)
         return value
 
-    def present(self, path: Path, value: object, pin: bool = False) -> object:
+    def _guard_value(self, path: Path, value: object, pin: bool = False) -> object:
         guards = self.guards
         if value is None or value is UNBOUND or isinstance(value, bool):
             guards.require(f"{path.code} is {guards.constant(value)}", f"`{path.label}` changed")
