@@ -124,7 +124,7 @@ def while_loop(
     place, variables = carry_variable(tuple(loop_vars))
 
     def advance() -> None:
-        result = step(*place.get())
+        result: Any = step(*place.get())
         if len(loop_vars) == 1 and not (isinstance(result, list | tuple) and len(result) == 1):
             result = (result,)
         nest.assert_same_structure(list(place.get()), list(result), check_types=False)

@@ -45,14 +45,14 @@ def truth(value: object) -> bool | StagedNumber:
         return test_of(bool, value)
     if isinstance(value, (*CONTAINERS, tuple)):
         if inspection.has_staged_length(value):
-            return inspection.staged_list(value).length() > 0
+            return truth(inspection.staged_list(value).length() > 0)
         if isinstance(value, dict) and all(map(choices.may_be_unbound, dict.values(value))):
             choices.refuse_uncertain_keys(dict.values(value))
         context.journal.read_layout(value)
     elif isinstance(value, np.ndarray):
         context.journal.read_array(value)
     elif isinstance(value, StagedList):
-        return value.length() > 0
+        return truth(value.length() > 0)
     elif method := calls.converted_method(value, "__bool__") or calls.converted_method(value, "__len__"):
         return truth(method())
     return bool(value)
