@@ -58,7 +58,7 @@ def graph_scope(graph: Tracer | None, recorders: tuple[Recorder, ...] = ()) -> I
 def made_in_trace(value: Any) -> Any:
     """Tell a trace that `value` is its own, so that it neither guards on it nor replays stores to it."""
     if context.journal is not None:
-        context.journal.adopt(value)
+        context.journal.mark_created(value)
     return value
 
 

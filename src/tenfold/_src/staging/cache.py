@@ -43,7 +43,7 @@ class SignatureGroup:
         # The positions, among a call's objects, of the numbers that are inputs and not constants.
         self.dynamic: set[int] = set()
         # Those that must stay constants, since tracing needs their values.
-        self.pinned: set[int] = set()
+        self.specialised: set[int] = set()
         self.needs_exact_shapes = False
         self._seen: dict[int, set[Hashable]] = {}
 
@@ -55,7 +55,7 @@ class SignatureGroup:
             seen = self._seen.setdefault(position, set())
             if len(seen) < VALUES_BEFORE_DYNAMIC:
                 seen.add(number_key(call.objects[position]))
-            if len(seen) >= VALUES_BEFORE_DYNAMIC and position not in self.pinned:
+            if len(seen) >= VALUES_BEFORE_DYNAMIC and position not in self.specialised:
                 self.dynamic.add(position)
 
     def entry_for(self, call: Flattened, sizes: tuple[Shape, ...], relax: bool, exact: bool) -> CacheEntry:

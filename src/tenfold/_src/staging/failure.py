@@ -12,7 +12,7 @@ from tenfold._src.core.context import context
 from tenfold._src.core.conversion import get_static_value
 from tenfold._src.core.source import SourceLine, user_line
 from tenfold._src.ops.control.failing import fail_unless
-from tenfold._src.staging.conversion.origins import blamed
+from tenfold._src.staging.conversion.origins import line_to_report
 
 if TYPE_CHECKING:
     from tenfold._src.staging.journal.journal import Journal
@@ -36,7 +36,9 @@ class StagingWarning(UserWarning):
 def cannot_stage(reason: str) -> NoReturn:
     """Stop the trace. The journal remembers why, so that no `except` on the way out can hide it."""
     frames = traceback.walk_stack(None)
-    error = StagingError(reason, blamed(SourceLine(f.f_code.co_filename, line, f.f_code.co_name) for f, line in frames))
+    error = StagingError(
+        reason, line_to_report(SourceLine(f.f_code.co_filename, line, f.f_code.co_name) for f, line in frames)
+    )
     if context.journal is not None and context.journal.failure is None:
         context.journal.failure = error
     raise error

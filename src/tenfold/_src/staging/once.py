@@ -15,7 +15,9 @@ T = TypeVar("T")
 def stage_once(function: Callable[[], T]) -> T:
     """What `function()` gives and does, run as a graph if it can be staged. Equal graphs share their programs."""
     try:
-        trace = Trace("once", lambda graph, journal: function(), History(pins_everything=True), False, shared=True)
+        trace = Trace(
+            "once", lambda graph, journal: function(), History(specialises_everything=True), False, shared=True
+        )
     except (StagingError, NeedsValues):
         return function()
     return cast(T, trace.run(*trace.inputs_for([None])))

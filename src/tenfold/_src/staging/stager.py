@@ -118,7 +118,7 @@ class Stager:
                 try:
                     trace = self._trace(request, group, entry)
                 except NeedsValues as needs:
-                    self._pin(group, entry, needs.args[0])
+                    self._specialise(group, entry, needs.args[0])
                     continue
                 except Exception as error:
                     if not concrete and self._can_try_exact_shapes(request, group, entry, error):
@@ -138,10 +138,10 @@ class Stager:
         return group.entry_for(flat, sizes, function.reduce_retracing and not concrete, concrete)
 
     @staticmethod
-    def _pin(group: SignatureGroup, entry: CacheEntry, labels: set[str]) -> None:
-        entry.history.pinned |= labels
+    def _specialise(group: SignatureGroup, entry: CacheEntry, labels: set[str]) -> None:
+        entry.history.specialised |= labels
         positions = {position for position in group.dynamic if entry.history.arguments.get(position) in labels}
-        group.pinned |= positions
+        group.specialised |= positions
         group.dynamic -= positions
 
     @staticmethod
@@ -238,10 +238,10 @@ def _traced_arguments(
         def done(copy: object) -> None:
             # Stores to the copy of a mutable container are replayed on the caller's own.
             if isinstance(copy, tuple) or not is_structure(copy) or hasattr(copy, "_type_spec"):
-                journal.adopt(copy)
+                journal.mark_created(copy)
             else:
                 reader.name(copy, path)
-                journal.trust(copy)
+                journal.skip_guards(copy)
 
         return done
 

@@ -26,7 +26,7 @@ from tenfold._src.staging import leaked_tensors
 from tenfold._src.staging.failure import StagingError, lacked_a_size, value_needed_by
 from tenfold._src.staging.hooks import inspection
 from tenfold._src.staging.journal.journal import Journal, journalling
-from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, End, Place
+from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, ListEnd, Place
 from tenfold._src.staging.journal.reading import IDENTITIES, UNKNOWN_SIZES, History, Reader
 from tenfold._src.staging.signature import Arguments
 from tenfold._src.staging.tracebacks import last_user_line
@@ -73,7 +73,7 @@ def _outlives_call(storage: VariableStorage) -> bool:
 
 
 def _put(place: Place, value: Any) -> None:
-    if isinstance(place, End):
+    if isinstance(place, ListEnd):
         list.extend(place.owner, value)
     else:
         place.set(value)
@@ -108,8 +108,8 @@ class Trace:
     def _record(self, graph: Graph, body: Body, history: History) -> list[Callable[[], None]]:
         reader = Reader(graph, history)
         journal = Journal(reader)
-        journal.stages_sizes = UNKNOWN_SIZES in history.pinned
-        journal.keeps_identities = IDENTITIES in history.pinned
+        journal.stages_sizes = UNKNOWN_SIZES in history.specialised
+        journal.keeps_identities = IDENTITIES in history.specialised
         try:
             with journalling(journal), graph.active():
                 result = as_result(body(graph, journal), journal)
@@ -123,7 +123,7 @@ class Trace:
             self._unchecked = functools.partial(reader.guards.compile, checked=False)
             self._first_values = reader.values_read()
             self.has_unrolled_iteration = journal.has_unrolled_iteration
-            return list(journal.held)
+            return list(journal.deferred_output)
         except Exception as error:
             explained = _staging_failure(error, journal, reader)
             raise explained from explained.__cause__
@@ -138,8 +138,8 @@ class Trace:
         self._stores = []
         for key, (place, value) in journal.changes().items():
             if journal.is_outside(place.owner):
-                if isinstance(place, Contents | End):
-                    journal.adopt(value)
+                if isinstance(place, Contents | ListEnd):
+                    journal.mark_created(value)
                 needs = [storage for storages, keys in journal.builds if key in keys for storage in storages]
                 # Libraries empty many containers on each call, for which nothing need be built.
                 treedef = StaticDef(()) if isinstance(place, Contents) and not value else builder.treedef(value)
@@ -306,7 +306,7 @@ def as_result(value: object, journal: Journal) -> object:
         if all(a is b for a, b in zip(converted, items, strict=True)) and not journal.is_outside(value):
             return value
         rebuilt = layout.build(converted)
-        journal.adopt(rebuilt)
+        journal.mark_created(rebuilt)
         return rebuilt
     if isinstance(value, np.ndarray):
         journal.read_array(value)

@@ -7,7 +7,7 @@ import types
 
 from tenfold._src.core.source import SourceLine
 from tenfold._src.staging.conversion.converting import is_block
-from tenfold._src.staging.conversion.origins import blamed, is_own_file
+from tenfold._src.staging.conversion.origins import is_own_file, line_to_report
 
 _settings = {"filter": os.environ.get("TENFOLD_TRACEBACK") != "full"}
 
@@ -51,4 +51,4 @@ def filtered(traceback: types.TracebackType | None) -> types.TracebackType | Non
 
 def last_user_line(traceback: types.TracebackType | None) -> SourceLine | None:
     codes = [(entry.tb_frame.f_code, entry.tb_lineno) for entry in reversed(_user_entries(traceback))]
-    return blamed(SourceLine(code.co_filename, line, code.co_name) for code, line in codes)
+    return line_to_report(SourceLine(code.co_filename, line, code.co_name) for code, line in codes)

@@ -117,7 +117,7 @@ def tensors_for(outline: Any, value: Any, label: str, converts: bool) -> list[An
             return [
                 t for key, item in wanted.items() for t in tensors_for(item, found[key], f"{label}[{key!r}]", converts)
             ]
-    elif is_same(outline, value.pin() if isinstance(value, HostScalar) else value, converts):
+    elif is_same(outline, value.specialise() if isinstance(value, HostScalar) else value, converts):
         return []
     raise _mismatch(outline, value, label)
 

@@ -20,7 +20,7 @@ from tenfold._src.staging.calls_seen import Call
 from tenfold._src.staging.function import Function
 from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.journal import Journal, journalling
-from tenfold._src.staging.journal.places import Contents, End, Item, Place
+from tenfold._src.staging.journal.places import Contents, Item, ListEnd, Place
 from tenfold._src.staging.journal.reading import History
 from tenfold._src.staging.trace import NeedsValues, Trace, as_result
 from tenfold._src.staging.values.joining import TreeDefBuilder
@@ -155,12 +155,12 @@ def _with_any_numbers(treedef: TreeDef) -> TreeDef:
 
 def _whole(place: Place) -> Place:
     """A list or dictionary is one slot, so that no two slots overlap."""
-    return Contents(place.owner) if type(place) in (Item, End) else place
+    return Contents(place.owner) if type(place) in (Item, ListEnd) else place
 
 
 def trace_for_saving(source: Source, state: Mapping[Slot, int]) -> Outcome:
     """Nothing is run, and nothing that the function stores is kept."""
-    history = History(pins_everything=True)
+    history = History(specialises_everything=True)
     while True:
         attempt = _Attempt(source, state)
         creators = contextlib.nullcontext() if source.creators is None else using_creators(source.creators)
@@ -168,9 +168,9 @@ def trace_for_saving(source: Source, state: Mapping[Slot, int]) -> Outcome:
             with graph_scope(None), journalling(None), undistributed(), creators:
                 trace = Trace(source.function.name, attempt.body, history, jit_compile=False)
         except NeedsValues as needs:
-            if needs.args[0] <= history.pinned:
+            if needs.args[0] <= history.specialised:
                 raise
-            history.pinned |= needs.args[0]
+            history.specialised |= needs.args[0]
             continue
         except Exception as error:
             attempt.outcome.error = error
@@ -230,5 +230,5 @@ class _Attempt:
         assert journal.reader is not None
         if isinstance(slot.place, Contents):
             journal.reader.path_of(slot.place.owner)  # so that it counts as outside although it holds placeholders
-        journal.suppose(slot.place, case.treedef.unflatten(LeafReader(tensors)))
+        journal.set_temporarily(slot.place, case.treedef.unflatten(LeafReader(tensors)))
         return tensors

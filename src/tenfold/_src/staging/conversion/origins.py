@@ -100,7 +100,7 @@ def _files_from_an_index(root: Path) -> frozenset[str]:
     return frozenset(line.partition(",")[0] for each in records for line in each.read_text("utf-8").splitlines())
 
 
-def blamed(lines: Iterable[SourceLine]) -> SourceLine | None:
+def line_to_report(lines: Iterable[SourceLine]) -> SourceLine | None:
     """The line to report from a stack given innermost first: the user's innermost, else an installed package's."""
     ranked = sorted(lines, key=lambda line: origin_of(line.file).value)
     return ranked[0] if ranked else None

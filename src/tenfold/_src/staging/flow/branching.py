@@ -29,7 +29,7 @@ from tenfold._src.staging.flow.state import (
     treedef_at,
 )
 from tenfold._src.staging.journal.journal import Journal, any_journal
-from tenfold._src.staging.journal.places import UNBOUND, Contents, End, Local, Place
+from tenfold._src.staging.journal.places import UNBOUND, Contents, ListEnd, Local, Place
 from tenfold._src.staging.tracebacks import last_user_line
 from tenfold._src.staging.values.joining import TreeDefBuilder, join_all
 from tenfold._src.staging.values.on_host import call_at_run_time, depends_on_tensors
@@ -147,7 +147,7 @@ def _raise_new(kind: type[Exception], notes: Sequence[str], *arguments: object) 
 
 
 def _join(journal: Journal, selector: Tensor, sides: Sequence[_TracedSide], blocks: Sequence[TracedBlock]) -> Any:
-    builders = [TreeDefBuilder(journal, block.scope.first_birth) for block in blocks]
+    builders = [TreeDefBuilder(journal, block.scope.first_created) for block in blocks]
     places: dict[Hashable, Place] = {key: change.place for block in blocks for key, change in block.changes.items()}
     replaced = {id(place.owner) for place in places.values() if isinstance(place, Contents)}
     if any(id(place.owner) in replaced and not isinstance(place, Contents) for place in places.values()):
@@ -178,7 +178,7 @@ def _join(journal: Journal, selector: Tensor, sides: Sequence[_TracedSide], bloc
 def _output(builders: Sequence[TreeDefBuilder], place: Place, values: Sequence[Any]) -> _Output:
     pairs = list(zip(builders, values, strict=True))
     if changes_length(place, values) or (
-        isinstance(place, End)
+        isinstance(place, ListEnd)
         and (len(set(map(len, values))) > 1 or any(isinstance(item, ListSegment) for items in values for item in items))
     ):
         treedefs = [segment_def(builder, items) for builder, items in pairs if items]

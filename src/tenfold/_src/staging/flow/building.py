@@ -35,7 +35,7 @@ def hoist_building(
     """Remove from `block` the stores that are part of building, and make them unconditionally."""
     objects = stores_of_new_objects(journal, block)
     everything, owners = builds or bool(objects), built_around_variables(block)
-    builder, constants = TreeDefBuilder(journal, block.scope.first_birth), _constant_evaluator(graph)
+    builder, constants = TreeDefBuilder(journal, block.scope.first_created), _constant_evaluator(graph)
     kept, from_data = {}, set()
     for key, (place, value) in block.changes.items():
         if not everything and id(place.owner) not in owners:
@@ -72,7 +72,7 @@ def stores_of_new_objects(journal: Journal, block: TracedBlock) -> set[Hashable]
     found = set()
     for key, (place, value) in block.changes.items():
         if not isinstance(place, Local):
-            builder = TreeDefBuilder(journal, block.scope.first_birth)
+            builder = TreeDefBuilder(journal, block.scope.first_created)
             treedef_at(builder, place, value)
             if builder.met_new_object:
                 found.add(key)
@@ -125,7 +125,7 @@ class _TrialTraces:
         users = [key for key in kept if key in self._scope.users_writes]
         self._objects = self._objects - self._repeated
         # A flag that the branch tests may guard other stores, which appear only in a trial without that flag.
-        flags = [key for key in users if key in self._scope.tested and key not in self._objects]
+        flags = [key for key in users if key in self._scope.read_then_written and key not in self._objects]
         for flag in flags:
             trial = self._trace([change for key, change in kept.items() if key != flag], self._objects)
             if trial is not None and flag in trial.changes:
@@ -152,7 +152,7 @@ class _TrialTraces:
         # Keras seeds its initialisers from Python's generator.
         seeds = random.getstate()
         try:
-            with journal.rehearsal(), variable_creator_scope(count):
+            with journal.dry_run(), variable_creator_scope(count):
                 for change in stores:
                     put(journal, *change)
                 graph, block = trace_branch(self._run)

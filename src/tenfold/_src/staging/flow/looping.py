@@ -37,7 +37,7 @@ from tenfold._src.staging.flow.state import (
     treedef_at,
 )
 from tenfold._src.staging.journal.journal import Journal, any_journal
-from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, End, Local, Place
+from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, ListEnd, Local, Place
 from tenfold._src.staging.values.joining import NOTHING_NEW, TreeDefBuilder, initial_carry, join
 from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.proxies import Choice
@@ -214,8 +214,8 @@ class _LoopTracer:
             raise _UnrollFirstIteration
         self._hoist_new_attributes(block)
         self._widen_carry(block)
-        builder = TreeDefBuilder(self._journal, block.scope.first_birth, lose_objects=True)
-        appended = [change for change in block.changes.values() if isinstance(change.place, End) and change.value]
+        builder = TreeDefBuilder(self._journal, block.scope.first_created, lose_objects=True)
+        appended = [change for change in block.changes.values() if isinstance(change.place, ListEnd) and change.value]
         if any(id(place.owner) in block.scope.inspected for place, _ in appended):
             cannot_stage("A list is both read and appended to in a tensor loop. A `tf.TensorArray` can be.")
         self._appended = [(place, segment_def(builder, items)) for place, items in appended]
@@ -248,16 +248,16 @@ class _LoopTracer:
             return type(value) is list
         if self._plan.may_unroll or type(value) is not list:
             return False
-        if isinstance(place, End):
+        if isinstance(place, ListEnd):
             return bool(value) and id(place.owner) in block.scope.inspected
         if isinstance(place, Contents):
             return changes_length(place, [self._journal.current(place), value])
         before = place.get()
-        return type(before) is list and id(before) in block.scope.lengthened and len(value) > len(before)
+        return type(before) is list and id(before) in block.scope.concatenated and len(value) > len(before)
 
     def _widen_list(self, builder: TreeDefBuilder, place: Place, value: list[object]) -> bool:
         """Put the whole list in the carry. Gives whether it was there with the right treedef already."""
-        if isinstance(place, End):
+        if isinstance(place, ListEnd):
             place = Contents(place.owner)
         held = self._carry.get(place.key, (place, None))[1]
         earlier = [] if isinstance(held, ListDef) else self._journal.read_contents(self._journal.current(place))
@@ -286,13 +286,15 @@ class _LoopTracer:
 
     def _widen_carry(self, block: TracedBlock) -> None:
         """Widen the carry to hold what the body stored. If that changes a treedef, the body is traced again."""
-        builder = TreeDefBuilder(self._journal, block.scope.first_birth, lose_objects=True)
+        builder = TreeDefBuilder(self._journal, block.scope.first_created, lose_objects=True)
         stable = True
         for key, (place, value) in block.changes.items():
             if self._is_carried_list(place, value, block):
                 stable = self._widen_list(builder, place, value) and stable
                 continue
-            if isinstance(place, End) or (key not in self._carry and isinstance(place, Local) and value is place.get()):
+            if isinstance(place, ListEnd) or (
+                key not in self._carry and isinstance(place, Local) and value is place.get()
+            ):
                 continue
             if isinstance(place, Contents):
                 self._carry = {

@@ -11,7 +11,7 @@ from tenfold._src.ir.graph import current_graph
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.journal.journal import Change, Journal, Scope
-from tenfold._src.staging.journal.places import Contents, End, Local, Place
+from tenfold._src.staging.journal.places import Contents, ListEnd, Local, Place
 from tenfold._src.staging.values.joining import TreeDefBuilder, initial_carry, join_all
 from tenfold._src.staging.values.proxies import ListSegment, Proxy
 from tenfold._src.staging.values.treedefs import SegmentDef, TreeDef
@@ -28,9 +28,9 @@ class LocalVariables:
     live: Sequence[Local] = ()
 
     @classmethod
-    def of(cls, mention: Callable[[], object], live: Sequence[str]) -> LocalVariables:
-        """`mention` is a generated function that names each variable, so that its closure holds their cells."""
-        cells = zip(mention.__closure__ or (), mention.__code__.co_freevars, strict=True)
+    def of(cls, closure: Callable[[], object], live: Sequence[str]) -> LocalVariables:
+        """`closure` is a generated lambda that closes over each of the variables."""
+        cells = zip(closure.__closure__ or (), closure.__code__.co_freevars, strict=True)
         assigned = [Local(cell, name) for cell, name in cells]
         return cls(assigned, [place for place in assigned if place.name in live])
 
@@ -51,7 +51,7 @@ def trace_block(journal: Journal, variables: LocalVariables, function: Callable[
     before = len(created)
     with journal.scope() as scope:
         for place in variables.assigned:
-            journal.touch(place)
+            journal.log_write(place)
         result = function()
         changes = journal.changes(scope.first_entry)
     dead = {place.key for place in variables.assigned} - {place.key for place in variables.live}
@@ -61,8 +61,8 @@ def trace_block(journal: Journal, variables: LocalVariables, function: Callable[
 
 def treedef_at(builder: TreeDefBuilder, place: Place, value: object) -> TreeDef:
     """The treedef of a value of `place`. A container's contents, or appended items, count as a new container."""
-    if isinstance(place, Contents | End):
-        builder.journal.adopt(value)
+    if isinstance(place, Contents | ListEnd):
+        builder.journal.mark_created(value)
         return builder.structure(value)
     return builder.treedef(value)
 
@@ -87,7 +87,7 @@ def changes_length(place: Place, values: Sequence[Collection[Any]]) -> bool:
 
 
 def put(journal: Journal, place: Place, value: Any) -> None:
-    if isinstance(place, End):
+    if isinstance(place, ListEnd):
         journal.extend(place.owner, value)
     elif isinstance(place, Contents) and isinstance(value, Proxy):
         cannot_stage("What a container holds depends on a tensor condition, and not only by `append`.")

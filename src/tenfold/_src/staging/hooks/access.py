@@ -340,7 +340,7 @@ def enter_function(closure: types.FunctionType, *var_keywords: object) -> None:
     """At the start of a function: note the cells of its variables, and its `**kwargs`, as the trace's own."""
     if context.journal is not None:
         for made in (*(closure.__closure__ or ()), *var_keywords):
-            context.journal.adopt(made)
+            context.journal.mark_created(made)
 
 
 @hook

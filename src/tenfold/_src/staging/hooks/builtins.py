@@ -90,7 +90,7 @@ def emit(function: Callable[..., object], *args: object, **kwargs: object) -> No
         call_at_run_time(lambda *values: function(*values, **kwargs), args)
     else:
         frozen = [str(each) if isinstance(each, CONTAINERS) else each for each in args]
-        journal.held.append(functools.partial(function, *frozen, **kwargs))
+        journal.deferred_output.append(functools.partial(function, *frozen, **kwargs))
 
 
 OVERRIDES[print] = lambda *args, **kwargs: emit(print, *args, **kwargs)

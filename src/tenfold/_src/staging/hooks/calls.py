@@ -67,7 +67,7 @@ def _guard_unconverted(function: types.FunctionType) -> None:
             ClosureVariable(cell, name) for cell, name in zip(function.__closure__ or (), code.co_freevars, strict=True)
         ]
         for place in (*(Global(function.__globals__, name) for name in sorted(names)), *cells):
-            inspection.deeply_inspected(journal.read(place, pin=True))
+            inspection.deeply_inspected(journal.read(place, specialise=True))
 
 
 def traced(function: Callable[..., _Result]) -> Callable[..., _Result]:
@@ -83,18 +83,18 @@ def invoke(function: Callable[..., _Result], /, *args: object, **kwargs: object)
 
 @hook
 def installed_call(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
-    return _adopted(_call(function, args, kwargs, is_users=False))
+    return _marked_if_new(_call(function, args, kwargs, is_users=False))
 
 
 @hook
 def call(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
-    return _adopted(_call(function, args, kwargs, is_users=True))
+    return _marked_if_new(_call(function, args, kwargs, is_users=True))
 
 
-def _adopted(result: _Result) -> _Result:
+def _marked_if_new(result: _Result) -> _Result:
     """Record a result as created by the trace if nothing else refers to it."""
     if context.journal is not None and sys.getrefcount(result) <= _SOLE_REFERENCE:
-        context.journal.adopt(result)
+        context.journal.mark_created(result)
     return result
 
 
@@ -147,7 +147,9 @@ def _has_python_constructor(kind: type) -> bool:
 
 def _construct(kind: type[Any], args: Sequence[object], kwargs: dict[str, object]) -> object:
     make = kind.__new__
-    instance = _adopted(invoke(make, kind, *args, **kwargs) if is_convertible(make) else make(kind, *args, **kwargs))
+    instance = _marked_if_new(
+        invoke(make, kind, *args, **kwargs) if is_convertible(make) else make(kind, *args, **kwargs)
+    )
     if isinstance(instance, kind):
         invoke(type(instance).__init__, instance, *args, **kwargs)
     return instance

@@ -47,7 +47,7 @@ _MUTATING = frozenset().union(
 def _plain_key(key: object) -> Any:
     """A key or index as a Python value, if its value is known while tracing."""
     if isinstance(key, HostScalar):
-        return key.pin()
+        return key.specialise()
     if isinstance(key, StagedNumber | Tensor):
         known = get_static_value(key.tensor if isinstance(key, StagedNumber) else key)
         return key if known is None or np.ndim(known) else known.item()
@@ -93,7 +93,7 @@ def item(owner: Any, key: object) -> object:
     result = inspection.inspected(owner)[key if isinstance(owner, type) else _plain_key(inspection.inspected(key))]
     if isinstance(result, np.ndarray):
         # The guard on its base covers a view, but writing to the view would still change an outside array.
-        (journal.adopt if result.base is None or not journal.is_outside(owner) else journal.trust)(result)
+        (journal.mark_created if result.base is None or not journal.is_outside(owner) else journal.skip_guards)(result)
     return result
 
 

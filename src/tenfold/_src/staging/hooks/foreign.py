@@ -1,4 +1,4 @@
-"""Calls of unconverted code outside tenfold, which must never take a stand-in for a real value."""
+"""Calls of unconverted code outside tenfold, which must never take a proxy for a real value."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from tenfold._src.staging.values.structures import is_record, take_apart
 
 _MAX_DEPTH = 8
 _STORING_CLASSES = (*CONTAINERS, tuple, types.SimpleNamespace, functools.partial, BaseException, map, filter, zip)
-# These only move their arguments' items about, or call special methods, which stand-ins implement.
+# These only move their arguments' items about, or call special methods, which proxies implement.
 _FORWARDING_FUNCTIONS = frozenset({copy.copy, copy.deepcopy, functools.reduce, iter, next, reversed})
 _FORWARDING_MODULES = frozenset({"dataclasses", "itertools", "optree", "tree"})
 
@@ -37,17 +37,17 @@ def call_foreign(function: Callable[..., object], args: Sequence[object], kwargs
         changed, args = args[:1], args[1:]
     args = [_prepared(function, value) for value in args]
     kwargs = {key: _prepared(function, value) for key, value in kwargs.items()}
-    found = list(stand_ins([*changed, *args, *kwargs.values()]))
+    found = list(find_proxies([*changed, *args, *kwargs.values()]))
     if not found:
         return function(*changed, *args, **kwargs)
     if not _only_stores(function):
-        # Text is the one stand-in whose placeholder native code can read without asking.
+        # Text is the one proxy whose placeholder native code can read without asking.
         refused = Proxy if function in (dataclasses.asdict, dataclasses.astuple) else StagedText
         for each in found:
             if isinstance(each, refused) and (refused is Proxy or not _forwards(function)):
                 each.refuse()
         if not _forwards(function):
-            args, kwargs = _pinned(args), _pinned(kwargs)
+            args, kwargs = _specialised(args), _specialised(kwargs)
     try:
         return function(*changed, *args, **kwargs)
     except (TypeError, ValueError, AttributeError):
@@ -59,7 +59,7 @@ def call_foreign(function: Callable[..., object], args: Sequence[object], kwargs
 
 def _prepared(function: Callable[..., object], value: object) -> object:
     if isinstance(value, HostScalar) and not _only_stores(function):
-        return value.pin()
+        return value.specialise()
     if calls.is_convertible(value) and _calls_back(function):
         return calls.traced(value)
     if is_record(value) or getattr(function, "__module__", "") in ("copy", "operator"):
@@ -72,29 +72,29 @@ def read_attributes(value: object) -> None:
     if is_plain and not isinstance(value, type):
         choices.refuse_uncertain_keys(getattr(value, "__dict__", {}).values())
         if context.journal.is_guarded(value):
-            for item in take_apart(value, pin=True)[1]:
+            for item in take_apart(value, specialise=True)[1]:
                 inspection.deeply_inspected(item)
 
 
-def stand_ins(items: Collection[object], depth: int = 0) -> Iterator[object]:
-    """The stand-ins among `items`, searching nested containers and records too."""
+def find_proxies(items: Collection[object], depth: int = 0) -> Iterator[object]:
+    """The proxies among `items`, searching nested containers and records too."""
     if depth > _MAX_DEPTH or ATOMS.issuperset(map(type, items)):
         return
     for item in items:
         if isinstance(item, Proxy | StagedText | StagedNumber | HostScalar):
             yield item
         elif isinstance(item, (*CONTAINERS, tuple)) or (is_record(item) and not isinstance(item, type)):
-            yield from stand_ins(take_apart(item, through_journal=False)[1], depth + 1)
+            yield from find_proxies(take_apart(item, through_journal=False)[1], depth + 1)
 
 
-def _pinned(value: object) -> Any:
+def _specialised(value: object) -> Any:
     """`value` with each `HostScalar` replaced by its present value, which is then guarded."""
     if isinstance(value, HostScalar):
-        return value.pin()
-    if not isinstance(value, (*CONTAINERS, tuple)) or HostScalar not in map(type, stand_ins([value])):
+        return value.specialise()
+    if not isinstance(value, (*CONTAINERS, tuple)) or HostScalar not in map(type, find_proxies([value])):
         return value
     layout, items = take_apart(value, through_journal=False)
-    return made_in_trace(layout.build(list(map(_pinned, items))))
+    return made_in_trace(layout.build(list(map(_specialised, items))))
 
 
 def _only_stores(function: Callable[..., object]) -> bool:

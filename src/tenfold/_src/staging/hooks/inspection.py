@@ -47,7 +47,7 @@ def inspected(value: Any, depth: int = 1) -> Any:
     if all(map(operator.is_, seen, values_in(Contents(value).get()))):
         return value
     copy = layout.build(seen)
-    journal.adopt(copy)
+    journal.mark_created(copy)
     return copy
 
 

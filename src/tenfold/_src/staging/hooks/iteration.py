@@ -47,7 +47,7 @@ def refuse_outside_iterator(value: object) -> None:
     if not hasattr(kind, "__next__") or hasattr(kind, "__tf_iterate__") or not is_library_class(kind):
         return
     read_from_outside = journal.reader is not None and journal.reader.known_path(value) is not None
-    if journal.must_log(value) and (read_from_outside or journal.born_since(value, 0)):
+    if journal.must_log(value) and (read_from_outside or journal.created_since(value, 0)):
         cannot_stage("This takes items from an iterator that was made outside, which a graph cannot do again.")
 
 

@@ -83,7 +83,7 @@ def call_native(
 
 def _refuse_lists_of_unknown_length(args: Sequence[object]) -> None:
     """`tf.nest` would treat all the items that a tensor loop appended as one leaf."""
-    for each in foreign.stand_ins(args):
+    for each in foreign.find_proxies(args):
         if isinstance(each, ListSegment):
             each.refuse()
 

@@ -79,7 +79,7 @@ def binary(name: str, x: object, y: object) -> object:
             return result
     if name == "Add" and type(x) is list and type(y) is list:
         for scope in context.journal.scopes:
-            scope.lengthened.add(id(x))
+            scope.concatenated.add(id(x))
         return made_in_trace([*context.journal.read_contents(x), *context.journal.read_contents(y)])
     depth = 1 if name in _ARITHMETIC and own_dtype(x) is None and own_dtype(y) is None else 32
     result = function(inspection.inspected(x, depth), inspection.inspected(y, depth))

@@ -26,7 +26,7 @@ class HostScalar:
         self.reader, self.path, self.value = reader, path, value
         self._tensors: dict[DType | None, Tensor] = {}
 
-    def pin(self) -> Any:
+    def specialise(self) -> Any:
         """Guard on the present value, and return it."""
         if self.reader.is_open:
             self.reader.guards.require_equal(self.path, self.value)
@@ -34,7 +34,7 @@ class HostScalar:
 
     def __tf_tensor__(self, dtype: DType | None = None, name: str | None = None) -> Tensor:
         if context.graph is None or not self.reader.is_open:
-            return convert_to_tensor(self.pin(), dtype)
+            return convert_to_tensor(self.specialise(), dtype)
         if dtype not in self._tensors:
             guards, self.reader.has_host_inputs = self.reader.guards, True
             code = guards.compute(f"{guards.constant(_as_input)}({self.path.code}, {guards.constant(dtype)})")
@@ -42,19 +42,19 @@ class HostScalar:
         return self._tensors[dtype]
 
     def __bool__(self) -> bool:
-        return derive(bool, self).pin()
+        return derive(bool, self).specialise()
 
     def __index__(self) -> int:
-        return operator.index(self.pin())
+        return operator.index(self.specialise())
 
     def __int__(self) -> int:
-        return derive(int, self).pin()
+        return derive(int, self).specialise()
 
     def __float__(self) -> float:
-        return float(self.pin())
+        return float(self.specialise())
 
     def __hash__(self) -> int:
-        return hash(self.pin())
+        return hash(self.specialise())
 
     def __copy__(self) -> HostScalar:
         return self
@@ -63,15 +63,15 @@ class HostScalar:
         return self
 
     def __format__(self, spec: str) -> str:
-        return format(self.pin(), spec)
+        return format(self.specialise(), spec)
 
     def __repr__(self) -> str:
-        return repr(self.pin())
+        return repr(self.specialise())
 
     def __getattr__(self, name: str) -> object:
         if name.startswith("_") or not hasattr(self.value, name):
             raise AttributeError(f"{type(self.value).__name__!r} object has no attribute {name!r}")
-        return getattr(self.pin(), name)
+        return getattr(self.specialise(), name)
 
 
 def _as_input(value: object, dtype: DType | None) -> Tensor:
@@ -94,7 +94,7 @@ def derive(function: Callable[..., object], *arguments: object) -> Any:
         # If the program catches this, the trace is valid only for these values.
         for each in arguments:
             if isinstance(each, HostScalar):
-                each.pin()
+                each.specialise()
         raise
     if not reader.is_open:
         return value
@@ -111,7 +111,7 @@ def _binary(function: Callable[[object, object], object], reflected: bool) -> Ca
     def method(self: HostScalar, other: object) -> object:
         if hasattr(type(other), "__tf_tensor__") and not isinstance(other, HostScalar):
             return NotImplemented
-        own = self if is_number(other) or getattr(other, "shape", None) == () else self.pin()
+        own = self if is_number(other) or getattr(other, "shape", None) == () else self.specialise()
         operands = (other, own) if reflected else (own, other)
         return derive(function, *operands) if own is self else function(*operands)
 

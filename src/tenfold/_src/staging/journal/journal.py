@@ -24,8 +24,8 @@ from tenfold._src.staging.journal.places import (
     Attribute,
     Container,
     Contents,
-    End,
     Item,
+    ListEnd,
     Local,
     Place,
     values_in,
@@ -44,7 +44,7 @@ class _Entry(NamedTuple):
 
 class Change(NamedTuple):
     place: Place
-    # For the `End` of a list, the items that were appended.
+    # For the `ListEnd` of a list, the items that were appended.
     value: Any
 
 
@@ -53,20 +53,20 @@ class Scope:
     """The tracing of one side of a branch, or of a loop's body. Its writes are undone when it ends."""
 
     first_entry: int
-    first_birth: int
+    first_created: int
     # The containers, by identity, whose contents were looked at.
     inspected: set[int] = dataclasses.field(default_factory=set)
     # The lists, by identity, that were the left operand of `+`.
-    lengthened: set[int] = dataclasses.field(default_factory=set)
+    concatenated: set[int] = dataclasses.field(default_factory=set)
     # Keys of places: those read, those that the user's own code wrote, and those that it wrote after reading them.
     read: set[Hashable] = dataclasses.field(default_factory=set)
     users_writes: set[Hashable] = dataclasses.field(default_factory=set)
-    tested: set[Hashable] = dataclasses.field(default_factory=set)
+    read_then_written: set[Hashable] = dataclasses.field(default_factory=set)
 
     def note_users_write(self, place: Place) -> None:
         was_read = id(place.owner) in self.inspected or place.key in self.read
         if was_read and place.key not in self.users_writes:
-            self.tested.add(place.key)
+            self.read_then_written.add(place.key)
         self.users_writes.add(place.key)
 
 
@@ -83,7 +83,7 @@ class Journal:
         self.failure: Exception | None = None
         self.scopes: list[Scope] = []
         # Output that waits until the trace has succeeded.
-        self.held: list[Callable[[], None]] = []
+        self.deferred_output: list[Callable[[], None]] = []
         # For each `try` of the user's that is running: whether it would catch a given exception.
         self.handlers: list[Callable[[BaseException], bool]] = []
         # The errors of Python's own that the graph may raise.
@@ -122,18 +122,26 @@ class Journal:
         while self._temporary:
             place, before = self._temporary.pop()
             place.set(before)
-        for table in (self._log, self._written, self._created, self._unguarded, self._ignored, self.held, self.builds):
+        for table in (
+            self._log,
+            self._written,
+            self._created,
+            self._unguarded,
+            self._ignored,
+            self.deferred_output,
+            self.builds,
+        ):
             table.clear()
         self.merged.clear()
         if self.reader is not None:
             self.reader.close()
 
-    def suppose(self, place: Place, value: object) -> None:
+    def set_temporarily(self, place: Place, value: object) -> None:
         """Put `value` in `place` for the length of the trace, without logging a write. `close` restores it."""
         self._temporary.append(Change(place, place.get()))
         place.set(value)
 
-    def adopt(self, value: object) -> None:
+    def mark_created(self, value: object) -> None:
         """Record that the trace created `value`, and so also any object that only `value` refers to."""
         if type(value) in ATOMS or isinstance(value, Tensor) or id(value) in self._created:
             return
@@ -145,7 +153,7 @@ class Journal:
         if not ATOMS.issuperset(map(type, items)):
             for item in items:
                 if sys.getrefcount(item) <= _SOLE_REFERENCE:
-                    self.adopt(item)
+                    self.mark_created(item)
 
     def ignore(self, value: object) -> None:
         """Neither guard nor replay `value`: an installed package's global state, which changes only in tracing."""
@@ -158,10 +166,10 @@ class Journal:
             if id(owner) in self._ignored:
                 self.ignore(value)
             elif id(owner) in self._created and sys.getrefcount(value) <= _SOLE_REFERENCE:
-                self.adopt(value)
+                self.mark_created(value)
         return value
 
-    def trust(self, value: object) -> None:
+    def skip_guards(self, value: object) -> None:
         """Record that the initial contents of `value` need no guards, since the signature covers them."""
         self._unguarded[id(value)] = value, list(value) if isinstance(value, dict) else ()
 
@@ -184,8 +192,8 @@ class Journal:
         # A tuple cannot change, so only the place from which it was read can hold another.
         return not isinstance(value, tuple)
 
-    def born_since(self, value: object, first_birth: int) -> bool:
-        return self._created.get(id(value), (-1,))[0] >= first_birth
+    def created_since(self, value: object, first_created: int) -> bool:
+        return self._created.get(id(value), (-1,))[0] >= first_created
 
     def is_guarded(self, owner: object) -> bool:
         return (
@@ -194,7 +202,7 @@ class Journal:
             and (Contents, id(owner), None) not in self._written
         )
 
-    def read(self, place: Place, pin: bool = False) -> Any:
+    def read(self, place: Place, specialise: bool = False) -> Any:
         value = place.get()
         for scope in self.scopes:
             scope.read.add(place.key)
@@ -203,7 +211,7 @@ class Journal:
                 self.ignore(value)
             return value
         assert self.reader is not None
-        return self.reader.read(place, value, pin)
+        return self.reader.read(place, value, specialise)
 
     def original_length(self, sequence: Sized) -> int:
         return self._lengths.get(id(sequence), len(sequence)) if self.is_guarded(sequence) else len(sequence)
@@ -233,7 +241,7 @@ class Journal:
         else:
             self.reader.require(container, "list({0}) == {1}", list(container), "the keys of")
 
-    def read_contents(self, container: Container, pin: bool = False) -> Any:
+    def read_contents(self, container: Container, specialise: bool = False) -> Any:
         """Read and guard the whole contents of `container`, as a plain dictionary or list."""
         contents = Contents(container).get()
         guarded = self.is_guarded(container)
@@ -244,9 +252,9 @@ class Journal:
         if not guarded or isinstance(container, set):
             return contents
         if isinstance(container, dict):
-            return {key: self.read(Item(container, key), pin) for key in contents}
+            return {key: self.read(Item(container, key), specialise) for key in contents}
         length = self.original_length(container)
-        return [*(self.read(Item(container, position), pin) for position in range(length)), *contents[length:]]
+        return [*(self.read(Item(container, position), specialise) for position in range(length)), *contents[length:]]
 
     def _guard_whole(self, container: Container, contents: Collection[object]) -> bool:
         """One guard for a long list of plain values, in place of one for each."""
@@ -282,7 +290,9 @@ class Journal:
     def _predates_scope(self, owner: object) -> bool:
         if id(owner) in self._ignored:
             return False
-        return self.is_outside(owner) or bool(self.scopes and not self.born_since(owner, self.scopes[-1].first_birth))
+        return self.is_outside(owner) or bool(
+            self.scopes and not self.created_since(owner, self.scopes[-1].first_created)
+        )
 
     @contextlib.contextmanager
     def lifting(self) -> Iterator[None]:
@@ -304,7 +314,7 @@ class Journal:
         if self._lifted is not None and self._predates_scope(place.owner):
             self._lifted.note(place)
 
-    def touch(self, place: Place) -> None:
+    def log_write(self, place: Place) -> None:
         """Log what `place` holds, before it is changed."""
         if self.reader is not None and not isinstance(place, Local) and self.is_outside(place.owner):
             self.reader.path_of(place.owner)  # so that it still counts as outside once it holds tensors
@@ -319,9 +329,9 @@ class Journal:
             pass  # every scope that assigns one has logged it from its start
         elif self.must_log(place.owner):
             if isinstance(place, Item) and (Contents, id(place.owner), None) in self._written:
-                self.touch(Contents(place.owner))
+                self.log_write(Contents(place.owner))
             else:
-                self.touch(place)
+                self.log_write(place)
                 if value is UNBOUND and isinstance(place, Item) and place.get() is not UNBOUND:
                     keys = list(Contents(place.owner).get())
                     self._log[-1] = self._log[-1]._replace(later_keys=keys[keys.index(place.name) + 1 :])
@@ -350,10 +360,10 @@ class Journal:
     def extend(self, sequence: list[object], items: Iterable[object]) -> None:
         if self.must_log(sequence):
             if (Contents, id(sequence), None) in self._written and not self.scopes:
-                self.touch(Contents(sequence))
+                self.log_write(Contents(sequence))
             else:
                 self._lengths.setdefault(id(sequence), len(sequence))
-                self.touch(End(sequence))
+                self.log_write(ListEnd(sequence))
         else:
             self._note_lifted(Contents(sequence))
         list.extend(sequence, items)
@@ -378,9 +388,9 @@ class Journal:
             first.setdefault(entry.place.key, entry)
         found = {}
         for key, (place, before, *_) in first.items():
-            if isinstance(place, Item | End) and (Contents, id(place.owner), None) in first:
+            if isinstance(place, Item | ListEnd) and (Contents, id(place.owner), None) in first:
                 continue
-            found[key] = Change(place, list(place.owner)[before:] if isinstance(place, End) else place.get())
+            found[key] = Change(place, list(place.owner)[before:] if isinstance(place, ListEnd) else place.get())
         return found
 
     def undo(self, first_entry: int = 0) -> None:
@@ -403,10 +413,10 @@ class Journal:
             self.undo(scope.first_entry)
 
     @contextlib.contextmanager
-    def rehearsal(self) -> Iterator[None]:
+    def dry_run(self) -> Iterator[None]:
         """A scope that is traced only to see what it does. Neither its output nor its failure counts."""
         graph: Any = context.graph
-        lists: list[list[Any]] = [self.held, self.builds, graph.created]
+        lists: list[list[Any]] = [self.deferred_output, self.builds, graph.created]
         lengths, before = list(map(len, lists)), (self.failure, self.has_unrolled_iteration)
         try:
             with self.scope():
@@ -421,7 +431,7 @@ class Journal:
 
     def current(self, place: Place) -> Any:
         """The value of `place` after a side of a branch that does not write to it."""
-        if isinstance(place, End):
+        if isinstance(place, ListEnd):
             return []
         return self.read_contents(place.owner) if isinstance(place, Contents) else self.read(place)
 

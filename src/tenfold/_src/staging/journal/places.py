@@ -208,7 +208,7 @@ def cell_value(cell: types.CellType) -> object:
         return UNBOUND
 
 
-class End(Place):
+class ListEnd(Place):
     """The end of a list, which can be appended to without being read. Its value is the list's length."""
 
     __slots__ = ()

@@ -22,7 +22,7 @@ NUMBERS = (int, float, np.float32, np.float64, np.int32, np.int64)
 _BY_VALUE = (int, float, complex, str, bytes, range, frozenset, TensorShape, np.generic)
 # A number is a constant until it has had this many values. A tensor's shape is static likewise.
 VALUES_BEFORE_DYNAMIC = 3
-# A marker in `History.pinned`: the function needs sizes that are unknown while it is traced.
+# A marker in `History.specialised`: the function needs sizes that are unknown while it is traced.
 UNKNOWN_SIZES = "<unknown sizes>"
 # Likewise: the function mutates a container that a tensor branch chose, so a merged copy cannot replace it.
 IDENTITIES = "<identities>"
@@ -34,8 +34,8 @@ class History:
 
     seen: dict[str, set[Hashable]] = dataclasses.field(default_factory=dict)
     # The places that must stay constants, since tracing turned out to need their values.
-    pinned: set[str] = dataclasses.field(default_factory=set)
-    pins_everything: bool = False
+    specialised: set[str] = dataclasses.field(default_factory=set)
+    specialises_everything: bool = False
     # The labels of the arguments that are numbers and vary, by their position among a call's objects.
     arguments: dict[int, str] = dataclasses.field(default_factory=dict)
 
@@ -43,7 +43,7 @@ class History:
         seen = self.seen.setdefault(label, set())
         if len(seen) < limit:
             seen.add(value)
-        return len(seen) >= limit and label not in self.pinned
+        return len(seen) >= limit and label not in self.specialised
 
 
 class Reader:
@@ -92,8 +92,8 @@ class Reader:
             self.name(value, Path(self.guards.constant(value), label or f"<{type(value).__name__}>"))
         return self._paths[id(value)][0]
 
-    def read(self, place: Place, value: object, pin: bool = False) -> object:
-        """Guard on `value`, found in `place`, and return it or its placeholder. With `pin`, always `value`."""
+    def read(self, place: Place, value: object, specialise: bool = False) -> object:
+        """Guard on `value`, found in `place`, and return it or its placeholder. With `specialise`, always `value`."""
         key = place.key
         self.consulted.add(key)
         if isinstance(value, SymbolicTensor):
@@ -102,31 +102,31 @@ class Reader:
             owner = self.path_of(place.owner)
             code = self.guards.compute(place.code(owner.code, self.guards.constant(place.name)), value is not UNBOUND)
             path = Path(code, place.label(owner.label))
-            self._read[key] = path, value, self._guard_value(path, value, pin or context.graph is None)
+            self._read[key] = path, value, self._guard_value(path, value, specialise or context.graph is None)
         path, original, seen = self._read[key]
         if value is not original:
             # Unconverted code has changed it. As a constant it will fail its guard, so that each call is retraced.
-            self._history.pinned.add(path.label)
+            self._history.specialised.add(path.label)
             return value
-        if seen is value or not (pin or context.graph is None):
+        if seen is value or not (specialise or context.graph is None):
             return seen
         if isinstance(seen, HostScalar):
-            return seen.pin()
+            return seen.specialise()
         self.guards.require_same(path, value)
         return value
 
-    def _guard_value(self, path: Path, value: object, pin: bool = False) -> object:
+    def _guard_value(self, path: Path, value: object, specialise: bool = False) -> object:
         guards = self.guards
         if value is None or value is UNBOUND or isinstance(value, bool):
             guards.require(f"{path.code} is {guards.constant(value)}", f"`{path.label}` changed")
-        elif type(value) in NUMBERS and not pin and self._history.keeps_changing(path.label, repr(value)):
+        elif type(value) in NUMBERS and not specialise and self._history.keeps_changing(path.label, repr(value)):
             return self.host_scalar(path, value)
         elif isinstance(value, _BY_VALUE):
             guards.require_equal(path, value)
         elif (earlier := self.known_path(value)) and not isinstance(value, tuple):
             guards.require(f"{path.code} is {earlier.code}", f"`{path.label}` changed")
-            return value if pin else self._placeholders.get(id(value), value)
-        elif isinstance(value, EagerTensor) and not pin and self._becomes_input(path.label, value):
+            return value if specialise else self._placeholders.get(id(value), value)
+        elif isinstance(value, EagerTensor) and not specialise and self._becomes_input(path.label, value):
             self.name(value, path)
             self._placeholders[id(value)] = self.add_input(path, value)
             return self._placeholders[id(value)]
@@ -147,7 +147,11 @@ class Reader:
         return value
 
     def _becomes_input(self, label: str, tensor: EagerTensor) -> bool:
-        if not tensor.dtype.is_numpy_compatible or label in self._history.pinned or self._history.pins_everything:
+        if (
+            not tensor.dtype.is_numpy_compatible
+            or label in self._history.specialised
+            or self._history.specialises_everything
+        ):
             return False
         # Small integers often hold shapes, which are worth knowing for as long as they stay the same.
         could_be_shape = not tensor.dtype.is_differentiable and is_small(Operand(tensor.dtype, tensor.dims))

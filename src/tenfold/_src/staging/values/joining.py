@@ -62,7 +62,7 @@ class TreeDefBuilder:
             return SegmentDef(value.treedef)
         if isinstance(value, StagedText):
             return TextDef(value.render, self.treedef(tuple(value.arguments)))
-        is_new = self.journal.born_since(value, self._since) and id(value) not in self._within
+        is_new = self.journal.created_since(value, self._since) and id(value) not in self._within
         immutable = isinstance(value, tuple) or (
             isinstance(value, CompositeTensor) and not isinstance(value, TensorArray)
         )
@@ -78,7 +78,7 @@ class TreeDefBuilder:
 
     def structure(self, value: object) -> TreeDef:
         self._within.add(id(value))
-        layout, items = take_apart(value, through_journal=self.journal.born_since(value, 0))
+        layout, items = take_apart(value, through_journal=self.journal.created_since(value, 0))
         treedef = StructureDef(layout, [self.treedef(item) for item in items])
         self._within.discard(id(value))
         return treedef
@@ -107,7 +107,7 @@ class CallTreeDefBuilder(TreeDefBuilder):
             LOST.refuse()
         reader = self.journal.reader
         path = value.path if isinstance(value, HostScalar) else reader and reader.known_path(value)
-        if isinstance(value, np.ndarray) and self.journal.born_since(value, 0):
+        if isinstance(value, np.ndarray) and self.journal.created_since(value, 0):
             return FreshArrayDef(value)
         return ExportedDef(reader.guards.export(path.code)) if reader and path else StaticDef(value)
 

@@ -41,7 +41,7 @@ def _snapshot(value: object, depth: int = 0) -> Any:
     """A copy of `value` as it is now, in which variables are read and changing numbers are inputs."""
     if isinstance(value, HostScalar):
         kind = kind_of(value)
-        return StagedNumber.of(value, kind) if kind else value.pin()
+        return StagedNumber.of(value, kind) if kind else value.specialise()
     if isinstance(value, StagedText):
         return StagedText(value, value.render, _snapshot(tuple(value.arguments), depth))
     if not isinstance(value, Proxy | Tensor) and own_dtype(value) is not None:
@@ -50,7 +50,7 @@ def _snapshot(value: object, depth: int = 0) -> Any:
         return value
     layout, items = take_apart(value)
     copy = layout.build([_snapshot(item, depth + 1) for item in items])
-    context.journal.adopt(copy)
+    context.journal.mark_created(copy)
     return copy
 
 

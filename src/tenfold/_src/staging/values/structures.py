@@ -41,7 +41,7 @@ def is_structure(value: object) -> bool:
     return isinstance(value, (*CONTAINERS, tuple, CompositeTensor)) or is_record(value)
 
 
-def take_apart(value: Any, through_journal: bool = True, pin: bool = False) -> tuple[Layout, Sequence[Any]]:
+def take_apart(value: Any, through_journal: bool = True, specialise: bool = False) -> tuple[Layout, Sequence[Any]]:
     """The layout and items of a container, a composite tensor, or any other object by its attributes."""
     journal = context.journal if through_journal else None
     kind = type(value)
@@ -53,12 +53,13 @@ def take_apart(value: Any, through_journal: bool = True, pin: bool = False) -> t
     if isinstance(value, (*CONTAINERS, tuple)):
         contents = Contents(value).get() if journal is None else journal.read_contents(value)
         if isinstance(value, dict):
-            keys = tuple(key.pin() if type(key) is HostScalar else key for key in contents)
+            keys = tuple(key.specialise() if type(key) is HostScalar else key for key in contents)
             return Layout(kind, keys, _container_builder(value, keys)), list(contents.values())
         return Layout(kind, len(contents), _container_builder(value, None)), contents
     names = attribute_names(value)
     items = [
-        own_attribute(value, name) if journal is None else journal.read(Attribute(value, name), pin) for name in names
+        own_attribute(value, name) if journal is None else journal.read(Attribute(value, name), specialise)
+        for name in names
     ]
     return Layout(kind, names, _object_builder(kind, names)), items
 

@@ -150,7 +150,7 @@ class StructureDef(TreeDef):
             items += item if source.exports is not None and isinstance(child, SegmentDef) else [item]
         value = self.layout.build(items)
         if context.journal is not None:
-            context.journal.adopt(value)
+            context.journal.mark_created(value)
             if self.is_merged:
                 context.journal.merged[id(value)] = value
         return value
@@ -281,7 +281,7 @@ class ListDef(SegmentDef):
 
     def unflatten(self, source: LeafReader) -> list[object]:
         items: list[object] = [super().unflatten(source)]
-        context.journal.adopt(items)
+        context.journal.mark_created(items)
         return items
 
 
