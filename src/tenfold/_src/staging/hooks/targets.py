@@ -5,6 +5,8 @@ from __future__ import annotations
 import types
 from collections.abc import Callable
 
+import numpy as np
+
 from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.flow.branching import UNASSIGNED
 from tenfold._src.staging.hooks import access, choices, containers
@@ -57,12 +59,7 @@ def named_expr(target: Target, name: str, value: object) -> object:
     return value
 
 
-class _Keys:
-    def __getitem__(self, key: object) -> object:
-        return key
-
-
 @hook
-def key_maker() -> _Keys:
+def key_maker() -> object:
     """`key_maker()[1:2, 3]` evaluates to the key itself, since slice syntax is legal only in a subscript."""
-    return _Keys()
+    return np.s_

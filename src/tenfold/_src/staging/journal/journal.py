@@ -122,17 +122,10 @@ class Journal:
         while self._temporary:
             place, before = self._temporary.pop()
             place.set(before)
-        for table in (
-            self._log,
-            self._written,
-            self._created,
-            self._unguarded,
-            self._ignored,
-            self.deferred_output,
-            self.builds,
-        ):
+        for table in (self._log, self._written, self._created, self._unguarded, self._ignored):
             table.clear()
-        self.merged.clear()
+        for results in (self.deferred_output, self.builds, self.merged):
+            results.clear()
         if self.reader is not None:
             self.reader.close()
 
