@@ -105,7 +105,7 @@ def _count_references(result: object) -> int:
 _SOLE_REFERENCE = _count_references([])
 
 
-def _call(function: Any, args: Sequence[object], kwargs: dict[str, object], is_users: bool) -> Any:
+def _call(function: Any, args: Sequence[Any], kwargs: dict[str, object], is_users: bool) -> Any:
     if context.journal is None:
         return function(*args, **kwargs)
     while True:
