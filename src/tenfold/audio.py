@@ -1,5 +1,3 @@
 """`tf.audio`: WAV files."""
 
-from tenfold._src.ops.signal.wav import decode_wav, encode_wav
-
-__all__ = ["decode_wav", "encode_wav"]
+from tenfold._src.ops.signal.wav import decode_wav as decode_wav, encode_wav as encode_wav

@@ -1,6 +1,4 @@
 """Automatic differentiation, in reverse and forward mode."""
 
-from tenfold._src.autodiff.forward import ForwardAccumulator
-from tenfold._src.autodiff.tape import GradientTape
-
-__all__ = ["ForwardAccumulator", "GradientTape"]
+from tenfold._src.autodiff.forward import ForwardAccumulator as ForwardAccumulator
+from tenfold._src.autodiff.tape import GradientTape as GradientTape

@@ -1,8 +1,6 @@
 """`tf.queue`."""
 
 from tenfold._compat.namespaces import publish as _publish
-from tenfold._src.autodiff.queues import FIFOQueue, PaddingFIFOQueue
-
-__all__ = ["FIFOQueue", "PaddingFIFOQueue"]
+from tenfold._src.autodiff.queues import FIFOQueue as FIFOQueue, PaddingFIFOQueue as PaddingFIFOQueue
 
 _publish(__name__)

@@ -1,5 +1,8 @@
 """`tf.sets`: set operations on the last axis."""
 
-from tenfold._src.ops.sparse.sets import difference, intersection, size, union
-
-__all__ = ["difference", "intersection", "size", "union"]
+from tenfold._src.ops.sparse.sets import (
+    difference as difference,
+    intersection as intersection,
+    size as size,
+    union as union,
+)

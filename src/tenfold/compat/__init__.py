@@ -1,29 +1,18 @@
 """`tf.compat`: conversions between text and bytes, and `tf.compat.v2`."""
 
 from tenfold._src.lib.text import (
-    as_bytes,
-    as_str,
-    as_str_any,
-    as_text,
-    bytes_or_text_types,
-    complex_types,
-    integral_types,
-    path_to_str,
-    real_types,
+    as_bytes as as_bytes,
+    as_str as as_str,
+    as_str_any as as_str_any,
+    as_text as as_text,
+    bytes_or_text_types as bytes_or_text_types,
+    complex_types as complex_types,
+    integral_types as integral_types,
+    path_to_str as path_to_str,
+    real_types as real_types,
 )
-from tenfold._src.lib.versions import dimension_at_index, dimension_value, forward_compatible
-
-__all__ = [
-    "as_bytes",
-    "as_str",
-    "as_str_any",
-    "as_text",
-    "bytes_or_text_types",
-    "complex_types",
-    "dimension_at_index",
-    "dimension_value",
-    "forward_compatible",
-    "integral_types",
-    "path_to_str",
-    "real_types",
-]
+from tenfold._src.lib.versions import (
+    dimension_at_index as dimension_at_index,
+    dimension_value as dimension_value,
+    forward_compatible as forward_compatible,
+)

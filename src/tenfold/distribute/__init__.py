@@ -1,58 +1,35 @@
 """Distribution strategies."""
 
-from tenfold._src.distribute.inputs import DistributedDataset, DistributedIterator
-from tenfold._src.distribute.local import MirroredStrategy, OneDeviceStrategy
-from tenfold._src.distribute.multi_worker import MultiWorkerMirroredStrategy
+from tenfold._src.distribute.inputs import (
+    DistributedDataset as DistributedDataset,
+    DistributedIterator as DistributedIterator,
+)
+from tenfold._src.distribute.local import MirroredStrategy as MirroredStrategy, OneDeviceStrategy as OneDeviceStrategy
+from tenfold._src.distribute.multi_worker import MultiWorkerMirroredStrategy as MultiWorkerMirroredStrategy
 from tenfold._src.distribute.options import (
-    CrossDeviceOps,
-    HierarchicalCopyAllReduce,
-    InputOptions,
-    InputReplicationMode,
-    NcclAllReduce,
-    ReductionToOneDevice,
-    RunOptions,
+    CrossDeviceOps as CrossDeviceOps,
+    HierarchicalCopyAllReduce as HierarchicalCopyAllReduce,
+    InputOptions as InputOptions,
+    InputReplicationMode as InputReplicationMode,
+    NcclAllReduce as NcclAllReduce,
+    ReductionToOneDevice as ReductionToOneDevice,
+    RunOptions as RunOptions,
 )
-from tenfold._src.distribute.partitioners import sharding_creator
-from tenfold._src.distribute.replicated import experimental_set_strategy
+from tenfold._src.distribute.partitioners import sharding_creator as sharding_creator
+from tenfold._src.distribute.replicated import experimental_set_strategy as experimental_set_strategy
 from tenfold._src.distribute.strategy import (
-    ReplicaContext,
-    Strategy,
-    StrategyExtended,
-    get_replica_context,
-    get_strategy,
-    has_strategy,
-    in_cross_replica_context,
+    ReplicaContext as ReplicaContext,
+    Strategy as Strategy,
+    StrategyExtended as StrategyExtended,
+    get_replica_context as get_replica_context,
+    get_strategy as get_strategy,
+    has_strategy as has_strategy,
+    in_cross_replica_context as in_cross_replica_context,
 )
-from tenfold._src.distribute.values import DistributedValues, InputContext, ReduceOp
-from tenfold._src.state.sharded_variable import ShardedVariable
-from tenfold.distribute import cluster_resolver, experimental
-
-__all__ = [
-    "CrossDeviceOps",
-    "DistributedDataset",
-    "DistributedIterator",
-    "DistributedValues",
-    "HierarchicalCopyAllReduce",
-    "InputContext",
-    "InputOptions",
-    "InputReplicationMode",
-    "MirroredStrategy",
-    "MultiWorkerMirroredStrategy",
-    "NcclAllReduce",
-    "OneDeviceStrategy",
-    "ReduceOp",
-    "ReductionToOneDevice",
-    "ReplicaContext",
-    "RunOptions",
-    "ShardedVariable",
-    "Strategy",
-    "StrategyExtended",
-    "cluster_resolver",
-    "experimental",
-    "experimental_set_strategy",
-    "get_replica_context",
-    "get_strategy",
-    "has_strategy",
-    "in_cross_replica_context",
-    "sharding_creator",
-]
+from tenfold._src.distribute.values import (
+    DistributedValues as DistributedValues,
+    InputContext as InputContext,
+    ReduceOp as ReduceOp,
+)
+from tenfold._src.state.sharded_variable import ShardedVariable as ShardedVariable
+from tenfold.distribute import cluster_resolver as cluster_resolver, experimental as experimental

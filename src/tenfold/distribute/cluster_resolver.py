@@ -1,5 +1,7 @@
 """Ways to say what a cluster is."""
 
-from tenfold._src.distribute.cluster import ClusterResolver, SimpleClusterResolver, TFConfigClusterResolver
-
-__all__ = ["ClusterResolver", "SimpleClusterResolver", "TFConfigClusterResolver"]
+from tenfold._src.distribute.cluster import (
+    ClusterResolver as ClusterResolver,
+    SimpleClusterResolver as SimpleClusterResolver,
+    TFConfigClusterResolver as TFConfigClusterResolver,
+)

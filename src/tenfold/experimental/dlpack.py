@@ -1,5 +1,3 @@
 """`tf.experimental.dlpack`."""
 
-from tenfold._src.backends.dlpack import from_dlpack, to_dlpack
-
-__all__ = ["from_dlpack", "to_dlpack"]
+from tenfold._src.backends.dlpack import from_dlpack as from_dlpack, to_dlpack as to_dlpack

@@ -1,5 +1,3 @@
 """`tf.experimental.extension_type`."""
 
-from tenfold._src.lib.extension_types.extension_type import as_dict
-
-__all__ = ["as_dict"]
+from tenfold._src.lib.extension_types.extension_type import as_dict as as_dict

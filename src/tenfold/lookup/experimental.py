@@ -1,5 +1,3 @@
 """`tf.lookup.experimental`: tables that can change."""
 
-from tenfold._src.state.tables import DenseHashTable, MutableHashTable
-
-__all__ = ["DenseHashTable", "MutableHashTable"]
+from tenfold._src.state.tables import DenseHashTable as DenseHashTable, MutableHashTable as MutableHashTable

@@ -1,5 +1,3 @@
 """`tf.nn.experimental`."""
 
-from tenfold._src.ops.nn.dropout import general_dropout, stateless_dropout
-
-__all__ = ["general_dropout", "stateless_dropout"]
+from tenfold._src.ops.nn.dropout import general_dropout as general_dropout, stateless_dropout as stateless_dropout

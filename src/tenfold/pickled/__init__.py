@@ -6,8 +6,7 @@ from tenfold._src.core.errors import restore_error
 from tenfold._src.core.source import SourceLine
 from tenfold._src.core.tensor import EagerTensor, Reference
 from tenfold._src.data.structure import Structure
-from tenfold._src.distribute.strategy import _DEFAULT as DEFAULT_STRATEGY
-from tenfold._src.distribute.strategy import _DefaultStrategy as DefaultStrategy
+from tenfold._src.distribute.strategy import _DEFAULT as DEFAULT_STRATEGY, _DefaultStrategy as DefaultStrategy
 from tenfold._src.distribute.values import Mirrored, PerReplica, PerReplicaSpec
 from tenfold._src.ops.control.slots import ListSlots, Settings
 from tenfold._src.staging.signature import ArgumentMismatch

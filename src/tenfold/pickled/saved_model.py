@@ -1,12 +1,10 @@
 """Names for pickles of loaded models. `tf.saved_model` imports this."""
 
 from tenfold._compat.namespaces import publish as _publish
-from tenfold._src.export.native.bodies import Body, LoadedSlot
-from tenfold._src.export.native.bodies import _unpickled_trace as restore_trace
+from tenfold._src.export.native.bodies import Body, LoadedSlot, _unpickled_trace as restore_trace
 from tenfold._src.export.native.functions import LoadedConcrete, LoadedFunction, Overload
 from tenfold._src.export.native.objects import CallableLoadedObject, LoadedObject, NamedList
-from tenfold._src.export.native.signatures import Signature, SignatureMap
-from tenfold._src.export.native.signatures import _BadInput as BadInput
+from tenfold._src.export.native.signatures import Signature, SignatureMap, _BadInput as BadInput
 from tenfold._src.export.native.values import Constructed, Opaque
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable, Call
 

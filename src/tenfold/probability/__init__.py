@@ -7,8 +7,7 @@ functions, and the user's functions that they call back, are converted, and what
 import sys as _sys
 
 from tenfold.probability import bijectors, distributions, math, mcmc, optimizer, random, stats, sts, util, vi
-from tenfold.probability._namespaces import VERSION as __version__
-from tenfold.probability._namespaces import publish as _publish
+from tenfold.probability._namespaces import VERSION as __version__, publish as _publish
 
 __all__ = [
     "__version__",

@@ -1,5 +1,9 @@
 """`tf.profiler.experimental`."""
 
-from tenfold._src.backends.profiling import Profile, ProfilerOptions, Trace, start, stop
-
-__all__ = ["Profile", "ProfilerOptions", "Trace", "start", "stop"]
+from tenfold._src.backends.profiling import (
+    Profile as Profile,
+    ProfilerOptions as ProfilerOptions,
+    Trace as Trace,
+    start as start,
+    stop as stop,
+)

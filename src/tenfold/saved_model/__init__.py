@@ -2,12 +2,14 @@
 
 import tenfold.pickled.saved_model as _pickled  # noqa: F401
 from tenfold._compat.namespaces import publish as _publish
-from tenfold._src.export.native.loading import contains_saved_model, load
-from tenfold._src.export.native.options import LoadOptions, SaveOptions
-from tenfold._src.export.native.saving import SERVING, save
-from tenfold._src.export.native.signatures import DEFAULT_KEY as DEFAULT_SERVING_SIGNATURE_DEF_KEY
-from tenfold._src.state.asset import Asset
-from tenfold.saved_model import experimental
+from tenfold._src.export.native import signatures as _signatures
+from tenfold._src.export.native.loading import contains_saved_model as contains_saved_model, load as load
+from tenfold._src.export.native.options import LoadOptions as LoadOptions, SaveOptions as SaveOptions
+from tenfold._src.export.native.saving import SERVING as SERVING, save as save
+from tenfold._src.state.asset import Asset as Asset
+from tenfold.saved_model import experimental as experimental
+
+DEFAULT_SERVING_SIGNATURE_DEF_KEY = _signatures.DEFAULT_KEY
 
 ASSETS_DIRECTORY = "assets"
 VARIABLES_DIRECTORY = VARIABLES_FILENAME = "variables"
@@ -20,32 +22,5 @@ CLASSIFY_METHOD_NAME = "tensorflow/serving/classify"
 PREDICT_METHOD_NAME = "tensorflow/serving/predict"
 REGRESS_METHOD_NAME = "tensorflow/serving/regress"
 
-__all__ = [
-    "ASSETS_DIRECTORY",
-    "CLASSIFY_INPUTS",
-    "CLASSIFY_METHOD_NAME",
-    "CLASSIFY_OUTPUT_CLASSES",
-    "CLASSIFY_OUTPUT_SCORES",
-    "DEFAULT_SERVING_SIGNATURE_DEF_KEY",
-    "GPU",
-    "PREDICT_INPUTS",
-    "PREDICT_METHOD_NAME",
-    "PREDICT_OUTPUTS",
-    "REGRESS_INPUTS",
-    "REGRESS_METHOD_NAME",
-    "REGRESS_OUTPUTS",
-    "SERVING",
-    "TPU",
-    "TRAINING",
-    "VARIABLES_DIRECTORY",
-    "VARIABLES_FILENAME",
-    "Asset",
-    "LoadOptions",
-    "SaveOptions",
-    "contains_saved_model",
-    "experimental",
-    "load",
-    "save",
-]
 
 _publish(__name__)

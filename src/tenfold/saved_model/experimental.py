@@ -1,6 +1,4 @@
 """`tf.saved_model.experimental`."""
 
-from tenfold._src.export.native.options import VariablePolicy
-from tenfold._src.state.resource import TrackableResource
-
-__all__ = ["TrackableResource", "VariablePolicy"]
+from tenfold._src.export.native.options import VariablePolicy as VariablePolicy
+from tenfold._src.state.resource import TrackableResource as TrackableResource

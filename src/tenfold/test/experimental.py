@@ -1,5 +1,3 @@
 """Experimental tools for tests."""
 
-from tenfold._src.lib.config.execution import sync_devices
-
-__all__ = ["sync_devices"]
+from tenfold._src.lib.config.execution import sync_devices as sync_devices

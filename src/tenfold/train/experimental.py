@@ -1,5 +1,3 @@
 """`tf.train.experimental`."""
 
-from tenfold._src.state.python_state import PythonState
-
-__all__ = ["PythonState"]
+from tenfold._src.state.python_state import PythonState as PythonState

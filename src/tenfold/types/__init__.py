@@ -1,8 +1,6 @@
 """`tf.types`: classes for annotations and `isinstance`."""
 
 from tenfold._compat.namespaces import publish as _publish
-from tenfold.types import experimental
-
-__all__ = ["experimental"]
+from tenfold.types import experimental as experimental
 
 _publish(__name__)

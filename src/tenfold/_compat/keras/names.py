@@ -67,7 +67,7 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.python.data.experimental.ops.distribute": {"compute_batch_size": internals.compute_batch_size},
     "tf.python.distribute.sharded_variable": {
         "ShardedVariable": tf.distribute.ShardedVariable,
-        **_named(partitioners, " ".join(partitioners.__all__)),
+        **_named(partitioners, "FixedShardsPartitioner MaxSizePartitioner MinSizePartitioner Partitioner"),
     },
     "tf.python.eager.context": {"async_wait": internals.async_wait, "context": internals.EagerContext},
     "tf.python.framework.config": {"is_op_determinism_enabled": execution.is_op_determinism_enabled},

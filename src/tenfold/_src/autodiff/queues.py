@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.autodiff.host_calls import numpy_function
-from tenfold._src.core import dtypes as dtypes_
-from tenfold._src.core import errors
+from tenfold._src.core import dtypes as dtypes_, errors
 from tenfold._src.core.backend import HostArray
 from tenfold._src.core.conversion import convert_to_tensor, get_static_value
 from tenfold._src.core.shapes import TensorShape

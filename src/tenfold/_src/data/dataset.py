@@ -15,8 +15,18 @@ from tenfold._src.core.dispatch import apply
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.specs import CompositeTensor, TensorSpec
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.data import batching, caching, combining, composites, host_ops, mapping, ordering, passing, recipes
-from tenfold._src.data import sources as _sources
+from tenfold._src.data import (
+    batching,
+    caching,
+    combining,
+    composites,
+    host_ops,
+    mapping,
+    ordering,
+    passing,
+    recipes,
+    sources as _sources,
+)
 from tenfold._src.data.functions import ElementFunction
 from tenfold._src.data.iterator import Iterator, NumpyIterator
 from tenfold._src.data.optional import VariantSpec

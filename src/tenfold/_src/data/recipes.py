@@ -13,8 +13,7 @@ from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.data import combining, mapping
-from tenfold._src.data import dataset as _dataset
+from tenfold._src.data import combining, dataset as _dataset, mapping
 from tenfold._src.data.functions import ElementFunction
 from tenfold._src.data.seeds import stream_for
 from tenfold._src.data.structure import Element, Structure, leaves_up_to, normalise

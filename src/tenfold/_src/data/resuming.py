@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tenfold._src.core import errors
-from tenfold._src.data import feeding, threads
-from tenfold._src.data import states as _states
+from tenfold._src.data import feeding, states as _states, threads
 from tenfold._src.data.stage import Memory, Pass, Stage, stays_ended
 from tenfold._src.data.structure import Element
 

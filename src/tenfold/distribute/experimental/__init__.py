@@ -1,18 +1,13 @@
 """Parts of `tf.distribute` that TensorFlow calls experimental."""
 
-from tenfold._src.distribute.local import CentralStorageStrategy
-from tenfold._src.distribute.multi_worker import OlderMultiWorkerMirroredStrategy as MultiWorkerMirroredStrategy
-from tenfold._src.distribute.options import CommunicationImplementation, CommunicationOptions
-from tenfold._src.distribute.options import CommunicationImplementation as CollectiveCommunication
-from tenfold._src.distribute.values import ValueContext
-from tenfold.distribute.experimental import partitioners
+from tenfold._src.distribute import multi_worker as _multi_worker
+from tenfold._src.distribute.local import CentralStorageStrategy as CentralStorageStrategy
+from tenfold._src.distribute.options import (
+    CommunicationImplementation as CommunicationImplementation,
+    CommunicationOptions as CommunicationOptions,
+)
+from tenfold._src.distribute.values import ValueContext as ValueContext
+from tenfold.distribute.experimental import partitioners as partitioners
 
-__all__ = [
-    "CentralStorageStrategy",
-    "CollectiveCommunication",
-    "CommunicationImplementation",
-    "CommunicationOptions",
-    "MultiWorkerMirroredStrategy",
-    "ValueContext",
-    "partitioners",
-]
+CollectiveCommunication = CommunicationImplementation
+MultiWorkerMirroredStrategy = _multi_worker.OlderMultiWorkerMirroredStrategy

@@ -1,10 +1,8 @@
 """Functions that choose how many shards a variable gets."""
 
 from tenfold._src.distribute.partitioners import (
-    FixedShardsPartitioner,
-    MaxSizePartitioner,
-    MinSizePartitioner,
-    Partitioner,
+    FixedShardsPartitioner as FixedShardsPartitioner,
+    MaxSizePartitioner as MaxSizePartitioner,
+    MinSizePartitioner as MinSizePartitioner,
+    Partitioner as Partitioner,
 )
-
-__all__ = ["FixedShardsPartitioner", "MaxSizePartitioner", "MinSizePartitioner", "Partitioner"]

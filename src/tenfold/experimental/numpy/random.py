@@ -1,5 +1,12 @@
 """`tf.experimental.numpy.random`."""
 
-from tenfold._src.lib.numpy.random import poisson, rand, randint, randn, random, seed, standard_normal, uniform
-
-__all__ = ["poisson", "rand", "randint", "randn", "random", "seed", "standard_normal", "uniform"]
+from tenfold._src.lib.numpy.random import (
+    poisson as poisson,
+    rand as rand,
+    randint as randint,
+    randn as randn,
+    random as random,
+    seed as seed,
+    standard_normal as standard_normal,
+    uniform as uniform,
+)

@@ -1,5 +1,3 @@
 """The types of values that have a part on each replica."""
 
-from tenfold._src.distribute.values import Mirrored, PerReplica
-
-__all__ = ["Mirrored", "PerReplica"]
+from tenfold._src.distribute.values import Mirrored as Mirrored, PerReplica as PerReplica

@@ -11,8 +11,7 @@ from typing import Any
 
 from tenfold._src.checkpoint import chief, model_folder, object_graph
 from tenfold._src.core.context import context, graph_scope
-from tenfold._src.export.native import objects
-from tenfold._src.export.native import signatures as serving
+from tenfold._src.export.native import objects, signatures as serving
 from tenfold._src.export.native.exporting import FunctionWriter, sources_of
 from tenfold._src.export.native.keras_calls import ModelCall, default_signature
 from tenfold._src.export.native.options import SaveOptions

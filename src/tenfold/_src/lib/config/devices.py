@@ -6,8 +6,7 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from tenfold._src.backends import devices as logical
-from tenfold._src.backends import hardware
+from tenfold._src.backends import devices as logical, hardware
 from tenfold._src.core.backend import routing
 from tenfold._src.lib.config import memory
 
