@@ -11,7 +11,7 @@ from tenfold._src.core.placement import Device
 
 if TYPE_CHECKING:
     from tenfold._src.core.buffers import Buffer, Value
-    from tenfold._src.core.op import Op
+    from tenfold._src.core.op import Attributes, Op
     from tenfold._src.core.tensor import Tensor
     from tenfold._src.ir.graph import Graph
 
@@ -65,16 +65,16 @@ class Router(Protocol):
     def start_jax(self) -> object:
         """Start JAX with the program's settings, before anything else starts it with its own."""
 
-    def host_overrides(self) -> Mapping[Any, Callable[..., Any]]:
+    def host_overrides(self) -> Mapping[type[Op] | Callable[..., Any], Callable[..., Any]]:
         """The compiled forms that the host uses in place of the portable ones. See `ops.overriding`."""
 
     def move(self, value: Value, device: Device) -> Value:
         """The same contents, as a value that belongs to `device`."""
 
-    def run_op(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Sequence[Value] | None:
+    def run_op(self, op: type[Op], inputs: Sequence[Tensor], attrs: Attributes) -> Sequence[Value] | None:
         """The op's results from whichever device should run it, or `None` if it is left to the host."""
 
-    def run_large(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> HostArray | None:
+    def run_large(self, op: type[Op], inputs: Sequence[Tensor], attrs: Attributes) -> HostArray | None:
         """The result of an op on the host if XLA is much faster at it, or `None` if it is left to NumPy."""
 
 

@@ -6,6 +6,7 @@ import math
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tenfold._src.core.backend import Accelerator, DeviceArray, HostArray
 from tenfold._src.core.placement import Device
@@ -69,7 +70,7 @@ class Buffer:
             self.host = self.backend.fetch(self)
         return self.host
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
         return np.array(self.fetch(), dtype, copy=copy)
 
     def on(self, backend: Accelerator) -> DeviceArray:
@@ -103,7 +104,7 @@ class Buffer:
 Value: TypeAlias = Any
 
 
-def to_host(value: Value) -> Any:
+def to_host(value: Value) -> Value:
     """`value`, fetched if it is a buffer."""
     return value.fetch() if type(value) is Buffer else value
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tenfold._src.core.errors import InvalidArgumentError, OpError
 
@@ -17,7 +18,7 @@ deferred: contextvars.ContextVar[Callable[[Any, Failure, Sequence[Any]], None]] 
 
 
 def require(
-    ok: Any, message: str | Callable[..., str], *details: Any, error: type[OpError] = InvalidArgumentError
+    ok: ArrayLike, message: str | Callable[..., str], *details: ArrayLike, error: type[OpError] = InvalidArgumentError
 ) -> None:
     """Fail unless every element of `ok` is true. An op whose kernel calls this sets `checks = True`.
 
@@ -25,7 +26,7 @@ def require(
     against `ok` and taken at the first place that fails.
     """
 
-    def failure(*values: Any) -> Exception:
+    def failure(*values: object) -> Exception:
         return error(None, None, message(*values) if callable(message) else message.format(*values))  # type: ignore[call-arg]
 
     defer = deferred.get(None)

@@ -5,25 +5,33 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 if TYPE_CHECKING:
-    from tenfold._src.core.op import Op
-    from tenfold._src.core.tensor import Tensor
+    # Uses are checked against the other type, and code that runs only in a trace or a scope need not test for `None`.
+    from _typeshed import MaybeNone
+
+    from tenfold._src.core.op import Attributes, Op
+    from tenfold._src.core.placement import Device
+    from tenfold._src.core.tensor import EagerTensor, Tensor
+    from tenfold._src.distribute.place import Place
+    from tenfold._src.staging.journal.journal import Journal
+
+T = TypeVar("T")
 
 
 class Tracer(Protocol):
     """A graph under construction, as far as `core` knows it."""
 
-    def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]: ...
+    def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: Attributes) -> list[Tensor]: ...
 
-    def constant(self, tensor: Any) -> Tensor: ...
+    def constant(self, tensor: EagerTensor) -> Tensor: ...
 
 
 class Recorder(Protocol):
     """A tape, as far as `core` knows it."""
 
-    def record(self, op: type[Op], inputs: Sequence[Tensor], outputs: list[Tensor], attrs: dict[str, Any]) -> None: ...
+    def record(self, op: type[Op], inputs: Sequence[Tensor], outputs: list[Tensor], attrs: Attributes) -> None: ...
 
     def tracks(self, tensor: Tensor) -> bool: ...
 
@@ -31,12 +39,12 @@ class Recorder(Protocol):
 class _Context(threading.local):
     graph: Tracer | None = None
     recorders: tuple[Recorder, ...] = ()
-    # What the trace reads and writes in Python objects: a `staging.journal.journal.Journal`.
-    journal: Any = None
-    # Where new nodes are placed, and compiled programs run: a `core.placement.Device`.
-    device: Any = None
-    # The thread's place in a distribution strategy, unless that is the default: a `distribute.place.Place`.
-    place: Any = None
+    # What the trace reads and writes in Python objects.
+    journal: Journal | MaybeNone = None
+    # Where new nodes are placed, and compiled programs run.
+    device: Device | None = None
+    # The thread's place in a distribution strategy, unless that is the default.
+    place: Place | MaybeNone = None
     # Whether a distributed variable is no more than its first copy, as it is in the graphs of a saved model.
     is_undistributed = False
 
@@ -55,7 +63,7 @@ def graph_scope(graph: Tracer | None, recorders: tuple[Recorder, ...] = ()) -> I
         context.graph, context.recorders = before
 
 
-def made_in_trace(value: Any) -> Any:
+def made_in_trace(value: T) -> T:
     """Tell a trace that `value` is its own, so that it neither guards on it nor replays stores to it."""
     if context.journal is not None:
         context.journal.mark_created(value)

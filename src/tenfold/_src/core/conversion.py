@@ -10,6 +10,7 @@ import numpy as np
 
 from tenfold._src.core import dtypes, errors, literals
 from tenfold._src.core.backend import routing
+from tenfold._src.core.buffers import Value
 from tenfold._src.core.context import context
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType, as_dtype
@@ -22,7 +23,9 @@ _converters: list[tuple[int, Any, Callable[..., Any]]] = []
 _PLAIN = frozenset({int, float, bool, complex, str, bytes, np.ndarray})
 
 
-def convert_to_tensor(value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None) -> Tensor:
+def convert_to_tensor(
+    value: object, dtype: object = None, dtype_hint: object = None, name: str | None = None
+) -> Tensor:
     """`value` as a tensor: of `dtype` if that is given, and otherwise of `dtype_hint` if that is possible."""
     if dtype is None and type(value) is EagerTensor:
         return value
@@ -82,7 +85,7 @@ def _convert(value: Any, dtype: DType | None, cast_items: bool = False) -> Tenso
     return from_array(*literals.from_python(value, dtype))
 
 
-def _first_tensor(items: Sequence[Any], depth: int) -> Any:
+def _first_tensor(items: Sequence[Any], depth: int) -> object:
     """The first thing in nested sequences that stands for a tensor, preferring one that has a dtype of its own."""
     if depth >= literals.MAX_RANK or set(map(type, items)) <= _PLAIN:
         return None
@@ -98,7 +101,7 @@ def _first_tensor(items: Sequence[Any], depth: int) -> Any:
     return found
 
 
-def from_array(array: Any, dtype: DType) -> Tensor:
+def from_array(array: Value, dtype: DType) -> Tensor:
     """A tensor that takes over `array`, which nothing may write to afterwards. In a trace it is a constant."""
     if context.graph is not None:
         return context.graph.constant(EagerTensor(array, dtype))
@@ -107,7 +110,7 @@ def from_array(array: Any, dtype: DType) -> Tensor:
     return EagerTensor(array, dtype)
 
 
-def own_dtype(value: Any) -> DType | None:
+def own_dtype(value: object) -> DType | None:
     """The dtype of a tensor or variable. Python and NumPy values have none: they take that of the tensors they meet."""
     if isinstance(value, Tensor):
         return value.dtype
@@ -115,7 +118,7 @@ def own_dtype(value: Any) -> DType | None:
     return None if dtype is None else as_dtype(dtype)
 
 
-def convert_together(*values: Any, dtype_hint: DType | None = None) -> list[Tensor]:
+def convert_together(*values: object, dtype_hint: DType | None = None) -> list[Tensor]:
     """Convert the operands of one op. Those with no dtype of their own take that of the first that has one."""
     dtype = next(filter(None, map(own_dtype, values)), None)
     tensors = []
@@ -125,12 +128,12 @@ def convert_together(*values: Any, dtype_hint: DType | None = None) -> list[Tens
     return tensors
 
 
-def convert_like(value: Any, dtype: DType) -> Tensor:
+def convert_like(value: object, dtype: DType) -> Tensor:
     """Convert an operand that should have `dtype`. A tensor of another dtype is left for the op to reject."""
     return value if isinstance(value, Tensor) else _convert(value, dtype)
 
 
-def convert_index(value: Any, what: str = "Indices") -> Tensor:
+def convert_index(value: object, what: str = "Indices") -> Tensor:
     """Convert sizes, offsets or indices: a tensor of int32 or int64. An empty list counts as int32."""
     empty = isinstance(value, list | tuple) and not value
     tensor = convert_to_tensor(value, dtypes.int32 if empty else None)
@@ -148,7 +151,7 @@ def get_static_value(tensor: Any, partial: bool = False) -> Any:
     return None if known is None else known.copy() if known.ndim else known[()]
 
 
-def static_attribute(value: Any, what: str) -> Any:
+def static_attribute(value: object, what: str) -> Any:
     """An argument that becomes an op's attribute, such as an axis: a Python scalar, a tuple of them, or `None`."""
     if value is None or type(value) is int:
         return value
@@ -164,7 +167,7 @@ def static_attribute(value: Any, what: str) -> Any:
     return operator.index(value) if hasattr(value, "__index__") and not isinstance(value, bool) else value
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(x: object) -> bool:
     """Whether `x` is a tensor, a variable, or another of the library's own tensor-like objects."""
     return isinstance(x, TensorLike) or bool(getattr(x, "is_tensor_like", False))
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextvars
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from tenfold._src.core.backend import routing
 from tenfold._src.core.buffers import Buffer, Value
 from tenfold._src.core.context import context
 from tenfold._src.core.dtypes import DType
-from tenfold._src.core.op import Effect, Op, result_dtype
+from tenfold._src.core.op import Attributes, Effect, Op, result_dtype
 from tenfold._src.core.source import user_line
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
 
@@ -25,7 +24,7 @@ NO_FLOAT_WARNINGS.run(np.seterr, all="ignore")
 _LARGE = 2**14
 
 
-def apply(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> Tensor:
+def apply(op: type[Op], /, *inputs: Tensor, **attrs: object) -> Tensor:
     """The result of an op that has one."""
     if context.graph is not None or routing.is_on:
         return apply_many(op, *inputs, **attrs)[0]
@@ -46,7 +45,7 @@ def apply(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> Tensor:
     return result
 
 
-def apply_many(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> list[Tensor]:
+def apply_many(op: type[Op], /, *inputs: Tensor, **attrs: object) -> list[Tensor]:
     """The results of any op, as a list."""
     if context.graph is not None:
         results = context.graph.add(op, inputs, attrs)
@@ -71,12 +70,12 @@ def apply_many(op: type[Op], /, *inputs: Tensor, **attrs: Any) -> list[Tensor]:
     return results[:]
 
 
-def _run_on_host(op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Sequence[Value]:
+def _run_on_host(op: type[Op], inputs: Sequence[Tensor], attrs: Attributes) -> Sequence[Value]:
     values = [tensor.buffer for tensor in inputs] if op.takes_buffers else [tensor.array for tensor in inputs]
     if not op.kernel_checks_shapes:
         op.shape(*operands_of(inputs, values), **attrs)
     is_large = op.compiles_when_large and values[0].size >= _LARGE
-    found: Any = routing.router.run_large(op, inputs, attrs) if is_large else None
+    found: Value = routing.router.run_large(op, inputs, attrs) if is_large else None
     if found is None:
         found = NO_FLOAT_WARNINGS.copy().run(op.kernel, np, *values, **attrs)
     return found if op.multiple_results else [found]
@@ -90,7 +89,7 @@ def operands_of(tensors: Sequence[Tensor], values: Sequence[Value]) -> list[Oper
     ]
 
 
-def as_array(value: Any, dtype: DType) -> Any:
+def as_array(value: object, dtype: DType) -> Value:
     """A kernel's result as an array of the declared dtype. Buffers and opaque values pass unchanged."""
     if dtype.is_numpy_compatible and not isinstance(value, (Opaque, Buffer)):
         array = np.asarray(value, dtype.numpy if dtype.numpy.hasobject else None)
@@ -104,7 +103,7 @@ class Opaque:
     __slots__ = ()
 
 
-def explain_failure(error: Exception, op: type[Op], operands: Sequence[Operand], attrs: dict[str, Any]) -> Exception:
+def explain_failure(error: Exception, op: type[Op], operands: Sequence[Operand], attrs: Attributes) -> Exception:
     """The error that TensorFlow raises where a NumPy kernel raised `error`, in the shape rule's words if it objects."""
     if isinstance(error, errors.OpError) or op.effect is Effect.ANY or op.raises_own_errors:
         return error
@@ -119,7 +118,7 @@ def explain_failure(error: Exception, op: type[Op], operands: Sequence[Operand],
     return errors.invalid(f"{op.name}: {error}")
 
 
-def _eager_failure(error: Exception, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Exception:
+def _eager_failure(error: Exception, op: type[Op], inputs: Sequence[Tensor], attrs: Attributes) -> Exception:
     if all(type(tensor) is EagerTensor for tensor in inputs):
         error = explain_failure(error, op, operands_of(inputs, [tensor.buffer for tensor in inputs]), attrs)
     errors.locate(error, user_line())

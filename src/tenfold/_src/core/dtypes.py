@@ -14,10 +14,10 @@ import numpy as np
 class DType:
     """The type of a tensor's elements. There is one instance per type, so `is` compares them."""
 
-    def __new__(cls, type_enum: Any) -> DType:
+    def __new__(cls, type_enum: object) -> DType:
         return as_dtype(type_enum)
 
-    def _describe(self, name: str, numpy_type: Any, enum: int, kind: str, element: DType | None) -> None:
+    def _describe(self, name: str, numpy_type: type, enum: int, kind: str, element: DType | None) -> None:
         self.name = name
         self.numpy: np.dtype[Any] = np.dtype(numpy_type)
         self.as_numpy_dtype = numpy_type
@@ -73,15 +73,15 @@ class DType:
             return ml_dtypes.finfo(self.numpy)
         raise TypeError(f"{self.name} has no smallest or largest value.")
 
-    def is_compatible_with(self, other: Any) -> builtins.bool:
+    def is_compatible_with(self, other: object) -> builtins.bool:
         """Whether `other` names this dtype."""
         return self == as_dtype(other)
 
-    def is_subtype_of(self, other: Any) -> builtins.bool:
+    def is_subtype_of(self, other: object) -> builtins.bool:
         """Whether `other` is this dtype: none is a subtype of another."""
         return self == other
 
-    def most_specific_common_supertype(self, others: Iterable[Any]) -> DType | None:
+    def most_specific_common_supertype(self, others: Iterable[object]) -> DType | None:
         """This dtype if all of `others` are it, and otherwise `None`."""
         return self if all(self == other for other in others) else None
 
@@ -105,11 +105,11 @@ class DType:
     def __str__(self) -> str:
         return f"<dtype: '{self.name}'>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return (handle_of, (self.element,)) if self.element else (as_dtype, (self.name,))
 
 
-def _declare(name: str, numpy_type: Any, enum: int, kind: str, element: DType | None = None) -> DType:
+def _declare(name: str, numpy_type: type, enum: int, kind: str, element: DType | None = None) -> DType:
     dtype = object.__new__(DType)
     dtype._describe(name, numpy_type, enum, kind, element)
     return dtype

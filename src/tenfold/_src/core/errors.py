@@ -16,7 +16,7 @@ UNIMPLEMENTED, INTERNAL, UNAVAILABLE, DATA_LOSS, UNAUTHENTICATED = range(12, 17)
 class OpError(Exception):
     """An op failed. As in TensorFlow, this derives from `Exception` alone."""
 
-    def __init__(self, node_def: Any, op: Any, message: str, error_code: int, *args: Any) -> None:
+    def __init__(self, node_def: object, op: object, message: str, error_code: int, *args: object) -> None:
         super().__init__()
         self.node_def = node_def
         self.op = op
@@ -42,7 +42,7 @@ class _CodedError(OpError):
         if code is not None:
             cls._code = code
 
-    def __init__(self, node_def: Any, op: Any, message: str, *args: Any) -> None:
+    def __init__(self, node_def: object, op: object, message: str, *args: object) -> None:
         super().__init__(node_def, op, message, self._code, *args)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes
+from tenfold._src.core.backend import HostArray
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Dimension, TensorShape
 
@@ -32,17 +33,17 @@ _KINDS: tuple[tuple[str, Any], ...] = (
 _LARGE = 2**14
 
 
-def is_sequence(value: Any) -> bool:
+def is_sequence(value: object) -> bool:
     return isinstance(value, (list, tuple)) or (isinstance(value, Sequence) and not isinstance(value, (str, bytes)))
 
 
-def is_array_like(value: Any) -> bool:
+def is_array_like(value: object) -> bool:
     """Whether it is another library's array, such as a pandas series or a Pillow image."""
     kind = type(value)
     return (hasattr(kind, "__array__") or hasattr(kind, "__array_interface__")) and not isinstance(value, np.generic)
 
 
-def from_array(array: Any, dtype: DType | None) -> tuple[Any, DType]:
+def from_array(array: HostArray, dtype: DType | None) -> tuple[HostArray, DType]:
     """A private copy of a NumPy array. Unlike a Python number, it may be cast to any numeric dtype."""
     if array.dtype.kind in "OSUT":
         converted, found = from_python(array.tolist(), dtype or (None if array.size else dtypes.string))
@@ -58,7 +59,7 @@ def from_array(array: Any, dtype: DType | None) -> tuple[Any, DType]:
         return _copy(array, dtype), dtype
 
 
-def _copy(array: Any, dtype: DType) -> Any:
+def _copy(array: HostArray, dtype: DType) -> HostArray:
     """A large copy starts on a boundary of 64 bytes, since XLA can then read it in place on every call."""
     if array.size < _LARGE:
         return np.array(array, dtype.numpy, order="C")
@@ -68,7 +69,7 @@ def _copy(array: Any, dtype: DType) -> Any:
     return aligned
 
 
-def from_python(value: Any, dtype: DType | None) -> tuple[Any, DType]:
+def from_python(value: object, dtype: DType | None) -> tuple[HostArray, DType]:
     """The array for a Python scalar or for nested sequences of scalars and arrays."""
     types: set[type] = set()
     _collect_types(value, types, 0)
@@ -110,7 +111,7 @@ def _collect_types(value: Any, types: set[type], depth: int) -> None:
             _collect_types(item, types, depth + 1)
 
 
-def _kind_of(element_type: type, value: Any) -> str:
+def _kind_of(element_type: type, value: object) -> str:
     for kind, classes in _KINDS:
         if issubclass(element_type, classes):
             return kind
@@ -119,7 +120,7 @@ def _kind_of(element_type: type, value: Any) -> str:
     )
 
 
-def _widest(kind: str | None, dtype: DType | None) -> Any:
+def _widest(kind: str | None, dtype: DType | None) -> type[np.generic]:
     if kind == "complex":
         return np.complex128
     if kind in ("float", None) or (dtype is not None and dtype.is_differentiable):
@@ -127,7 +128,7 @@ def _widest(kind: str | None, dtype: DType | None) -> Any:
     return np.uint64 if dtype is dtypes.uint64 else np.int64
 
 
-def _default_dtype(kind: str | None, types: set[type], wide: Any) -> DType:
+def _default_dtype(kind: str | None, types: set[type], wide: HostArray) -> DType:
     if kind == "bool":
         return dtypes.bool
     if kind == "int":
@@ -143,7 +144,7 @@ def _default_dtype(kind: str | None, types: set[type], wide: Any) -> DType:
     return dtypes.float32
 
 
-def _strings(value: Any) -> Any:
+def _strings(value: object) -> HostArray:
     array = np.array(value, object)
     flat = array.reshape(-1)
     for position, text in enumerate(flat):
@@ -153,5 +154,5 @@ def _strings(value: Any) -> Any:
     return array
 
 
-def _not_rectangular(value: Any) -> ValueError:
+def _not_rectangular(value: object) -> ValueError:
     return ValueError(f"Cannot convert the non-rectangular sequence {reprlib.repr(value)} to a tensor.")

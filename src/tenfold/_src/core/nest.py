@@ -31,7 +31,7 @@ _container_of = classifier(
 )
 
 
-def is_nested(seq: Any) -> bool:
+def is_nested(seq: object) -> bool:
     """Whether `seq` is a structure that the other functions here look into."""
     return _container_of(seq.__class__) is not None
 
@@ -42,7 +42,7 @@ def _spec_to_expand(value: object) -> TypeSpec | None:
     return value if isinstance(value, TypeSpec) and not isinstance(value, TensorSpec) else None
 
 
-def _children(value: Any, expand_composites: bool) -> Sequence[Any] | None:
+def _children(value: object, expand_composites: bool) -> Sequence[Any] | None:
     """What a structure holds, in order, or `None` for a leaf."""
     if isinstance(value, (list, tuple)):
         return value
@@ -58,7 +58,7 @@ def keyed_children(structure: object) -> list[tuple[Any, Any]]:
     return [] if container is None else list(container.items(structure))
 
 
-def _rebuild(template: Any, children: list[Any]) -> Any:
+def _rebuild(template: object, children: list[Any]) -> Any:
     kind = type(template)
     if kind is tuple or kind is list:
         return kind(children)
@@ -67,7 +67,7 @@ def _rebuild(template: Any, children: list[Any]) -> Any:
     return (_container_of(template.__class__) or SEQUENCE).rebuild(template, children)
 
 
-def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
+def flatten(structure: object, expand_composites: bool = False) -> list[Any]:
     """The leaves of `structure`. Mappings give theirs in the order of their sorted keys."""
     children = _children(structure, expand_composites)
     if children is None:
@@ -81,7 +81,7 @@ def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
     return leaves
 
 
-def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_composites: bool = False) -> Any:
+def pack_sequence_as(structure: object, flat_sequence: Sequence[Any], expand_composites: bool = False) -> Any:
     """A structure like `structure` whose leaves are those of `flat_sequence`."""
     if not is_nested(flat_sequence):
         raise TypeError(f"`flat_sequence` must be a sequence, but got a {type(flat_sequence).__name__}.")
@@ -93,7 +93,7 @@ def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any], expand_compos
     return _pack(structure, iter(flat_sequence), expand_composites)
 
 
-def _pack(template: Any, leaves: Iterator[Any], expand_composites: bool) -> Any:
+def _pack(template: object, leaves: Iterator[Any], expand_composites: bool) -> Any:
     children = _children(template, expand_composites)
     if children is None:
         return next(leaves)
@@ -101,7 +101,11 @@ def _pack(template: Any, leaves: Iterator[Any], expand_composites: bool) -> Any:
 
 
 def map_structure(
-    func: Callable[..., Any], *structure: Any, check_types: bool = True, expand_composites: bool = False, **unknown: Any
+    func: Callable[..., Any],
+    *structure: object,
+    check_types: bool = True,
+    expand_composites: bool = False,
+    **unknown: object,
 ) -> Any:
     """Apply `func` to the corresponding leaves of several structures, giving a structure like the first."""
     if not callable(func):
@@ -116,13 +120,15 @@ def map_structure(
     return _pack(structure[0], iter([func(*leaves) for leaves in zip(*columns, strict=True)]), expand_composites)
 
 
-def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False) -> None:
+def assert_same_structure(
+    nest1: object, nest2: object, check_types: bool = True, expand_composites: bool = False
+) -> None:
     """Raise `ValueError` if two structures are nested differently, or `TypeError` if their containers differ."""
 
     def differ(kind: type[Exception], why: str) -> Exception:
         return kind(f"The two structures differ: {why}.\n\nFirst: {reprlib.repr(nest1)}\nSecond: {reprlib.repr(nest2)}")
 
-    def compare(a: Any, b: Any) -> None:
+    def compare(a: object, b: object) -> None:
         left, right = _children(a, expand_composites), _children(b, expand_composites)
         if left is None or right is None:
             if left is not right:
@@ -140,7 +146,7 @@ def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True, expa
     compare(nest1, nest2)
 
 
-def _container_kind(value: Any) -> Any:
+def _container_kind(value: Any) -> object:
     if (spec := _spec_to_expand(value)) is not None:
         return type(spec)
     if _container_of(value.__class__) is NAMED_TUPLE:

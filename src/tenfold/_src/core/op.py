@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from tenfold._src.core import errors, shapes
 from tenfold._src.core.dtypes import DType
+from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand, Tensor
 
 # The static arguments of one application of an op.
@@ -32,7 +33,7 @@ class Record(NamedTuple):
     op: type[Op]
     inputs: Sequence[Tensor]
     outputs: Sequence[Tensor]
-    attrs: dict[str, Any]
+    attrs: Attributes
 
 
 class Op:
@@ -140,11 +141,11 @@ class Elementwise(Op):
     kernel_checks_shapes = True
 
     @staticmethod
-    def shape(*operands: Operand, **attrs: Any) -> Any:
+    def shape(*operands: Operand, **attrs: object) -> Shape:
         return functools.reduce(shapes.broadcast, [operand.shape for operand in operands])
 
 
-def result_dtype(op: type[Op], inputs: Sequence[Tensor | Operand], attrs: dict[str, Any]) -> Any:
+def result_dtype(op: type[Op], inputs: Sequence[Tensor | Operand], attrs: Attributes) -> Any:
     """The dtype of the result (or a sequence of them), once those of the inputs have been checked."""
     if not inputs:
         return op.dtype(**attrs)

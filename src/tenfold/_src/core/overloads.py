@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -33,20 +33,20 @@ class Irregular:
     _densified_by: ClassVar[str]
 
 
-def _candidates(values: Any) -> Iterator[Any]:
+def _candidates(values: Iterable[object]) -> Iterator[object]:
     for value in values:
         yield from value if isinstance(value, list | tuple) else [value]
 
 
-def _handler_for(handlers: dict[type, Callable[..., Any]], values: Any) -> Callable[..., Any] | None:
+def _handler_for(handlers: dict[type, Callable[..., Any]], values: Iterable[object]) -> Callable[..., Any] | None:
     return next((handlers[kind] for x in _candidates(values) for kind in handlers if isinstance(x, kind)), None)
 
 
-def _with_fallback(function: Any, operands: tuple[str, ...]) -> Any:
+def _with_fallback(function: Callable[..., object], operands: tuple[str, ...]) -> Any:
     handlers: dict[type, Callable[..., Any]] = {}
 
     @functools.wraps(function)
-    def dispatcher(*args: Any, **kwargs: Any) -> Any:
+    def dispatcher(*args: object, **kwargs: object) -> object:
         try:
             return function(*args, **kwargs)
         except (TypeError, ValueError):
@@ -65,7 +65,7 @@ def _with_fallback(function: Any, operands: tuple[str, ...]) -> Any:
         if handler is not None:
             return handler(*[value for name, value in call.arguments.items() if name != "name"])
 
-        def on_dense(*dense: Any) -> Any:
+        def on_dense(*dense: object) -> object:
             call.arguments.update(zip(operands, dense, strict=True))
             return function(*call.args, **call.kwargs)
 

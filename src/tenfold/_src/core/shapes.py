@@ -70,7 +70,7 @@ def show(shape: Shape) -> str:
 def _dimension_operator(function: Callable[[int, int], Any], reflected: bool = False) -> Any:
     """The result is unknown if either size is."""
 
-    def method(self: Dimension, other: Any) -> Any:
+    def method(self: Dimension, other: object) -> Any:
         try:
             sizes = [self.value, _dimension(other)][:: -1 if reflected else 1]
         except (TypeError, ValueError):
@@ -84,17 +84,17 @@ def _dimension_operator(function: Callable[[int, int], Any], reflected: bool = F
 class Dimension:
     """One entry of `TensorShape.dims`: a size that may be unknown."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = _dimension(value)
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: object) -> bool:
         return compatible((self.value,), (_dimension(other),))
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: object) -> None:
         if not self.is_compatible_with(other):
             raise ValueError(f"Dimensions {self} and {other} are incompatible.")
 
-    def merge_with(self, other: Any) -> Dimension:
+    def merge_with(self, other: object) -> Dimension:
         self.assert_is_compatible_with(other)
         return Dimension(other if self.value is None else self.value)
 
@@ -148,7 +148,7 @@ class TensorShape:
 
     __slots__ = ("_dims",)
 
-    def __init__(self, dims: Any) -> None:
+    def __init__(self, dims: object) -> None:
         self._dims = as_shape(dims)
 
     @classmethod
@@ -205,19 +205,19 @@ class TensorShape:
         """Whether the rank and every size are known."""
         return is_static(self._dims)
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: object) -> bool:
         """Whether one tensor could have both shapes."""
         return compatible(self._dims, as_shape(other))
 
-    def is_subtype_of(self, other: Any) -> bool:
+    def is_subtype_of(self, other: object) -> bool:
         """Whether every tensor of this shape also has the shape `other`."""
         return isinstance(other, TensorShape) and widen(self._dims, other._dims) == other._dims
 
-    def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+    def most_specific_compatible_shape(self, other: object) -> TensorShape:
         """What this shape and `other` agree on."""
         return TensorShape.of(widen(self._dims, as_shape(other)))
 
-    def most_specific_common_supertype(self, others: Iterable[Any]) -> TensorShape | None:
+    def most_specific_common_supertype(self, others: Iterable[object]) -> TensorShape | None:
         """What this shape and all of `others` agree on, or `None` if one of them is no shape."""
         shape = self
         for other in others:
@@ -226,19 +226,19 @@ class TensorShape:
             shape = shape.most_specific_compatible_shape(other)
         return shape
 
-    def merge_with(self, other: Any) -> TensorShape:
+    def merge_with(self, other: object) -> TensorShape:
         """All that is known from either shape. They must be compatible."""
         self.assert_is_compatible_with(other)
         return TensorShape.of(merge(self._dims, as_shape(other)))
 
-    def concatenate(self, other: Any) -> TensorShape:
+    def concatenate(self, other: object) -> TensorShape:
         """The axes of this shape, and then those of `other`."""
         tail = as_shape(other)
         return TensorShape.of(None if self._dims is None or tail is None else self._dims + tail)
 
     __add__ = concatenate
 
-    def __radd__(self, other: Any) -> TensorShape:
+    def __radd__(self, other: object) -> TensorShape:
         return TensorShape(other).concatenate(self)
 
     def with_rank(self, rank: int | None) -> TensorShape:
@@ -262,13 +262,13 @@ class TensorShape:
         if self.rank not in (None, rank):
             raise ValueError(f"Shape {self} must have rank {rank}.")
 
-    def assert_same_rank(self, other: Any) -> None:
+    def assert_same_rank(self, other: object) -> None:
         """Raise `ValueError` if both ranks are known and differ."""
         other = TensorShape(other)
         if None not in (self.rank, other.rank) and self.rank != other.rank:
             raise ValueError(f"Shapes {self} and {other} must have the same rank.")
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: object) -> None:
         """Raise `ValueError` unless one tensor could have both shapes."""
         if not self.is_compatible_with(other):
             raise ValueError(f"Shapes {self} and {TensorShape(other)} are incompatible.")
@@ -293,5 +293,5 @@ class TensorShape:
     def __str__(self) -> str:
         return "<unknown>" if self._dims is None else str(self._dims)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return TensorShape, (self._dims,)

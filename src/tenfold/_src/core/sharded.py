@@ -33,7 +33,7 @@ def is_variable_like(value: object) -> bool:
     return hasattr(value.__class__, "_should_act_as_resource_variable")
 
 
-def sharded_behind(value: Any) -> Sharded | None:
+def sharded_behind(value: object) -> Sharded | None:
     """The sharded variable that `value` is or wraps, if any."""
     if isinstance(value, Tensor) or not is_variable_like(value):
         return None

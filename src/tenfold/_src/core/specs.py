@@ -44,12 +44,12 @@ class TypeSpec:
         """What two values must share for one graph to carry both. Shapes are left out, since the parts carry them."""
         return [field for field in self._serialize() if not isinstance(field, TensorShape)]
 
-    def _fields_with(self, other: Any) -> list[tuple[Any, Any]] | None:
+    def _fields_with(self, other: object) -> list[tuple[Any, Any]] | None:
         if type(other) is not type(self):
             return None
         return list(zip(self._serialize(), other._serialize(), strict=True))
 
-    def is_compatible_with(self, spec_or_value: Any) -> bool:
+    def is_compatible_with(self, spec_or_value: object) -> bool:
         """Whether one value could fit both this spec and the other spec or value."""
         other = spec_or_value if isinstance(spec_or_value, TypeSpec) else type_spec_from_value(spec_or_value)
         fields = self._fields_with(other)
@@ -57,7 +57,7 @@ class TypeSpec:
             a.is_compatible_with(b) if isinstance(a, TensorShape | TypeSpec) else a == b for a, b in fields
         )
 
-    def is_subtype_of(self, other: Any) -> bool:
+    def is_subtype_of(self, other: object) -> bool:
         """Whether every value that fits this spec fits `other`."""
         fields = self._fields_with(other)
         return fields is not None and all(
@@ -130,7 +130,7 @@ class TensorSpec(TypeSpec):
 
     __slots__ = ("_dtype", "_name", "_shape")
 
-    def __init__(self, shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> None:
+    def __init__(self, shape: object, dtype: object = dtypes.float32, name: str | None = None) -> None:
         self._shape = TensorShape(shape)
         self._dtype = as_dtype(dtype)
         self._name = name
@@ -188,7 +188,7 @@ class TensorSpec(TypeSpec):
             return False
         return shapes.compatible(self._shape._dims, shapes.as_shape(spec_or_tensor.shape))
 
-    def is_subtype_of(self, other: Any) -> bool:
+    def is_subtype_of(self, other: object) -> bool:
         return (
             isinstance(other, TensorSpec)
             and self._dtype is other._dtype

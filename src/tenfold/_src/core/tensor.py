@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from tenfold._src.core.backend import Accelerator, DeviceArray, routing
+from tenfold._src.core.backend import Accelerator, DeviceArray, HostArray, routing
 from tenfold._src.core.buffers import Buffer, Value, is_resident
 from tenfold._src.core.dtypes import COMPILABLE, DType
 from tenfold._src.core.placement import HOST, Device
@@ -47,7 +48,7 @@ class TensorLike:
     if TYPE_CHECKING:
 
         def _unary(self) -> Tensor: ...
-        def _binary(self, other: Any) -> Tensor: ...
+        def _binary(self, other: object) -> Tensor: ...
 
         __neg__ = __pos__ = __abs__ = __invert__ = _unary
         __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __matmul__ = __rmatmul__ = _binary
@@ -55,8 +56,8 @@ class TensorLike:
         __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = _binary
         __lt__ = __le__ = __gt__ = __ge__ = __getitem__ = _binary
 
-        def __eq__(self, other: Any) -> Any: ...
-        def __ne__(self, other: Any) -> Any: ...
+        def __eq__(self, other: object) -> Any: ...
+        def __ne__(self, other: object) -> Any: ...
 
     def __hash__(self) -> int:
         raise TypeError("Tensors and variables are unhashable, since `==` compares elements. Use `x.ref()` as the key.")
@@ -105,7 +106,7 @@ class Tensor(TensorLike):
         buffer: Value
 
         @property
-        def array(self) -> Any:
+        def array(self) -> Value:
             """The value in the host's memory: a NumPy array that nothing writes to, or an opaque object."""
 
         @property
@@ -131,7 +132,7 @@ class Tensor(TensorLike):
         dims = self.dims
         return None if dims is None else len(dims)
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: object) -> None:
         """Declare what is known of the shape. It is an error to contradict what is known already."""
         declared: Shape = as_shape(shape)
         if not compatible(self.dims, declared):
@@ -155,7 +156,7 @@ class Tensor(TensorLike):
     def __copy__(self) -> Tensor:
         return self
 
-    def __deepcopy__(self, memo: Any) -> Tensor:
+    def __deepcopy__(self, memo: dict[int, object]) -> Tensor:
         return self
 
 
@@ -169,7 +170,7 @@ class EagerTensor(Tensor):
         self.dtype = dtype
 
     @property
-    def array(self) -> Any:
+    def array(self) -> Value:
         buffer = self.buffer
         return buffer.fetch() if type(buffer) is Buffer else buffer
 
@@ -209,12 +210,12 @@ class EagerTensor(Tensor):
 
     _numpy = numpy  # `tensorflow_datasets` reads tensors through this name.
 
-    def _contents(self) -> Any:
+    def _contents(self) -> HostArray:
         if not self.dtype.is_numpy_compatible:
             raise TypeError(f"A tensor of dtype {self.dtype.name} has no NumPy value.")
         return self.array
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
         view = self._contents().view()
         view.flags.writeable = False
         return np.array(view, dtype=dtype, copy=copy)
@@ -241,12 +242,12 @@ class EagerTensor(Tensor):
     def __index__(self) -> int:
         return operator.index(self.array)
 
-    def __dlpack__(self, **options: Any) -> Any:
+    def __dlpack__(self, **options: Any) -> object:
         """A GPU's memory is shared, and the host's is copied."""
         shared = self._exported()
         return (np.array(self._contents()) if shared is None else shared).__dlpack__(**options)
 
-    def __dlpack_device__(self) -> Any:
+    def __dlpack_device__(self) -> tuple[int, int]:
         shared = self._exported()
         return (self._contents() if shared is None else shared).__dlpack_device__()
 
@@ -268,7 +269,7 @@ class EagerTensor(Tensor):
     def __format__(self, spec: str) -> str:
         return format(self.numpy(), spec) if self.dtype.is_numpy_compatible else str(self)
 
-    def _text(self, render: Any) -> str:
+    def _text(self, render: Callable[[object], str]) -> str:
         text = render(self.numpy()) if self.dtype.is_numpy_compatible else f"<{self.dtype.name}>"
         return "\n" + text if "\n" in text else text
 
@@ -278,10 +279,10 @@ class EagerTensor(Tensor):
     def __repr__(self) -> str:
         return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, numpy={self._text(value_repr)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return EagerTensor, (self._contents(), self.dtype)
 
 
-def value_repr(value: Any) -> str:
+def value_repr(value: object) -> str:
     """How a value appears in the `repr` of a tensor or variable: a scalar has no NumPy wrapper."""
     return repr(value.item() if isinstance(value, np.generic) else value)

@@ -105,7 +105,7 @@ class Trace:
         for output in held:
             output()
 
-    def _record(self, graph: Graph, body: Body, history: History) -> list[Callable[[], None]]:
+    def _record(self, graph: Graph, body: Body, history: History) -> list[Callable[[], object]]:
         reader = Reader(graph, history)
         journal = Journal(reader)
         journal.stages_sizes = UNKNOWN_SIZES in history.specialised

@@ -46,7 +46,8 @@ class ExponentialMovingAverage:
     def average(self, var: Any) -> Variable | None:
         """The shadow of a variable, or `None` if `apply` has not been given it."""
         if context.journal is not None and var.ref() not in self._averages:
-            return context.journal.load_item(self._averages, var.ref())
+            shadow: Any = context.journal.load_item(self._averages, var.ref())
+            return shadow
         return self._averages.get(var.ref())
 
     def average_name(self, var: Any) -> str:

@@ -13,7 +13,7 @@ from tenfold._src.staging.values.sequences import Indexed, StagedList, Stream, a
 
 @hook
 def build_list(fill: Callable[[list[object]], None]) -> list[object]:
-    items = made_in_trace([])
+    items: list[object] = made_in_trace([])
     fill(items)
     return items
 

@@ -28,7 +28,7 @@ _FORWARDING_FUNCTIONS = frozenset({copy.copy, copy.deepcopy, functools.reduce, i
 _FORWARDING_MODULES = frozenset({"dataclasses", "itertools", "optree", "tree"})
 
 
-def call_foreign(function: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]) -> object:
+def call_foreign(function: Callable[..., object], args: Sequence[Any], kwargs: dict[str, object]) -> object:
     changed: Sequence[object] = ()  # Passed as it is, since the change would be lost on a copy.
     if args and impurity.changes_first_argument(function):
         if isinstance(items := inspection.inspected(args[0]), StagedList):

@@ -21,13 +21,14 @@ _READS = frozenset({"keys", "values", "items", "copy", "index", "count", "__iter
 
 def _is_guarded(container: object) -> bool:
     journal = context.journal
-    return (
-        context.graph is not None and journal.is_guarded(container) and journal.reader.known_path(container) is not None
-    )
+    if context.graph is None or journal.reader is None:
+        return False
+    return journal.is_guarded(container) and journal.reader.known_path(container) is not None
 
 
 def _guard(container: object, read: Callable[[Any], object], what: str) -> None:
     reader = context.journal.reader
+    assert reader is not None
     reader.require(container, f"{reader.guards.constant(read)}({{0}}) == {{1}}", read(container), what)
 
 

@@ -83,7 +83,7 @@ class Journal:
         self.failure: Exception | None = None
         self.scopes: list[Scope] = []
         # Output that waits until the trace has succeeded.
-        self.deferred_output: list[Callable[[], None]] = []
+        self.deferred_output: list[Callable[[], object]] = []
         # For each `try` of the user's that is running: whether it would catch a given exception.
         self.handlers: list[Callable[[BaseException], bool]] = []
         # The errors of Python's own that the graph may raise.

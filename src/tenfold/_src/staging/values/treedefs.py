@@ -276,7 +276,7 @@ class SegmentDef(TreeDef):
 class ListDef(SegmentDef):
     """A whole list of any length."""
 
-    def flatten(self, value: object) -> list[Tensor]:
+    def flatten(self, value: Any) -> list[Tensor]:
         return super().flatten(context.journal.read_contents(value))
 
     def unflatten(self, source: LeafReader) -> list[object]:
