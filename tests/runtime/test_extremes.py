@@ -71,7 +71,8 @@ def test_threads_share_a_function_a_variable_and_an_iterator(tmp_path):
     assert total == 399 * 400 // 2
 
 
-def test_an_interrupted_wait_for_a_prefetch_loses_no_element(request):
+@pytest.mark.parametrize("receiver", [threading.main_thread, threading.current_thread])
+def test_an_interrupted_wait_for_a_prefetch_loses_no_element(request, receiver):
     # A shell starts its background jobs with this signal ignored.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
@@ -80,8 +81,9 @@ def test_an_interrupted_wait_for_a_prefetch_loses_no_element(request):
     def elements():
         yield 0
         waiting.wait(30)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        interrupted.wait(30)
+        # The system may give the signal to any thread, and wakes only that one.
+        signal.pthread_kill(receiver().ident, signal.SIGINT)
+        assert interrupted.wait(30)
         yield from (1, 2)
 
     waiting = threading.Event()

@@ -21,6 +21,8 @@ WORTH_A_THREAD = 500e-6
 # How long dropping a pass waits for a thread that is busy in the user's code. It ends by itself after that.
 PATIENCE = 1.0
 _POLL = 1e-3
+# A signal that comes just as a thread starts to wait does not wake it, so it wakes this often to look for one.
+_SIGNAL_POLL = 0.1
 
 
 def parallelism(count: Array, name: str) -> int:
@@ -45,14 +47,15 @@ def wait_until(is_done: Callable[[], bool]) -> None:
 class _Job:
     """Its outcome is a value or an exception. Waiting takes nothing away, so an interrupted wait can be repeated."""
 
-    __slots__ = ("busy", "outcome")
+    __slots__ = ("busy", "is_done", "outcome")
 
     def __init__(self, outcome: Any = None) -> None:
-        self.busy, self.outcome = threading.Lock(), outcome
+        self.busy, self.is_done, self.outcome = threading.Lock(), True, outcome
 
     def wait(self) -> Any:
-        with self.busy:
-            return self.outcome
+        while not self.is_done:
+            self.busy.acquire(timeout=_SIGNAL_POLL)
+        return self.outcome
 
 
 class Workers:
@@ -75,6 +78,7 @@ class Workers:
 
     def submit(self, function: Callable[[Any], Any], argument: Any) -> None:
         job = _Job()
+        job.is_done = False
         job.busy.acquire()
         self._jobs.put((function, argument, job))
         self._pending.append(job)
@@ -87,7 +91,7 @@ class Workers:
 
     def outcomes(self) -> list[Any]:
         """Those that have not been taken, once all the threads are idle."""
-        wait_until(lambda: not any(job.busy.locked() for job in self._pending))
+        wait_until(lambda: all(job.is_done for job in self._pending))
         return [job.outcome for job in self._pending]
 
 
@@ -97,6 +101,7 @@ def _work(jobs: queue.SimpleQueue[Any], stopped: threading.Event) -> None:
             order[2].outcome = order[0](order[1])
         except BaseException as error:
             order[2].outcome = error
+        order[2].is_done = True
         order[2].busy.release()
         del order
 
