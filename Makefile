@@ -11,7 +11,7 @@ TENSORFLOW_PACKAGES := tensorflow==$(TENSORFLOW_VERSION) tensorflow-probability=
 # The extra that `test-gpu` installs, and `demo` if there is a GPU.
 CUDA ?= cuda13
 STAND_IN := JAX_PLATFORMS=cpu TENFOLD_STAND_IN_GPUS=2
-GPU_TESTS := $(addprefix tests/,gpu op_table staging state transforms runtime)
+GPU_TESTS := $(addprefix tests/,gpu op_table staging state autodiff runtime)
 # On a GPU every eager op is compiled, so `test` has time for each op's result there, and not for each of its modes.
 QUICK_ON_GPU := not generated_programs and (not op_table or eager_results)
 
