@@ -96,15 +96,17 @@ def test_a_random_value_that_was_read_early_is_the_one_that_the_graph_uses():
 
 
 @pytest.mark.parametrize("kind", ["global", "op seed", "generator"])
-def test_early_random_values_are_those_of_eager_mode(kind):
+# Uniform draws have the same bits on every device. Normal ones go through `log` and `sin`, whose rounding varies.
+@pytest.mark.parametrize("sampler", ["uniform", pytest.param("normal", marks=pytest.mark.cpu_only)])
+def test_early_random_values_are_those_of_eager_mode(kind, sampler):
     def four_draws(make):
         tf.random.set_seed(3)
         generator = tf.random.Generator.from_seed(1)
 
         def draw():
             if kind == "generator":
-                return generator.normal([])
-            return tf.random.normal([], seed=7 if kind == "op seed" else None)
+                return getattr(generator, sampler)([])
+            return getattr(tf.random, sampler)([], seed=7 if kind == "op seed" else None)
 
         made = [*make(lambda: [tf.Variable(draw), tf.Variable(draw)]), *make(lambda: [tf.Variable(draw)])]
         return [*map(float, made), float(draw())]
