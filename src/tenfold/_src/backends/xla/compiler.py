@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import Any, TypeAlias, cast
 
 import jax
-import jaxlib
 import numpy as np
 from jax.experimental import serialize_executable
 from jax.stages import Compiled, Lowered
@@ -181,5 +180,5 @@ def _machine() -> tuple[object, ...]:
     except OSError:
         processor = []
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    versions = jax.__version__, jaxlib.__version__, np.__version__, platform.python_version()
+    versions = jax.__version__, importlib.metadata.version("jaxlib"), np.__version__, platform.python_version()
     return versions, platform.machine(), processor or platform.node(), cores
