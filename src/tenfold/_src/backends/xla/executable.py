@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from typing import TypeAlias
 
 import jax
@@ -21,7 +21,7 @@ from tenfold._src.core.placement import Device
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops import jax_settings
 from tenfold._src.ops.control.loop import Loop
-from tenfold._src.ops.resource.variables import WRITE_LOCK, VariableStorage
+from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, VariableStorage
 from tenfold._src.state.trackable import CHANGE_OBSERVERS
 
 Argument: TypeAlias = jax.Array | HostArray
@@ -123,6 +123,23 @@ class Executable:
                 )
             # Each result costs some microseconds, so the flag's two parts are joined.
             return [self._new_values, *outputs, *([jnp.append(*lowering.checks.ensure_flag())] if self._checks else [])]
+
+    def _call_and_store(
+        self, program: jax.stages.Compiled, arguments: Sequence[Argument], stores: Iterator[object]
+    ) -> list[jax.Array]:
+        """Call `program`, and exhaust `stores`, which gives each written variable its entry of `_new_values`.
+
+        A step of `stores` must run no Python, so that Ctrl-C cannot come between a variable and its new value.
+        """
+        self._new_values.clear()
+        try:
+            CALL_IN_PROGRESS[:] = self._new_values, stores
+            results: list[jax.Array] = program(*arguments)
+        finally:
+            collections.deque(stores, 0)
+            CALL_IN_PROGRESS.clear()
+            self._new_values.clear()
+        return results
 
     def _must_fall_back(self, storages: list[VariableStorage]) -> bool:
         if CHANGE_OBSERVERS:  # A restore may be waiting for one of them, and the call reads their values directly.

@@ -20,7 +20,7 @@ from tenfold._src.core.backend import DeviceArray, Runner
 from tenfold._src.core.buffers import Buffer, Value
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops import jax_settings
-from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, VariableStorage, catch_up
+from tenfold._src.ops.resource.variables import WRITE_LOCK, VariableStorage, catch_up
 
 if TYPE_CHECKING:
     from tenfold._src.backends.xla.gpu import GpuBackend
@@ -115,17 +115,10 @@ class GpuExecutable(Executable):
         if not self._written:
             return program(*self._read_only(storages), *plain)[1:]
         written, successors = storages[: len(self._written)], self._successors()
-        self._new_values.clear()
-        # Each step of this runs no Python, so Ctrl-C cannot come between a variable and its new value.
         filled = map(setattr, successors, itertools.repeat("data"), itertools.chain(self._new_values))
         stores = zip(filled, map(setattr, written, itertools.repeat("value"), successors), strict=False)
-        try:
-            CALL_IN_PROGRESS[:] = self._new_values, stores
-            results: list[jax.Array] = program(*map(self._donation, written), *self._read_only(storages), *plain)
-        finally:
-            collections.deque(stores, 0)
-            CALL_IN_PROGRESS.clear()
-            self._new_values.clear()
+        arguments = [*map(self._donation, written), *self._read_only(storages), *plain]
+        results = self._call_and_store(program, arguments, stores)
         self._send_home(written)
         return results[1:]
 

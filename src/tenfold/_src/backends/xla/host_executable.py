@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import itertools
 from collections.abc import Sequence
 
@@ -15,7 +14,7 @@ from tenfold._src.backends.xla.executable import Argument, Executable
 from tenfold._src.core.backend import routing
 from tenfold._src.core.buffers import Buffer, Value, to_host
 from tenfold._src.ops import jax_settings
-from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, WRITE_LOCK, VariableStorage, catch_up
+from tenfold._src.ops.resource.variables import WRITE_LOCK, VariableStorage, catch_up
 
 # The values of variables that are not JAX's arrays yet.
 _NOT_READY = frozenset({np.ndarray, Buffer, type(None)})
@@ -56,15 +55,8 @@ class HostExecutable(Executable):
                 for order, storage in enumerate(storages):
                     if not self._warm or type(values[order]) in _NOT_READY:
                         values[order] = self._prepare(storage, order < written)
-            self._new_values.clear()
             stores = map(setattr, storages, itertools.repeat("value"), itertools.chain(self._new_values))
-            try:
-                CALL_IN_PROGRESS[:] = self._new_values, stores
-                results: list[jax.Array] = program(*values, *plain)
-            finally:
-                collections.deque(stores, 0)
-                CALL_IN_PROGRESS.clear()
-                self._new_values.clear()
+            results = self._call_and_store(program, [*values, *plain], stores)
             self._warm = True
             return results
 
