@@ -6,7 +6,7 @@ import pytest
 from ops.io import interchange
 
 import tenfold as tf
-from tenfold._src.wire import protos
+from tenfold._src.wire import graph_protos, protos
 from tenfold._src.wire.records import read_records
 
 MODES = pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_an_exported_trace_holds_the_graph_with_its_branches(tmp_path, writer):
         with pytest.warns(UserWarning, match="No function was traced"):
             tf.summary.trace_export("trace", step=1)
     ((_, run),) = logged(tmp_path)
-    nodes = protos.RunMetadata.FromString(run).function_graphs[0].pre_optimization_graph.node
+    nodes = graph_protos.RunMetadata.FromString(run).function_graphs[0].pre_optimization_graph.node
     assert {"Branch", "Tanh"} <= {node.op for node in nodes}
     assert {source.partition(":")[0] for node in nodes for source in node.input} <= {node.name for node in nodes}
 

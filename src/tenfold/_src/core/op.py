@@ -72,6 +72,9 @@ class Op:
     # It is used if the inputs have this many elements together.
     large_size: ClassVar[int] = 2**15
 
+    # `expand(*inputs, **attrs)` is called in its place when a graph is replayed. It may give other ops' results.
+    expand: ClassVar[Any] = None
+
     # The attributes that those rules do not name, as when they take `**attrs`. See `attributes`.
     extra_attributes: ClassVar[tuple[str, ...]] = ()
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.wire import protos
+from tenfold._src.wire import graph_protos
 
 if TYPE_CHECKING:
     from tenfold._src.ir.graph import Graph
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def as_graph_def(graph: Graph) -> Any:
     """The nodes of nested graphs are named under the node that runs them."""
-    drawn = protos.GraphDef()
+    drawn = graph_protos.GraphDef()
     names: dict[int, str] = {}
     uses: collections.Counter[str] = collections.Counter()
 

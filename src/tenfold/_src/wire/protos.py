@@ -91,19 +91,8 @@ _SUMMARIES = {
         "5 summary Summary what",
     ],
 }
-# Only as much as TensorBoard needs to draw a graph.
-_GRAPHS = {
-    "AttrValue": ["1 list AttrValue.ListValue value", "2 s bytes value"],
-    "AttrValue.ListValue": ["6 type DataType[]", "7 shape TensorShapeProto[]"],
-    "NodeDef": ["1 name string", "2 op string", "3 input string[]", "5 attr AttrValue{}"],
-    "GraphDef": ["1 node NodeDef[]"],
-    "RunMetadata": ["4 function_graphs RunMetadata.FunctionGraphs[]"],
-    "RunMetadata.FunctionGraphs": ["2 pre_optimization_graph GraphDef"],
-}
 
-_classes = declare(
-    __name__, _EXAMPLES | _TENSORS | _SUMMARIES | _GRAPHS, {"DataType": _DATA_TYPES, "DataClass": _DATA_CLASSES}
-)
+_classes = declare(__name__, _EXAMPLES | _TENSORS | _SUMMARIES, {"DataType": _DATA_TYPES, "DataClass": _DATA_CLASSES})
 
 for _name, _fields in _EXAMPLES.items():
     _classes[_name].__doc__ = f"A protocol buffer message. It has {', '.join(f'`{f.split()[1]}`' for f in _fields)}."
@@ -116,10 +105,8 @@ FeatureList = _classes["FeatureList"]
 FeatureLists = _classes["FeatureLists"]
 Features = _classes["Features"]
 FloatList = _classes["FloatList"]
-GraphDef = _classes["GraphDef"]
 HistogramProto = _classes["HistogramProto"]
 Int64List = _classes["Int64List"]
-RunMetadata = _classes["RunMetadata"]
 SequenceExample = _classes["SequenceExample"]
 Summary = _classes["Summary"]
 SummaryMetadata = _classes["SummaryMetadata"]

@@ -18,18 +18,21 @@ def declare(
 ) -> dict[str, Any]:
     """The class of each of `messages`, by name. They may use the types of earlier declarations.
 
-    A field is written "number name type", where the type may be `T[]` for a list or `T{}` for a map from strings.
-    A fourth word names the field's oneof. A nested message is named "Outer.Inner", and comes after "Outer".
+    A field is written "number name type", where the type may be `T[]` for a list or `T{K}` for a map from `K`,
+    which is `string` if it is left out. A fourth word names the field's oneof. A nested message or enum is named
+    "Outer.Inner", and such a message comes after "Outer".
     """
     file = descriptor_pb2.FileDescriptorProto(name=module, package=_PACKAGE, syntax="proto3", dependency=_files)
-    for name, values in (enums or {}).items():
-        file.enum_type.add(name=name, value=[{"name": label, "number": number} for label, number in values.items()])
     described: dict[str, Any] = {}
     for name, fields in messages.items():
         outer, _, own = name.rpartition(".")
         message = described[name] = (described[outer].nested_type if outer else file.message_type).add(name=own)
         for field in fields:
-            _add_field(message, *field.split())
+            _add_field(message, name, *field.split())
+    for name, values in (enums or {}).items():
+        outer, _, own = name.rpartition(".")
+        labels = [{"name": label, "number": number} for label, number in values.items()]
+        (described[outer] if outer else file).enum_type.add(name=own, value=labels)
     _POOL.AddSerializedFile(file.SerializeToString())
     _files.append(module)
     classes = {
@@ -43,13 +46,14 @@ def declare(
     return classes
 
 
-def _add_field(message: Any, number: str, name: str, kind: str, oneof: str | None = None) -> None:
+def _add_field(message: Any, path: str, number: str, name: str, kind: str, oneof: str | None = None) -> None:
     field = message.field.add(name=name, number=int(number), label=_Field.LABEL_OPTIONAL)
-    if kind.endswith("{}"):
+    if kind.endswith("}"):
+        value, key = kind.removesuffix("}").split("{")
         entry = message.nested_type.add(name=f"{name.title().replace('_', '')}Entry", options={"map_entry": True})
-        _add_field(entry, "1", "key", "string")
-        _add_field(entry, "2", "value", kind.removesuffix("{}"))
-        kind = f"{message.name}.{entry.name}[]"
+        _add_field(entry, path, "1", "key", key or "string")
+        _add_field(entry, path, "2", "value", value)
+        kind = f"{path}.{entry.name}[]"
     if kind.endswith("[]"):
         field.label, kind = _Field.LABEL_REPEATED, kind.removesuffix("[]")
     if kind.islower():

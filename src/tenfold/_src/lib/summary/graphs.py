@@ -56,7 +56,7 @@ def trace_off() -> None:
 
 def trace_export(name: str, step: Any = None, profiler_outdir: str | None = None) -> None:
     """Writes the graphs of the functions that were traced since `trace_on`, and ends that."""
-    from tenfold._src.wire import protos
+    from tenfold._src.wire import graph_protos
 
     traced, is_wanted = _Tracing.graphs, _note in GRAPH_OBSERVERS
     if traced is None:
@@ -72,5 +72,5 @@ def trace_export(name: str, step: Any = None, profiler_outdir: str | None = None
             stacklevel=2,
         )
         return
-    run = protos.RunMetadata(function_graphs=graphs).SerializeToString()
+    run = graph_protos.RunMetadata(function_graphs=graphs).SerializeToString()
     write(name, run, step, plugin_metadata("graph_run_metadata_graph", None, b"1"))

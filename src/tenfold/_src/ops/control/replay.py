@@ -51,6 +51,8 @@ def _apply_again(node: Node, inputs: Sequence[Tensor]) -> list[Tensor]:
         return branch(inputs[0], functions, node.attrs["stretchy"])
     if node.op is Loop:
         return _loop_again(node, inputs)
+    if node.op.expand is not None:
+        return node.op.expand(*inputs, **node.attrs)
     return apply_many(node.op, *inputs, **node.attrs)
 
 

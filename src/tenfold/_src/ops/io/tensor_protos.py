@@ -86,7 +86,7 @@ def make_tensor_proto(
 
 def make_ndarray(tensor: Any) -> Array:
     """The NumPy array that a `TensorProto` holds."""
-    return _array_of(tensor, math.inf)
+    return array_of(tensor, math.inf)
 
 
 def parsed(serialized: bytes, max_filled_bytes: int) -> Array:
@@ -96,12 +96,12 @@ def parsed(serialized: bytes, max_filled_bytes: int) -> Array:
     from tenfold._src.wire import protos
 
     try:
-        return _array_of(protos.TensorProto.FromString(serialized), max_filled_bytes)
+        return array_of(protos.TensorProto.FromString(serialized), max_filled_bytes)
     except (DecodeError, TypeError, ValueError, OverflowError) as error:
         raise errors.invalid(f"This is no serialized tensor: {error}") from None
 
 
-def _array_of(tensor: Any, max_filled_bytes: float) -> Array:
+def array_of(tensor: Any, max_filled_bytes: float) -> Array:
     dtype = dtypes.as_dtype(tensor.dtype)
     dims = [dim.size for dim in tensor.tensor_shape.dim]
     if not dtype.is_numpy_compatible:

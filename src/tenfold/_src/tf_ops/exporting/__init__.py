@@ -1,0 +1,1 @@
+"""Writing tenfold's graphs in TensorFlow's ops."""
