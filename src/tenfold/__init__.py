@@ -343,7 +343,14 @@ zeros_initializer = _random_initializers.Zeros
 
 if _typing.TYPE_CHECKING:
     # These are loaded at their first use. Editors see them here.
-    from tenfold import profiler as profiler, queue as queue, sysconfig as sysconfig, train as train, types as types
+    from tenfold import (
+        profiler as profiler,
+        queue as queue,
+        raw_ops as raw_ops,
+        sysconfig as sysconfig,
+        train as train,
+        types as types,
+    )
 
 newaxis = None
 

@@ -13,23 +13,23 @@ def states_no_result(sample):
     return sample.expected is None and not sample.raises and not sample.differs
 
 
-def _encoded(array):
+def encoded(array):
     values = [each.decode("latin-1") if isinstance(each, bytes) else str(each) for each in array.flat]
     return [array.dtype.name, array.shape, values]
 
 
-def _decoded(dtype, shape, values):
+def decoded(dtype, shape, values):
     parsers = {"O": lambda text: text.encode("latin-1"), "b": "True".__eq__, "i": int, "u": int, "c": complex}
     return np.array(list(map(parsers.get(np.dtype(dtype).kind, float), values)), dtype).reshape(shape)
 
 
 def read():
-    return {name: [_decoded(*each) for each in arrays] for name, arrays in json.loads(FILE.read_text()).items()}
+    return {name: [decoded(*each) for each in arrays] for name, arrays in json.loads(FILE.read_text()).items()}
 
 
 def write(results):
     lines = [
-        f"{json.dumps(name)}:{json.dumps(list(map(_encoded, arrays)), separators=(',', ':'))}"
+        f"{json.dumps(name)}:{json.dumps(list(map(encoded, arrays)), separators=(',', ':'))}"
         for name, arrays in sorted(results.items())
     ]
     FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -37,7 +37,6 @@ _OUT_OF_SCOPE = {
         "config.experimental_connect_to_host config.experimental.ClusterDeviceFilters train.ServerDef"
     ),
     "TFLite is out of scope for tenfold.": "lite",
-    "Raw ops are out of scope for tenfold. Call the public function that does the same job.": "raw_ops",
 }
 _PRIVATE = ("tf.python", "tf.core", "tf.compiler", "tf.tools", "tf.__internal__")
 
@@ -75,7 +74,7 @@ def why_missing(path: str, present: Iterable[str] = ()) -> str:
         return reason
     parent, _, name = path.rpartition(".")
     namespace = namespaces().get(parent, Namespace(frozenset(), frozenset()))
-    if name in namespace.names:
+    if name in namespace.names or (parent == "tf.raw_ops" and _is_op(name)):
         return f"{_TENSORFLOW} has `{path}`, but tenfold does not have it yet."
     moved = _elsewhere(name)
     if name in namespace.removed:
@@ -83,6 +82,12 @@ def why_missing(path: str, present: Iterable[str] = ()) -> str:
         return f"`{path}` belongs to TensorFlow 1, and {_TENSORFLOW} does not have it either. {_GRAPHS} {advice}"
     near = moved or _spelled_like(name, parent, namespace.names.union(present))
     return f"Neither tenfold nor {_TENSORFLOW} has `{path}`." + (f" Did you mean `{near}`?" if near else "")
+
+
+def _is_op(name: str) -> bool:
+    from tenfold._src.tf_ops.signatures import is_listed
+
+    return is_listed(name)
 
 
 def _is_within(path: str, outer: str) -> bool:

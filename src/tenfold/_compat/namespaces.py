@@ -9,7 +9,7 @@ import contextlib
 import functools
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import FunctionType, ModuleType
 from typing import Any, TypeGuard, get_type_hints
@@ -28,14 +28,17 @@ _PICKLED_BY_NAME = FunctionType, type, type(functools.cache(len))
 _paths: dict[ModuleType, str] = {}
 # The namespaces that have no file, by name.
 _made: dict[str, ModuleType] = {}
+_lazy: dict[ModuleType, Mapping[str, Any]] = {}
 
 
-def publish(name: str) -> None:
+def publish(name: str, lazy: Mapping[str, Any] | None = None) -> None:
     """Makes public namespaces of the module `name` and of the modules that it exports, at any depth.
 
-    A namespace that `import tenfold` does not load calls this itself, since it may be imported directly.
+    A namespace that `import tenfold` does not load calls this itself, since it may be imported directly. `lazy`
+    holds further functions of the module, each of which is fetched at its first use.
     """
     known = len(_paths)
+    _lazy[sys.modules[name]] = lazy if lazy is not None else {}
     _attach(sys.modules[name], "tf" + name.removeprefix("tenfold"))
     exports = [
         (value, module.__name__, exported_as)
@@ -95,9 +98,12 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
         elif _has_namespace_file(home, path, name):
             found = importlib.import_module(f"{home.__name__}.{name}")
             _attach(found, full)
+        elif (found := _lazy.get(module, {}).get(name)) is not None:
+            _set_public_path(found, module.__name__, name)
         elif (found := _for_keras(path, name)) is None:
+            present = [*_public_names(module, path), *_lazy.get(module, ())]
             # Giving `name` stops Python from adding a suggestion of its own.
-            raise AttributeError(catalogue.why_missing(full, _public_names(module, path)), name=name)
+            raise AttributeError(catalogue.why_missing(full, present), name=name)
         setattr(module, name, found)
         return found
 
@@ -105,7 +111,8 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
         known = catalogue.namespaces().get(path)
         unloaded = [name for name in (known.names if known else ()) if f"{path}.{name}" in catalogue.namespaces()]
         # Keras is left out until it is loaded, since tools fetch all that is listed, and that would set the alias.
-        return [*{*vars(module), *(name for name in unloaded if _has_namespace_file(home, path, name))}]
+        found = [name for name in unloaded if _has_namespace_file(home, path, name)]
+        return [*{*vars(module), *found, *_lazy.get(module, ())}]
 
     vars(module).update(__getattr__=find_or_explain, __dir__=names_for_completion)
     # `from module import name` drops the AttributeError's text, unless the module is a package: then it goes on

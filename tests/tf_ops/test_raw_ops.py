@@ -1,0 +1,33 @@
+import inspect
+import pickle
+
+import pytest
+
+import tenfold as tf
+
+
+def test_arguments_are_taken_only_by_keyword():
+    assert tf.raw_ops.Sub(x=[3, 4], y=1, name="less").numpy().tolist() == [2, 3]
+    with pytest.raises(TypeError, match=r"only takes keyword args .*\['x', 'y', 'name'\]"):
+        tf.raw_ops.Sub(3, 1)
+    with pytest.raises(TypeError, match=r"missing the required arguments \['y'\]"):
+        tf.raw_ops.Sub(x=3)
+    with pytest.raises(TypeError, match="unexpected keyword argument 'T'"):
+        tf.raw_ops.Sub(x=3, y=1, T=tf.int32)
+
+
+def test_inputs_of_different_dtypes_are_refused():
+    with pytest.raises(tf.errors.InvalidArgumentError, match="`y` of Sub must be float32"):
+        tf.raw_ops.Sub(x=tf.ones(2), y=tf.ones(2, tf.int32))
+
+
+def test_a_function_is_listed_and_pickled_by_its_public_name():
+    assert "Sub" in dir(tf.raw_ops)
+    assert pickle.loads(pickle.dumps(tf.raw_ops.Sub)) is tf.raw_ops.Sub
+    assert list(inspect.signature(tf.raw_ops.Sub).parameters) == ["x", "y", "name"]
+
+
+def test_a_function_that_calls_a_raw_op_is_traced_once():
+    double = tf.function(lambda x: tf.raw_ops.AddV2(x=x, y=x))
+    assert [double(tf.constant(n)).numpy() for n in (1, 2)] == [2, 4]
+    assert double.experimental_get_tracing_count() == 1
