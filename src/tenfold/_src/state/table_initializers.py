@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import itertools
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tenfold._src.core import dtypes, errors
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor, static_attribute
 from tenfold._src.core.dtypes import DType, as_dtype
 from tenfold._src.core.errors import invalid
+from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.ops.resource.entries import SourceFile
+from tenfold._src.ops.resource.tables import TableImport
+from tenfold._src.ops.rules import Array, Namespace, no_results
 from tenfold._src.ops.strings.numbers import parse_number
 from tenfold._src.state.trackable import Trackable
 from tenfold._src.wire.paths import as_path
@@ -156,3 +161,24 @@ class TextFileInitializer(TableInitializer):
 
     def _bad_line(self, number: int, cause: str) -> errors.OpError:
         return fault(self._filename, number + 1, cause)
+
+
+class TableImportFile(Op, name="TableImportFile"):
+    """Fills a static table from a text file, unless it has been filled."""
+
+    effect = Effect.HOST
+    host_only = any_rank = multiple_results = True
+    extra_attributes = ("key_index", "value_index", "vocab_size", "delimiter", "value_index_offset")
+    dtype = shape = staticmethod(no_results)
+
+    @staticmethod
+    def kernel(xp: Namespace, table: Array, filename: Array, **attrs: Any) -> Sequence[Array]:
+        entries = table.item()
+        if entries.awaits_contents:
+            key_dtype, value_dtype, *_ = entries.kind
+            with graph_scope(None):
+                file = TextFileInitializer(filename.item(), key_dtype=key_dtype, value_dtype=value_dtype, **attrs)
+                keys, values = file._contents()
+            TableImport.kernel(xp, table, keys.array, values.array)
+            entries.source = SourceFile.at(file._filename)
+        return ()

@@ -19,7 +19,7 @@ from tenfold._src.core.op import Op
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.ops.array.rows import blank
 from tenfold._src.ops.resource import tables
-from tenfold._src.ops.resource.entries import Entries
+from tenfold._src.ops.resource.entries import Entries, Kind
 from tenfold._src.ops.strings import hashing
 from tenfold._src.ops.strings.elements import map_values
 from tenfold._src.state.resource import TrackableResource
@@ -57,7 +57,7 @@ class Table(TrackableResource):
         return self.lookup(keys)
 
     def _create_resource(self) -> Tensor:
-        return EagerTensor(Entries().boxed(), dtypes.variant)
+        return EagerTensor(Entries(kind=Kind(self._key_dtype, self._value_dtype)).boxed(), dtypes.variant)
 
     def _as_keys(self, keys: Any) -> Tensor:
         keys = convert_like(keys, self._key_dtype)
@@ -180,7 +180,8 @@ class MutableHashTable(Table):
         if not shapes.is_static(self._value_shape):
             raise ValueError(f"The shape of `default_value` must be known, but is {self._default_value.shape}.")
         self._checkpoint = checkpoint
-        self._self_handle = EagerTensor(Entries(self._reserved).boxed(), dtypes.variant)
+        kind = Kind(self._key_dtype, self._value_dtype, self._value_shape, is_mutable=True)
+        self._self_handle = EagerTensor(Entries(self._reserved, kind).boxed(), dtypes.variant)
         if context.graph is not None:
             # Each call of a function that makes a table starts with an empty one, as it does eagerly.
             self._clear()

@@ -21,7 +21,7 @@ from tenfold._src.export.native.graphs import GraphReader, GraphWriter
 from tenfold._src.export.native.values import NotSavable, UnknownPart, checked, entry
 from tenfold._src.ir.editing import contents_key
 from tenfold._src.ops.random import forking
-from tenfold._src.ops.resource.entries import Entries, SourceFile
+from tenfold._src.ops.resource.entries import Entries, Kind, SourceFile
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.ops.rules import Array
 from tenfold._src.state.asset import Asset, names_asset
@@ -85,6 +85,7 @@ class ResourceWriter:
             "keys": self._stored(_as_array(keys)),
             "values": self._stored(found),
             "reserved": values.encode(contents.reserved),
+            "declared": values.encode(contents.kind and tuple(contents.kind)),
         } | self._vocabulary(contents)
 
     def _vocabulary(self, entries: Entries) -> dict[str, int]:
@@ -186,7 +187,8 @@ class ResourceReader:
             case "variable":
                 return self._variable(data)
             case "table":
-                entries = Entries(values.decode(data["reserved"]))
+                declared = values.decode(data["declared"]) if "declared" in data else None
+                entries = Entries(values.decode(data["reserved"]), declared and Kind(*declared))
                 entries.fill(self._tensor(data["keys"]).array.tolist(), self._tensor(data["values"]).array)
                 if "source" in data:
                     asset = checked(self.get(data["source"]), Asset)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold._src.core import forks
+from tenfold._src.core.dtypes import DType
 from tenfold._src.core.errors import invalid
 from tenfold._src.ops.resource.key_index import ABSENT, KeyIndex
 from tenfold._src.ops.resource.variables import report_use
@@ -41,6 +42,13 @@ class SourceFile(NamedTuple):
         return self == SourceFile.at(self.path)
 
 
+class Kind(NamedTuple):
+    key_dtype: DType
+    value_dtype: DType
+    value_shape: tuple[int, ...] = ()
+    is_mutable: bool = False
+
+
 def _listed(keys: Array) -> list[Any]:
     listed: list[Any] = keys.column.to_pylist() if type(keys) is Packed else keys.ravel().tolist()
     return listed
@@ -52,9 +60,13 @@ class Entries:
     Once many keys have been looked up, an index answers for the dictionary. It stays right when keys are added.
     """
 
-    __slots__ = ("_asked", "_index", "_rows", "_used", "_values", "reserved", "source")
+    __slots__ = ("_asked", "_index", "_rows", "_used", "_values", "awaits_contents", "kind", "reserved", "source")
 
-    def __init__(self, reserved: Sequence[Any] = ()) -> None:
+    def __init__(self, reserved: Sequence[Any] = (), kind: Kind | None = None) -> None:
+        # Saved models of format 1 do not give it.
+        self.kind = kind
+        # True of a static table of TensorFlow's until its initializer has run.
+        self.awaits_contents = False
         # Keys that the table's maker promised never to use.
         self.reserved = tuple(reserved)
         self.source: SourceFile | None = None
@@ -81,9 +93,9 @@ class Entries:
 
     def __deepcopy__(self, memo: dict[int, object]) -> Entries:
         report_use()
-        twin = Entries(self.reserved)
+        twin = Entries(self.reserved, self.kind)
         twin.fill(*self.contents())
-        twin.source = self.source
+        twin.source, twin.awaits_contents = self.source, self.awaits_contents
         return twin
 
     def find(self, keys: Array, value_shape: tuple[int, ...], dtype: Any) -> tuple[Array, Array]:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, errors
+from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.errors import invalid
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.shapes import Shape, show
-from tenfold._src.core.tensor import Operand
-from tenfold._src.ops.resource.entries import LOCK, Entries
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ops.resource.entries import LOCK, Entries, Kind
 from tenfold._src.ops.resource.variables import USE_OBSERVERS, report_use
 from tenfold._src.ops.rules import Array, Namespace, always, no_results, scalar_shape
 from tenfold._src.ops.strings import hashing, numbers
@@ -24,6 +25,15 @@ def _entries(table: Array) -> Entries:
     if USE_OBSERVERS:
         report_use()
     entries: Entries = table.item()
+    if entries.awaits_contents:
+        raise errors.FailedPreconditionError(None, None, "The table is not initialized. Run its initializer first.")
+    return entries
+
+
+def _changeable(table: Array) -> Entries:
+    entries = _entries(table)
+    if entries.kind and not entries.kind.is_mutable:
+        raise errors.UnimplementedError(None, None, "A static table cannot change. Use a `MutableHashTable`.")
     return entries
 
 
@@ -45,6 +55,41 @@ def _find(entries: Entries, keys: Array, default: Array, value_shape: tuple[int,
     return found.reshape(keys.shape + value_shape)
 
 
+def _fill_static(entries: Entries, keys: Array, values: Array) -> None:
+    values, listed = _values_for(keys, values, ()), keys.ravel().tolist()
+    entries.fill(listed, values)
+    if entries.size() < len(listed):
+        given, kept = values.tolist(), entries.find(keys, (), values.dtype)[0].tolist()
+        for key, value, other in zip(listed, given, kept, strict=True):
+            if value != other and (value == value or other == other):
+                message = f"The key {key!r} is given two values, {value!r} and {other!r}. Remove one of them."
+                raise errors.FailedPreconditionError(None, None, message)
+
+
+def _value_shape(entries: Entries, stated: Shape, keys: Array, values: Array) -> Any:
+    """A graph from TensorFlow states neither the shape nor the dtypes of a table that it is passed."""
+    if (kind := entries.kind) is None:
+        return stated
+    given = dtypes.string if type(keys) is Packed else dtypes.BY_NUMPY[keys.dtype]
+    found = dtypes.string if type(values) is Packed else dtypes.BY_NUMPY[values.dtype]
+    if given.is_integer != kind.key_dtype.is_integer or found is not kind.value_dtype:
+        raise invalid(
+            f"This table maps {kind.key_dtype.name} to {kind.value_dtype.name}, not {given.name} to {found.name}."
+        )
+    return kind.value_shape
+
+
+def known_entries(table: Tensor) -> Entries | None:
+    """The table behind a handle, unless only the run can tell."""
+    value = table.operand.value
+    return value.item() if isinstance(value, np.ndarray) and isinstance(value.item(), Entries) else None
+
+
+def _is_settled(table: Tensor) -> bool:
+    entries = known_entries(table)
+    return bool(entries and entries.kind and not entries.kind.is_mutable and not entries.awaits_contents)
+
+
 class _TableOp(Op):
     host_only = any_rank = True
 
@@ -57,14 +102,8 @@ class TableFrom(_TableOp, name="TableFrom"):
 
     @staticmethod
     def kernel(xp: Namespace, keys: Array, values: Array) -> Array:
-        entries, values, listed = Entries(), _values_for(keys, values, ()), keys.ravel().tolist()
-        entries.fill(listed, values)
-        if entries.size() < len(listed):
-            given, kept = values.tolist(), entries.find(keys, (), values.dtype)[0].tolist()
-            for key, value, other in zip(listed, given, kept, strict=True):
-                if value != other and (value == value or other == other):
-                    message = f"The key {key!r} is given two values, {value!r} and {other!r}. Remove one of them."
-                    raise errors.FailedPreconditionError(None, None, message)
+        entries = Entries(kind=Kind(dtypes.BY_NUMPY[keys.dtype], dtypes.BY_NUMPY[values.dtype]))
+        _fill_static(entries, keys, values)
         return entries.boxed()
 
 
@@ -74,16 +113,17 @@ class TableFind(_TableOp, name="TableFind"):
     takes_packed = True
 
     @staticmethod
-    def kernel(xp: Namespace, table: Array, keys: Array, default: Array, *, value_shape: tuple[int, ...]) -> Array:
-        return _find(_entries(table), keys, default, value_shape)
+    def kernel(xp: Namespace, table: Array, keys: Array, default: Array, *, value_shape: Shape) -> Array:
+        entries = _entries(table)
+        return _find(entries, keys, default, _value_shape(entries, value_shape, keys, default))
 
     @staticmethod
     def dtype(table: Operand, keys: Operand, default: Operand, **attrs: Any) -> DType:
         return default.dtype
 
     @staticmethod
-    def shape(table: Operand, keys: Operand, default: Operand, *, value_shape: tuple[int, ...]) -> Shape:
-        return None if keys.shape is None else keys.shape + value_shape
+    def shape(table: Operand, keys: Operand, default: Operand, *, value_shape: Shape) -> Shape:
+        return None if keys.shape is None or value_shape is None else keys.shape + value_shape
 
 
 class VocabularyFind(_TableOp, name="VocabularyFind"):
@@ -126,9 +166,11 @@ class TableExport(_TableOp, name="TableExport"):
 
     @staticmethod
     def kernel(
-        xp: Namespace, table: Array, *, key_dtype: DType, value_dtype: DType, value_shape: tuple[int, ...]
+        xp: Namespace, table: Array, *, key_dtype: DType, value_dtype: DType, value_shape: Any
     ) -> Sequence[Array]:
-        keys, values = _entries(table).contents()
+        entries = _entries(table)
+        keys, values = entries.contents()
+        value_shape = entries.kind.value_shape if entries.kind else value_shape
         return np.fromiter(keys, key_dtype.numpy, len(keys)), values.reshape(len(keys), *value_shape)
 
     @staticmethod
@@ -136,22 +178,30 @@ class TableExport(_TableOp, name="TableExport"):
         return key_dtype, value_dtype
 
     @staticmethod
-    def shape(table: Operand, *, value_shape: tuple[int, ...], **attrs: Any) -> Sequence[Shape]:
-        return (None,), (None, *value_shape)
+    def shape(table: Operand, *, value_shape: Shape, **attrs: Any) -> Sequence[Shape]:
+        return (None,), None if value_shape is None else (None, *value_shape)
 
 
 class MutableTableFind(TableFind, name="MutableTableFind"):
     effect = Effect.HOST
 
     @staticmethod
-    def kernel(xp: Namespace, table: Array, keys: Array, default: Array, *, value_shape: tuple[int, ...]) -> Array:
+    def kernel(xp: Namespace, table: Array, keys: Array, default: Array, *, value_shape: Shape) -> Array:
         entries = _entries(table)
         with LOCK:
-            return _find(entries, keys, default, value_shape)
+            return _find(entries, keys, default, _value_shape(entries, value_shape, keys, default))
+
+    @classmethod
+    def expand(cls, table: Tensor, keys: Tensor, default: Tensor, *, value_shape: Shape) -> list[Tensor]:
+        return apply_many(TableFind if _is_settled(table) else cls, table, keys, default, value_shape=value_shape)
 
 
 class MutableTableSize(TableSize, name="MutableTableSize"):
     effect = Effect.HOST
+
+    @classmethod
+    def expand(cls, table: Tensor) -> list[Tensor]:
+        return apply_many(TableSize if _is_settled(table) else cls, table)
 
 
 class MutableTableExport(TableExport, name="MutableTableExport"):
@@ -169,19 +219,54 @@ class TableInsert(_TableWrite, name="TableInsert"):
     takes_packed = True
 
     @staticmethod
-    def kernel(
-        xp: Namespace, table: Array, keys: Array, values: Array, *, value_shape: tuple[int, ...]
-    ) -> Sequence[Array]:
-        entries = _entries(table)
+    def kernel(xp: Namespace, table: Array, keys: Array, values: Array, *, value_shape: Shape) -> Sequence[Array]:
+        entries = _changeable(table)
         with LOCK:
-            entries.insert(keys, _values_for(keys, values, value_shape))
+            entries.insert(keys, _values_for(keys, values, _value_shape(entries, value_shape, keys, values)))
         return ()
 
 
 class TableRemove(_TableWrite, name="TableRemove"):
     @staticmethod
     def kernel(xp: Namespace, table: Array, keys: Array) -> Sequence[Array]:
-        entries = _entries(table)
+        entries = _changeable(table)
         with LOCK:
             entries.remove(keys)
+        return ()
+
+
+class NewTable(_TableOp, name="NewTable"):
+    """An empty table, new at each run. A static one cannot be read before `TableImport`."""
+
+    effect = Effect.HOST
+    dtype = staticmethod(always(dtypes.variant))
+    shape = staticmethod(scalar_shape)
+
+    @staticmethod
+    def kernel(
+        xp: Namespace, *reserved: Array, key_dtype: DType, value_dtype: DType, value_shape: Any, is_mutable: bool
+    ) -> Array:
+        entries = Entries([key.item() for key in reserved], Kind(key_dtype, value_dtype, value_shape, is_mutable))
+        entries.awaits_contents = not is_mutable
+        return entries.boxed()
+
+
+class TableImport(_TableWrite, name="TableImport"):
+    """Replaces what a mutable table has, or fills a static one once. Reserved keys mark unused rows."""
+
+    @staticmethod
+    def kernel(xp: Namespace, table: Array, keys: Array, values: Array) -> Sequence[Array]:
+        entries: Entries = table.item()
+        with LOCK:
+            value_shape = _value_shape(entries, (), keys, values)
+            if entries.awaits_contents:
+                _fill_static(entries, keys, values)
+                entries.awaits_contents = False
+            elif entries.kind and entries.kind.is_mutable:
+                if entries.reserved:
+                    used = [key not in entries.reserved for key in keys.ravel().tolist()]
+                    keys, values = keys.ravel()[used], values.reshape(keys.size, *value_shape)[used]
+                entries.fill(keys.ravel().tolist(), _values_for(keys, values, value_shape))
+            elif len({*keys.ravel().tolist()}) != entries.size():
+                raise errors.FailedPreconditionError(None, None, "The table is initialized already, with other keys.")
         return ()
