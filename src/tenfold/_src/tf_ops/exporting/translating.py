@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tenfold._src.core import shapes
@@ -13,7 +14,7 @@ from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
 from tenfold._src.ir.graph import Const, Graph, Node, current_graph
 from tenfold._src.ir.inference import infer, is_small
 from tenfold._src.ir.symbolic import SymbolicTensor
-from tenfold._src.tf_ops.exporting.table import NoForm, Raw, rules
+from tenfold._src.tf_ops.exporting.table import NoForm, Raw, raw, rules
 from tenfold._src.tf_ops.signatures import signature_of
 from tenfold._src.tf_ops.table import NotKnown
 
@@ -25,6 +26,9 @@ class TranslatedGraph(Graph):
         super().__init__(name, parent)
         # The stateful nodes, which must run, each with whether it may change what another one sees.
         self.stateful: dict[Node, bool] = {}
+        self.is_loop_body = False
+        # By the identity of a stack of a loop's results: the list that it was made from.
+        self.lists: dict[int, Tensor] = {}
         self._effect = Effect.NONE
 
     def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]:
@@ -37,13 +41,19 @@ class TranslatedGraph(Graph):
         inferred = infer(op, [each.operand for each in inputs], attrs)
         if inferred and all(each.value is not None for each in inferred):
             return [from_array(each.value, each.dtype) for each in inferred]
-        before = self._effect
-        self._effect = max(before, Node(op, [], attrs, None).effect)
-        try:
+        with self.having(Node(op, [], attrs, None).effect):
             results = self._by_rule(op, inputs, attrs)
+        return [self._as_inferred(op, *pair) for pair in zip(results, inferred, strict=True)]
+
+    @contextlib.contextmanager
+    def having(self, effect: Effect) -> Iterator[None]:
+        """A scope whose stateful nodes are ordered as nodes with this effect must be."""
+        before = self._effect
+        self._effect = max(before, effect)
+        try:
+            yield
         finally:
             self._effect = before
-        return [self._as_inferred(op, *pair) for pair in zip(results, inferred, strict=True)]
 
     def local(self, tensor: Tensor) -> SymbolicTensor:
         """A constant from outside is written again here, where TensorFlow's tools can see its value."""
@@ -82,10 +92,16 @@ class TranslatedGraph(Graph):
         return result
 
 
+def current() -> TranslatedGraph:
+    """The one that is being made."""
+    graph = current_graph()
+    assert isinstance(graph, TranslatedGraph)
+    return graph
+
+
 def translate(graph: Graph, arguments: Sequence[Tensor]) -> list[Tensor]:
     """The outputs of `graph`, in the translated graph that is being made, for a value of each of its parameters."""
-    target = current_graph()
-    assert target is not None
+    target = current()
     values = {id(parameter): argument for parameter, argument in zip(graph.parameters, arguments, strict=True)}
     before = target.source
     for node in _needed(graph):
@@ -129,3 +145,14 @@ def function_of(
             function = functools.partial(lambda inner, *tensors: translate(inner, tensors), function)
         graph.set_outputs(function(*arguments))
     return graph
+
+
+def call(function: TranslatedGraph, arguments: Sequence[Tensor], name: str | None = None) -> list[Tensor]:
+    """The outputs of a node that calls `function`, which is written once however often it is called."""
+    op = "StatefulPartitionedCall" if function.stateful else "PartitionedCall"
+    types = tuple(each.dtype for each in function.outputs)
+    with current().having(Effect.WRITE if any(function.stateful.values()) else Effect.READ):
+        results: list[Any] = getattr(raw, op)(arguments, Tout=types, f=function, notes={"name": name or op})
+    for result, output in zip(results, function.outputs, strict=True):
+        result.operand = Operand(output.dtype, output.dims)
+    return results
