@@ -34,7 +34,7 @@ def on_the_cpu():
 def compilations(monkeypatch):
     seen = []
     monkeypatch.setattr(compiler, "_in_use", type(compiler._in_use)())
-    monkeypatch.setattr(compiler, "_compile", lambda *a, real=compiler._compile: seen.append(1) or real(*a))
+    monkeypatch.setattr(compiler, "compile_with", lambda *a, real=compiler.compile_with: seen.append(1) or real(*a))
     return seen
 
 
@@ -100,7 +100,7 @@ def test_another_process_loads_a_program_that_calls_lapack(folder):
     code = "import tenfold as tf; print(float(tf.function(tf.linalg.cholesky, jit_compile=True)(4 * tf.eye(20))[9, 9]))"
     no_gpus = {"JAX_PLATFORMS": "cpu", "TENFOLD_STAND_IN_GPUS": "0"}
     assert output_of(python("-c", code, **no_gpus)) == "2.0\n"
-    loading = python("-c", f"import tenfold._src.backends.xla.compiler as c; del c._compile; {code}", **no_gpus)
+    loading = python("-c", f"import tenfold._src.backends.xla.compiler as c; del c.compile_with; {code}", **no_gpus)
     assert (output_of(loading), loading.stderr) == ("2.0\n", "")
 
 
@@ -210,7 +210,7 @@ def test_programs_that_differ_only_in_which_argument_they_use_are_not_shared():
 def test_a_large_program_gets_the_older_emitters_unless_it_scatters_much(monkeypatch, spy, rows, uses_older):
     monkeypatch.setattr(compiler, "_MANY_EQUATIONS", 3)
     monkeypatch.setattr(compiler, "_MANY_SCATTERED", 30)
-    calls = spy(compiler, "_compile")
+    calls = spy(compiler, "compile_with")
     count = tf.function(lambda i: tf.math.unsorted_segment_sum(tf.ones([rows]), i % 2, 2) * 2, jit_compile=True)
     assert count(tf.range(rows)).numpy().tolist() == [2 * ((rows + 1) // 2), 2 * (rows // 2)]
     assert (compiler._OLDER_EMITTERS in calls[0][1]) is uses_older

@@ -133,7 +133,9 @@ def test_the_simplifier_changes_no_result_by_more_than_rounding():
 def test_a_program_is_loaded_from_disk_and_is_compiled_again_for_determinism(tmp_path, monkeypatch):
     seen = []
     monkeypatch.setenv("TENFOLD_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(compiler, "_compile", lambda *a, real=compiler._compile: seen.append(dict(a[1])) or real(*a))
+    monkeypatch.setattr(
+        compiler, "compile_with", lambda *a, real=compiler.compile_with: seen.append(dict(a[1])) or real(*a)
+    )
     for numerics in Numerics(), Numerics(), Numerics(deterministic=True):
         monkeypatch.setattr(settings, "numerics", numerics)
         monkeypatch.setattr(compiler, "_in_use", type(compiler._in_use)())

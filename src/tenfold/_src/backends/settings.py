@@ -15,10 +15,14 @@ class Numerics(NamedTuple):
     deterministic: bool = False
 
 
+# The kind of a target for which no kernel is overridden and nothing is fenced.
+PORTABLE = "portable"
+
+
 class Target(NamedTuple):
     """All that lowering may depend on, besides the graph."""
 
-    # "CPU" or "GPU". A CPU that stands in for a GPU is a "GPU".
+    # "CPU", "GPU" or `PORTABLE`. A CPU that stands in for a GPU is a "GPU".
     kind: str
     numerics: Numerics
 

@@ -17,6 +17,7 @@ from tenfold._src.core.specs import TypeSpec
 from tenfold._src.staging import explaining, tracebacks
 from tenfold._src.staging.autograph import refuse_optional_features
 from tenfold._src.staging.calls_seen import Call
+from tenfold._src.staging.compiler_ir import compiler_ir
 from tenfold._src.staging.concrete import ConcreteFunction, ToSave
 from tenfold._src.staging.conversion.source import remember_source
 from tenfold._src.staging.failure import strict_by_default
@@ -95,6 +96,21 @@ class _Staged(SavedFunction):
         except Exception as error:
             error.__traceback__ = tracebacks.filtered(error.__traceback__)
             raise
+
+    def experimental_get_compiler_ir(self, /, *args: object, **kwargs: object) -> Callable[..., str | bytes]:
+        """A function of `stage`, such as "stablehlo" or "optimized_hlo", which gives the program for these arguments.
+
+        Its parameters are the arguments' tensors, and then the values of the variables and tensors that it captures.
+        """
+        if not self._function.jit_compile:
+            raise ValueError("Compiler IR is given only for a function that was staged with `jit_compile=True`.")
+        function = self._function
+        if function.input_signature is not None and (args or kwargs):
+            # The signature may leave open sizes that these arguments give.
+            function = Function(lambda *args, **kwargs: self(*args, **kwargs), autograph=False)
+            function.name = self._function.name
+            return compiler_ir(function.get_concrete_function(*args, **kwargs))
+        return compiler_ir(self.get_concrete_function(*args, **kwargs))
 
     def experimental_get_tracing_count(self) -> int:
         """How many times the Python function has been traced."""

@@ -27,6 +27,8 @@ from jax.stages import Compiled, Lowered
 from tenfold._src.backends.settings import Target
 from tenfold._src.backends.xla.cpu import isolating, small_products
 from tenfold._src.core.backend import HostArray
+from tenfold._src.ir.graph import Graph
+from tenfold._src.ops.control.loop import Loop
 from tenfold._src.wire import disk_cache
 
 Option: TypeAlias = tuple[str, Any]
@@ -64,15 +66,21 @@ _TRIMMED_EVERY, _compiled_so_far = 8, itertools.count(1)
 _in_use: weakref.WeakValueDictionary[str, Compiled] = weakref.WeakValueDictionary()
 
 
-def compiled(lowered: Lowered, jaxpr: Any, device: jax.Device, target: Target, updates_in_loop: bool) -> Compiled:
-    """The executable of a program that JAX has lowered from `jaxpr`. Equal programs share one."""
+def prepare(lowered: Lowered, jaxpr: Any, device: jax.Device, target: Target, graph: Graph) -> list[Option]:
+    """Make the last changes to a program that JAX has lowered from `jaxpr`, and give the options that suit it."""
+    updates_in_loop = any(inner.op.update for loop in graph.walk() if loop.op is Loop for inner in loop.walk())
     if target.kind == "CPU":
         isolating.isolate_reductions(lowered.compiler_ir())
-    text = lowered.as_text()
     wanted = options(target, device.platform, updates_in_loop)
     if _LIBRARY_FUSIONS in wanted and small_products.suit_eigen(jaxpr):
         wanted[wanted.index(_LIBRARY_FUSIONS)] = _LIBRARY_SUMS
-    wanted += [_OLDER_EMITTERS] * (target.kind == "CPU" and _suits_older_emitters(jaxpr))
+    return wanted + [_OLDER_EMITTERS] * (target.kind == "CPU" and _suits_older_emitters(jaxpr))
+
+
+def compiled(lowered: Lowered, jaxpr: Any, device: jax.Device, target: Target, graph: Graph) -> Compiled:
+    """The executable of a program that JAX has lowered from `jaxpr`. Equal programs share one."""
+    wanted = prepare(lowered, jaxpr, device, target, graph)
+    text = lowered.as_text()
     context = (
         _machine(),
         _hardware(device),
@@ -90,7 +98,7 @@ def compiled(lowered: Lowered, jaxpr: Any, device: jax.Device, target: Target, u
     key = digest.hexdigest()
     executable = _in_use.get(key) or _load(key, lowered, device)
     if executable is None:
-        executable = _compile(lowered, wanted)
+        executable = compile_with(lowered, wanted)
         _store(key, executable)
         if len(text) > _LONG_TEXT or next(_compiled_so_far) % _TRIMMED_EVERY == 0:
             _release_unused_memory()
@@ -141,7 +149,7 @@ def _suits_older_emitters(program: Any) -> bool:
     return len(equations) >= _MANY_EQUATIONS and scattered < _MANY_SCATTERED
 
 
-def _compile(lowered: Lowered, wanted: list[Option]) -> Compiled:
+def compile_with(lowered: Lowered, wanted: list[Option]) -> Compiled:
     try:
         return lowered.compile(dict(wanted))
     except (ValueError, RuntimeError) as error:
@@ -149,7 +157,7 @@ def _compile(lowered: Lowered, wanted: list[Option]) -> Compiled:
         passes = dict(wanted).get(_DISABLED_PASSES, _SMALL_LOOPS)
         if "opt-barrier" in str(error) and _SMALL_LOOPS not in str(passes):
             others = [option for option in wanted if option[0] != _DISABLED_PASSES]
-            return _compile(lowered, [*others, (_DISABLED_PASSES, f"{passes},{_SMALL_LOOPS}")])
+            return compile_with(lowered, [*others, (_DISABLED_PASSES, f"{passes},{_SMALL_LOOPS}")])
         # The options are not a stable interface, so another version of XLA may refuse some. One is a promise.
         supported = [option for option in wanted if option is _DETERMINISTIC or _is_supported(option)]
         if supported == wanted:

@@ -21,7 +21,6 @@ from tenfold._src.core.collector import gc_paused
 from tenfold._src.core.placement import Device
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops import jax_settings
-from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.resource.variables import CALL_IN_PROGRESS, USE_OBSERVERS, WRITE_LOCK, VariableStorage, report_use
 
 Argument: TypeAlias = jax.Array | HostArray
@@ -91,15 +90,13 @@ class Executable:
 
     def _compile(self, numerics: Numerics) -> jax.stages.Compiled:
         target, device = Target(self._device.kind, numerics), hardware.jax_device(self._device)
-        loops = [node for node in self._graph.walk() if node.op is Loop]
-        updates_in_loop = any(inner.op.update for loop in loops for inner in loop.walk())
         with jax.default_device(device), gc_paused():
             with WRITE_LOCK, jax_settings.for_tracing():
                 traced = self.trace(target)
                 lowered = traced.lower()
                 self._new_values.clear()
             with jax_settings.for_tracing():
-                program = compiler.compiled(lowered, traced.jaxpr, device, target, updates_in_loop)
+                program = compiler.compiled(lowered, traced.jaxpr, device, target, self._graph)
         self._programs[numerics], self._warm = program, False
         return program
 

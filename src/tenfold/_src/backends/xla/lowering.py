@@ -58,7 +58,7 @@ class Lowering:
     """
 
     def __init__(self, target: Target, details: int) -> None:
-        self._is_for_cpu = target.kind == "CPU"
+        self._is_for_cpu, self._is_for_gpu = target.kind == "CPU", target.kind == "GPU"
         # The precision of the products that may use TensorFloat-32, and that of the others. A CPU has no such format.
         self._loose_precision = None if target.numerics.tensor_float_32 else "highest"
         self._precision = self._loose_precision if self._is_for_cpu else "highest"
@@ -82,7 +82,7 @@ class Lowering:
                 if ordering:
                     ordering.hold_back(node, values)
                 inputs = [values[id(tensor)] for tensor in node.inputs]
-                if not self._is_for_cpu:
+                if self._is_for_gpu:
                     results = self._node(node, fences.fenced_inputs(node, inputs))
                 elif node in products:
                     product = reductions.own_product(products[node], values)
