@@ -22,10 +22,22 @@ def centres(old: int, new: int) -> Array:
     return (np.arange(new, dtype=np.float32) + 0.5) * (np.float32(old) / np.float32(new))
 
 
+def places_on(grid: str, old: int, new: int) -> Array:
+    """The index at which each new pixel is read.
+
+    The two images have the same outline if `grid` is "centres". The other grids are TensorFlow 1's: "origin" lines up
+    the first pixels, and "corners" the last ones too.
+    """
+    if grid == "centres":
+        return centres(old, new) - 0.5
+    ends = grid == "corners" and new > 1
+    return np.arange(new, dtype=np.float32) * (np.float32(old - ends) / np.float32(new - ends))
+
+
 @functools.lru_cache(1024)
-def _neighbours(old: int, new: int, channels: int = 1) -> tuple[Array, Array, Array]:
+def _neighbours(grid: str, old: int, new: int, channels: int = 1) -> tuple[Array, Array, Array]:
     """For each value along an axis of pixels: the old ones before and after it, and how far it lies between them."""
-    places = centres(old, new) - 0.5
+    places = places_on(grid, old, new)
     below = np.floor(places)
     pixels = np.array([below, np.ceil(places)], np.int64).clip(0, old - 1)
     low, high = (pixels[..., None] * channels + np.arange(channels)).reshape(2, -1).astype(np.uint32)
@@ -79,15 +91,15 @@ def _resize(
                 target[i] = (lower[i] - upper[i]) * fraction + upper[i]
 
 
-def resize(xp: Namespace, x: Array, height: int, width: int) -> Array:
+def resize(xp: Namespace, x: Array, height: int, width: int, grid: str) -> Array:
     """The images `x`, of float32 or uint8, as float32 of that size."""
     *batch, old_height, old_width, channels = x.shape
     count, shape = math.prod(batch), (*batch, height, width, channels)
     # A row's pixels and channels are one axis, since NumPy is slow along a short last one.
     x = x.reshape(count, old_height, old_width * channels)
     (left, right, across), (top, bottom, down) = (
-        _neighbours(old_width, width, channels),
-        _neighbours(old_height, height),
+        _neighbours(grid, old_width, width, channels),
+        _neighbours(grid, old_height, height),
     )
     if xp is not np or x.dtype not in (np.uint8, np.float32) or not _resize.is_repaid(_SAVING * math.prod(shape)):
         dtype = np.float32 if x.dtype == np.uint8 else x.dtype

@@ -43,7 +43,7 @@ def _cubic(x: Array, b: float, c: float) -> Array:
 
 
 # Each filter's radius, and its weight at a distance within that.
-_FILTERS: dict[str, tuple[float, Callable[[Array], Array]]] = {
+FILTERS: dict[str, tuple[float, Callable[[Array], Array]]] = {
     "bilinear": (1, lambda x: 1 - x),
     "bicubic": (2, lambda x: _cubic(x, 0, 1 / 2)),
     "mitchellcubic": (2, lambda x: _cubic(x, 1 / 3, 1 / 3)),
@@ -51,24 +51,29 @@ _FILTERS: dict[str, tuple[float, Callable[[Array], Array]]] = {
     "lanczos5": (5, lambda x: np.sinc(x) * np.sinc(x / 5)),
     "gaussian": (1.5, lambda x: np.exp(-2 * x * x)),
 }
-_METHODS = (*_FILTERS, "nearest", "area")
+_OLD_BICUBIC = 2, lambda x: _cubic(x, 0, 3 / 4)
+_METHODS = (*FILTERS, "nearest", "area")
 
 
-def _nearest(old: int, new: int) -> Array:
-    return np.minimum(bilinear.centres(old, new).astype(np.int32), old - 1)
+def _nearest(grid: str, old: int, new: int) -> Array:
+    if grid == "centres":
+        return np.minimum(bilinear.centres(old, new).astype(np.int32), old - 1)
+    places = bilinear.places_on(grid, old, new).astype(np.float64)
+    return np.minimum((places + 0.5 * (grid == "corners")).astype(np.int32), old - 1)
 
 
-def _taps(old: int, new: int, method: str, antialias: bool) -> tuple[Array, Array]:
+def _taps(grid: str, old: int, new: int, method: str, antialias: bool) -> tuple[Array, Array]:
     """For each new pixel, a row of old ones, which may lie outside the image, and their relative weights."""
     if method == "nearest":
-        return _nearest(old, new)[:, None], np.ones((new, 1))
+        return _nearest(grid, old, new)[:, None], np.ones((new, 1))
     if method == "area":
-        edges = np.arange(new + 1)[:, None] * old / new
-        sources = edges[:-1].astype(int) + np.arange(math.ceil(old / new) + 1)
+        ends = grid == "corners" and min(old, new) > 1
+        edges = np.arange(new + 1)[:, None] * (old - ends) / (new - ends)
+        sources = edges[:-1].astype(int) + np.arange(math.ceil((old - ends) / (new - ends)) + 1)
         return sources, np.maximum(np.minimum(sources + 1, edges[1:]) - np.maximum(sources, edges[:-1]), 0)
-    radius, weigh = _FILTERS[method]
+    radius, weigh = _OLD_BICUBIC if method == "bicubic" and grid != "centres" else FILTERS[method]
     stretch = max(old / new, 1) if antialias else 1
-    centres = (bilinear.centres(old, new) - 0.5)[:, None].astype(np.float64)
+    centres = bilinear.places_on(grid, old, new)[:, None].astype(np.float64)
     if method == "bicubic" and not antialias:
         # TensorFlow reads these weights from a table of 1024 steps.
         centres = np.rint(centres * 1024) / 1024
@@ -77,19 +82,26 @@ def _taps(old: int, new: int, method: str, antialias: bool) -> tuple[Array, Arra
     return sources, np.where(distances < radius, weigh(distances), 0)
 
 
-@functools.lru_cache(512)
-def _matrix(before: int, after: int, method: str, antialias: bool, adjoint: bool) -> Any:
-    """The sparse [after, before] matrix that resizes one axis, or that carries a gradient back along it."""
-    old, new = (after, before) if adjoint else (before, after)
-    sources, weights = _taps(old, new, method, antialias)
+def matrix_of(sources: Array, weights: Array, old: int, adjoint: bool) -> Any:
+    """The sparse matrix of these taps. Those inside the image share a weight of 1."""
     weights = np.where((sources >= 0) & (sources < old), weights, 0)
-    weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+    totals = weights.sum(1, keepdims=True)
+    weights = (weights / np.where(totals, totals, np.inf)).astype(np.float32)
     rows, taps = np.nonzero(weights)
-    matrix = scipy_for(np, "sparse").csr_array((weights[rows, taps], (rows, sources[rows, taps])), (new, old))
+    matrix = scipy_for(np, "sparse").csr_array((weights[rows, taps], (rows, sources[rows, taps])), (len(sources), old))
     return matrix.T.tocsr() if adjoint else matrix
 
 
-def _multiply(xp: Namespace, matrix: Any, x: Array, axis: int) -> Array:
+@functools.lru_cache(512)
+def _matrix(grid: str, before: int, after: int, method: str, antialias: bool, adjoint: bool) -> Any:
+    """The sparse [after, before] matrix that resizes one axis, or that carries a gradient back along it."""
+    old, new = (after, before) if adjoint else (before, after)
+    sources, weights = _taps(grid, old, new, method, antialias)
+    # TensorFlow 1 repeats the pixels at the edges.
+    return matrix_of(sources if grid == "centres" else sources.clip(0, old - 1), weights, old, adjoint)
+
+
+def multiply_along(xp: Namespace, matrix: Any, x: Array, axis: int) -> Array:
     if xp is np:
         moved = x.swapaxes(axis, 0)
         return (matrix @ moved.reshape(len(moved), -1)).reshape(matrix.shape[0], *moved.shape[1:]).swapaxes(0, axis)
@@ -103,25 +115,27 @@ def _multiply(xp: Namespace, matrix: Any, x: Array, axis: int) -> Array:
 
 
 class ResizeImage(Op, name="ResizeImage"):
-    """With `adjoint`, it takes the gradient of a resized image back to the original `size`."""
+    """With `adjoint`, it takes the gradient of a resized image back to `size`. `bilinear.places_on` defines `grid`."""
 
     static_inputs = (1,)
     kernel_checks_shapes = True
 
     @staticmethod
-    def kernel(xp: Namespace, x: Array, size: Array, *, method: str, antialias: bool, adjoint: bool) -> Array:
+    def kernel(
+        xp: Namespace, x: Array, size: Array, *, method: str, antialias: bool, adjoint: bool, grid: str = "centres"
+    ) -> Array:
         if x.ndim not in (3, 4) or size.shape != (2,) or min(*x.shape[-3:-1], *size.tolist()) <= 0:
             raise ValueError("It takes images and a size, each with a positive height and width.")
         height, width = size.tolist()
         if method == "nearest" and not adjoint:
-            rows = xp.take(x, _nearest(x.shape[-3], height), -3)
-            return xp.take(rows, _nearest(x.shape[-2], width), -2)
+            rows = xp.take(x, _nearest(grid, x.shape[-3], height), -3)
+            return xp.take(rows, _nearest(grid, x.shape[-2], width), -2)
         if method == "bilinear" and not (antialias or adjoint):
-            return bilinear.resize(xp, x, height, width)
+            return bilinear.resize(xp, x, height, width, grid)
         if not x.size:
             return xp.zeros((*x.shape[:-3], height, width, x.shape[-1]), x.dtype)
-        x = _multiply(xp, _matrix(x.shape[-3], height, method, antialias, adjoint), widened(x), -3)
-        return _multiply(xp, _matrix(x.shape[-2], width, method, antialias, adjoint), x, -2)
+        x = multiply_along(xp, _matrix(grid, x.shape[-3], height, method, antialias, adjoint), widened(x), -3)
+        return multiply_along(xp, _matrix(grid, x.shape[-2], width, method, antialias, adjoint), x, -2)
 
     @staticmethod
     def dtype(x: Operand, size: Operand, *, method: str, **attrs: Any) -> DType:
@@ -173,10 +187,14 @@ def resize(
         current = _floats(layout.extent(images))
         fitted = elementary.round_(current * reduction.reduce_min(_floats(size) / current))
         size = arithmetic.maximum(casting.cast(fitted, dtypes.int32), 1)
+    return resize_on_grid(images, size, method, "centres", bool(antialias))
+
+
+def resize_on_grid(images: Tensor, size: Tensor, method: str, grid: str, antialias: bool = False) -> Tensor:
     # Bilinear resizing converts only the pixels that it reads.
     if method != "nearest" and not (method == "bilinear" and not antialias and images.dtype is dtypes.uint8):
         images = casting.cast(images, dtypes.float32)
-    return apply(ResizeImage, images, size, method=method, antialias=bool(antialias), adjoint=False)
+    return apply(ResizeImage, images, size, method=method, antialias=antialias, adjoint=False, grid=grid)
 
 
 def resize_with_pad(

@@ -155,7 +155,7 @@ class RaggedNGrams(PiecesOfStrings, name="RaggedNGrams"):
         return (None,), others[0].shape
 
 
-def join(inputs: Any, separator: str = "", name: str | None = None) -> Any:
+def join(inputs: Any, separator: str | bytes = "", name: str | None = None) -> Any:
     """Join the tensors in `inputs` element by element. Each is a scalar, or has the shape of the others."""
     inputs = list(inputs)
     if any(isinstance(part, RaggedTensor) for part in inputs):
@@ -166,7 +166,7 @@ def join(inputs: Any, separator: str = "", name: str | None = None) -> Any:
 
 
 def reduce_join(
-    inputs: Any, axis: Any = None, keepdims: bool = False, separator: str = "", name: str | None = None
+    inputs: Any, axis: Any = None, keepdims: bool = False, separator: str | bytes = "", name: str | None = None
 ) -> Any:
     """Join the strings along `axis`, or all of them."""
     axes = static_attribute(axis, "axis")
@@ -178,7 +178,7 @@ def reduce_join(
     )
 
 
-def _reduce_ragged(x: Any, axes: Any, keepdims: bool, separator: str) -> Any:
+def _reduce_ragged(x: Any, axes: Any, keepdims: bool, separator: str | bytes) -> Any:
     rank = x.shape.rank
     if axes is None:
         joined = reduce_join(x.flat_values, separator=separator)
@@ -188,7 +188,7 @@ def _reduce_ragged(x: Any, axes: Any, keepdims: bool, separator: str) -> Any:
     return x
 
 
-def _join_axis(x: Any, axis: int, keepdims: bool, separator: str) -> Any:
+def _join_axis(x: Any, axis: int, keepdims: bool, separator: str | bytes) -> Any:
     if not isinstance(x, RaggedTensor):
         return reduce_join(x, axis, keepdims, separator)
     if axis > 1:
@@ -204,7 +204,7 @@ def _join_axis(x: Any, axis: int, keepdims: bool, separator: str) -> Any:
     return joined[:, None]
 
 
-def _join_segments(x: Any, ids: Tensor, count: Any, separator: str) -> Any:
+def _join_segments(x: Any, ids: Tensor, count: Any, separator: str | bytes) -> Any:
     """`unsorted_segment_join` for rows that may be ragged. A joined row is as long as the longest that went into it."""
     if not isinstance(x, RaggedTensor):
         return unsorted_segment_join(x, ids, count, separator)
@@ -216,7 +216,7 @@ def _join_segments(x: Any, ids: Tensor, count: Any, separator: str) -> Any:
 
 
 def unsorted_segment_join(
-    inputs: Any, segment_ids: Any, num_segments: Any, separator: str = "", name: str | None = None
+    inputs: Any, segment_ids: Any, num_segments: Any, separator: str | bytes = "", name: str | None = None
 ) -> Tensor:
     """For each segment, join in order the rows of `inputs` that have its id."""
     indices = convert_index(segment_ids, "`segment_ids`"), convert_index(num_segments, "`num_segments`")

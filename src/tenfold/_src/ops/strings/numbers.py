@@ -136,7 +136,9 @@ def as_string(
     return map_values(convert, input)
 
 
-def format(template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None) -> Tensor:
+def format(
+    template: str | bytes, inputs: Any, placeholder: str | bytes = "{}", summarize: int = 3, name: str | None = None
+) -> Tensor:
     """`template` with each `placeholder` replaced by one of `inputs`, shown as `tf.print` would show it."""
     tensors = [convert_to_tensor(each) for each in ([inputs] if is_tensor(inputs) else inputs)]
     pieces = as_bytes(template, "template").split(as_bytes(placeholder, "placeholder"))
