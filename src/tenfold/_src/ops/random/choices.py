@@ -179,16 +179,16 @@ def stateless_categorical(
     return _draw_categorical(stateless_source(seed), logits, num_samples, dtype)
 
 
-def _draw_shuffle(source: Source, x: Tensor) -> Tensor:
+def draw_shuffle(source: Source, x: Tensor) -> Tensor:
     stream = source((RandomShuffle, x.dtype), lambda: (_length(x) + 2) // 4, 1)
     return apply(RandomShuffle, x, stream, undo=False)
 
 
 def shuffle(value: Any, seed: Any = None, name: str | None = None) -> Tensor:
     """`value` with its first axis in a random order. No gradient flows through it."""
-    return _draw_shuffle(stateful_source(seed), apply(identity.StopGradient, convert_to_tensor(value)))
+    return draw_shuffle(stateful_source(seed), apply(identity.StopGradient, convert_to_tensor(value)))
 
 
 def stateless_shuffle(value: Any, seed: Any, alg: Any = "auto_select", name: str | None = None) -> Tensor:
     """`shuffle` as a pure function of `seed`, a pair of integers. This one is differentiable."""
-    return _draw_shuffle(stateless_source(seed, alg), convert_to_tensor(value))
+    return draw_shuffle(stateless_source(seed, alg), convert_to_tensor(value))

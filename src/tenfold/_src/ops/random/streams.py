@@ -16,7 +16,7 @@ import random
 import threading
 import weakref
 from collections.abc import Callable, Hashable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -390,17 +390,39 @@ def _op_seed_source(seed: int, kind: Hashable, extent: Callable[[], Tensor], blo
         if handle is None:
             handle = _op_streams[seed, kind] = _eager_counters.as_storage(seed, kind)
         _current_op_streams[seed, kind] = handle
-        if own:
-            own.note_op_stream(handle.array)
-        stream = apply(OpSeedStream, variables.read(handle), variables.read(_setting), seed=seed)
-        variables.assign(handle, apply(AdvanceStream, stream, sizes, blocks=blocks))
+        return _next_stream(handle, variables.read(_setting), seed, sizes, blocks)
+
+
+def _next_stream(handle: EagerTensor, setting: Tensor, seed: int, sizes: Tensor, blocks: int) -> Tensor:
+    if own := _own_sequence():
+        own.note_op_stream(handle.array)
+    stream = apply(OpSeedStream, variables.read(handle), setting, seed=seed)
+    variables.assign(handle, apply(AdvanceStream, stream, sizes, blocks=blocks))
     return stream
+
+
+class KeyedSeed(NamedTuple):
+    """An op seed with a key of its own in place of the global seed, as TensorFlow's ops hold them."""
+
+    key: int
+    seed: int
+    # Whether draws with equal seeds go on one after another. Otherwise each has a sequence of its own.
+    is_shared: bool
+
+    def source(self, kind: Hashable, extent: Callable[[], Tensor], blocks: int) -> Tensor:
+        sizes, handle = extent(), new_op_stream(f"{OP_STREAM_PREFIX}{self.seed}")
+        with variables.WRITE_LOCK:
+            if self.is_shared:
+                handle = _current_op_streams[self, kind] = _op_streams.setdefault((self, kind), handle)
+            return _next_stream(handle, variables.read(_setting) * [0, 1] + [self.key, 0], self.seed, sizes, blocks)
 
 
 def stateful_source(seed: Any) -> Source:
     """The source for a function such as `uniform`, given its op seed or `None`."""
     if seed is None:
         return _global_source
+    if isinstance(seed, KeyedSeed):
+        return seed.source
     if isinstance(seed := _as_number(seed), Tensor):
         return lambda kind, extent, blocks: apply(
             NextOpSeedStream, seed, extent(), sampler=kind[0].name, variant=kind[1:], blocks=blocks

@@ -1,0 +1,16 @@
+"""Fake quantization."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import tenfold as tf
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.tf_ops.exporting.table import raw, rule
+from tenfold._src.tf_ops.table import rank
+
+
+@rule("FakeQuantize")
+def fake_quantize(x: Tensor, low: Tensor, high: Tensor, *, steps: tuple[int, int]) -> Tensor:
+    quantize = raw.FakeQuantWithMinMaxVarsPerChannel if rank(low) else raw.FakeQuantWithMinMaxVars
+    return quantize(x, low, high, num_bits=steps[1].bit_length(), narrow_range=bool(steps[0]))
