@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-import tenfold as tf
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.tf_ops.exporting.table import raw, rule
 from tenfold._src.tf_ops.table import rank
