@@ -81,7 +81,6 @@ NAMES: dict[str, dict[str, Any]] = {
         "_DictWrapper": internals.DictWrapper,
     },
     "tf.raw_ops": {
-        "Bucketize": raw_ops.bucketize,
         "CudnnRNN": cudnn_rnn,
         "CudnnRNNV3": cudnn_rnn_with_lengths,
         "FusedBatchNormV2": fused_batch_norm,

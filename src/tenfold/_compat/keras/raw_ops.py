@@ -9,17 +9,6 @@ import tenfold as tf
 from tenfold._src.core.tensor import Tensor
 
 
-def bucketize(*, input: Any, boundaries: Sequence[float], name: str | None = None) -> Tensor:
-    """For each element, how many of the boundaries are not above it."""
-    values, edges = tf.convert_to_tensor(input), [float(each) for each in boundaries]
-    if edges != sorted(edges):
-        raise tf.errors.InvalidArgumentError(None, None, f"The boundaries must be in order, but got {edges}.")
-    common = tf.float64 if values.dtype is tf.float64 else tf.float32
-    flat = tf.reshape(tf.cast(values, common), [-1])
-    found = tf.searchsorted(tf.cast(tf.constant(edges, tf.float32), common), flat, side="right")
-    return tf.reshape(found, tf.shape(values))
-
-
 def unique_with_counts(*, x: Any, axis: Sequence[int], name: str | None = None) -> tuple[Tensor, Tensor, Tensor]:
     """The distinct slices along one axis in order of appearance, which of them each slice is, and their counts."""
     x, (along,) = tf.convert_to_tensor(x), axis
