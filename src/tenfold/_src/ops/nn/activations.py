@@ -19,8 +19,8 @@ from tenfold._src.ops.math import casting, choosing, elementary, logic, special
 from tenfold._src.ops.rules import Array, Gradients, Namespace, per_element, widened
 
 # The constants for which `selu` keeps a mean of 0 and a variance of 1 (Klambauer et al., 2017).
-_SELU_SCALE = 1.0507009873554805
-_SELU_ALPHA = 1.6732632423543772
+SELU_SCALE = 1.0507009873554805
+SELU_ALPHA = 1.6732632423543772
 
 
 class Relu(Elementwise, name="Relu"):
@@ -152,7 +152,7 @@ def elu(features: Any, name: str | None = None) -> Tensor:
 @elementwise("features")
 def selu(features: Any, name: str | None = None) -> Tensor:
     """`elu`, scaled so that activations keep their mean and variance from layer to layer."""
-    return apply(Elu, convert_to_tensor(features), scale=_SELU_SCALE, alpha=_SELU_ALPHA)
+    return apply(Elu, convert_to_tensor(features), scale=SELU_SCALE, alpha=SELU_ALPHA)
 
 
 @elementwise("features")

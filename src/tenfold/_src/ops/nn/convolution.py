@@ -16,7 +16,7 @@ from tenfold._src.ops.nn import windows
 from tenfold._src.ops.nn.convolution_ops import Convolution, ConvolutionFilterGradient, ConvolutionInputGradient
 
 
-class _Options(NamedTuple):
+class Options(NamedTuple):
     """The checked arguments of a convolution over `rank` spatial axes."""
 
     rank: int
@@ -24,7 +24,7 @@ class _Options(NamedTuple):
     attrs: dict[str, Any]
 
     @classmethod
-    def read(cls, rank: int, strides: Any, padding: Any, data_format: str | None, dilations: Any) -> _Options:
+    def read(cls, rank: int, strides: Any, padding: Any, data_format: str | None, dilations: Any) -> Options:
         first = windows.is_channels_first(data_format, rank)
         spatial = slice(2, None) if first else slice(1, -1)
         attrs: dict[str, Any] = {}
@@ -44,17 +44,17 @@ class _Options(NamedTuple):
         return axes.transpose(x, [0, self.rank + 1, *range(1, self.rank + 1)]) if self.channels_first else x
 
 
-def _convolve(options: _Options, input: Any, filters: Any) -> Tensor:
+def convolve(options: Options, input: Any, filters: Any) -> Tensor:
     x, weights = convert_together(input, filters)
     batch_rank = 1 if x.ndim is None else x.ndim - options.rank - 1
     if batch_rank <= 1:
         return options.from_op_layout(apply(Convolution, options.to_op_layout(x), weights, **options.attrs))
     sizes = [size_along(x, axis) for axis in range(x.ndim)]
-    result = _convolve(options, shaping.reshape(x, [-1, *sizes[batch_rank:]]), weights)
+    result = convolve(options, shaping.reshape(x, [-1, *sizes[batch_rank:]]), weights)
     return shaping.reshape(result, sizes[:batch_rank] + [size_along(result, axis) for axis in range(1, result.ndim)])
 
 
-def _transpose(options: _Options, input: Any, filters: Any, output_shape: Any) -> Tensor:
+def _transpose(options: Options, input: Any, filters: Any, output_shape: Any) -> Tensor:
     x, weights = convert_together(input, filters)
     sizes = convert_index(output_shape, "`output_shape`")
     if not shapes.compatible(sizes.dims, (options.rank + 2,)):
@@ -86,10 +86,10 @@ def convolution(
     rank = x.ndim if weights.ndim is None else weights.ndim
     if rank not in (3, 4, 5):
         raise ValueError(f"Filters need 1, 2 or 3 spatial axes and two more, but these have shape {weights.shape}.")
-    options = _Options.read(rank - 2, strides, padding, data_format, dilations)
+    options = Options.read(rank - 2, strides, padding, data_format, dilations)
     if max(options.attrs["strides"]) > 1 and max(options.attrs["dilations"]) > 1:
         raise ValueError("`convolution` takes strides or dilations above 1, but not both. `tf.nn.conv2d` does.")
-    return _convolve(options, x, weights)
+    return convolve(options, x, weights)
 
 
 def conv1d(
@@ -102,7 +102,7 @@ def conv1d(
     name: str | None = None,
 ) -> Tensor:
     """`convolution` of sequences, with filters shaped `[width, channels, features]`."""
-    return _convolve(_Options.read(1, stride, padding, data_format, dilations), input, filters)
+    return convolve(Options.read(1, stride, padding, data_format, dilations), input, filters)
 
 
 def conv2d(
@@ -115,7 +115,7 @@ def conv2d(
     name: str | None = None,
 ) -> Tensor:
     """`convolution` of images, with filters shaped `[height, width, channels, features]`."""
-    return _convolve(_Options.read(2, strides, padding, data_format, dilations), input, filters)
+    return convolve(Options.read(2, strides, padding, data_format, dilations), input, filters)
 
 
 def conv3d(
@@ -128,7 +128,7 @@ def conv3d(
     name: str | None = None,
 ) -> Tensor:
     """`convolution` of volumes, with filters shaped `[depth, height, width, channels, features]`."""
-    return _convolve(_Options.read(3, strides, padding, data_format, dilations), input, filters)
+    return convolve(Options.read(3, strides, padding, data_format, dilations), input, filters)
 
 
 def conv_transpose(
@@ -151,7 +151,7 @@ def conv_transpose(
         length = len(output_shape) if isinstance(output_shape, Sized) else None
     if length is None or not 3 <= length <= 5:
         raise ValueError(f"`output_shape` must be known to have 3, 4 or 5 entries, but got {output_shape!r}.")
-    return _transpose(_Options.read(length - 2, strides, padding, data_format, dilations), input, filters, output_shape)
+    return _transpose(Options.read(length - 2, strides, padding, data_format, dilations), input, filters, output_shape)
 
 
 def conv1d_transpose(
@@ -165,7 +165,7 @@ def conv1d_transpose(
     name: str | None = None,
 ) -> Tensor:
     """`conv_transpose` of sequences."""
-    return _transpose(_Options.read(1, strides, padding, data_format, dilations), input, filters, output_shape)
+    return _transpose(Options.read(1, strides, padding, data_format, dilations), input, filters, output_shape)
 
 
 def conv2d_transpose(
@@ -179,7 +179,7 @@ def conv2d_transpose(
     name: str | None = None,
 ) -> Tensor:
     """`conv_transpose` of images."""
-    return _transpose(_Options.read(2, strides, padding, data_format, dilations), input, filters, output_shape)
+    return _transpose(Options.read(2, strides, padding, data_format, dilations), input, filters, output_shape)
 
 
 def conv3d_transpose(
@@ -193,7 +193,7 @@ def conv3d_transpose(
     name: str | None = None,
 ) -> Tensor:
     """`conv_transpose` of volumes."""
-    return _transpose(_Options.read(3, strides, padding, data_format, dilations), input, filters, output_shape)
+    return _transpose(Options.read(3, strides, padding, data_format, dilations), input, filters, output_shape)
 
 
 def atrous_conv2d(value: Any, filters: Any, rate: Any, padding: Any, name: str | None = None) -> Tensor:
@@ -208,7 +208,7 @@ def atrous_conv2d_transpose(
     return conv2d_transpose(value, filters, output_shape, 1, padding, dilations=rate)
 
 
-def _as_grouped(options: _Options, image_sizes: Shape, filters: Tensor) -> Tensor:
+def _as_grouped(options: Options, image_sizes: Shape, filters: Tensor) -> Tensor:
     """Depthwise filters `[height, width, channels, multiplier]`, as those of one group for each channel."""
     channels = image_sizes[1 if options.channels_first else -1] if image_sizes and len(image_sizes) > 1 else None
     if not shapes.compatible(filters.dims, (None, None, channels, None)):
@@ -231,9 +231,9 @@ def depthwise_conv2d(
     name: str | None = None,
 ) -> Tensor:
     """Convolve each channel with filters of its own. `filter` is `[height, width, channels, multiplier]`."""
-    options = _Options.read(2, strides, padding, data_format, dilations)
+    options = Options.read(2, strides, padding, data_format, dilations)
     x, weights = convert_together(input, filter)
-    return _convolve(options, x, _as_grouped(options, x.dims, weights))
+    return convolve(options, x, _as_grouped(options, x.dims, weights))
 
 
 def depthwise_conv2d_backprop_input(
@@ -247,7 +247,7 @@ def depthwise_conv2d_backprop_input(
     name: str | None = None,
 ) -> Tensor:
     """The gradient of `depthwise_conv2d` for its input, given that for its result."""
-    options = _Options.read(2, strides, padding, data_format, dilations)
+    options = Options.read(2, strides, padding, data_format, dilations)
     weights, upstream = convert_together(filter, out_backprop)
     sizes = convert_index(input_sizes, "`input_sizes`")
     return _transpose(options, upstream, _as_grouped(options, sizes.operand.entries, weights), sizes)
@@ -264,7 +264,7 @@ def depthwise_conv2d_backprop_filter(
     name: str | None = None,
 ) -> Tensor:
     """The gradient of `depthwise_conv2d` for its filter, given that for its result."""
-    options = _Options.read(2, strides, padding, data_format, dilations)
+    options = Options.read(2, strides, padding, data_format, dilations)
     x, upstream = map(options.to_op_layout, convert_together(input, out_backprop))
     sizes = convert_index(filter_sizes, "`filter_sizes`")
     grouped = convert_index(_grouped_sizes(sizes))

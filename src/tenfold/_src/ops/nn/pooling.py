@@ -20,7 +20,7 @@ class MaxPoolWithArgmax(NamedTuple):
     argmax: Tensor
 
 
-def _attributes(
+def pooling_attributes(
     rank: int, ksize: Any, strides: Any, padding: Any, data_format: str | None, dilations: Any = None
 ) -> dict[str, Any]:
     first = windows.is_channels_first(data_format, rank)
@@ -42,7 +42,7 @@ def _pool(op: type[Op], rank: int | None, input: Any, ksize: Any, strides: Any, 
             advice = " Pass `data_format` to tell the rank." if x.ndim is None else ""
             raise ValueError(f"Pooling needs an input of rank 3, 4 or 5, but got shape {x.shape}.{advice}")
         rank = axes - 2
-    return apply(op, x, **_attributes(rank, ksize, strides, padding, layout))
+    return apply(op, x, **pooling_attributes(rank, ksize, strides, padding, layout))
 
 
 def max_pool(
@@ -117,7 +117,7 @@ def pool(
         raise ValueError(f"`window_shape` must have 1, 2 or 3 entries, but got {window_shape}.")
     if pooling_type not in ("MAX", "AVG"):
         raise ValueError(f"`pooling_type` must be 'MAX' or 'AVG', but got {pooling_type!r}.")
-    attrs = _attributes(rank, window_shape, strides, padding, data_format, dilations)
+    attrs = pooling_attributes(rank, window_shape, strides, padding, data_format, dilations)
     if max(attrs["dilations"]) > 1 and (padding != "VALID" or max(attrs["strides"]) > 1):
         raise ValueError("Dilated pooling needs `padding='VALID'` and strides of 1.")
     if any(stride > size for stride, size in zip(attrs["strides"], attrs["window"], strict=True)):
@@ -140,7 +140,7 @@ def max_pool_with_argmax(
         raise ValueError(f"`max_pool_with_argmax` needs the data format 'NHWC', but got {data_format!r}.")
     if dtypes.as_dtype(output_dtype) not in dtypes.INDEX:
         raise errors.invalid(f"`output_dtype` must be int32 or int64, but got {dtypes.as_dtype(output_dtype).name}.")
-    x, attrs = convert_to_tensor(input), _attributes(2, ksize, strides, padding, data_format)
+    x, attrs = convert_to_tensor(input), pooling_attributes(2, ksize, strides, padding, data_format)
     maxima = apply(MaxPool, x, **attrs)
     places = apply(WinnerPositions, x, apply(PoolWinners, x, maxima, **attrs), **attrs)
     if not include_batch_in_index:
