@@ -11,7 +11,7 @@ from tenfold._src.ops.nn.softmax import SparseCrossEntropyGradient
 from tenfold._src.tf_ops.table import entry, rank, same_as
 
 same_as(Relu=tf.nn.relu, Relu6=tf.nn.relu6, Elu=tf.nn.elu, Selu=tf.nn.selu, L2Loss=tf.nn.l2_loss)
-same_as(Softplus=tf.nn.softplus, Softsign=tf.nn.softsign, Softmax=tf.nn.softmax, LogSoftmax=tf.nn.log_softmax)
+same_as(Softmax=tf.nn.softmax, LogSoftmax=tf.nn.log_softmax)
 
 
 @entry("BiasAdd", "BiasAddV1")
