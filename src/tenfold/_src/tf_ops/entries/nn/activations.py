@@ -50,16 +50,6 @@ def selu_gradient(upstream: Tensor, result: Tensor) -> Tensor:
     return upstream * tf.where(result < 0, result + SELU_SCALE * SELU_ALPHA, SELU_SCALE)
 
 
-@entry("SoftplusGrad")
-def softplus_gradient(upstream: Tensor, x: Tensor) -> Tensor:
-    return upstream * tf.sigmoid(x)
-
-
-@entry("SoftsignGrad")
-def softsign_gradient(upstream: Tensor, x: Tensor) -> Tensor:
-    return upstream / tf.square(1 + tf.abs(x))
-
-
 @entry("SoftmaxCrossEntropyWithLogits")
 def cross_entropy(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     if logits.dims != labels.dims or not shapes.is_static(logits.dims):
