@@ -38,7 +38,7 @@ def plan(labels: Labels, operands: tuple[tuple[int, ...], ...]) -> Step:
     squeezed = [[sizes[label] for label in term] for term in terms]
     result_shape = [sizes[label] for label in labels.output]
     steps = []
-    for positions in _order(Labels(tuple(terms), output), squeezed):
+    for positions in order_of_steps(Labels(tuple(terms), output), squeezed):
         taken = tuple(terms.pop(position) for position in positions)
         needed = output + "".join(terms)
         kept = "".join(dict.fromkeys(label for label in "".join(taken) if label in needed)) if terms else output
@@ -54,7 +54,7 @@ def plan(labels: Labels, operands: tuple[tuple[int, ...], ...]) -> Step:
     return contract
 
 
-def _order(labels: Labels, operands: Sequence[Sequence[int]]) -> list[list[int]]:
+def order_of_steps(labels: Labels, operands: Sequence[Sequence[int]]) -> list[list[int]]:
     """The positions to take from the list of operands at each step, highest first. Results join the list's end."""
     if len(operands) <= 2:
         return [list(reversed(range(len(operands))))]

@@ -30,13 +30,18 @@ class Qr(NamedTuple):
     r: Tensor
 
 
+def phase_weights(positions: Any) -> Any:
+    """The weight of each row, counted from 1, in the sum that `_phases` makes positive."""
+    return 1 + positions**2 * (5**0.5 - 1) / 2 % 1
+
+
 def _phases(xp: Namespace, vectors: Array) -> Array:
     """Factors that give each column one definite sign, or phase.
 
     LAPACK's choice can flip with rounding, and so between tiers. This one makes a weighted sum positive. The weights
     are irregular so that, for the symmetric vectors of structured matrices too, the sum is far from zero.
     """
-    weights = 1 + np.arange(1, vectors.shape[-2] + 1) ** 2 * (np.sqrt(5) - 1) / 2 % 1
+    weights = phase_weights(np.arange(1, vectors.shape[-2] + 1))
     total = (vectors * weights.astype(vectors.dtype)[:, None]).sum(-2, keepdims=True)
     return xp.where(total == 0, 1, total.conj() / abs(total))
 

@@ -30,9 +30,9 @@ from tenfold._src.ops.rules import Array, Gradients, Namespace, same_shape
 
 # As in TensorFlow, a path that ends in the wrong state has this log weight. Labels that do not fit into
 # their frames therefore cost a little over 700, and do not make the whole batch's loss infinite.
-_MISPLACED = math.log(1e-307)
+MISPLACED = math.log(1e-307)
 # Finite, since the derivatives of a sum of two impossible terms would be NaN.
-_IMPOSSIBLE = -1e30
+IMPOSSIBLE = -1e30
 
 
 def _scan(xp: Namespace, step: Callable[..., Array], state: Array, *columns: Array) -> tuple[Array, Array]:
@@ -52,13 +52,13 @@ class _Lattice:
         self.xp = xp
         self.scores = scores.swapaxes(0, 1)
         self.live = (xp.arange(scores.shape[1])[:, None] < lengths)[..., None]
-        self.skips = xp.where(skips, 0, _IMPOSSIBLE).astype(scores.dtype)
-        self.ends = xp.where(ends, 0, _MISPLACED).astype(scores.dtype)
+        self.skips = xp.where(skips, 0, IMPOSSIBLE).astype(scores.dtype)
+        self.ends = xp.where(ends, 0, MISPLACED).astype(scores.dtype)
 
     def _moved(self, weights: Array, places: int) -> Array:
         """The weights of the states `places` earlier."""
         xp, count = self.xp, weights.shape[1]
-        edge = xp.full((len(weights), 2), _IMPOSSIBLE, weights.dtype)
+        edge = xp.full((len(weights), 2), IMPOSSIBLE, weights.dtype)
         return xp.concatenate([edge, weights, edge], 1)[:, 2 - places : 2 - places + count]
 
     def forward(self) -> tuple[Array, Array]:
@@ -69,7 +69,7 @@ class _Lattice:
             arriving = xp.logaddexp(self._moved(weights, 1), self._moved(weights, 2) + self.skips)
             return xp.where(live, xp.logaddexp(weights, arriving) + scores, weights)
 
-        start = xp.where(xp.arange(self.ends.shape[1]) == 0, 0, xp.full_like(self.ends, _IMPOSSIBLE))
+        start = xp.where(xp.arange(self.ends.shape[1]) == 0, 0, xp.full_like(self.ends, IMPOSSIBLE))
         return _scan(xp, step, start, self.scores, self.live)
 
     def backward(self) -> Array:

@@ -10,7 +10,7 @@ import tenfold as tf
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.ops.nn import windows
-from tenfold._src.tf_ops.entries.nn.pullbacks import pulled_back
+from tenfold._src.tf_ops.pullbacks import pulled_back
 from tenfold._src.tf_ops.table import entry
 
 

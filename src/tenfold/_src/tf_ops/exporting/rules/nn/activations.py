@@ -9,6 +9,7 @@ from typing import Any
 import tenfold as tf
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
+from tenfold._src.tf_ops.exporting.rules.nn.windows import moved
 from tenfold._src.tf_ops.exporting.table import raw, rule, written_as
 from tenfold._src.tf_ops.table import rank
 
@@ -38,21 +39,13 @@ def rectifier_gradient(values: Tensor, x: Tensor, *, slope: float = 0, ceiling: 
 
 
 def _moved_last(x: Tensor, axis: int) -> Tensor:
-    if axis == -1 or axis == rank(x) - 1:
-        return x
-    order = list(range(rank(x)))
-    order.append(order.pop(axis))
-    return tf.transpose(x, order)
+    return x if axis == -1 else moved(x, axis, -1, rank(x))
 
 
 def _along(op: Callable[[Tensor], Any], logits: Tensor, *, axis: int) -> Any:
     """TensorFlow's op works on the last axis."""
-    moved = _moved_last(logits, axis)
-    if moved is logits:
-        return op(logits)
-    order = list(range(rank(logits)))
-    order.insert(axis % len(order), order.pop())
-    return tf.transpose(op(moved), order)
+    result = op(_moved_last(logits, axis))
+    return result if axis == -1 else moved(result, -1, axis, rank(logits))
 
 
 rule("Softmax")(functools.partial(_along, raw.Softmax))

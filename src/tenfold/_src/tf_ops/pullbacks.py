@@ -1,4 +1,4 @@
-"""Entries for those of TensorFlow's gradient ops that are no op of tenfold's."""
+"""Gradients by a tape, for the ops of gradients that have no single counterpart."""
 
 from __future__ import annotations
 

@@ -1,0 +1,64 @@
+"""Transposes, diagonals, bands and norms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tenfold as tf
+from tenfold._src.core import dtypes
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.stacking import size_along
+from tenfold._src.ops.linalg.matrices import BandPart
+from tenfold._src.tf_ops.exporting.table import raw, rule, written_as
+from tenfold._src.tf_ops.table import known
+
+written_as(Cross="Cross", TensorDiagPart="DiagPart")
+
+
+@rule("MatrixTranspose")
+def matrix_transpose(x: Tensor) -> Any:
+    count = tf.rank(x)
+    return tf.transpose(x, tf.concat([tf.range(count - 2), tf.stack([count - 1, count - 2])], 0))
+
+
+def _diagonal_offsets(rows: Any, columns: Any) -> Tensor:
+    return tf.range(tf.cast(columns, tf.int32)) - tf.expand_dims(tf.range(tf.cast(rows, tf.int32)), 1)
+
+
+@rule("Eye")
+def eye(rows: Tensor, columns: Tensor, *, dtype: tf.DType) -> Any:
+    return tf.cast(tf.equal(_diagonal_offsets(rows, columns), 0), dtype)
+
+
+@rule("BandPart")
+def band_part(x: Tensor, lower: Tensor, upper: Tensor) -> Any:
+    if BandPart.can_fail(x.operand, lower.operand, upper.operand):
+        return raw.MatrixBandPart(x, tf.cast(lower, tf.int64), tf.cast(upper, tf.int64))
+    # TFLite has no op for a band, which is how a causal mask is often made.
+    offsets, below, above = _diagonal_offsets(size_along(x, -2), size_along(x, -1)), known(lower), known(upper)
+    inside = (True if below < 0 else offsets >= -below) & (True if above < 0 else offsets <= above)
+    return tf.where(inside, x, tf.zeros([], x.dtype))
+
+
+@rule("DiagPart")
+def diag_part(x: Tensor, padding: Tensor, k: Tensor, *, align: str) -> Any:
+    return raw.MatrixDiagPartV3(x, tf.cast(k, tf.int32), padding, align=align)
+
+
+@rule("SetDiag")
+def set_diag(x: Tensor, diagonal: Tensor, k: Tensor, *, align: str) -> Any:
+    return raw.MatrixSetDiagV3(x, diagonal, tf.cast(k, tf.int32), align=align)
+
+
+@rule("Diag")
+def diag(diagonal: Tensor, padding: Tensor, *offsets_and_sizes: Tensor, align: str) -> Any:
+    return raw.MatrixDiagV3(diagonal, *[tf.cast(each, tf.int32) for each in offsets_and_sizes], padding, align=align)
+
+
+@rule("Norm")
+def norm(x: Tensor, *, axes: tuple[int, ...] | None, keepdims: bool) -> Any:
+    wide = tf.cast(x, tf.float32) if x.dtype in dtypes.HALF else x
+    total = tf.reduce_sum(tf.math.real(wide * tf.math.conj(wide)), axes, keepdims)
+    # The root is kept away from 0, where the gradient is then 0 and not NaN.
+    at_origin = tf.equal(total, 0)
+    return tf.cast(tf.where(at_origin, total, tf.sqrt(tf.where(at_origin, 1, total))), x.dtype)
