@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import math
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -76,4 +77,6 @@ def widened(x: Array) -> Array:
 
 def scipy_for(xp: Namespace, submodule: str) -> Any:
     """The part of SciPy, or of JAX's version of it, that goes with `xp`. Both are slow to import."""
+    if isinstance(xp, SimpleNamespace):
+        return getattr(xp, submodule)
     return importlib.import_module(f"scipy.{submodule}" if xp is np else f"jax.scipy.{submodule}")

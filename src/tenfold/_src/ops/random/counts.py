@@ -46,11 +46,11 @@ def _by_inversion(xp: Namespace, stream: Array, wanted: Array, first: Array, rat
         return k + 1, left - probability, xp.where(going, following, 0), found + going
 
     def invert(offsets: Array, first: Array) -> Array:
-        start = np.float64(0), open_uniforms(xp, stream, offsets)[0], first, xp.zeros(len(first), np.float64)
+        start = np.float64(0), open_uniforms(xp, stream, offsets)[0], first, xp.zeros(first.size, np.float64)
         return repeat_while(xp, lambda state: beyond(state).any(), step, start)[3]
 
     if xp is not np:
-        return invert(own_offsets(xp, len(wanted)), xp.where(wanted, first, 0))
+        return invert(own_offsets(xp, wanted.size), xp.where(wanted, first, 0))
     counts, (places,) = np.zeros(len(wanted)), wanted.nonzero()
     if len(places):
         rate, decay = (each[places] if np.ndim(each) else each for each in (rate, decay))

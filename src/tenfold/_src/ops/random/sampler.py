@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -117,6 +118,8 @@ def draw(op: type[Sampler], source: Source, shape: Any, dtype: DType, *parameter
 def repeat_while(
     xp: Namespace, condition: Callable[[State], Any], step: Callable[[State], State], state: State
 ) -> State:
+    if isinstance(xp, SimpleNamespace):
+        return xp.while_loop(condition, step, state)  # type: ignore[no-any-return]
     if xp is not np:
         from tenfold._src.ops import jax_settings
 
@@ -144,7 +147,7 @@ def by_rejection(
 
     `propose(offsets, *parameters)` gives float64 values and whether each is accepted. It may use two blocks.
     """
-    count = len(wanted)
+    count = wanted.size
     offsets, parameters = own_offsets(xp, count), [xp.broadcast_to(each, (count,)) for each in parameters]
 
     def unfinished(state: tuple[Array, Array, Array]) -> Array:

@@ -48,7 +48,7 @@ Source: TypeAlias = Callable[[Any, Callable[[], Tensor], int], Tensor]
 BLOCKS_PER_ELEMENT = 256
 # The key of a draw that has an op seed, while no global seed is set.
 _DEFAULT_KEY = 87654321
-_SEED_MODULUS = 2**31 - 1
+SEED_MODULUS = 2**31 - 1
 # This many draws after `set_seed` get the op seeds that TensorFlow would make up for them.
 _TABLE_LENGTH = 8192
 OP_STREAM_PREFIX = "random/seed_"
@@ -143,7 +143,7 @@ class OpSeedStream(_StreamOp, name="OpSeedStream"):
         key, epoch = setting[0], setting[1]
         if xp is np and stream[3] == epoch:
             return stream
-        high = seed or xp.where(key == 0, _SEED_MODULUS, 0)
+        high = seed or xp.where(key == 0, SEED_MODULUS, 0)
         return xp.where(stream[3] == epoch, stream, xp.array([0, high, key, epoch], np.int64))
 
     shape = staticmethod(same_shape)
@@ -252,7 +252,7 @@ class _EagerCounters:
 
     def _stream(self, seed: int, counter: int) -> Array:
         key, epoch = self._setting
-        high = (seed or (_SEED_MODULUS if key == 0 else 0)) + (counter >> 64)
+        high = (seed or (SEED_MODULUS if key == 0 else 0)) + (counter >> 64)
         return np.array([counter & LONG, high, key, epoch], np.uint64).view(np.int64)
 
     def draw(self, seed: int, kind: Hashable, extent: Array, blocks: int) -> Array:
@@ -346,7 +346,7 @@ def _made_up_op_seeds(seed: float) -> Array:
 
 
 def _table_for(seed: float) -> Array:
-    return np.append(np.int64(seed % _SEED_MODULUS), _made_up_op_seeds(seed))
+    return np.append(np.int64(seed % SEED_MODULUS), _made_up_op_seeds(seed))
 
 
 def set_seed(seed: Any) -> None:
@@ -364,7 +364,7 @@ def set_seed(seed: Any) -> None:
         table = apply(SeedTable, seed)
         key = table[0]
     else:
-        key, table = int(seed % _SEED_MODULUS), from_array(_table_for(seed), dtypes.int64)
+        key, table = int(seed % SEED_MODULUS), from_array(_table_for(seed), dtypes.int64)
     with variables.WRITE_LOCK:
         variables.assign(_table, table)
         variables.assign(_draw_count, convert_to_tensor(0, dtypes.int64))
@@ -427,7 +427,7 @@ def stateful_source(seed: Any) -> Source:
         return lambda kind, extent, blocks: apply(
             NextOpSeedStream, seed, extent(), sampler=kind[0].name, variant=kind[1:], blocks=blocks
         )
-    return functools.partial(_op_seed_source, int(seed % _SEED_MODULUS))
+    return functools.partial(_op_seed_source, int(seed % SEED_MODULUS))
 
 
 def stateless_source(seed: Any, alg: Any = None) -> Source:

@@ -1,0 +1,80 @@
+"""Draws from the global seed, as TensorFlow's stateful ops.
+
+The global sequence is the process's, and no part of a model. Saved with one, it would give the same numbers in every
+server that loads it, and to requests that run at once.
+"""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterable
+from typing import Any
+
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.op import Effect, Op
+from tenfold._src.core.shapes import Shape
+from tenfold._src.core.tensor import Operand
+from tenfold._src.ir.editing import copy_graph
+from tenfold._src.ir.graph import Graph, Node
+from tenfold._src.ops.random import forking
+from tenfold._src.ops.random.streams import Entropy, GlobalStream
+from tenfold._src.ops.resource.variables import ReadVariable, UpdateVariable, storage_of
+
+# TensorFlow's stateful op for each of these samplers. Converters know some of them.
+STATEFUL_OPS = {
+    "RandomUniform": "RandomUniform",
+    "RandomNormal": "RandomStandardNormal",
+    "RandomTruncatedNormal": "TruncatedNormal",
+    "RandomIntegers": "RandomUniformInt",
+    "RandomCategorical": "Multinomial",
+}
+
+
+class FreshDraw(Op):
+    """The sampler `of` without its stream, which has other numbers on each run."""
+
+    name = "FreshDraw"
+    any_rank = True
+    effect = Effect.HOST
+
+    @staticmethod
+    def dtype(*operands: Operand, dtype: DType, **attrs: Any) -> DType:
+        return dtype
+
+    @staticmethod
+    def shape(*operands: Operand, shape: Shape, **attrs: Any) -> Shape:
+        return shape
+
+
+def sets_seed(graphs: Iterable[Graph]) -> bool:
+    """Whether any of these sets the global seed. Its draws must then follow that, so the sequence is saved."""
+    handles = (handle for graph in graphs for node in graph.nodes for handle in node.written_handles())
+    return any(forking.is_table(storage_of(handle)) for handle in handles)
+
+
+def with_fresh_draws(graph: Graph) -> Graph:
+    """A graph like `graph` that does not use the global sequence."""
+    if not any(node.op is GlobalStream for node in graph.walk()):
+        return graph
+    graph = copy_graph(graph)
+    readers = collections.defaultdict(list)
+    for node in graph.nodes:
+        for tensor in node.inputs:
+            readers[id(tensor)].append(node)
+        if node.subgraphs:
+            node.attrs = {**node.attrs, "graphs": tuple(map(with_fresh_draws, node.subgraphs))}
+    dropped: set[Node] = set()
+    for node in graph.nodes:
+        if node.op is not GlobalStream or (count := node.inputs[1].node) is None or count.op is not ReadVariable:
+            continue
+        dropped.update(each for each in readers[id(count.inputs[0])] if each.op is UpdateVariable)
+        (stream,) = node.outputs
+        node.op, node.inputs, node.attrs = Entropy, [], {"count": 3}
+        # A stream that is used twice, as when a gradient repeats a draw, must give the same numbers both times.
+        sampler, *others = readers[id(stream)] or [node]
+        if sampler.op.name in STATEFUL_OPS and not others and all(each is not stream for each in graph.outputs):
+            sampler.attrs = {**sampler.attrs, "of": sampler.op.name, "shape": sampler.outputs[0].dims}
+            sampler.op, sampler.inputs = FreshDraw, [each for each in sampler.inputs if each is not stream]
+            dropped.add(node)
+    graph.nodes = [node for node in graph.nodes if node not in dropped]
+    return graph
