@@ -2,8 +2,8 @@
 
 import tenfold.pickled.saved_model as _pickled  # noqa: F401
 from tenfold._compat.namespaces import publish as _publish
+from tenfold._src.export.loading import contains_saved_model as contains_saved_model, load as load
 from tenfold._src.export.native import signatures as _signatures
-from tenfold._src.export.native.loading import contains_saved_model as contains_saved_model, load as load
 from tenfold._src.export.native.options import LoadOptions as LoadOptions, SaveOptions as SaveOptions
 from tenfold._src.export.native.saving import SERVING as SERVING, save as save
 from tenfold._src.state.asset import Asset as Asset

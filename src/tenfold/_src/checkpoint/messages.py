@@ -22,10 +22,16 @@ _classes = declare(
         "ObjectGraph": ["1 nodes ObjectGraph.Node[]"],
         "ObjectGraph.Child": ["1 node_id int32", "2 local_name string"],
         "ObjectGraph.Attribute": ["1 name string", "2 full_name string", "3 checkpoint_key string"],
+        "ObjectGraph.Slot": [
+            "1 original_variable_node_id int32",
+            "2 slot_name string",
+            "3 slot_variable_node_id int32",
+        ],
         "ObjectGraph.Flag": ["1 value bool"],
         "ObjectGraph.Node": [
             "1 children ObjectGraph.Child[]",
             "2 attributes ObjectGraph.Attribute[]",
+            "3 slot_variables ObjectGraph.Slot[]",
             "5 has_checkpoint_values ObjectGraph.Flag",
         ],
         "CheckpointState": [

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from tenfold._src.core import errors
@@ -17,6 +18,7 @@ from tenfold._src.wire.location import Location
 _SCHEME = re.compile(r"([A-Za-z][\w.+:-]*)://")
 # fsspec calls this machine `local` too.
 _THIS_MACHINE = re.compile(r"(?:file|local)://(localhost(?=/))?", re.IGNORECASE)
+_ALLOWED = contextvars.ContextVar[Collection[str] | None]("allowed", default=None)
 
 
 def as_text(path: Any) -> str:
@@ -30,6 +32,8 @@ def as_text(path: Any) -> str:
 def locate(path: Any) -> Location:
     """The place that `path` names. It raises `UnimplementedError` if no installed package serves its scheme."""
     text = as_text(path)
+    if (allowed := _ALLOWED.get()) is not None and text not in allowed:
+        raise errors.PermissionDeniedError(None, None, f"The model names the file {text!r:.200}, which is no asset.")
     if "://" not in text or (scheme := _SCHEME.match(text)) is None:
         return LocalLocation(text)
     if here := _THIS_MACHINE.match(text):
@@ -37,6 +41,16 @@ def locate(path: Any) -> Location:
     from tenfold._src.wire import remote  # It imports fsspec, which local paths never need.
 
     return remote.locate(scheme[1], text)
+
+
+@contextlib.contextmanager
+def confined_to(paths: Collection[str]) -> Iterator[None]:
+    """A scope for a model's initializers, in which this thread can locate no other path."""
+    token = _ALLOWED.set(paths)
+    try:
+        yield
+    finally:
+        _ALLOWED.reset(token)
 
 
 def as_path(path: Any) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import copy
 import dataclasses
@@ -78,13 +79,38 @@ class LoadedSlot:
 
 
 @dataclasses.dataclass
-class LoadedTrace:
+class Trace(abc.ABC):
+    """What a function does for one kind of arguments, and one case of each slot that it `needs`."""
+
     needs: list[tuple[LoadedSlot, int]]
     # Each slot that it writes, with the case and the number of tensors.
     gives: list[tuple[LoadedSlot, int, int]]
     result: Any
     captures: list[Any]
+
+    @property
+    @abc.abstractmethod
+    def name(self) -> str: ...
+
+    @abc.abstractmethod
+    def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """The tensors of `result` and `gives`, from those of the arguments and `needs`."""
+
+    def fault(self) -> Exception | None:
+        """Why it cannot run, if it cannot."""
+        return None
+
+
+@dataclasses.dataclass
+class LoadedTrace(Trace):
     graph: Graph
+
+    @property
+    def name(self) -> str:
+        return self.graph.name
+
+    def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        return replay(self.graph, [*tensors, *map(as_input, self.captures)])
 
     @classmethod
     def read(cls, data: Any, slots: list[LoadedSlot], graphs: GraphReader, resources: ResourceReader) -> LoadedTrace:
@@ -137,11 +163,9 @@ def _unpickled_trace(needs: Any, gives: Any, captures: list[Any], constants: lis
 class Body(Function):
     """A function for one kind of arguments. Tracing it applies the saved ops again."""
 
-    def __init__(self, traces: list[LoadedTrace], arguments: Sequence[TensorSpec], jit_compile: bool) -> None:
+    def __init__(self, traces: Sequence[Trace], arguments: Sequence[TensorSpec], jit_compile: bool) -> None:
         super().__init__(self._run, list(arguments), jit_compile=jit_compile)
-        self.name, self.traces, self.arguments = traces[0].graph.name, traces, arguments
-        if any(len(arguments) + len(trace.captures) > len(trace.graph.inputs) for trace in traces):
-            raise ValueError(f"the arguments of `{self.name}` do not fit its graph")
+        self.name, self.traces, self.arguments = traces[0].name, traces, arguments
 
     def __reduce__(self) -> Any:
         return Body, (self.traces, self.arguments, self.jit_compile)
@@ -163,13 +187,13 @@ class Body(Function):
             t if _covers(spec, t) else ensure_shape(t, spec.shape)
             for spec, t in zip(self.arguments, tensors, strict=True)
         ]
-        outputs = iter(replay(trace.graph, [*given, *kept, *map(as_input, trace.captures)]))
+        outputs = iter(trace.run([*given, *kept]))
         result = outlines.filled(trace.result, outputs)
         for slot, case, count in trace.gives:
             slot.write(case, list(itertools.islice(outputs, count)))
         return result
 
-    def _choose(self) -> tuple[LoadedTrace, list[Tensor]]:
+    def _choose(self) -> tuple[Trace, list[Tensor]]:
         for trace in self.traces:
             if all(slot.read()[0] == case for slot, case in trace.needs):
                 return trace, [tensor for slot, _ in trace.needs for tensor in slot.read()[1]]

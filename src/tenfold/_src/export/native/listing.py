@@ -16,7 +16,7 @@ from tenfold._src.wire.paths import locate
 def describe(path: str) -> Iterator[str]:
     """The model is loaded, and so checked, but none of its functions is run."""
     loader = loading.Loader(path)
-    root = loader.root()
+    root = loader.root(loading.LoadOptions())
     tree = objects.walk(root)
     variables = [(value, name) for value, name, _ in tree if isinstance(value, Variable)]
     count = sum(math.prod(value._storage.read().shape) for value, _ in variables)

@@ -1,4 +1,4 @@
-"""`tf.saved_model.load`."""
+"""Loading a model from tenfold's own description of it."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from tenfold._src.checkpoint import chief, model_folder
+from tenfold._src.checkpoint import model_folder
 from tenfold._src.checkpoint.bundle_format import damaged
 from tenfold._src.checkpoint.object_graph import CAPTURED
-from tenfold._src.core import errors, nest
+from tenfold._src.core import errors
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.export.native import objects, outlines, values
@@ -25,49 +25,10 @@ from tenfold._src.export.native.signatures import Signature, SignatureMap
 from tenfold._src.export.native.values import UnknownPart, checked, entry
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.state.sharded_variable import ShardedVariable
-from tenfold._src.wire.paths import as_path
 from tenfold._version import TENSORFLOW_VERSION
 
 # What a description that has a valid checksum, but that no save wrote, can make the readers and the ops' rules raise.
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, errors.OpError)
-
-
-def contains_saved_model(export_dir: Any) -> bool:
-    """Whether the folder holds a saved model, tenfold's or TensorFlow's. Nothing in it is checked."""
-    path = as_path(export_dir)
-    return model_folder.holds_model(path) or model_folder.holds_tensorflow_model(path)
-
-
-def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) -> Any:
-    """The object that `save` wrote to `export_dir`, with its variables and functions as attributes, and `signatures`.
-
-    It needs none of the original classes, and runs no code from the folder. Each function holds all that it uses, and
-    can be called, differentiated, staged and saved as any other can.
-    """
-    loader = Loader(as_path(export_dir))
-    wanted = None if tags is None else set(tags if isinstance(tags, set | frozenset) else nest.flatten(tags))
-    if wanted is not None and wanted != set(loader.tags):
-        raise ValueError(
-            f"The model at {export_dir} has the tags {loader.tags}, but got `tags={tags!r}`. Leave it out."
-        )
-    return loader.root(with_aliases=options is not None and options.experimental_load_function_aliases)
-
-
-def _no_model(path: str) -> Exception:
-    if model_folder.holds_tensorflow_model(path):
-        return errors.also_as(
-            errors.UnimplementedError(
-                None,
-                None,
-                f"{path} holds a model that TensorFlow saved, and tenfold cannot run the graphs in a `saved_model.pb`."
-                "\n\nIts weights can be brought over. Build the model from its code, and then call\n"
-                f"    tf.train.Checkpoint(model).restore({path!r}).assert_existing_objects_matched().expect_partial()\n"
-                "or read single tensors with `tf.train.load_checkpoint` of the same folder.",
-            ),
-            ValueError,
-        )
-    advice = " For a Keras file, use `keras.models.load_model`." if path.endswith((".keras", ".h5")) else ""
-    return OSError(f"SavedModel file does not exist at: {os.path.join(path, model_folder.MODEL_FILE)}.{advice}")
+MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, errors.OpError)
 
 
 def _checked_form(form: Any) -> str:
@@ -79,9 +40,6 @@ class Loader:
     """Reads and checks the folder at once, and makes its objects on request."""
 
     def __init__(self, path: str) -> None:
-        chief.wait_for(os.path.join(path, model_folder.MODEL_FILE))
-        if not model_folder.holds_model(path):
-            raise _no_model(path)
         self._description = os.path.join(path, model_folder.MODEL_FILE)
         self._model, reader, self.assets = model_folder.read(path)
         self._bodies: dict[int, Body] = {}
@@ -99,15 +57,18 @@ class Loader:
             raise model_folder.needs_newer_release(self._description, reason) from None
         except errors.DataLossError:
             raise
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise damaged(
                 self._description, f"it does not describe a model ({type(error).__name__}: {error})"
             ) from error
 
-    def root(self, with_aliases: bool = False) -> Any:
+    def root(self, options: LoadOptions) -> Any:
+        for name in ("allow_partial_checkpoint", "experimental_skip_checkpoint"):
+            if getattr(options, name):
+                raise NotImplementedError(f"`{name}` is supported only for models that TensorFlow saved.")
         with self._reading():
             self._read_traces()
-            return self._root(with_aliases)
+            return self._root(options.experimental_load_function_aliases)
 
     def _read_traces(self) -> None:
         model, resources = self._model, self._resources
@@ -150,6 +111,8 @@ class Loader:
         """`count` is the number of tensors in its arguments."""
         traces = entry(self._traces, number)
         if number not in self._bodies:
+            if any(count + len(trace.captures) > len(trace.graph.inputs) for trace in traces):
+                raise ValueError(f"the arguments of `{traces[0].name}` do not fit its graph")
             specs = [TensorSpec(each.dims, each.dtype) for each in traces[0].graph.inputs[:count]]
             self._bodies[number] = Body(traces, specs, checked(jit_compile, bool))
         if len(self._bodies[number].arguments) != count:

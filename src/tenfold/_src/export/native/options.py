@@ -58,4 +58,4 @@ class LoadOptions:
     experimental_load_function_aliases: bool = False
 
     def __post_init__(self) -> None:
-        _refuse(self, "allow_partial_checkpoint", "experimental_skip_checkpoint")
+        _refuse(self)

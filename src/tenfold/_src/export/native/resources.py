@@ -146,7 +146,7 @@ def _as_array(keys: list[Any]) -> Array:
 
 
 class ResourceReader:
-    """Makes each resource once, on first use. A variable is made as any other is, through the active creators."""
+    """Makes each resource once, on first use."""
 
     def __init__(self, entries: list[Any], reader: CheckpointReader, assets: list[str], lines: list[Any]) -> None:
         self.graphs = GraphReader(self.get, lines)
@@ -205,28 +205,44 @@ class ResourceReader:
         name, trainable = checked(data["name"], str), checked(data["trainable"], bool)
         dtype, shape = values.decode_dtype(data["dtype"]), values.decode_shape(data["shape"])
         if data["key"] is None:
-            return variable_of(VariableStorage(dtype, shape, None, f"{name}:0", trainable))
+            return restored_variable(None, dtype, shape, name, trainable)
         value = self._rows(data["key"], *data["rows"]) if "rows" in data else self._tensor(data["key"])
-        if value.dtype is not dtype or not shapes.compatible(shape, value.dims):
-            raise ValueError(f"the value of the variable {name!r} does not fit it")
-        variable = Variable(
-            value,
-            trainable,
-            name=name,
-            shape=None if shape == value.dims else shapes.TensorShape(shape),
-            synchronization=VariableSynchronization[data["synchronization"]],
-            aggregation=VariableAggregation[data["aggregation"]],
-            skip_sharding_creator=True,
+        modes = VariableSynchronization[data["synchronization"]], VariableAggregation[data["aggregation"]]
+        return restored_variable(value, dtype, shape, name, trainable, *modes)
+
+
+def restored_variable(
+    value: EagerTensor | None,
+    dtype: dtypes.DType,
+    shape: shapes.Shape,
+    name: str,
+    trainable: bool,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Any:
+    """One that has a value is made as any other is, through the active creators."""
+    if value is None:
+        return variable_of(VariableStorage(dtype, shape, None, f"{name}:0", trainable))
+    if value.dtype is not dtype or not shapes.compatible(shape, value.dims):
+        raise ValueError(f"the value of the variable {name!r} does not fit it")
+    variable = Variable(
+        value,
+        trainable,
+        name=name,
+        shape=None if shape == value.dims else shapes.TensorShape(shape),
+        synchronization=synchronization,
+        aggregation=aggregation,
+        skip_sharding_creator=True,
+    )
+    if not isinstance(getattr(variable, "handle", None), Tensor):
+        raise NotImplementedError(
+            f"A loaded function needs a variable for {name!r}, but a variable creator gave {variable!r:.200}. "
+            "Load the model outside that creator's scope."
         )
-        if not isinstance(getattr(variable, "handle", None), Tensor):
-            raise NotImplementedError(
-                f"A loaded function needs a variable for {name!r}, but a variable creator gave {variable!r:.200}. "
-                "Load the model outside that creator's scope."
-            )
-        if data["synchronization"] == "ON_READ" and isinstance(variable, Variable):
-            # Under a strategy each copy has started from the value, which is that of them all together.
-            variable.assign(value)
-        return variable
+    if synchronization is VariableSynchronization.ON_READ and isinstance(variable, Variable):
+        # Under a strategy each copy has started from the value, which is that of them all together.
+        variable.assign(value)
+    return variable
 
 
 def as_input(resource: Any) -> Tensor:

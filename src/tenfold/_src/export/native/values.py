@@ -211,14 +211,15 @@ def _extension_name(kind: type) -> str:
     return vars(kind).get("__name__") or f"{kind.__module__}.{kind.__qualname__}"
 
 
-def _extension_class(name: str, fields: Sequence[str]) -> Any:
-    """The latest extension type with this name and these fields, or else a new one that has only the fields."""
+def extension_spec(name: str, fields: Mapping[str, Any]) -> Any:
+    """A spec of the latest extension type with this name and these fields, or else of a new one with only those."""
     kinds: list[Any] = [ExtensionType]
     for kind in kinds:
         kinds += kind.__subclasses__()
-    known = [kind for kind in kinds if _extension_name(kind) == name and list(kind._parameters) == fields]
+    known = [kind for kind in kinds if _extension_name(kind) == name and list(kind._parameters) == list(fields)]
     members = {"__name__": name, "__annotations__": dict.fromkeys(fields, Any)}
-    return known[-1] if known else type(name.rpartition(".")[2], (ExtensionType,), members)
+    found = known[-1] if known else type(name.rpartition(".")[2], (ExtensionType,), members)
+    return found.Spec._of(list(fields.values()))
 
 
 def fields_of(value: Any) -> dict[str, Any] | None:
@@ -257,7 +258,7 @@ def decode(data: Any, other: Callable[[str, Any], Any] | None = None) -> Any:
         case "dict" | "ordered":
             return STORED_MAPPINGS[kind]((each(key), each(item)) for key, item in body)
         case "extension":
-            return _extension_class(checked(body[0], str), list(body[1])).Spec._of(list(map(each, body[1].values())))
+            return extension_spec(checked(body[0], str), {name: each(item) for name, item in body[1].items()})
         case "record":
             name, fields, items = body
             return stored_record(name, tuple(fields))(*map(each, items))

@@ -158,7 +158,7 @@ _OWN = {
         poll="latest_checkpoint checkpoints list_variables",
         load="load_variable",
     ),
-    "export/native/loading": _rules(PURE, poll="contains_saved_model", load="load"),
+    "export/loading": _rules(PURE, poll="contains_saved_model", load="load"),
 }
 # The methods that only look at an object of any library.
 _LOOKS = re.compile(

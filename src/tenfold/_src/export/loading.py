@@ -1,0 +1,60 @@
+"""`tf.saved_model.load`, which chooses between tenfold's own description of a model and TensorFlow's."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Protocol
+
+from tenfold._src.checkpoint import chief, model_folder
+from tenfold._src.core import nest
+from tenfold._src.export.native import loading as native
+from tenfold._src.export.native.options import LoadOptions
+from tenfold._src.wire.paths import as_path
+
+
+class Loader(Protocol):
+    tags: list[str]
+    # The paths of the model's files.
+    assets: list[str]
+
+    def root(self, options: LoadOptions) -> Any: ...
+
+
+def contains_saved_model(export_dir: Any) -> bool:
+    """Whether the folder holds a saved model, tenfold's or TensorFlow's. Nothing in it is checked."""
+    path = as_path(export_dir)
+    return model_folder.holds_model(path) or model_folder.holds_tensorflow_model(path)
+
+
+def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) -> Any:
+    """The object that tenfold or TensorFlow saved in `export_dir`, with its variables, functions and `signatures`.
+
+    It needs none of the original classes, and runs no Python from the folder. Each function holds all that it uses, and
+    can be called, differentiated, staged and saved as any other can. `tags` chooses among a model's graphs.
+    """
+    path = as_path(export_dir)
+    chief.wait_for(os.path.join(path, model_folder.MODEL_FILE))
+    loaders = loaders_of(path)
+    wanted = None if tags is None else set(tags if isinstance(tags, set | frozenset) else nest.flatten(tags))
+    chosen = [each for each in loaders if wanted in (None, set(each.tags))]
+    if not chosen or (wanted is None and len(chosen) > 1):
+        found = " or ".join(str(each.tags) for each in loaders)
+        advice = "Leave it out" if len(loaders) == 1 else "Pass one of those lists"
+        raise _WrongTags(f"The model at {export_dir} has the tags {found}, but got `tags={tags!r}`. {advice}.")
+    return chosen[0].root(options or LoadOptions())
+
+
+class _WrongTags(ValueError, RuntimeError):
+    """TensorFlow raises the second for a model of its version 1."""
+
+
+def loaders_of(path: str) -> list[Loader]:
+    """One for each graph in the folder."""
+    if model_folder.holds_model(path):
+        return [native.Loader(path)]
+    if model_folder.holds_tensorflow_model(path):
+        from tenfold._src.export.tensorflow import loading  # which loads the table of TensorFlow's ops
+
+        return list(loading.loaders_of(path))
+    advice = " For a Keras file, use `keras.models.load_model`." if path.endswith((".keras", ".h5")) else ""
+    raise OSError(f"SavedModel file does not exist at: {os.path.join(path, 'saved_model.pb')}.{advice}")

@@ -1,0 +1,1 @@
+"""Loading the saved models that TensorFlow wrote."""

@@ -1,0 +1,200 @@
+"""The traces of a SavedModel's functions, and the resources that must be set up before those run."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import re
+import threading
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from tenfold._src.core import errors, forks, shapes
+from tenfold._src.core.context import graph_scope
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.export.native import outlines
+from tenfold._src.export.native.bodies import Trace
+from tenfold._src.export.native.copying import copied
+from tenfold._src.export.native.resources import as_input
+from tenfold._src.export.tensorflow.routines import Routine, all_nodes
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.staging.journal.journal import journalling
+from tenfold._src.tf_ops.importing.library import missing_ops_error
+from tenfold._src.tf_ops.importing.resources import VARIABLE_OPS
+from tenfold._src.wire.paths import confined_to
+
+# The ops that loading runs. None repeats, or makes more data than it is given.
+_PLAIN = re.compile(
+    r"Const|Identity(N)?|NoOp|(Stateful)?PartitionedCall|PlaceholderWithDefault|Cast|Reshape|Size|Shape"
+    r"|VarHandleOp|Variable(V2)?|(Read|Assign)VariableOp|Assign|DisableCopyOnRead"
+    r"|(Anonymous)?(Mutable(Dense)?)?HashTable(OfTensors)?(V2)?|(InitializeTable(FromTextFile)?|LookupTableImport)(V2)?"
+)
+# The ops that write files, or read them in ways that `confined_to` does not see.
+_USES_FILES = re.compile(
+    r"WriteFile|MatchingFiles.*|Save.*|Restore.*|MergeV2Checkpoints|.*Reader.*|.*Summary.*|Print.*|Debug.*"
+    r"|LoadAndRemapMatrix|GenerateVocabRemapping|ImmutableConst|DatasetToTFRecord"
+    r"|.*(TextLine|TFRecord|FixedLengthRecord|CSV|Sql|LMDB|Load|Snapshot.*|Cache|DataService)Dataset.*"
+)
+_LOCK = forks.released_in_child(threading.RLock())
+
+
+@dataclasses.dataclass(eq=False)
+class ImportedTrace(Trace):
+    """Nothing of its routine is read until it is first run."""
+
+    routine: Routine
+    # The resources that no function captures, whose initializers fill the tables that nodes name.
+    setups: Sequence[Resource] = ()
+    # Where each argument of the routine is among the tensors that are given, if that is not in order.
+    order: Sequence[int] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.routine.name
+
+    def own_missing_ops(self) -> set[str]:
+        return set(self.routine.graph.library.survey(self.routine.nodes()).missing)
+
+    def missing_ops(self) -> set[str]:
+        missing, needed = self.own_missing_ops(), [each for each in self.captures if isinstance(each, Resource)]
+        if any(each.missing_ops for each in self.setups) and self._names_state():
+            needed += self.setups
+        return missing.union(*(each.missing_ops for each in needed))
+
+    def _names_state(self) -> bool:
+        return any("shared_name" in each.proto.attr and each.op not in VARIABLE_OPS for each in all_nodes(self.routine))
+
+    def fault(self) -> Exception | None:
+        try:
+            missing = self.missing_ops()
+        except errors.OpError as error:
+            return error
+        return missing_ops_error(missing, f"The loaded function `{self.name}`") if missing else None
+
+    def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        if fault := self.fault():
+            raise fault
+        for each in self.setups:
+            if not each.missing_ops:
+                each.set_up()
+        given = tensors if self.order is None else [tensors[place] for place in self.order]
+        outputs, specs = self.routine([*given, *map(as_input, self.captures)]), outlines.specs_of(self.result)
+        if len(outputs) != len(specs):
+            raise errors.DataLossError(None, None, f"The results of the loaded function `{self.name}` do not fit it.")
+        for output, spec in zip(outputs, specs, strict=True):
+            _take_shape(output, spec.shape._dims)
+        return outputs
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> ImportedTrace:
+        twin = memo[id(self)] = copy.copy(self)
+        twin.captures = [copied(each, memo) for each in self.captures]
+        twin.routine, twin.setups = copy.deepcopy((self.routine, self.setups), memo)
+        return twin
+
+
+def _take_shape(output: Tensor, saved: shapes.Shape) -> None:
+    """TensorFlow may have known more of a result's shape than tracing finds."""
+    is_computed = isinstance(output, SymbolicTensor) and output.node is not None and output.dtype.is_numpy_compatible
+    if is_computed and shapes.compatible(output.dims, saved) and shapes.widen(output.dims, saved) != saved:
+        output.set_shape(saved)
+
+
+@dataclasses.dataclass
+class UnloadableTrace(Trace):
+    """That of a function whose arguments or results tenfold has no kind of value for."""
+
+    label: str
+    reason: str
+
+    @property
+    def name(self) -> str:
+        return self.label
+
+    def fault(self) -> Exception:
+        return errors.UnimplementedError(None, None, f"The loaded function `{self.label}` cannot run: {self.reason}.")
+
+    def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        raise self.fault()
+
+
+class Resource:
+    """State that the model's own graph makes and fills. Those steps can read only the files in `assets`."""
+
+    def __init__(self, assets: Collection[str]) -> None:
+        self.assets = assets
+        self.creator: ImportedTrace | None = None
+        self.initializer: ImportedTrace | None = None
+        self.missing_ops: set[str] = set()
+        self._handle: Tensor | None = None
+        self._is_busy = False
+
+    def steps(self) -> list[ImportedTrace]:
+        """Those still to be run."""
+        return [each for each in (self.creator, self.initializer) if each is not None]
+
+    @property
+    def handle(self) -> Tensor:
+        self.set_up()
+        if self._handle is None:
+            raise errors.DataLossError(None, None, "A resource of the loaded model is needed in order to make itself.")
+        return self._handle
+
+    def create(self) -> Tensor | None:
+        if self.creator is not None:
+            (self._handle,), self.creator = self._run(self.creator), None
+        return self._handle
+
+    def set_up(self) -> None:
+        with _LOCK:
+            if not self._is_busy:
+                self.create()
+                if self.initializer is not None:
+                    self._run(self.initializer)
+                    self.initializer = None
+
+    def _run(self, step: ImportedTrace) -> list[Tensor]:
+        self._is_busy = True
+        try:
+            with graph_scope(None), journalling(None), confined_to(self.assets):
+                return step.run([])
+        finally:
+            self._is_busy = False
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Resource:
+        twin = memo[id(self)] = copy.copy(self)
+        twin.creator, twin.initializer = copy.deepcopy((self.creator, self.initializer), memo)
+        twin._handle = copied(self._handle, memo)
+        return twin
+
+
+def is_plain(op: str) -> bool:
+    return _PLAIN.fullmatch(op) is not None
+
+
+class Screening:
+    """Decides which steps loading runs. The others, which might never end, wait for the first call that needs them."""
+
+    # How many nodes loading runs, in all.
+    MAX_NODES = 100_000
+
+    def __init__(self) -> None:
+        self._left = self.MAX_NODES
+        self._found: dict[str, tuple[int, bool, frozenset[str]]] = {}
+
+    def admits(self, resource: Resource, step: ImportedTrace | None) -> bool:
+        """Whether loading may run this step. It notes the ops that are missing, and raises if one uses files."""
+        if step is None:
+            return True
+        if step.name not in self._found:
+            survey = step.routine.graph.library.survey(step.routine.nodes())
+            ops = {node.op for node in all_nodes(step.routine)}
+            if refused := sorted(op for op in ops - survey.missing if _USES_FILES.fullmatch(op)):
+                raise errors.PermissionDeniedError(None, None, f"an initializer uses files, with {', '.join(refused)}")
+            self._found[step.name] = survey.size, all(map(is_plain, ops)), survey.missing
+        size, is_harmless, missing = self._found[step.name]
+        others = [each for each in step.captures if isinstance(each, Resource) and each is not resource]
+        resource.missing_ops.update(missing, *(each.missing_ops for each in others))
+        if resource.missing_ops or not is_harmless or size > self._left or any(each.steps() for each in others):
+            return False
+        self._left -= size
+        return True
