@@ -71,7 +71,7 @@ class ParseExamples(Op, name="ParseExamples"):
         elif len(serialized.shape or ()) > 1:
             raise errors.invalid(f"`serialized` must be a scalar or a vector, but has shape {show(serialized.shape)}.")
         batch = () if single else serialized.shape
-        results = [shape for column in columns for _, shape in _results(Column(*column), batch or ())]
+        results = [shape for column in columns for shape in result_shapes(Column(*column), batch or ())]
         return [None] * len(results) if batch is None else results
 
 
@@ -86,6 +86,10 @@ def _results(column: Column, batch: tuple[Any, ...]) -> list[tuple[DType, Shape]
         return [(column.dtype, (None,)), (_INDEX, (None if examples is None else examples + 1,)), *inner]
     rank = len(batch) + (len(column.detail[0]) if column.layout == "indexed" else 1 + column.has_steps)
     return [(_INDEX, (None, rank)), (column.dtype, (None,)), (_INDEX, (rank,))]
+
+
+def result_shapes(column: Column, batch: tuple[Any, ...]) -> list[Shape]:
+    return [shape for _, shape in _results(column, batch)]
 
 
 def result_count(column: Column) -> int:
