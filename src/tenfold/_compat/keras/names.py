@@ -19,7 +19,6 @@ from tenfold._compat.synonyms import SYNONYMS
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.lib.config import execution
-from tenfold._src.ops.image import warping
 from tenfold._src.state import trackable
 from tenfold._src.wire import protos
 from tenfold.distribute.experimental import partitioners
@@ -84,7 +83,6 @@ NAMES: dict[str, dict[str, Any]] = {
         "CudnnRNN": cudnn_rnn,
         "CudnnRNNV3": cudnn_rnn_with_lengths,
         "FusedBatchNormV2": fused_batch_norm,
-        "ImageProjectiveTransformV3": warping.projective_transform,
         "UniqueV2": raw_ops.unique,
         "UniqueWithCountsV2": raw_ops.unique_with_counts,
     },
