@@ -20,6 +20,7 @@ from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.lib.config import execution
 from tenfold._src.state import trackable
+from tenfold._src.tf_ops.entries import xla
 from tenfold._src.wire import protos
 from tenfold.distribute.experimental import partitioners
 
@@ -59,7 +60,7 @@ NAMES: dict[str, dict[str, Any]] = {
         **_named(tf.nn, "avg_pool conv2d_transpose max_pool"),
         **_named(v1, "convolution ctc_beam_search_decoder ctc_loss"),
     },
-    "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": raw_ops.dynamic_update_slice},
+    "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": xla.dynamic_update_slice},
     "tf.distribute": {
         "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),
     },

@@ -27,13 +27,3 @@ def unique_with_counts(*, x: Any, axis: Sequence[int], name: str | None = None) 
 
 def unique(*, x: Any, axis: Sequence[int], name: str | None = None) -> tuple[Tensor, Tensor]:
     return unique_with_counts(x=x, axis=axis)[:2]
-
-
-def dynamic_update_slice(operand: Any, update: Any, indices: Any, name: str | None = None) -> Tensor:
-    """`operand` with `update` written at the corner `indices`, which is moved as far as needed for it to fit."""
-    operand = tf.convert_to_tensor(operand)
-    update = tf.convert_to_tensor(update, operand.dtype)
-    sizes = tf.shape(update)
-    corner = tf.clip_by_value(tf.cast(indices, tf.int32), 0, tf.shape(operand) - sizes)
-    grids = tf.meshgrid(*[tf.range(sizes[axis]) for axis in range(update.ndim)], indexing="ij")
-    return tf.tensor_scatter_nd_update(operand, tf.stack(grids, axis=-1) + corner, update)

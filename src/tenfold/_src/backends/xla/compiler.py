@@ -29,6 +29,7 @@ from tenfold._src.backends.xla.cpu import isolating, small_products
 from tenfold._src.core.backend import HostArray
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.control.loop import Loop
+from tenfold._src.ops.stablehlo.call import CallModule
 from tenfold._src.wire import disk_cache
 
 Option: TypeAlias = tuple[str, Any]
@@ -42,6 +43,7 @@ _LIBRARY_FUSIONS = (
     "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE",
 )
 _LIBRARY_SUMS = ("xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_REDUCE")
+_LIBRARY_PRODUCTS = ("xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT")
 _NO_LIBRARY_FUSIONS = ("xla_cpu_experimental_ynn_fusion_type", "")
 # XLA would use only half of each register on a processor that has AVX-512.
 _WIDE_VECTORS = ("xla_cpu_prefer_vector_width", 512)
@@ -72,7 +74,9 @@ def prepare(lowered: Lowered, jaxpr: Any, device: jax.Device, target: Target, gr
     if target.kind == "CPU":
         isolating.isolate_reductions(lowered.compiler_ir())
     wanted = options(target, device.platform, updates_in_loop)
-    if _LIBRARY_FUSIONS in wanted and small_products.suit_eigen(jaxpr):
+    if _LIBRARY_FUSIONS in wanted and any(node.op is CallModule for node in graph.walk()):
+        wanted[wanted.index(_LIBRARY_FUSIONS)] = _LIBRARY_PRODUCTS  # its reductions lack the forms that YNNPACK needs
+    elif _LIBRARY_FUSIONS in wanted and small_products.suit_eigen(jaxpr):
         wanted[wanted.index(_LIBRARY_FUSIONS)] = _LIBRARY_SUMS
     return wanted + [_OLDER_EMITTERS] * (target.kind == "CPU" and _suits_older_emitters(jaxpr))
 

@@ -1,0 +1,1 @@
+"""Running StableHLO modules that other tools wrote."""
