@@ -140,6 +140,8 @@ class MakeRoom(Op, name="MakeRoom"):
         rows, *have = buffer.shape
         if have == [0]:
             return (rows, *element)
+        if element == (0,):
+            return buffer.shape
         if len(have) != len(element):
             raise errors.invalid(f"{_UNEVEN} They have {show(tuple(have))} and {show(element)}.")
         return (rows, *(None if None in pair else max(pair) for pair in zip(have, element, strict=True)))

@@ -21,8 +21,19 @@ _COMPARISONS = {logic.Less: (1, 0), logic.LessEqual: (1, 1), logic.Greater: (-1,
 
 
 def counted_iterations(body: Graph, initial: Sequence[Tensor], proceed: Tensor, limit: Tensor) -> Tensor | None:
-    """The trip count, if the loop's condition compares a counter that moves in fixed steps with a fixed bound."""
-    test = skip_copies(body.outputs[0]).node
+    """The trip count, if the loop's condition compares counters that move in fixed steps with fixed bounds."""
+    iterations = _until_false(body, body.outputs[0], initial)
+    if iterations is None:
+        return None
+    iterations = arithmetic.minimum(arithmetic.maximum(iterations, 1), casting.cast(limit, dtypes.int64))
+    return logic.select(proceed, casting.cast(iterations, dtypes.int32), 0)
+
+
+def _until_false(body: Graph, condition: SymbolicTensor, initial: Sequence[Tensor], depth: int = 4) -> Tensor | None:
+    test = skip_copies(condition).node
+    if test is not None and test.op is logic.LogicalAnd and depth:
+        first, second = (_until_false(body, each, initial, depth - 1) for each in test.inputs)
+        return None if first is None or second is None else arithmetic.minimum(first, second)
     if test is None or test.op not in _COMPARISONS or test.inputs[0].dtype not in dtypes.INDEX:
         return None
     direction, slack = _COMPARISONS[test.op]
@@ -33,10 +44,7 @@ def counted_iterations(body: Graph, initial: Sequence[Tensor], proceed: Tensor, 
             step = sign * fixed_step(before, after) if after is skip_copies(moving) and after.dims == () else 0
             if bound is not None and bound.dims == () and step > 0:
                 distance = sign * (casting.cast(bound, dtypes.int64) - casting.cast(start, dtypes.int64)) + slack
-                iterations = arithmetic.minimum(
-                    arithmetic.maximum(-(-distance // step), 1), casting.cast(limit, dtypes.int64)
-                )
-                return logic.select(proceed, casting.cast(iterations, dtypes.int32), 0)
+                return -(-distance // step)
     return None
 
 

@@ -11,7 +11,7 @@ from tenfold._src.core.context import graph_scope
 from tenfold._src.tf_ops.importing import resources
 from tenfold._src.tf_ops.importing.library import Library, missing_ops_error
 from tenfold._src.tf_ops.importing.nodes import Node, Port, needed, nodes_by_name, port_of
-from tenfold._src.tf_ops.importing.running import Plan, dereferenced
+from tenfold._src.tf_ops.importing.running import Plan, as_tensor
 
 
 class ImportedGraph:
@@ -49,7 +49,7 @@ class ImportedGraph:
         plan, missing = self._plan(feeds, fetches, targets)
         if missing:
             raise missing_ops_error(missing, "The graph")
-        return [dereferenced(each) for each in plan.run({port_of(name): value for name, value in feeds.items()})]
+        return [as_tensor(each) for each in plan.run({port_of(name): value for name, value in feeds.items()})]
 
     def missing_ops(self, feeds: Collection[str], fetches: Sequence[str], targets: Iterable[str] = ()) -> set[str]:
         return set(self._plan(feeds, fetches, targets)[1])

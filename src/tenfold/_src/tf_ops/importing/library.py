@@ -12,7 +12,7 @@ from tenfold._src.tf_ops import attributes as attribute_values, signatures
 from tenfold._src.tf_ops.importing import resources
 from tenfold._src.tf_ops.importing.decoding import Decoder
 from tenfold._src.tf_ops.importing.nodes import Node, Port, damaged, needed, nodes_by_name
-from tenfold._src.tf_ops.importing.running import Plan, dereferenced
+from tenfold._src.tf_ops.importing.running import Plan, as_tensor, dereferenced
 from tenfold._src.tf_ops.signatures import Argument, Signature
 from tenfold._src.tf_ops.table import entries
 
@@ -60,7 +60,7 @@ class Library:
         """The outputs of a function. Its inputs include those that it captured."""
         if missing := self.missing_ops(name):
             raise missing_ops_error(missing, f"The function `{name}`")
-        return self.function(name)(*inputs)
+        return [as_tensor(each) for each in self.function(name)(*inputs)]
 
     def missing_ops(self, name: str) -> set[str]:
         """The ops without an entry among the nodes that a call must run."""
@@ -160,6 +160,22 @@ class Function:
             raise damaged(f"The function `{self.name}` returns `{unknown[0]}`, but has no such node.")
         roots += [name for name, node in nodes.items() if self._has_effect(node)]
         return Plan(self.library, needed(nodes, roots, given), outputs)
+
+    @functools.cached_property
+    def passed_on(self) -> frozenset[int]:
+        """The positions at which it gives back its input. A loop with this body need not carry those."""
+        pairs = enumerate(zip(self.parameters, self.plan.outputs, strict=False))
+        return frozenset(position for position, (given, port) in pairs if self._origin(port) == given)
+
+    def _origin(self, port: Port) -> Port:
+        while (node := self.nodes.get(port[0])) is not None and port[1] < len(node.inputs):
+            is_loop = node.op in ("While", "StatelessWhile")
+            if node.op != "Identity" and not (
+                is_loop and port[1] in self.library.attributes_of(node)["body"].passed_on
+            ):
+                break
+            port = node.inputs[port[1]]
+        return port
 
     def _has_effect(self, node: Node) -> bool:
         if node.op in _ONLY_LOOK or not self.library.is_known(node.op):

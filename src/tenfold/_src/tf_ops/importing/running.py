@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+import operator
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tenfold._src.core import errors
@@ -10,9 +12,12 @@ from tenfold._src.core.source import SourceLine, user_line
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import current_graph
 from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.array.identity import stop_gradient
 from tenfold._src.ops.resource import variables
 from tenfold._src.tf_ops.applying import apply_entry
 from tenfold._src.tf_ops.attributes import read_shape
+from tenfold._src.tf_ops.flow.optionals import Optional
+from tenfold._src.tf_ops.flow.variants import Variant, form_of
 from tenfold._src.tf_ops.importing import resources
 from tenfold._src.tf_ops.importing.nodes import Node, Port, damaged
 from tenfold._src.tf_ops.table import NotKnown
@@ -24,6 +29,12 @@ if TYPE_CHECKING:
 _AT = ", at the "
 # What entries raise when a node's attributes or inputs make no sense.
 _NONSENSE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, AssertionError, NotKnown)
+# The ops that take any dtype, and that gradients apply to lists and optional values.
+_ON_VARIANTS: dict[str, Callable[..., Any]] = {
+    "AddN": lambda *terms: functools.reduce(operator.add, terms),
+    "ZerosLike": lambda x: x.zeros_like(),
+    "StopGradient": lambda x: form_of(x).build(map(stop_gradient, form_of(x).flatten(x))),
+}
 
 
 class Reference:
@@ -35,6 +46,11 @@ class Reference:
 
 def dereferenced(value: Any) -> Any:
     return variables.read(value.handle) if type(value) is Reference else value
+
+
+def as_tensor(value: Any) -> Any:
+    """A result for a caller outside the graph. A list has no such form, and stays as it is."""
+    return value.__tf_tensor__() if isinstance(value, Optional) else dereferenced(value)
 
 
 class Plan:
@@ -105,6 +121,8 @@ def _apply(library: Library, node: Node, inputs: list[Any]) -> list[Any]:
         ]
     if resources.is_source(signature):
         results = [library.resources.handle_of(node, inputs, attributes)]
+    elif node.op in _ON_VARIANTS and inputs and isinstance(inputs[0], Variant):
+        results = [_ON_VARIANTS[node.op](*inputs)]
     else:
         results = apply_entry(node.op, inputs, attributes)
     if signature.outputs and signature.outputs[0].is_reference:
