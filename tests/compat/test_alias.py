@@ -106,7 +106,10 @@ def test_the_alias_has_tensorflows_version_and_the_package_its_own(tf):
         ("tpu", "TPUs are out of scope"),
         ("dtensor", "DTensor is out of scope"),
         ("lite", "TFLite is out of scope"),
-        ("raw_ops.TPUExecute", "has `tf.raw_ops.TPUExecute`, but tenfold does not have it yet"),
+        (
+            "raw_ops.ConfigureDistributedTPU",
+            "has `tf.raw_ops.ConfigureDistributedTPU`, but tenfold does not have it yet",
+        ),
         ("raw_ops.AddV3", "Did you mean `tf.raw_ops.AddV2`?"),
     ],
 )

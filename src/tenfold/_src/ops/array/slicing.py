@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -137,7 +138,10 @@ class SliceAdd(InPlace, name="SliceAdd"):
 
 def _entries(vector: Tensor) -> list[Any]:
     """The entries of a vector of known length: Python numbers where they are known, and otherwise tensors."""
-    return [vector[place] if entry is None else entry for place, entry in enumerate(vector.operand.entries)]
+    # The passes over loops recognise a counter as an index, but not once it has been stacked and taken out again.
+    node = getattr(vector, "node", None)
+    scalars = node.inputs if node is not None and node.op.name == "Stack" else vector
+    return [scalars[place] if entry is None else entry for place, entry in enumerate(vector.operand.entries)]
 
 
 @overloadable
@@ -155,6 +159,30 @@ def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tenso
             SliceSizes, sizes, starts, shaping.reshape(whole, [len(counts)]) if x.ndim is None and counts else whole
         )
     return apply(Slice, x, starts, sizes)
+
+
+def strided_subscript(begin: Any, end: Any, strides: Any, masks: Sequence[int]) -> list[Any]:
+    """The Python subscript that these arguments of `strided_slice` describe."""
+    begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask = masks
+    vectors = [convert_index(each) for each in ([begin, end] if strides is None else [begin, end, strides])]
+    lengths = {vector.dims for vector in vectors} - {None, (None,)}
+    if len(lengths) != 1 or len(length := lengths.pop()) != 1:
+        found = ", ".join(str(vector.shape) for vector in vectors)
+        message = f"`begin`, `end` and `strides` must be vectors of one known length, but have the shapes {found}."
+        raise also_as(invalid(message), ValueError)
+    columns = [_entries(vector if vector.dims == length else shaping.reshape(vector, length)) for vector in vectors]
+    subscript: list[Any] = []
+    for place, (start, stop, *step) in enumerate(zip(*columns, strict=True)):
+        bit = 1 << place
+        if ellipsis_mask & bit:
+            subscript.append(...)
+        elif new_axis_mask & bit:
+            subscript.append(None)
+        elif shrink_axis_mask & bit:
+            subscript.append(start)
+        else:
+            subscript.append(slice(None if begin_mask & bit else start, None if end_mask & bit else stop, *step))
+    return subscript
 
 
 def strided_slice(
@@ -175,24 +203,8 @@ def strided_slice(
     In the order of the arguments, the masks leave out the start, leave out the end, and make the entry `...`,
     `tf.newaxis` or the index `begin[i]`. With `var`, the result has an `assign` that writes that part of it.
     """
-    vectors = [convert_index(each) for each in ([begin, end] if strides is None else [begin, end, strides])]
-    lengths = {vector.dims for vector in vectors} - {None, (None,)}
-    if len(lengths) != 1 or len(length := lengths.pop()) != 1:
-        found = ", ".join(str(vector.shape) for vector in vectors)
-        message = f"`begin`, `end` and `strides` must be vectors of one known length, but have the shapes {found}."
-        raise also_as(invalid(message), ValueError)
-    columns = [_entries(shaping.reshape(vector, length)) for vector in vectors]
-    subscript: list[Any] = []
-    for place, (start, stop, *step) in enumerate(zip(*columns, strict=True)):
-        bit = 1 << place
-        if ellipsis_mask & bit:
-            subscript.append(...)
-        elif new_axis_mask & bit:
-            subscript.append(None)
-        elif shrink_axis_mask & bit:
-            subscript.append(start)
-        else:
-            subscript.append(slice(None if begin_mask & bit else start, None if end_mask & bit else stop, *step))
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    subscript = strided_subscript(begin, end, strides, masks)
     result = indexing.get_item(convert_to_tensor(input_), subscript)
     if var is not None:
         vars(result)["assign"] = lambda val, name=None: var[tuple(subscript)].assign(val)

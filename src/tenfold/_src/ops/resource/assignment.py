@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tenfold._src.core import dtypes, shapes
-from tenfold._src.core.op import Op
+from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand
 from tenfold._src.ops.resource.variables import WRITE_LOCK, AssignVariable, VariableStorage
-from tenfold._src.ops.rules import Array, Namespace
+from tenfold._src.ops.rules import Array, Namespace, always, scalar_shape
 
 
 class InitialiseVariable(AssignVariable, name="InitialiseVariable"):
@@ -32,6 +32,19 @@ class InitialiseVariable(AssignVariable, name="InitialiseVariable"):
                 storage.write(value)
             storage.initialise = None
         return ()
+
+
+class HasValue(Op, name="VariableHasValue"):
+    """Only a variable that `VarHandleOp` made can be reached before it has a value."""
+
+    effect = Effect.READ
+    host_only = any_rank = True
+    dtype = staticmethod(always(dtypes.bool))
+    shape = staticmethod(scalar_shape)
+
+    @staticmethod
+    def kernel(xp: Namespace, storage: VariableStorage) -> Array:
+        return np.array(storage.has_value())
 
 
 class Step(Op):
