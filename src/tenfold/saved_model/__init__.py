@@ -5,7 +5,7 @@ from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.export.loading import contains_saved_model as contains_saved_model, load as load
 from tenfold._src.export.native import signatures as _signatures
 from tenfold._src.export.native.options import LoadOptions as LoadOptions, SaveOptions as SaveOptions
-from tenfold._src.export.native.saving import SERVING as SERVING, save as save
+from tenfold._src.export.saving import SERVING as SERVING, save as save
 from tenfold._src.state.asset import Asset as Asset
 from tenfold.saved_model import experimental as experimental
 

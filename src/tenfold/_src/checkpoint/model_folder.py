@@ -1,6 +1,6 @@
 """The files of a saved model, and how a new model takes an old one's place in one step.
 
-`model.json` names every other file with its digest, so replacing it switches models. The others are first written
+`saved_model.pb` names every other file with its digest, so replacing it switches models. The others are first written
 under names with a tag, which no model uses yet, and get their plain names once the switch has been made.
 """
 
@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import hashlib
 import itertools
-import json
 import os
 import re
 import secrets
@@ -18,22 +16,17 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from tenfold._src.checkpoint import bundle
-from tenfold._src.checkpoint.bundle_format import between_saves, damaged, read_within
+from tenfold._src.checkpoint import bundle, model_file
+from tenfold._src.checkpoint.bundle_format import between_saves, damaged
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
 from tenfold._src.core import errors
 from tenfold._src.ops.rules import Array
-from tenfold._src.wire import drafts
+from tenfold._src.wire import drafts, model_protos
 from tenfold._src.wire.paths import file_errors, locate
 
-FORMAT, VERSION = "tenfold saved model", 1
-MODEL_FILE = "model.json"
-MAX_MODEL_BYTES = 1 << 28
-MAX_NESTING = 400
-
 _TENSORFLOW_FILES = ("saved_model.pb", "saved_model.pbtxt")
+# Other files that describe a model which TensorFlow saved.
+_TENSORFLOW_NOTES = ("saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb")
 _CHECKPOINT_FILES = ("variables.data-00000-of-00001", "variables.index")
 # Of the 255 that a file's name may have, the rest are for a tag and a draft's suffix.
 _MAX_NAME_BYTES = 180
@@ -64,23 +57,42 @@ class Files:
         return [*checkpoint, *(self.asset(name) for name, _ in self.assets)]
 
 
+def description_in(folder: str) -> str | None:
+    """The file with tenfold's description of the model in `folder`, unless TensorFlow saved that or there is none."""
+    if model_file.has_description(path := os.path.join(folder, model_file.NAME)):
+        return path
+    if not locate(path := os.path.join(folder, model_file.VERSION_1_NAME)).is_file():
+        return None
+    if not holds_tensorflow_model(folder):
+        return path
+    # Version 1 kept its tag beside a model of TensorFlow's. Without one, TensorFlow has saved over it since.
+    with contextlib.suppress(errors.DataLossError):
+        return path if _read_description(path)[1].tag else None
+    return None
+
+
 def holds_model(folder: str) -> bool:
-    return (locate(folder) / MODEL_FILE).is_file()
+    return description_in(folder) is not None
 
 
 def holds_tensorflow_model(folder: str) -> bool:
     return any((locate(folder) / name).is_file() for name in _TENSORFLOW_FILES)
 
 
-def write(folder: str, model: dict[str, Any], tensors: Iterable[tuple[str, Array]], assets: Sequence[str]) -> None:
-    """At every moment the folder holds either the model that it held, or this one."""
-    _require_limits(folder, _text(model))
+def write(
+    folder: str, model: dict[str, Any], tensors: Iterable[tuple[str, Array]], assets: Sequence[str], meta_graph: Any
+) -> None:
+    """At every moment the folder holds either the model that it held, or this one.
+
+    `meta_graph` is for TensorFlow, and has an `asset_file_def` for each of `assets`.
+    """
+    model_file.require_limits(folder, model)
     with file_errors():
         locate(folder).make_folders()
     with (
         file_errors(),
         locate(folder).locked(exclusively=True) as is_locked,
-        bundle.changing(os.path.join(folder, MODEL_FILE)) as has_only_mark,
+        bundle.changing(os.path.join(folder, model_file.NAME)) as has_only_mark,
     ):
 
         def is_alone() -> bool:
@@ -89,35 +101,55 @@ def write(folder: str, model: dict[str, Any], tensors: Iterable[tuple[str, Array
 
         old = _present_files(folder)
         staged = Files(folder, f"tmp-{secrets.token_hex(8)}.")
-        if old.is_guest if old else not holds_model(folder):
+        if not _owns_plain_names(folder, old):
             staged.is_guest = any(map(_is_taken, Files(folder, "").paths()))
         try:
             bundle.write(staged.prefix, tensors)
             staged.index = _digest_of(f"{staged.prefix}.index")
             for source, name in zip(assets, _asset_names(assets, folder, old), strict=True):
                 _copy_asset(source, name, staged)
-            _commit(staged, model)
+            # Without graphs, so that TensorFlow cannot run the new ones on the old variables.
+            _commit(staged, model, b"")
         except BaseException:
             _remove_unused(folder, None, is_alone)
             raise
-        if holds_tensorflow_model(folder):
-            message = (
-                f"{folder} also holds a model that TensorFlow saved. It is left as it was, and is now out of date."
-            )
-            warnings.warn(message, stacklevel=3)
-        elif not staged.is_guest:
-            # The model is saved. If it cannot have its plain names, as on a disk that is now full, it keeps these.
-            with contextlib.suppress(*drafts.FAILURES):
-                if is_alone():
-                    _give_plain_names(staged, model)
+        if obstacle := _give_plain_names(staged, model, meta_graph, is_alone):
+            warnings.warn(f"The model is saved in {folder}, but TensorFlow cannot load it: {obstacle}.", stacklevel=3)
         _remove_unused(folder, old, is_alone)
 
 
-def _give_plain_names(staged: Files, model: dict[str, Any]) -> None:
+def _owns_plain_names(folder: str, old: Files | None) -> bool:
+    """Whether files with the plain names of a checkpoint would be those of the model that is being replaced."""
+    if old is None:
+        return holds_model(folder) or holds_tensorflow_model(folder)
+    is_beside_tensorflow = holds_tensorflow_model(folder) and not model_file.has_description(
+        os.path.join(folder, model_file.NAME)
+    )
+    return is_beside_tensorflow or not old.is_guest
+
+
+def _give_plain_names(
+    staged: Files, model: dict[str, Any], meta_graph: Any, is_alone: Callable[[], bool]
+) -> str | None:
+    """Says why not, if the files must keep their tag."""
+    if staged.is_guest:
+        return f"other files are where it looks, such as {Files(staged.folder, '').prefix}.index"
+    for asset, (name, _) in zip(meta_graph.asset_file_def, staged.assets, strict=True):
+        asset.filename = name
     final = dataclasses.replace(staged, tag="")
-    for source, target in zip(staged.paths(), final.paths(), strict=True):
-        locate(source).share_with(locate(target))
-    _commit(final, model)
+    try:
+        if not is_alone():
+            return "another save to that folder was under way"
+        for source, target in zip(staged.paths(), final.paths(), strict=True):
+            locate(source).share_with(locate(target))
+        if meta_graph.ByteSize() > model_file.MAX_BYTES - model_file.MAX_DESCRIPTION_BYTES:
+            _commit(final, model, b"")
+            return "its constants are too large for a protocol buffer. Keep them in variables"
+        whole = model_protos.SavedModel(saved_model_schema_version=1, meta_graphs=[meta_graph])
+        _commit(final, model, whole.SerializeToString(deterministic=True))
+    except drafts.FAILURES as error:
+        return str(error)
+    return None
 
 
 def _is_taken(path: str) -> bool:
@@ -125,19 +157,10 @@ def _is_taken(path: str) -> bool:
 
 
 def _present_files(folder: str) -> Files | None:
-    """Those of the model that is there. A file of its name that is no model is somebody's, and is not replaced."""
-    if not holds_model(folder):
-        return None
-    path = os.path.join(folder, MODEL_FILE)
-    try:
-        return _read_description(folder)[1]
-    except (errors.DataLossError, errors.UnimplementedError):
-        with locate(path).open() as file:
-            start = file.read(64)
-    if FORMAT.encode() not in start and not _text({"format": FORMAT}).startswith(start):
-        raise errors.AlreadyExistsError(
-            None, None, f"{path} is not a saved model.\n\nMove it, or save to another folder."
-        )
+    """Those of the model of tenfold's that is there, if it can be read."""
+    with contextlib.suppress(errors.DataLossError, errors.UnimplementedError):
+        if path := description_in(folder):
+            return _read_description(path)[1]
     return None
 
 
@@ -171,7 +194,11 @@ def _remove_unused(folder: str, old: Files | None, is_alone: Callable[[], bool])
     with contextlib.suppress(*drafts.FAILURES):
         for path in _unused(folder, old, is_alone):
             with contextlib.suppress(OSError):
-                if not locate(path).parent.is_link() or _TAG.match(os.path.basename(path)):
+                if (
+                    not locate(path).parent.is_link()
+                    or os.path.dirname(path) == folder
+                    or _TAG.match(os.path.basename(path))
+                ):
                     locate(path).remove()
 
 
@@ -187,18 +214,18 @@ def _unused(folder: str, old: Files | None, is_alone: Callable[[], bool]) -> set
     elif old:
         found |= {old.asset(name) for name, digest in old.assets if _has_digest(old.asset(name), digest)}
     present = _present_files(folder)
+    if model_file.has_description(os.path.join(folder, model_file.NAME)):
+        found |= {os.path.join(folder, name) for name in _TENSORFLOW_NOTES}
+        if locate(
+            path := os.path.join(folder, model_file.VERSION_1_NAME)
+        ).is_file() and model_file.looks_like_version_1(path):
+            found.add(path)
     return found - set(present.paths() if present else ())
 
 
-def _text(data: Any) -> bytes:
-    return json.dumps(data, separators=(",", ":"), allow_nan=False).encode()
-
-
-def _commit(files: Files, model: dict[str, Any]) -> None:
+def _commit(files: Files, model: dict[str, Any], for_tensorflow: bytes) -> None:
     body = {"files": {"tag": files.tag, "index": files.index, "assets": files.assets, "guest": files.is_guest}, **model}
-    digest = hashlib.sha256(_text(body)).hexdigest()
-    with (locate(files.folder) / MODEL_FILE).replacing() as file:
-        file.write(_text({"format": FORMAT, "version": VERSION, "sha256": digest, "model": body}) + b"\n")
+    model_file.write(os.path.join(files.folder, model_file.NAME), body, for_tensorflow)
 
 
 def _digest_of(path: str) -> str:
@@ -212,41 +239,12 @@ def _has_digest(path: str, digest: str) -> bool:
     return locate(path).is_file() and _digest_of(path) == digest
 
 
-def _require_limits(folder: str, text: bytes) -> None:
-    if problem := _beyond_limits(text):
-        raise ValueError(f"The model cannot be saved to {folder}, since {problem}.")
-
-
-def _beyond_limits(text: bytes) -> str | None:
-    if len(text) > MAX_MODEL_BYTES:
-        return f"its description is larger than the limit of {MAX_MODEL_BYTES} bytes"
-    outside_strings = b"".join(text.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
-    brackets = np.frombuffer(outside_strings.translate(None, bytes(set(range(256)) - set(b"[]{}"))), np.uint8)
-    depths = np.cumsum(np.where(brackets & 2, np.int8(1), np.int8(-1)), dtype=np.int32)  # Openers have that bit.
-    return f"its description is nested more than {MAX_NESTING} deep" if depths.max(initial=0) > MAX_NESTING else None
-
-
-def _read_description(folder: str) -> tuple[dict[str, Any], Files]:
-    path = os.path.join(folder, MODEL_FILE)
-    text = read_within(path, MAX_MODEL_BYTES)
+def _read_description(path: str) -> tuple[dict[str, Any], Files]:
+    model = model_file.read(path)
     try:
-        if problem := _beyond_limits(text):
-            raise ValueError(problem)
-        data = json.loads(text)
-        if data["format"] != FORMAT or type(data["version"]) is not int or data["version"] < 1:
-            raise ValueError("it does not start as a saved model does")
-        if data["version"] > VERSION:
-            raise needs_newer_release(
-                path, f"is in version {data['version']} of the format, which is newer than {VERSION}"
-            )
-        model = data["model"]
-        if hashlib.sha256(_text(model)).hexdigest() != data["sha256"]:
-            raise ValueError("it does not match its checksum")
-        return model, _files(folder, model["files"])
-    except errors.OpError:
-        raise
-    except (ValueError, TypeError, LookupError, RecursionError) as error:
-        raise damaged(path, f"it lacks {error}" if isinstance(error, KeyError) else error) from None
+        return model, _files(os.path.dirname(path), model["files"])
+    except (ValueError, TypeError, LookupError) as error:
+        raise model_file.malformed(path, error) from None
 
 
 def _files(folder: str, data: Any) -> Files:
@@ -260,33 +258,29 @@ def _files(folder: str, data: Any) -> Files:
     return files
 
 
-def needs_newer_release(path: str, reason: str) -> errors.OpError:
-    message = f"{path} {reason}.\n\nA newer release of tenfold saved it. Upgrade tenfold to load it."
-    return errors.also_as(errors.UnimplementedError(None, None, message), ValueError)
-
-
 def read(folder: str) -> tuple[dict[str, Any], CheckpointReader, list[str]]:
     """The description, the tensors and the paths of the assets, once each file has matched its digest."""
     with locate(folder).locked(exclusively=False) as is_locked:
         if is_locked:
             return _read(folder)
-        return between_saves(os.path.join(folder, MODEL_FILE), lambda: _read(folder))
+        return between_saves(description_in(folder) or os.path.join(folder, model_file.NAME), lambda: _read(folder))
 
 
 def _read(folder: str) -> tuple[dict[str, Any], CheckpointReader, list[str]]:
-    model, files = _read_description(folder)
+    description = description_in(folder) or os.path.join(folder, model_file.NAME)
+    model, files = _read_description(description)
     digests = {f"{files.prefix}.index": files.index} | {files.asset(name): digest for name, digest in files.assets}
     for path in files.paths():
         if not locate(path).is_file():
             raise errors.also_as(damaged(path, "it is missing"), errors.NotFoundError)
         with file_errors():
             if path in digests and _digest_of(path) != digests[path]:
-                raise damaged(path, f"it does not match its digest in {MODEL_FILE}")
+                raise damaged(path, f"it does not match its digest in {os.path.basename(description)}")
     return model, CheckpointReader(files.prefix), [locate(files.asset(name)).absolute() for name, _ in files.assets]
 
 
 def checkpoint_prefix(folder: str) -> str | None:
     """The prefix of the variables of the model in `folder`, which TensorFlow may have saved, if it holds one."""
-    if holds_model(folder):
-        return _read_description(folder)[1].prefix
+    if path := description_in(folder):
+        return _read_description(path)[1].prefix
     return Files(folder, "").prefix if holds_tensorflow_model(folder) else None

@@ -17,6 +17,8 @@ from tenfold._src.state.trackable import Trackable, children_of
 GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 # Where a loaded model has the variables that only functions of the original used.
 CAPTURED = "_captured_variables"
+# How the keys begin of the tensors that a saved model's functions use and that no object holds.
+UNATTACHED = ".RESOURCES/"
 MAX_GRAPH_BYTES = 1 << 28
 
 

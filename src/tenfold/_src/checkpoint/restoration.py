@@ -15,6 +15,7 @@ from tenfold._src.checkpoint import loading
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
 from tenfold._src.checkpoint.object_graph import (
     CAPTURED,
+    UNATTACHED,
     has_state,
     leading_to,
     named_children,
@@ -57,7 +58,8 @@ class Restoration:
         self._nodes = read_nodes(self._reader)
         self.number = next(_numbers)
         # The first key of each node whose tensors no object has taken.
-        self.unused = {at: node.attributes[0].checkpoint_key for at, node in enumerate(self._nodes) if node.attributes}
+        keys = {at: node.attributes[0].checkpoint_key for at, node in enumerate(self._nodes) if node.attributes}
+        self.unused = {at: key for at, key in keys.items() if not key.startswith(UNATTACHED)}
         self._leads_to_values = leading_to(self._nodes, set(self.unused))
         self.restored: Objects[int, Any] = Objects()
         self._visited: Objects[Pairing, Any] = Objects()

@@ -34,7 +34,8 @@ class Snapshot:
 
     def __init__(self, *roots: Any) -> None:
         self._tensors: collections.deque[tuple[str, Tensor | list[Tensor]]] = collections.deque()
-        graph, variables = ObjectGraph(), []
+        self._graph = graph = ObjectGraph()
+        variables = []
         for value, path, edges in walk(*roots):
             node = graph.nodes.add(children=[{"node_id": child, "local_name": name} for name, child in edges.items()])
             if isinstance(value, Variable | ShardedVariable):
@@ -45,10 +46,20 @@ class Snapshot:
         with WRITE_LOCK:
             for each in variables:
                 self._add_object(*each)
-        holders = leading_to(graph.nodes, {position for position, node in enumerate(graph.nodes) if node.attributes})
-        for position, node in enumerate(graph.nodes):
-            node.has_checkpoint_values.value = position in holders
-        self.add(GRAPH_KEY, EagerTensor(np.array(graph.SerializeToString(), object), dtypes.string))
+
+    def children_of(self, position: int) -> dict[str, int]:
+        return {each.local_name: each.node_id for each in self._graph.nodes[position].children}
+
+    def attach(self, name: str, keys: dict[str, str]) -> None:
+        """Give the root a child `name`, whose own children hold the values with these keys. A new one is a variable."""
+        nodes = self._graph.nodes
+        holders = {each.checkpoint_key: position for position, node in enumerate(nodes) for each in node.attributes}
+        for key in keys.values():
+            if key not in holders:
+                holders[key] = len(nodes)
+                nodes.add(attributes=[{"name": "VARIABLE_VALUE", "checkpoint_key": key}])
+        nodes[0].children.add(node_id=len(nodes), local_name=name)
+        nodes.add(children=[{"node_id": holders[key], "local_name": child} for child, key in keys.items()])
 
     def _add_object(self, value: Any, path: str, node: Any) -> None:
         stem, group = f"{path}/.ATTRIBUTES/", value._tensor_group
@@ -67,6 +78,11 @@ class Snapshot:
 
     def arrays(self) -> Iterator[tuple[str, Array | list[Array]]]:
         """The values in the host's memory, each let go of as it is given. A list has the shards of a variable."""
+        nodes = self._graph.nodes
+        holders = leading_to(nodes, {position for position, node in enumerate(nodes) if node.attributes})
+        for position, node in enumerate(nodes):
+            node.has_checkpoint_values.value = position in holders
+        self._tensors.append((GRAPH_KEY, EagerTensor(np.array(self._graph.SerializeToString(), object), dtypes.string)))
         while self._tensors:
             key, held = self._tensors.popleft()
             yield key, [np.asarray(each.array) for each in held] if isinstance(held, list) else np.asarray(held.array)

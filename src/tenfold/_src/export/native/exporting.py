@@ -130,27 +130,36 @@ class FunctionWriter:
     def body_of(self, source: Source) -> int:
         return self._bodies[_key(source)]
 
-    def results_of(self, source: Source) -> list[Any]:
-        """The outline of the result of each of its traces."""
-        return [outcome.result for outcome in self._outcomes[_key(source)]]
+    def traces_of(self, source: Source) -> list[Outcome]:
+        return self._outcomes[_key(source)]
+
+    def graphs(self) -> list[Graph]:
+        return [outcome.graph for outcomes in self._outcomes.values() for outcome in outcomes]
+
+    def saved_sources(self, staged: Any) -> list[Source]:
+        return [source for source in self._sources[id(staged)] if _key(source) in self._bodies]
+
+    def signature_of(self, staged: Any) -> inspect.Signature:
+        function, instance, *_ = staged._to_save()
+        signature: inspect.Signature = function.parameters(instance is not None).signature
+        try:
+            for source in self.saved_sources(staged):
+                signature.bind(*source.call.args, **source.call.kwargs)
+        except TypeError:  # A decorator takes other arguments than the function whose signature it shows.
+            return _ANYTHING
+        return signature
 
     def describe(self, staged: Any, path: str) -> dict[str, Any]:
         """The node of the object tree for one of the functions."""
-        sources = [source for source in self._sources[id(staged)] if _key(source) in self._bodies]
+        sources, signature = self.saved_sources(staged), self.signature_of(staged)
         is_concrete = isinstance(staged, ConcreteFunction)
-        function, instance, _, left_out = staged._to_save()
+        function, _, _, left_out = staged._to_save()
         if left_out:
             warnings.warn(
                 f"`{path}` is saved without its traces for arguments of type {', '.join(sorted(left_out))}, which a "
                 "saved function cannot take. Pass tensors, variables and plain values.",
                 stacklevel=5,
             )
-        signature = function.parameters(instance is not None).signature
-        try:
-            for source in sources:
-                signature.bind(*source.call.args, **source.call.kwargs)
-        except TypeError:  # A decorator takes other arguments than the function whose signature it shows.
-            signature = _ANYTHING
         return {
             "kind": "concrete_function" if is_concrete else "function",
             "name": function.name,

@@ -24,6 +24,8 @@ from tenfold._src.state.sharded_variable import ShardedVariable
 from tenfold._src.state.trackable import SavedFunction, Trackable, children_of
 from tenfold._src.state.variable import Variable
 
+# Each object, with its path and the positions of its children.
+Tree = list[tuple[Any, str, dict[str, int]]]
 # So that a list whose last item is numbered in the billions is not allocated.
 MAX_LIST_LENGTH = 1 << 20
 
@@ -51,7 +53,7 @@ def saved_children(value: Any) -> dict[str, Any]:
     return {name: child for name, child in children.items() if child is not None}
 
 
-def walk(root: Any, left_out: Collection[int] = ()) -> list[tuple[Any, str, dict[str, int]]]:
+def walk(root: Any, left_out: Collection[int] = ()) -> Tree:
     """Each object, breadth first, with its path and the positions of its children. `left_out` has identities."""
 
     def children(parent: Any) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
+from tenfold._src.checkpoint.object_graph import UNATTACHED
 from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.tensor import EagerTensor, Tensor
@@ -58,8 +59,12 @@ class ResourceWriter:
             self._numbers[key] = len(self.entries) - 1
         return self._numbers[key]
 
+    def row_count(self, key: str) -> int:
+        """That of the sharded variable with this key."""
+        return int(max(place["rows"][1] for place in self._keys.values() if place["key"] == key))
+
     def _stored(self, value: Array | VariableStorage) -> str:
-        key = f".RESOURCES/{len(self._arrays)}"
+        key = f"{UNATTACHED}{len(self._arrays)}"
         self._arrays[key] = value
         return key
 

@@ -181,7 +181,7 @@ def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
         return {_NAMES[kind]: [each(part) for part in _parts_of(value)]}
     if isinstance(value, ExtensionTypeSpec):
         fields = {name: each(item) for name, item in zip(value._parameters, value._field_values(), strict=True)}
-        return {"extension": [_extension_name(value.value_type), fields]}
+        return {"extension": [extension_name(value.value_type), fields]}
     if isinstance(value, Mapping):
         pairs = [[each(key), each(item)] for key, item in value.items()]
         return {stored_name(value): pairs}
@@ -206,7 +206,7 @@ def _parts_of(value: Any) -> Sequence[Any]:
     return value if isinstance(value, tuple) else [getattr(value, field.name) for field in dataclasses.fields(value)]
 
 
-def _extension_name(kind: type) -> str:
+def extension_name(kind: type) -> str:
     """The name that the class gives itself for saved models, or else its own."""
     return vars(kind).get("__name__") or f"{kind.__module__}.{kind.__qualname__}"
 
@@ -216,7 +216,7 @@ def extension_spec(name: str, fields: Mapping[str, Any]) -> Any:
     kinds: list[Any] = [ExtensionType]
     for kind in kinds:
         kinds += kind.__subclasses__()
-    known = [kind for kind in kinds if _extension_name(kind) == name and list(kind._parameters) == list(fields)]
+    known = [kind for kind in kinds if extension_name(kind) == name and list(kind._parameters) == list(fields)]
     members = {"__name__": name, "__annotations__": dict.fromkeys(fields, Any)}
     found = known[-1] if known else type(name.rpartition(".")[2], (ExtensionType,), members)
     return found.Spec._of(list(fields.values()))

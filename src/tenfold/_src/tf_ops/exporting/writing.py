@@ -118,7 +118,7 @@ class _Nodes:
         return node_def
 
     def _write_nodes(self, graph: TranslatedGraph, in_order: bool) -> None:
-        for node in _live_nodes(graph):
+        for node in _liveness(graph)[0]:
             if node.op is Const:
                 op, values, notes = "Const", {"dtype": node.outputs[0].dtype, "value": node.attrs["value"]}, {}
             else:
@@ -170,11 +170,9 @@ class TopLevel(_Nodes):
         self._write_nodes(graph, in_order)
         if in_order:
             # A frozen graph has no reads left to wait for.
-            effects = [name for name in self._pending() if name not in self._variable_reads()] or self._last_write
+            reads = {each.name for each in self._node_defs if each.op == "ReadVariableOp"}
+            effects = [name for name in self._pending() if name not in reads] or self._last_write
             self.outputs = [f"{self._identity(each, effects)}:0" for each in graph.outputs]
-
-    def _variable_reads(self) -> set[str]:
-        return {each.name for each in self._node_defs if each.op == "ReadVariableOp"}
 
 
 class _Function(_Nodes):
@@ -216,14 +214,19 @@ class _Function(_Nodes):
         function.control_ret.update({name: name for name in self._pending()})
 
 
-def _live_nodes(graph: TranslatedGraph) -> list[Node]:
+def used_inputs(graph: TranslatedGraph) -> set[int]:
+    """The identities of the tensors that would be written."""
+    return _liveness(graph)[1]
+
+
+def _liveness(graph: TranslatedGraph) -> tuple[list[Node], set[int]]:
     live, kept = set(map(id, graph.outputs)), []
     for node in reversed(graph.nodes):
         if node in graph.stateful or any(id(output) in live for output in node.outputs):
             notes = [each for each in node.attrs.get("notes", {}).values() if isinstance(each, GradientNote)]
             live.update(map(id, [*node.inputs, *(tensor for note in notes for tensor in note.captured)]))
             kept.append(node)
-    return kept[::-1]
+    return kept[::-1], live
 
 
 def _set(holder: Any, name: str, fields: dict[str, Any]) -> None:

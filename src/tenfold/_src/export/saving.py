@@ -8,12 +8,14 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from tenfold._src.checkpoint import chief, model_folder, object_graph
+from tenfold._src.checkpoint import chief, model_file, model_folder, object_graph
 from tenfold._src.checkpoint.snapshot import Snapshot, between_steps
 from tenfold._src.core.context import context, graph_scope
+from tenfold._src.export.meta_graph.model import MetaGraphWriter
 from tenfold._src.export.native import objects, signatures as serving
 from tenfold._src.export.native.exporting import FunctionWriter, sources_of
 from tenfold._src.export.native.keras_calls import ModelCall, default_signature
+from tenfold._src.export.native.objects import Tree
 from tenfold._src.export.native.options import SaveOptions
 from tenfold._src.export.native.resources import ResourceWriter
 from tenfold._src.export.native.signatures import SignatureMap
@@ -29,8 +31,6 @@ from tenfold._src.wire.paths import as_path
 from tenfold._version import __version__
 
 SERVING = "serve"
-# Each object, with its path and the positions of its children.
-Tree = list[tuple[Any, str, dict[str, int]]]
 
 
 def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions | None = None) -> None:
@@ -54,17 +54,22 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
     with graph_scope(None):
         # Tracing reads the values that functions keep, and tables are copied as they are met, so all of it is paused.
         with between_steps(root):
-            model, resources = _described(root, signatures, options)
+            model, resources, meta_graph = _described(root, signatures, options)
             snapshot = Snapshot(root)
+            meta_graph.attach_rest(snapshot)
             for key, tensor in resources.tensors():
                 snapshot.add(key, tensor)
         if chief.writes([root]):
-            chief.leave(snapshot.arrays(), os.path.join(path, model_folder.MODEL_FILE))
+            chief.leave(snapshot.arrays(), os.path.join(path, model_file.NAME))
         else:
-            model_folder.write(path, model, snapshot.arrays(), resources.assets)
+            model_folder.write(path, model, snapshot.arrays(), resources.assets, meta_graph.proto)
+    for problem in meta_graph.problems:
+        warnings.warn(problem, stacklevel=2)
 
 
-def _described(root: Any, signatures: Any, options: SaveOptions) -> tuple[dict[str, Any], ResourceWriter]:
+def _described(
+    root: Any, signatures: Any, options: SaveOptions
+) -> tuple[dict[str, Any], ResourceWriter, MetaGraphWriter]:
     default = default_signature(root) if signatures is None else None
     served = _named_signatures(root, signatures if default is None else default)
     aliases = dict(options.function_aliases or {})
@@ -88,7 +93,7 @@ def _described(root: Any, signatures: Any, options: SaveOptions) -> tuple[dict[s
         **writer.tables(),
         "resources": resources.entries,
     }
-    return model, resources
+    return model, resources, MetaGraphWriter(tree, served, alias_nodes, model["tags"], writer, resources)
 
 
 def _named_signatures(root: Any, signatures: Any) -> dict[str, Any]:
@@ -186,8 +191,8 @@ def _signatures(functions: Mapping[str, Any], writer: FunctionWriter) -> dict[st
 
 def _signature(key: str, function: Any, writer: FunctionWriter) -> dict[str, Any]:
     (source,) = sources_of(function)
-    for result in writer.results_of(source):
-        serving.require_flat(key, result)
+    for trace in writer.traces_of(source):
+        serving.require_flat(key, trace.result)
     return {
         "body": writer.body_of(source),
         "inputs": serving.input_names(source),
