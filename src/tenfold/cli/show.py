@@ -16,7 +16,7 @@ SUMMARY = "list what a saved model or a checkpoint holds"
 
 def main(arguments: Sequence[str]) -> int:
     """The status is 1 if the files cannot be read."""
-    from tenfold._src.checkpoint import model_folder
+    from tenfold._src.checkpoint import model_file, model_folder
     from tenfold._src.export.native import listing
 
     parser = argparse.ArgumentParser(
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str]) -> int:
         help="a saved model's folder; a checkpoint's prefix or one of its files; or a folder of checkpoints",
     )
     path = re.sub(r"\.(index|data-\d+-of-\d+)$", "", parser.parse_args(arguments).path)
-    if os.path.basename(path) == model_folder.MODEL_FILE:
+    if os.path.basename(path) in (model_file.NAME, model_file.VERSION_1_NAME):
         path = os.path.dirname(path) or "."
     try:
         lines = list(listing.describe(path) if model_folder.holds_model(path) else _tensors_in(path))

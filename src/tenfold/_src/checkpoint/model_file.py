@@ -1,6 +1,6 @@
 """The file that describes a saved model, with the digests of its other files.
 
-It is TensorFlow's `saved_model.pb`, which begins with a field that TensorFlow skips: tenfold's own description, as JSON.
+It is TensorFlow's `saved_model.pb`, and begins with a field that TensorFlow skips: tenfold's own description, as JSON.
 A tool that edits the message writes that field last or drops it, so tenfold then runs the edited graphs, and never a
 description that is out of date. In version 1 of the format the description was a file by itself, `model.json`.
 """

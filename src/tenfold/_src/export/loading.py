@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, Protocol
 
-from tenfold._src.checkpoint import chief, model_folder
+from tenfold._src.checkpoint import chief, model_file, model_folder
 from tenfold._src.core import nest
 from tenfold._src.export.native import loading as native
 from tenfold._src.export.native.options import LoadOptions
@@ -33,7 +33,7 @@ def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) 
     can be called, differentiated, staged and saved as any other can. `tags` chooses among a model's graphs.
     """
     path = as_path(export_dir)
-    chief.wait_for(os.path.join(path, model_folder.MODEL_FILE))
+    chief.wait_for(os.path.join(path, model_file.NAME))
     loaders = loaders_of(path)
     wanted = None if tags is None else set(tags if isinstance(tags, set | frozenset) else nest.flatten(tags))
     chosen = [each for each in loaders if wanted in (None, set(each.tags))]

@@ -1,4 +1,4 @@
-"""The graph that a session runs, as TensorFlow Serving does: signatures, a saver, and an op that fills the resources."""
+"""The graph that a session runs, as in TensorFlow Serving: signatures, a saver, and an op that fills the resources."""
 
 from __future__ import annotations
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 import contextlib
 import inspect
 import json
-import os
 from collections.abc import Iterator
 from typing import Any
 
-from tenfold._src.checkpoint import model_folder
+from tenfold._src.checkpoint import model_file, model_folder
 from tenfold._src.checkpoint.bundle_format import damaged
 from tenfold._src.checkpoint.object_graph import CAPTURED
 from tenfold._src.core import errors
@@ -40,7 +39,7 @@ class Loader:
     """Reads and checks the folder at once, and makes its objects on request."""
 
     def __init__(self, path: str) -> None:
-        self._description = os.path.join(path, model_folder.MODEL_FILE)
+        self._description = model_folder.description_in(path) or path
         self._model, reader, self.assets = model_folder.read(path)
         self._bodies: dict[int, Body] = {}
         with self._reading():
@@ -54,7 +53,7 @@ class Loader:
                 yield
         except UnknownPart as error:
             reason = f"uses the {error.args[0]} {error.args[1]!r:.80}, which is not known"
-            raise model_folder.needs_newer_release(self._description, reason) from None
+            raise model_file.needs_newer_release(self._description, reason) from None
         except errors.DataLossError:
             raise
         except MALFORMED as error:
