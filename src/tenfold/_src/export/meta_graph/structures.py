@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import inspect
 import itertools
 from collections.abc import Mapping
@@ -72,8 +73,8 @@ def _encoded(value: Any, order: list[int]) -> Fields:
         return {"none_value": {}}
     if type(value) in _SCALARS and (type(value) is not int or -(2**63) <= value < 2**63):
         return {_SCALARS[type(value)]: value}
-    if isinstance(value, values.Opaque):
-        return {"string_value": repr(value)}
+    if isinstance(value, values.Opaque | enum.Enum) or callable(value):
+        return {"string_value": repr(values.Opaque.of(value))}
     if isinstance(value, DType):
         return {"tensor_dtype_value": value.as_datatype_enum}
     if isinstance(value, TensorShape):
