@@ -49,29 +49,30 @@ SEQUENCES = texts(
 )
 NONE = strings()
 DEFAULTS = [np.float32([8, 9]), np.array(-1, np.int64)]
-FEATURES = dict(sparse_types=["string"], dense_shapes=[[2], [None, 2]])
-RAGGED = dict(num_sparse=1, ragged_value_types=["int64"], ragged_split_types=["int32"])
+FEATURES = {"sparse_types": ["string"], "dense_shapes": [[2], [None, 2]]}
+RAGGED = {"num_sparse": 1, "ragged_value_types": ["int64"], "ragged_split_types": ["int32"]}
 KEYS = strings("s"), strings("x", "n"), strings("r")
-LISTS = dict(
-    context_sparse_types=["string"],
-    context_dense_shapes=[[2]],
-    feature_list_dense_types=["int64"],
-    feature_list_dense_shapes=[[2]],
-    feature_list_sparse_types=["float32"],
-)
-COUNTS = dict(Ncontext_sparse=1, Nfeature_list_sparse=1, Nfeature_list_dense=1)
-RAGGED_LISTS = dict(
-    context_ragged_value_types=["int64"],
-    context_ragged_split_types=["int64"],
-    feature_list_ragged_value_types=["string"],
-    feature_list_ragged_split_types=["int32"],
-)
+LISTS = {
+    "context_sparse_types": ["string"],
+    "context_dense_shapes": [[2]],
+    "feature_list_dense_types": ["int64"],
+    "feature_list_dense_shapes": [[2]],
+    "feature_list_sparse_types": ["float32"],
+}
+COUNTS = {"Ncontext_sparse": 1, "Nfeature_list_sparse": 1, "Nfeature_list_dense": 1}
+RAGGED_LISTS = {
+    "context_ragged_value_types": ["int64"],
+    "context_ragged_split_types": ["int64"],
+    "feature_list_ragged_value_types": ["string"],
+    "feature_list_ragged_split_types": ["int32"],
+}
 LIST_KEYS = [strings(key) for key in "sxrvdw"]
 SPARSE = np.int64([[0, 1], [2, 0]]), np.int32([4, 5]), np.int64([3, 2])
 
 CALLS = [
     Call("ParseExampleV2", EXAMPLES, NONE, *KEYS, DEFAULTS, **FEATURES, **RAGGED),
-    Call("ParseExampleV2", first(EXAMPLES), NONE, *KEYS, DEFAULTS, **FEATURES, **RAGGED),
+    # Without a batch, TensorFlow leaves the row splits between examples unset.
+    Call("ParseExampleV2", first(EXAMPLES), NONE, *KEYS, DEFAULTS, **FEATURES, **RAGGED).where(outputs=range(6)),
     Call("ParseExampleV2", texts(), NONE, *KEYS, DEFAULTS, **FEATURES, **RAGGED),
     Call("ParseExampleV2", EXAMPLES, NONE, *KEYS, [np.float32([]), DEFAULTS[1]], **FEATURES, **RAGGED).where(
         raises=True
@@ -97,7 +98,7 @@ CALLS = [
             **LISTS,
             **COUNTS,
             **RAGGED_LISTS,
-        ).where(raises=not optional)
+        ).where(raises=not optional, outputs=None if given.ndim else [*range(5), *range(6, 12), 13])
         for given, optional in [(SEQUENCES, True), (first(SEQUENCES), True), (SEQUENCES, False)]
     ],
     Call(
@@ -129,7 +130,7 @@ CALLS = [
     Call("EncodeBase64", texts(b"\xff\xfe", b""), pad=True),
     Call("DecodeBase64", texts("__4=", "YQ")),
     Call("DecodeCompressed", texts(gzip.compress(b"text", mtime=0)), compression_type="GZIP"),
-    Call("DecodeJSONExample", texts('{"features": {"feature": {"a": {"int64List": {"value": [1]}}}}}')),
+    Call("DecodeJSONExample", texts('{"features": {"feature": {"a": {"bytesList": {"value": ["YQ=="]}}}}}')),
     Call(
         "DecodeProtoV2",
         texts(field(1, b"\1\2"), b""),

@@ -10,7 +10,7 @@ WORDS = texts("Héllo", "", " a b ", "ÀB", "x,y;;z", "12")
 GRID = WORDS.reshape(2, 3)
 BROKEN = texts(b"a\xffb\x01", "é€😀", "")
 NUMBERS = np.float32([1.5, -0.25, 1e10, np.inf])
-NGRAMS = dict(separator="|", left_pad="<", right_pad=">", preserve_short_sequences=False)
+NGRAMS = {"separator": "|", "left_pad": "<", "right_pad": ">", "preserve_short_sequences": False}
 
 CALLS = [
     Call("StringJoin", [WORDS, "-", WORDS], separator=b"\xff"),

@@ -76,7 +76,8 @@ class Deferred(Op, name="Deferred"):
 
 def _may_succeed_later(error: Exception, name: str, inputs: Sequence[Any]) -> bool:
     signature = signature_of(name)
-    if {"func", "list(func)"} & {*signature.attributes.values()}:
+    # A node that has no results would be dropped, and its error with it.
+    if not signature.outputs or {"func", "list(func)"} & {*signature.attributes.values()}:
         return False
     if not all(isinstance(each, Tensor) and each.dtype.is_numpy_compatible for each in inputs):
         return False

@@ -126,8 +126,8 @@ class DrawBoxes(Op, name="DrawBoxes"):
 
     @staticmethod
     def kernel(xp: Namespace, images: Array, boxes: Array, colours: Array) -> Array:
-        drawn, colours = images.copy(), colours if colours.size else _PALETTE
         _, height, width, channels = images.shape
+        drawn, colours = images.copy(), colours if colours.size else _PALETTE if channels > 1 else np.ones((1, 1))
         if colours.ndim != 2 or colours.shape[1] < channels:
             raise invalid(f"`colors` must be a matrix with {channels} columns or more, not {show(colours.shape)}.")
         rows, columns = np.ogrid[:height, :width]

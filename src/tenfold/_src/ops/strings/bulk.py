@@ -142,7 +142,7 @@ def ngrams(
 ) -> Sequence[Array] | None:
     splits = splits.astype(np.int64)
     lengths = np.diff(splits)
-    if not widths or splits[0] < 0 or splits[-1] > x.size or (lengths < 0).any():
+    if not widths or not lengths.any() or splits[0] < 0 or splits[-1] > x.size or (lengths < 0).any():
         return None
     extras = [width - 1 if padding < 0 else min(padding, width - 1) for width in widths]
     counts = np.maximum(lengths[:, None] + (2 * np.array(extras) - np.array(widths) + 1), 0)

@@ -118,6 +118,11 @@ def _ngrams_of(
     return found
 
 
+def _ngrams_of_rows(rows: list[list[bytes]], **attrs: Any) -> tuple[Array, Array]:
+    # TensorFlow pads an empty row only if some other row has a token.
+    return flatten_rows([_ngrams_of(row, **attrs) for row in rows] if any(rows) else rows)
+
+
 _NGRAM_ATTRIBUTES = ("widths", "separator", "pads", "padding", "keep_short")
 
 
@@ -133,12 +138,12 @@ class NGrams(Op, name="NGrams"):
     @in_bulk(bulk.dense_ngrams)
     def kernel(xp: Namespace, x: Array, **attrs: Any) -> Array:
         rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1]).tolist()
-        values, _ = flatten_rows([_ngrams_of(row, **attrs) for row in rows])
+        values, _ = _ngrams_of_rows(rows, **attrs)
         return values.reshape(NGrams.shape(Operand(dtypes.string, x.shape), **attrs))
 
     @staticmethod
     def shape(x: Operand, **attrs: Any) -> Shape:
-        return (*x.shape[:-1], None if x.shape[-1] is None else len(_ngrams_of([b""] * x.shape[-1], **attrs)))
+        return (*x.shape[:-1], x.shape[-1] and len(_ngrams_of([b""] * x.shape[-1], **attrs)))
 
 
 class RaggedNGrams(PiecesOfStrings, name="RaggedNGrams"):
@@ -148,7 +153,7 @@ class RaggedNGrams(PiecesOfStrings, name="RaggedNGrams"):
     @staticmethod
     @in_bulk(bulk.ngrams)
     def kernel(xp: Namespace, values: Array, splits: Array, **attrs: Any) -> Sequence[Array]:
-        return flatten_rows([_ngrams_of(row, **attrs) for row in rows_of(values, splits)])
+        return _ngrams_of_rows(rows_of(values, splits), **attrs)
 
     @staticmethod
     def shape(x: Operand, *others: Operand, **attrs: Any) -> Sequence[Shape]:

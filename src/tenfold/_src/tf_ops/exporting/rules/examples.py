@@ -85,6 +85,14 @@ def _default(column: Column, given: Tensor) -> Tensor:
     return tf.zeros([] if column.layout == "padded" else [0], column.dtype)
 
 
+def _example_splits(serialized: Tensor, splits: Tensor, total: Tensor) -> Tensor:
+    """The row splits between examples, which TensorFlow leaves unset if there is no batch."""
+    if serialized.ndim == 1:
+        return splits
+    either = tf.concat([tf.pad([total], [[1, 0]]), tf.reshape(splits, [-1])], 0)
+    return tf.slice(either, [2 * tf.rank(serialized)], [tf.size(serialized) + 1])
+
+
 def _parse_features(serialized: Tensor, names: Tensor, wanted: dict[Column, Tensor]) -> Parsed:
     """This serves for the context of a `SequenceExample` too, which is written as an `Example` is."""
     sparse, dense, ragged = groups = _by_kind(list(wanted))
@@ -99,7 +107,10 @@ def _parse_features(serialized: Tensor, names: Tensor, wanted: dict[Column, Tens
         ragged_value_types=_types(ragged),
         ragged_split_types=(tf.int64,) * len(ragged),
     )
-    return _paired(sparse, *found[:3]) | _paired(dense, found[3]) | _paired(ragged, *found[4:])
+    splits = [
+        _example_splits(serialized, own, tf.size(values, tf.int64)) for values, own in zip(*found[4:], strict=True)
+    ]
+    return _paired(sparse, *found[:3]) | _paired(dense, found[3]) | _paired(ragged, found[4], splits)
 
 
 def _parse_lists(serialized: Tensor, names: Tensor, wanted: dict[Column, Tensor]) -> Parsed:
@@ -118,7 +129,10 @@ def _parse_lists(serialized: Tensor, names: Tensor, wanted: dict[Column, Tensor]
         feature_list_ragged_value_types=_types(ragged),
         feature_list_ragged_split_types=(tf.int64,) * len(ragged),
     )
-    return _paired(sparse, *found[6:9]) | _paired(dense, *found[9:11]) | _paired(ragged, *found[11:])
+    outer = [
+        _example_splits(serialized, own, tf.size(inner, tf.int64) - 1) for own, inner in zip(*found[12:], strict=True)
+    ]
+    return _paired(sparse, *found[6:9]) | _paired(dense, *found[9:11]) | _paired(ragged, found[11], outer, found[13])
 
 
 def _assembled(column: Column, parsed: Parsed, serialized: Tensor, names: Tensor) -> Sequence[Tensor]:

@@ -41,15 +41,10 @@ def segment_join(x: Tensor, ids: Tensor, count: Tensor, *, separator: bytes) -> 
 def ragged_ngrams(
     values: Tensor, splits: Tensor, *, widths: Any, separator: bytes, pads: Any, padding: int, keep_short: bool
 ) -> Any:
-    attrs = {"separator": separator, "ngram_widths": widths, "preserve_short_sequences": keep_short}
-    attrs |= {"left_pad": pads[0], "right_pad": pads[1], "pad_width": padding}
-    if not padding:
-        return raw.StringNGrams(values, splits, **attrs)
-    # TensorFlow pads no row if all are empty, so one that is not goes after them.
-    found, rows = raw.StringNGrams(tf.concat([values, [""]], 0), tf.concat([splits, splits[-1:] + 1], 0), **attrs)
-    found.set_shape([None])
-    rows.set_shape([None])
-    return found[: rows[-2]], rows[:-1]
+    pad = {"left_pad": pads[0], "right_pad": pads[1], "pad_width": padding}
+    return raw.StringNGrams(
+        values, splits, separator=separator, ngram_widths=widths, preserve_short_sequences=keep_short, **pad
+    )
 
 
 @rule("NGrams")
