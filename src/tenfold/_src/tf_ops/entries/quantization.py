@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import tenfold as tf
-from tenfold._src.core import dtypes, errors, shapes
+from tenfold._src.core import errors, shapes
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.tf_ops.table import entry, known, rank
@@ -70,8 +70,8 @@ def quantize_and_dequantize(
     num_bits: int,
     range_given: bool,
     round_mode: str = "HALF_TO_EVEN",
-    narrow_range: bool = False,
-    axis: int = -1,
+    narrow_range: bool,
+    axis: int,
 ) -> Tensor:
     if range_given:
         fail_unless(low <= high, errors.InvalidArgumentError, "The range from {} to {} is empty.", low, high)
@@ -81,14 +81,6 @@ def quantize_and_dequantize(
         low, high = (_along(reduce(x, others), x, axis) for reduce in (tf.reduce_min, tf.reduce_max))
     levels = _levels(num_bits, signed_input, narrow_range)
     return _with_gradient_of(x, _rounded(x, low, high, levels, range_given, round_mode == "HALF_UP"), True)
-
-
-@entry("QuantizeAndDequantize")
-def version_1(
-    x: Tensor, *, signed_input: bool, num_bits: int, range_given: bool, input_min: float, input_max: float
-) -> Tensor:
-    low, high = (tf.cast(tf.constant(bound, dtypes.float32), x.dtype) for bound in (input_min, input_max))
-    return quantize_and_dequantize(x, low, high, signed_input=signed_input, num_bits=num_bits, range_given=range_given)
 
 
 @entry("QuantizeAndDequantizeV3")

@@ -29,18 +29,14 @@ def op_seed(seed: int, seed2: int) -> streams.KeyedSeed | None:
     return streams.KeyedSeed(seed, seed2, is_shared=context.graph is None or context.journal is not None)
 
 
-def _require_philox(algorithm: Tensor | int) -> None:
-    streams.require_philox(algorithm if isinstance(algorithm, int) else known(algorithm))
-
-
 def _keyed(key: Tensor, counter: Tensor, algorithm: Tensor) -> Source:
-    _require_philox(algorithm)
+    streams.require_philox(known(algorithm))
     stream = tf.ensure_shape(tf.bitcast(tf.concat([counter[:2], key], 0), dtypes.int64), [3])
     return lambda kind, extent, blocks: stream
 
 
-def _generator(handle: Tensor, algorithm: Tensor | int) -> Source:
-    _require_philox(algorithm)
+def _generator(handle: Tensor, algorithm: Tensor) -> Source:
+    streams.require_philox(known(algorithm))
 
     def source(kind: Hashable, extent: Callable[[], Tensor], blocks: int) -> Tensor:
         sizes = extent()
@@ -82,11 +78,6 @@ _sampler(uniform.RandomIntegers, "RandomUniformInt", "StatelessRandomUniformInt"
 _sampler(uniform.RandomBits, None, "StatelessRandomUniformFullInt", "StatefulUniformFullInt")
 _sampler(normal.RandomNormal, "RandomStandardNormal", "StatelessRandomNormal", "StatefulStandardNormalV2")
 _sampler(normal.RandomTruncatedNormal, "TruncatedNormal", "StatelessTruncatedNormal", "StatefulTruncatedNormal")
-
-
-@entry("StatefulStandardNormal")
-def generator_normal(handle: Tensor, shape: Tensor, *, dtype: DType) -> Tensor:
-    return draw(normal.RandomNormal, _generator(handle, _PHILOX), shape, dtype)
 
 
 @entry("RngReadAndSkip", "RngSkip")
@@ -153,7 +144,7 @@ def keyed_gamma(shape: Tensor, key: Tensor, counter: Tensor, alg: Tensor, alpha:
 entry("RandomGammaGrad")(functools.partial(apply, gamma.GammaSampleSlope))
 
 
-@entry("RandomPoisson", "RandomPoissonV2")
+@entry("RandomPoissonV2")
 def poisson(shape: Tensor, rate: Tensor, *, seed: int, seed2: int, dtype: DType) -> Tensor:
     return tf.random.poisson(shape, rate, dtype, op_seed(seed, seed2))
 

@@ -16,10 +16,8 @@ from tenfold._src.tf_ops.table import NotKnown, entry, rank, same_as
 
 same_as(SegmentSum=tf.math.segment_sum, SegmentProd=tf.math.segment_prod, SegmentMean=tf.math.segment_mean)
 same_as(SegmentMax=tf.math.segment_max, SegmentMin=tf.math.segment_min)
-entry("UnsortedSegmentSum", "SegmentSumV2")(tf.math.unsorted_segment_sum)
-entry("UnsortedSegmentProd", "SegmentProdV2")(tf.math.unsorted_segment_prod)
-entry("UnsortedSegmentMax", "SegmentMaxV2")(tf.math.unsorted_segment_max)
-entry("UnsortedSegmentMin", "SegmentMinV2")(tf.math.unsorted_segment_min)
+same_as(UnsortedSegmentSum=tf.math.unsorted_segment_sum, UnsortedSegmentProd=tf.math.unsorted_segment_prod)
+same_as(UnsortedSegmentMax=tf.math.unsorted_segment_max, UnsortedSegmentMin=tf.math.unsorted_segment_min)
 
 
 def _sparse_segments(name: str, function: Callable[..., Tensor], divisor: Callable[[Tensor], Tensor] | None) -> None:

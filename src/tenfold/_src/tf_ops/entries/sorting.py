@@ -13,13 +13,8 @@ from tenfold._src.tf_ops.table import entry, rank, same_as
 same_as(InvertPermutation=tf.math.invert_permutation)
 
 
-@entry("TopK")
-def top_k(x: Tensor, *, k: int) -> Sequence[Tensor]:
-    return tf.math.top_k(x, k)
-
-
 @entry("TopKV2")
-def top_k_v2(x: Tensor, k: Tensor, *, index_type: DType) -> Sequence[Tensor]:
+def top_k(x: Tensor, k: Tensor, *, index_type: DType) -> Sequence[Tensor]:
     return tf.math.top_k(x, k, index_type=index_type)
 
 
