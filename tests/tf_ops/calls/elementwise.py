@@ -7,6 +7,7 @@ UNIT, POSITIVE = floats([0.1, 0.45, 0.8]), floats([1.2, 2.5, 4])
 ODD = floats([0, -1.5, np.inf, np.nan, 2.5])
 Z = np.array([1 + 2j, -0.5 + 1j, 3 - 1j], np.complex64)
 WHOLE, DIVISORS = ints([7, -7, 9, -2]), ints([2, 2, -4, -3])
+BESSELS = ("I0", "I1", "I0e", "I1e", "J0", "J1", "K0", "K1", "K0e", "K1e", "Y0", "Y1")
 FLAGS = np.array([True, False])
 # TensorFlow has lost its kernel, and older models hold it.
 IN_GRAPHS = ["AccumulateNV2"]
@@ -32,7 +33,7 @@ CALLS = [
     *each("Neg Abs Sign Square Reciprocal Inv Exp Expm1 Tanh Sigmoid Softplus Softsign Floor Ceil Round Rint", X),
     *each("Sin Cos Tan Atan Sinh Cosh Asinh Erf Erfc Dawsn FresnelSin FresnelCos", Y),
     *each("Sqrt Rsqrt Log Log1p Acosh Lgamma Digamma Expint Spence", POSITIVE),
-    *[Call(f"Bessel{kind}", POSITIVE) for kind in "I0 I1 I0e I1e J0 J1 K0 K1 K0e K1e Y0 Y1".split()],
+    *[Call(f"Bessel{kind}", POSITIVE) for kind in BESSELS],
     *each("Asin Acos Atanh Erfinv Ndtri", UNIT),
     *each("IsNan IsInf IsFinite", ODD),
     *each("Real Imag Angle Conj ComplexAbs", Z),

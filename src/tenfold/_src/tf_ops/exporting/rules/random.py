@@ -8,15 +8,15 @@ from collections.abc import Callable
 
 import tenfold as tf
 from tenfold._src.core import dtypes
+from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.random import bounded_normal, counts, gamma, streams
 from tenfold._src.ops.random.sampler import Sampler
 from tenfold._src.tf_ops.exporting.fresh_draws import STATEFUL_OPS
 from tenfold._src.tf_ops.exporting.kernels import by_kernel
-from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule, written_as
+from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule
 
-written_as(GammaSampleSlope="RandomGammaGrad")
 rule("BoundedNormalQuantile")(functools.partial(by_kernel, bounded_normal.BoundedNormalQuantile.kernel))
 
 
@@ -94,8 +94,8 @@ def _own_method(op: type[Sampler]) -> Callable[..., Tensor]:
         if op is not gamma.RandomGamma:
             return found
         (alpha,) = whole
-        slope = tf.stop_gradient(raw.RandomGammaGrad(tf.cast(alpha, dtypes.float64), tf.cast(found, dtypes.float64)))
-        change = tf.cast(slope, dtype) * (alpha - tf.stop_gradient(alpha))
+        slope = tf.stop_gradient(apply(gamma.GammaSampleSlope, alpha, found))
+        change = slope * (alpha - tf.stop_gradient(alpha))
         return found + tf.where(tf.math.is_finite(change), change, 0)
 
     return sample

@@ -72,6 +72,9 @@ def range_(*bounds: Tensor) -> Tensor:
 
 @rule("MatMul", "ExactMatMul")
 def matmul(a: Tensor, b: Tensor, *, transpose_a: bool, transpose_b: bool) -> Tensor:
+    if a.dtype.is_integer and a.dtype not in dtypes.INDEX:
+        # TensorFlow has no kernels for these, and int64 wraps to the same bits.
+        return tf.cast(tf.matmul(tf.cast(a, dtypes.int64), tf.cast(b, dtypes.int64), transpose_a, transpose_b), a.dtype)
     if a.ndim == b.ndim == 2:
         return raw.MatMul(a, b, transpose_a=transpose_a, transpose_b=transpose_b)
     a, b = tf.math.conj(a) if transpose_a else a, tf.math.conj(b) if transpose_b else b
