@@ -77,9 +77,9 @@ def batch_of(single: Structure, many: Structure, block: Block) -> Element:
             batch += columns[0].values, columns[0].splits.astype(spec.row_splits_dtype.numpy)
         elif _is_ragged(spec):
             values = zip(*map(blocks.rows_of, columns), strict=True)
-            batch += _stack_ragged([_divided(value, spec.ragged_rank - 1) for value in values], spec.row_splits_dtype)
+            batch += stack_ragged([_divided(value, spec.ragged_rank - 1) for value in values], spec.row_splits_dtype)
         else:
-            batch += _stack_sparse(*columns)
+            batch += stack_sparse(*columns)
     return batch
 
 
@@ -92,7 +92,7 @@ def _divided(value: Element, ragged_rank: int) -> Element:
     return array.reshape(math.prod(array.shape[: ragged_rank + 1]), *array.shape[ragged_rank + 1 :]), *splits
 
 
-def _stack_ragged(values: Sequence[Element], splits_dtype: DType) -> Element:
+def stack_ragged(values: Sequence[Element], splits_dtype: DType) -> Element:
     flat, *levels = zip(*values, strict=True)
     outer = [len(splits) - 1 for splits in levels[0]] if levels else list(map(len, flat))
     lengths: list[Any] = [outer, *(np.concatenate([np.diff(splits) for splits in level]) for level in levels)]
@@ -101,7 +101,7 @@ def _stack_ragged(values: Sequence[Element], splits_dtype: DType) -> Element:
     return np.concatenate(flat), *(np.append(0, np.cumsum(each)).astype(splits_dtype.numpy) for each in lengths)
 
 
-def _stack_sparse(indices: blocks.Column, entries: blocks.Column, sizes: blocks.Column) -> Element:
+def stack_sparse(indices: blocks.Column, entries: blocks.Column, sizes: blocks.Column) -> Element:
     (places, lengths), shapes = _end_to_end(indices), blocks.stacked(sizes)
     rows = np.repeat(np.arange(len(shapes), dtype=np.int64), lengths)
     return np.column_stack([rows, places]), _end_to_end(entries)[0], np.array([len(shapes), *shapes.max(0)], np.int64)
@@ -119,7 +119,7 @@ def rows_of(structure: Structure, batch: Element) -> Rows:
     if is_dense(structure):
         return _dense_rows(batch)
     found = [
-        (_ragged_rows if _is_ragged(spec) else _sparse_rows if isinstance(spec, SparseTensorSpec) else _dense_rows)(
+        (ragged_rows if _is_ragged(spec) else sparse_rows if isinstance(spec, SparseTensorSpec) else _dense_rows)(
             batch[span]
         )
         for spec, span in zip(structure.leaves, structure.spans, strict=True)
@@ -148,7 +148,7 @@ def _dense_rows(arrays: Element) -> Rows:
     return len(arrays[0]), lambda position: tuple([array[position, ...] for array in arrays])
 
 
-def _ragged_rows(arrays: Element) -> Rows:
+def ragged_rows(arrays: Element) -> Rows:
     values, outer, *inner = arrays
 
     def row(position: int) -> Element:
@@ -162,7 +162,7 @@ def _ragged_rows(arrays: Element) -> Rows:
     return len(outer) - 1, row
 
 
-def _sparse_rows(arrays: Element) -> Rows:
+def sparse_rows(arrays: Element) -> Rows:
     indices, values, shape = arrays
     order = np.argsort(indices[:, 0], kind="stable")
     edges = np.searchsorted(indices[order, 0], np.arange(shape[0] + 1))

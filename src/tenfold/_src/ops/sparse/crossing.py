@@ -83,7 +83,7 @@ def _fingerprinted(x: Any) -> Any:
     return x.with_values(casting.bitcast(hashing.fingerprint(x.values), dtypes.int64))
 
 
-def _cross(op: type[Op], inputs: Sequence[Any], **attrs: Any) -> Any:
+def crossed(op: type[Op], inputs: Sequence[Any], **attrs: Any) -> Any:
     if not isinstance(inputs, list | tuple) or not inputs:
         raise TypeError(f"`inputs` must be a list of one or more tensors, but got {inputs!r}.")
     parts = [_as_rows(x) for x in inputs]
@@ -96,14 +96,14 @@ def _cross(op: type[Op], inputs: Sequence[Any], **attrs: Any) -> Any:
 
 def ragged_cross(inputs: Any, name: str | None = None) -> Any:
     """For each row, every combination of one feature from each input, joined by "_X_"."""
-    return _cross(JoinFeatures, inputs, separator="_X_")
+    return crossed(JoinFeatures, inputs, separator="_X_")
 
 
 def ragged_cross_hashed(inputs: Any, num_buckets: int = 0, hash_key: int | None = None, name: str | None = None) -> Any:
     """`cross`, with each combination hashed, into `num_buckets` buckets if that is given."""
     if num_buckets and num_buckets < 0:
         raise ValueError(f"`num_buckets` cannot be negative, but is {num_buckets}.")
-    return _cross(HashFeatures, inputs, buckets=int(num_buckets or 0), key=(hash_key or _DEFAULT_KEY) % 2**64)
+    return crossed(HashFeatures, inputs, buckets=int(num_buckets or 0), key=(hash_key or _DEFAULT_KEY) % 2**64)
 
 
 def _sparse_first(inputs: Any) -> list[Any]:
@@ -113,7 +113,7 @@ def _sparse_first(inputs: Any) -> list[Any]:
 
 def cross(inputs: Any, name: str | None = None, separator: str | None = None) -> SparseTensor:
     """For each row, every combination of one feature from each input, joined by `separator`. Sparse inputs go first."""
-    return _cross(JoinFeatures, _sparse_first(inputs), separator="_X_" if separator is None else separator).to_sparse()
+    return crossed(JoinFeatures, _sparse_first(inputs), separator="_X_" if separator is None else separator).to_sparse()
 
 
 def cross_hashed(

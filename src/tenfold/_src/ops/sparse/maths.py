@@ -228,7 +228,7 @@ def _dense_bincount(x: SparseTensor, weights: Any, low: Any, high: Any, dtype: A
     return counting.bincount(ids, amounts, low, high, dtype, None, axis, binary)
 
 
-def _with_dense(function: Callable[..., Tensor]) -> Callable[..., SparseTensor]:
+def with_dense(function: Callable[..., Tensor]) -> Callable[..., SparseTensor]:
     """An operator whose right operand is dense, and is broadcast to the sparse one."""
 
     def method(x: SparseTensor, other: Any) -> SparseTensor:
@@ -245,7 +245,7 @@ def _with_dense(function: Callable[..., Tensor]) -> Callable[..., SparseTensor]:
     return method
 
 
-operators.attach(SparseTensor, {"mul": _with_dense(arithmetic.multiply), "truediv": _with_dense(arithmetic.truediv)})
+operators.attach(SparseTensor, {"mul": with_dense(arithmetic.multiply), "truediv": with_dense(arithmetic.truediv)})
 
 # TensorFlow applies these to the entries alone.
 _OF_ENTRIES: list[Callable[..., Any]] = [
