@@ -92,7 +92,7 @@ CALLS = [
     Call("SparseToSparseSetOperation", *IDS, *OTHER_IDS, set_operation="union"),
     Call("SparseToSparseSetOperation", *IDS, *OTHER_IDS, set_operation="intersection"),
     Call("SetSize", *IDS),
-    Call("SparseCross", *CROSSED, out_type="string", internal_type="string", **JOINING),
+    Call("SparseCross", *([each] for each in WORDS), CROSSED[3], out_type="string", internal_type="string", **JOINING),
     Call("SparseCross", *CROSSED, num_buckets=0, hash_key=0, **HASHING),
     Call("SparseCross", [], [], [], [longs([[1], [-2]]), words([["a"], ["b"]])], num_buckets=9, hash_key=-5, **HASHING),
     Call("SparseCrossV2", *CROSSED, "+"),

@@ -10,7 +10,7 @@ from typing import Any
 import tenfold as tf
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.debug.debugging import CULPRIT, PLACE
-from tenfold._src.tf_ops.exporting.table import raw, rule, written_as
+from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule, written_as
 
 written_as(Timestamp="Timestamp", CheckNumerics="CheckNumerics")
 
@@ -78,6 +78,8 @@ def _print(*inputs: Tensor, parts: Sequence[str | int], summarize: int, quoted: 
 
 
 @rule("ShouldRecord", "WriteSummary", "WriteRawSummary")
-def _without_a_writer(*inputs: Tensor, **attrs: Any) -> Tensor:
+def _without_a_writer(*inputs: Tensor, given: Sequence[str], **attrs: Any) -> Tensor:
     """A graph that TensorFlow has loaded sees no default writer, and so records nothing."""
+    if "writer" in given:
+        raise NoForm("with a summary writer")
     return tf.constant(False)
