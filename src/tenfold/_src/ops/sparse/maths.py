@@ -61,12 +61,14 @@ def _on_either_place(function: Callable[..., Tensor], a: SparseTensor, b: Sparse
 
 
 def add(a: Any, b: Any, threshold: Any = 0) -> Any:
-    """The sum, which is dense if an operand is. A sparse sum leaves out what is smaller in size than `threshold`."""
+    """The sum, which is dense if an operand is. Where two entries meet, a sum smaller than `threshold` is left out."""
     if isinstance(a, SparseTensor) and isinstance(b, SparseTensor):
         total = _on_either_place(arithmetic.add, a, b)
         if isinstance(threshold, int | float) and threshold == 0:
             return total
-        return arranging.retain(total, ~(arithmetic.abs_(total.values) < threshold))
+        marks = [x.with_values(creation.ones_like(x.values, dtypes.int32)) for x in (a, b)]
+        is_shared = _on_either_place(arithmetic.minimum, *marks).values > 0
+        return arranging.retain(total, ~(is_shared & (arithmetic.abs_(total.values) < threshold)))
     x, other = (a, b) if isinstance(a, SparseTensor) else (require_sparse(b), a)
     dense = convert_to_tensor(other, dtype_hint=x.dtype)
     _check_same_shape(x, shaping.shape(dense, dtypes.int64))

@@ -69,26 +69,3 @@ def decode_proto(
 @entry("ParseTensor")
 def parse_tensor(x: Tensor, *, out_type: DType) -> Any:
     return tf.io.parse_tensor(x, out_type)
-
-
-@entry("SerializeSparse")
-def serialize_sparse(indices: Tensor, values: Tensor, shape: Tensor, *, out_type: DType) -> Any:
-    return tf.io.serialize_sparse(tf.SparseTensor(indices, values, shape), out_type)
-
-
-@entry("SerializeManySparse")
-def serialize_many_sparse(indices: Tensor, values: Tensor, shape: Tensor, *, out_type: DType) -> Any:
-    return tf.io.serialize_many_sparse(tf.SparseTensor(indices, values, shape), out_type)
-
-
-@entry("DeserializeManySparse")
-def deserialize_many_sparse(x: Tensor, *, dtype: DType) -> Any:
-    found = tf.io.deserialize_many_sparse(x, dtype)
-    return found.indices, found.values, found.dense_shape
-
-
-@entry("DeserializeSparse")
-def deserialize_sparse(x: Tensor, *, dtype: DType) -> Any:
-    rows = tf.io.deserialize_many_sparse(tf.reshape(x, [-1, 3]), dtype)
-    found = tf.sparse.reshape(rows, tf.concat([tf.shape(x, tf.int64)[:-1], rows.dense_shape[1:]], 0))
-    return found.indices, found.values, found.dense_shape
