@@ -69,7 +69,7 @@ def require_datasets(values: Sequence[Any], what: str) -> None:
 
 def made(stage: type, structure: Structure, *arguments: Any) -> Dataset:
     """The dataset for `stage(*arguments)`. It has the options of the datasets among those."""
-    dataset = Dataset(host_ops.make_stage(stage, *arguments), structure)
+    dataset = Dataset(host_ops.make_stage(stage, structure, *arguments), structure)
     for source in (each for given in arguments for each in (given if type(given) is list else [given])):
         if isinstance(source, Dataset) and source._options is not None:
             dataset._options = source._options if dataset._options is None else dataset._options.merge(source._options)
@@ -120,7 +120,8 @@ class Dataset(CompositeTensor, SavedDataset):
         return ElementFunction(function, self._structure, self._first, **options)
 
     def __iter__(self) -> Iterator:
-        return Iterator(apply(host_ops.MakeIterator, self._variant_tensor), self._structure)
+        element = host_ops.element_type(self._structure)
+        return Iterator(apply(host_ops.MakeIterator, self._variant_tensor, element=element), self._structure)
 
     def __tf_iterate__(self) -> Callable[[], tuple[Tensor, Any]]:
         return self.__iter__().__tf_iterate__()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -16,12 +16,15 @@ from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data.resuming import Cursor
+from tenfold._src.data.stage import Pass, Stage, stream
 from tenfold._src.data.structure import Structure
 from tenfold._src.ops.array.rows import blank
-from tenfold._src.ops.rules import Array, Namespace, always, box
+from tenfold._src.ops.rules import Array, Namespace, always, box, no_results
 
 # The tensors that an argument consists of, and how to make what a stage gets from their arrays.
 Split: TypeAlias = tuple[Sequence[Tensor], Callable[[Sequence[Array]], Any]]
+# The dtypes and the shapes of a flat element, which TensorFlow's ops state. Saved models of format 1 lack them.
+ElementType: TypeAlias = tuple[tuple[DType, ...], tuple[Shape, ...]] | None
 
 
 class _HostOp(Op):
@@ -40,9 +43,15 @@ class MakeDataset(_HostOp, name="MakeDataset"):
     is_repeatable = True
 
     @staticmethod
-    def kernel(xp: Namespace, *arrays: Array, stage: type, arguments: Callable[[Sequence[Array]], Any]) -> Array:
+    def kernel(
+        xp: Namespace,
+        *arrays: Array,
+        stage: type,
+        arguments: Callable[[Sequence[Array]], Any],
+        element: ElementType = None,
+    ) -> Array:
         made = stage(*arguments(arrays))
-        made.recipe = arguments, arrays
+        made.recipe, made.element = (arguments, arrays), element
         return box(made)
 
 
@@ -60,8 +69,37 @@ class MakeIterator(_HostOp, name="MakeIterator"):
     effect = Effect.ANY
 
     @staticmethod
-    def kernel(xp: Namespace, dataset: Array) -> Array:
+    def kernel(xp: Namespace, dataset: Array, *, element: ElementType = None) -> Array:
         return box(Cursor(dataset.item()))
+
+
+class _NoDataset(Stage):
+    def open(self, saved: Any = None) -> Pass:
+        def refuse() -> NoReturn:
+            raise errors.FailedPreconditionError(None, None, "The iterator has no dataset. Run its initializer first.")
+
+        return Pass(stream(refuse), refuse)
+
+
+class NewIterator(_HostOp, name="NewIterator"):
+    """An iterator that awaits `StartIterator`. TensorFlow's graphs make one in these two steps."""
+
+    effect = Effect.ANY
+
+    @staticmethod
+    def kernel(xp: Namespace, *, element: ElementType) -> Array:
+        return box(Cursor(_NoDataset()))
+
+
+class StartIterator(Op, name="StartIterator"):
+    effect = Effect.ANY
+    host_only = any_rank = multiple_results = True
+    dtype = shape = staticmethod(no_results)
+
+    @staticmethod
+    def kernel(xp: Namespace, dataset: Array, iterator: Array) -> Sequence[Array]:
+        iterator.item().start(dataset.item())
+        return ()
 
 
 class IteratorNext(_HostOp, name="IteratorNext"):
@@ -70,7 +108,7 @@ class IteratorNext(_HostOp, name="IteratorNext"):
     effect = Effect.ANY
 
     @staticmethod
-    def kernel(xp: Namespace, iterator: Array) -> Array:
+    def kernel(xp: Namespace, iterator: Array, *, element: ElementType = None) -> Array:
         return box(iterator.item().take())
 
     @classmethod
@@ -133,10 +171,14 @@ def unwrapping(structure: Structure, otherwise: str) -> dict[str, Any]:
     return {"types": structure.dtypes, "shapes": structure.shapes, "otherwise": otherwise}
 
 
-def make_stage(stage: type, *arguments: Any) -> Tensor:
+def element_type(structure: Structure) -> ElementType:
+    return structure.dtypes, structure.shapes
+
+
+def make_stage(stage: type, structure: Structure, *arguments: Any) -> Tensor:
     """A variant that holds `stage(*arguments)`, where tensors have become arrays and datasets their stages."""
     tensors, build = _split(list(arguments))
-    return apply(MakeDataset, *tensors, stage=stage, arguments=build)
+    return apply(MakeDataset, *tensors, stage=stage, arguments=build, element=element_type(structure))
 
 
 def _split(argument: Any) -> Split:

@@ -77,7 +77,8 @@ class Iterator(CompositeTensor, Trackable):
         """An optional that holds the next element, and is empty at the end."""
         if context.graph is None:
             return Optional(EagerTensor(box(self._take()), dtypes.variant), self._structure)
-        return Optional(apply(host_ops.IteratorNext, self._variant_tensor), self._structure)
+        element = host_ops.element_type(self._structure)
+        return Optional(apply(host_ops.IteratorNext, self._variant_tensor, element=element), self._structure)
 
     def __tf_iterate__(self) -> Callable[[], tuple[Tensor, Any]]:
         def fetch() -> tuple[Tensor, Any]:

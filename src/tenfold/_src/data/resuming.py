@@ -73,10 +73,14 @@ class Cursor:
     """The state of an iterator, which several threads may share."""
 
     def __init__(self, stage: Stage) -> None:
-        self._stage = stage
         self._lock = threading.RLock()
-        self._pass = self._opened(None)
+        self.start(stage)
         _cursors.add(self)
+
+    def start(self, stage: Stage) -> None:
+        with self._lock:
+            self._stage = stage
+            self._pass = self._opened(None)
 
     def _opened(self, saved: Any) -> Pass:
         """The state may have a fourth entry: the elements that were made early for an accelerator."""

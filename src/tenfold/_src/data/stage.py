@@ -248,6 +248,8 @@ class Stage:
     gather: Callable[[Array], Element] | None = None
     # For saving it: how `MakeDataset` made its arguments, and from which arrays.
     recipe: tuple[Any, Sequence[Any]] | None = None
+    # The dtypes and the shapes that `MakeDataset` stated.
+    element: Any = None
     # Whether the program has asked for its elements to be made before they are needed.
     reads_ahead = False
 

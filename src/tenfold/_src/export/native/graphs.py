@@ -82,7 +82,7 @@ class GraphWriter:
         return values.encode(value, self._other)
 
     def dataset_attribute(self, value: Any) -> Any:
-        """Either attribute of `MakeDataset`."""
+        """An attribute of `MakeDataset`."""
         if isinstance(value, type):
             return {"stage": stages.name_of(value)}
         return values.encode(

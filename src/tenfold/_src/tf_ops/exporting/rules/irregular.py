@@ -11,10 +11,8 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.ragged.partition import check, greatest
 from tenfold._src.ops.sparse.places import row_major_order
-from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule, written_as
+from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule
 from tenfold._src.tf_ops.table import rank
-
-written_as(SerializeManySparse="SerializeManySparse")
 
 
 def _check_extent(splits: Tensor, count: Tensor) -> None:
@@ -96,14 +94,6 @@ def _edit_distance(sizes: Tensor, *parts: Tensor, normalize: bool) -> Tensor:
         shape = tf.concat([[1], sizes, [greatest(indices[:, -1] + 1)]], 0)
         inputs += [tf.pad(indices, [[0, 0], [1, 0]]), values, shape]
     return tf.reshape(raw.EditDistance(*inputs, normalize=normalize), sizes)
-
-
-@rule("DeserializeManySparse")
-def _deserialize(serialized: Tensor, *, dtype: DType, rank: int | None) -> Sequence[Tensor]:
-    indices, values, shape = raw.DeserializeManySparse(serialized, dtype=dtype)
-    if rank is not None:
-        check(tf.size(shape) == rank, f"The rows give the rank {{}}, and not {rank}.", tf.size(shape))
-    return indices, values, shape
 
 
 @rule("ToVariant")
