@@ -10,11 +10,10 @@ import pkgutil
 from typing import Any
 
 import tenfold as tf
-from tenfold._compat.cudnn import cudnn_rnn, cudnn_rnn_with_lengths
+from tenfold._compat.cudnn import cudnn_rnn_of_this_build
 from tenfold._compat.keras import internals, raw_ops, sparse_products, v1
 from tenfold._compat.pickles import new_instance
 from tenfold._compat.refusals import REFUSALS
-from tenfold._compat.sonnet import fused_batch_norm
 from tenfold._compat.synonyms import SYNONYMS
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import EagerTensor
@@ -81,9 +80,7 @@ NAMES: dict[str, dict[str, Any]] = {
         "_DictWrapper": internals.DictWrapper,
     },
     "tf.raw_ops": {
-        "CudnnRNN": cudnn_rnn,
-        "CudnnRNNV3": cudnn_rnn_with_lengths,
-        "FusedBatchNormV2": fused_batch_norm,
+        "CudnnRNNV3": cudnn_rnn_of_this_build,
         "UniqueV2": raw_ops.unique,
         "UniqueWithCountsV2": raw_ops.unique_with_counts,
     },

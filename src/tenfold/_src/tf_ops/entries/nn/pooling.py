@@ -1,7 +1,8 @@
-"""Pooling, and the ops of its gradients."""
+"""Pooling, dilation and the trade of resolution for channels, with the ops of their gradients."""
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import tenfold as tf
@@ -11,6 +12,7 @@ from tenfold._src.ops.nn.pooling import pooling_attributes
 from tenfold._src.ops.nn.pooling_ops import AveragePool, AveragePoolGradient, MaxPool, PickWinners, PoolWinners, Unpool
 from tenfold._src.ops.nn.windows import Ints
 from tenfold._src.tf_ops.entries.nn.convolution import padding_of
+from tenfold._src.tf_ops.pullbacks import pulled_back
 from tenfold._src.tf_ops.table import entry, known
 
 
@@ -80,3 +82,29 @@ def gradient_by_argmax(x: Tensor, upstream: Tensor, argmax: Tensor, *, include_b
 @entry("MaxPoolGradGradWithArgmax")
 def second_gradient_by_argmax(x: Tensor, upstream: Tensor, argmax: Tensor, *, include_batch_in_index: bool) -> Tensor:
     return tf.gather(tf.reshape(upstream, [-1]), _places_in_batch(x, argmax, include_batch_in_index))
+
+
+@entry("Dilation2D")
+def dilation(x: Tensor, filters: Tensor, *, strides: Ints, rates: Ints, padding: str) -> Tensor:
+    return tf.nn.dilation2d(x, filters, strides, padding, "NHWC", rates)
+
+
+def _declare_dilation_gradient(name: str, position: int) -> None:
+    @entry(name)
+    @functools.wraps(dilation)
+    def gradient(x: Tensor, filters: Tensor, upstream: Tensor, **attributes: Any) -> Tensor:
+        return pulled_back(functools.partial(dilation, **attributes), [x, filters], upstream)[position]
+
+
+_declare_dilation_gradient("Dilation2DBackpropInput", 0)
+_declare_dilation_gradient("Dilation2DBackpropFilter", 1)
+
+
+@entry("SpaceToDepth")
+def space_to_depth(x: Tensor, *, block_size: int, data_format: str) -> Tensor:
+    return tf.nn.space_to_depth(x, block_size, data_format)
+
+
+@entry("DepthToSpace")
+def depth_to_space(x: Tensor, *, block_size: int, data_format: str) -> Tensor:
+    return tf.nn.depth_to_space(x, block_size, data_format)
