@@ -2,7 +2,7 @@ import numpy as np
 from op_table.sample import normal
 from tf_ops.call import Call
 
-SQUARE, TALL, RHS = normal(2, 3, 3) + 3 * np.eye(3), normal(4, 3), normal(2, 3, 2)
+SQUARE, TALL, RHS = normal(2, 3, 3) + 3 * np.eye(3), normal(4, 3), normal(2, 3, 2).astype(np.float64)
 POSITIVE, COMPLEX = SQUARE @ SQUARE.swapaxes(1, 2), SQUARE + 1j * normal(3, 3)
 
 
@@ -10,6 +10,9 @@ def magnitudes(tf, results):
     """Vectors may differ in sign."""
     return [tf.abs(each) for each in results]
 
+
+# TensorFlow has retired this op, which its old graphs hold.
+IN_GRAPHS = ["MatrixExponential"]
 
 CALLS = [
     Call("Einsum", [normal(2, 1, 3), normal(3, 3)], equation="...j,jk->k..."),
@@ -27,7 +30,6 @@ CALLS = [
     Call("MatrixSetDiagV2", TALL, normal(4, 3), [-2, 1]).where(gradient=False),
     Call("MatrixSetDiagV3", TALL, normal(4, 3), [-2, 1], align="RIGHT_RIGHT"),
     *(Call(op, POSITIVE) for op in ["Cholesky", "MatrixDeterminant", "LogMatrixDeterminant", "MatrixSquareRoot"]),
-    Call("MatrixExponential", normal(2, 2)),
     Call("MatrixLogarithm", COMPLEX),
     Call("MatrixInverse", COMPLEX, adjoint=True),
     Call("MatrixInverse", np.zeros((2, 2))).where(raises=True),
@@ -35,7 +37,7 @@ CALLS = [
     Call("MatrixTriangularSolve", SQUARE[0], RHS, lower=False, adjoint=True),
     *(Call("MatrixSolveLs", TALL, normal(4, 2), 0.5, fast=fast) for fast in (True, False)),
     Call("TridiagonalSolve", SQUARE, RHS),
-    Call("TridiagonalMatMul", *normal(3, 2, 1, 3), RHS),
+    Call("TridiagonalMatMul", *normal(3, 2, 1, 3).astype(np.float64), RHS),
     Call("Lu", normal(2, 3, 3), output_idx_type="int64"),
     Call("Qr", TALL),
     Call("Qr", TALL, full_matrices=True).where(gradient=False),

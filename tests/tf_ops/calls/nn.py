@@ -3,10 +3,6 @@ from op_table.sample import normal
 from tf_ops.call import Call
 
 
-def floats(*shape):
-    return normal(*shape).astype(np.float32)
-
-
 def ints(values, dtype=np.int32):
     return np.array(values, dtype)
 
@@ -17,24 +13,24 @@ def near(op, /, *inputs, **attributes):
 
 ONES, HALVES = [1, 1, 1, 1], [1, 2, 2, 1]
 IMAGES, FILTERS, VOLUMES, FILTERS_3D = (
-    floats(2, 5, 4, 2),
-    floats(2, 3, 2, 2),
-    floats(1, 3, 4, 3, 2),
-    floats(2, 2, 2, 2, 1),
+    normal(2, 5, 4, 2),
+    normal(2, 3, 2, 2),
+    normal(1, 3, 4, 3, 2),
+    normal(2, 2, 2, 2, 1),
 )
 SAME = {"strides": HALVES, "padding": "SAME"}
 EXPLICIT = {"strides": ONES, "padding": "EXPLICIT", "explicit_paddings": [0, 0, 1, 0, 0, 1, 0, 0]}
 IN_3D = {"strides": [1, 1, 2, 1, 1], "padding": "VALID"}
 POOL, POOL_3D = {"ksize": [1, 3, 2, 1], **SAME}, {"ksize": [1, 2, 2, 2, 1], **IN_3D}
-POOLED, POOLED_3D = floats(2, 3, 2, 2), floats(1, 2, 2, 2, 2)
-VECTORS = [floats(2), floats(3)[1:], floats(4)[2:], np.array([0.5, 2], np.float32)]
+POOLED, POOLED_3D = normal(2, 3, 2, 2), normal(1, 2, 2, 2, 2)
+VECTORS = [normal(2), normal(3)[1:], normal(4)[2:], np.array([0.5, 2], np.float32)]
 MOMENTS = [IMAGES.mean((0, 1, 2)).tolist(), IMAGES.var((0, 1, 2)).tolist()]
 MORPHOLOGY = {"rates": [1, 2, 1, 1], **SAME}
 # With a factor of 1 for the running averages, TensorFlow 1 passes no old ones.
-NO_MOMENTS = [floats(0)] * 2
-LSTM = [floats(2, 2), floats(4, 2)[2:], floats(5, 8), *VECTORS[:3], floats(8)]
+NO_MOMENTS = [normal(0)] * 2
+LSTM = [normal(2, 2), normal(4, 2)[2:], normal(5, 8), *VECTORS[:3], normal(8)]
 LABELS = [ints([[0, 0], [0, 1], [0, 2], [1, 0]], np.int64), ints([1, 1, 0, 2])]
-LOGITS = floats(5, 2, 4)
+LOGITS = normal(5, 2, 4)
 
 
 def maxima(tf):
@@ -49,50 +45,56 @@ def places(in_batch):
     return lambda tf: tf.raw_ops.MaxPoolWithArgmax(input=IMAGES, include_batch_in_index=in_batch, **POOL)[1]
 
 
-# TensorFlow has kernels for these only on a GPU, or makes them only inside its optimisers.
+# TensorFlow has kernels for these only on a GPU, or makes them only inside its optimisers, or has retired them.
 IN_GRAPHS = [
     *(f"CudnnRNN{part}{version}" for part in ("", "Backprop") for version in ("", "V2", "V3")),
-    *["CTCLossV2", "Conv2DBackpropInputV2", "Conv2DBackpropFilterV2", "_FusedConv2D", "_FusedMatMul"],
+    *[
+        "CTCLossV2",
+        "Conv2DBackpropInputV2",
+        "Conv2DBackpropFilterV2",
+        "_FusedConv2D",
+        "_FusedMatMul",
+        "BatchNormWithGlobalNormalization",
+    ],
 ]
 
 CALLS = [
-    *(Call(op, floats(2, 3) * 4) for op in ["Relu", "Relu6", "Elu", "Selu", "Softmax", "LogSoftmax", "L2Loss"]),
-    *(Call(f"{op}Grad", floats(6), floats(7)[1:] * 5) for op in ["Relu", "Relu6", "Elu", "Selu", "LeakyRelu"]),
-    Call("LeakyRelu", floats(5), alpha=1.5),
-    Call("BiasAdd", floats(2, 3, 2), floats(3), data_format="NCHW"),
-    Call("BiasAdd", floats(2, 3), floats(2)).where(raises=True),
-    Call("BiasAddV1", floats(2, 3), floats(3)),
+    *(Call(op, normal(2, 3) * 4) for op in ["Relu", "Relu6", "Elu", "Selu", "Softmax", "LogSoftmax", "L2Loss"]),
+    *(Call(f"{op}Grad", normal(6), normal(7)[1:] * 5) for op in ["Relu", "Relu6", "Elu", "Selu", "LeakyRelu"]),
+    Call("LeakyRelu", normal(5), alpha=1.5),
+    Call("BiasAdd", normal(2, 3, 2), normal(3), data_format="NCHW"),
+    Call("BiasAdd", normal(2, 3), normal(2)).where(raises=True),
+    Call("BiasAddV1", normal(2, 3), normal(3)),
     *(Call("BiasAddGrad", IMAGES, data_format=layout) for layout in ["NHWC", "NCHW"]),
-    Call("SoftmaxCrossEntropyWithLogits", floats(2, 3), [[0.25, 0.75, 0.0]]),
-    Call("SparseSoftmaxCrossEntropyWithLogits", floats(2, 3), ints([2, 0])),
-    Call("SparseSoftmaxCrossEntropyWithLogits", floats(2, 3), ints([3, 0])).where(raises=True),
-    Call("InTopK", floats(3, 4), ints([0, 1, 7]), k=2),
-    Call("InTopKV2", floats(3, 4), ints([0, 1, 2]), ints(2)),
+    Call("SoftmaxCrossEntropyWithLogits", normal(2, 3), [[0.25, 0.75, 0.0]]),
+    Call("SparseSoftmaxCrossEntropyWithLogits", normal(2, 3), ints([2, 0])),
+    Call("SparseSoftmaxCrossEntropyWithLogits", normal(2, 3), ints([3, 0])).where(raises=True),
+    Call("InTopK", normal(3, 4), ints([0, 1, 7]), k=2),
+    Call("InTopKV2", normal(3, 4), ints([0, 1, 2]), ints(2)),
     near("Conv2D", IMAGES, FILTERS, **EXPLICIT),
     near("Conv2D", IMAGES, FILTERS, **SAME, dilations=[1, 2, 1, 1]),
-    near("Conv2D", floats(1, 2, 5, 4), FILTERS, strides=[1, 1, 2, 1], padding="SAME", data_format="NCHW"),
-    Call("Conv2D", floats(1, 3, 3, 4), FILTERS, **SAME).where(gradient=False),
+    near("Conv2D", normal(1, 2, 5, 4), FILTERS, strides=[1, 1, 2, 1], padding="SAME", data_format="NCHW"),
+    Call("Conv2D", normal(1, 3, 3, 4), FILTERS, **SAME).where(gradient=False),
     near("Conv3D", VOLUMES, FILTERS_3D, **IN_3D),
-    near("Conv", floats(2, 1, 5, 4, 2), FILTERS, **SAME, batch_dims=2),
+    near("Conv", normal(2, 1, 5, 4, 2), FILTERS, **SAME, batch_dims=2),
     near("Conv2DBackpropInput", ints(IMAGES.shape), FILTERS, POOLED, **SAME),
     Call("Conv2DBackpropInput", [5, 4], FILTERS, POOLED, **SAME).where(gradient=False),
-    near("Conv2DBackpropInput", [2, 5, 4, 2], FILTERS, floats(2, 5, 3, 2), **EXPLICIT),
+    near("Conv2DBackpropInput", [2, 5, 4, 2], FILTERS, normal(2, 5, 3, 2), **EXPLICIT),
     near("Conv2DBackpropFilter", IMAGES, ints(FILTERS.shape), POOLED, **SAME),
     near(
         "Conv2DBackpropFilter",
-        floats(1, 2, 5, 4),
+        normal(1, 2, 5, 4),
         [2, 3, 2, 2],
-        floats(1, 2, 4, 2),
+        normal(1, 2, 4, 2),
         strides=ONES,
         padding="VALID",
         data_format="NCHW",
     ),
-    near("Conv3DBackpropInputV2", ints(VOLUMES.shape), FILTERS_3D, floats(1, 2, 2, 2, 1), **IN_3D),
-    near("Conv3DBackpropFilterV2", VOLUMES, ints(FILTERS_3D.shape), floats(1, 2, 2, 2, 1), **IN_3D),
-    *(near(f"Conv3DBackprop{of}", VOLUMES, FILTERS_3D, floats(1, 2, 2, 2, 1), **IN_3D) for of in ["Input", "Filter"]),
+    near("Conv3DBackpropInputV2", ints(VOLUMES.shape), FILTERS_3D, normal(1, 2, 2, 2, 1), **IN_3D),
+    near("Conv3DBackpropFilterV2", VOLUMES, ints(FILTERS_3D.shape), normal(1, 2, 2, 2, 1), **IN_3D),
     near("DepthwiseConv2dNative", IMAGES, FILTERS, **EXPLICIT),
-    near("DepthwiseConv2dNativeBackpropInput", ints(IMAGES.shape), FILTERS, floats(2, 3, 2, 4), **SAME),
-    near("DepthwiseConv2dNativeBackpropFilter", IMAGES, ints(FILTERS.shape), floats(2, 3, 2, 4), **SAME),
+    near("DepthwiseConv2dNativeBackpropInput", ints(IMAGES.shape), FILTERS, normal(2, 3, 2, 4), **SAME),
+    near("DepthwiseConv2dNativeBackpropFilter", IMAGES, ints(FILTERS.shape), normal(2, 3, 2, 4), **SAME),
     near("FusedPadConv2D", IMAGES, [[0, 0], [1, 2], [0, 1], [0, 0]], FILTERS, mode="REFLECT", **SAME),
     *(
         near(
@@ -125,45 +127,45 @@ CALLS = [
     ),
     Call("AvgPoolGrad", ints(IMAGES.shape), POOLED, **POOL),
     Call("AvgPool3DGrad", ints(VOLUMES.shape), POOLED_3D, **POOL_3D),
-    Call("Dilation2D", IMAGES, floats(2, 2, 2), **MORPHOLOGY),
-    *(Call(f"Dilation2DBackprop{of}", IMAGES, floats(2, 2, 2), POOLED, **MORPHOLOGY) for of in ["Input", "Filter"]),
-    Call("SpaceToDepth", floats(1, 2, 4, 2), block_size=2),
-    Call("DepthToSpace", floats(1, 1, 2, 8), block_size=2),
+    Call("Dilation2D", IMAGES, normal(2, 2, 2), **MORPHOLOGY),
+    *(Call(f"Dilation2DBackprop{of}", IMAGES, normal(2, 2, 2), POOLED, **MORPHOLOGY) for of in ["Input", "Filter"]),
+    Call("SpaceToDepth", normal(1, 2, 4, 2), block_size=2),
+    Call("DepthToSpace", normal(1, 1, 2, 8), block_size=2),
     Call("FusedBatchNorm", IMAGES, *VECTORS[:2], *NO_MOMENTS).where(outputs=[0], tolerance=2e-4),
     Call("FusedBatchNormV2", IMAGES.astype(np.float16), *VECTORS, is_training=False).where(outputs=[0], tolerance=1e-2),
     Call("FusedBatchNormV3", IMAGES, *VECTORS, exponential_avg_factor=0.25).where(outputs=range(5), gradient=False),
     Call("FusedBatchNormV3", IMAGES, *VECTORS, is_training=False).where(outputs=range(3), gradient=False),
-    Call("FusedBatchNormV3", floats(2, 2, 3, 1, 2), *VECTORS, data_format="NCDHW").where(outputs=[0], tolerance=2e-4),
-    Call("FusedBatchNormV3", floats(3, 2), *VECTORS).where(raises=True),
+    Call("FusedBatchNormV3", normal(2, 2, 3, 1, 2), *VECTORS, data_format="NCDHW").where(outputs=[0], tolerance=2e-4),
+    Call("FusedBatchNormV3", normal(3, 2), *VECTORS).where(raises=True),
     *(
         Call(
-            f"FusedBatchNormGrad{version}", IMAGES[::-1], IMAGES, floats(2), *MOMENTS, *reserve, is_training=training
+            f"FusedBatchNormGrad{version}", IMAGES[::-1], IMAGES, normal(2), *MOMENTS, *reserve, is_training=training
         ).where(outputs=range(3), tolerance=2e-4)
         for version, reserve, training in [("", [], True), ("V2", [], False), ("V3", [0.0], True)]
     ),
-    near("LRN", floats(1, 2, 1, 5), depth_radius=1, bias=2.0, alpha=0.5, beta=0.75),
+    near("LRN", normal(1, 2, 1, 5), depth_radius=1, bias=2.0, alpha=0.5, beta=0.75),
     near("LRNGrad", IMAGES[::-1], IMAGES, lambda tf: tf.raw_ops.LRN(input=IMAGES, depth_radius=1), depth_radius=1),
     *(
-        Call("LSTMBlockCell", floats(2, 3), *LSTM, **options).where(outputs=outputs, gradient=len(outputs) == 2)
+        Call("LSTMBlockCell", normal(2, 3), *LSTM, **options).where(outputs=outputs, gradient=len(outputs) == 2)
         for options, outputs in [({}, range(7)), ({"use_peephole": True, "cell_clip": 0.3}, [1, 6])]
     ),
-    Call("BlockLSTM", ints(3, np.int64), floats(3, 2, 3), *LSTM, use_peephole=True).where(gradient=False),
-    Call("BlockLSTMV2", ints(2, np.int64), floats(3, 2, 3), *LSTM).where(outputs=[6], gradient=False),
-    Call("GRUBlockCell", floats(2, 3), floats(2, 2), floats(5, 4), floats(5, 2), floats(4), floats(2)),
+    Call("BlockLSTM", ints(3, np.int64), normal(3, 2, 3), *LSTM, use_peephole=True).where(gradient=False),
+    Call("BlockLSTMV2", ints(2, np.int64), normal(3, 2, 3), *LSTM).where(outputs=[6], gradient=False),
+    Call("GRUBlockCell", normal(2, 3), normal(2, 2), normal(5, 4), normal(5, 2), normal(4), normal(2)),
     Call("CTCLoss", LOGITS, *LABELS, ints([5, 3])).where(outputs=[0], tolerance=2e-4),
     *(
         Call("CTCLoss", LOGITS, *LABELS, ints(frames), **options).where(gradient=False, tolerance=2e-4)
         for frames, options in [
-            ([3, 0], {}),
+            ([3, 1], {}),
             ([2, 3], {"ignore_longer_outputs_than_inputs": True}),
-            ([2, 3], {"preprocess_collapse_repeated": True}),
+            ([3, 3], {"preprocess_collapse_repeated": True}),
         ]
     ),
     Call("CTCLoss", LOGITS, *LABELS, ints([2, 3])).where(raises=True),
     Call("CTCGreedyDecoder", LOGITS, ints([5, 3]), blank_index=1).where(gradient=False),
     *(
         Call(
-            "CTCBeamSearchDecoder", floats(5, 2, 3), ints([5, 3]), beam_width=100, top_paths=4, merge_repeated=merge
+            "CTCBeamSearchDecoder", normal(5, 2, 3), ints([5, 3]), beam_width=100, top_paths=4, merge_repeated=merge
         ).where(gradient=False)
         for merge in (False, True)
     ),

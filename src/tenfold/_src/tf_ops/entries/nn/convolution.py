@@ -57,7 +57,7 @@ def convolution_of_any_rank(
     return convolve(Options.read(spatial, strides, pairs, layout, dilations or None), x, filters)
 
 
-@entry("Conv2DBackpropInput", "Conv3DBackpropInputV2", "Conv2DBackpropInputV2", "Conv3DBackpropInput")
+@entry("Conv2DBackpropInput", "Conv3DBackpropInputV2", "Conv2DBackpropInputV2")
 def input_gradient(
     sizes: Tensor,
     filters: Tensor,
@@ -66,10 +66,10 @@ def input_gradient(
     strides: Ints,
     padding: str,
     explicit_paddings: Ints = (),
-    data_format: str = "NDHWC",
+    data_format: str,
     dilations: Ints,
 ) -> Tensor:
-    """Some versions take the input itself in place of its sizes."""
+    """The second version in 2-D takes the input itself in place of its sizes."""
     if not sizes.dtype.is_integer or rank(sizes) > 1:
         sizes = tf.shape(sizes)
     elif sizes.shape[0] is None:
@@ -81,7 +81,7 @@ def input_gradient(
     return tf.nn.conv_transpose(upstream, filters, sizes, strides, pairs, data_format, dilations)
 
 
-@entry("Conv2DBackpropFilter", "Conv3DBackpropFilterV2", "Conv2DBackpropFilterV2", "Conv3DBackpropFilter")
+@entry("Conv2DBackpropFilter", "Conv3DBackpropFilterV2", "Conv2DBackpropFilterV2")
 def filter_gradient(
     x: Tensor,
     sizes: Tensor,
@@ -90,10 +90,10 @@ def filter_gradient(
     strides: Ints,
     padding: str,
     explicit_paddings: Ints = (),
-    data_format: str = "NDHWC",
+    data_format: str,
     dilations: Ints,
 ) -> Tensor:
-    """Some versions take the filters themselves in place of their sizes."""
+    """The second version in 2-D takes the filters themselves in place of their sizes."""
     sizes = sizes if sizes.dtype.is_integer else tf.shape(sizes)
     options = Options.read(
         len(data_format) - 2, strides, padding_of(padding, explicit_paddings), data_format, dilations

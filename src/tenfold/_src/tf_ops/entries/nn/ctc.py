@@ -35,11 +35,11 @@ def _declare_loss(name: str, blank: int) -> None:
         check((frames >= 0) & (frames <= longest), "A sequence of {} does not fit {} frames.", frames, longest)
         rows = tf.RaggedTensor.from_value_rowids(values, places[:, 0], batch)
         labels, counts = rows.to_tensor(), tf.cast(rows.row_lengths(), tf.int32)
+        if not ignore_longer_outputs_than_inputs:
+            check(counts <= frames, "Not enough time for {} labels in {} frames.", counts, frames)
+        is_counted = (frames > 0) & (counts <= frames)
         if preprocess_collapse_repeated:
             labels, counts = tf.nn.collapse_repeated(labels, counts)
-        is_counted = (frames > 0) & (counts <= frames)
-        if not ignore_longer_outputs_than_inputs:
-            check(is_counted | (frames == 0), "Not enough time for {} labels in {} frames.", counts, frames)
         # A blank must lie between two equal labels.
         repeats = (labels[:, 1:] == labels[:, :-1]) & (tf.range(size_along(labels, 1))[1:] < counts[:, None])
         has_no_path = is_counted & (counts + tf.reduce_sum(tf.cast(repeats, tf.int32), 1) > frames)

@@ -102,15 +102,6 @@ def global_batch_norm(*inputs: Tensor, variance_epsilon: float, scale_after_norm
     return tf.nn.batch_normalization(x, mean, variance, offset, scaled_by, variance_epsilon)
 
 
-@entry("BatchNormWithGlobalNormalizationGrad")
-def global_batch_norm_gradient(*inputs: Tensor, variance_epsilon: float, scale_after_normalization: bool) -> Any:
-    x, mean, variance, scale, upstream = inputs
-    forward = functools.partial(
-        global_batch_norm, variance_epsilon=variance_epsilon, scale_after_normalization=scale_after_normalization
-    )
-    return pulled_back(forward, [x, mean, variance, tf.zeros_like(scale), scale], upstream)
-
-
 @entry("LRN")
 def response_norm(x: Tensor, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Tensor:
     return tf.nn.local_response_normalization(x, depth_radius, bias, alpha, beta)
