@@ -129,8 +129,6 @@ CALLS = [
     Call("AvgPool3DGrad", ints(VOLUMES.shape), POOLED_3D, **POOL_3D),
     Call("Dilation2D", IMAGES, normal(2, 2, 2), **MORPHOLOGY),
     *(Call(f"Dilation2DBackprop{of}", IMAGES, normal(2, 2, 2), POOLED, **MORPHOLOGY) for of in ["Input", "Filter"]),
-    Call("SpaceToDepth", normal(1, 2, 4, 2), block_size=2),
-    Call("DepthToSpace", normal(1, 1, 2, 8), block_size=2),
     Call("FusedBatchNorm", IMAGES, *VECTORS[:2], *NO_MOMENTS).where(outputs=[0], tolerance=2e-4),
     Call("FusedBatchNormV2", IMAGES.astype(np.float16), *VECTORS, is_training=False).where(outputs=[0], tolerance=1e-2),
     Call("FusedBatchNormV3", IMAGES, *VECTORS, exponential_avg_factor=0.25).where(outputs=range(5), gradient=False),

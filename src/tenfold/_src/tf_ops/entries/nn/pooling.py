@@ -1,4 +1,4 @@
-"""Pooling, dilation and the trade of resolution for channels, with the ops of their gradients."""
+"""Pooling and dilation, with the ops of their gradients."""
 
 from __future__ import annotations
 
@@ -98,13 +98,3 @@ def _declare_dilation_gradient(name: str, position: int) -> None:
 
 _declare_dilation_gradient("Dilation2DBackpropInput", 0)
 _declare_dilation_gradient("Dilation2DBackpropFilter", 1)
-
-
-@entry("SpaceToDepth")
-def space_to_depth(x: Tensor, *, block_size: int, data_format: str) -> Tensor:
-    return tf.nn.space_to_depth(x, block_size, data_format)
-
-
-@entry("DepthToSpace")
-def depth_to_space(x: Tensor, *, block_size: int, data_format: str) -> Tensor:
-    return tf.nn.depth_to_space(x, block_size, data_format)
