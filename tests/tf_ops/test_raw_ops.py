@@ -1,6 +1,7 @@
 import inspect
 import pickle
 
+import numpy as np
 import pytest
 
 import tenfold as tf
@@ -14,6 +15,23 @@ def test_arguments_are_taken_only_by_keyword():
         tf.raw_ops.Sub(x=3)
     with pytest.raises(TypeError, match="unexpected keyword argument 'T'"):
         tf.raw_ops.Sub(x=3, y=1, T=tf.int32)
+
+
+def test_arguments_have_the_names_that_python_gives_them_in_tensorflow():
+    assert tf.raw_ops.Sum(input=[[1, 2]], axis=1).numpy().tolist() == [3]
+    assert tf.raw_ops.Select(condition=False, x=1, y=2).numpy() == 2
+    assert str(inspect.signature(tf.raw_ops.Squeeze)) == "(*, input, axis=[], name=None)"
+
+
+def test_several_results_have_their_names():
+    found = tf.raw_ops.UniqueWithCounts(x=[4, 1, 4], out_idx=np.int64)
+    assert (found.y.numpy().tolist(), found.idx.dtype, found[2].numpy().tolist()) == ([4, 1], tf.int64, [2, 1])
+
+
+@pytest.mark.parametrize("given", [{"axis": 0}, {"axis": "0"}, {"axis": [0.5]}])
+def test_an_attribute_of_another_kind_is_refused(given):
+    with pytest.raises(TypeError, match="of Squeeze must be a list, each item of the kind int"):
+        tf.raw_ops.Squeeze(input=[1], **given)
 
 
 def test_inputs_of_different_dtypes_are_refused():

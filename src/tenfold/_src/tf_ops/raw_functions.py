@@ -16,6 +16,19 @@ from tenfold._src.tf_ops.applying import apply_entry
 from tenfold._src.tf_ops.signatures import signature_of
 from tenfold._src.tf_ops.table import entries
 
+# Where Python has another name for an input or an attribute than graphs have.
+_RENAMED = {
+    **{
+        op: {"reduction_indices": "axis"} for op in ("All", "Any", "EuclideanNorm", "Max", "Mean", "Min", "Prod", "Sum")
+    },
+    "ExpandDims": {"dim": "axis"},
+    "Select": {"t": "x", "e": "y"},
+    "Split": {"split_dim": "axis"},
+    "SplitV": {"split_dim": "axis"},
+    "Squeeze": {"squeeze_dims": "axis"},
+    "Where": {"input": "condition"},
+}
+
 
 class RawFunctions(Mapping[str, Callable[..., Any]]):
     def __getitem__(self, op: str) -> Callable[..., Any]:
@@ -33,19 +46,21 @@ class RawFunctions(Mapping[str, Callable[..., Any]]):
 def _function_of(op: str) -> Callable[..., Any]:
     signature = signature_of(op)
     parameters = _parameters(op)
+    in_graphs = {each.name: name for name, each in parameters.items()}
     required = {name for name, each in parameters.items() if each.default is each.empty}
     names = [each.name for each in signature.outputs]
     results: Any = collections.namedtuple(op, names, rename=True) if len(names) > 1 else None
 
     def function(*positional: Any, **given: Any) -> Any:
         if positional:
-            raise TypeError(f"{op} only takes keyword args (possible keys: {list(parameters)}). Pass each by its name.")
-        if unknown := given.keys() - parameters.keys():
-            raise TypeError(f"{op}() got an unexpected keyword argument '{min(unknown)}'. It takes {list(parameters)}.")
-        if missing := required - given.keys():
+            raise TypeError(f"{op} only takes keyword args (possible keys: {list(in_graphs)}). Pass each by its name.")
+        if unknown := given.keys() - in_graphs.keys():
+            raise TypeError(f"{op}() got an unexpected keyword argument '{min(unknown)}'. It takes {list(in_graphs)}.")
+        given = {in_graphs[name]: value for name, value in given.items()}
+        if missing := [parameters[name].name for name in required - given.keys()]:
             raise TypeError(f"{op}() is missing the required arguments {sorted(missing)}.")
         attributes = {
-            name: _attribute(op, name, kind, given[name])
+            name: _attribute(op, parameters[name].name, kind, given[name])
             for name, kind in signature.attributes.items()
             if name in required or given.get(name) is not None
         }
@@ -60,7 +75,7 @@ def _function_of(op: str) -> Callable[..., Any]:
 
 
 def _parameters(op: str) -> dict[str, Parameter]:
-    """The inputs, and then the attributes that those do not tell."""
+    """The inputs, and then the attributes that those do not tell, by the names that graphs have for them."""
     signature = signature_of(op)
     told = {name for each in signature.inputs for name in (each.dtype, each.count) if isinstance(name, str)}
     attributes = sorted(
@@ -69,7 +84,9 @@ def _parameters(op: str) -> dict[str, Parameter]:
     defaults = {name: list(each) if isinstance(each, tuple) else each for name, each in signature.defaults.items()}
     defaults["name"] = None
     return {
-        name: Parameter(name, Parameter.KEYWORD_ONLY, default=defaults.get(name, Parameter.empty))
+        name: Parameter(
+            _RENAMED.get(op, {}).get(name, name), Parameter.KEYWORD_ONLY, default=defaults.get(name, Parameter.empty)
+        )
         for name in [*(each.name for each in signature.inputs), *attributes, "name"]
     }
 
