@@ -42,7 +42,7 @@ CALLS = [
     Call("Qr", TALL),
     Call("Qr", TALL, full_matrices=True).where(gradient=False),
     Call("Svd", TALL).where(then=magnitudes),
-    Call("Svd", COMPLEX, compute_uv=False).where(outputs=[0]),
+    Call("Svd", COMPLEX, compute_uv=False).where(then=magnitudes, outputs=[0]),
     Call("SelfAdjointEigV2", POSITIVE).where(then=magnitudes),
     Call("SelfAdjointEigV2", POSITIVE, compute_v=False).where(outputs=[0]),
     Call("Eig", SQUARE, Tout="complex128").where(then=magnitudes, gradient=False),

@@ -95,11 +95,12 @@ CALLS = [
     near("DepthwiseConv2dNative", IMAGES, FILTERS, **EXPLICIT),
     near("DepthwiseConv2dNativeBackpropInput", ints(IMAGES.shape), FILTERS, normal(2, 3, 2, 4), **SAME),
     near("DepthwiseConv2dNativeBackpropFilter", IMAGES, ints(FILTERS.shape), normal(2, 3, 2, 4), **SAME),
-    near("FusedPadConv2D", IMAGES, [[0, 0], [1, 2], [0, 1], [0, 0]], FILTERS, mode="REFLECT", **SAME),
+    # For a larger batch, TensorFlow's kernel repeats the first result.
+    near("FusedPadConv2D", IMAGES[:1], [[0, 0], [1, 2], [0, 1], [0, 0]], FILTERS, mode="REFLECT", **SAME),
     *(
         near(
             "FusedResizeAndPadConv2D",
-            IMAGES,
+            IMAGES[:1],
             [3, 7],
             [[0, 0], [1, 0], [0, 1], [0, 0]],
             FILTERS,
