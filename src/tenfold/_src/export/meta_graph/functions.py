@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tenfold._src.core.specs import TensorSpec
@@ -46,22 +46,23 @@ class Translator:
         self._bodies: dict[Hashable, Body] = {}
         self.problems: dict[str, None] = {}
 
-    def concrete(self, source: Source, signature: inspect.Signature) -> Concrete | None:
-        """`None` if TensorFlow cannot describe its arguments."""
-        args, kwargs = structures.numbered(source.call[:2])
-        bound = signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        try:
-            arguments = Structure.of((bound.args, bound.kwargs))
-        except NoForm as error:
-            self._report(source, error)
-            return None
-        body = self._body(source)
-        names = [f"argument_{position}" for position in range(len(arguments.order))]
-        if not any(spec.dtype.element for spec in outlines.specs_of(source.call[:2])):
-            listed = signatures.input_names(source)
-            names = [listed[position] for position in arguments.order]
-        return _wrapped(body.graph.name, body, arguments, Structure.of(structures.numbered(body.result)), names)
+    def concretes(self, source: Source, signature: inspect.Signature) -> Iterator[Concrete]:
+        """There is none if TensorFlow cannot describe the arguments, and two if they have variables."""
+        specs = outlines.specs_of(source.call[:2])
+        takes_variables = any(spec.dtype.element for spec in specs)
+        names = [f"argument_{i}" for i in range(len(specs))] if takes_variables else signatures.input_names(source)
+        for trainable in (True, False)[: 1 + takes_variables]:
+            args, kwargs = structures.numbered(source.call[:2], trainable)
+            bound = signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            try:
+                arguments = Structure.of((bound.args, bound.kwargs))
+            except NoForm as error:
+                self._report(source, error)
+                return
+            body = self._body(source)
+            result = Structure.of(structures.numbered(body.result))
+            yield _wrapped(body.graph.name, body, arguments, result, [names[each] for each in arguments.order])
 
     def served(self, key: str, source: Source) -> Served:
         body, names = self._body(source), signatures.input_names(source)

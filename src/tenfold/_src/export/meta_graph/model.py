@@ -68,7 +68,7 @@ class MetaGraphWriter:
         self.problems = list(self._translator.problems)
 
     def attach_rest(self, snapshot: Snapshot) -> None:
-        """Give a path in both trees to each stored value that has none in common."""
+        """Give a path to all that the functions use, and the same one in the checkpoint if it has a value there."""
         objects, pairs = self._objects, [(0, 0)]
         matched = {0}
         for ours, theirs in pairs:
@@ -77,14 +77,15 @@ class MetaGraphWriter:
                 if name in stored and child not in matched:
                     matched.add(child)
                     pairs.append((child, stored[name]))
-        rest = {at: key for held, at in objects.positions.items() if (key := held.key) and at not in matched}
-        if rest:
+        # Those of the original tree come first, and all have a path.
+        unmatched = {at: held.key for held, at in objects.positions.items() if at not in matched}
+        if rest := {at: key for at, key in unmatched.items() if key or at >= objects.count}:
             name = _UNATTACHED
             while name in objects.children_of(0) or name in snapshot.children_of(0):
                 name += "_"
             objects.link(0, {name: (holder := objects.add(user_object("_generic_user_object")))})
             objects.link(holder, {str(position): position for position in rest})
-            snapshot.attach(name, {str(position): key for position, key in rest.items()})
+            snapshot.attach(name, {str(position): key for position, key in rest.items() if key})
 
     def _served(self, signatures: Mapping[str, Any]) -> dict[str, Served]:
         return {key: self._translator.served(key, *sources_of(function)) for key, function in signatures.items()}
@@ -119,8 +120,8 @@ class MetaGraphWriter:
 
     def _function(self, staged: Any) -> Any:
         signature = structures.with_storable_defaults(self._writer.signature_of(staged))
-        found = [self._translator.concrete(source, signature) for source in self._writer.saved_sources(staged)]
-        concretes = [each for each in found if each is not None]
+        sources = self._writer.saved_sources(staged)
+        concretes = [each for source in sources for each in self._translator.concretes(source, signature)]
         if isinstance(staged, ConcreteFunction) and concretes:
             return self._objects.bare_function(
                 concretes[0], structures.function_spec(signature), len(concretes[0].names)

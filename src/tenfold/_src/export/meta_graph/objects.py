@@ -30,7 +30,7 @@ class ObjectTree:
     """Fills a `SavedObjectGraph`. Its first `count` nodes are there from the start, to be described in any order."""
 
     def __init__(self, proto: Any, writer: GraphDefWriter, count: int) -> None:
-        self._proto, self._writer = proto, writer
+        self._proto, self._writer, self.count = proto, writer, count
         self.positions: dict[Held, int] = {}
         self._replaced: dict[int, int] = {}
         self._concretes: dict[str, Concrete] = {}

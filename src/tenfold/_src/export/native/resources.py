@@ -65,6 +65,7 @@ class ResourceWriter:
 
     def _stored(self, value: Array | VariableStorage) -> str:
         key = f"{UNATTACHED}{len(self._arrays)}"
+        key += "/.ATTRIBUTES/VARIABLE_VALUE" if isinstance(value, VariableStorage) else ""
         self._arrays[key] = value
         return key
 
