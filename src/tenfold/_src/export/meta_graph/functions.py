@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from tenfold._src.core.specs import TensorSpec
@@ -46,23 +46,21 @@ class Translator:
         self._bodies: dict[Hashable, Body] = {}
         self.problems: dict[str, None] = {}
 
-    def concretes(self, source: Source, signature: inspect.Signature) -> Iterator[Concrete]:
-        """There is none if TensorFlow cannot describe the arguments, and two if they have variables."""
-        specs = outlines.specs_of(source.call[:2])
+    def concrete(self, source: Source, signature: inspect.Signature) -> Concrete | None:
+        """`None` if TensorFlow cannot describe its arguments."""
+        args, kwargs = structures.numbered(source.call[:2])
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        try:
+            arguments = Structure.of((bound.args, bound.kwargs))
+        except NoForm as error:
+            self._report(source, error)
+            return None
+        specs, body = outlines.specs_of(source.call[:2]), self._body(source)
         takes_variables = any(spec.dtype.element for spec in specs)
         names = [f"argument_{i}" for i in range(len(specs))] if takes_variables else signatures.input_names(source)
-        for trainable in (True, False)[: 1 + takes_variables]:
-            args, kwargs = structures.numbered(source.call[:2], trainable)
-            bound = signature.bind(*args, **kwargs)
-            bound.apply_defaults()
-            try:
-                arguments = Structure.of((bound.args, bound.kwargs))
-            except NoForm as error:
-                self._report(source, error)
-                return
-            body = self._body(source)
-            result = Structure.of(structures.numbered(body.result))
-            yield _wrapped(body.graph.name, body, arguments, result, [names[each] for each in arguments.order])
+        result = Structure.of(structures.numbered(body.result))
+        return _wrapped(body.graph.name, body, arguments, result, [names[each] for each in arguments.order])
 
     def served(self, key: str, source: Source) -> Served:
         body, names = self._body(source), signatures.input_names(source)

@@ -121,7 +121,7 @@ class MetaGraphWriter:
     def _function(self, staged: Any) -> Any:
         signature = structures.with_storable_defaults(self._writer.signature_of(staged))
         sources = self._writer.saved_sources(staged)
-        concretes = [each for source in sources for each in self._translator.concretes(source, signature)]
+        concretes = [each for source in sources if (each := self._translator.concrete(source, signature))]
         if isinstance(staged, ConcreteFunction) and concretes:
             return self._objects.bare_function(
                 concretes[0], structures.function_spec(signature), len(concretes[0].names)

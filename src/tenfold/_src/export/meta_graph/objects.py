@@ -19,8 +19,6 @@ from tenfold._src.tf_ops.exporting.translating import function_of
 from tenfold._src.tf_ops.exporting.writing import GraphDefWriter, outer_shape
 from tenfold._src.wire import model_protos
 
-_POSITIONAL = inspect.signature(lambda *args: None)
-
 
 def user_object(identifier: str) -> Fields:
     return {"user_object": {"identifier": identifier, "version": {"producer": 1, "min_consumer": 1}}}
@@ -150,14 +148,20 @@ class ObjectTree:
         outline = []
 
         def flat(*tensors: Tensor) -> list[Tensor]:
-            result = function(*tensors)
-            outline.append(None if result is None else nest.map_structure(_spec_of, result))
-            return [] if result is None else nest.flatten(result)
+            # TensorFlow takes the result for the op that must be run, so there must be one.
+            result = convert_to_tensor(0) if (found := function(*tensors)) is None else found
+            outline.append(nest.map_structure(_spec_of, result))
+            return nest.flatten(result)
 
         operands = [*(Operand(each.dtype, each.shape._dims) for each in specs), *(each.operand for each in captures)]
         graph = function_of(name, flat, operands)
-        concrete = Concrete(graph, captures, Structure.of((tuple(specs), {})).fields, Structure.of(*outline).fields)
-        return self.add(self.function([concrete], structures.function_spec(_POSITIONAL)))
+        names = [f"argument_{position}" for position in range(len(specs))]
+        arguments, result = Structure.of((tuple(specs), {})), Structure.of(*outline)
+        signature = inspect.Signature([inspect.Parameter(each, inspect.Parameter.POSITIONAL_ONLY) for each in names])
+        concrete = Concrete(graph, captures, arguments.fields, result.fields, names)
+        spec = structures.function_spec(signature)
+        # TensorFlow saves a loaded model again only if each is of the kind that its own would be.
+        return self.add(self.bare_function(concrete, spec, len(names)) if specs else self.function([concrete], spec))
 
 
 def _spec_of(tensor: Tensor) -> TensorSpec:

@@ -40,22 +40,11 @@ class Numbered:
         self.spec, self.positions = spec, positions
 
 
-@dataclasses.dataclass
-class _VariableSpec:
-    """`number` counts the variables among the arguments."""
-
-    of: AnyVariable
-    trainable: bool
-    number: int
-
-
-def numbered(outline: Any, trainable: bool = True) -> Any:
-    """TensorFlow's spec of a variable also says whether it is `trainable`."""
-    counter, variables = itertools.count(), itertools.count()
+def numbered(outline: Any) -> Any:
+    counter = itertools.count()
 
     def leaf(part: Any) -> Any:
         count = len(outlines.specs_of(part))
-        part = _VariableSpec(part, trainable, next(variables)) if isinstance(part, AnyVariable) else part
         return Numbered(part, list(itertools.islice(counter, count))) if count else part
 
     return outlines.mapped(leaf, outline)
@@ -92,7 +81,7 @@ def _encoded(value: Any, order: list[int]) -> Fields:
         return {"tensor_shape_value": shape_proto(value._dims)}
     if isinstance(value, EagerTensor | np.ndarray):
         return {"tensor_value" if isinstance(value, EagerTensor) else "numpy_value": to_proto(np.asarray(value))}
-    if isinstance(value, TypeSpec | _VariableSpec | AnyNumber):
+    if isinstance(value, TypeSpec | AnyVariable | AnyNumber):
         return _spec(value)
     if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
         return {"dict_value": {"fields": {key: _encoded(value[key], order) for key in sorted(value)}}}
@@ -112,9 +101,8 @@ def _spec(spec: Any) -> Fields:
         fields = {"name": spec.name or "", "shape": shape_proto(spec.shape._dims), "dtype": spec.dtype.as_datatype_enum}
         return {"tensor_spec_value": fields}
     state: tuple[Any, ...]
-    if isinstance(spec, _VariableSpec):
-        kind, name = "VARIABLE_SPEC", "VariableSpec"
-        state = TensorShape(spec.of.shape), spec.of.dtype, spec.trainable, spec.number
+    if isinstance(spec, AnyVariable):
+        kind, name, state = "VARIABLE_SPEC", "VariableSpec", (TensorShape(spec.shape), spec.dtype, True, None)
     elif isinstance(spec, ExtensionTypeSpec):
         kind, name = "EXTENSION_TYPE_SPEC", f"{values.extension_name(spec.value_type)}.Spec"
         state = tuple(zip(spec._parameters, spec._field_values(), strict=True))
@@ -122,7 +110,7 @@ def _spec(spec: Any) -> Fields:
         kind, state = _SPECS[name], spec._serialize()
     else:
         raise NoForm(f"a {name} among its arguments or results")
-    parts = [dtypes.resource] if isinstance(spec, _VariableSpec) else nest.flatten(spec, expand_composites=True)
+    parts = [dtypes.resource] if isinstance(spec, AnyVariable) else nest.flatten(spec, expand_composites=True)
     return {
         "type_spec_value": {
             "type_spec_class": kind,

@@ -41,6 +41,11 @@ def _assert(ok: Tensor, data: Sequence[Any], summarize: int = 3) -> None:
 def _require(ok: Tensor, *details: Tensor, message: str, error: Any) -> None:
     if _holds(ok):
         return
+    # An exception that the program raised has a text of its own.
+    failure = error(None, None, message)
+    text = getattr(failure, "message", None) or str(failure)
+    if text != message:
+        return _assert(ok, [f"{type(failure).__name__}: {text}"])
     data: list[Any] = []
     positions = itertools.count()
     for text, field, _, _ in string.Formatter().parse(message):
