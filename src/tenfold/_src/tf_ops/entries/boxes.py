@@ -56,7 +56,9 @@ def suppress_by_class(
 
 @entry("DrawBoundingBoxes", "DrawBoundingBoxesV2")
 def draw(images: Tensor, boxes: Tensor, colours: Tensor | None = None) -> Any:
-    return apply(DrawBoxes, images, boxes, tf.zeros([0]) if colours is None else colours)
+    if colours is None:  # The first version has no gradient, where the second refuses to give one.
+        return tf.stop_gradient(apply(DrawBoxes, images, boxes, tf.zeros([0])))
+    return apply(DrawBoxes, images, boxes, colours)
 
 
 @entry("SampleDistortedBoundingBox", "SampleDistortedBoundingBoxV2")

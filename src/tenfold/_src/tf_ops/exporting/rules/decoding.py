@@ -20,7 +20,7 @@ written_as(
 )
 
 # Those that TensorFlow's `DecodePaddedRaw` gives.
-_PADDED = {tf.float16, tf.bfloat16, tf.float32, tf.float64, tf.int8, tf.int16, tf.int32, tf.int64, tf.uint8, tf.uint16}
+_PADDED = {tf.bfloat16, tf.float32, tf.float64, tf.int8, tf.int16, tf.int32, tf.int64, tf.uint8, tf.uint16}
 
 
 @rule("DecodeRaw")

@@ -89,7 +89,10 @@ def _example_splits(serialized: Tensor, splits: Tensor, total: Tensor) -> Tensor
     """The row splits between examples, which TensorFlow leaves unset if there is no batch."""
     if serialized.ndim == 1:
         return splits
-    either = tf.concat([tf.pad([total], [[1, 0]]), tf.reshape(splits, [-1])], 0)
+    of_one = tf.pad([total], [[1, 0]])
+    if serialized.ndim == 0:
+        return of_one
+    either = tf.concat([of_one, tf.reshape(splits, [-1])], 0)
     return tf.slice(either, [2 * tf.rank(serialized)], [tf.size(serialized) + 1])
 
 
