@@ -15,7 +15,7 @@ import warnings
 from pathlib import Path
 
 from op_table.conformance import attempt, chosen, observe
-from op_table.sample import assert_same, differentiate, gradients_of, results_of
+from op_table.sample import as_arrays, assert_same, differentiate, gradients_of, results_of
 from reference import observed_by
 
 WANTED = 0.97
@@ -47,6 +47,9 @@ def write(tf, sample, path):
             outcome = {"unsaved": f"{type(error).__name__}: {error}"}
             expected.pop("gradients", None)
         else:
+            if sample.differs_in_graphs and "tenfold" not in sys.modules:
+                loaded = tf.saved_model.load(str(path))
+                expected = {"results": as_arrays(loaded.results(*map(tf.constant, sample.inputs)))}
             outcome = {"expected": expected, "warnings": [str(each.message) for each in caught]}
             break
     Path(f"{path}.pickle").write_bytes(pickle.dumps(outcome))

@@ -32,6 +32,8 @@ class Sample:
     tolerance: float = 2e-5
     # Why TensorFlow gives something else, if it does on purpose.
     differs: str | None = None
+    # True if TensorFlow's own saved model does not give its eager results. Those of the model are then the reference.
+    differs_in_graphs: bool = False
 
 
 def on_host(name, function, inputs, expected=None, **options):

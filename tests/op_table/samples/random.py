@@ -145,6 +145,7 @@ SAMPLES = [
         "global_seed",
         after_seed(1234, lambda r: [r.uniform([1]), r.uniform([1]), r.normal([2])]),
         expected=[[0.5380393], [0.3253647], [0.9588323, -0.3325803]],
+        differs_in_graphs=True,
     ),
     Sample(
         "op_seed",
@@ -152,6 +153,7 @@ SAMPLES = [
             1234, lambda r: [r.uniform([1], seed=1), r.uniform([1], seed=1), r.normal([1], seed=1), r.uniform([1])]
         ),
         expected=[[0.1689806], [0.7539084], [-0.3236485], [0.5380393]],
+        differs_in_graphs=True,
     ),
     Sample(
         "seeds_from_tensors",
@@ -166,6 +168,7 @@ SAMPLES = [
         "op_seed_alone",
         after_seed(None, lambda r: [r.uniform([1], seed=1), r.uniform([1], seed=1)]),
         expected=[[0.2390374], [0.2226712]],
+        differs_in_graphs=True,
         compiles=False,
     ),
     Sample(
@@ -174,6 +177,7 @@ SAMPLES = [
         [floats(range(6)), LOGITS],
         [[1, 5, 0, 4, 2, 3], [[1, 1, 1], [0, 0, 0]], [1, 2, 4, 5, 3, 0], [[2, 2, 2], [0, 0, 0]]],
         smooth=False,
+        differs_in_graphs=True,
     ),
     Sample(
         "parameter_axes_last",

@@ -49,7 +49,7 @@ class MetaGraphWriter:
                 "stripped_default_attrs": True,
             }
         )
-        self._writer, self._state = writer, State(resources, writer.graphs(), _table_keys(tree[0][0]))
+        self._writer, self._state = writer, State(resources, writer.traces(), _table_keys(tree[0][0]))
         self._translator = Translator(writer, self._state)
         graph_writer = GraphDefWriter(self.proto.graph_def)
         self._objects = objects = ObjectTree(self.proto.object_graph_def, graph_writer, len(tree))

@@ -12,11 +12,11 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
 from tenfold._src.export.native.resources import ResourceWriter
-from tenfold._src.export.native.tracing import Slot
-from tenfold._src.ir.graph import Graph
+from tenfold._src.export.native.tracing import Outcome, Slot
 from tenfold._src.ops.array.creation import zeros
 from tenfold._src.ops.resource import variables
 from tenfold._src.tf_ops.exporting import tables
+from tenfold._src.tf_ops.exporting.fresh_draws import sets_seed
 from tenfold._src.tf_ops.exporting.table import NoForm, raw
 from tenfold._src.tf_ops.exporting.translating import function_of
 
@@ -77,9 +77,10 @@ def _scratch_variable(dtype: DType, shape: Shape, value: Callable[[], Tensor] | 
 class State:
     """Makes each once. Iterating over `held` gives them in that order."""
 
-    def __init__(self, resources: ResourceWriter, graphs: Sequence[Graph], table_keys: dict[int, str]) -> None:
+    def __init__(self, resources: ResourceWriter, traces: Sequence[Outcome], table_keys: dict[int, str]) -> None:
         self.held: dict[Hashable, Held] = {}
-        self._resources, self._graphs, self._table_keys = resources, graphs, table_keys
+        self._resources, self._graphs, self._table_keys = resources, [each.graph for each in traces], table_keys
+        self.sets_seed = any(sets_seed(each.graph, each.captured) for each in traces)
 
     def entry_of(self, tensor: Tensor) -> dict[str, Any]:
         return self._resources.entries[self._resources.add(tensor)]

@@ -133,8 +133,8 @@ class FunctionWriter:
     def traces_of(self, source: Source) -> list[Outcome]:
         return self._outcomes[_key(source)]
 
-    def graphs(self) -> list[Graph]:
-        return [outcome.graph for outcomes in self._outcomes.values() for outcome in outcomes]
+    def traces(self) -> list[Outcome]:
+        return [outcome for outcomes in self._outcomes.values() for outcome in outcomes]
 
     def saved_sources(self, staged: Any) -> list[Source]:
         return [source for source in self._sources[id(staged)] if _key(source) in self._bodies]

@@ -241,7 +241,7 @@ def _sample_crop(
 def sample_distorted_bounding_box(
     image_size: Any,
     bounding_boxes: Any,
-    seed: int = 0,
+    seed: Any = 0,
     min_object_covered: Any = 0.1,
     aspect_ratio_range: Any = None,
     area_range: Any = None,

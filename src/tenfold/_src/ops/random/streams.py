@@ -406,14 +406,16 @@ class KeyedSeed(NamedTuple):
 
     key: int
     seed: int
-    # Whether draws with equal seeds go on one after another. Otherwise each has a sequence of its own.
-    is_shared: bool
+    # Where its storage is kept. Without that, all draws with equal seeds go on from one another.
+    streams: dict[Hashable, EagerTensor] | None
 
     def source(self, kind: Hashable, extent: Callable[[], Tensor], blocks: int) -> Tensor:
         sizes, handle = extent(), new_op_stream(f"{OP_STREAM_PREFIX}{self.seed}")
         with variables.WRITE_LOCK:
-            if self.is_shared:
+            if self.streams is None:
                 handle = _current_op_streams[self, kind] = _op_streams.setdefault((self, kind), handle)
+            else:
+                handle = self.streams.setdefault(kind, handle)
             return _next_stream(handle, variables.read(_setting) * [0, 1] + [self.key, 0], self.seed, sizes, blocks)
 
 

@@ -8,6 +8,7 @@ import tenfold as tf
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.image.detections import DrawBoxes
+from tenfold._src.tf_ops.seeds import op_seed
 from tenfold._src.tf_ops.table import entry, same_as
 
 same_as(
@@ -77,7 +78,7 @@ def sample_crop(
 ) -> Any:
     settings = aspect_ratio_range, area_range, max_attempts, use_image_if_no_bounding_boxes
     covered = min_object_covered if coverage is None else coverage
-    return tf.image.sample_distorted_bounding_box(size, boxes, seed ^ seed2 or seed, covered, *settings)
+    return tf.image.sample_distorted_bounding_box(size, boxes, op_seed(seed, seed2), covered, *settings)
 
 
 @entry("StatelessSampleDistortedBoundingBox")

@@ -8,7 +8,6 @@ from typing import Any
 
 import tenfold as tf
 from tenfold._src.core import dtypes, errors
-from tenfold._src.core.context import context
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
@@ -16,17 +15,10 @@ from tenfold._src.ops.random import bounded_normal, choices, counts, gamma, norm
 from tenfold._src.ops.random.sampler import Sampler, draw
 from tenfold._src.ops.random.streams import Source
 from tenfold._src.ops.resource import variables
+from tenfold._src.tf_ops.seeds import op_seed
 from tenfold._src.tf_ops.table import entry, known
 
 _PHILOX = streams.Algorithm.PHILOX.value
-
-
-def op_seed(seed: int, seed2: int) -> streams.KeyedSeed | None:
-    """What tenfold's functions take as `seed`, for the two attributes of a stateful op."""
-    if seed == seed2 == 0:
-        return None
-    # Two nodes of an imported graph with the same seeds draw the same numbers. Two calls from Python go on in turn.
-    return streams.KeyedSeed(seed, seed2, is_shared=context.graph is None or context.journal is not None)
 
 
 def _keyed(key: Tensor, counter: Tensor, algorithm: Tensor) -> Source:

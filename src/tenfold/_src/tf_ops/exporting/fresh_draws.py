@@ -7,13 +7,13 @@ server that loads it, and to requests that run at once.
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.shapes import Shape
-from tenfold._src.core.tensor import Operand
+from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ops.random import forking
@@ -46,10 +46,11 @@ class FreshDraw(Op):
         return shape
 
 
-def sets_seed(graphs: Iterable[Graph]) -> bool:
-    """Whether any of these sets the global seed. Its draws must then follow that, so the sequence is saved."""
-    handles = (handle for graph in graphs for node in graph.nodes for handle in node.written_handles())
-    return any(forking.is_table(storage_of(handle)) for handle in handles)
+def sets_seed(graph: Graph, captured: Sequence[Tensor]) -> bool:
+    """Whether it sets the global seed. A model's draws must then follow that, so the sequence is saved after all."""
+    written = {id(handle) for node in graph.nodes for handle in node.written_handles()}
+    pairs = zip(graph.parameters[::-1], captured[::-1], strict=False)
+    return any(id(parameter) in written and forking.is_table(storage_of(handle)) for parameter, handle in pairs)
 
 
 def with_fresh_draws(graph: Graph) -> Graph:

@@ -9,6 +9,7 @@ from typing import Any
 from tenfold._src.core import errors
 from tenfold._src.tf_ops import attributes
 from tenfold._src.tf_ops.importing.nodes import Node, damaged
+from tenfold._src.tf_ops.seeds import NodeSeed
 from tenfold._src.tf_ops.signatures import signature_of
 
 # How many tensors one input or output of a node may be.
@@ -40,6 +41,8 @@ class Decoder:
             for argument in (*signature.inputs, *signature.outputs):
                 if argument.count and not 0 <= found[argument.count] <= MAX_LIST:
                     raise damaged(f"The attribute `{argument.count}` of the {node} must be from 0 to {MAX_LIST}.")
+            if signature.attributes.get("seed2") == "int":
+                found["seed2"] = NodeSeed(found["seed2"])
             node.attributes = found
         return node.attributes
 

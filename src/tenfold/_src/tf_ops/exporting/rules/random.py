@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import tenfold as tf
 from tenfold._src.core import dtypes
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType
+from tenfold._src.core.errors import InvalidArgumentError
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.ops.random import bounded_normal, counts, gamma, streams
 from tenfold._src.ops.random.sampler import Sampler
 from tenfold._src.tf_ops.exporting.fresh_draws import STATEFUL_OPS
 from tenfold._src.tf_ops.exporting.kernels import by_kernel
 from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule
-
-rule("BoundedNormalQuantile")(functools.partial(by_kernel, bounded_normal.BoundedNormalQuantile.kernel))
 
 
 @rule("StatelessStream")
@@ -83,10 +83,24 @@ rule("RandomNormal")(_stateless("StatelessRandomNormalV2"))
 rule("RandomTruncatedNormal")(_stateless("StatelessTruncatedNormalV2"))
 
 
+def _require_suffix(sizes: Tensor, parameters: Sequence[Tensor]) -> None:
+    if any(each.dims != () for each in parameters):
+        batch = functools.reduce(tf.broadcast_dynamic_shape, [tf.shape(each, sizes.dtype) for each in parameters])
+        last = sizes[tf.size(sizes) - tf.size(batch) :]
+        fail_unless(tf.equal(last, batch), InvalidArgumentError, "The shape must end with that of the parameters.")
+
+
+@rule("BoundedNormalQuantile")
+def bounded_normal_quantile(*inputs: Tensor) -> Tensor:
+    _require_suffix(tf.shape(inputs[-1]), inputs[:-1])
+    return by_kernel(bounded_normal.BoundedNormalQuantile.kernel, *inputs)
+
+
 def _own_method(op: type[Sampler]) -> Callable[..., Tensor]:
     """TensorFlow's op for this distribution would give other numbers."""
 
     def sample(stream: Tensor, sizes: Tensor, *parameters: Tensor, dtype: DType) -> Tensor:
+        _require_suffix(sizes, parameters)
         whole = [tf.broadcast_to(each, sizes) for each in parameters]
         flat = [tf.reshape(tf.stop_gradient(each), [-1]) for each in whole]
         found = by_kernel(op.sample, stream, tf.size(flat[0]), *flat, dtype=dtypes.float64)
@@ -109,6 +123,7 @@ for _op in (gamma.RandomGamma, counts.RandomPoisson, counts.RandomBinomial):
 def categorical(logits: Tensor, stream: Tensor, samples: Tensor, *, dtype: DType) -> Tensor:
     """TensorFlow's stateless op takes a seed, and no key and counter."""
     logits = tf.cast(tf.ensure_shape(logits, [None, None]), dtypes.float64)
+    fail_unless(tf.shape(logits)[1] > 0, InvalidArgumentError, "`logits` must have a class or more.")
     is_finite = tf.math.is_finite(logits)
     largest = tf.reduce_max(tf.where(is_finite, logits, -math.inf), 1, keepdims=True)
     cumulative = tf.cumsum(tf.where(is_finite, tf.exp(logits - largest), 0), 1)

@@ -20,8 +20,8 @@ def _extremum(name: str, identity: float) -> Callable[..., Tensor]:
         if data.dtype.is_integer:
             return found
         # TensorFlow starts from the last finite number, where tenfold starts from infinity.
-        others = raw.UnsortedSegmentSum(tf.cast(tf.not_equal(data, identity), data.dtype), ids, count)
-        return tf.where(others > 0, found, identity)
+        infinities = raw.UnsortedSegmentSum(tf.where(tf.equal(data, identity), data, math.nan), ids, count)
+        return tf.where(tf.math.is_nan(infinities), found, infinities + identity)
 
     return reduce
 
