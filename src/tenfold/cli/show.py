@@ -16,8 +16,8 @@ SUMMARY = "list what a saved model or a checkpoint holds"
 
 def main(arguments: Sequence[str]) -> int:
     """The status is 1 if the files cannot be read."""
-    from tenfold._src.checkpoint import model_file, model_folder
-    from tenfold._src.export.native import listing
+    from tenfold._src.checkpoint import model_file
+    from tenfold._src.export import listing, loading
 
     parser = argparse.ArgumentParser(
         prog="tenfold show",
@@ -28,10 +28,10 @@ def main(arguments: Sequence[str]) -> int:
         help="a saved model's folder; a checkpoint's prefix or one of its files; or a folder of checkpoints",
     )
     path = re.sub(r"\.(index|data-\d+-of-\d+)$", "", parser.parse_args(arguments).path)
-    if os.path.basename(path) in (model_file.NAME, model_file.VERSION_1_NAME):
+    if os.path.basename(path) in (model_file.NAME, f"{model_file.NAME}txt", model_file.VERSION_1_NAME):
         path = os.path.dirname(path) or "."
     try:
-        lines = list(listing.describe(path) if model_folder.holds_model(path) else _tensors_in(path))
+        lines = list(listing.describe(path) if loading.contains_saved_model(path) else _tensors_in(path))
     except (errors.OpError, ValueError) as error:
         print(f"tenfold show: {error}", file=sys.stderr)
         return 1

@@ -38,6 +38,10 @@ def has_state(value: Any) -> bool:
     return isinstance(value, Trackable) and type(value)._serialize_to_tensors is not Trackable._serialize_to_tensors
 
 
+def slots_of(value: Any) -> Sequence[tuple[Any, str, Any]]:
+    return value._slot_variables() if isinstance(value, Trackable) else ()
+
+
 def breadth_first(
     roots: Sequence[Any], children: Callable[[Any], dict[str, Any]], path_to: Callable[[str | None, str], str]
 ) -> list[tuple[Any, str, dict[str, int]]]:

@@ -21,6 +21,7 @@ from tenfold._src.checkpoint.object_graph import (
     named_children,
     read_nodes,
     resolved,
+    slots_of,
     walk,
 )
 from tenfold._src.checkpoint.snapshot import between_steps
@@ -145,6 +146,12 @@ class Restoration:
                 elif pairing not in visited and pairing not in self._visited:
                     visited[pairing] = child
                     queue.append((edge.node_id, child, owner, below))
+        for (at, _), value in visited.items():
+            if slots := {(id(variable), name): slot for variable, name, slot in slots_of(value)}:
+                for each in self._nodes[at].slot_variables:
+                    slot = slots.get((id(matches.get(each.original_variable_node_id)), each.slot_name))
+                    if slot is not None and each.slot_variable_node_id in self.unused:
+                        matches.setdefault(each.slot_variable_node_id, slot)
         return found
 
     def _yield_to(self, newer: Restoration) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.checkpoint.messages import ObjectGraph
-from tenfold._src.checkpoint.object_graph import GRAPH_KEY, escaped, has_state, leading_to, walk
+from tenfold._src.checkpoint.object_graph import GRAPH_KEY, escaped, has_state, leading_to, slots_of, walk
 from tenfold._src.core import dtypes, errors
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.tensor import EagerTensor, Tensor
@@ -35,9 +35,14 @@ class Snapshot:
     def __init__(self, *roots: Any) -> None:
         self._tensors: collections.deque[tuple[str, Tensor | list[Tensor]]] = collections.deque()
         self._graph = graph = ObjectGraph()
-        variables = []
-        for value, path, edges in walk(*roots):
+        variables, found = [], walk(*roots)
+        positions = {id(value): position for position, (value, _, _) in enumerate(found)}
+        for value, path, edges in found:
             node = graph.nodes.add(children=[{"node_id": child, "local_name": name} for name, child in edges.items()])
+            for variable, name, slot in slots_of(value):
+                if id(variable) in positions and id(slot) in positions:
+                    ends = {"original_variable_node_id": variable, "slot_variable_node_id": slot}
+                    node.slot_variables.add(slot_name=name, **{key: positions[id(end)] for key, end in ends.items()})
             if isinstance(value, Variable | ShardedVariable):
                 variables.append((value, path, node))
             elif has_state(value):

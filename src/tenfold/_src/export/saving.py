@@ -14,6 +14,7 @@ from tenfold._src.core.context import context, graph_scope
 from tenfold._src.export.meta_graph.model import MetaGraphWriter
 from tenfold._src.export.native import objects, signatures as serving
 from tenfold._src.export.native.exporting import FunctionWriter, sources_of
+from tenfold._src.export.native.functions import LoadedConcrete, LoadedFunction
 from tenfold._src.export.native.keras_calls import ModelCall, default_signature
 from tenfold._src.export.native.objects import Tree
 from tenfold._src.export.native.options import SaveOptions
@@ -74,7 +75,7 @@ def _described(
     served = _named_signatures(root, signatures if default is None else default)
     aliases = dict(options.function_aliases or {})
     tree = _built_tree(root, [*served.values(), *aliases.values()])
-    if left_out := _unsavable_datasets(tree):
+    if left_out := _unsavable_datasets(tree) | _unrunnable_functions(root, tree):
         tree = objects.walk(root, left_out)
     alias_nodes = {name: len(tree) + offset for offset, name in enumerate(aliases)}
     tree += [(function, name, {}) for name, function in aliases.items()]
@@ -99,12 +100,12 @@ def _described(
 def _named_signatures(root: Any, signatures: Any) -> dict[str, Any]:
     loaded = vars(root).get("signatures")
     if signatures is None:
-        return dict(loaded) if isinstance(loaded, SignatureMap) else {}
+        return loaded.runnable() if isinstance(loaded, SignatureMap) else {}
     return serving.by_key(signatures)
 
 
 def _functions_in(tree: Tree) -> list[Any]:
-    nested = [each for value, _, _ in tree if isinstance(value, SignatureMap) for each in value.values()]
+    nested = [each for value, _, _ in tree if isinstance(value, SignatureMap) for each in value.runnable().values()]
     return [value for value, _, _ in tree if isinstance(value, SavedFunction)] + nested
 
 
@@ -140,6 +141,20 @@ def _unsavable_datasets(tree: Tree) -> set[int]:
                 cause = f"It holds {error}, which cannot be saved." if isinstance(error, NotSavable) else error
                 warnings.warn(f"The dataset `{path}` is left out. {cause}", stacklevel=4)
     return found
+
+
+def _unrunnable_functions(root: Any, tree: Tree) -> set[int]:
+    """The identities of the loaded functions that have no trace which tenfold can run, as for want of an op."""
+    maps = [(vars(root).get("signatures"), "signatures"), *((value, path) for value, path, _ in tree)]
+    named = [
+        (f, f"{path}[{key!r}]") for each, path in maps if isinstance(each, SignatureMap) for key, f in each.items()
+    ]
+    named += [(value, path) for value, path, _ in tree if isinstance(value, LoadedFunction | LoadedConcrete)]
+    faulty = [(function, path, faults[0]) for function, path in named if (faults := function.faults())]
+    if faulty:
+        lines = "".join(f"\n  {path}: {fault}" for _, path, fault in faulty)
+        warnings.warn(f"The model is saved without the traces that cannot run:{lines}", stacklevel=4)
+    return {id(each) for each, _, _ in faulty if isinstance(each, LoadedConcrete) or not each._calls_to_save()}
 
 
 def _built_tree(root: Any, others: list[Any]) -> Tree:
@@ -202,7 +217,7 @@ def _signature(key: str, function: Any, writer: FunctionWriter) -> dict[str, Any
 
 def _node(value: Any, path: str, edges: dict[str, int], writer: FunctionWriter, resources: ResourceWriter) -> Any:
     if isinstance(value, SignatureMap):
-        return {"kind": "dict", "signatures": _signatures(value, writer)}
+        return {"kind": "dict", "signatures": _signatures(value.runnable(), writer)}
     node = writer.describe(value, path) if isinstance(value, SavedFunction) else objects.describe(value, resources)
     if node["kind"] == "object" and (kept := writer.attributes_kept_by(value)):
         node["kept"] = kept

@@ -54,7 +54,7 @@ class SymbolicTensor(Tensor):
     @property
     def name(self) -> str:
         if self.node is None:
-            return "Placeholder:0"
+            return vars(self).get("given_name", "Placeholder:0")
         position = next(index for index, output in enumerate(self.node.outputs) if output is self)
         return f"{self.node.op.name}:{position}"
 

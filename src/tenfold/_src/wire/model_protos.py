@@ -156,6 +156,7 @@ _MESSAGES = {
     ],
     "TensorSpecProto": ["1 name string", "2 shape TensorShapeProto", "3 dtype DataType"],
     "TupleValue": ["1 values StructuredValue[]"],
+    "VariableDef": ["1 variable_name string", "2 initializer_name string"],
     "TypeSpecProto": [
         "1 type_spec_class TypeSpecProto.TypeSpecClass",
         "2 type_state StructuredValue",
@@ -228,3 +229,4 @@ TensorInfo = _classes["TensorInfo"]
 TensorSpecProto = _classes["TensorSpecProto"]
 TupleValue = _classes["TupleValue"]
 TypeSpecProto = _classes["TypeSpecProto"]
+VariableDef = _classes["VariableDef"]

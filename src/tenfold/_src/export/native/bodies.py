@@ -177,6 +177,10 @@ class Body(Function):
         """Its callers have checked the tensors."""
         return args, kwargs
 
+    def faults(self) -> list[Exception]:
+        """Why it cannot run, if it cannot."""
+        return [fault for trace in self.traces if (fault := trace.fault())]
+
     def covers(self, tensors: Sequence[Tensor]) -> bool:
         """Whether the tensors are sure to have the sizes that it was traced for."""
         return all(map(_covers, self.arguments, tensors))

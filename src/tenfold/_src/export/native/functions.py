@@ -127,7 +127,11 @@ class LoadedFunction(Function):
         return self.concrete_functions
 
     def _calls_to_save(self) -> list[Call]:
-        return [overload.call for overload in self._saved_overloads]
+        return [overload.call for overload in self._saved_overloads if not overload.body.faults()]
+
+    def faults(self) -> list[Exception]:
+        """Why some of its traces cannot run."""
+        return [fault for overload in self._saved_overloads for fault in overload.body.faults()]
 
     def __reduce__(self) -> Any:
         return LoadedFunction, (
@@ -151,6 +155,10 @@ class LoadedConcrete(ConcreteFunction):
         args, kwargs = function.bind(None, args, kwargs)
         request = Request(function, None, args, kwargs, Flattened(args, kwargs))
         self._stager, self._request = function._stager, request.with_specs(request.flat.shapes())
+
+    def faults(self) -> list[Exception]:
+        function = self._request.function
+        return function.faults() if isinstance(function, LoadedFunction) and not function._calls_to_save() else []
 
     def __reduce__(self) -> Any:
         return LoadedConcrete, (self._request.function, self._request.args, self._request.kwargs)

@@ -102,14 +102,17 @@ class _BadInput(errors.InvalidArgumentError, TypeError, ValueError):
 class Signature(LoadedConcrete):
     """One entry of a loaded model's `signatures`."""
 
-    def __init__(self, key: str, body: Body, names: Sequence[str]) -> None:
+    def __init__(self, key: str, body: Body, names: Sequence[str], labels: Sequence[str | None] = ()) -> None:
+        """`labels` are the names of the inputs' specs, where those differ."""
+
         def call(**inputs: Any) -> dict[str, Any]:
             return named_outputs(body(*(inputs[name] for name in names)))
 
         call.__name__ = key
         self._body = body
         self._specs = {
-            name: TensorSpec(spec.shape, spec.dtype, name) for name, spec in zip(names, body.arguments, strict=True)
+            name: TensorSpec(spec.shape, spec.dtype, label or name)
+            for name, label, spec in zip(names, labels or names, body.arguments, strict=True)
         }
         super().__init__(Function(call), (), self._specs)
 
@@ -131,6 +134,21 @@ class Signature(LoadedConcrete):
 
     def __reduce__(self) -> Any:
         return Signature, (self.name, self._body, list(self._specs))
+
+    def faults(self) -> list[Exception]:
+        return self._body.faults()
+
+    def pretty_printed_signature(self, verbose: bool = True) -> str:
+        if faults := self.faults():
+            return f"{self.name}({', '.join(self._specs)}), which cannot run. {faults[0]}"
+        return super().pretty_printed_signature(verbose)
+
+    @property
+    def inputs(self) -> list[Any]:
+        inputs = super().inputs
+        for tensor, spec in zip(inputs, self.structured_input_signature[1].values(), strict=False):
+            vars(tensor)["given_name"] = f"{spec.name.removesuffix(':0')}:0"
+        return inputs
 
     @property
     def structured_outputs(self) -> dict[str, Any]:
@@ -159,6 +177,10 @@ class SignatureMap(Mapping[str, Signature]):
 
     def __len__(self) -> int:
         return len(self._signatures)
+
+    def runnable(self) -> dict[str, Signature]:
+        """Those that can be saved again."""
+        return {key: each for key, each in self._signatures.items() if not each.faults()}
 
     def __repr__(self) -> str:
         return f"SignatureMap({self._signatures!r})"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.core import errors
@@ -13,10 +13,11 @@ from tenfold._src.core.specs import TensorSpec
 from tenfold._src.export.native import outlines
 from tenfold._src.export.native.bodies import Body, Trace
 from tenfold._src.export.native.functions import LoadedConcrete, LoadedFunction, Overload
-from tenfold._src.export.native.signatures import Signature
 from tenfold._src.export.tensorflow import structures
 from tenfold._src.export.tensorflow.routines import LibraryCall, ModelGraph
+from tenfold._src.export.tensorflow.signatures import ImportedSignature
 from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource, UnloadableTrace
+from tenfold._src.tf_ops.attributes import read_tensor
 
 _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 
@@ -27,12 +28,23 @@ class FunctionReader:
     def __init__(self, graph: ModelGraph, saved: Any, captured: Callable[[int], Any]) -> None:
         self._graph, self._saved, self._captured = graph, saved, captured
         self.setups: list[Resource] = []
+        self._steps: set[str] = set()
         self._calls: dict[str, tuple[Any, Any, Any]] = {}
 
-    def step(self, node: Any) -> ImportedTrace | None:
-        """The trace of a function without arguments that makes or fills a resource."""
+    def step(self, node: Any) -> ImportedTrace:
+        """The trace of a function that makes, fills or saves some state."""
         name = next(iter(node.function.concrete_functions), node.bare_concrete_function.concrete_function_name)
-        return self._trace(name, self._call(name)[2], ()) if name else None
+        self._steps.add(name)
+        return self._trace(name, self._call(name)[2], ())
+
+    def captured_by_others(self) -> set[int]:
+        """The numbers of the objects that functions capture, apart from those steps."""
+        return {number for name in self._saved.keys() - self._steps for number in self._saved[name].bound_inputs}
+
+    def traces_named(self, names: list[str], label: str) -> list[Any]:
+        return self._function(
+            label, _ANYTHING, [name for name in names if name in self._saved], None
+        ).concrete_functions
 
     def function(self, saved: Any, name: str) -> LoadedFunction:
         try:
@@ -50,16 +62,19 @@ class FunctionReader:
         found: list[Any] = function.concrete_functions
         return found[0] if found and isinstance(found[0], LoadedConcrete) else function
 
-    def signature(self, saved: Any, key: str) -> Signature:
+    def signature(self, saved: Any, key: str, defaults: Mapping[str, Any]) -> ImportedSignature:
         name = saved.concrete_function_name
         try:
             args, kwargs, result = self._call(name)
         except errors.UnimplementedError as error:
-            return Signature(key, Body([UnloadableTrace([], [], {}, [], key, error.message)], [], False), [])
+            return ImportedSignature(
+                key, Body([UnloadableTrace([], [], {}, [], key, error.message)], [], False), {}, {}
+            )
         specs = outlines.specs_of((args, kwargs))
         is_by_name = not args and all(type(each) is TensorSpec for each in kwargs.values())
-        names = list(kwargs if is_by_name else saved.argument_keywords)
-        return Signature(key, Body([self._trace(name, result, self.setups)], _unnamed(specs), False), names)
+        named = kwargs if is_by_name else dict(zip(saved.argument_keywords, _unnamed(specs), strict=True))
+        body = Body([self._trace(name, result, self.setups)], _unnamed(specs), False)
+        return ImportedSignature(key, body, named, {name: read_tensor(each) for name, each in defaults.items()})
 
     def _call(self, name: str) -> tuple[Any, Any, Any]:
         """The outlines of a saved trace's arguments, keyword arguments and result."""

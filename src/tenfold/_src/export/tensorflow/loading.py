@@ -8,6 +8,7 @@ from typing import Any
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.tensorflow.files import Folder
 from tenfold._src.export.tensorflow.objects import ObjectReader
+from tenfold._src.export.tensorflow.sessions import SessionReader
 from tenfold._src.wire.model_protos import AssetFileDef
 
 
@@ -35,7 +36,16 @@ class Loader:
     def root(self, options: LoadOptions) -> Any:
         meta_graph = self._meta_graph
         with self._folder.reading():
-            root = ObjectReader(self._folder, meta_graph, self.assets, options).root()
+            if meta_graph.HasField("object_graph_def"):
+                reader = ObjectReader(self._folder, meta_graph, self.assets, options)
+                root = reader.root()
+                if options.experimental_load_function_aliases:
+                    vars(root)["function_aliases"] = reader.aliases()
+            else:
+                tensors = [each.tensor_info.name for each in self._asset_files]
+                root = SessionReader(
+                    self._folder, meta_graph, dict(zip(tensors, self.assets, strict=True)), options
+                ).root()
         if hasattr(root, "__dict__"):
             info = meta_graph.meta_info_def
             vars(root).update(

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenfold._src.checkpoint.object_graph import CAPTURED, walk
+from tenfold._src.checkpoint.object_graph import CAPTURED, has_state, walk
 from tenfold._src.export.native import objects
 from tenfold._src.export.native.objects import CallableLoadedObject, LoadedObject
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.native.resources import restored_variable
 from tenfold._src.export.native.signatures import SignatureMap
 from tenfold._src.export.native.values import entry
+from tenfold._src.export.tensorflow import holders
 from tenfold._src.export.tensorflow.files import Folder, damaged
 from tenfold._src.export.tensorflow.functions import FunctionReader
 from tenfold._src.export.tensorflow.routines import ModelGraph
+from tenfold._src.export.tensorflow.screening import Screening
 from tenfold._src.export.tensorflow.stored import Stored
-from tenfold._src.export.tensorflow.tables import table_of
-from tenfold._src.export.tensorflow.traces import Resource, Screening
+from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource
 from tenfold._src.state.asset import Asset
+from tenfold._src.state.tables import Table
 from tenfold._src.state.trackable import PRIVATE_PREFIX
 from tenfold._src.state.variable import Variable, VariableAggregation, VariableSynchronization
 from tenfold._src.tf_ops.attributes import read_dtype, read_shape
@@ -59,6 +61,9 @@ class ObjectReader:
                 objects.attach(self._made[number], {name: self._object(at, name) for name, at in children.items()})
             parents += [at for at in dict.fromkeys(children.values()) if at not in seen]
             seen.update(children.values())
+        for number in parents:
+            if isinstance(self._made[number], holders.LoadedOptimizer):
+                self._attach_slots(number)
         if not isinstance(root, LoadedObject):
             return root
         attached = {id(value) for value, _, _ in walk(root)}
@@ -66,6 +71,28 @@ class ObjectReader:
             vars(root)[CAPTURED] = others
         vars(root).setdefault("signatures", SignatureMap({}))
         return root
+
+    def _attach_slots(self, number: int) -> None:
+        slots = [
+            (self._made[each.original_variable_node_id], each.slot_name, self._made[each.slot_variable_node_id])
+            for each in self._nodes[number].slot_variables
+        ]
+        if not all(isinstance(variable, Variable) and isinstance(slot, Variable) for variable, _, slot in slots):
+            raise ValueError("a slot is no variable")
+        vars(self._made[number]).update(_self_slots=slots, _slots=[slot for *_, slot in slots])
+
+    def aliases(self) -> dict[str, Any]:
+        """By each name in `function_aliases`, the function that has those traces, or else a list of them."""
+        traces: dict[str, set[str]] = {}
+        for name, alias in self._meta_graph.meta_info_def.function_aliases.items():
+            traces.setdefault(alias, set()).add(name)
+        owners = {frozenset(node.function.concrete_functions): number for number, node in enumerate(self._nodes)}
+        return {
+            alias: self._object(owners[frozenset(names)], alias)
+            if frozenset(names) in owners
+            else self._functions.traces_named(sorted(names), alias)
+            for alias, names in traces.items()
+        }
 
     def _kept_children(self, number: int) -> dict[str, int]:
         made, children = self._made[number], self._children[number]
@@ -105,17 +132,21 @@ class ObjectReader:
         identifier = node.user_object.identifier
         if identifier == "signature_map":
             saved = {key: self._nodes[at].bare_concrete_function for key, at in children.items()}
-            return SignatureMap({key: self._functions.signature(each, key) for key, each in saved.items()})
+            served = self._meta_graph.signature_def if self._children[0].get("signatures") == number else {}
+            defaults = {key: served[key].defaults if key in served else {} for key in saved}
+            return SignatureMap({key: self._functions.signature(saved[key], key, defaults[key]) for key in saved})
+        if node.slot_variables:
+            return holders.LoadedOptimizer("Optimizer")
         if identifier in _CONTAINERS:
             return _CONTAINERS[identifier]()
         return (CallableLoadedObject if "__call__" in children else LoadedObject)("UserObject")
 
     def _keys_of(self, number: int, label: str) -> dict[str, str]:
-        """It is empty for an object that is to be left without a value."""
+        """It is empty for an object that is left without a value. Only one with a `label` must have one."""
         if self._options.experimental_skip_checkpoint:
             return {}
         keys = self._stored.keys_of(number)
-        if not keys and not self._options.allow_partial_checkpoint:
+        if label and not keys and not self._options.allow_partial_checkpoint:
             reason = f"it has no value for {label}. To load the rest, pass `LoadOptions(allow_partial_checkpoint=True)`"
             raise damaged(self._stored.reader.index_path, reason, AssertionError)
         return keys
@@ -128,27 +159,52 @@ class ObjectReader:
         modes = VariableSynchronization(saved.synchronization), VariableAggregation(saved.aggregation)
         return restored_variable(value, read_dtype(saved.dtype), read_shape(saved.shape), name, saved.trainable, *modes)
 
+    def _steps(self, number: int, name: str) -> list[ImportedTrace]:
+        child = self._children[number].get(name)
+        return [] if child is None else [self._functions.step(self._nodes[child])]
+
     def _set_up_resources(self) -> None:
-        screening, saved = Screening(), self._meta_graph.object_graph_def.concrete_functions
-        own = set[str]()
-        for number, resource in self._resources.items():
-            creator, initializer = (self._children[number].get(name) for name in _RESOURCE_STEPS[:2])
-            resource.creator = None if creator is None else self._functions.step(self._nodes[creator])
-            resource.initializer = None if initializer is None else self._functions.step(self._nodes[initializer])
-            own.update(each.name for each in resource.steps())
-        for number, resource in self._resources.items():
-            if screening.admits(resource, resource.creator) and (handle := resource.create()) is not None:
+        """As in TensorFlow, each is made, given the values in the checkpoint, and then initialised."""
+        screening, resources = Screening(), dict(self._resources)
+        for number, resource in resources.items():
+            resource.creator = next(iter(self._steps(number, "_create_resource")), None)
+            resource.pending = self._steps(number, "_initialize")
+        for number, resource in resources.items():
+            if (handle := screening.create(resource)) is not None:
                 self._revive_table(number, handle)
-        for resource in self._resources.values():
-            if screening.admits(resource, resource.initializer) and resource.creator is None:
-                resource.set_up()
-        captured = {number for name in saved if name not in own for number in saved[name].bound_inputs}
-        self._functions.setups += [each for at, each in self._resources.items() if at not in captured and each.steps()]
+        for number, node in enumerate(self._nodes):
+            if node.saveable_objects and number not in self._made:
+                self._revive_saveable(number, resources.setdefault(number, Resource(self._assets)), screening)
+        for resource in resources.values():
+            screening.set_up(resource)
+        captured = self._functions.captured_by_others()
+        self._functions.setups += [each for at, each in resources.items() if at not in captured and not each.is_ready]
+        self._find_defaults()
 
     def _revive_table(self, number: int, handle: Any) -> None:
-        if (table := table_of(handle)) is None:
+        if (table := holders.table_of(handle)) is None:
             return
         self._made[number] = table
-        if self._nodes[number].saveable_objects and (keys := self._keys_of(number, "a table")):
+        if has_state(table) and (keys := self._keys_of(number, "a table" * bool(self._nodes[number].saveable_objects))):
             (start,) = {key.removesuffix("-keys").removesuffix("-values") for key in keys.values()}
             table._restore_from_tensors({part: self._stored.take(start + part) for part in ("-keys", "-values")})
+
+    def _find_defaults(self) -> None:
+        tables = {number for number in self._resources if isinstance(self._made.get(number), Table)}
+        saved = self._meta_graph.object_graph_def.concrete_functions
+        for table, default in holders.default_objects(self._graph.library.definitions, saved, tables).items():
+            if table in tables and entry(self._kinds, default) == "constant":
+                self._made[table]._default_value = self._captured(default)
+
+    def _revive_saveable(self, number: int, resource: Resource, screening: Screening) -> None:
+        saved, saveables = self._nodes[number].saveable_objects, []
+        keys = self._keys_of(number, "")
+        for name in sorted(saved):
+            numbers = saved[name].save_function, saved[name].restore_function
+            saveables.append(holders.Saveable(name, *(self._functions.step(entry(self._nodes, at)) for at in numbers)))
+            screening.note(saveables[-1].save)
+            screening.note(saveables[-1].restore)
+            parts = keys if name == holders.BY_NAME else self._stored.parts_of(keys[name]) if name in keys else {}
+            if parts:
+                resource.pending.insert(0, saveables[-1].restoring({k: self._stored.take(v) for k, v in parts.items()}))
+        self._made[number] = holders.SelfSavingObject(saveables, resource)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -48,6 +50,18 @@ class Stored:
         """By the name of each of an object's attributes, its key or the start of its keys."""
         node = self._matches.get(number)
         return {} if node is None else {each.name: each.checkpoint_key for each in node.attributes}
+
+    def parts_of(self, start: str) -> dict[str, str]:
+        """The keys that begin so, by what follows."""
+        keys = self._sorted_keys
+        found = itertools.takewhile(
+            lambda at: keys[at].startswith(start), range(bisect.bisect_left(keys, start), len(keys))
+        )
+        return {keys[at].removeprefix(start): keys[at] for at in found}
+
+    @functools.cached_property
+    def _sorted_keys(self) -> list[str]:
+        return sorted(self.reader.get_variable_to_shape_map())
 
     def take(self, key: str) -> EagerTensor:
         """No tensor is read twice, so the objects take no more memory than the files do."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import re
 import threading
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -23,18 +22,6 @@ from tenfold._src.tf_ops.importing.library import missing_ops_error
 from tenfold._src.tf_ops.importing.resources import VARIABLE_OPS
 from tenfold._src.wire.paths import confined_to
 
-# The ops that loading runs. None repeats, or makes more data than it is given.
-_PLAIN = re.compile(
-    r"Const|Identity(N)?|NoOp|(Stateful)?PartitionedCall|PlaceholderWithDefault|Cast|Reshape|Size|Shape"
-    r"|VarHandleOp|Variable(V2)?|(Read|Assign)VariableOp|Assign|DisableCopyOnRead"
-    r"|(Anonymous)?(Mutable(Dense)?)?HashTable(OfTensors)?(V2)?|(InitializeTable(FromTextFile)?|LookupTableImport)(V2)?"
-)
-# The ops that write files, or read them in ways that `confined_to` does not see.
-_USES_FILES = re.compile(
-    r"WriteFile|MatchingFiles.*|Save.*|Restore.*|MergeV2Checkpoints|.*Reader.*|.*Summary.*|Print.*|Debug.*"
-    r"|LoadAndRemapMatrix|GenerateVocabRemapping|ImmutableConst|DatasetToTFRecord"
-    r"|.*(TextLine|TFRecord|FixedLengthRecord|CSV|Sql|LMDB|Load|Snapshot.*|Cache|DataService)Dataset.*"
-)
 _LOCK = forks.released_in_child(threading.RLock())
 
 
@@ -122,15 +109,16 @@ class Resource:
 
     def __init__(self, assets: Collection[str]) -> None:
         self.assets = assets
+        # The steps that are still to be run. The creator gives the handle.
         self.creator: ImportedTrace | None = None
-        self.initializer: ImportedTrace | None = None
+        self.pending: list[ImportedTrace] = []
         self.missing_ops: set[str] = set()
         self._handle: Tensor | None = None
         self._is_busy = False
 
-    def steps(self) -> list[ImportedTrace]:
-        """Those still to be run."""
-        return [each for each in (self.creator, self.initializer) if each is not None]
+    @property
+    def is_ready(self) -> bool:
+        return self.creator is None and not self.pending
 
     @property
     def handle(self) -> Tensor:
@@ -148,9 +136,9 @@ class Resource:
         with _LOCK:
             if not self._is_busy:
                 self.create()
-                if self.initializer is not None:
-                    self._run(self.initializer)
-                    self.initializer = None
+                while self.pending:
+                    self._run(self.pending[0])
+                    del self.pending[0]
 
     def _run(self, step: ImportedTrace) -> list[Tensor]:
         self._is_busy = True
@@ -162,39 +150,6 @@ class Resource:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Resource:
         twin = memo[id(self)] = copy.copy(self)
-        twin.creator, twin.initializer = copy.deepcopy((self.creator, self.initializer), memo)
+        twin.creator, twin.pending = copy.deepcopy((self.creator, self.pending), memo)
         twin._handle = copied(self._handle, memo)
         return twin
-
-
-def is_plain(op: str) -> bool:
-    return _PLAIN.fullmatch(op) is not None
-
-
-class Screening:
-    """Decides which steps loading runs. The others, which might never end, wait for the first call that needs them."""
-
-    # How many nodes loading runs, in all.
-    MAX_NODES = 100_000
-
-    def __init__(self) -> None:
-        self._left = self.MAX_NODES
-        self._found: dict[str, tuple[int, bool, frozenset[str]]] = {}
-
-    def admits(self, resource: Resource, step: ImportedTrace | None) -> bool:
-        """Whether loading may run this step. It notes the ops that are missing, and raises if one uses files."""
-        if step is None:
-            return True
-        if step.name not in self._found:
-            survey = step.routine.graph.library.survey(step.routine.nodes())
-            ops = {node.op for node in all_nodes(step.routine)}
-            if refused := sorted(op for op in ops - survey.missing if _USES_FILES.fullmatch(op)):
-                raise errors.PermissionDeniedError(None, None, f"an initializer uses files, with {', '.join(refused)}")
-            self._found[step.name] = survey.size, all(map(is_plain, ops)), survey.missing
-        size, is_harmless, missing = self._found[step.name]
-        others = [each for each in step.captures if isinstance(each, Resource) and each is not resource]
-        resource.missing_ops.update(missing, *(each.missing_ops for each in others))
-        if resource.missing_ops or not is_harmless or size > self._left or any(each.steps() for each in others):
-            return False
-        self._left -= size
-        return True

@@ -1,0 +1,148 @@
+"""The models of TensorFlow 1: one graph, with named tensors for the inputs and outputs of its signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from tenfold._src.checkpoint.bundle_reader import CheckpointReader
+from tenfold._src.core import dtypes, nest
+from tenfold._src.core.specs import TensorSpec
+from tenfold._src.export.native.bodies import Body
+from tenfold._src.export.native.objects import LoadedObject
+from tenfold._src.export.native.options import LoadOptions
+from tenfold._src.export.native.signatures import SignatureMap
+from tenfold._src.export.tensorflow import restoring, structures
+from tenfold._src.export.tensorflow.files import Folder
+from tenfold._src.export.tensorflow.routines import GraphRun, ModelGraph
+from tenfold._src.export.tensorflow.screening import Screening
+from tenfold._src.export.tensorflow.signatures import ImportedSignature
+from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource
+from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
+from tenfold._src.state.asset import Asset
+from tenfold._src.state.variable import Variable
+from tenfold._src.tf_ops.attributes import read_dtype, read_shape, read_tensor
+from tenfold._src.tf_ops.importing.nodes import port_of
+from tenfold._src.wire.model_protos import VariableDef
+
+# These keys of signatures name an op, and no function.
+_INIT_KEY, _TRAIN_KEY = "__saved_model_init_op", "__saved_model_train_op"
+
+
+class SessionModel(LoadedObject):
+    """A model of TensorFlow 1, with its `signatures`, `variables` and `asset_paths`."""
+
+    def __init__(self, graph: ModelGraph, saver: tuple[str, str]) -> None:
+        super().__init__("SessionModel")
+        self._self_graph, self._self_saver = graph, saver
+
+    def restore(self, path: Any) -> None:
+        """Take the values in a checkpoint that this model's `Saver` wrote."""
+        restoring.restore(self._self_graph, *self._self_saver, CheckpointReader(path))
+
+
+class SessionReader:
+    """`assets` has the path for each tensor that stands for one."""
+
+    def __init__(self, folder: Folder, meta_graph: Any, assets: Mapping[str, str], options: LoadOptions) -> None:
+        self._folder, self._meta_graph, self._options = folder, meta_graph, options
+        self._graph = ModelGraph(meta_graph.graph_def)
+        self._assets = {name: Asset(path) for name, path in assets.items()}
+        self._setup = Resource(list(assets.values()))
+
+    def root(self) -> SessionModel:
+        graph, saver = self._graph, self._meta_graph.saver_def
+        root = SessionModel(graph, (saver.filename_tensor_name, saver.restore_op_name))
+        variables = self._variables()
+        if saver.restore_op_name and not self._options.experimental_skip_checkpoint:
+            restoring.restore(graph, *root._self_saver, self._folder.checkpoint())
+        self._setup.pending = [self._trace("initializer", [], [], None, self._initializers())]
+        Screening().set_up(self._setup)
+        saved = self._meta_graph.signature_def
+        signatures = {key: self._signature(key, saved[key]) for key in sorted(saved.keys() - {_INIT_KEY, _TRAIN_KEY})}
+        vars(root).update(
+            variables=variables,
+            trainable_variables=[each for each in variables if each.trainable],
+            asset_paths=list(self._assets.values()),
+            signatures=SignatureMap(signatures),
+        )
+        return root
+
+    def _collection(self, name: str) -> Any:
+        collections = self._meta_graph.collection_def
+        kind = name in collections and collections[name].WhichOneof("kind")
+        return getattr(collections[name], kind).value if kind else []
+
+    def _variable_defs(self, *collections: str) -> list[Any]:
+        return [VariableDef.FromString(each) for name in collections for each in self._collection(name)]
+
+    def _variables(self) -> list[Variable]:
+        """Those of the graph's collections or, if it has none, all."""
+        graph = self._graph
+        for saved in self._variable_defs("trainable_variables"):
+            graph.resource_of(saved.variable_name)._storage.trainable = True
+        listed = [graph.resource_of(each.variable_name) for each in self._variable_defs("variables", "local_variables")]
+        found = listed or list(graph.resources.values())
+        return list({id(each): each for each in found if isinstance(each, Variable)}.values())
+
+    def _initializers(self) -> list[str]:
+        """The nodes that a session runs once it has restored the variables."""
+        if _INIT_KEY in self._meta_graph.signature_def:
+            return [each.name for each in self._meta_graph.signature_def[_INIT_KEY].outputs.values()]
+        named = self._collection("saved_model_main_op") or self._collection("legacy_init_op")
+        local = [each.initializer_name for each in self._variable_defs("local_variables")]
+        return list(named) or [*local, *self._collection("table_initializer")]
+
+    def _trace(self, name: str, feeds: list[str], fetches: list[str], result: Any, targets: Any = ()) -> ImportedTrace:
+        """Assets are always fed, since the graph has the paths that they had when it was built."""
+        fed = set(map(port_of, feeds))
+        assets = {tensor: asset for tensor, asset in self._assets.items() if port_of(tensor) not in fed}
+        routine = GraphRun(self._graph, name, [*feeds, *assets], fetches, targets)
+        return ImportedTrace([], [], result, list(assets.values()), routine, [] if result is None else [self._setup])
+
+    def _signature(self, key: str, saved: Any) -> ImportedSignature:
+        specs, feeds = {}, []
+        for name in sorted(saved.inputs):
+            spec, tensors = self._described(saved.inputs[name])
+            parts = nest.flatten(spec, expand_composites=True)
+            for suffix, part in zip(_suffixes(spec, len(parts)), parts, strict=True):
+                specs[name + suffix] = TensorSpec.from_spec(part, name + suffix)
+            feeds += tensors
+        outputs = {name: self._described(saved.outputs[name]) for name in sorted(saved.outputs)}
+        fetches = [tensor for _, tensors in outputs.values() for tensor in tensors]
+        trace = self._trace(key, feeds, fetches, {name: spec for name, (spec, _) in outputs.items()})
+        body = Body([trace], [TensorSpec(each.shape, each.dtype) for each in specs.values()], False)
+        return ImportedSignature(key, body, specs, {name: read_tensor(each) for name, each in saved.defaults.items()})
+
+    def _described(self, info: Any) -> tuple[Any, list[str]]:
+        """The spec of what a `TensorInfo` describes, and the names of its tensors."""
+        if info.HasField("composite_tensor"):
+            composite = info.composite_tensor
+            return structures.type_spec(composite.type_spec), [each.name for each in composite.components]
+        if info.HasField("coo_sparse"):
+            sparse = info.coo_sparse
+            names = [sparse.indices_tensor_name, sparse.values_tensor_name, sparse.dense_shape_tensor_name]
+            return SparseTensorSpec(read_shape(info.tensor_shape), read_dtype(info.dtype)), names
+        return self._spec_of(info), [info.name]
+
+    def _spec_of(self, info: Any) -> TensorSpec:
+        """The graph's own word counts, since a signature that was written by hand may leave out or misstate a shape."""
+        name, index = port_of(info.name)
+        node = self._graph.nodes[name]
+        written, dtype = node.proto.attr, read_dtype(info.dtype) if info.dtype else dtypes.float32
+        if node.op.startswith("Placeholder"):
+            shape = read_shape(written["shape"].shape) if "shape" in written else None
+            # Before version 22 of graphs, an unknown shape was written as a scalar's.
+            is_unknown = shape == () and self._graph.proto.versions.producer < 22
+            return TensorSpec(None if is_unknown else shape, read_dtype(written["dtype"].type))
+        noted = written["_output_shapes"].list.shape if "_output_shapes" in written else ()
+        if index < len(noted):
+            return TensorSpec(read_shape(noted[index]), dtype)
+        return TensorSpec(read_shape(info.tensor_shape) if info.HasField("tensor_shape") else None, dtype)
+
+
+def _suffixes(spec: Any, count: int) -> list[str]:
+    """What follows the name of an input, in those of its tensors."""
+    if isinstance(spec, SparseTensorSpec):
+        return ["_indices", "_values", "_dense_shape"]
+    return [""] if isinstance(spec, TensorSpec) else [f"_component_{place}" for place in range(count)]
