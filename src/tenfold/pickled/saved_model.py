@@ -7,6 +7,11 @@ from tenfold._src.export.native.functions import LoadedConcrete, LoadedFunction,
 from tenfold._src.export.native.objects import CallableLoadedObject, LoadedObject, NamedList
 from tenfold._src.export.native.signatures import Signature, SignatureMap, _BadInput as BadInput
 from tenfold._src.export.native.values import Constructed, Opaque
+from tenfold._src.export.tensorflow.holders import LoadedOptimizer, Saveable, SelfSavingObject
+from tenfold._src.export.tensorflow.routines import GraphRun, LibraryCall, restore_graph
+from tenfold._src.export.tensorflow.sessions import SessionModel
+from tenfold._src.export.tensorflow.signatures import ImportedSignature
+from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource, UnloadableTrace
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable, Call
 
 _publish(__name__)

@@ -9,6 +9,7 @@ from tenfold._src.checkpoint import chief, model_file, model_folder
 from tenfold._src.core import nest
 from tenfold._src.export.native import loading as native
 from tenfold._src.export.native.options import LoadOptions
+from tenfold._src.export.tensorflow import loading as tensorflow
 from tenfold._src.wire.paths import as_path
 
 
@@ -53,8 +54,6 @@ def loaders_of(path: str) -> list[Loader]:
     if model_folder.holds_model(path):
         return [native.Loader(path)]
     if model_folder.holds_tensorflow_model(path):
-        from tenfold._src.export.tensorflow import loading  # which loads the table of TensorFlow's ops
-
-        return list(loading.loaders_of(path))
+        return list(tensorflow.loaders_of(path))
     advice = " For a Keras file, use `keras.models.load_model`." if path.endswith((".keras", ".h5")) else ""
     raise OSError(f"SavedModel file does not exist at: {os.path.join(path, 'saved_model.pb')}.{advice}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -65,6 +66,13 @@ class Table(TrackableResource):
             raise TypeError(f"This table's keys are {self._key_dtype.name}, but got {keys.dtype.name}.")
         return keys
 
+    def _default(self) -> Tensor:
+        default: Tensor | None = vars(self)["_default_value"]
+        if default is None:
+            message = "The model that TensorFlow saved does not record this table's default. Call one of its functions."
+            raise errors.FailedPreconditionError(None, None, message)
+        return default
+
     def _export(self, op: type[Op], value_shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:
         kinds = {"key_dtype": self._key_dtype, "value_dtype": self._value_dtype}
         keys, values = apply_many(op, self.resource_handle, value_shape=value_shape, **kinds)
@@ -102,7 +110,7 @@ class StaticHashTable(Table):
         return map_values(self._find, keys)
 
     def _find(self, keys: Any) -> Tensor:
-        return apply(tables.TableFind, self.resource_handle, self._as_keys(keys), self._default_value, value_shape=())
+        return apply(tables.TableFind, self.resource_handle, self._as_keys(keys), self._default(), value_shape=())
 
     def size(self, name: str | None = None) -> Tensor:
         """The number of keys."""
@@ -197,7 +205,7 @@ class MutableHashTable(Table):
 
     def lookup(self, keys: Any, dynamic_default_values: Any = None, name: str | None = None) -> Any:
         """The value of each key. `dynamic_default_values` is another default, or one for each key."""
-        default = self._default_value if dynamic_default_values is None else dynamic_default_values
+        default = self._default() if dynamic_default_values is None else dynamic_default_values
         return apply(
             tables.MutableTableFind,
             self.resource_handle,
@@ -290,13 +298,13 @@ class DenseHashTable(MutableHashTable):
 
     def _saved_pairs(self, keys: Tensor, values: Tensor) -> tuple[Any, Any]:
         flat = keys.array.ravel()
-        if values.array.size != len(flat) * self._default_value.array.size:
+        if values.array.size != len(flat) * math.prod(self._value_shape):
             raise invalid(
-                f"This table's values have shape {self._default_value.shape}, "
+                f"This table's values have shape {shapes.show(self._value_shape)}, "
                 f"but the saved one has values of shape {values.shape} for {len(flat)} keys."
             )
         used = np.array([key not in self._reserved for key in flat.tolist()], bool)
-        return flat[used], values.array.reshape(len(flat), *self._default_value.shape)[used]
+        return flat[used], values.array.reshape(len(flat), *self._value_shape)[used]
 
     insert_or_assign = MutableHashTable.insert
     erase = MutableHashTable.remove

@@ -7,6 +7,8 @@ import enum
 import functools
 import importlib
 import inspect
+import operator
+import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -217,9 +219,19 @@ def extension_spec(name: str, fields: Mapping[str, Any]) -> Any:
     for kind in kinds:
         kinds += kind.__subclasses__()
     known = [kind for kind in kinds if extension_name(kind) == name and list(kind._parameters) == list(fields)]
-    members = {"__name__": name, "__annotations__": dict.fromkeys(fields, Any)}
+    members = {"__name__": name, "__annotations__": {key: _annotation(each) for key, each in fields.items()}}
     found = known[-1] if known else type(name.rpartition(".")[2], (ExtensionType,), members)
     return found.Spec._of(list(fields.values()))
+
+
+def _annotation(value: Any) -> Any:
+    """That of a field of an extension type, from what its spec holds."""
+    if isinstance(value, Mapping):
+        keys, items = (functools.reduce(operator.or_, map(_annotation, each), str) for each in (value, value.values()))
+        return types.GenericAlias(Mapping, (keys, items))
+    if isinstance(value, tuple | list):
+        return types.GenericAlias(tuple, tuple(map(_annotation, value)))
+    return value.value_type if isinstance(value, TypeSpec) else type(value)
 
 
 def fields_of(value: Any) -> dict[str, Any] | None:

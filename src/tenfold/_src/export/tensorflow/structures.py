@@ -68,7 +68,7 @@ def decode(proto: Any) -> Any:
 
 def type_spec(proto: Any) -> Any:
     if proto.type_spec_class == _EXTENSION:
-        return extension_spec(proto.type_spec_class_name, dict(decode(proto.type_state)))
+        return extension_spec(proto.type_spec_class_name.removesuffix(".Spec"), dict(decode(proto.type_state)))
     if proto.type_spec_class in _SPECS:
         return _SPECS[proto.type_spec_class](*decode(proto.type_state))
     if proto.type_spec_class_name.endswith("NoneTensorSpec"):
