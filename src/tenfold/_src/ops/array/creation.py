@@ -83,7 +83,7 @@ def fill(dims: Any, value: Any, name: str | None = None, layout: None = None) ->
     scalar = convert_to_tensor(value)
     if scalar.dims not in (None, (), (1,)):
         raise invalid(f"The value to fill with must be a scalar, but has shape {scalar.shape}.")
-    return shaping.broadcast_to(shaping.reshape(scalar, []) if scalar.dims else scalar, dims)
+    return shaping.broadcast_to(scalar if scalar.dims == () else shaping.reshape(scalar, []), dims)
 
 
 def zero(dtype: DType) -> Tensor:

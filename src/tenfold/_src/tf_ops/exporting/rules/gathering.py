@@ -11,6 +11,7 @@ import tenfold as tf
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import rows
+from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.tf_ops.exporting.sizes import added, from_front, is_zeros, joined
 from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule
 from tenfold._src.tf_ops.table import rank
@@ -59,7 +60,8 @@ def _slice_shape(whole: Tensor, indices: Tensor, batch_dims: int) -> Tensor:
 
 @rule("GatherNd")
 def gather_nd(params: Tensor, indices: Tensor, *, batch_dims: int = 0, skip: str | None = None) -> Any:
-    if not batch_dims and skip is None:
+    # TensorFlow cannot differentiate the reading of one element by a vector of coordinates.
+    if not batch_dims and skip is None and indices.ndim != 1:
         return raw.GatherNd(params, indices)
     listed, kept = _coordinates(params, indices, batch_dims, skip)
     found, places, each = (
@@ -119,10 +121,12 @@ def _selected(mask: Tensor) -> Tensor:
 
 @rule("BooleanMask")
 def boolean_mask(x: Tensor, mask: Tensor, *, axis: int) -> Tensor:
-    sizes, axis = tf.shape(x), from_front(axis, x)
-    # This fails unless the mask has as many elements as the axes that it covers.
-    table = tf.reshape(x, joined(sizes[:axis], [tf.size(mask)], sizes[axis + tf.rank(mask) :]))
-    return tf.gather(table, _selected(mask), axis=axis)
+    sizes, start = tf.shape(x), axis if axis >= 0 else axis + tf.rank(x)
+    stop = start + tf.rank(mask)
+    fits = tf.reduce_all(tf.equal(sizes[start:stop], tf.shape(mask)))
+    fail_unless(fits, tf.errors.InvalidArgumentError, "The shape of a mask must be that of the axes that it covers.")
+    table = x if mask.ndim == 1 else tf.reshape(x, joined(sizes[:start], [tf.size(mask)], sizes[stop:]))
+    return tf.gather(table, _selected(mask), axis=axis if axis >= 0 else axis + rank(mask) - 1)
 
 
 @rule("Unmask")

@@ -9,6 +9,7 @@ import tenfold as tf
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.tf_ops.exporting.sizes import alike, as_scalar, as_vector, is_zeros
 from tenfold._src.tf_ops.exporting.table import raw, rule, written_as
 
@@ -87,8 +88,8 @@ def squeeze(x: Tensor, *, axes: Sequence[int]) -> Any:
 @rule("Reverse")
 def reverse(x: Tensor, *, axes: Sequence[int]) -> Any:
     # TFLite's kernel takes only neighbouring axes at once.
-    for axis in axes:
-        x = raw.ReverseV2(x, [axis])
+    for group in [axes] if x.dims is None else [[axis] for axis in axes]:
+        x = raw.ReverseV2(x, tf.constant(group, tf.int32))
     return x
 
 
@@ -133,6 +134,8 @@ def repeat(x: Tensor, repeats: Tensor, *, axis: int) -> Tensor:
     if repeats.dims in ((), (1,)):
         sources = tf.reshape(tf.tile(tf.expand_dims(tf.range(count), 1), [1, as_scalar(repeats)]), [-1])
     else:
+        fits = tf.equal(tf.size(repeats), count) | (tf.equal(tf.size(repeats), 1) & tf.reduce_all(repeats >= 0))
+        fail_unless(fits, tf.errors.InvalidArgumentError, "`repeats` must be one count, or one for each slice.")
         # A place copies the slice whose number is that of the runs that end at or before it.
         repeats = tf.maximum(tf.broadcast_to(repeats, [count]), 0)
         ends = tf.expand_dims(tf.cumsum(repeats), 1)
