@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from tenfold._src.checkpoint.object_graph import CAPTURED, has_state, walk
-from tenfold._src.export.native import objects
+from tenfold._src.core import nest
+from tenfold._src.export.native import objects, outlines
 from tenfold._src.export.native.objects import CallableLoadedObject, LoadedObject
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.native.resources import restored_variable
 from tenfold._src.export.native.signatures import SignatureMap
 from tenfold._src.export.native.values import entry
-from tenfold._src.export.tensorflow import holders
+from tenfold._src.export.tensorflow import holders, structures
 from tenfold._src.export.tensorflow.files import Folder, damaged
 from tenfold._src.export.tensorflow.functions import FunctionReader
 from tenfold._src.export.tensorflow.routines import ModelGraph
@@ -23,6 +24,8 @@ from tenfold._src.state.tables import Table
 from tenfold._src.state.trackable import PRIVATE_PREFIX
 from tenfold._src.state.variable import Variable, VariableAggregation, VariableSynchronization
 from tenfold._src.tf_ops.attributes import read_dtype, read_shape
+from tenfold._src.tf_ops.importing.gradients import InFunction, SavedGradient
+from tenfold._src.tf_ops.importing.nodes import port_of
 
 _CONTAINERS: dict[str, type] = {
     "trackable_list_wrapper": list,
@@ -52,6 +55,7 @@ class ObjectReader:
         for number, kind in enumerate(self._kinds):
             if kind == "variable":
                 self._made[number] = self._variable(number)
+        self._describe_gradients()
         self._set_up_resources()
         root, parents = self._object(0, ""), [0]
         seen = set(parents)
@@ -114,6 +118,21 @@ class ObjectReader:
         if entry(self._kinds, number) not in _CAPTURABLE:
             raise ValueError(f"a function captures object {number}, which is no tensor")
         return self._object(number, "")
+
+    def _describe_gradients(self) -> None:
+        saved, library = self._meta_graph.object_graph_def.concrete_functions, self._graph.library
+        for name in (each.gradient_func for each in library.proto.registered_gradients):
+            if name in saved:
+                results = nest.flatten(structures.decode(saved[name].output_signature))
+                counts = [len(outlines.specs_of(each)) for each in results]
+                captures = list(map(self._captured_by_gradient, saved[name].bound_inputs))
+                library.gradients.saved[name] = SavedGradient(counts, captures)
+
+    def _captured_by_gradient(self, number: int) -> Any:
+        if entry(self._kinds, number) != "captured_tensor":
+            return self._captured(number)
+        tensor = self._nodes[number].captured_tensor
+        return InFunction(tensor.concrete_function, port_of(tensor.name))
 
     def _make(self, number: int, name: str) -> Any:
         node, children = self._nodes[number], self._children[number]

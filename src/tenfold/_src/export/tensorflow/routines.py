@@ -17,17 +17,24 @@ class ModelGraph(ImportedGraph):
     """A copy or a pickle has its own variables and tables, in place of those that nodes stand for."""
 
     def __deepcopy__(self, memo: dict[int, Any]) -> ModelGraph:
-        twin = ModelGraph(self.proto)
+        twin = memo[id(self)] = ModelGraph(self.proto)
         twin.library.resources.update({name: copied(each, memo) for name, each in self.library.resources.items()})
+        for name, saved in self.library.gradients.saved.items():
+            twin.library.gradients.saved[name] = saved._replace(captures=[copied(x, memo) for x in saved.captures])
         return twin
 
     def __reduce__(self) -> Any:
-        return restore_graph, (self.proto.SerializeToString(), dict(self.library.resources))
+        return restore_graph, (
+            self.proto.SerializeToString(),
+            dict(self.library.resources),
+            self.library.gradients.saved,
+        )
 
 
-def restore_graph(data: bytes, resources: dict[str, Any]) -> ModelGraph:
+def restore_graph(data: bytes, resources: dict[str, Any], gradients: dict[str, Any]) -> ModelGraph:
     graph = ModelGraph(GraphDef.FromString(data))
     graph.library.resources.update(resources)
+    graph.library.gradients.saved.update(gradients)
     return graph
 
 
@@ -40,7 +47,7 @@ class LibraryCall:
         return self.graph.library.call(self.name, inputs)
 
     def nodes(self) -> Sequence[Node]:
-        return self.graph.library.function(self.name).plan.nodes
+        return self.graph.library.function(self.name).needed_nodes
 
 
 @dataclasses.dataclass
@@ -67,5 +74,5 @@ def all_nodes(routine: Routine) -> list[Node]:
     for node in found:
         for name in {node.op, *node.functions()} - seen:
             seen.add(name)
-            found += library.function(name).plan.nodes if name in library else ()
+            found += library.function(name).needed_nodes if name in library else ()
     return [node for node in found if node.op not in library]

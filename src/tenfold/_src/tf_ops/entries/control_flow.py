@@ -14,8 +14,7 @@ from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data import host_ops
 from tenfold._src.ops.control.failing import fail_unless
-from tenfold._src.tf_ops.applying import apply_entry
-from tenfold._src.tf_ops.flow.control import choose, repeat
+from tenfold._src.tf_ops.flow.control import as_condition, choose, repeat
 from tenfold._src.tf_ops.flow.lists import List
 from tenfold._src.tf_ops.flow.optionals import Optional
 from tenfold._src.tf_ops.table import entry, rank
@@ -30,15 +29,9 @@ def to_bool(x: Tensor) -> Tensor:
     return x if x.dtype.is_bool else tf.not_equal(x, tf.zeros_like(x))
 
 
-def _condition(x: Tensor) -> Tensor:
-    (found,) = apply_entry("ToBool", [x], {"T": x.dtype})
-    found.set_shape(())
-    return found  # type: ignore[no-any-return]
-
-
 @entry("If", "StatelessIf")
 def if_(cond: Tensor, inputs: Sequence[Any], *, then_branch: Function, else_branch: Function) -> list[Any]:
-    return choose(_condition(cond), [functools.partial(side, *inputs) for side in (else_branch, then_branch)])
+    return choose(as_condition(cond), [functools.partial(side, *inputs) for side in (else_branch, then_branch)])
 
 
 @entry("Case", "StatelessCase")
@@ -51,7 +44,7 @@ def case(index: Tensor, inputs: Sequence[Any], *, branches: Sequence[Function]) 
 
 @entry("While", "StatelessWhile")
 def while_(inputs: Sequence[Any], *, cond: Function, body: Function) -> list[Any]:
-    return repeat(lambda *values: _condition(*cond(*values)), body, inputs, getattr(body, "passed_on", ()))
+    return repeat(lambda *values: as_condition(*cond(*values)), body, inputs, getattr(body, "passed_on", ()))
 
 
 @entry("For")

@@ -12,11 +12,20 @@ from tenfold._src.core.conversion import get_static_value
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.control.branch import join_branches, trace_branch
 from tenfold._src.ops.control.loop import Iteration, loop
+from tenfold._src.tf_ops.applying import apply_entry
 from tenfold._src.tf_ops.flow import cells
 from tenfold._src.tf_ops.flow.variants import Form, build_all, flatten_all, form_of, join
 
 # How often a loop's body may be traced in search of the forms of its state.
 _MAX_PASSES = 16
+
+
+def as_condition(x: Tensor) -> Tensor:
+    """A scalar bool. Any other scalar is true unless it is zero or empty, and a larger tensor unless it is empty."""
+    found: Tensor = apply_entry("ToBool", [x], {"T": x.dtype})[0]
+    if found.dims is None:
+        found.set_shape(())
+    return found
 
 
 def choose(selector: Tensor, sides: Sequence[Callable[[], Sequence[Any]]]) -> list[Any]:

@@ -16,6 +16,8 @@ from tenfold._src.tf_ops.flow.variants import Variant, form_of, join
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Optional(Variant):
+    has_tensor_form = True
+
     has_value: Tensor
     # They are dummies unless it has a value, and there are none if it is known not to.
     components: tuple[Any, ...] = ()
@@ -38,7 +40,7 @@ class Optional(Variant):
         sums = tuple(x + y for x, y in zip(self.components, other.components, strict=True))
         return Optional(self.has_value | other.has_value, sums)
 
-    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Tensor:
+    def as_tensor(self) -> Tensor:
         """The form that `tf.experimental.Optional` holds."""
         sides = [
             lambda: [apply(MakeOptional, present=False)],

@@ -19,6 +19,8 @@ class Variant(abc.ABC):
     """What stands for a tensor of dtype variant. It has `parts`, which are tensors or variants, and a `static` rest."""
 
     dtype = dtypes.variant
+    # Whether `as_tensor` always gives a tensor.
+    has_tensor_form = False
 
     @property
     def static(self) -> Any:
@@ -38,6 +40,10 @@ class Variant(abc.ABC):
         if first != second:
             raise _mismatch(first, second)
         return first
+
+    def as_tensor(self) -> Any:
+        """The tensor that ops on the host take for it, or else itself."""
+        return self
 
     def zeros_like(self) -> Self:
         parts = self.parts(self.static)
@@ -71,7 +77,7 @@ class Form(NamedTuple):
     def flatten(self, value: Any) -> list[Any]:
         """The tensors of a value whose form this covers, with `None` for those that it lacks."""
         if self.kind is Tensor:
-            return [value.__tf_tensor__() if isinstance(value, Variant) else value]
+            return [value.as_tensor() if isinstance(value, Variant) else value]
         parts = value.parts(self.static) if isinstance(value, Variant) else {}
         return [leaf for key, part in self.parts.items() for leaf in part.flatten(parts.get(key))]
 
@@ -97,7 +103,11 @@ def join(first: Form | None, second: Form | None) -> Any:
     if first is None or second is None or first == second:
         return first or second
     for tensor, other in ((first, second), (second, first)):
-        if tensor == Form(Tensor, dtypes.variant) and hasattr(other.kind, "__tf_tensor__"):
+        if (
+            tensor == Form(Tensor, dtypes.variant)
+            and other.kind is not Tensor
+            and getattr(other.kind, "has_tensor_form", False)
+        ):
             return tensor
     if first.kind is not second.kind or first.kind in (None, Tensor):
         raise _mismatch(

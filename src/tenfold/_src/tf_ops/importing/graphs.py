@@ -11,7 +11,9 @@ from tenfold._src.core.context import graph_scope
 from tenfold._src.tf_ops.importing import resources
 from tenfold._src.tf_ops.importing.library import Library, missing_ops_error
 from tenfold._src.tf_ops.importing.nodes import Node, Port, needed, nodes_by_name, port_of
-from tenfold._src.tf_ops.importing.running import Plan, as_tensor
+from tenfold._src.tf_ops.importing.planning import plan_of
+from tenfold._src.tf_ops.importing.running import as_tensor
+from tenfold._src.tf_ops.importing.steps import Plan
 
 
 class ImportedGraph:
@@ -80,5 +82,6 @@ class ImportedGraph:
         request = self._request(feeds, fetches, targets)
         if request not in self._plans:
             nodes = self._needed(*request)
-            self._plans[request] = Plan(self.library, nodes, request[1]), self.library.survey(nodes).missing
+            plan = plan_of(self.library, nodes, request[1], request[0])
+            self._plans[request] = plan, self.library.survey(nodes).missing
         return self._plans[request]

@@ -11,13 +11,17 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.tf_ops import attributes as attribute_values, signatures
 from tenfold._src.tf_ops.importing import resources
 from tenfold._src.tf_ops.importing.decoding import Decoder
-from tenfold._src.tf_ops.importing.nodes import Node, Port, damaged, needed, nodes_by_name
-from tenfold._src.tf_ops.importing.running import Plan, as_tensor, dereferenced
+from tenfold._src.tf_ops.importing.gradients import Gradients
+from tenfold._src.tf_ops.importing.nodes import MAX_DEPTH, Node, Port, damaged, needed, nodes_by_name
+from tenfold._src.tf_ops.importing.planning import ROUTING_OPS, plan_of
+from tenfold._src.tf_ops.importing.running import as_tensor, dereferenced
+from tenfold._src.tf_ops.importing.steps import Plan
 from tenfold._src.tf_ops.signatures import Argument, Signature
 from tenfold._src.tf_ops.table import entries
 
-# How deeply calls, branches and loops may nest, and how many nodes there may be once all calls are put in line.
-MAX_DEPTH, MAX_NODES = 40, 1_000_000
+# How many nodes there may be once all calls are put in line.
+MAX_NODES = 1_000_000
+_WITHOUT_ENTRIES = resources.VARIABLE_OPS | ROUTING_OPS
 # Stateful ops that change nothing, and so need not run for their own sake.
 _ONLY_LOOK = frozenset({"ReadVariableOp", "ResourceGather", "VarHandleOp", "VarIsInitializedOp", "VariableShape"})
 
@@ -43,6 +47,7 @@ class Library:
         self.definitions = {each.signature.name: each for each in library.function}
         self.resources = resources.Resources()
         self.attributes_of = Decoder(self.function).attributes_of
+        self.gradients = Gradients(self)
         self._functions: dict[str, Function] = {}
         self._surveys: dict[str, Survey] = {}
 
@@ -77,18 +82,19 @@ class Library:
         missing: set[str] = set()
         size = depth = 0
         for node in nodes:
-            size += 1
             called = [node.op] if node.op in self.definitions else []
-            if not called and node.op not in entries() and node.op not in resources.VARIABLE_OPS:
+            if not called and node.op not in entries() and node.op not in _WITHOUT_ENTRIES:
                 missing.add(node.op)
             if not called and (not signatures.is_listed(node.op) or _takes_functions(node.op)):
                 called = list(node.functions())
-            for name in called:
-                inner = self._survey_function(name, callers)
-                missing |= inner.missing
-                # A loop's body is traced again until its shapes are stable.
-                size += inner.size * (2 if node.op.endswith(("While", "For")) else 1)
-                depth = max(depth, inner.depth + 1)
+            inner = [self._survey_function(name, callers) for name in called]
+            missing.update(*(each.missing for each in inner))
+            # Gradients are traced too, but the ops that they lack matter only to those who ask for them.
+            gradients = [self.gradients.function_of(node), *map(self.gradients.by_function.get, called)]
+            inner += [self._survey_function(name, callers) for name in gradients if name]
+            # A loop's body is traced again until its shapes are stable.
+            size += (1 + sum(each.size for each in inner)) << (node.loop_depth + node.op.endswith(("While", "For")))
+            depth = max([depth, *(each.depth + 1 for each in inner)])
             if size > MAX_NODES:
                 raise damaged(f"With its calls put in line, the graph has over {MAX_NODES} nodes, at the {node}.")
             if depth > MAX_DEPTH:
@@ -101,7 +107,7 @@ class Library:
                 raise damaged(f"The function `{name}` calls itself. A graph cannot be recursive.")
             if len(callers) > MAX_DEPTH:
                 raise damaged(f"Functions are nested over {MAX_DEPTH} deep, at `{name}`.")
-            self._surveys[name] = self.survey(self.function(name).plan.nodes, (*callers, name))
+            self._surveys[name] = self.survey(self.function(name).needed_nodes, (*callers, name))
         return self._surveys[name]
 
 
@@ -124,7 +130,9 @@ class Function:
     def __call__(self, *inputs: Any) -> list[Any]:
         if len(inputs) != len(self.parameters):
             raise damaged(f"The function `{self.name}` takes {len(self.parameters)} inputs, but got {len(inputs)}.")
-        return [dereferenced(each) for each in self.plan.run(dict(zip(self.parameters, inputs, strict=True)))]
+        results = [dereferenced(x) for x in self._plan.run(dict(zip(self.parameters, inputs, strict=True)), self.name)]
+        gradients = self.library.gradients
+        return gradients.attached_to_call(self.name, inputs, results) if self.name in gradients.by_function else results
 
     @functools.cached_property
     def signature(self) -> Signature:
@@ -145,10 +153,23 @@ class Function:
         nodes = nodes_by_name(self.definition.node_def, self.name)
         for node in nodes.values():
             node.inputs = [port for each in node.written_inputs for port in self._ports(each, nodes)]
+            if node.gradient_type is not None:
+                kept = self.library.gradients.local_captures(node)
+                if all(port[0] in nodes or port in self.parameters for port in kept):
+                    node.inputs, node.kept_for_gradient = node.inputs + kept, len(kept)
         return nodes
 
+    @property
+    def needed_nodes(self) -> list[Node]:
+        """Those that a call runs, in order."""
+        return self._parts[0]
+
+    @property
+    def _plan(self) -> Plan:
+        return self._parts[1]
+
     @functools.cached_property
-    def plan(self) -> Plan:
+    def _parts(self) -> tuple[list[Node], Plan]:
         nodes, returned = self.nodes, dict(self.definition.ret)
         names = [each.name for each in self.definition.signature.output_arg]
         outputs = [port for name in names if name in returned for port in self._ports(returned[name], nodes)]
@@ -159,12 +180,13 @@ class Function:
         if unknown := [name for name in roots if name not in nodes]:
             raise damaged(f"The function `{self.name}` returns `{unknown[0]}`, but has no such node.")
         roots += [name for name, node in nodes.items() if self._has_effect(node)]
-        return Plan(self.library, needed(nodes, roots, given), outputs)
+        found = needed(nodes, roots, given)
+        return found, plan_of(self.library, found, outputs, given)
 
     @functools.cached_property
     def passed_on(self) -> frozenset[int]:
         """The positions at which it gives back its input. A loop with this body need not carry those."""
-        pairs = enumerate(zip(self.parameters, self.plan.outputs, strict=False))
+        pairs = enumerate(zip(self.parameters, self._plan.outputs, strict=False))
         return frozenset(position for position, (given, port) in pairs if self._origin(port) == given)
 
     def _origin(self, port: Port) -> Port:

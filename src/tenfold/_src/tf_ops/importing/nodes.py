@@ -13,6 +13,8 @@ T = TypeVar("T")
 Port = tuple[str, int]
 # The ops whose outputs are a loop's back edges in TensorFlow 1.
 BACK_EDGES = frozenset({"NextIteration", "RefNextIteration"})
+# How deeply calls, branches and loops may nest.
+MAX_DEPTH = 40
 
 
 def damaged(message: str) -> errors.OpError:
@@ -25,10 +27,21 @@ def port_of(name: str) -> Port:
     return (node, int(index)) if colon and index.isdecimal() and len(index) < 10 else (name, 0)
 
 
+def gradient_type_of(proto: Any) -> str | None:
+    """The name of a gradient that replaces the op's own. On a call it only stands for the usual one."""
+    if "_gradient_op_type" not in proto.attr or proto.op.endswith("PartitionedCall"):
+        return None
+    name: str = proto.attr["_gradient_op_type"].s.decode(errors="replace")
+    return None if name == proto.op or name.startswith("PartitionedCall") else name
+
+
 class Node:
     """A `NodeDef` with its edges. Reading a message's fields is slow, so those in constant use are kept here."""
 
-    __slots__ = ("attributes", "controls", "inputs", "name", "op", "owner", "position", "proto")
+    # How many loops of TensorFlow 1 it is in, once that is known.
+    loop_depth = 0
+    # How many of `inputs`, at the end, are not the op's own, but are needed by its custom gradient.
+    kept_for_gradient = 0
 
     def __init__(self, proto: Any, position: int, owner: str | None) -> None:
         self.proto, self.position = proto, position
@@ -38,6 +51,7 @@ class Node:
         self.owner = owner
         self.inputs: list[Port] = []
         self.controls: list[str] = [each[1:] for each in proto.input if each.startswith("^")]
+        self.gradient_type = gradient_type_of(proto)
         # Decoded at their first use, and then kept.
         self.attributes: dict[str, Any] | None = None
 
