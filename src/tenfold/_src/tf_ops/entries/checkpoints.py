@@ -90,17 +90,3 @@ def _merge(delete_old_dirs: bool, allow_missing_files: bool, prefixes: Tensor, d
 @entry("MergeV2Checkpoints")
 def merge(prefixes: Tensor, destination: Tensor, *, delete_old_dirs: bool, allow_missing_files: bool) -> None:
     tf.py_function(functools.partial(_merge, delete_old_dirs, allow_missing_files), [prefixes, destination], [])
-
-
-def _numbered(number: Tensor) -> Any:
-    return tf.strings.as_string(number, width=5, fill="0")
-
-
-@entry("ShardedFilename")
-def shard_name(basename: Tensor, shard: Tensor, count: Tensor) -> Any:
-    return tf.strings.join([basename, "-", _numbered(shard), "-of-", _numbered(count)])
-
-
-@entry("ShardedFilespec")
-def shard_pattern(basename: Tensor, count: Tensor) -> Any:
-    return tf.strings.join([basename, "-?????-of-", _numbered(count)])
