@@ -1,7 +1,6 @@
 """The format stays readable, and killed saves, full disks and damaged files cost nothing that was there before."""
 
 import errno
-import hashlib
 import json
 import os
 import random
@@ -11,12 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from export import sample, sample_holdings, sample_images
+from export.description import leave_only_tensorflows_part, rewrite
 from processes import output_of, python
 
 import tenfold as tf
 from tenfold import cli
 from tenfold._src.autodiff.host_calls import HostCall
-from tenfold._src.checkpoint import model_folder
+from tenfold._src.checkpoint import model_file
 from tenfold._src.core.op import OPS
 from tenfold._src.export.native import graphs, stages
 
@@ -44,22 +44,15 @@ def model(tmp_path):
     return Path(shutil.copytree(HERE / "version_1", tmp_path / "model"))
 
 
-def rewrite(model, change):
-    """Changes the description as a writer would, with a checksum to match."""
-    data = json.loads((model / "model.json").read_text())
-    change(data["model"])
-    data["sha256"] = hashlib.sha256(json.dumps(data["model"], separators=(",", ":")).encode()).hexdigest()
-    (model / "model.json").write_text(json.dumps(data))
-
-
-def test_the_frozen_sample_of_version_1_loads():
-    check_sample(HERE / "version_1")
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_frozen_sample_of_each_version_loads(version):
+    check_sample(HERE / f"version_{version}")
 
 
 def test_the_same_model_saved_today_loads_and_names_no_folder(tmp_path):
     sample.save(tmp_path)
     check_sample(tmp_path)
-    assert str(HERE) not in (tmp_path / "model.json").read_text()
+    assert str(HERE).encode() not in (tmp_path / "saved_model.pb").read_bytes()
 
 
 @pytest.mark.parametrize("is_frozen", [True, False])
@@ -145,31 +138,40 @@ def test_a_new_process_finds_every_op():
     output_of(python("-c", script, stdin=" ".join(names)))
 
 
+def test_saving_over_a_model_of_tensorflow_replaces_it(tmp_path):
+    sample_path = next(path.parent for path in sorted(HERE.rglob("fingerprint.pb")))
+    folder = Path(shutil.copytree(sample_path, tmp_path / "model"))
+    (folder / "notes.txt").write_text("mine")
+    tf.saved_model.save(tf.train.Checkpoint(weight=tf.Variable(4.0)), folder)
+    assert float(tf.saved_model.load(folder).weight) == 4
+    assert {"notes.txt", "saved_model.pb", "variables"} <= set(os.listdir(folder))
+    assert not (folder / "fingerprint.pb").exists()
+    assert sorted(os.listdir(folder / "variables")) == ["variables.data-00000-of-00001", "variables.index"]
+
+
+def test_a_model_that_tensorflow_saved_over_one_of_version_1_is_the_one_that_loads(model, tmp_path):
+    tf.saved_model.save(tf.train.Checkpoint(weight=tf.Variable(4.0)), tmp_path / "newer")
+    leave_only_tensorflows_part(tmp_path / "newer")
+    shutil.copytree(tmp_path / "newer", model, dirs_exist_ok=True)
+    assert float(tf.saved_model.load(model).weight) == 4
+
+
+def test_a_checkpoint_of_the_users_in_the_folder_is_kept_and_the_cost_is_told(tmp_path):
+    prefix = tf.train.Checkpoint(mine=tf.Variable(3.0)).write(tmp_path / "variables" / "variables")
+    for value in (4.0, 5.0):
+        with pytest.warns(UserWarning, match="TensorFlow cannot load it: other files are where it looks"):
+            tf.saved_model.save(tf.train.Checkpoint(weight=tf.Variable(value)), tmp_path)
+        assert float(tf.saved_model.load(tmp_path).weight) == value
+    assert tf.train.load_variable(prefix, "mine/.ATTRIBUTES/VARIABLE_VALUE") == 3
+
+
 def test_a_newer_version_or_op_is_refused(model):
     rewrite(model, lambda data: data["bodies"][0][0]["graph"]["nodes"][1].update(op="FromTheFuture"))
     with pytest.raises(tf.errors.UnimplementedError, match=r"(?s)'FromTheFuture'.*Upgrade tenfold"):
         tf.saved_model.load(model)
-    (model / "model.json").write_text('{"format": "tenfold saved model", "version": 2}')
-    with pytest.raises(tf.errors.UnimplementedError, match=r"(?s)version 2 of the format, which is newer.*Upgrade"):
+    (model / "model.json").write_text('{"format": "tenfold saved model", "version": 3}')
+    with pytest.raises(tf.errors.UnimplementedError, match=r"(?s)version 3 of the format, which is newer.*Upgrade"):
         tf.saved_model.load(model)
-
-
-def test_a_model_of_tensorflow_is_explained_and_its_weights_can_be_read(tmp_path):
-    (tmp_path / "saved_model.pb").write_bytes(b"\x08\x01")
-    module = tf.Module()
-    module.weight = tf.Variable(3.0)
-    tf.train.Checkpoint(module).write(tmp_path / "variables" / "variables")
-    with pytest.raises(tf.errors.UnimplementedError, match=r"tf.train.Checkpoint\(model\).restore"):
-        tf.saved_model.load(tmp_path)
-    module.weight.assign(4.0)
-    with pytest.warns(UserWarning, match="also holds a model that TensorFlow saved"):
-        tf.saved_model.save(module, tmp_path)
-    assert float(tf.saved_model.load(tmp_path).weight) == 4
-    (tmp_path / "model.json").unlink()
-    tf.train.Checkpoint(module).restore(tmp_path).expect_partial()
-    assert float(module.weight) == 3
-    with pytest.raises(OSError, match="does not exist"):
-        tf.saved_model.load(tmp_path / "absent")
 
 
 @pytest.mark.parametrize("name", ["../secret", "/etc/hostname", "..", ""])
@@ -199,7 +201,8 @@ def test_a_description_that_no_save_wrote_is_refused(model, change):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_a_damaged_file_is_named_or_does_no_harm(model, seed):
+def test_a_damaged_file_is_named_or_does_no_harm(tmp_path, seed):
+    model = Path(shutil.copytree(HERE / f"version_{1 + seed % 2}", tmp_path / "model"))
     rng = random.Random(seed)
     path = rng.choice(sorted(each for each in model.rglob("*") if each.is_file()))
     data, at = bytearray(path.read_bytes()), rng.randrange(path.stat().st_size)
@@ -225,11 +228,14 @@ def test_saving_over_a_model_replaces_only_its_files(model, tmp_path):
     assert [path.read_text() for path in others] == list(map(str, others))
     assert sorted(os.listdir(model / "assets")) == ["words.txt", "words_1.txt"]
     assert sorted(os.listdir(model / "variables")) == ["mine", "variables.data-00000-of-00001", "variables.index"]
+    assert not (model / "model.json").exists()
     (tmp_path / "model.json").write_text('{"format": "layers-model"}')
-    with pytest.raises(tf.errors.AlreadyExistsError, match="is not a saved model"):
-        tf.saved_model.save(module, tmp_path)
+    tf.saved_model.save(module, tmp_path)
+    assert (tmp_path / "model.json").exists()
+    assert tf.saved_model.load(tmp_path).words.asset_path.numpy().endswith(b"words.txt")
 
 
+@pytest.mark.filterwarnings("ignore:.*but TensorFlow cannot load it")
 def test_a_disk_that_fills_at_any_point_leaves_a_whole_model(model, monkeypatch):
     module, replace, outcomes = tf.Module(), os.replace, []
     module.rate = tf.Variable(1.0)
@@ -302,7 +308,7 @@ def test_a_killed_save_leaves_the_old_model_or_the_new(tmp_path):
 
 
 def test_a_model_that_could_not_be_loaded_is_not_saved(tmp_path, monkeypatch):
-    monkeypatch.setattr(model_folder, "MAX_MODEL_BYTES", 100)
+    monkeypatch.setattr(model_file, "MAX_DESCRIPTION_BYTES", 100)
     with pytest.raises(ValueError, match="larger than the limit"):
         tf.saved_model.save(tf.Variable(np.zeros(2)), tmp_path / "model")
     assert not os.listdir(tmp_path)

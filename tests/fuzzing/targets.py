@@ -4,7 +4,6 @@ Checksums would stop most damage at the door, so most cases put them right again
 """
 
 import gzip
-import hashlib
 import itertools
 import json
 import shutil
@@ -16,6 +15,7 @@ import numpy as np
 from checkpoint.interchange import make_module
 from checkpoint.pipelines import PIPELINES, write_files
 from data import stored_sample
+from export.description import rewrite
 from export.sample_holdings import Holder
 from fuzzing.mutations import mutated, mutated_message, mutated_tree
 from PIL import Image
@@ -324,15 +324,13 @@ def model_holdings(folder):
 
 def _damaged_model(root, folder):
     tf.saved_model.save(root, folder / "model")
-    path = folder / "model/model.json"
+    path = folder / "model/saved_model.pb"
     whole = path.read_bytes()
-    tree = json.loads(whole)
 
     def case(rng):
-        model = mutated_tree(tree["model"], rng)
-        digest = hashlib.sha256(json.dumps(model, separators=(",", ":")).encode()).hexdigest()
-        sealed = json.dumps(tree | {"model": model, "sha256": digest}).encode()
-        path.write_bytes(sealed if rng.random() < 0.9 else mutated(whole, rng))
+        path.write_bytes(whole if (is_sealed := rng.random() < 0.9) else mutated(whole, rng))
+        if is_sealed:
+            rewrite(folder / "model", lambda model: model.update(mutated_tree(dict(model), rng)))
         tf.saved_model.load(folder / "model")
 
     return case

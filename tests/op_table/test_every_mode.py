@@ -2,9 +2,11 @@
 
 import collections
 import contextlib
+import warnings
 
 import numpy as np
 import pytest
+from export.description import leave_only_tensorflows_part
 from op_table.sample import (
     all_samples,
     as_arrays,
@@ -133,12 +135,27 @@ def test_saving_is_refused_with_the_line(sample, tmp_path):
 def test_saved_and_loaded_matches_eager(sample, tmp_path):
     tensors = tensors_of(sample)
     with raising(sample.raises) if sample.raises else contextlib.nullcontext():
-        tf.saved_model.save(module_for(sample), tmp_path)
+        with warnings.catch_warnings():
+            # What TensorFlow cannot run is the concern of the next test.
+            warnings.filterwarnings("ignore", "TensorFlow cannot run")
+            tf.saved_model.save(module_for(sample), tmp_path)
         loaded = tf.saved_model.load(tmp_path).function
         found = loaded(*tensors)
     if works(sample):
         found += differentiate(tf, lambda inputs: loaded(*inputs), tensors) if has_gradient(sample) else []
         assert_same(as_arrays(found), as_arrays(results_and_gradients(sample)(*tensors)), sample.tolerance)
+
+
+@each_sample(lambda sample: works(sample) and sample.saves)
+@pytest.mark.sampled(3)
+def test_written_in_tensorflows_ops_matches_eager(sample, tmp_path):
+    """This checks each op's rule against the entries of the ops that it writes."""
+    with pytest.warns(UserWarning, match="has no form") if sample.has_no_form else contextlib.nullcontext():
+        tf.saved_model.save(module_for(sample), tmp_path)
+    if not sample.has_no_form:
+        leave_only_tensorflows_part(tmp_path)
+        found = tf.saved_model.load(tmp_path).function(*tensors_of(sample))
+        assert_same(as_arrays(found), as_arrays(results_of(tf, sample, tensors_of(sample))), sample.tolerance)
 
 
 @each_sample(works)

@@ -92,7 +92,7 @@ def models(top):
     model.gain = tf.Variable(2.0)
     tf.saved_model.save(model, f"{top}/model")
     variables = ["variables/variables.data-00000-of-00001", "variables/variables.index"]
-    assert files_in(f"{top}/model") == ["assets/words", "model.json", *variables]
+    assert files_in(f"{top}/model") == ["assets/words", "saved_model.pb", *variables]
     loaded = tf.saved_model.load(f"{top}/model")
     assert (loaded.gain, loaded.table.lookup(tf.constant("b"))) == (2, 1)
 

@@ -98,7 +98,7 @@ class Checkpoints:
 
 
 class Models:
-    files = ["model.json", "variables/variables.data-00000-of-00001", "variables/variables.index"]
+    files = ["saved_model.pb", "variables/variables.data-00000-of-00001", "variables/variables.index"]
 
     def save(self, number):
         tf.saved_model.save(pair(number), TOP)

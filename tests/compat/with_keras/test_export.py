@@ -1,9 +1,8 @@
 """`model.export`, `ExportArchive`, `TFSMLayer`, and `tf.saved_model.save` of a model."""
 
-import json
-
 import numpy as np
 import pytest
+from export.description import parts_of
 
 import tenfold as tf
 
@@ -33,7 +32,7 @@ def test_a_model_saved_directly_can_be_called_and_keeps_none_of_the_bookkeeping_
     loaded = tf.saved_model.load(tmp_path)
     for found in (loaded(X), loaded.signatures["serving_default"](inputs=X)["output_0"]):
         np.testing.assert_allclose(found, X.sum(1, keepdims=True), atol=1e-6)
-    assert json.loads((tmp_path / "model.json").read_text())["model"]["slots"] == []
+    assert parts_of(tmp_path)[0]["model"]["slots"] == []
 
 
 def test_an_archive_is_fine_tuned_as_a_layer_and_exported_again(tmp_path):

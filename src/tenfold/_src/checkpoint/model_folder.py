@@ -26,7 +26,7 @@ from tenfold._src.wire.paths import file_errors, locate
 
 _TENSORFLOW_FILES = ("saved_model.pb", "saved_model.pbtxt")
 # Other files that describe a model which TensorFlow saved.
-_TENSORFLOW_NOTES = ("saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb")
+_TENSORFLOW_NOTES = ("fingerprint.pb", "keras_metadata.pb")
 _CHECKPOINT_FILES = ("variables.data-00000-of-00001", "variables.index")
 # Of the 255 that a file's name may have, the rest are for a tag and a draft's suffix.
 _MAX_NAME_BYTES = 180
@@ -121,7 +121,7 @@ def write(
 def _owns_plain_names(folder: str, old: Files | None) -> bool:
     """Whether files with the plain names of a checkpoint would be those of the model that is being replaced."""
     if old is None:
-        return holds_model(folder) or holds_tensorflow_model(folder)
+        return holds_tensorflow_model(folder) or _has_version_1_file(folder)
     is_beside_tensorflow = holds_tensorflow_model(folder) and not model_file.has_description(
         os.path.join(folder, model_file.NAME)
     )
@@ -150,6 +150,11 @@ def _give_plain_names(
     except drafts.FAILURES as error:
         return str(error)
     return None
+
+
+def _has_version_1_file(folder: str) -> bool:
+    path = os.path.join(folder, model_file.VERSION_1_NAME)
+    return locate(path).is_file() and model_file.looks_like_version_1(path)
 
 
 def _is_taken(path: str) -> bool:
@@ -216,10 +221,8 @@ def _unused(folder: str, old: Files | None, is_alone: Callable[[], bool]) -> set
     present = _present_files(folder)
     if model_file.has_description(os.path.join(folder, model_file.NAME)):
         found |= {os.path.join(folder, name) for name in _TENSORFLOW_NOTES}
-        if locate(
-            path := os.path.join(folder, model_file.VERSION_1_NAME)
-        ).is_file() and model_file.looks_like_version_1(path):
-            found.add(path)
+        if _has_version_1_file(folder):
+            found.add(os.path.join(folder, model_file.VERSION_1_NAME))
     return found - set(present.paths() if present else ())
 
 
