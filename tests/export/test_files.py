@@ -139,8 +139,8 @@ def test_a_new_process_finds_every_op():
 
 
 def test_saving_over_a_model_of_tensorflow_replaces_it(tmp_path):
-    sample_path = next(path.parent for path in sorted(HERE.rglob("fingerprint.pb")))
-    folder = Path(shutil.copytree(sample_path, tmp_path / "model"))
+    folder = Path(shutil.copytree(HERE / "from_tensorflow" / "functions", tmp_path / "model"))
+    (folder / "fingerprint.pb").write_bytes(b"")
     (folder / "notes.txt").write_text("mine")
     tf.saved_model.save(tf.train.Checkpoint(weight=tf.Variable(4.0)), folder)
     assert float(tf.saved_model.load(folder).weight) == 4

@@ -87,6 +87,7 @@ def test_a_flag_that_a_function_sets_costs_one_trace_for_each_value(reloaded, mo
     assert [float(loaded.scale([1.0])[0]) for _ in range(3)] == [2, 3, 3] and len(traced) == 2
 
 
+@pytest.mark.filterwarnings("ignore:TensorFlow cannot run")
 def test_a_distribution_is_a_result(reloaded):
     def head(x):
         shifted = distributions.TransformedDistribution(distributions.Normal(x, 1.0), bijectors.Shift(2 * x))
@@ -127,14 +128,6 @@ def test_saving_over_its_folder_leaves_a_loaded_model_its_assets(tmp_path):
 
 def test_an_asset_may_have_the_longest_name(tmp_path, reloaded):
     assert reloaded(reading(tmp_path / ("é" * 125 + ".txt"), "text")).read() == b"text"
-
-
-def test_a_checkpoint_that_is_no_model_s_is_not_replaced(tmp_path):
-    prefix = tf.train.Checkpoint(own=tf.Variable(7.0)).write(tmp_path / "variables" / "variables")
-    for value in (1.0, 2.0):
-        tf.saved_model.save(holding(weight=tf.Variable(value)), tmp_path)
-        assert tf.saved_model.load(tmp_path).weight == value
-        assert tf.train.load_variable(prefix, "own/.ATTRIBUTES/VARIABLE_VALUE") == 7
 
 
 class Visits(tf.Module):

@@ -214,6 +214,7 @@ def test_a_variable_that_the_first_batch_initialises_waits_for_it_in_both_models
     assert listed(reloaded(loaded)([0.0])) == [-10]
 
 
+@pytest.mark.filterwarnings("ignore:TensorFlow cannot run `get`")
 def test_a_value_that_is_kept_under_a_tensor_condition(reloaded):
     class Best(tf.Module):
         best = None

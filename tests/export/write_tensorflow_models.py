@@ -1,6 +1,6 @@
 """Writes the models in `from_tensorflow/`. Run it with a Python that has TensorFlow and `tf_keras`.
 
-    python write_tensorflow_models.py FOLDER
+python write_tensorflow_models.py FOLDER
 """
 
 import collections

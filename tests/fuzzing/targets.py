@@ -322,6 +322,11 @@ def model_holdings(folder):
     return _damaged_model(Holder(folder), folder)
 
 
+def _replace(dictionary, items):
+    dictionary.clear()
+    dictionary.update(items)
+
+
 def _damaged_model(root, folder):
     tf.saved_model.save(root, folder / "model")
     path = folder / "model/saved_model.pb"
@@ -330,7 +335,7 @@ def _damaged_model(root, folder):
     def case(rng):
         path.write_bytes(whole if (is_sealed := rng.random() < 0.9) else mutated(whole, rng))
         if is_sealed:
-            rewrite(folder / "model", lambda model: model.update(mutated_tree(dict(model), rng)))
+            rewrite(folder / "model", lambda model: _replace(model, mutated_tree(model, rng)))
         tf.saved_model.load(folder / "model")
 
     return case

@@ -76,8 +76,8 @@ class Deferred(Op, name="Deferred"):
 
 def _may_succeed_later(error: Exception, name: str, inputs: Sequence[Any]) -> bool:
     signature = signature_of(name)
-    # A node that has no results would be dropped, and its error with it.
-    if not signature.outputs or {"func", "list(func)"} & {*signature.attributes.values()}:
+    # A node that has no results would be dropped, and its error with it. Two that have state would be merged.
+    if not signature.outputs or signature.is_stateful or {"func", "list(func)"} & {*signature.attributes.values()}:
         return False
     if not all(isinstance(each, Tensor) and each.dtype.is_numpy_compatible for each in inputs):
         return False

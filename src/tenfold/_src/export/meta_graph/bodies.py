@@ -101,7 +101,9 @@ class _Captures:
         if entry["kind"] == "dataset":
             stage = tensor.array.item()
             arguments, inputs = datasets.recipe_of(stage)
-            return apply(MakeDataset, *map(self.value, inputs), stage=type(stage), arguments=arguments)
+            return apply(
+                MakeDataset, *map(self.value, inputs), stage=type(stage), arguments=arguments, element=stage.element
+            )
         handle = self.parameter(self.state.of(tensor))
         return variables.read(handle)[slice(*entry["rows"])] if "rows" in entry else handle
 

@@ -175,3 +175,5 @@ def op_named(name: str) -> type[Op]:
 def declare_all_ops() -> None:
     for module in pkgutil.walk_packages(ops.__path__, f"{ops.__name__}."):
         importlib.import_module(module.name)
+    for name in ("data.variants", "tf_ops.applying"):
+        importlib.import_module(f"tenfold._src.{name}")
