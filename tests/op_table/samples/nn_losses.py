@@ -43,6 +43,7 @@ SAMPLES = [
         lambda tf, z, x: tf.nn.sigmoid_cross_entropy_with_logits(z[:1], x),
         [LABELS, LOGITS],
         raises="ValueError",
+        any_size=False,
     ),
     Sample(
         "weighted",

@@ -48,7 +48,13 @@ SAMPLES = [
         [LOGITS, LOGITS[::-1]],
         -(softmax(LOGITS[::-1], 1) * np.log(softmax(LOGITS, 1))).sum(1),
     ),
-    Sample("dense_broadcast", dense, [floats([[1, 2], [3, 5]]), ints([0, 1])], [0.31326166, 0.126928]),
+    Sample(
+        "dense_broadcast",
+        dense,
+        [floats([[1, 2], [3, 5]]), ints([0, 1])],
+        [0.31326166, 0.126928],
+        differs_in_graphs=True,
+    ),
     Sample("dense_unnormalised", dense, [floats([[1, 2]]), floats([[2, 1]])], [2.939785], smooth=False),
     Sample("dense_mismatch", dense, [floats([[1, 2]]), floats([[0, 1, 0]])], raises="InvalidArgumentError"),
 ]

@@ -16,6 +16,8 @@ IN_GRAPHS = ["MatrixExponential"]
 
 CALLS = [
     Call("Einsum", [normal(2, 1, 3), normal(3, 3)], equation="...j,jk->k..."),
+    Call("Einsum", [normal(2, 3), normal(3)], equation="ij,j->iji"),
+    Call("Einsum", [normal(2, 1, 3)], equation="i...j->jij...i"),
     Call("Cross", normal(2, 3), normal(3, 3)[1:]),
     Call("Diag", normal(2, 2)),
     Call("DiagPart", normal(2, 2, 2, 2)),

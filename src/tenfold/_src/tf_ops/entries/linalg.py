@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import string
 from typing import Any
 
 import tenfold as tf
 from tenfold._src.core import errors
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.tf_ops.table import entry, same_as
 
 same_as(MatrixBandPart=tf.linalg.band_part, Diag=tf.linalg.tensor_diag, DiagPart=tf.linalg.tensor_diag_part)
@@ -18,7 +20,22 @@ same_as(Cross=tf.linalg.cross)
 
 @entry("Einsum")
 def einsum(inputs: list[Tensor], *, equation: str) -> Tensor:
-    return tf.einsum(equation, *inputs)
+    """Unlike `tf.einsum`, the op may repeat a label in its output, and then fills a diagonal. Gradients do."""
+    terms, arrow, output = equation.partition("->")
+    once = "".join(label for at, label in enumerate(output) if label == "." or label not in output[:at])
+    result = tf.einsum(terms + arrow + once, *inputs)
+    if once == output:
+        return result
+    unused = (letter for letter in string.ascii_letters if letter not in output)
+    labels, twins, diagonals = list(output), [], []
+    for at, label in enumerate(output):
+        if label != "." and label in output[:at]:
+            before, _, after = once.partition("...")
+            axis = before.index(label) if label in before else after.index(label) - len(after)
+            labels[at] = next(unused)
+            twins.append(label + labels[at])
+            diagonals.append(tf.eye(size_along(result, axis), dtype=result.dtype))
+    return tf.einsum(f"{','.join([once, *twins])}->{''.join(labels)}", result, *diagonals)
 
 
 @entry("MatrixDiagV2", "MatrixDiagV3")

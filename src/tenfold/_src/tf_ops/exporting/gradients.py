@@ -1,16 +1,14 @@
-"""Gradients of what a rule computes."""
+"""Rules that differentiate what they compute."""
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
-import tenfold as tf
-from tenfold._src.core.tensor import Tensor
-from tenfold._src.tf_ops.pullbacks import pulled_back
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ops.control.replay import trace
+from tenfold._src.tf_ops.exporting.translating import translate
 
 
-def staged_pullback(forward: Callable[..., Any], inputs: Sequence[Tensor], upstream: Any) -> Any:
-    """`pulled_back`, for a rule. TensorFlow's ops have no gradients here, so it is traced in tenfold's first."""
-    return tf.function(functools.partial(pulled_back, forward), autograph=False)(list(inputs), upstream)
+def traced_first(function: Callable[..., Sequence[Tensor]], *inputs: Tensor) -> list[Tensor]:
+    """Call a function that uses a tape. That needs tenfold's own ops, so they are translated only afterwards."""
+    return translate(trace("gradient", function, [Operand(x.dtype, x.dims) for x in inputs]), inputs)

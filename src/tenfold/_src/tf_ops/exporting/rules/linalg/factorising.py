@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 
 import tenfold as tf
+from tenfold._src.core import shapes
+from tenfold._src.core.op import Op
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
-from tenfold._src.ops.linalg.decompositions import phase_weights
-from tenfold._src.tf_ops.exporting.gradients import staged_pullback
+from tenfold._src.ops.linalg.decompositions import QrFactors, Svd, phase_weights
+from tenfold._src.tf_ops.exporting.gradients import traced_first
 from tenfold._src.tf_ops.exporting.rules.pullbacks import pullback_of
 from tenfold._src.tf_ops.exporting.table import raw, rule, written_as
+from tenfold._src.tf_ops.pullbacks import pulled_back
 
 written_as(MatrixSquareRoot="MatrixSquareRoot", MatrixLogarithm="MatrixLogarithm")
 
@@ -41,7 +44,6 @@ _widening("Solve")(raw.MatrixSolve)
 _widening("Inverse")(raw.MatrixInverse)
 _widening("Determinant")(raw.MatrixDeterminant)
 _widening("LogDeterminant")(raw.LogMatrixDeterminant)
-_widening("Qr")(lambda x, full: raw.Qr(x, full_matrices=full))
 _widening("Lu")(lambda x, index_dtype: raw.Lu(x, output_idx_type=index_dtype))
 
 
@@ -56,8 +58,24 @@ def _phases(vectors: Tensor) -> Tensor:
     return tf.where(total == 0, 1, tf.math.conj(tf.sign(total)))
 
 
-@_widening("Svd")
-def svd(x: Tensor, *, full: bool, vectors: bool) -> Any:
+def _declare_decomposition(op: type[Op], decompose: Callable[..., Any]) -> None:
+    """TensorFlow's gradients need known sizes and no spare columns. For the rest, tenfold's is written beside the op."""
+
+    @_widening(op.name)
+    def write(x: Tensor, **attrs: Any) -> Any:
+        if not attrs["full"] and x.dims and shapes.is_static(x.dims[-2:]):
+            return decompose(x, **attrs)
+
+        def with_gradient(x: Tensor) -> Any:
+            results = list(decompose(x, **attrs))
+            for result, shape in zip(results, op.shape(x.operand, **attrs) if x.dims else (), strict=False):
+                result.set_shape(shape)
+            return results, lambda *upstreams: op.gradient(upstreams, results, x, **attrs)[0]()
+
+        return tf.custom_gradient(with_gradient)(x)
+
+
+def _svd(x: Tensor, *, full: bool, vectors: bool) -> Any:
     s, u, v = raw.Svd(x, compute_uv=vectors, full_matrices=full)
     s = tf.math.real(s)
     if not vectors:
@@ -67,6 +85,10 @@ def svd(x: Tensor, *, full: bool, vectors: bool) -> Any:
         count = size_along(s, -1)
         of_u = tf.concat([of_v[..., :count], _phases(u[..., count:])], -1)
     return [s, u * of_u, v * of_v]
+
+
+_declare_decomposition(Svd, _svd)
+_declare_decomposition(QrFactors, lambda x, full: raw.Qr(x, full_matrices=full))
 
 
 def _eigen(values: Tensor, basis: Tensor, vectors: bool) -> list[Tensor]:
@@ -155,7 +177,7 @@ def least_squares_gradient(
     matrix: Tensor, rhs: Tensor, penalty: Tensor, upstream: Tensor, *, fast: bool
 ) -> Sequence[Tensor]:
     if fast:
-        return staged_pullback(_by_normal_equations, [matrix, rhs, penalty], upstream)
+        return traced_first(lambda *x: pulled_back(_by_normal_equations, x[:3], x[3]), matrix, rhs, penalty, upstream)
     # The gradient through an SVD is wrong where singular values are equal. This is that of a pseudo-inverse.
     solve, adjoint = functools.partial(tf.linalg.lstsq, fast=False), tf.linalg.adjoint(matrix)
     x, by_rhs = solve(matrix, rhs), solve(adjoint, upstream)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
-from tenfold._src.core import dtypes
+from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.ops.linalg.matrices import BandPart
@@ -40,19 +40,29 @@ def band_part(x: Tensor, lower: Tensor, upper: Tensor) -> Any:
     return tf.where(inside, x, tf.zeros([], x.dtype))
 
 
+def _offsets(k: Tensor, *others: Tensor, is_square: bool = True) -> Any:
+    """Given `k` but not all sizes, TensorFlow infers wrong shapes, except for one main diagonal. So it is hidden."""
+    k = tf.cast(k, tf.int32)
+    is_main = is_square and k.dims == () and k.operand.value == 0
+    return (
+        k if is_main or all(shapes.is_static(x.dims) for x in others) else raw.PlaceholderWithDefault(k, shape=k.dims)
+    )
+
+
 @rule("DiagPart")
 def diag_part(x: Tensor, padding: Tensor, k: Tensor, *, align: str) -> Any:
-    return raw.MatrixDiagPartV3(x, tf.cast(k, tf.int32), padding, align=align)
+    return raw.MatrixDiagPartV3(x, _offsets(k, x), padding, align=align)
 
 
 @rule("SetDiag")
 def set_diag(x: Tensor, diagonal: Tensor, k: Tensor, *, align: str) -> Any:
-    return raw.MatrixSetDiagV3(x, diagonal, tf.cast(k, tf.int32), align=align)
+    return raw.MatrixSetDiagV3(x, diagonal, _offsets(k, x, diagonal), align=align)
 
 
 @rule("Diag")
-def diag(diagonal: Tensor, padding: Tensor, *offsets_and_sizes: Tensor, align: str) -> Any:
-    return raw.MatrixDiagV3(diagonal, *[tf.cast(each, tf.int32) for each in offsets_and_sizes], padding, align=align)
+def diag(diagonal: Tensor, padding: Tensor, k: Tensor, *sizes: Tensor, align: str) -> Any:
+    k = _offsets(k, diagonal, is_square=all(size.operand.value == -1 for size in sizes))
+    return raw.MatrixDiagV3(diagonal, k, *[tf.cast(size, tf.int32) for size in sizes], padding, align=align)
 
 
 @rule("Norm")

@@ -93,6 +93,18 @@ class _Form:
     def parts(self, x: Tensor) -> Sequence[Tensor]:
         return tf.split(x, self.groups, -1)
 
+    def in_one_group(self, filters: Tensor) -> Tensor:
+        """Where only the run can tell the groups, the filters span all channels, with zeros for the other groups."""
+        if isinstance(self.filters[-2], int):
+            return filters
+        repeated = tf.gather(filters, tf.range(self.images[-1]) % self.filters[-2], axis=self.rank)
+        return tf.where(self.in_same_group, repeated, 0)
+
+    @property
+    def in_same_group(self) -> Tensor:
+        channels, (per_group, features) = self.images[-1], self.filters[-2:]
+        return tf.range(channels)[:, None] // per_group == tf.range(features) // (features * per_group // channels)
+
     @property
     def depthwise_sizes(self) -> list[Any]:
         return [*self.filters[:2], self.images[-1], self.filters[-1] // self.images[-1]]
@@ -127,7 +139,7 @@ def convolution(images: Tensor, filters: Tensor, **attrs: Any) -> Any:
         return result[tuple(steps)] if form.needs_unit_strides else result
     if form.is_depthwise:
         return raw.DepthwiseConv2dNative(images, tf.reshape(filters, form.depthwise_sizes), **form.theirs)
-    return (raw.Conv2D if form.rank == 2 else raw.Conv3D)(images, filters, **form.theirs)
+    return (raw.Conv2D if form.rank == 2 else raw.Conv3D)(images, form.in_one_group(filters), **form.theirs)
 
 
 def _for_input(upstream: Tensor, filters: Tensor, sizes: list[Any], attrs: dict[str, Any]) -> Tensor:
@@ -155,7 +167,7 @@ def input_gradient(upstream: Tensor, filters: Tensor, sizes: Tensor, **attrs: An
         filters = tf.reshape(filters, form.depthwise_sizes)
         return raw.DepthwiseConv2dNativeBackpropInput(sizes, filters, upstream, **form.theirs)
     op = raw.Conv2DBackpropInput if form.rank == 2 else raw.Conv3DBackpropInputV2
-    return op(sizes, filters, upstream, **form.theirs)
+    return op(sizes, form.in_one_group(filters), upstream, **form.theirs)
 
 
 def _for_filters(upstream: Tensor, images: Tensor, sizes: list[Any], attrs: dict[str, Any]) -> Tensor:
@@ -184,4 +196,8 @@ def filter_gradient(upstream: Tensor, images: Tensor, sizes: Tensor, **attrs: An
         )
         return tf.reshape(result, sizes)
     op = raw.Conv2DBackpropFilter if form.rank == 2 else raw.Conv3DBackpropFilterV2
-    return op(images, tf.cast(sizes, tf.int32), upstream, **form.theirs)
+    if isinstance(form.filters[-2], int):
+        return op(images, tf.cast(sizes, tf.int32), upstream, **form.theirs)
+    *taps, per_group, features = form.filters
+    whole = op(images, tf.stack([*taps, form.images[-1], features]), upstream, **form.theirs)
+    return tf.reduce_sum(tf.reshape(tf.where(form.in_same_group, whole, 0), [*taps, -1, per_group, features]), -3)

@@ -8,7 +8,7 @@ import tenfold as tf
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.ops.nn.ctc import IMPOSSIBLE, MISPLACED
-from tenfold._src.tf_ops.exporting.gradients import staged_pullback
+from tenfold._src.tf_ops.exporting.gradients import traced_first
 from tenfold._src.tf_ops.exporting.rules.pullbacks import pullback_of
 from tenfold._src.tf_ops.exporting.table import raw, rule
 from tenfold._src.tf_ops.pullbacks import pulled_back
@@ -30,17 +30,21 @@ def likelihood(scores: Tensor, skips: Tensor, ends: Tensor, lengths: Tensor) -> 
     return tf.reduce_logsumexp(last + log_weight(ends, MISPLACED), 1)
 
 
+def _slopes(scores: Tensor, *lattice: Tensor) -> list[Tensor]:
+    return pulled_back(lambda x: likelihood(x, *lattice), [scores], None)
+
+
 @rule("CtcOccupancy")
-def occupancy(scores: Tensor, *lattice: Tensor) -> Any:
-    return staged_pullback(lambda x: likelihood(x, *lattice), [scores], None)[0]
+def occupancy(*inputs: Tensor) -> Any:
+    return traced_first(_slopes, *inputs)[0]
 
 
 @pullback_of("CtcOccupancy")
-def occupancy_gradient(scores: Tensor, *others: Tensor) -> Any:
-    def forward(x: Tensor) -> Tensor:
-        return pulled_back(lambda inner: likelihood(inner, *others[:-1]), [x], None)[0]
+def occupancy_gradient(*inputs: Tensor) -> Any:
+    def curvature(scores: Tensor, *others: Tensor) -> list[Tensor]:
+        return pulled_back(lambda x: _slopes(x, *others[:-1])[0], [scores], others[-1])
 
-    return staged_pullback(forward, [scores], others[-1])
+    return traced_first(curvature, *inputs)
 
 
 @rule("CtcBeamSearch")
