@@ -59,7 +59,7 @@ def _phases(vectors: Tensor) -> Tensor:
 
 
 def _declare_decomposition(op: type[Op], decompose: Callable[..., Any]) -> None:
-    """TensorFlow's gradients need known sizes and no spare columns. For the rest, tenfold's is written beside the op."""
+    """TensorFlow's gradients need known sizes and no spare columns. Otherwise tenfold's is written too."""
 
     @_widening(op.name)
     def write(x: Tensor, **attrs: Any) -> Any:
