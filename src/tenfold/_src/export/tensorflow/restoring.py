@@ -14,7 +14,7 @@ from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.export.tensorflow.routines import GraphRun, ModelGraph
 from tenfold._src.export.tensorflow.screening import is_plain
 from tenfold._src.tf_ops.importing.nodes import Node, Port, port_of
-from tenfold._src.tf_ops.importing.running import Plan
+from tenfold._src.tf_ops.importing.planning import plan_of
 from tenfold._src.wire.paths import confined_to
 
 _CALLS = ("StatefulPartitionedCall", "PartitionedCall")
@@ -28,7 +28,7 @@ def restore(graph: ModelGraph, name: str, restore_op: str, reader: CheckpointRea
         *before, call = nodes
         function = graph.library.attributes_of(call)["f"]
         given = dict(zip(function.parameters, _run(graph, before, given, call.inputs), strict=True))
-        nodes = function.plan.nodes
+        nodes = function.needed_nodes
     by_name, stored = {node.name: node for node in nodes}, _Slices(reader)
     for node in nodes:
         if node.op == "RestoreV2":
@@ -42,7 +42,7 @@ def _run(graph: ModelGraph, nodes: Sequence[Node], given: dict[Port, Any], outpu
         message = f"The model's saver does more than assign values, and tenfold does not run its {', '.join(others)}."
         raise errors.UnimplementedError(None, None, message)
     with confined_to(()):
-        return Plan(graph.library, nodes, outputs).run(given)
+        return plan_of(graph.library, nodes, outputs, given).run(given)
 
 
 def _texts(graph: ModelGraph, constant: Node) -> list[str]:
