@@ -8,11 +8,7 @@ BOXES, SCORES = floats([[0, 0, 1, 1], [1, 1.1, 0, 0.1], [0, 2, 1, 3]]), floats([
 
 
 def shifted(tf, images):
-    if tf.__name__ == "tensorflow":
-        transform = tf.raw_ops.ImageProjectiveTransformV3
-    else:
-        from tenfold._src.ops.image.warping import projective_transform as transform
-    return transform(
+    return tf.raw_ops.ImageProjectiveTransformV3(
         images=images,
         transforms=[[1, 0, 1, 0, 1, 0, 0, 0]],
         output_shape=[3, 4],
@@ -34,6 +30,30 @@ SAMPLES = [
         lambda tf, x: [tf.image.resize(x, [5, 2], method, antialias=True) for method in ("lanczos3", "bicubic")],
         [BATCH],
         smooth=False,
+    ),
+    Sample(
+        "resize_on_the_old_grids",
+        lambda tf, x: [tf.raw_ops.ResizeBilinear(images=x, size=[1, 3], align_corners=each) for each in (False, True)],
+        [ROW[None]],
+        [floats([0, 2, 22 / 3]).reshape(1, 1, 3, 1), floats([0, 2.5, 9]).reshape(1, 1, 3, 1)],
+        smooth=False,
+    ),
+    Sample(
+        "scale_and_translate",
+        lambda tf, x: tf.raw_ops.ScaleAndTranslate(
+            images=x, size=[1, 4], scale=[1.0, 1.0], translation=[0.0, 1.5], kernel_type="triangle"
+        ),
+        [ROW[None]],
+        floats([0, 0, 0.5, 2.5]).reshape(1, 1, 4, 1),
+        smooth=False,
+    ),
+    Sample(
+        "boxes_in_grey_images_are_all_white",
+        lambda tf, x: tf.image.draw_bounding_boxes(x, [[[0.0, 0, 0, 0], [0, 1, 0, 1]]], None),
+        [ROW[None]],
+        floats([1, 1, 4, 1]).reshape(1, 1, 4, 1),
+        smooth=False,
+        compiles=False,
     ),
     Sample("resize_nearest_keeps_dtype", lambda tf, x: tf.image.resize(x, [3, 2], "nearest"), [BYTES], BYTES[:, 1::2]),
     Sample("resize_to_nothing", lambda tf, x: tf.image.resize(x, [0, 2]), [ROW], raises=INVALID),

@@ -116,6 +116,8 @@ SAMPLES = [
     parsing("listed", [{}, {"a": [7, 8]}], lambda io, t: io.VarLenFeature(t), [[[1, 0], [1, 1]], [7, 8], [2, 2]]),
     parsing("indexed", ROWS, lambda io, t: io.SparseFeature("i", "a", t, 5), single=True),
     parsing("row_lengths", ROWS, partitioned("RowLengths", "lengths"), CUT),
+    parsing("row_starts", [{"a": [1, 2, 3, 4], "i": [0, 1, 1]}, {}], partitioned("RowStarts", "i"), CUT),
+    parsing("row_limits", [{"a": [1, 2, 3, 4], "i": [1, 1, 4]}, {}], partitioned("RowLimits", "i"), CUT),
     parsing("row_splits", ROWS[:1], partitioned("RowSplits", "splits"), single=True),
     parsing("row_ids", ROWS[:1], partitioned("ValueRowIds", "ids")),
     parsing("uniform_rows", ROWS, partitioned("UniformRowLength", 2), [[[1, 2], [3, 4]], [0, 2, 2]]),

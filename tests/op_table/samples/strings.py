@@ -79,6 +79,12 @@ SAMPLES = [
         [b"a", b"b", b"< a", b"a b", b"b >"],
     ),
     on_host(
+        "ngrams_of_no_tokens",
+        lambda tf, x: tf.strings.ngrams(tf.strings.split(x), 2, pad_values="_").row_splits,
+        [np.array([b"", b" "], object)],
+        [0, 0, 0],
+    ),
+    on_host(
         "ngrams_of_short_rows",
         lambda tf, x: parts(tf.strings.ngrams(tf.strings.split(x), 2, preserve_short_sequences=True)),
         [texts(["a b c", "", "d"])],

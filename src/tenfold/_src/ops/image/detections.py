@@ -15,7 +15,7 @@ from tenfold._src.core.errors import invalid
 from tenfold._src.core.op import Op
 from tenfold._src.core.shapes import Shape, show
 from tenfold._src.core.tensor import Operand, Tensor
-from tenfold._src.ops.array import stacking
+from tenfold._src.ops.array import identity, stacking
 from tenfold._src.ops.control.failing import no_gradient
 from tenfold._src.ops.image import suppression
 from tenfold._src.ops.math import arithmetic, clipping, ordering
@@ -151,4 +151,6 @@ class DrawBoxes(Op, name="DrawBoxes"):
 def draw_bounding_boxes(images: Any, boxes: Any, colors: Any, name: str | None = None) -> Tensor:
     """The images with the outline of each box drawn on, taking the rows of `colors` in turn."""
     colours = convert_like([] if colors is None else colors, dtypes.float32)
-    return apply(DrawBoxes, convert_like(images, dtypes.float32), convert_like(boxes, dtypes.float32), colours)
+    drawn = apply(DrawBoxes, convert_like(images, dtypes.float32), convert_like(boxes, dtypes.float32), colours)
+    # As in TensorFlow, a gradient is refused if there are colours, and is absent otherwise.
+    return identity.stop_gradient(drawn) if colors is None else drawn

@@ -71,8 +71,7 @@ class ParseExamples(Op, name="ParseExamples"):
         elif len(serialized.shape or ()) > 1:
             raise errors.invalid(f"`serialized` must be a scalar or a vector, but has shape {show(serialized.shape)}.")
         batch = () if single else serialized.shape
-        results = [shape for column in columns for shape in result_shapes(Column(*column), batch or ())]
-        return [None] * len(results) if batch is None else results
+        return [shape for column in columns for shape in result_shapes(Column(*column), batch)]
 
 
 def _results(column: Column, batch: tuple[Any, ...]) -> list[tuple[DType, Shape]]:
@@ -88,8 +87,10 @@ def _results(column: Column, batch: tuple[Any, ...]) -> list[tuple[DType, Shape]
     return [(_INDEX, (None, rank)), (column.dtype, (None,)), (_INDEX, (rank,))]
 
 
-def result_shapes(column: Column, batch: tuple[Any, ...]) -> list[Shape]:
-    return [shape for _, shape in _results(column, batch)]
+def result_shapes(column: Column, batch: Shape) -> list[Shape]:
+    if batch is None and column.layout != "ragged":
+        return [None] * result_count(column)
+    return [shape for _, shape in _results(column, (None,) if batch is None else batch)]
 
 
 def result_count(column: Column) -> int:

@@ -10,7 +10,6 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.ops.io.examples import Column, result_shapes
 from tenfold._src.tf_ops.exporting.table import raw, rule
-from tenfold._src.tf_ops.table import rank
 
 Parsed = dict[Column, Sequence[Tensor]]
 
@@ -24,7 +23,7 @@ def parse_examples(serialized: Tensor, names: Tensor, *defaults: Tensor, columns
     for places in _calls(columns):
         wanted = {source: defaults[i] for i in places for source in _sources(columns[i])}
         parsed = (_parse_lists if columns[places[0]].has_steps else _parse_features)(serialized, names, wanted)
-        for source, parts in parsed.items() if serialized.dims is not None else ():
+        for source, parts in parsed.items():
             for part, shape in zip(parts, result_shapes(source, serialized.dims), strict=False):
                 part.set_shape(shape)
         for i in places:
@@ -172,7 +171,7 @@ def _require(ok: Tensor, column: Column) -> None:
 def _indexed(column: Column, parsed: Parsed, serialized: Tensor) -> Sequence[Tensor]:
     keys, sizes, already_sorted = column.detail
     values, splits = parsed[_as_ragged(column)]
-    axes = [_row_ids(_lengths(splits))] if rank(serialized) else []
+    axes = [_row_ids(_lengths(splits))]
     for key in keys:
         positions, own_splits = parsed[_as_ragged(column, key)]
         _require(tf.equal(own_splits, splits), column)
@@ -181,6 +180,7 @@ def _indexed(column: Column, parsed: Parsed, serialized: Tensor) -> Sequence[Ten
     for axis in [] if already_sorted else reversed(range(len(axes))):
         order = tf.argsort(indices[:, axis], stable=True)
         indices, values = tf.gather(indices, order), tf.gather(values, order)
+    indices = indices[:, 1 - tf.rank(serialized) :]
     return indices, values, tf.concat([tf.shape(serialized, tf.int64), tf.constant(sizes, tf.int64)], 0)
 
 
