@@ -90,6 +90,9 @@ def save_arguments(tf, path):
     model.rows.get_concrete_function(tf.RaggedTensorSpec([None, None], tf.int32), tf.SparseTensorSpec([None], tf.int32))
     model.add_to = tf.function(lambda variable, amount: variable.assign_add(amount))
     model.add_to(model.total, tf.constant(0.0))
+    model.sum = tf.function(
+        lambda numbers: numbers.reduce(0, tf.add), [tf.data.DatasetSpec(tf.TensorSpec([], tf.int32))]
+    )
     model.concrete = tf.function(lambda x, y: x - y).get_concrete_function(tf.TensorSpec([]), tf.TensorSpec([]))
     tf.saved_model.save(model, path, signatures={})
 
@@ -102,6 +105,7 @@ def structured_arguments_and_results(tf, loaded):
     assert listed(loaded.mix(*arguments, training=True)["z"]) == 106.5
     rows, sparse = loaded.rows(tf.ragged.constant([[1], [], [2, 3]]), tf.sparse.from_dense([0, 4]))
     assert (rows.to_list(), listed(tf.sparse.to_dense(sparse))) == ([[2], [], [4, 6]], [0, 5])
+    assert listed(loaded.sum(tf.data.Dataset.from_tensor_slices([1, 2, 3]))) == 6
     assert listed(loaded.concrete(y=tf.constant(1.0), x=tf.constant(4.0))) == 3
 
 

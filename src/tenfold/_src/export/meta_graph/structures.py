@@ -16,6 +16,7 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.specs import TensorSpec, TypeSpec
 from tenfold._src.core.tensor import EagerTensor
+from tenfold._src.data.dataset import DatasetSpec
 from tenfold._src.export.native import outlines, values
 from tenfold._src.lib.extension_types.extension_type import ExtensionTypeSpec
 from tenfold._src.ops.io.tensor_protos import to_proto
@@ -108,6 +109,8 @@ def _spec(spec: Any) -> Fields:
     elif isinstance(spec, ExtensionTypeSpec):
         kind, name = "EXTENSION_TYPE_SPEC", f"{values.extension_name(spec.value_type)}.Spec"
         state = tuple(zip(spec._parameters, spec._field_values(), strict=True))
+    elif isinstance(spec, DatasetSpec):
+        kind, name, state = "DATA_DATASET_SPEC", "DatasetSpec", (spec.element_spec, spec._shape)
     elif (name := type(spec).__name__) in _SPECS:
         kind, state = _SPECS[name], spec._serialize()
     else:
