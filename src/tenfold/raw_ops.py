@@ -1,6 +1,9 @@
 """`tf.raw_ops`. Each function is made at its first use, from the table of TensorFlow's ops."""
 
+from tenfold._compat.cudnn import for_this_build as _for_this_build
 from tenfold._compat.namespaces import publish as _publish
-from tenfold._src.tf_ops import raw_functions as _raw_functions
+from tenfold._src.tf_ops.raw_functions import RawFunctions as _RawFunctions
 
-_publish(__name__, _raw_functions.RawFunctions())
+CudnnRNNV3 = _for_this_build(_RawFunctions()["CudnnRNNV3"])
+
+_publish(__name__, _RawFunctions())

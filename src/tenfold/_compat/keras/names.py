@@ -10,8 +10,7 @@ import pkgutil
 from typing import Any
 
 import tenfold as tf
-from tenfold._compat.cudnn import cudnn_rnn_of_this_build
-from tenfold._compat.keras import internals, raw_ops, sparse_products, v1
+from tenfold._compat.keras import internals, sparse_products, v1
 from tenfold._compat.pickles import new_instance
 from tenfold._compat.refusals import REFUSALS
 from tenfold._compat.synonyms import SYNONYMS
@@ -78,11 +77,6 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.python.trackable.data_structures": {
         "ListWrapper": internals.ListWrapper,
         "_DictWrapper": internals.DictWrapper,
-    },
-    "tf.raw_ops": {
-        "CudnnRNNV3": cudnn_rnn_of_this_build,
-        "UniqueV2": raw_ops.unique,
-        "UniqueWithCountsV2": raw_ops.unique_with_counts,
     },
 }
 for _namespace, _names in (*REFUSALS.items(), *SYNONYMS.items()):
