@@ -21,7 +21,7 @@ QUICK_GPU_TESTS := tests/gpu tests/op_table $(foreach name,function state buildi
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: fuzz test test-all test-gpu test-stand-in sonnet demo bench bench-ops bench-stages bench-growth bench-first conformance coverage tensorflow again
+.PHONY: fuzz test test-all test-gpu test-stand-in sonnet demo bench bench-ops bench-stages bench-growth bench-first bench-models conformance coverage tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -58,6 +58,9 @@ bench-ops: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 bench-first: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	$(BIN)/python benchmarks/first_result.py "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
 
+bench-models: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
+	$(BIN)/python benchmarks/saved_models.py "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
+
 # Each program fails if its cost grows faster than its work.
 bench-growth: .venv/.has-test
 	@failed=0; for program in benchmarks/growth/*.py; do \
@@ -69,6 +72,8 @@ bench-stages: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 
 conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=tests $(BIN)/python -m op_table.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m op_table.crossing "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m export.served "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m ops.io.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m probability.inference.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m checkpoint.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
