@@ -125,6 +125,9 @@ class _Nodes:
                 op, values, notes = node.attrs["of"], dict(node.attrs["values"]), dict(node.attrs["notes"])
             inputs = [self._references[id(each)] for each in node.inputs]
             node_def = self._add(notes.pop("name", op), op, inputs, values, node.outputs)
+            if op == "VarHandleOp" and isinstance(self, TopLevel):
+                # TFLite's converter looks for a variable's node under its shared name.
+                _set(node_def, "shared_name", {"s": node_def.name.encode()})
             for key, value in notes.items():
                 text = self._gradient_type(value) if isinstance(value, GradientNote) else None
                 _set(node_def, key, {"b": value} if text is None else {"s": text.encode()})
