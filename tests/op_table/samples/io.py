@@ -19,6 +19,14 @@ def files(tf, contents):
     return tf.io.read_file(tf.io.matching_files(f"{FOLDER.name}/*/fil?")[0])
 
 
+def rewritten(tf, first, second):
+    path, found = f"{FOLDER.name}/rewritten", []
+    for contents in (first, second):
+        tf.io.write_file(path, contents)
+        found.append(tf.io.read_file(path))
+    return found
+
+
 def lists(values):
     return {"int64_list": {"value": values}}
 
@@ -88,6 +96,7 @@ ROWS = [{"a": [1, 2, 3, 4], "i": [3, 0, 2, 1], "lengths": [1, 0, 3], "splits": [
 CUT = [[1, 2, 3, 4], [0, 3, 3], [0, 1, 1, 4]]
 SAMPLES = [
     on_host("files", files, [strings(b"a\0")], strings(b"a\0")),
+    on_host("rewritten", rewritten, [strings(b"a"), strings(b"b")], [strings(b"a"), strings(b"b")]),
     on_host("no_file", lambda tf, path: tf.io.read_file(path), [strings(b"/no/such/file")], raises="NotFoundError"),
     on_host("serialize", lambda tf, x: tf.io.serialize_tensor(x), [ints(1)], strings(b'\x08\x03\x12\x00"\x04\1\0\0\0')),
     on_host("parse", lambda tf, x: tf.io.parse_tensor(tf.io.serialize_tensor(x), x.dtype), [strings([[b"a", b""]])]),

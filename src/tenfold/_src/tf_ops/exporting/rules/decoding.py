@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import tenfold as tf
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.tf_ops.exporting.table import raw, rule, written_as
+from tenfold._src.tf_ops.exporting.translating import current
 
 written_as(
     DecodeBase64="DecodeBase64",
     DecodeJsonExample="DecodeJSONExample",
-    MatchingFiles="MatchingFiles",
-    ReadFile="ReadFile",
     SerializeManySparse="SerializeManySparse",
     SerializeTensor="SerializeTensor",
     WriteFile="WriteFile",
@@ -21,6 +22,18 @@ written_as(
 
 # Those that TensorFlow's `DecodePaddedRaw` gives.
 _PADDED = {tf.bfloat16, tf.float32, tf.float64, tf.int8, tf.int16, tf.int32, tf.int64, tf.uint8, tf.uint16}
+
+
+def _looked_at(op: Callable[[Tensor], Tensor], path: Tensor) -> Tensor:
+    """TensorFlow takes these ops to be pure. It would run one only once for a constant path, and in any order."""
+    found = op(raw.SelectV2(raw.Timestamp() >= 0, path, ""))
+    graph = current()
+    graph.stateful[graph.nodes[-1]] = False
+    return found
+
+
+rule("ReadFile")(functools.partial(_looked_at, raw.ReadFile))
+rule("MatchingFiles")(functools.partial(_looked_at, raw.MatchingFiles))
 
 
 @rule("DecodeRaw")
