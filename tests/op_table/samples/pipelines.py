@@ -66,7 +66,9 @@ def chosen(tf, data, x):
 
 SAMPLES = [
     pipeline("ordered", lambda tf, data, x: data.repeat(2).skip(1).shard(2, 1).take(3).prefetch(2).cache(), [4, 5, 1]),
-    pipeline("filtered", lambda tf, data, x: data.filter(lambda item: item != x[1]).take_while(lambda i: i < 5), [3, 4]),
+    pipeline(
+        "filtered", lambda tf, data, x: data.filter(lambda item: item != x[1]).take_while(lambda i: i < 5), [3, 4]
+    ),
     pipeline("unique", lambda tf, data, x: data.concatenate(data).unique(), [3, 1, 4, 5]),
     pipeline("zipped", lambda tf, data, x: tf.data.Dataset.zip(counting_to(tf, 2), {"a": data}), [0, 3, 1, 1]),
     pipeline("in_parallel", lambda tf, data, x: data.map(lambda item: item * x[0], 2).batch(2).unbatch(), X * 3),

@@ -46,7 +46,8 @@ def bound(name: str, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> tu
 
 def _converted(op: str, name: str, value: Any, dtype: dtypes.DType) -> Tensor:
     tensor = convert_like(value, dtype)
-    if tensor.dtype != dtype:
+    # The handle of a table or an iterator is a variant here.
+    if tensor.dtype != dtype and not (dtype is dtypes.resource and tensor.dtype is dtypes.variant):
         message = f"The input `{name}` of {op} must be {dtype.name}, but is {tensor.dtype.name}."
         raise errors.also_as(errors.invalid(message), TypeError)
     return tensor

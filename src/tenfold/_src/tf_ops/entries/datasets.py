@@ -30,8 +30,10 @@ from tenfold._src.data.functions import ElementFunction
 from tenfold._src.data.seeds import stream_for
 from tenfold._src.data.stage import Listed, Stage
 from tenfold._src.data.structure import Structure
+from tenfold._src.tf_ops.entries.packing import three_variants
+from tenfold._src.tf_ops.entries.sparse import parts
 from tenfold._src.tf_ops.stages import PLAIN_STAGES
-from tenfold._src.tf_ops.table import entry
+from tenfold._src.tf_ops.table import entry, known
 
 Types, Shapes, Tensors = Sequence[DType], Sequence[Shape], list[Tensor]
 
@@ -57,6 +59,17 @@ def as_dataset(variant: Any, function: Any = None, before: int = 0, after: int =
     return Dataset(variant, structure_of(*element) if element else ())
 
 
+def typed(variant: Tensor) -> Dataset:
+    if not (dataset := as_dataset(variant)).element_spec:
+        raise errors.UnimplementedError(None, None, "This op needs a dataset that was made in the same function.")
+    return dataset
+
+
+def _tensors(values: Sequence[Any]) -> Tensors:
+    """A ragged tensor or an optional value becomes a real variant here."""
+    return list(map(tf.convert_to_tensor, values))
+
+
 def _made(stage: type, types: Types, shapes: Shapes, *arguments: Any) -> Tensor:
     return made(stage, structure_of(types, shapes), *arguments)._variant_tensor
 
@@ -77,6 +90,7 @@ for _name, _stage in PLAIN_STAGES.items():
 
 @entry("OptionsDataset", "FinalizeDataset", "ModelDataset", "OptimizeDataset", "OptimizeDatasetV2")
 @entry("MaxIntraOpParallelismDataset", "PrivateThreadPoolDataset", "WrapDatasetVariant", "UnwrapDatasetVariant")
+@entry("RewriteDataset")
 def _same_elements(source: Tensor, *hints: Tensor) -> Tensor:
     return source
 
@@ -88,17 +102,19 @@ def _unused_handle() -> Tensor:
 
 @entry("TensorDataset")
 def _one_element(components: Tensors, *, Toutput_types: Types, output_shapes: Shapes) -> Tensor:
-    return _made(Listed, Toutput_types, output_shapes, [components])
+    return _made(Listed, Toutput_types, output_shapes, [_tensors(components)])
 
 
 @entry("ListDataset")
 def _listed(tensors: Tensors, *, output_types: Types, output_shapes: Shapes) -> Tensor:
+    tensors = _tensors(tensors)
     elements = [tensors[start : start + len(output_types)] for start in range(0, len(tensors), len(output_types))]
     return _made(Listed, output_types, output_shapes, elements)
 
 
 @entry("TensorSliceDataset")
 def _slices(components: Tensors, *, Toutput_types: Types, output_shapes: Shapes) -> Tensor:
+    components = _tensors(components)
     return _made(sources.Slices, Toutput_types, output_shapes, components, Structure.of(tuple(components)))
 
 
@@ -173,6 +189,14 @@ def _unbatch(source: Tensor, *, output_types: Types, output_shapes: Shapes) -> T
 def _rebatch(source: Tensor, sizes: Tensor, drop: Tensor, *, output_types: Types, output_shapes: Shapes) -> Tensor:
     many = composites.batched(composites.unbatched(structure_of(output_types, output_shapes)), None)
     return Dataset(source, many).rebatch(sizes, drop)._variant_tensor
+
+
+@entry("DenseToSparseBatchDataset")
+def _sparse_batch(source: Tensor, size: Tensor, row_shape: Tensor) -> Tensor:
+    def packed(batch: Any) -> Tensor:
+        return three_variants(parts(batch), by_row=False)
+
+    return typed(source).map(lambda row: row).sparse_batch(size, known(row_shape)).map(packed)._variant_tensor
 
 
 @entry("WindowDataset")

@@ -10,8 +10,8 @@ from tenfold._src.data import host_ops
 from tenfold._src.data.dataset import Dataset
 from tenfold._src.data.iterator import Iterator
 from tenfold._src.ops.resource import tables
-from tenfold._src.tf_ops.entries.datasets import Shapes, Types, as_dataset, structure_of
-from tenfold._src.tf_ops.table import NotKnown, entry
+from tenfold._src.tf_ops.entries.datasets import Shapes, Types, structure_of, typed
+from tenfold._src.tf_ops.table import entry
 
 # More elements than any table has.
 _ALL = 2**40
@@ -64,8 +64,5 @@ def _cardinality(dataset: Tensor) -> Tensor:
 
 @entry("InitializeTableFromDataset")
 def _fill_table(table: Tensor, variant: Tensor) -> None:
-    pairs = as_dataset(variant)
-    if not pairs.element_spec:
-        raise NotKnown
-    keys, values = iter(pairs.batch(_ALL)).get_next_as_optional()._unwrap("blank")
+    keys, values = iter(typed(variant).batch(_ALL)).get_next_as_optional()._unwrap("blank")
     apply_many(tables.TableImport, table, keys, values)

@@ -14,6 +14,7 @@ from tenfold._src.ops.control.subgraphs import resize
 from tenfold._src.tf_ops.flow.columns import Column
 from tenfold._src.tf_ops.flow.control import repeat
 from tenfold._src.tf_ops.flow.lists import List
+from tenfold._src.tf_ops.flow.ragged import Ragged
 from tenfold._src.tf_ops.table import entry
 
 
@@ -44,6 +45,8 @@ def reserve(element_shape: Tensor, size: Tensor, *, element_dtype: DType) -> Lis
 
 @entry("TensorListFromTensor")
 def from_tensor(tensor: Any, element_shape: Tensor) -> List:
+    if isinstance(tensor, Ragged) and tensor.by_row:
+        return tensor.rows()
     return tensor if isinstance(tensor, List) else List.of_rows(tensor, _shape(element_shape))
 
 

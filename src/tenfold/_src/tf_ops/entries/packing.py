@@ -11,25 +11,32 @@ from tenfold._src.core.dispatch import apply, apply_many
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data.variants import FromVariant, ToVariant
+from tenfold._src.ops.control.subgraphs import resize
+from tenfold._src.ops.ragged.partition import RowPartition, of_lengths
+from tenfold._src.tf_ops.entries import lists
 from tenfold._src.tf_ops.entries.sparse import parts, sparse
+from tenfold._src.tf_ops.flow.columns import Column
+from tenfold._src.tf_ops.flow.lists import List
+from tenfold._src.tf_ops.flow.ragged import Ragged
+from tenfold._src.tf_ops.flow.variants import Form
 from tenfold._src.tf_ops.table import entry, rank
 
 
-def _three_variants(components: Sequence[Tensor], by_row: bool) -> Tensor:
+def three_variants(components: Sequence[Tensor], by_row: bool) -> Tensor:
     return tf.stack([apply(ToVariant, *components, is_sparse=True, by_row=by_row)] * 3, -1)
 
 
 @entry("SerializeSparse")
 def _serialize(*components: Tensor, out_type: DType) -> Tensor:
     if out_type is dtypes.variant:
-        return _three_variants(components, by_row=False)
+        return three_variants(components, by_row=False)
     return tf.io.serialize_sparse(sparse(*components))
 
 
 @entry("SerializeManySparse")
 def _serialize_rows(*components: Tensor, out_type: DType) -> Tensor:
     if out_type is dtypes.variant:
-        return _three_variants(components, by_row=True)
+        return three_variants(components, by_row=True)
     return tf.io.serialize_many_sparse(sparse(*components))
 
 
@@ -49,13 +56,54 @@ def _deserialize(packed: Tensor, *, dtype: DType) -> Sequence[Tensor]:
 
 
 @entry("RaggedTensorToVariant")
-def _pack_ragged(splits: list[Tensor], values: Tensor, *, batched_input: bool) -> Tensor:
+def _pack_ragged(splits: list[Tensor], values: Tensor, *, batched_input: bool) -> Ragged:
     if batched_input and not splits:
         raise errors.invalid("A tensor must have a ragged axis to be packed by row.")
-    return apply(ToVariant, values, *splits, is_sparse=False, by_row=batched_input)
+    return Ragged((values, *splits), batched_input)
+
+
+def _joined(items: List, position: int, dtype: DType) -> tuple[Tensor, Tensor]:
+    """One component of all the items, end to end, and its length in each."""
+    column = items.columns.get((position,)) or Column.empty(dtype, items.size)
+    kind = items.kind._replace(item=Form(Tensor, column.buffer.dtype))
+    return lists.concat(List(kind, items.size, {(): column}), element_dtype=column.buffer.dtype)
+
+
+def _stacked(items: List, types: Sequence[DType]) -> list[Tensor]:
+    if items.kind.item is not None and (items.kind.item.kind, len(items.columns)) != (Ragged, len(types) - 1):
+        raise errors.invalid(f"The items of this list are not tensors with {len(types) - 2} ragged axes.")
+    values, outer = _joined(items, 0, types[0])
+    inner = []
+    for level in reversed(range(1, len(types) - 1)):
+        splits, counts = _joined(items, level, types[level])
+        # Each item's splits start again from 0, and the step back to that is no row.
+        owners = tf.repeat(tf.range(items.size), counts)
+        inner.append(tf.boolean_mask(splits[1:] - splits[:-1], owners[1:] == owners[:-1]))
+        outer = tf.maximum(counts - 1, 0)
+    return [values, *(of_lengths(tf.cast(each, types[-1])).row_splits() for each in (outer, *reversed(inner)))]
 
 
 @entry("RaggedTensorFromVariant")
-def _unpack_ragged(packed: Tensor, *, output_ragged_rank: int, Tvalues: DType, Tsplits: DType) -> Sequence[Any]:
-    values, *splits = apply_many(FromVariant, packed, is_sparse=False, types=(Tvalues, *[Tsplits] * output_ragged_rank))
-    return splits, values
+def _unpack_ragged(packed: Any, *, output_ragged_rank: int, Tvalues: DType, Tsplits: DType) -> Sequence[Any]:
+    types = (Tvalues, *[Tsplits] * output_ragged_rank)
+    if isinstance(packed, Tensor):
+        found: Sequence[Tensor] = apply_many(FromVariant, packed, is_sparse=False, types=types)
+    else:
+        found = _stacked(packed, types) if isinstance(packed, List) else packed.components
+    if tuple(each.dtype for each in found) != types:
+        raise errors.invalid(f"These variants do not hold tensors with components of the dtypes {types}.")
+    return found[1:], found[0]
+
+
+@entry("RaggedTensorToVariantGradient")
+def _packing_gradient(upstream: Any, bounds: Tensor, shape: Tensor, *, Tvalues: DType) -> Tensor:
+    """A row that has no gradient was never written."""
+    if isinstance(upstream, Tensor):
+        raise errors.UnimplementedError(None, None, "A ragged tensor that has been in a dataset has no gradient.")
+    if isinstance(upstream, Ragged):
+        return resize(upstream.components[0], shape)
+    if not upstream.columns:
+        return tf.zeros(shape, Tvalues)
+    rows = RowPartition(bounds)
+    sizes = tf.concat([tf.cast([rows.nrows(), rows.width()], shape.dtype), shape[1:]], 0)
+    return tf.gather_nd(resize(upstream.trimmed().columns[(0,)].buffer, sizes), tf.stack(rows.coordinates(), 1))

@@ -7,11 +7,12 @@ from typing import Any
 
 import tenfold as tf
 from tenfold._src.core import dtypes, errors
+from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.ragged.partition import check
 from tenfold._src.ops.sparse import maths, places
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensor
-from tenfold._src.tf_ops.table import entry, known, rank
+from tenfold._src.tf_ops.table import NotKnown, entry, known, rank
 
 Parts = tuple[Tensor, Tensor, Tensor]
 
@@ -165,6 +166,25 @@ def _combine_with_dense(a: Tensor, *b: Tensor, set_operation: str, validate_indi
 @entry("SparseToSparseSetOperation")
 def _combine_sparse(*inputs: Tensor, set_operation: str, validate_indices: bool) -> Parts:
     return _combined(sparse(*inputs[:3]), sparse(*inputs[3:]), set_operation, validate_indices)
+
+
+def _counted(x: Any, weights: Tensor, lengths: Sequence[int], is_binary: bool, dtype: DType) -> Parts:
+    """Without weights, their tensor is empty. A length of -1 is none."""
+    if None in (weights.dims or [None]):
+        raise NotKnown
+    given = None if is_binary or 0 in weights.dims else weights if isinstance(x, Tensor) else x.with_values(weights)
+    counts = maths.bincount(x, given, -1, *[None if each < 0 else each for each in lengths], is_binary)
+    return parts(tf.cast(counts, dtype))
+
+
+@entry("DenseCountSparseOutput", "SparseCountSparseOutput", "RaggedCountSparseOutput")
+def _count(*inputs: Tensor, minlength: int, maxlength: int, binary_output: bool) -> Parts:
+    *components, weights = inputs
+    if len(components) == 2:
+        x: Any = tf.RaggedTensor.from_row_splits(components[1], components[0])
+    else:
+        x = sparse(*components) if components[1:] else components[0]
+    return _counted(x, weights, (minlength, maxlength), binary_output, weights.dtype)
 
 
 @entry("SetSize")

@@ -67,6 +67,13 @@ class Column(Variant):
         sizes = tf.shape(tensor)
         return cls(tensor, tf.zeros([sizes[0], 1], dtypes.int32) + sizes[1:], _token(_measure(sizes[1:])))
 
+    @classmethod
+    def of_padded(cls, tensor: Tensor, lengths: Tensor) -> Self:
+        """Item `i` is the first `lengths[i]` rows of `tensor[i]`."""
+        sizes, lengths = tf.shape(tensor), tf.cast(lengths, dtypes.int32)
+        own = tf.concat([lengths[:, None], tf.zeros([sizes[0], 1], dtypes.int32) + sizes[2:]], 1)
+        return cls(tensor, own, _token(tf.minimum(tf.reduce_min(lengths), sizes[1]) + _measure(sizes[2:])))
+
     def parts(self, static: Any) -> Mapping[Any, Any]:
         self.buffer.stretchy = self.sizes.stretchy = self.least.stretchy = True
         return {"buffer": self.buffer, "sizes": self.sizes, "least": self.least}
