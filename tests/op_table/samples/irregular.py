@@ -34,6 +34,29 @@ SAMPLES = [
         lambda x, y: x * y[[0, 0, 0, 2, 2], 0],
         **HOST,
     ),
+    Sample(
+        "ragged_map",
+        lambda tf, x: tf.map_fn(lambda row: row[::-1] ** 2, rows(tf, x)).values,
+        [VALUES],
+        floats([9, 4, 1, 25, 16]),
+        **HOST,
+    ),
+    Sample(
+        "nested_ragged_map",
+        lambda tf, x: (
+            tf.map_fn(lambda row: row[:, 1:], tf.RaggedTensor.from_row_splits(rows(tf, x), [0, 2, 3])).flat_values
+        ),
+        [VALUES],
+        floats([2, 3, 5]),
+        **HOST,
+    ),
+    Sample(
+        "sparse_sum_above_a_threshold",
+        lambda tf, x: tf.sparse.add(matrix(tf, x), tf.SparseTensor([[0, 1]], [-1.5], [3, 3]), 2.5).values,
+        [VALUES],
+        floats([1, 3, 4, 5]),
+        **HOST,
+    ),
     Sample("ragged_too_few", lambda tf, x: rows(tf, x).values, [VALUES[:4]], raises="InvalidArgumentError"),
     Sample(
         "sparse_product",

@@ -47,7 +47,7 @@ def ragged_rows_reversed(tf, x):
     splits = tf.constant([0, 2, 5], tf.int64)
     rows = tf.raw_ops.RaggedTensorToVariant(rt_nested_splits=[splits], rt_dense_values=x, batched_input=True)
     return tf.raw_ops.RaggedTensorFromVariant(
-        encoded_ragged=tf.stack([rows[1], rows[0]]), input_ragged_rank=0, output_ragged_rank=1, Tvalues=tf.int32
+        encoded_ragged=tf.gather(rows, [1, 0]), input_ragged_rank=0, output_ragged_rank=1, Tvalues=tf.int32
     )
 
 

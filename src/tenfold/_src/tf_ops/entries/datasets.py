@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import tenfold as tf
-from tenfold._src.core import dtypes
+from tenfold._src.core import dtypes, errors
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape

@@ -104,6 +104,9 @@ def _packing_gradient(upstream: Any, bounds: Tensor, shape: Tensor, *, Tvalues: 
         return resize(upstream.components[0], shape)
     if not upstream.columns:
         return tf.zeros(shape, Tvalues)
+    if len(upstream.columns) > 1:
+        # The bounds are only those of the outermost axis, and so do not count values.
+        return tf.reshape(_joined(upstream, 0, Tvalues)[0], shape)
     rows = RowPartition(bounds)
     sizes = tf.concat([tf.cast([rows.nrows(), rows.width()], shape.dtype), shape[1:]], 0)
     return tf.gather_nd(resize(upstream.trimmed().columns[(0,)].buffer, sizes), tf.stack(rows.coordinates(), 1))

@@ -32,7 +32,9 @@ def _strided(name: str) -> Callable[[Callable[..., Any]], None]:
         ) -> Any:
             begin, end, strides = map(gather.convert_integers, inputs[:3])
             masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-            return function(first, slicing.strided_subscript(begin, end, strides, masks), *inputs[3:])
+            return function(
+                tf.convert_to_tensor(first), slicing.strided_subscript(begin, end, strides, masks), *inputs[3:]
+            )
 
     return register
 

@@ -54,5 +54,5 @@ class Ragged(Variant):
         padded = apply(PadRows, values, tf.zeros([], values.dtype), bounds, greatest(lengths))
         item = form_of(Ragged((values, *inner)))
         return List(
-            Kind(item, None), tf.size(lengths, dtypes.int32), {(0,): Column.of_padded(padded, lengths), **columns}
+            Kind(item, ()), tf.size(lengths, dtypes.int32), {(0,): Column.of_padded(padded, lengths), **columns}
         )

@@ -14,6 +14,7 @@ from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.ops.control.subgraphs import is_empty
 from tenfold._src.tf_ops.exporting.sizes import joined
 from tenfold._src.tf_ops.exporting.table import raw, rule
+from tenfold._src.tf_ops.exporting.translating import current
 from tenfold._src.tf_ops.table import rank
 
 
@@ -100,11 +101,25 @@ def move_axis_of_rows(x: Tensor, *, source: int, target: int) -> Tensor:
     return tf.transpose(x, [0, *order])
 
 
+def _concatenated(stack: Tensor) -> list[Tensor]:
+    """The blocks of a loop, which may differ in length, end to end; and their lengths."""
+    inner = [-1 if size is None else size for size in stack.dims[2:]] if stack.dims else None
+    shape, lengths = -1 if inner is None else [-1, *inner], tf.zeros([0], tf.int64)
+    return list(raw.TensorListConcatV2(current().lists[id(stack)], shape, lengths, element_dtype=stack.dtype))
+
+
 @rule("JoinBlocks")
 def join_blocks(x: Tensor, like: Tensor | None = None) -> Tensor:
+    if like is None and id(x) in current().lists:
+        return _concatenated(x)[0]
     return tf.reshape(x, joined([tf.reduce_prod(tf.shape(x)[:2])], tf.shape(x)[2:]))
 
 
 @rule("SplitBlocks")
 def split_blocks(x: Tensor, like: Tensor) -> Tensor:
-    return tf.reshape(x, tf.shape(like))
+    if id(like) not in current().lists:
+        return tf.reshape(x, tf.shape(like))
+    handle = raw.TensorListSplit(x, -1, _concatenated(like)[1])
+    stack: Tensor = raw.TensorListStack(handle, -1, element_dtype=x.dtype)
+    current().lists[id(stack)] = handle
+    return stack
