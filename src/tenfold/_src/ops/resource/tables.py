@@ -31,10 +31,9 @@ def _entries(table: Array) -> Entries:
 
 
 def _changeable(table: Array) -> Entries:
-    entries = _entries(table)
-    if entries.kind and not entries.kind.is_mutable:
+    if (kind := table.item().kind) and not kind.is_mutable:
         raise errors.UnimplementedError(None, None, "A static table cannot change. Use a `MutableHashTable`.")
-    return entries
+    return _entries(table)
 
 
 def _values_for(keys: Array, values: Array, value_shape: tuple[int, ...]) -> Array:

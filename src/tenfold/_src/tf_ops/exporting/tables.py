@@ -100,7 +100,9 @@ class Table(NamedTuple):
         return from_array(keys, self.key_dtype), from_array(values.astype(self.value_dtype.numpy), self.value_dtype)
 
     def create(self, shared_name: str) -> Tensor:
-        return new_table(Kind(*self[1:]), shared_name)
+        # TensorFlow's static table cannot be empty.
+        is_empty = not self.entries.size() and not self.entries.awaits_contents
+        return new_table(Kind(*self[1:4], is_mutable=self.is_mutable or is_empty), shared_name)
 
     def fill(self, resource: Tensor) -> None:
         """Give it the present contents, as constants."""
