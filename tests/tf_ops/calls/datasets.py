@@ -6,7 +6,14 @@ from op_table.sample import ints
 from tf_ops.call import Call
 
 LINES = str(Path(next(iter(samples.__path__)), "vocabulary.txt"))
-IN_GRAPHS = []
+RECORDS = str(Path(__file__).parents[2] / "export/version_1_holdings/assets/records")
+# These take functions, or keep state under a name.
+IN_GRAPHS = [
+    *("MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2", "MapAndBatchDataset", "FlatMapDataset"),
+    *("FilterDataset", "ParallelFilterDataset", "TakeWhileDataset", "GroupByWindowDataset", "ScanDataset"),
+    *("InterleaveDataset", *(f"ParallelInterleaveDatasetV{version}" for version in (2, 3, 4)), "ReduceDataset"),
+    *("OneShotIterator", "Iterator", "IteratorV2", "DeleteIterator"),
+]
 
 
 def kind(*shape, dtype="int64"):
@@ -35,9 +42,46 @@ def dataset(op, *inputs, shape=(), **attributes):
     return Call(op, *inputs, **kind(*shape), **attributes).where(then=joined(*shape))
 
 
+def new_iterator(tf, **given):
+    return tf.raw_ops.AnonymousIteratorV3(**given or kind())
+
+
+def iterator_over(tf, handle, given):
+    iterator = new_iterator(tf, **given)
+    tf.raw_ops.MakeIterator(dataset=handle, iterator=iterator)
+    return iterator
+
+
+def first(*shape, dtype="int64"):
+    given = kind(*shape, dtype=dtype)
+    return lambda tf, handle: tf.raw_ops.IteratorGetNext(iterator=iterator_over(tf, handle, given), **given)[0]
+
+
+def first_window(tf, handle):
+    return joined()(tf, first(dtype="variant")(tf, handle))
+
+
+def first_sparse(tf, handle):
+    return tf.raw_ops.DeserializeSparse(serialized_sparse=first(3, dtype="variant")(tf, handle), dtype=tf.int64)
+
+
+def unwrapped(tf, handle):
+    return joined()(tf, tf.raw_ops.UnwrapDatasetVariant(input_handle=handle))
+
+
+def started(tf, iterator):
+    tf.raw_ops.MakeIterator(dataset=FIVE(tf), iterator=iterator)
+    return [tf.raw_ops.IteratorGetNext(iterator=iterator, **kind()) for _ in range(2)]
+
+
+def nothing(tf, result):
+    return []
+
+
 FIVE, PAIRS = variant(lambda data, tf: data), variant(lambda data, tf: data.batch(2))
 ROWS = variant(lambda data, tf: data.map(tf.range))
 SEEDS = 3, 4, lambda tf: tf.raw_ops.DummySeedGenerator()
+PADDING = ROWS, 2, [ints([-1], "int64")], [np.int64(9)]
 OF_TEXT = joined(dtype="string")
 
 CALLS = [
@@ -65,25 +109,38 @@ CALLS = [
     dataset("RandomDatasetV2", *SEEDS),
     dataset("DirectedInterleaveDataset", variant(lambda data, tf: data.map(lambda x: x % 2)), [FIVE, FIVE]),
     dataset("ListDataset", [np.int64(4), np.int64(2)]),
-    dataset("BatchDataset", FIVE, 2, shape=[None]),
     dataset("BatchDatasetV2", FIVE, 2, True, shape=[2]),
     dataset("ParallelBatchDataset", FIVE, 3, 2, False, shape=[None]),
     dataset("UnbatchDataset", PAIRS),
     dataset("RebatchDatasetV2", PAIRS, [3, 1], False, shape=[None]),
-    *[
-        Call(op, ROWS, 2, [ints([-1], "int64")], [np.int64(9)], *drop, output_shapes=[[None, None]]).where(
-            then=joined(None, None)
-        )
-        for op, drop in (("PaddedBatchDataset", []), ("PaddedBatchDatasetV2", [True]))
-    ],
+    Call("PaddedBatchDatasetV2", *PADDING, True, output_shapes=[[2, None]]).where(then=joined(2, None)),
+    Call("PaddedBatchDataset", *PADDING, output_shapes=[[None, None]]).where(then=first(None, None)),
+    Call("BatchDataset", FIVE, 2, **kind(None)).where(then=first(None)),
+    Call("FixedLengthRecordDataset", LINES, 1, 2, 1, 64).where(then=first(dtype="string")),
+    Call("WindowDataset", FIVE, 3, 2, 2, False, **kind(dtype="variant")).where(then=first_window),
+    Call("DenseToSparseBatchDataset", ROWS, 3, [4], **kind(3, dtype="variant")).where(then=first_sparse),
+    Call("WrapDatasetVariant", FIVE).where(then=unwrapped),
+    Call("UnwrapDatasetVariant", lambda tf: tf.raw_ops.WrapDatasetVariant(input_handle=FIVE(tf))).where(then=joined()),
+    Call("DummySeedGenerator").where(then=nothing),
+    Call("DummyMemoryCache").where(then=nothing),
+    Call("AnonymousIterator", **kind()).where(then=started),
+    Call("AnonymousIteratorV2", **kind()).where(then=lambda tf, pair: started(tf, pair[0])),
+    Call("AnonymousIteratorV3", **kind()).where(then=started),
+    Call("MakeIterator", FIVE, new_iterator).where(then=nothing),
+    Call("IteratorGetNextSync", lambda tf: iterator_over(tf, FIVE(tf), kind()), **kind()),
+    Call("IteratorGetNextAsOptional", lambda tf: iterator_over(tf, FIVE(tf), kind()), **kind()).where(
+        then=lambda tf, optional: tf.raw_ops.OptionalGetValue(optional=optional, **kind())
+    ),
+    Call("OptimizeDataset", FIVE, ["noop_elimination"], **kind()).where(then=first()),
+    Call("OptimizeDatasetV2", FIVE, *[["noop_elimination"]] * 3, **kind()).where(then=first()),
+    dataset("RewriteDataset", FIVE, "replicate_on_split"),
     Call("TensorDataset", [ints([1, 2], "int64")], output_shapes=[[2]]).where(then=joined(2)),
     Call("TensorSliceDataset", [ints([1, 2], "int64")], output_shapes=[[]]).where(then=joined()),
     Call("TextLineDataset", [LINES, LINES], "", 64).where(then=OF_TEXT),
-    Call("FixedLengthRecordDataset", LINES, 1, 2, 1, 64).where(then=OF_TEXT),
-    Call("FixedLengthRecordDatasetV2", LINES, 0, 1, 1, 64, "").where(then=OF_TEXT),
-    Call("TFRecordDataset", LINES, "", 64).where(then=OF_TEXT, raises=True),
+    Call("FixedLengthRecordDatasetV2", LINES, 1, 1, 2, 64, "").where(then=OF_TEXT),
+    Call("TFRecordDataset", RECORDS, "", 64).where(then=OF_TEXT),
     Call("DatasetCardinality", PAIRS),
     Call("DatasetToSingleElement", variant(lambda data, tf: data.batch(5)), **kind(None)),
     Call("DatasetToSingleElement", FIVE, **kind()).where(raises=True),
-    Call("IteratorGetNext", lambda tf: tf.raw_ops.AnonymousIteratorV3(**kind()), **kind()).where(raises=True),
+    Call("IteratorGetNext", new_iterator, **kind()).where(raises=True),
 ]

@@ -149,6 +149,15 @@ CALLS = [
     Call("RaggedRange", ints([0, 5, 9]), ints(4), ints([1, 1, -2]), Tsplits="int32"),
     Call("RaggedRange", floats(0), floats(1), floats(0.3)),
     Call("RaggedFillEmptyRows", longs([0, 0, 2, 2, 2]), VALUES, longs(4), floats(7)),
+    Call(
+        "RaggedTensorToVariantGradient",
+        lambda tf: tf.raw_ops.RaggedTensorToVariant(
+            rt_nested_splits=[SPLITS], rt_dense_values=VALUES, batched_input=True
+        ),
+        SPLITS,
+        [5],
+        Tvalues="float32",
+    ),
     Call("RaggedFillEmptyRowsGrad", longs([0, 3]), VALUES),
     Call("RaggedTensorToVariant", [OUTER, SPLITS], VALUES, batched_input=True).where(then=unpacked(2), gradient=False),
     Call("RaggedTensorToVariant", [SPLITS], VALUES, batched_input=False).where(then=unpacked(1), gradient=False),

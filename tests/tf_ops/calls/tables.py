@@ -37,7 +37,7 @@ def mutable(tf):
     return table
 
 
-def changing(op, make, *inputs, default=floats([0, 0]), keys=KEYS, **attributes):
+def changing(op, make, *inputs, default=(0.0, 0.0), keys=KEYS, **attributes):
     """A call that gives nothing, and then a lookup in its table."""
     made = []
 

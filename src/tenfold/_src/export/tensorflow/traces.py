@@ -129,7 +129,8 @@ class Resource:
 
     def create(self) -> Tensor | None:
         if self.creator is not None:
-            (self._handle,), self.creator = self._run(self.creator), None
+            # A vocabulary table that has only buckets gives no handle.
+            self._handle, self.creator = next(iter(self._run(self.creator)), None), None
         return self._handle
 
     def set_up(self) -> None:

@@ -99,7 +99,7 @@ def _unpack_ragged(packed: Any, *, output_ragged_rank: int, Tvalues: DType, Tspl
 def _packing_gradient(upstream: Any, bounds: Tensor, shape: Tensor, *, Tvalues: DType) -> Tensor:
     """A row that has no gradient was never written."""
     if isinstance(upstream, Tensor):
-        raise errors.UnimplementedError(None, None, "A ragged tensor that has been in a dataset has no gradient.")
+        raise errors.UnimplementedError(None, None, "A ragged tensor has no gradient once its variant is a tensor.")
     if isinstance(upstream, Ragged):
         return resize(upstream.components[0], shape)
     if not upstream.columns:
