@@ -44,7 +44,7 @@ def _until_false(body: Graph, condition: SymbolicTensor, initial: Sequence[Tenso
             step = sign * fixed_step(before, after) if after is skip_copies(moving) and after.dims == () else 0
             if bound is not None and bound.dims == () and step > 0:
                 distance = sign * (casting.cast(bound, dtypes.int64) - casting.cast(start, dtypes.int64)) + slack
-                return -(-distance // step)
+                return distance if step == 1 else -(-distance // step)
     return None
 
 

@@ -9,7 +9,9 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
+from tenfold._src.core.dispatch import apply
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.slicing import Slice
 from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.ops.control.subgraphs import is_empty
 from tenfold._src.tf_ops.exporting.sizes import joined
@@ -30,13 +32,14 @@ def _either(condition: Tensor, first: Tensor, second: Tensor) -> Tensor:
     return tf.concat([first[: tf.size(first) * chosen], second[: tf.size(second) * (1 - chosen)]], 0)
 
 
-def _padded(x: Tensor, sizes: Tensor) -> Tensor:
-    return tf.pad(x, tf.stack([tf.zeros_like(sizes), sizes - tf.shape(x)], 1))
+def _padded(x: Tensor, amounts: Tensor) -> Tensor:
+    return tf.pad(x, tf.stack([tf.zeros_like(amounts), amounts], 1))
 
 
 def _cut_or_padded(x: Tensor, sizes: Tensor) -> Tensor:
     """Neither step copies a tensor that has these sizes already."""
-    return _padded(tf.slice(x, tf.zeros_like(sizes), tf.minimum(tf.shape(x), sizes)), sizes)
+    kept = tf.minimum(tf.shape(x), sizes)
+    return _padded(apply(Slice, x, tf.zeros_like(sizes), kept), sizes - kept)
 
 
 @rule("Resize", "FitGradient")
@@ -57,9 +60,10 @@ def resize(x: Tensor, sizes: Tensor) -> Tensor:
 
 @rule("MakeRoom")
 def make_room(buffer: Tensor, sizes: Tensor) -> Tensor:
-    count, have, sizes = tf.shape(buffer)[:1], tf.shape(buffer)[1:], tf.cast(sizes, tf.int32)
+    whole, sizes = tf.shape(buffer), tf.cast(sizes, tf.int32)
+    count, have = whole[:1], whole[1:]
     if _length(have) is not None and _length(have) == _length(sizes):
-        return _padded(buffer, joined(count, tf.maximum(have, sizes)))
+        return _padded(buffer, tf.maximum(joined([0], sizes) - whole, 0))
     fits = tf.equal(tf.size(have), tf.size(sizes))
     is_unwritten = tf.equal(tf.size(have), 1) & tf.equal(tf.reduce_sum(have), 0)
     fail_unless(
