@@ -72,13 +72,18 @@ def _sizes(shape: Any) -> list[Tensor]:
     return [_Array(size, np.int32).tensor for size in nest.flatten(shape)]
 
 
+def _broadcast_arrays(x: _Array, y: _Array) -> list[_Array]:
+    sizes = tf.broadcast_dynamic_shape(tf.shape(x.tensor), tf.shape(y.tensor))
+    return [_Array(tf.broadcast_to(each.tensor, sizes)) for each in (x, y)]
+
+
 def _while_loop(condition: Callable[[Any], _Array], step: Callable[[Any], Any], state: Sequence[Any]) -> Any:
     start = [_Array(each).tensor for each in state]
     found = tf.while_loop(
         lambda *tensors: condition(tuple(map(_Array, tensors))).tensor,
         lambda *tensors: [each.tensor for each in step(tuple(map(_Array, tensors)))],
         start,
-        [tf.TensorShape([None] * len(each.shape)) for each in start],
+        [tf.TensorShape(each.dims and [None] * len(each.dims)) for each in start],
     )
     return tuple(map(_Array, found))
 
@@ -108,8 +113,14 @@ XP = SimpleNamespace(
     zeros=lambda shape, dtype: _Array(tf.zeros(_sizes(shape), dtype)),
     arange=lambda count, dtype: _Array(tf.range(count.tensor), dtype),
     broadcast_to=lambda x, shape: _Array(tf.broadcast_to(x.tensor, _sizes(shape))),
+    broadcast_arrays=_broadcast_arrays,
     while_loop=_while_loop,
-    special=SimpleNamespace(gammaln=_lifted(tf.math.lgamma), ndtri=_lifted(tf.math.ndtri), log_ndtr=_lifted(_log_ndtr)),
+    special=SimpleNamespace(
+        digamma=_lifted(tf.math.digamma),
+        gammaln=_lifted(tf.math.lgamma),
+        ndtri=_lifted(tf.math.ndtri),
+        log_ndtr=_lifted(_log_ndtr),
+    ),
 )
 
 

@@ -39,7 +39,6 @@ def _in_float32_or_wider(name: str) -> Callable[..., Tensor]:
 for _name in _WIDENED.split():
     rule(_name)(_in_float32_or_wider(_name))
 rule("IgammaByShape")(_in_float32_or_wider("IgammaGradA"))
-rule("GammaSampleSlope")(_in_float32_or_wider("RandomGammaGrad"))
 
 
 @rule("TruncateMod")

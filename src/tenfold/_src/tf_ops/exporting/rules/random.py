@@ -19,6 +19,9 @@ from tenfold._src.tf_ops.exporting.fresh_draws import STATEFUL_OPS
 from tenfold._src.tf_ops.exporting.kernels import by_kernel
 from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule
 
+# TensorFlow's op is far off for a large `alpha`.
+rule("GammaSampleSlope")(functools.partial(by_kernel, gamma.GammaSampleSlope.kernel))
+
 
 @rule("StatelessStream")
 def stateless_stream(seed: Tensor) -> Tensor:
@@ -108,7 +111,7 @@ def _own_method(op: type[Sampler]) -> Callable[..., Tensor]:
         if op is not gamma.RandomGamma:
             return found
         (alpha,) = whole
-        slope = tf.stop_gradient(apply(gamma.GammaSampleSlope, alpha, found))
+        slope = tf.stop_gradient(apply(gamma.GammaSampleSlope, tf.stop_gradient(alpha), found))
         change = slope * (alpha - tf.stop_gradient(alpha))
         return found + tf.where(tf.math.is_finite(change), change, 0)
 

@@ -22,7 +22,8 @@ def _swapped(x: Tensor, axis: int) -> Tensor:
     """`x` with this axis and its last exchanged."""
     if axis == -1 or axis + 1 == x.ndim:
         return x
-    return tf.transpose(x, _swap_order(x.ndim or tf.rank(x), axis))
+    order = _swap_order(x.ndim or tf.rank(x), axis)
+    return tf.transpose(x, order) if x.ndim else raw.Transpose(x, order)
 
 
 def _as_rows(x: Tensor) -> Tensor:
