@@ -32,7 +32,7 @@ def bound(name: str, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> tu
     tensors = []
     for argument, group in zip(signature.inputs, groups, strict=True):
         if isinstance(argument.dtype, str) and argument.dtype not in found and group:
-            hint = signature.defaults.get(argument.dtype)
+            hint = signature.defaults.get(argument.dtype, dtypes.int32 if argument.name == "shape" else None)
             found[argument.dtype] = convert_to_tensor(group[0], dtype_hint=hint).dtype
         wanted = signature.dtypes_of(argument, {**signature.defaults, **found}) if group or argument.is_list else []
         if len(wanted) != len(group):

@@ -49,6 +49,7 @@ def translated(name: str, arguments: Sequence[TensorSpec], traces: Sequence[Outc
     used = used_inputs(graph)
     kept = {held: tensor for held, tensor in captures.tensors.items() if id(tensor) in used}
     graph.inputs = [*tensors, *kept.values()]
+    state.used.update(kept)
     specs = iter([TensorSpec(each.dims, each.dtype) for each in graph.outputs])
     # Its traces may differ in the sizes that they give.
     result = outlines.mapped(lambda leaf: _widened(leaf, specs), traces[0].result)

@@ -63,8 +63,8 @@ class MetaGraphWriter:
             self.proto.meta_info_def.function_aliases.update(dict.fromkeys(objects.functions_of(position), alias))
         for path in resources.assets:
             self._state.of(Asset(path).asset_path)
-        objects.finish(list(self._state.held.values()))
-        session.write(self.proto, graph_writer, list(self._state.held.values()), served)
+        objects.finish(self._state.to_write())
+        session.write(self.proto, graph_writer, self._state.to_write(), served)
         self.problems = list(self._translator.problems)
 
     def attach_rest(self, snapshot: Snapshot) -> None:

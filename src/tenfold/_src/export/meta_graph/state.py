@@ -79,8 +79,14 @@ class State:
 
     def __init__(self, resources: ResourceWriter, traces: Sequence[Outcome], table_keys: dict[int, str]) -> None:
         self.held: dict[Hashable, Held] = {}
+        # Those that a function takes.
+        self.used: set[Held] = set()
         self._resources, self._graphs, self._table_keys = resources, [each.graph for each in traces], table_keys
         self.sets_seed = any(sets_seed(each.graph, each.captured) for each in traces)
+
+    def to_write(self) -> list[Held]:
+        """All that is held, but for the scratch variables that no function takes."""
+        return [each for each in self.held.values() if type(each) is not HeldResource or each in self.used]
 
     def entry_of(self, tensor: Tensor) -> dict[str, Any]:
         return self._resources.entries[self._resources.add(tensor)]

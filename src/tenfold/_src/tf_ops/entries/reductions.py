@@ -7,8 +7,11 @@ from typing import Any
 
 import tenfold as tf
 from tenfold._src.core import dtypes, errors
+from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.shaping import SumTo
+from tenfold._src.tf_ops.applying import Deferred
 from tenfold._src.tf_ops.table import entry, known
 
 
@@ -26,7 +29,7 @@ def _scan(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return lambda x, axis, *, exclusive, reverse: function(x, known(axis), exclusive, reverse)
 
 
-entry("Sum")(_reduction(tf.reduce_sum))
+_sum = _reduction(tf.reduce_sum)
 entry("Mean")(_reduction(tf.reduce_mean))
 entry("Prod")(_reduction(tf.reduce_prod))
 entry("Max")(_reduction(tf.reduce_max))
@@ -37,6 +40,20 @@ entry("EuclideanNorm")(_reduction(tf.math.reduce_euclidean_norm))
 entry("Cumsum")(_scan(tf.cumsum))
 entry("Cumprod")(_scan(tf.math.cumprod))
 entry("CumulativeLogsumexp")(_scan(tf.math.cumulative_logsumexp))
+
+
+@entry("Sum")
+def sum_(x: Tensor, axes: Tensor, *, keep_dims: bool) -> Tensor:
+    """The axes that undo a broadcast depend on the sizes. As one op, the sum still compiles for sizes that vary."""
+    node = getattr(axes, "node", None)
+    if keep_dims and node is not None and node.op is Deferred and node.attrs["of"] == "BroadcastGradientArgs":
+        ranks = [each.dims[0] if each.dims else None for each in node.inputs]
+        if None not in ranks and max(ranks) == x.ndim:
+            side = int(axes is node.outputs[1])
+            sizes = node.inputs[side]
+            padding = tf.ones([max(ranks) - ranks[side]], sizes.dtype)
+            return apply(SumTo, x, sizes if ranks[side] == x.ndim else tf.concat([padding, sizes], 0))
+    return _sum(x, axes, keep_dims=keep_dims)
 
 
 @entry("ArgMax")
