@@ -14,12 +14,13 @@ from tenfold._src.core.op import Op
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.ops.linalg.decompositions import QrFactors, Svd, phase_weights
+from tenfold._src.ops.linalg.square_root import SquareRoot
 from tenfold._src.tf_ops.exporting.gradients import traced_first
 from tenfold._src.tf_ops.exporting.rules.pullbacks import pullback_of
 from tenfold._src.tf_ops.exporting.table import raw, rule, written_as
 from tenfold._src.tf_ops.pullbacks import pulled_back
 
-written_as(MatrixSquareRoot="MatrixSquareRoot", MatrixLogarithm="MatrixLogarithm")
+written_as(MatrixLogarithm="MatrixLogarithm")
 
 
 def _widening(name: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -58,21 +59,34 @@ def _phases(vectors: Tensor) -> Tensor:
     return tf.where(total == 0, 1, tf.math.conj(tf.sign(total)))
 
 
+def _with_own_gradient(op: type[Op], write: Callable[..., Any], x: Tensor, **attrs: Any) -> Any:
+    """What `write` gives, with tenfold's gradient of `op` in place of TensorFlow's."""
+
+    def forward(x: Tensor) -> Any:
+        found = write(x, **attrs)
+        if not op.multiple_results:
+            return found, lambda upstream: op.gradient(upstream, found, x, **attrs)[0]()
+        for result, shape in zip(found, op.shape(x.operand, **attrs) if x.dims else (), strict=False):
+            result.set_shape(shape)
+        return found, lambda *upstreams: op.gradient(upstreams, found, x, **attrs)[0]()
+
+    return tf.custom_gradient(forward)(x)
+
+
 def _declare_decomposition(op: type[Op], decompose: Callable[..., Any]) -> None:
-    """TensorFlow's gradients need known sizes and no spare columns. Otherwise tenfold's is written too."""
+    """TensorFlow's gradients need known sizes and no spare columns, and treat complex phases in another way."""
 
     @_widening(op.name)
     def write(x: Tensor, **attrs: Any) -> Any:
-        if not attrs["full"] and x.dims and shapes.is_static(x.dims[-2:]):
+        if not attrs["full"] and x.dtype.is_floating and x.dims and shapes.is_static(x.dims[-2:]):
             return decompose(x, **attrs)
+        return _with_own_gradient(op, decompose, x, **attrs)
 
-        def with_gradient(x: Tensor) -> Any:
-            results = list(decompose(x, **attrs))
-            for result, shape in zip(results, op.shape(x.operand, **attrs) if x.dims else (), strict=False):
-                result.set_shape(shape)
-            return results, lambda *upstreams: op.gradient(upstreams, results, x, **attrs)[0]()
 
-        return tf.custom_gradient(with_gradient)(x)
+@rule("MatrixSquareRoot")
+def square_root(x: Tensor) -> Any:
+    """TensorFlow's gradient lacks a conjugate."""
+    return _with_own_gradient(SquareRoot, raw.MatrixSquareRoot, x) if x.dtype.is_complex else raw.MatrixSquareRoot(x)
 
 
 def _svd(x: Tensor, *, full: bool, vectors: bool) -> Any:
