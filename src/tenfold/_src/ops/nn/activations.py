@@ -163,8 +163,8 @@ def gelu(features: Any, approximate: bool = False, name: str | None = None) -> T
         raise ValueError(f"`gelu` needs floating-point features, but got {x.dtype.name}. Use `tf.cast`.")
     if approximate:
         return 0.5 * x * (1 + elementary.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
-    # `1 + erf` would lose the negative tail to rounding.
-    return 0.5 * x * special.erfc(x * -math.sqrt(0.5))
+    # `1 + erf` would lose the negative tail to rounding. TFLite's converter knows exactly this form.
+    return 0.5 * x * special.erfc(-x * math.sqrt(0.5))
 
 
 @elementwise("features")
