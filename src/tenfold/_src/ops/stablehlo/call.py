@@ -71,7 +71,8 @@ def _refined(
 
     # StableHLO means the same everywhere, so the form for another platform serves if there is none for this one.
     index = None if len(platforms) < 2 else platforms.index(platform) if platform in platforms else 0
-    found = modules.refined(module, index, tuple((each.dtype, each.shape) for each in operands), types)
+    inputs = tuple((each.dtype.numpy.name, each.shape) for each in operands)
+    found = modules.refined(module, index, inputs, tuple(each.numpy.name for each in types))
     if len(found.shapes) != len(result_shapes) or not all(map(shapes.compatible, found.shapes, result_shapes)):
         raise errors.invalid(f"A StableHLO module gives the shapes {found.shapes}, but its node says {result_shapes}.")
     return found
