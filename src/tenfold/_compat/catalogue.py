@@ -36,7 +36,9 @@ _OUT_OF_SCOPE = {
         "distribute.Server distribute.experimental.rpc config.experimental_connect_to_cluster "
         "config.experimental_connect_to_host config.experimental.ClusterDeviceFilters train.ServerDef"
     ),
-    "TFLite is out of scope for tenfold.": "lite",
+    "tenfold has no TFLite converter or interpreter. Save the model with `model.export(path)` or "
+    "`tf.saved_model.save`, and give that folder to `tf.lite.TFLiteConverter.from_saved_model` in an environment "
+    "that has TensorFlow.": "lite",
 }
 _PRIVATE = ("tf.python", "tf.core", "tf.compiler", "tf.tools", "tf.__internal__")
 
