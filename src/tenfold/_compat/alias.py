@@ -28,7 +28,19 @@ class _ProbabilityFinder(NamespaceFinder):
         return ModuleSpec(fullname, ExistingModule(package), origin=package.__file__, is_package=True)  # type: ignore[arg-type]
 
 
-_FINDERS = (NamespaceFinder("tensorflow"), _ProbabilityFinder("tensorflow_probability"))
+class _ConverterFinder:
+    """Imports `tf2onnx`, which Keras calls and which cannot work without TensorFlow itself, as tenfold's own."""
+
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if fullname not in ("tf2onnx", "tf2onnx.convert"):
+            return None
+        module = importlib.import_module(f"tenfold._compat.{fullname}")
+        return ModuleSpec(fullname, ExistingModule(module), origin=module.__file__)  # type: ignore[arg-type]
+
+
+_FINDERS = (NamespaceFinder("tensorflow"), _ProbabilityFinder("tensorflow_probability"), _ConverterFinder())
 
 
 def install() -> None:

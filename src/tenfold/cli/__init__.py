@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from tenfold._version import __version__
 
 # They are imported only by `main`, since `tenfold run` starts its program without it.
-_COMMANDS = ("run", "check", "show", "info")
+_COMMANDS = ("run", "check", "show", "export", "info")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

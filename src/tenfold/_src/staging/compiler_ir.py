@@ -51,7 +51,7 @@ def compiler_ir(function: ConcreteFunction) -> Callable[..., str | bytes]:
         if stage not in _STAGES:
             raise ValueError(f"There is no stage {stage!r}. Use one of {list(_STAGES)}.")
         device = _device(device_name, platform_name) or scope or devices.default_device()
-        return getattr(standalone(function, device), _STAGES[stage])()
+        return getattr(standalone(graph_of_results(function), device), _STAGES[stage])()
 
     return at_stage
 
@@ -90,18 +90,16 @@ def graph_of_results(function: ConcreteFunction) -> Graph:
     return graph
 
 
-def standalone(
-    function: ConcreteFunction, device: Device = HOST, fixed: Mapping[int, HostArray] | None = None
-) -> Standalone:
+def standalone(graph: Graph, device: Device = HOST, fixed: Mapping[int, HostArray] | None = None) -> Standalone:
     """Raises `ValueError`, with each op and its line, unless XLA can take all of the function."""
     from tenfold._src.backends.xla.standalone import Standalone
 
-    graph = with_rows_pooled(graph_of_results(function), nested=True)
+    graph = with_rows_pooled(graph, nested=True)
     if not partition.is_compilable(graph) or not all(map(_is_numerical, graph.inputs)):
         found = dict.fromkeys(partition.reasons_for_host(graph.nodes, specialised=True))
         reasons = ["\n".join([f"{why[0].upper()}{why[1:]}.", *([str(line)] if line else [])]) for why, line in found]
         otherwise = ["Its inputs and results must be numerical, and no shape in it may depend on the data."]
-        heading = f"`{function.name}` cannot be compiled as one program."
+        heading = f"`{graph.name}` cannot be compiled as one program."
         raise ValueError("\n\n".join([heading, *(reasons[:10] or otherwise)]))
     return Standalone(graph, device, fixed)
 

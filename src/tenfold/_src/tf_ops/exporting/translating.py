@@ -68,12 +68,15 @@ class TranslatedGraph(Graph):
             raise NoForm("on an object that was made outside the function")
         return super().constant(tensor)
 
+    def rule_for(self, op: type[Op]) -> Callable[..., Any]:
+        if op.name not in rules():
+            raise NoForm
+        return rules()[op.name]
+
     def _by_rule(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> Sequence[Tensor]:
         try:
-            if op.name not in rules():
-                raise NoForm
             try:
-                found = rules()[op.name](*inputs, **attrs)
+                found = self.rule_for(op)(*inputs, **attrs)
             except NotKnown:
                 raise NoForm("on an input whose rank or value only the run can tell") from None
         except NoForm as error:

@@ -1,0 +1,1 @@
+"""Writing a function as an ONNX model."""
