@@ -18,7 +18,7 @@ written_as(Cross="Cross", TensorDiagPart="DiagPart")
 @rule("MatrixTranspose")
 def matrix_transpose(x: Tensor) -> Any:
     count = tf.rank(x)
-    return tf.transpose(x, tf.concat([tf.range(count - 2), tf.stack([count - 1, count - 2])], 0))
+    return raw.Transpose(x, tf.concat([tf.range(count - 2), tf.stack([count - 1, count - 2])], 0))
 
 
 def _diagonal_offsets(rows: Any, columns: Any) -> Tensor:
@@ -56,7 +56,11 @@ def diag_part(x: Tensor, padding: Tensor, k: Tensor, *, align: str) -> Any:
 
 @rule("SetDiag")
 def set_diag(x: Tensor, diagonal: Tensor, k: Tensor, *, align: str) -> Any:
-    return raw.MatrixSetDiagV3(x, diagonal, _offsets(k, x, diagonal), align=align)
+    k = _offsets(k, x, diagonal)
+    if k.operand.value is None and k.dims != ():
+        # Its shape rule would take a band for a batch of single diagonals.
+        diagonal = raw.PlaceholderWithDefault(diagonal, shape=None)
+    return raw.MatrixSetDiagV3(x, diagonal, k, align=align)
 
 
 @rule("Diag")

@@ -16,6 +16,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.ops.nn.convolution_ops import Convolution, ConvolutionFilterGradient, ConvolutionInputGradient
 from tenfold._src.ops.nn.windows import Ints, Padding, Slide
+from tenfold._src.ops.ragged.partition import check
 from tenfold._src.tf_ops.exporting.rules.nn import windows
 from tenfold._src.tf_ops.exporting.rules.nn.windows import entries_of, sizes_of
 from tenfold._src.tf_ops.exporting.table import raw, rule
@@ -103,6 +104,8 @@ class _Form:
     @property
     def in_same_group(self) -> Tensor:
         channels, (per_group, features) = self.images[-1], self.filters[-2:]
+        fits = (channels % per_group == 0) & (features * per_group % channels == 0)
+        check(fits, "{} channels in groups of {} cannot share {} output channels.", channels, per_group, features)
         return tf.range(channels)[:, None] // per_group == tf.range(features) // (features * per_group // channels)
 
     @property
