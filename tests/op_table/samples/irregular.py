@@ -52,7 +52,7 @@ SAMPLES = [
     ),
     Sample(
         "sparse_sum_above_a_threshold",
-        lambda tf, x: tf.sparse.add(matrix(tf, x), tf.SparseTensor([[0, 1]], [-1.5], [3, 3]), 2.5).values,
+        lambda tf, x: tf.sparse.add(matrix(tf, x), tf.SparseTensor([[0, 1]], -0.75 * x[1:2], [3, 3]), 2.5).values,
         [VALUES],
         floats([1, 3, 4, 5]),
         **HOST,

@@ -87,7 +87,7 @@ SAMPLES = [
     pipeline("chosen", chosen, [3, 4, 1, 1]),
     pipeline("without_errors", lambda tf, data, x: data.map(lambda i: tf.gather(x, i)).ignore_errors(), [1, 1, 5, 1]),
     pipeline("shuffled", lambda tf, data, x: data.shuffle(5, seed=1).batch(5).map(tf.sort), [1, 1, 3, 4, 5]),
-    on_host("in_a_loop", in_a_loop, [X], 11),
+    on_host("in_a_loop", lambda tf, x: tf.function(functools.partial(in_a_loop, tf))(x), [X], 11),
     on_host("by_hand", by_hand, [X], [3, 1, False]),
     on_host("single_element", lambda tf, x: tf.data.Dataset.from_tensors(x).get_single_element(), [X], X),
     on_host("started_in_two_steps", started_in_two_steps, [X], [3, 1]),

@@ -7,12 +7,13 @@ from tf_ops.call import Call
 
 LINES = str(Path(next(iter(samples.__path__)), "vocabulary.txt"))
 RECORDS = str(Path(__file__).parents[2] / "export/version_1_holdings/assets/records")
-# These take functions, or keep state under a name.
+# These take functions, keep state under a name, or are too old for TensorFlow to run eagerly.
 IN_GRAPHS = [
     *("MapDataset", "ParallelMapDataset", "ParallelMapDatasetV2", "MapAndBatchDataset", "FlatMapDataset"),
     *("FilterDataset", "ParallelFilterDataset", "TakeWhileDataset", "GroupByWindowDataset", "ScanDataset"),
     *("InterleaveDataset", *(f"ParallelInterleaveDatasetV{version}" for version in (2, 3, 4)), "ReduceDataset"),
     *("OneShotIterator", "Iterator", "IteratorV2", "DeleteIterator"),
+    *("BatchDataset", "PaddedBatchDataset", "FixedLengthRecordDataset", "DenseToSparseBatchDataset"),
 ]
 
 
@@ -59,10 +60,6 @@ def first(*shape, dtype="int64"):
 
 def first_window(tf, handle):
     return joined()(tf, first(dtype="variant")(tf, handle))
-
-
-def first_sparse(tf, handle):
-    return tf.raw_ops.DeserializeSparse(serialized_sparse=first(3, dtype="variant")(tf, handle), dtype=tf.int64)
 
 
 def unwrapped(tf, handle):
@@ -114,11 +111,7 @@ CALLS = [
     dataset("UnbatchDataset", PAIRS),
     dataset("RebatchDatasetV2", PAIRS, [3, 1], False, shape=[None]),
     Call("PaddedBatchDatasetV2", *PADDING, True, output_shapes=[[2, None]]).where(then=joined(2, None)),
-    Call("PaddedBatchDataset", *PADDING, output_shapes=[[None, None]]).where(then=first(None, None)),
-    Call("BatchDataset", FIVE, 2, **kind(None)).where(then=first(None)),
-    Call("FixedLengthRecordDataset", LINES, 1, 2, 1, 64).where(then=first(dtype="string")),
     Call("WindowDataset", FIVE, 3, 2, 2, False, **kind(dtype="variant")).where(then=first_window),
-    Call("DenseToSparseBatchDataset", ROWS, 3, [4], **kind(3, dtype="variant")).where(then=first_sparse),
     Call("WrapDatasetVariant", FIVE).where(then=unwrapped),
     Call("UnwrapDatasetVariant", lambda tf: tf.raw_ops.WrapDatasetVariant(input_handle=FIVE(tf))).where(then=joined()),
     Call("DummySeedGenerator").where(then=nothing),

@@ -11,6 +11,7 @@ def words(values):
     return np.array(values, "S").astype(object)
 
 
+IN_GRAPHS = ["RaggedTensorToVariantGradient"]
 A = longs([[0, 0], [0, 2], [2, 1], [2, 3]]), floats([1, -2, 3, 4]), longs([4, 4])
 B = longs([[0, 2], [1, 1], [2, 1]]), floats([2, 5, -1]), longs([4, 4])
 SHUFFLED = longs([[2, 3], [0, 2], [2, 1], [0, 0]]), *A[1:]
@@ -149,15 +150,6 @@ CALLS = [
     Call("RaggedRange", ints([0, 5, 9]), ints(4), ints([1, 1, -2]), Tsplits="int32"),
     Call("RaggedRange", floats(0), floats(1), floats(0.3)),
     Call("RaggedFillEmptyRows", longs([0, 0, 2, 2, 2]), VALUES, longs(4), floats(7)),
-    Call(
-        "RaggedTensorToVariantGradient",
-        lambda tf: tf.raw_ops.RaggedTensorToVariant(
-            rt_nested_splits=[SPLITS], rt_dense_values=VALUES, batched_input=True
-        ),
-        SPLITS,
-        [5],
-        Tvalues="float32",
-    ),
     Call("RaggedFillEmptyRowsGrad", longs([0, 3]), VALUES),
     Call("RaggedTensorToVariant", [OUTER, SPLITS], VALUES, batched_input=True).where(then=unpacked(2), gradient=False),
     Call("RaggedTensorToVariant", [SPLITS], VALUES, batched_input=False).where(then=unpacked(1), gradient=False),

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from tenfold._src.checkpoint.bundle_reader import CheckpointReader
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.export.native import outlines
@@ -36,6 +37,13 @@ def table_of(handle: Tensor) -> Any:
         _self_handle=handle,
     )
     return table
+
+
+def can_hold(table: Any, reader: CheckpointReader, start: str) -> bool:
+    """Whether a checkpoint has a mutable table's contents in the dtypes and shapes of that table."""
+    keys, values = f"{start}-keys", f"{start}-values"
+    is_laid_out = bool(table._reserved) or reader.shape_of(values) == reader.shape_of(keys) + table._value_shape
+    return is_laid_out and (reader.dtype_of(keys), reader.dtype_of(values)) == (table.key_dtype, table.value_dtype)
 
 
 def default_objects(definitions: Mapping[str, Any], saved: Any, table_numbers: Collection[int]) -> dict[int, int]:

@@ -203,10 +203,12 @@ class ObjectReader:
     def _revive_table(self, number: int, handle: Any) -> None:
         if (table := holders.table_of(handle)) is None:
             return
-        self._made[number] = table
         if has_state(table) and (keys := self._keys_of(number, "a table" * bool(self._nodes[number].saveable_objects))):
             (start,) = {key.removesuffix("-keys").removesuffix("-values") for key in keys.values()}
+            if not holders.can_hold(table, self._stored.reader, start):
+                return  # The model's own function converts them.
             table._restore_from_tensors({part: self._stored.take(start + part) for part in ("-keys", "-values")})
+        self._made[number] = table
 
     def _find_defaults(self) -> None:
         tables = {number for number in self._resources if isinstance(self._made.get(number), Table)}
