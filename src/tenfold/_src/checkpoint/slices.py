@@ -9,6 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tenfold._src.core import errors
+
 # The start and the length of a slice along each axis. A length of -1 stands for the whole axis.
 Extents: TypeAlias = Sequence[tuple[int, int]]
 
@@ -43,6 +45,17 @@ def subscript(extents: Extents, shape: Sequence[int]) -> tuple[slice, ...]:
             raise ValueError("a slice lies outside it")
         parts.append(slice(start, stop))
     return tuple(parts)
+
+
+def described_by(spec: str) -> tuple[tuple[int, ...], tuple[slice, ...]]:
+    """The shape of the whole tensor and the place of a slice, from text such as "4 5 0,2:-"."""
+    *sizes, parts = spec.split()
+    try:
+        shape = tuple(map(int, sizes))
+        extents: Any = [(0, -1) if each == "-" else tuple(map(int, each.split(","))) for each in parts.split(":")]
+        return shape, subscript(extents, shape)
+    except ValueError as error:
+        raise errors.invalid(f"{spec!r} is no shape and slice: {error}.") from None
 
 
 def sizes_of(place: Sequence[slice]) -> tuple[int, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import itertools
 import re
@@ -17,7 +18,7 @@ from tenfold._src.export.tensorflow import structures
 from tenfold._src.export.tensorflow.routines import LibraryCall, ModelGraph
 from tenfold._src.export.tensorflow.signatures import ImportedSignature
 from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource, UnloadableTrace
-from tenfold._src.tf_ops.attributes import read_tensor
+from tenfold._src.tf_ops.attributes import read_dtype, read_shape, read_tensor
 
 _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 
@@ -56,6 +57,8 @@ class FunctionReader:
         return self._function(name, parameters, list(dict.fromkeys(saved.concrete_functions)), declared)
 
     def concrete(self, saved: Any, name: str) -> Any:
+        with contextlib.suppress(errors.UnimplementedError):
+            self._call(saved.concrete_function_name, saved.argument_keywords)
         has_parameters = saved.HasField("function_spec")
         parameters = structures.parameters_of(saved.function_spec) if has_parameters else _ANYTHING
         function = self._function(name, parameters, [saved.concrete_function_name], None)
@@ -76,14 +79,26 @@ class FunctionReader:
         body = Body([self._trace(name, result, self.setups)], _unnamed(specs), False)
         return ImportedSignature(key, body, named, {name: read_tensor(each) for name, each in defaults.items()})
 
-    def _call(self, name: str) -> tuple[Any, Any, Any]:
+    def _call(self, name: str, keywords: Sequence[str] = ()) -> tuple[Any, Any, Any]:
         """The outlines of a saved trace's arguments, keyword arguments and result."""
         if name not in self._calls:
             if name not in self._saved or name not in self._graph.library:
                 raise ValueError(f"it lacks the function {name!r:.80}")
-            args, kwargs = structures.decode(self._saved[name].canonicalized_input_signature)
-            self._calls[name] = tuple(args), dict(kwargs), structures.decode(self._saved[name].output_signature)
+            saved = self._saved[name]
+            args, kwargs = structures.decode(saved.canonicalized_input_signature) or (self._flat(name, keywords), {})
+            self._calls[name] = tuple(args), dict(kwargs), structures.decode(saved.output_signature)
         return self._calls[name]
+
+    def _flat(self, name: str, keywords: Sequence[str]) -> list[TensorSpec]:
+        """The arguments of a function that was cut from a graph, and so has no structure."""
+        definition = self._graph.library.definitions[name]
+        parameters = definition.signature.input_arg
+        count = len(parameters) - len(self._saved[name].bound_inputs)
+        noted = map(
+            read_shape, definition.attr["_input_shapes"].list.shape if "_input_shapes" in definition.attr else ()
+        )
+        shapes, names = dict(enumerate(noted)), dict(enumerate(keywords))
+        return [TensorSpec(shapes.get(at), read_dtype(parameters[at].type), names.get(at)) for at in range(count)]
 
     def _trace(self, name: str, result: Any, setups: Sequence[Resource], order: Any = None) -> ImportedTrace:
         captures = list(map(self._captured, self._saved[name].bound_inputs))

@@ -101,12 +101,23 @@ class Saveable:
         return dataclasses.replace(self.restore, captures=[*map(tensors.get, order), *self.restore.captures])
 
 
-class SelfSavingObject(LoadedObject):
+class LoadedResource(LoadedObject):
+    def __init__(self, resource: Resource) -> None:
+        super().__init__("Resource")
+        self._self_resource = resource
+
+    @property
+    def resource_handle(self) -> Tensor:
+        """The tensor that ops take."""
+        return self._self_resource.handle
+
+
+class SelfSavingObject(LoadedResource):
     """Checkpoints go through the functions that it was saved with."""
 
     def __init__(self, saveables: Sequence[Saveable], resource: Resource) -> None:
-        super().__init__("UserObject")
-        self._self_saveables, self._self_resource = saveables, resource
+        super().__init__(resource)
+        self._self_saveables = saveables
 
     @property
     def _tensor_group(self) -> str:  # type: ignore[override]

@@ -154,6 +154,8 @@ class ObjectReader:
             served = self._meta_graph.signature_def if self._children[0].get("signatures") == number else {}
             defaults = {key: served[key].defaults if key in served else {} for key in saved}
             return SignatureMap({key: self._functions.signature(saved[key], key, defaults[key]) for key in saved})
+        if number in self._resources:
+            return holders.LoadedResource(self._resources[number])
         if node.slot_variables:
             return holders.LoadedOptimizer("Optimizer")
         if identifier in _CONTAINERS:
@@ -201,7 +203,9 @@ class ObjectReader:
         self._find_defaults()
 
     def _revive_table(self, number: int, handle: Any) -> None:
-        if (table := holders.table_of(handle)) is None:
+        table = holders.table_of(handle)
+        # Any other static table may be a vocabulary, whose buckets for unknown keys are only in its functions.
+        if table is None or not (has_state(table) or self._nodes[number].registered_name == "tf.StaticHashTable"):
             return
         if has_state(table) and (keys := self._keys_of(number, "a table" * bool(self._nodes[number].saveable_objects))):
             (start,) = {key.removesuffix("-keys").removesuffix("-values") for key in keys.values()}

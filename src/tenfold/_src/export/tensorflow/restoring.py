@@ -29,11 +29,13 @@ def restore(graph: ModelGraph, name: str, restore_op: str, reader: CheckpointRea
         function = graph.library.attributes_of(call)["f"]
         given = dict(zip(function.parameters, _run(graph, before, given, call.inputs), strict=True))
         nodes = function.needed_nodes
-    by_name, stored = {node.name: node for node in nodes}, _Slices(reader)
+    by_name = {node.name: node for node in nodes}
+    whole = functools.cache(lambda key: EagerTensor(reader.read(key), reader.dtype_of(key)))
     for node in nodes:
         if node.op == "RestoreV2":
             keys, places = (_texts(graph, by_name[port[0]]) for port in node.inputs[1:])
-            given |= {(node.name, at): stored.read(*each) for at, each in enumerate(zip(keys, places, strict=True))}
+            for index, (key, place) in enumerate(zip(keys, places, strict=True)):
+                given[node.name, index] = _slice_of(key, whole(key), place)
     _run(graph, [node for node in nodes if node.op != "RestoreV2"], given, ())
 
 
@@ -51,17 +53,8 @@ def _texts(graph: ModelGraph, constant: Node) -> list[str]:
     return [each.decode() for each in graph.library.attributes_of(constant)["value"].array.ravel()]
 
 
-class _Slices:
-    def __init__(self, reader: CheckpointReader) -> None:
-        self._reader, self._whole = reader, functools.cache(reader.read)
-
-    def read(self, key: str, place: str) -> Tensor:
-        """`place` is empty, or the whole shape and then each axis's start and length, as in "10 4 0,5:-"."""
-        array = self._whole(key)
-        if place:
-            *shape, written = place.split()
-            extents = [(0, -1) if each == "-" else tuple(map(int, each.split(","))) for each in written.split(":")]
-            if tuple(map(int, shape)) != array.shape:
-                raise ValueError(f"{key!r:.200} has another shape than its saver expects")
-            array = array[slices.subscript(extents, array.shape)]  # type: ignore[arg-type]
-        return EagerTensor(array, self._reader.dtype_of(key))
+def _slice_of(key: str, whole: EagerTensor, spec: str) -> Tensor:
+    shape, place = slices.described_by(spec) if spec else (whole.dims, ())
+    if shape != whole.dims:
+        raise ValueError(f"{key!r:.200} has another shape than its saver expects")
+    return EagerTensor(whole.array[(*place, ...)], whole.dtype)

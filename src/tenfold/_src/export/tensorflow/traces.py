@@ -122,6 +122,8 @@ class Resource:
 
     @property
     def handle(self) -> Tensor:
+        if self.missing_ops:
+            raise missing_ops_error(self.missing_ops, "A resource of the loaded model")
         self.set_up()
         if self._handle is None:
             raise errors.DataLossError(None, None, "A resource of the loaded model is needed in order to make itself.")

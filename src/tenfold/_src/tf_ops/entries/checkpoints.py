@@ -21,21 +21,10 @@ def _texts(tensor: Any) -> list[str]:
     return [os.fsdecode(each) for each in tensor.array.ravel().tolist()]
 
 
-def _place(spec: str) -> tuple[tuple[int, ...], tuple[slice, ...]]:
-    """The shape of the whole tensor and the place of a slice, from text such as "4 5 0,2:-"."""
-    *sizes, parts = spec.split()
-    try:
-        shape = tuple(map(int, sizes))
-        extents: Any = [(0, -1) if each == "-" else tuple(map(int, each.split(","))) for each in parts.split(":")]
-        return shape, slices.subscript(extents, shape)
-    except ValueError as error:
-        raise errors.invalid(f"{spec!r} is no shape and slice: {error}.") from None
-
-
 def _whole(name: str, parts: list[tuple[str, Any]]) -> Any:
     if len(parts) == 1 and not parts[0][0]:
         return parts[0][1]
-    places = [_place(spec or "?") for spec, _ in parts]
+    places = [slices.described_by(spec or "?") for spec, _ in parts]
     try:
         slices.check_cover([place for _, place in places], places[0][0])
     except ValueError as error:
@@ -63,7 +52,7 @@ def _restore(dtypes: Sequence[DType], prefix: Tensor, names: Tensor, specs: Tens
     for name, spec, dtype in zip(_texts(names), _texts(specs), dtypes, strict=True):
         if reader.dtype_of(name) is not dtype:
             raise errors.invalid(f"{name!r} is {reader.dtype_of(name).name} in the checkpoint, and not {dtype.name}.")
-        shape, place = _place(spec) if spec else (reader.shape_of(name), ())
+        shape, place = slices.described_by(spec) if spec else (reader.shape_of(name), ())
         if shape != reader.shape_of(name):
             raise errors.invalid(f"{name!r} has the shape {reader.shape_of(name)} in the checkpoint, and not {shape}.")
         found.append(reader.read(name)[(*place, ...)])
