@@ -297,7 +297,7 @@ def test_options_and_tags(tmp_path):
     with pytest.raises(ValueError, match="has the tags"):
         tf.saved_model.load(tmp_path, tags=["train"])
     with pytest.raises(NotImplementedError):
-        tf.saved_model.LoadOptions(experimental_skip_checkpoint=True)
+        tf.saved_model.load(tmp_path, options=tf.saved_model.LoadOptions(experimental_skip_checkpoint=True))
 
 
 def test_datasets_that_a_function_takes_or_makes(reloaded):

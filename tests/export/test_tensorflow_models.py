@@ -20,7 +20,7 @@ def load(name, *arguments, **options):
 
 
 def listed(value):
-    return tf.nest.map_structure(lambda leaf: None if leaf is None else leaf.numpy().tolist(), value)
+    return tf.nest.map_structure(lambda leaf: None if leaf is None else np.asarray(leaf).tolist(), value)
 
 
 def saved_again(model, folder):

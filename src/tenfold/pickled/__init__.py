@@ -1,6 +1,7 @@
 """Lasting names for what pickles refer to and no other namespace exports. They are for `pickle`, not for programs."""
 
 from tenfold._compat.pickles import new_instance
+from tenfold._src.core.containers import restore_record
 from tenfold._src.core.dtypes import handle_of
 from tenfold._src.core.errors import restore_error
 from tenfold._src.core.source import SourceLine
@@ -9,6 +10,7 @@ from tenfold._src.data.structure import Structure
 from tenfold._src.distribute.strategy import _DEFAULT as DEFAULT_STRATEGY, _DefaultStrategy as DefaultStrategy
 from tenfold._src.distribute.values import Mirrored, PerReplica, PerReplicaSpec
 from tenfold._src.ops.control.slots import ListSlots, Settings
+from tenfold._src.ops.resource.entries import restore_table
 from tenfold._src.staging.signature import ArgumentMismatch
 from tenfold._src.state.sharded_variable import ShardedVariableSpec
 from tenfold._src.state.trackable import AttributeMap, AutoTrackable, Trackable

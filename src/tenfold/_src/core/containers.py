@@ -87,4 +87,9 @@ def stored_record(name: str, fields: tuple[str, ...]) -> type:
     """The class that a named tuple or record comes back from a file as. A field that is no identifier is numbered."""
     kind = collections.namedtuple("Record", fields, rename=True)  # type: ignore[misc]
     kind.__name__ = kind.__qualname__ = name
+    kind.__reduce__ = lambda record: (restore_record, (name, fields, *record))  # type: ignore[method-assign]
     return kind
+
+
+def restore_record(name: str, fields: tuple[str, ...], *items: Any) -> Any:
+    return stored_record(name, fields)(*items)

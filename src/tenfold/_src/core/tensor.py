@@ -282,7 +282,8 @@ class EagerTensor(Tensor):
         return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, numpy={self._text(value_repr)}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return EagerTensor, (self._contents(), self.dtype)
+        is_table = self.dtype.name == "variant" and self.dims == () and hasattr(self.array.item(), "__tf_pickled__")
+        return EagerTensor, (self.array if is_table else self._contents(), self.dtype)
 
 
 def value_repr(value: object) -> str:

@@ -30,7 +30,7 @@ def _describe(path: str, loader: loading.Loader) -> Iterator[str]:
     root = loader.root(LoadOptions())
     tree = objects.walk(root)
     variables = [(value, name) for value, name, _ in tree if isinstance(value, Variable)]
-    count = sum(math.prod(value._storage.read().shape) for value, _ in variables if value._storage.has_value())
+    count = sum(math.prod(value._storage.value.shape) for value, _ in variables if value._storage.value is not None)
     yield f"{path}: a saved model of {len(variables):,} variables and {count:,} values"
     sections: dict[str, list[str]] = {"Signatures": [], "Functions": []}
     for key, signature in getattr(root, "signatures", {}).items():

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import contextvars
 import os
 import re
+import threading
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -18,7 +18,13 @@ from tenfold._src.wire.location import Location
 _SCHEME = re.compile(r"([A-Za-z][\w.+:-]*)://")
 # fsspec calls this machine `local` too.
 _THIS_MACHINE = re.compile(r"(?:file|local)://(localhost(?=/))?", re.IGNORECASE)
-_ALLOWED = contextvars.ContextVar[Collection[str] | None]("allowed", default=None)
+
+
+class _Confinement(threading.local):
+    allowed: Collection[str] | None = None
+
+
+_confinement = _Confinement()
 
 
 def as_text(path: Any) -> str:
@@ -32,7 +38,7 @@ def as_text(path: Any) -> str:
 def locate(path: Any) -> Location:
     """The place that `path` names. It raises `UnimplementedError` if no installed package serves its scheme."""
     text = as_text(path)
-    if (allowed := _ALLOWED.get()) is not None and text not in allowed:
+    if _confinement.allowed is not None and text not in _confinement.allowed:
         raise errors.PermissionDeniedError(None, None, f"The model names the file {text!r:.200}, which is no asset.")
     if "://" not in text or (scheme := _SCHEME.match(text)) is None:
         return LocalLocation(text)
@@ -46,11 +52,11 @@ def locate(path: Any) -> Location:
 @contextlib.contextmanager
 def confined_to(paths: Collection[str]) -> Iterator[None]:
     """A scope for a model's initializers, in which this thread can locate no other path."""
-    token = _ALLOWED.set(paths)
+    before, _confinement.allowed = _confinement.allowed, paths
     try:
         yield
     finally:
-        _ALLOWED.reset(token)
+        _confinement.allowed = before
 
 
 def as_path(path: Any) -> str:

@@ -94,7 +94,7 @@ class MetaGraphWriter:
         objects = self._objects
         if isinstance(value, SignatureMap):
             objects.describe(position, user_object("signature_map"))
-            objects.link(position, objects.signatures(self._served(value)))
+            objects.link(position, objects.signatures(self._served(value.runnable())))
         elif isinstance(value, SavedFunction):
             objects.describe(position, self._function(value))
         elif (held := self._held(value)) and held not in objects.positions:

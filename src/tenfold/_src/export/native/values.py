@@ -220,8 +220,11 @@ def extension_spec(name: str, fields: Mapping[str, Any]) -> Any:
         kinds += kind.__subclasses__()
     known = [kind for kind in kinds if extension_name(kind) == name and list(kind._parameters) == list(fields)]
     members = {"__name__": name, "__annotations__": {key: _annotation(each) for key, each in fields.items()}}
-    found = known[-1] if known else type(name.rpartition(".")[2], (ExtensionType,), members)
-    return found.Spec._of(list(fields.values()))
+    if not known:
+        known.append(type(name.rpartition(".")[2], (ExtensionType,), members))
+        # No module has this class, so a pickle makes it again.
+        known[0].Spec.__reduce__ = lambda spec: (extension_spec, (name, {key: vars(spec)[key] for key in fields}))
+    return known[-1].Spec._of(list(fields.values()))
 
 
 def _annotation(value: Any) -> Any:

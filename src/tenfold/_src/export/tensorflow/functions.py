@@ -6,7 +6,7 @@ import contextlib
 import inspect
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.core import errors
@@ -42,10 +42,8 @@ class FunctionReader:
         """The numbers of the objects that functions capture, apart from those steps."""
         return {number for name in self._saved.keys() - self._steps for number in self._saved[name].bound_inputs}
 
-    def traces_named(self, names: list[str], label: str) -> list[Any]:
-        return self._function(
-            label, _ANYTHING, [name for name in names if name in self._saved], None
-        ).concrete_functions
+    def traces_named(self, names: Iterable[str], label: str) -> list[Any]:
+        return self._function(label, _ANYTHING, sorted(names), None).concrete_functions
 
     def function(self, saved: Any, name: str) -> LoadedFunction:
         try:
@@ -94,10 +92,8 @@ class FunctionReader:
         definition = self._graph.library.definitions[name]
         parameters = definition.signature.input_arg
         count = len(parameters) - len(self._saved[name].bound_inputs)
-        noted = map(
-            read_shape, definition.attr["_input_shapes"].list.shape if "_input_shapes" in definition.attr else ()
-        )
-        shapes, names = dict(enumerate(noted)), dict(enumerate(keywords))
+        noted = definition.attr["_input_shapes"].list.shape if "_input_shapes" in definition.attr else ()
+        shapes, names = dict(enumerate(map(read_shape, noted))), dict(enumerate(keywords))
         return [TensorSpec(shapes.get(at), read_dtype(parameters[at].type), names.get(at)) for at in range(count)]
 
     def _trace(self, name: str, result: Any, setups: Sequence[Resource], order: Any = None) -> ImportedTrace:

@@ -89,14 +89,15 @@ class ObjectReader:
         """By each name in `function_aliases`, the function that has those traces, or else a list of them."""
         traces: dict[str, set[str]] = {}
         for name, alias in self._meta_graph.meta_info_def.function_aliases.items():
-            traces.setdefault(alias, set()).add(name)
-        owners = {frozenset(node.function.concrete_functions): number for number, node in enumerate(self._nodes)}
-        return {
-            alias: self._object(owners[frozenset(names)], alias)
-            if frozenset(names) in owners
-            else self._functions.traces_named(sorted(names), alias)
-            for alias, names in traces.items()
-        }
+            if name in self._meta_graph.object_graph_def.concrete_functions:
+                traces.setdefault(alias, set()).add(name)
+        owners = {name: at for at, node in enumerate(self._nodes) for name in node.function.concrete_functions}
+        found = {}
+        for alias, names in traces.items():
+            numbers = [owners[name] for name in sorted(names) if name in owners]
+            is_whole = numbers and names >= set(self._nodes[numbers[0]].function.concrete_functions)
+            found[alias] = self._object(numbers[0], alias) if is_whole else self._functions.traces_named(names, alias)
+        return found
 
     def _kept_children(self, number: int) -> dict[str, int]:
         made, children = self._made[number], self._children[number]

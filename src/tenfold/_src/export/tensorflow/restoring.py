@@ -2,55 +2,68 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any
 
 from tenfold._src.checkpoint import slices
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
-from tenfold._src.core import errors
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.export.tensorflow.routines import GraphRun, ModelGraph
-from tenfold._src.export.tensorflow.screening import is_plain
+from tenfold._src.export.tensorflow.traces import ImportedTrace
 from tenfold._src.tf_ops.importing.nodes import Node, Port, port_of
 from tenfold._src.tf_ops.importing.planning import plan_of
-from tenfold._src.wire.paths import confined_to
-
-_CALLS = ("StatefulPartitionedCall", "PartitionedCall")
 
 
-def restore(graph: ModelGraph, name: str, restore_op: str, reader: CheckpointReader) -> None:
-    """Do what a saver's `restore_op` does when the tensor `name` is fed the path of this checkpoint."""
-    nodes = GraphRun(graph, "restore", [name], [], [restore_op]).nodes()
-    given: dict[Port, Any] = {port_of(name): convert_to_tensor("")}
-    if nodes and nodes[-1].op in _CALLS:  # TensorFlow 2 restores in a function.
-        *before, call = nodes
-        function = graph.library.attributes_of(call)["f"]
-        given = dict(zip(function.parameters, _run(graph, before, given, call.inputs), strict=True))
-        nodes = function.needed_nodes
-    by_name = {node.name: node for node in nodes}
-    whole = functools.cache(lambda key: EagerTensor(reader.read(key), reader.dtype_of(key)))
-    for node in nodes:
-        if node.op == "RestoreV2":
-            keys, places = (_texts(graph, by_name[port[0]]) for port in node.inputs[1:])
-            for index, (key, place) in enumerate(zip(keys, places, strict=True)):
-                given[node.name, index] = _slice_of(key, whole(key), place)
-    _run(graph, [node for node in nodes if node.op != "RestoreV2"], given, ())
+@dataclasses.dataclass
+class Saver:
+    """A routine that does what the restore op `name` does. Its inputs are the results of its `RestoreV2` nodes."""
 
+    graph: ModelGraph
+    name: str
+    filename_tensor: str
 
-def _run(graph: ModelGraph, nodes: Sequence[Node], given: dict[Port, Any], outputs: Sequence[Port]) -> list[Any]:
-    if others := sorted({node.op for node in nodes if node.op in _CALLS or not is_plain(node.op)}):
-        message = f"The model's saver does more than assign values, and tenfold does not run its {', '.join(others)}."
-        raise errors.UnimplementedError(None, None, message)
-    with confined_to(()):
-        return plan_of(graph.library, nodes, outputs, given).run(given)
+    def step(self, reader: CheckpointReader) -> ImportedTrace:
+        """It holds the values, which have been read and checked."""
+        whole = functools.cache(lambda key: EagerTensor(reader.read(key), reader.dtype_of(key)))
+        values = [_slice_of(key, whole(key), spec) for key, spec in self._wanted().values()]
+        return ImportedTrace([], [], None, values, self)
 
+    def nodes(self) -> list[Node]:
+        before, _, inner = self._parts()
+        return [node for node in (*before, *inner) if node.op != "RestoreV2"]
 
-def _texts(graph: ModelGraph, constant: Node) -> list[str]:
-    if constant.op != "Const":
-        raise ValueError(f"its saver takes names from the {constant}")
-    return [each.decode() for each in graph.library.attributes_of(constant)["value"].array.ravel()]
+    def __call__(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        library, (before, call, inner) = self.graph.library, self._parts()
+        given: dict[Port, Any] = {port_of(self.filename_tensor): convert_to_tensor("")}
+        if call is not None:
+            arguments = plan_of(library, before, call.inputs, given).run(given)
+            given = dict(zip(library.attributes_of(call)["f"].parameters, arguments, strict=True))
+        given.update(zip(self._wanted(), inputs, strict=True))
+        return plan_of(library, [node for node in inner if node.op != "RestoreV2"], (), given).run(given)
+
+    def _parts(self) -> tuple[Sequence[Node], Node | None, Sequence[Node]]:
+        """TensorFlow 2 restores in a function. For that: the nodes before its call, the call, and its own nodes."""
+        nodes = GraphRun(self.graph, self.name, [self.filename_tensor], [], [self.name]).nodes()
+        if nodes and nodes[-1].op.endswith("PartitionedCall"):
+            return nodes[:-1], nodes[-1], self.graph.library.attributes_of(nodes[-1])["f"].needed_nodes
+        return (), None, nodes
+
+    def _wanted(self) -> dict[Port, tuple[str, str]]:
+        """The key and the slice for each input."""
+        by_name, wanted = {node.name: node for node in self._parts()[2]}, {}
+        for node in by_name.values():
+            if node.op == "RestoreV2":
+                keys, specs = (self._texts(by_name[port[0]]) for port in node.inputs[1:])
+                wanted |= {(node.name, index): each for index, each in enumerate(zip(keys, specs, strict=True))}
+        return wanted
+
+    def _texts(self, constant: Node) -> list[str]:
+        if constant.op != "Const":
+            raise ValueError(f"its saver takes names from the {constant}")
+        return [each.decode() for each in self.graph.library.attributes_of(constant)["value"].array.ravel()]
 
 
 def _slice_of(key: str, whole: EagerTensor, spec: str) -> Tensor:

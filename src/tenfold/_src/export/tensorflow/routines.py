@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.export.native.copying import copied
@@ -38,6 +38,16 @@ def restore_graph(data: bytes, resources: dict[str, Any], gradients: dict[str, A
     return graph
 
 
+class Routine(Protocol):
+    graph: ModelGraph
+    name: str
+
+    def __call__(self, inputs: Sequence[Tensor]) -> list[Tensor]: ...
+
+    def nodes(self) -> Sequence[Node]:
+        """Those that it runs, without those of the functions that it calls."""
+
+
 @dataclasses.dataclass
 class LibraryCall:
     graph: ModelGraph
@@ -63,9 +73,6 @@ class GraphRun:
 
     def nodes(self) -> Sequence[Node]:
         return [self.graph.nodes[each.name] for each in self.graph.needed_nodes(self.feeds, self.fetches, self.targets)]
-
-
-Routine = LibraryCall | GraphRun
 
 
 def all_nodes(routine: Routine) -> list[Node]:

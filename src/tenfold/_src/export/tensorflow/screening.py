@@ -58,6 +58,7 @@ class Screening:
     def _admits(self, resource: Resource, step: ImportedTrace) -> bool:
         size, is_harmless, missing = self.note(step)
         others = [each for each in step.captures if isinstance(each, Resource) and each is not resource]
+        others += step.setups
         resource.missing_ops.update(missing, *(each.missing_ops for each in others))
         if resource.missing_ops or not is_harmless or size > self._left or not all(each.is_ready for each in others):
             return False

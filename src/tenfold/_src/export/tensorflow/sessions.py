@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
@@ -12,8 +13,9 @@ from tenfold._src.export.native.bodies import Body
 from tenfold._src.export.native.objects import LoadedObject
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.native.signatures import SignatureMap
-from tenfold._src.export.tensorflow import restoring, structures
+from tenfold._src.export.tensorflow import structures
 from tenfold._src.export.tensorflow.files import Folder
+from tenfold._src.export.tensorflow.restoring import Saver
 from tenfold._src.export.tensorflow.routines import GraphRun, ModelGraph
 from tenfold._src.export.tensorflow.screening import Screening
 from tenfold._src.export.tensorflow.signatures import ImportedSignature
@@ -32,13 +34,13 @@ _INIT_KEY, _TRAIN_KEY = "__saved_model_init_op", "__saved_model_train_op"
 class SessionModel(LoadedObject):
     """A model of TensorFlow 1, with its `signatures`, `variables` and `asset_paths`."""
 
-    def __init__(self, graph: ModelGraph, saver: tuple[str, str]) -> None:
+    def __init__(self, saver: Saver, setups: Sequence[Resource]) -> None:
         super().__init__("SessionModel")
-        self._self_graph, self._self_saver = graph, saver
+        self._self_saver, self._self_setups = saver, setups
 
     def restore(self, path: Any) -> None:
         """Take the values in a checkpoint that this model's `Saver` wrote."""
-        restoring.restore(self._self_graph, *self._self_saver, CheckpointReader(path))
+        dataclasses.replace(self._self_saver.step(CheckpointReader(path)), setups=self._self_setups).run([])
 
 
 class SessionReader:
@@ -48,16 +50,13 @@ class SessionReader:
         self._folder, self._meta_graph, self._options = folder, meta_graph, options
         self._graph = ModelGraph(meta_graph.graph_def)
         self._assets = {name: Asset(path) for name, path in assets.items()}
-        self._setup = Resource(list(assets.values()))
+        self._restoring, self._initializing = self._setups = Resource(()), Resource(list(assets.values()))
 
     def root(self) -> SessionModel:
-        graph, saver = self._graph, self._meta_graph.saver_def
-        root = SessionModel(graph, (saver.filename_tensor_name, saver.restore_op_name))
-        variables = self._variables()
-        if saver.restore_op_name and not self._options.experimental_skip_checkpoint:
-            restoring.restore(graph, *root._self_saver, self._folder.checkpoint())
-        self._setup.pending = [self._trace("initializer", [], [], None, self._initializers())]
-        Screening().set_up(self._setup)
+        saver_def, variables = self._meta_graph.saver_def, self._variables()
+        saver = Saver(self._graph, saver_def.restore_op_name, saver_def.filename_tensor_name)
+        root = SessionModel(saver, self._setups)
+        self._set_up(saver, variables)
         saved = self._meta_graph.signature_def
         signatures = {key: self._signature(key, saved[key]) for key in sorted(saved.keys() - {_INIT_KEY, _TRAIN_KEY})}
         vars(root).update(
@@ -67,6 +66,18 @@ class SessionReader:
             signatures=SignatureMap(signatures),
         )
         return root
+
+    def _set_up(self, saver: Saver, variables: list[Variable]) -> None:
+        if saver.name and not self._options.experimental_skip_checkpoint:
+            self._restoring.pending = [saver.step(self._folder.checkpoint())]
+        initializer = self._trace("its initializer", [], [], None, self._initializers())
+        self._initializing.pending = [dataclasses.replace(initializer, setups=[self._restoring])]
+        screening = Screening()
+        for each in self._setups:
+            screening.set_up(each)
+        if waiting := [each for each in self._setups if not each.is_ready and not each.missing_ops]:
+            for variable in variables:
+                variable._storage.on_first_use = waiting[-1].set_up
 
     def _collection(self, name: str) -> Any:
         collections = self._meta_graph.collection_def
@@ -98,7 +109,7 @@ class SessionReader:
         fed = set(map(port_of, feeds))
         assets = {tensor: asset for tensor, asset in self._assets.items() if port_of(tensor) not in fed}
         routine = GraphRun(self._graph, name, [*feeds, *assets], fetches, targets)
-        return ImportedTrace([], [], result, list(assets.values()), routine, [] if result is None else [self._setup])
+        return ImportedTrace([], [], result, list(assets.values()), routine, self._setups)
 
     def _signature(self, key: str, saved: Any) -> ImportedSignature:
         specs, feeds = {}, []

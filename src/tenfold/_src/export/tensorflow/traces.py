@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import threading
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from tenfold._src.core import errors, forks, shapes
+from tenfold._src.core import errors, shapes
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.export.native import outlines
@@ -17,12 +16,12 @@ from tenfold._src.export.native.copying import copied
 from tenfold._src.export.native.resources import as_input
 from tenfold._src.export.tensorflow.routines import Routine, all_nodes
 from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.resource.variables import WRITE_LOCK
 from tenfold._src.staging.journal.journal import journalling
+from tenfold._src.state.variable import variable_behind
 from tenfold._src.tf_ops.importing.library import missing_ops_error
-from tenfold._src.tf_ops.importing.resources import VARIABLE_OPS
+from tenfold._src.tf_ops.importing.resources import VARIABLE_OPS, is_source
 from tenfold._src.wire.paths import confined_to
-
-_LOCK = forks.released_in_child(threading.RLock())
 
 
 @dataclasses.dataclass(eq=False)
@@ -49,7 +48,15 @@ class ImportedTrace(Trace):
         return missing.union(*(each.missing_ops for each in needed))
 
     def _names_state(self) -> bool:
-        return any("shared_name" in each.proto.attr and each.op not in VARIABLE_OPS for each in all_nodes(self.routine))
+        """Whether a node stands for a table, or for a variable that has no value yet."""
+        library = self.routine.graph.library
+        for node in all_nodes(self.routine):
+            if node.op in VARIABLE_OPS:
+                if library.resources.state_of(node, (), library.attributes_of(node))._storage.value is None:
+                    return True
+            elif library.is_known(node.op) and is_source(library.signature_of(node.op)):
+                return True
+        return False
 
     def fault(self) -> Exception | None:
         try:
@@ -113,7 +120,8 @@ class Resource:
         self.creator: ImportedTrace | None = None
         self.pending: list[ImportedTrace] = []
         self.missing_ops: set[str] = set()
-        self._handle: Tensor | None = None
+        # A variable, or the handle of other state.
+        self._state: Any = None
         self._is_busy = False
 
     @property
@@ -125,18 +133,22 @@ class Resource:
         if self.missing_ops:
             raise missing_ops_error(self.missing_ops, "A resource of the loaded model")
         self.set_up()
-        if self._handle is None:
+        if self._state is None:
             raise errors.DataLossError(None, None, "A resource of the loaded model is needed in order to make itself.")
-        return self._handle
+        return as_input(self._state)
 
     def create(self) -> Tensor | None:
         if self.creator is not None:
             # A vocabulary table that has only buckets gives no handle.
-            self._handle, self.creator = next(iter(self._run(self.creator)), None), None
-        return self._handle
+            handle = next(iter(self._run(self.creator)), None)
+            is_variable = handle is not None and handle.dtype.element
+            self._state, self.creator = variable_behind(handle) if is_variable else handle, None
+        return None if self._state is None else as_input(self._state)
 
     def set_up(self) -> None:
-        with _LOCK:
+        if self.is_ready:
+            return
+        with WRITE_LOCK:
             if not self._is_busy:
                 self.create()
                 while self.pending:
@@ -154,5 +166,5 @@ class Resource:
     def __deepcopy__(self, memo: dict[int, Any]) -> Resource:
         twin = memo[id(self)] = copy.copy(self)
         twin.creator, twin.pending = copy.deepcopy((self.creator, self.pending), memo)
-        twin._handle = copied(self._handle, memo)
+        twin._state = copied(self._state, memo)
         return twin

@@ -91,6 +91,13 @@ class Entries:
     def size(self) -> int:
         return len(self._rows)
 
+    # The handle of a table can be pickled, as no other variant can.
+    __tf_pickled__ = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        report_use()
+        return restore_table, (self.reserved, self.kind and tuple(self.kind), *self.contents(), self.awaits_contents)
+
     def __deepcopy__(self, memo: dict[int, object]) -> Entries:
         report_use()
         twin = Entries(self.reserved, self.kind)
@@ -160,3 +167,10 @@ class Entries:
     def _ask(self, keys: Array) -> Array:
         listed = _listed(keys)
         return np.fromiter(map(self._rows.get, listed, itertools.repeat(ABSENT)), np.intp, len(listed))
+
+
+def restore_table(reserved: Sequence[Any], kind: Any, keys: list[Any], values: Array, awaits_contents: bool) -> Entries:
+    entries = Entries(reserved, kind and Kind(*kind))
+    entries.fill(keys, values)
+    entries.awaits_contents = awaits_contents
+    return entries
