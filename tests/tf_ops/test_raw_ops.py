@@ -49,3 +49,24 @@ def test_a_function_that_calls_a_raw_op_is_traced_once():
     double = tf.function(lambda x: tf.raw_ops.AddV2(x=x, y=x))
     assert [double(tf.constant(n)).numpy() for n in (1, 2)] == [2, 4]
     assert double.experimental_get_tracing_count() == 1
+
+
+def test_parallel_concat_joins_rows_in_a_graph():
+    join = tf.function(lambda x: tf.raw_ops.ParallelConcat(values=[x, x + 2], shape=[2, 2]))
+    assert join(tf.constant([[1, 2]])).numpy().tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_a_graph_can_give_a_variable_its_first_value(jit_compile):
+    handle = tf.raw_ops.VarHandleOp(dtype=tf.int32, shape=[])
+
+    @tf.function(jit_compile=jit_compile, strict=True)
+    def count():
+        if not tf.raw_ops.VarIsInitializedOp(resource=handle):
+            tf.raw_ops.AssignVariableOp(resource=handle, value=10)
+        tf.raw_ops.AssignAddVariableOp(resource=handle, value=1)
+        return tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.int32)
+
+    with pytest.raises(tf.errors.FailedPreconditionError):
+        tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.int32)
+    assert [count().numpy() for _ in range(3)] == [11, 12, 13]

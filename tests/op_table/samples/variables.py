@@ -46,6 +46,10 @@ def local_variable(tf, x):
     return tf.Variable(x * 2).assign_add(x).read_value()
 
 
+def has_value(tf, x):
+    return tf.raw_ops.VarIsInitializedOp(resource=tf.Variable(x).handle)
+
+
 IAE = "InvalidArgumentError"
 SAMPLES = [
     written("assign", lambda tf, v, x: v.assign(x), [ROWS], ROWS),
@@ -85,5 +89,6 @@ SAMPLES = [
     written("assign_other_dtype", lambda tf, v, x: v.assign(x), [np.int32(START)], raises="ValueError"),
     written("scatter_out_of_range", scatter("scatter_add"), [ROWS, ints([0, -1, 1])], raises=IAE),
     Sample("reads", gradient_of_reads, [START], [[[2, 4], [7, 9], [10, 12]], [0]], smooth=False),
+    Sample("has_value", has_value, [START], True, smooth=False, compiles=False),
     Sample("local", local_variable, [START], START * 3, smooth=False, compiles=False),
 ]

@@ -4,6 +4,8 @@ from tf_ops.call import Call
 
 X, IMAGE, WORDS = normal(2, 3), normal(1, 4, 4, 2), np.array([b"a", b"bc"], object)
 
+# TensorFlow runs it only in a graph.
+IN_GRAPHS = ["ParallelConcat"]
 CALLS = [
     Call("Shape", X),
     Call("Shape", WORDS, out_type="int64"),
@@ -43,6 +45,8 @@ CALLS = [
     Call("Pack", [X, X + 1], axis=-2),
     Call("Pack", [ints(1), 2]),
     Call("Pack", [X, normal(2)]).where(raises=True),
+    Call("Pack", []).where(raises=True),
+    Call("Pack", 3).where(raises=True),
     Call("Unpack", X, num=3, axis=-1),
     Call("Unpack", X, num=3).where(raises=True),
     Call("ConcatV2", [X, normal(2, 1)], ints(-1)),

@@ -34,6 +34,8 @@ def bound(name: str, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> tu
         if isinstance(argument.dtype, str) and argument.dtype not in found and group:
             hint = signature.defaults.get(argument.dtype, dtypes.int32 if argument.name == "shape" else None)
             found[argument.dtype] = convert_to_tensor(group[0], dtype_hint=hint).dtype
+        if isinstance(argument.dtype, str) and argument.dtype not in {**signature.defaults, **found}:
+            raise errors.invalid(f"{name} needs at least one tensor in `{argument.name}`.")
         wanted = signature.dtypes_of(argument, {**signature.defaults, **found}) if group or argument.is_list else []
         if len(wanted) != len(group):
             raise errors.also_as(errors.invalid(f"{name} needs {len(wanted)} of `{argument.name}`."), ValueError)

@@ -64,6 +64,9 @@ def _function_of(op: str) -> Callable[..., Any]:
             for name, kind in signature.attributes.items()
             if name in required or given.get(name) is not None
         }
+        for each in signature.inputs:
+            if each.is_list and not isinstance(given[each.name], list | tuple):
+                raise TypeError(f"The argument `{each.name}` of {op} must be a list, but is {given[each.name]!r}.")
         tensors, attributes = calls.bound(op, [given[each.name] for each in signature.inputs], attributes)
         groups = signature.grouped(signature.outputs, apply_entry(op, tensors, attributes), attributes)
         return results(*groups) if results else groups[0] if groups else None

@@ -55,7 +55,7 @@ def _is_one_row(key: Key) -> bool:
 
 
 def _change_row(op: type[scatter.Scatter], x: Tensor, values: Tensor, number: Any) -> Tensor:
-    """A scatter works in place in TensorFlow, so a loop that fills a buffer stays linear. Converters know it too."""
+    """TensorFlow copies `x` for a scatter. Its update of a slice works in place, but no converter knows that op."""
     number = tf.convert_to_tensor(number)
     count = tf.cast(stacking.size_along(x, 0), number.dtype)
     places, rows = tf.reshape(tf.where(number < 0, number + count, number), [1, 1]), tf.expand_dims(values, 0)
