@@ -50,13 +50,13 @@ class FromVariant(Op, name="FromVariant"):
         if not all(isinstance(row, tuple) and [each.dtype for each in row] == wanted for row in rows):
             raise errors.invalid(f"These variants do not hold tensors with components of the dtypes {types[:count]}.")
         if variants.ndim == 0:
-            return variants.item()  # type: ignore[no-any-return]
+            return variants.item()
         if is_sparse:
             if not rows:
                 raise errors.invalid("There must be at least one sparse tensor to stack.")
             indices, values, shape = composites.stack_sparse(*map(list, zip(*rows, strict=True)))
-            outer = np.unravel_index(indices[:, 0], variants.shape)
-            return np.column_stack([*outer, indices[:, 1:]]), values, np.append(variants.shape, shape[1:])
+            places = np.unravel_index(indices[:, 0], variants.shape)
+            return np.column_stack([*places, indices[:, 1:]]), values, np.append(variants.shape, shape[1:])
         outer = [np.arange(math.prod(variants.shape[:i]) + 1) * variants.shape[i] for i in range(1, variants.ndim)]
         empty = np.zeros(0, types[0].numpy), *[np.zeros(1, int)] * count
         values, *inner = composites.stack_ragged(rows, types[-1]) if rows else empty

@@ -51,5 +51,7 @@ def _copied_value(value: Any, memo: dict[int, Any]) -> Any:
     if id(contents) not in memo:
         arguments, arrays = contents.recipe
         inputs = [_copied_value(each, memo) for each in arrays]
-        memo[id(contents)] = MakeDataset.kernel(np, *inputs, stage=type(contents), arguments=arguments)
+        memo[id(contents)] = MakeDataset.kernel(
+            np, *inputs, stage=type(contents), arguments=arguments, element=contents.element
+        )
     return memo[id(contents)]

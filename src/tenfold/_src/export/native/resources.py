@@ -103,6 +103,7 @@ class ResourceWriter:
         kind = self.graphs.dataset_attribute(type(stage))
         arguments, inputs = datasets.recipe_of(stage)
         attrs = {"stage": kind, "arguments": self.graphs.dataset_attribute(arguments)}
+        attrs["element"] = values.encode(stage.element)
         return {"kind": "dataset", "attrs": attrs, "inputs": [self.add(tensor) for tensor in inputs]}
 
     @staticmethod
@@ -202,6 +203,7 @@ class ResourceReader:
                 return EagerTensor(entries.boxed(), dtypes.variant)
             case "dataset":
                 attrs = {name: self.graphs.attribute(data["attrs"][name]) for name in ("stage", "arguments")}
+                attrs["element"] = values.decode(data["attrs"].get("element"))
                 if attrs["stage"] not in stages.STAGES.values():
                     raise ValueError("a dataset has no stage")
                 return apply(MakeDataset, *(as_input(self.get(number)) for number in data["inputs"]), **attrs)

@@ -35,7 +35,9 @@ from tenfold._src.tf_ops.entries.sparse import parts
 from tenfold._src.tf_ops.stages import PLAIN_STAGES
 from tenfold._src.tf_ops.table import entry, known
 
-Types, Shapes, Tensors = Sequence[DType], Sequence[Shape], list[Tensor]
+Types = Sequence[DType]
+Shapes = Sequence[Shape]
+Tensors = list[Tensor]
 
 
 def structure_of(types: Types, shapes: Shapes) -> Structure:
@@ -196,7 +198,7 @@ def _sparse_batch(source: Tensor, size: Tensor, row_shape: Tensor) -> Tensor:
     def packed(batch: Any) -> Tensor:
         return three_variants(parts(batch), by_row=False)
 
-    return typed(source).map(lambda row: row).sparse_batch(size, known(row_shape)).map(packed)._variant_tensor
+    return typed(source).sparse_batch(size, known(row_shape)).map(packed)._variant_tensor
 
 
 @entry("WindowDataset")
@@ -305,4 +307,5 @@ def _records(filenames: Tensor, compression: Tensor, buffer_size: Tensor) -> Ten
 
 @entry("FixedLengthRecordDataset", "FixedLengthRecordDatasetV2")
 def _fixed_records(filenames: Tensor, header: Tensor, record: Tensor, footer: Tensor, *others: Tensor) -> Tensor:
-    return tf.data.FixedLengthRecordDataset(filenames, record, header, footer, *others)._variant_tensor
+    compression = others[1] if others[1:] else None
+    return tf.data.FixedLengthRecordDataset(filenames, record, header, footer, None, compression)._variant_tensor

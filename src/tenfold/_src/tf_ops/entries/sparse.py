@@ -173,7 +173,8 @@ def _counted(x: Any, weights: Tensor, lengths: Sequence[int], is_binary: bool, d
     if None in (weights.dims or [None]):
         raise NotKnown
     given = None if is_binary or 0 in weights.dims else weights if isinstance(x, Tensor) else x.with_values(weights)
-    counts = maths.bincount(x, given, -1, *[None if each < 0 else each for each in lengths], is_binary)
+    least, most = (None if each < 0 else each for each in lengths)
+    counts = maths.bincount(x, given, -1, least, most, is_binary)
     return parts(tf.cast(counts, dtype))
 
 

@@ -95,8 +95,13 @@ class Table(NamedTuple):
 
     def contents(self) -> tuple[Tensor, Tensor]:
         """Its keys and values now, as eager tensors."""
-        kind = {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype, "value_shape": self.value_shape}
-        keys, values = tables.TableExport.kernel(np, self.entries.boxed(), **kind)
+        keys, values = tables.TableExport.kernel(
+            np,
+            self.entries.boxed(),
+            key_dtype=self.key_dtype,
+            value_dtype=self.value_dtype,
+            value_shape=self.value_shape,
+        )
         return from_array(keys, self.key_dtype), from_array(values.astype(self.value_dtype.numpy), self.value_dtype)
 
     def create(self, shared_name: str) -> Tensor:
@@ -114,11 +119,9 @@ class Table(NamedTuple):
 
     def restore(self, resource: Tensor, keys: Tensor, values: Tensor) -> None:
         """From what `export` gave or a checkpoint has, which for a dense table is a row for each bucket."""
-        if self.entries.reserved:
-            keys, values = tf.reshape(keys, [-1]), tf.reshape(values, [-1, *self.value_shape])
-            used = tf.reduce_all(keys[:, None] != tf.constant(self.entries.reserved, keys.dtype), 1)
-            keys, values = tf.boolean_mask(keys, used), tf.boolean_mask(values, used)
         import_pairs(resource, keys, values, self.value_shape)
+        if self.entries.reserved:
+            raw.LookupTableRemoveV2(resource, tf.constant(self.entries.reserved, stored_key_dtype(self.key_dtype)))
 
 
 def described(handle: Tensor, graphs: Iterable[Graph] = ()) -> Table:

@@ -31,7 +31,7 @@ def _table_from(keys: Tensor, values: Tensor) -> Tensor:
     import_pairs(table, keys, values)
     # The op has no effect in tenfold, but here each lookup has to wait for the import.
     table.graph.stateful[table.graph.nodes[-1]] = True
-    return table  # type: ignore[no-any-return]
+    return table
 
 
 @rule("NewTable")
@@ -58,7 +58,7 @@ def _find_or_hash(table: Tensor, keys: Tensor, *, buckets: int) -> Tensor:
     found, again = (raw.LookupTableFindV2(table, stored_keys(keys), tf.constant(i, dtypes.int64)) for i in (-1, -2))
     text = keys if keys.dtype is dtypes.string else raw.AsString(keys)
     hashed = raw.AddV2(raw.StringToHashBucketFast(text, num_buckets=buckets), raw.LookupTableSizeV2(table))
-    return raw.SelectV2(raw.Equal(found, again), found, hashed)  # type: ignore[no-any-return]
+    return raw.SelectV2(raw.Equal(found, again), found, hashed)
 
 
 @rule("TableExport", "MutableTableExport")
