@@ -49,6 +49,7 @@ def places(in_batch):
 IN_GRAPHS = [
     *(f"CudnnRNN{part}{version}" for part in ("", "Backprop") for version in ("", "V2", "V3")),
     *[
+        "MaxPoolGradGradWithArgmax",
         "CTCLossV2",
         "Conv2DBackpropInputV2",
         "Conv2DBackpropFilterV2",

@@ -24,6 +24,7 @@ from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.control.replay import retrace
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.runtime import costs, detours, multi_device, partition, sparse_reads, tiers
+from tenfold._src.runtime.dilations import fuse_dilations
 from tenfold._src.runtime.interpreter import Interpreter
 from tenfold._src.runtime.loops import time_limit
 from tenfold._src.runtime.loops.bounds_checks import mark_safe_checks
@@ -178,7 +179,7 @@ class Program:
         if not multi_device.confine_to(graph, self.device):
             in_phases = Interpreter(multi_device.split(graph), self._runner_for)
             return multi_device.unless_aliased(graph, in_phases, self._interpreter)
-        if sparse_reads.gather_first(graph):
+        if sparse_reads.gather_first(graph) | fuse_dilations(graph):
             graph = simplified(graph)
         if not partition.is_compilable(graph):
             whole, graph = graph, partition.split(with_masks_first(graph))

@@ -15,7 +15,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.ops.linalg.decompositions import QrFactors, Svd, phase_weights
 from tenfold._src.ops.linalg.square_root import SquareRoot
-from tenfold._src.tf_ops.exporting.gradients import traced_first
+from tenfold._src.tf_ops.exporting.gradients import traced_first, with_own_gradient
 from tenfold._src.tf_ops.exporting.rules.pullbacks import pullback_of
 from tenfold._src.tf_ops.exporting.table import raw, rule, written_as
 from tenfold._src.tf_ops.pullbacks import pulled_back
@@ -59,20 +59,6 @@ def _phases(vectors: Tensor) -> Tensor:
     return tf.where(total == 0, 1, tf.math.conj(tf.sign(total)))
 
 
-def _with_own_gradient(op: type[Op], write: Callable[..., Any], x: Tensor, **attrs: Any) -> Any:
-    """What `write` gives, with tenfold's gradient of `op` in place of TensorFlow's."""
-
-    def forward(x: Tensor) -> Any:
-        found = write(x, **attrs)
-        if not op.multiple_results:
-            return found, lambda upstream: op.gradient(upstream, found, x, **attrs)[0]()
-        for result, shape in zip(found, op.shape(x.operand, **attrs) if x.dims else (), strict=False):
-            result.set_shape(shape)
-        return found, lambda *upstreams: op.gradient(upstreams, found, x, **attrs)[0]()
-
-    return tf.custom_gradient(forward)(x)
-
-
 def _declare_decomposition(op: type[Op], decompose: Callable[..., Any]) -> None:
     """TensorFlow's gradients need known sizes and no spare columns, and treat complex phases in another way."""
 
@@ -80,13 +66,13 @@ def _declare_decomposition(op: type[Op], decompose: Callable[..., Any]) -> None:
     def write(x: Tensor, **attrs: Any) -> Any:
         if not attrs["full"] and x.dtype.is_floating and x.dims and shapes.is_static(x.dims[-2:]):
             return decompose(x, **attrs)
-        return _with_own_gradient(op, decompose, x, **attrs)
+        return with_own_gradient(op, decompose, x, **attrs)
 
 
 @rule("MatrixSquareRoot")
 def square_root(x: Tensor) -> Any:
     """TensorFlow's gradient lacks a conjugate."""
-    return _with_own_gradient(SquareRoot, raw.MatrixSquareRoot, x) if x.dtype.is_complex else raw.MatrixSquareRoot(x)
+    return with_own_gradient(SquareRoot, raw.MatrixSquareRoot, x) if x.dtype.is_complex else raw.MatrixSquareRoot(x)
 
 
 def _svd(x: Tensor, *, full: bool, vectors: bool) -> Any:

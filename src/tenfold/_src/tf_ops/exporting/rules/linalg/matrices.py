@@ -8,7 +8,9 @@ import tenfold as tf
 from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
+from tenfold._src.ops.linalg.diagonals import DiagPart
 from tenfold._src.ops.linalg.matrices import BandPart
+from tenfold._src.tf_ops.exporting.gradients import with_own_gradient
 from tenfold._src.tf_ops.exporting.table import raw, rule, written_as
 from tenfold._src.tf_ops.table import known
 
@@ -51,7 +53,13 @@ def _offsets(k: Tensor, *others: Tensor, is_square: bool = True) -> Any:
 
 @rule("DiagPart")
 def diag_part(x: Tensor, padding: Tensor, k: Tensor, *, align: str) -> Any:
-    return raw.MatrixDiagPartV3(x, _offsets(k, x), padding, align=align)
+    def write(x: Tensor, padding: Tensor, k: Tensor, *, align: str) -> Any:
+        return raw.MatrixDiagPartV3(x, _offsets(k, x), padding, align=align)
+
+    if k.dims == () or shapes.is_static(x.dims):
+        return write(x, padding, k, align=align)
+    # TensorFlow's gradient would meet the fault that `set_diag` avoids.
+    return with_own_gradient(DiagPart, write, x, padding, k, align=align)
 
 
 @rule("SetDiag")
