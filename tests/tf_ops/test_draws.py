@@ -64,6 +64,18 @@ def test_draws_follow_a_global_seed_that_another_function_of_the_model_sets(tmp_
     np.testing.assert_allclose([loaded.draw(), loaded.draw()], [0.5380393, 0.3253647], rtol=1e-6)
 
 
+def test_a_generator_moves_on_in_one_op_and_carries_into_the_high_half_of_its_counter(tmp_path):
+    generator, twin = (tf.random.Generator.from_state([-300, 0, 7], "philox") for _ in range(2))
+
+    def draws(source, count):
+        return tf.map_fn(lambda _: source.normal([3]), tf.zeros([count])), source.skip(2), source.state + 0
+
+    assert "RngReadAndSkip" in saved(tmp_path, lambda count: draws(generator, count), tf.TensorSpec([], tf.int32))
+    found = tf.saved_model.load(tmp_path).run(2)
+    np.testing.assert_allclose(found[0], draws(twin, 2)[0], rtol=1e-6)
+    assert [each.numpy().tolist() for each in found[1:]] == [[1236, 1, 7], [1748, 1, 7]]
+
+
 @pytest.mark.parametrize(
     "sample",
     [

@@ -26,6 +26,7 @@ from tenfold._src.ops.control.branch import branch
 from tenfold._src.ops.control.replay import replay
 from tenfold._src.ops.resource import variables
 from tenfold._src.tf_ops.exporting.fresh_draws import with_fresh_draws
+from tenfold._src.tf_ops.exporting.generators import with_whole_steps
 from tenfold._src.tf_ops.exporting.table import NoForm, raw
 from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, translate
 from tenfold._src.tf_ops.exporting.writing import used_inputs
@@ -110,7 +111,7 @@ class _Captures:
 
     def of(self, trace: Outcome) -> tuple[Graph, list[Tensor]]:
         """The trace's graph, and what it takes last. TensorFlow has a sharded variable whole, so a shard is a value."""
-        graph = trace.graph if self.state.sets_seed else with_fresh_draws(trace.graph)
+        graph = with_whole_steps(trace.graph if self.state.sets_seed else with_fresh_draws(trace.graph))
         if shards := [-i for i, each in enumerate(trace.captured[::-1], 1) if "rows" in self.state.entry_of(each)]:
             graph = copy_graph(graph)
             handles = {id(graph.parameters[position]) for position in shards}

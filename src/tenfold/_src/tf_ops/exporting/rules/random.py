@@ -42,10 +42,19 @@ def op_seed_stream(stream: Tensor, setting: Tensor, *, seed: int) -> Tensor:
     return tf.where(tf.equal(stream[3], epoch), stream, tf.stack([tf.zeros_like(key), high, key, epoch]))
 
 
+def _element_count(extent: Tensor) -> Tensor:
+    return tf.reduce_prod(tf.cast(extent if extent.dtype.is_unsigned else tf.maximum(extent, 0), dtypes.int64))
+
+
+@rule("ReadAndAdvance")
+def read_and_advance(handle: Tensor, extent: Tensor, *, blocks: int) -> Tensor:
+    count = _element_count(extent) * (blocks // streams.BLOCKS_PER_ELEMENT)
+    return raw.RngReadAndSkip(handle, streams.Algorithm.PHILOX.value, tf.cast(count, dtypes.uint64))
+
+
 @rule("AdvanceStream")
 def advance(stream: Tensor, extent: Tensor, *, blocks: int) -> Tensor:
-    sizes = tf.cast(extent if extent.dtype.is_unsigned else tf.maximum(extent, 0), dtypes.int64)
-    low = stream[:1] + tf.reduce_prod(sizes) * blocks
+    low = stream[:1] + _element_count(extent) * blocks
     carry = tf.bitcast(low, dtypes.uint64) < tf.bitcast(stream[:1], dtypes.uint64)
     return tf.concat([low, stream[1:2] + tf.cast(carry, dtypes.int64), stream[2:]], 0)
 
