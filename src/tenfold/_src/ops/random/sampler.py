@@ -119,7 +119,7 @@ def repeat_while(
     xp: Namespace, condition: Callable[[State], Any], step: Callable[[State], State], state: State
 ) -> State:
     if isinstance(xp, SimpleNamespace):
-        return xp.while_loop(condition, step, state)  # type: ignore[no-any-return]
+        return xp.while_loop(condition, step, state)
     if xp is not np:
         from tenfold._src.ops import jax_settings
 

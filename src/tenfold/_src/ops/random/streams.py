@@ -413,7 +413,8 @@ class KeyedSeed(NamedTuple):
         sizes, handle = extent(), new_op_stream(f"{OP_STREAM_PREFIX}{self.seed}")
         with variables.WRITE_LOCK:
             if self.streams is None:
-                handle = _current_op_streams[self, kind] = _op_streams.setdefault((self, kind), handle)
+                name = self.key, self.seed, kind
+                handle = _current_op_streams[name] = _op_streams.setdefault(name, handle)
             else:
                 handle = self.streams.setdefault(kind, handle)
             return _next_stream(handle, variables.read(_setting) * [0, 1] + [self.key, 0], self.seed, sizes, blocks)

@@ -115,7 +115,8 @@ def select(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
 @entry("ClipByValue")
 def clip_by_value(x: Tensor, low: Tensor, high: Tensor) -> Tensor:
     if x.dtype.is_complex:
-        return tf.complex(*[clip_by_value(*map(part, (x, low, high))) for part in (tf.math.real, tf.math.imag)])
+        real, imag = (clip_by_value(part(x), part(low), part(high)) for part in (tf.math.real, tf.math.imag))
+        return tf.complex(real, imag)
     for bound in (low, high):
         if bound.dims and not shapes.compatible(bound.dims, x.dims):
             raise errors.invalid(f"A limit must be a scalar or have the shape {x.shape}, but has {bound.shape}.")

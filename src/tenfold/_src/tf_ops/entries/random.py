@@ -169,8 +169,8 @@ def bounded_normal_(shape: Tensor, *parameters: Tensor, seed: int, seed2: int) -
 
 
 @entry("SobolSample")
-def sobol(*sizes: Tensor, dtype: DType) -> Tensor:
-    return tf.math.sobol_sample(*map(known, sizes), dtype)
+def sobol(axes: Tensor, count: Tensor, skip: Tensor, *, dtype: DType) -> Tensor:
+    return tf.math.sobol_sample(known(axes), known(count), known(skip), dtype)
 
 
 def _candidates(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -47,7 +47,7 @@ def sum_(x: Tensor, axes: Tensor, *, keep_dims: bool) -> Tensor:
     """The axes that undo a broadcast depend on the sizes. As one op, the sum still compiles for sizes that vary."""
     node = getattr(axes, "node", None)
     if keep_dims and node is not None and node.op is Deferred and node.attrs["of"] == "BroadcastGradientArgs":
-        ranks = [each.dims[0] if each.dims else None for each in node.inputs]
+        ranks: list[Any] = [each.dims[0] if each.dims else None for each in node.inputs]
         if None not in ranks and max(ranks) == x.ndim:
             side = int(axes is node.outputs[1])
             sizes = node.inputs[side]

@@ -68,6 +68,11 @@ for _name in ("neg", "invert", "lt", "le", "gt", "ge", "eq"):
     setattr(_Array, f"__{_name}__", _lifted(getattr(operator, _name)))
 
 
+def _where(condition: _Array, x: Any, y: Any) -> _Array:
+    x, y = _tensors([x, y])
+    return _Array(tf.where(condition.tensor, x, y))
+
+
 def _sizes(shape: Any) -> list[Tensor]:
     return [_Array(size, np.int32).tensor for size in nest.flatten(shape)]
 
@@ -107,7 +112,7 @@ XP = SimpleNamespace(
     isfinite=_lifted(tf.math.is_finite),
     logaddexp=_lifted(_log_add_exp),
     clip=_lifted(lambda x, low, high: tf.minimum(tf.maximum(x, low), high)),
-    where=lambda condition, x, y: _Array(tf.where(condition.tensor, *_tensors([x, y]))),
+    where=_where,
     array=_Array,
     asarray=_Array,
     zeros=lambda shape, dtype: _Array(tf.zeros(_sizes(shape), dtype)),

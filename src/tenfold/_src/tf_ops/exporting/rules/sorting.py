@@ -80,7 +80,7 @@ def search(edges: Tensor, values: Tensor, *, side: str, dtype: DType) -> Tensor:
     is_fixed = fixed is not None and fixed.ndim == 1 and fixed.dtype == np.float32 and (fixed[:-1] <= fixed[1:]).all()
     if is_fixed and side == "right":
         # Converters know this op, and not the general one.
-        return tf.cast(raw.Bucketize(values, boundaries=tuple(fixed.tolist())), dtype)  # type: ignore[union-attr]
+        return tf.cast(raw.Bucketize(values, boundaries=tuple(fixed.tolist())), dtype)
     find = raw.LowerBound if side == "left" else raw.UpperBound
     return tf.reshape(find(_as_rows(edges), _as_rows(values), out_type=dtype), tf.shape(values))
 
