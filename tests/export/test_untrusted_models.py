@@ -9,7 +9,7 @@ import pytest
 
 import tenfold as tf
 from tenfold._src.export.tensorflow import files
-from tenfold._src.wire.model_protos import SavedModel
+from tenfold._src.wire.model_protos import SavedModel, VariableDef
 
 MODELS = Path(__file__).parent / "from_tensorflow"
 Damaged = tf.errors.DataLossError
@@ -153,14 +153,54 @@ def test_a_missing_op_in_an_initializer_is_named_by_the_functions_that_need_it(f
         model.look_up(["a"])
 
 
-def test_a_long_chain_of_objects_needs_no_recursion(folder):
+def test_a_collection_of_variables_cannot_have_other_nodes_run(tmp_path):
+    folder = shutil.copytree(MODELS / "session", tmp_path / "model")
+    with edited(folder) as graph:
+        graph.collection_def["variables"].bytes_list.value.append(VariableDef(variable_name="y:0").SerializeToString())
+    with pytest.raises(Damaged, match=r"`y` .* is no variable"):
+        tf.saved_model.load(folder, "serve")
+
+
+def test_a_huge_table_is_not_filled_by_loading(folder):
+    with edited(folder) as graph:
+        function, _ = function_with(graph, "InitializeTableFromTextFileV2")
+        huge = {"dtype": 6, "int_val": [1], "tensor_shape": {"dim": [{"size": 20_000_000}]}}
+        add_node(function, "keys", "Const", dtype={"type": 6}, value={"tensor": huge})
+        inputs = [function.signature.input_arg[-1].name, "keys:output:0", "keys:output:0"]
+        add_node(function, "fill", "LookupTableImportV2", inputs, Tin={"type": 6}, Tout={"type": 6})
+    assert float(tf.saved_model.load(folder).total()) == 10
+
+
+def chain(nodes):
+    for _ in range(2000):
+        nodes.add(user_object={}, children=[{"node_id": len(nodes) + 1, "local_name": "next"}])
+    nodes.add(user_object={})
+
+
+def sparse_lists(nodes):
+    for _ in range(2000):
+        children = [{"node_id": len(nodes) + 1, "local_name": "1000000"}]
+        nodes.add(user_object={"identifier": "trackable_list_wrapper"}, children=children)
+    nodes.add(user_object={})
+
+
+def shared_traces(nodes):
+    function = next(node.function for node in nodes if node.function.concrete_functions)
+    nodes.add(user_object={}, children=[{"node_id": len(nodes) + 1 + n, "local_name": f"f{n}"} for n in range(2000)])
+    for _ in range(2000):
+        nodes.add(function=function)
+
+
+@pytest.mark.parametrize(
+    ("add", "limit"), [(chain, "4096 letters"), (sparse_lists, "1048576 gaps"), (shared_traces, "over 100 functions")]
+)
+def test_a_small_file_cannot_stand_for_a_huge_model(folder, add, limit):
     with edited(folder) as graph:
         nodes = graph.object_graph_def.nodes
         nodes[0].children.add(node_id=len(nodes), local_name="next")
-        for _ in range(2000):
-            nodes.add(user_object={}, children=[{"node_id": len(nodes) + 1, "local_name": "next"}])
-        nodes.add(user_object={})
-    assert float(tf.saved_model.load(folder).total()) == 10
+        add(nodes)
+    with pytest.raises(Damaged, match=limit):
+        tf.saved_model.load(folder)
 
 
 @pytest.mark.parametrize(

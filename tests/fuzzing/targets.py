@@ -18,6 +18,7 @@ from data import stored_sample
 from export.description import rewrite
 from export.sample_holdings import Holder
 from fuzzing.mutations import mutated, mutated_message, mutated_tree
+from fuzzing.tensorflow_models import tensorflow_model
 from PIL import Image
 
 import tenfold as tf
@@ -343,3 +344,4 @@ def _damaged_model(root, folder):
 
 TARGETS = [checkpoint, checkpoint_list, iterator_state, saved_model, records, examples, tensor_protos]
 TARGETS += [encoded_strings, csv, wav, images, cache_file, saved_dataset, model_holdings, snappy_index]
+TARGETS += [tensorflow_model]

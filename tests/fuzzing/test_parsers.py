@@ -18,7 +18,7 @@ Invalid = tf.errors.InvalidArgumentError
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
 def test_seeded_damage_is_refused_or_harmless():
     lines = output_of(python("-m", "fuzzing.run", "--cases", 150, path=[ROOT / "tests"])).splitlines()
-    assert len(lines) == 15
+    assert len(lines) == 16
     for line in lines:
         # Some cases get through, so the damage reaches past the first check.
         assert 40 < int(line.split()[3]) < 150, line

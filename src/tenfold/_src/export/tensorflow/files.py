@@ -100,6 +100,6 @@ class Folder:
             raise self.refusal(error.message.rstrip(".")) from None
         except errors.OpError as error:
             raise damaged(self.description, error.message, type(error)) from error
-        except MALFORMED as error:
+        except (*MALFORMED, DecodeError) as error:
             reason = f"it does not describe a model ({type(error).__name__}: {error!s:.300})"
             raise damaged(self.description, reason, ValueError) from error

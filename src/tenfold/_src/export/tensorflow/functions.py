@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import inspect
 import itertools
@@ -18,8 +19,10 @@ from tenfold._src.export.tensorflow import structures
 from tenfold._src.export.tensorflow.routines import LibraryCall, ModelGraph
 from tenfold._src.export.tensorflow.signatures import ImportedSignature
 from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource, UnloadableTrace
-from tenfold._src.tf_ops.attributes import read_dtype, read_shape, read_tensor
+from tenfold._src.tf_ops.attributes import read_dtype, read_shape
 
+# So that the work of loading is in proportion to the size of the file.
+MAX_USES = 100
 _ANYTHING = inspect.signature(lambda *args, **kwargs: None)
 
 
@@ -29,6 +32,7 @@ class FunctionReader:
     def __init__(self, graph: ModelGraph, saved: Any, captured: Callable[[int], Any]) -> None:
         self._graph, self._saved, self._captured = graph, saved, captured
         self.setups: list[Resource] = []
+        self._uses = collections.Counter[str]()
         self._steps: set[str] = set()
         self._calls: dict[str, tuple[Any, Any, Any]] = {}
 
@@ -75,7 +79,7 @@ class FunctionReader:
         is_by_name = not args and all(type(each) is TensorSpec for each in kwargs.values())
         named = kwargs if is_by_name else dict(zip(saved.argument_keywords, _unnamed(specs), strict=True))
         body = Body([self._trace(name, result, self.setups)], _unnamed(specs), False)
-        return ImportedSignature(key, body, named, {name: read_tensor(each) for name, each in defaults.items()})
+        return ImportedSignature(key, body, named, {name: structures.tensor(each) for name, each in defaults.items()})
 
     def _call(self, name: str, keywords: Sequence[str] = ()) -> tuple[Any, Any, Any]:
         """The outlines of a saved trace's arguments, keyword arguments and result."""
@@ -97,6 +101,9 @@ class FunctionReader:
         return [TensorSpec(shapes.get(at), read_dtype(parameters[at].type), names.get(at)) for at in range(count)]
 
     def _trace(self, name: str, result: Any, setups: Sequence[Resource], order: Any = None) -> ImportedTrace:
+        self._uses[name] += 1
+        if self._uses[name] > MAX_USES:
+            raise ValueError(f"over {MAX_USES} functions share the trace {name!r:.80}")
         captures = list(map(self._captured, self._saved[name].bound_inputs))
         return ImportedTrace([], [], result, captures, LibraryCall(self._graph, name), setups, order)
 

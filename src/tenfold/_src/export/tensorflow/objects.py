@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenfold._src.checkpoint.object_graph import CAPTURED, has_state, walk
+from tenfold._src.checkpoint.object_graph import CAPTURED, has_state
 from tenfold._src.core import nest
 from tenfold._src.export.native import objects, outlines
 from tenfold._src.export.native.objects import CallableLoadedObject, LoadedObject
@@ -32,14 +32,23 @@ _CONTAINERS: dict[str, type] = {
     "trackable_tuple_wrapper": list,
     "trackable_dict_wrapper": dict,
 }
+MAX_OBJECTS, MAX_PATH_LENGTH = 500_000, 4096
+_OWN_NAMES = frozenset(dir(LoadedObject))
 _CAPTURABLE = ("variable", "constant", "asset")
 # Loading runs these, and they are not kept.
 _RESOURCE_STEPS = ("_create_resource", "_initialize", "_destroy_resource")
 
 
+def _is_reserved(name: str) -> bool:
+    """Whether a child of this name would hide something that a loaded object needs."""
+    return name.startswith(PRIVATE_PREFIX) or (name.startswith("_") and name in _OWN_NAMES)
+
+
 class ObjectReader:
     def __init__(self, folder: Folder, meta_graph: Any, assets: list[str], options: LoadOptions) -> None:
         self._folder, self._meta_graph, self._assets, self._options = folder, meta_graph, assets, options
+        if len(meta_graph.object_graph_def.nodes) > MAX_OBJECTS:
+            raise ValueError(f"it has over {MAX_OBJECTS} objects")
         self._nodes = list(meta_graph.object_graph_def.nodes)
         self._kinds = [node.WhichOneof("kind") for node in self._nodes]
         self._children = [{each.local_name: each.node_id for each in node.children} for node in self._nodes]
@@ -57,24 +66,36 @@ class ObjectReader:
                 self._made[number] = self._variable(number)
         self._describe_gradients()
         self._set_up_resources()
-        root, parents = self._object(0, ""), [0]
-        seen = set(parents)
-        for number in parents:
-            children = self._kept_children(number)
-            if children:
-                objects.attach(self._made[number], {name: self._object(at, name) for name, at in children.items()})
-            parents += [at for at in dict.fromkeys(children.values()) if at not in seen]
-            seen.update(children.values())
-        for number in parents:
+        root, attached = self._object(0, ""), self._attach_children()
+        for number in list(attached):
             if isinstance(self._made[number], holders.LoadedOptimizer):
                 self._attach_slots(number)
+                attached.update(each.slot_variable_node_id for each in self._nodes[number].slot_variables)
         if not isinstance(root, LoadedObject):
             return root
-        attached = {id(value) for value, _, _ in walk(root)}
-        if others := [each for each in self._made.values() if isinstance(each, Variable) and id(each) not in attached]:
+        if others := [each for at, each in self._made.items() if isinstance(each, Variable) and at not in attached]:
             vars(root)[CAPTURED] = others
-        vars(root).setdefault("signatures", SignatureMap({}))
+        if not isinstance(vars(root).setdefault("signatures", SignatureMap({})), SignatureMap):
+            raise ValueError("`signatures` is another kind of object")
         return root
+
+    def _attach_children(self) -> set[int]:
+        """Make all that can be reached from the root, and give those numbers."""
+        queue, path_lengths, gaps = [0], {0: 0}, 0
+        for number in queue:
+            parent, children = self._made[number], self._kept_children(number)
+            if children:
+                objects.attach(parent, {name: self._object(at, name) for name, at in children.items()})
+            for name, at in children.items():
+                if at not in path_lengths:
+                    path_lengths[at] = path_lengths[number] + len(name) + 1
+                    queue.append(at)
+            if path_lengths[number] > MAX_PATH_LENGTH:
+                raise ValueError(f"an object's path is over {MAX_PATH_LENGTH} letters long")
+            gaps += len(parent) - len(children) if type(parent) is list else 0
+            if gaps > objects.MAX_LIST_LENGTH:
+                raise ValueError(f"its lists have over {objects.MAX_LIST_LENGTH} gaps")
+        return set(queue)
 
     def _attach_slots(self, number: int) -> None:
         slots = [
@@ -106,7 +127,7 @@ class ObjectReader:
         if not isinstance(made, LoadedObject):
             return children if type(made) is dict else {}
         left_out = _RESOURCE_STEPS if number in self._resources else ()
-        return {k: at for k, at in children.items() if not k.startswith(PRIVATE_PREFIX) and k not in left_out}
+        return {k: at for k, at in children.items() if not _is_reserved(k) and k not in left_out}
 
     def _object(self, number: int, name: str) -> Any:
         if number not in self._made:
@@ -228,8 +249,8 @@ class ObjectReader:
         for name in sorted(saved):
             numbers = saved[name].save_function, saved[name].restore_function
             saveables.append(holders.Saveable(name, *(self._functions.step(entry(self._nodes, at)) for at in numbers)))
-            screening.note(saveables[-1].save)
-            screening.note(saveables[-1].restore)
+            screening.check(saveables[-1].save)
+            screening.check(saveables[-1].restore)
             parts = keys if name == holders.BY_NAME else self._stored.parts_of(keys[name]) if name in keys else {}
             if parts:
                 resource.pending.insert(0, saveables[-1].restoring({k: self._stored.take(v) for k, v in parts.items()}))

@@ -23,10 +23,12 @@ from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
 from tenfold._src.state.asset import Asset
 from tenfold._src.state.variable import Variable
-from tenfold._src.tf_ops.attributes import read_dtype, read_shape, read_tensor
+from tenfold._src.tf_ops.attributes import read_dtype, read_shape
 from tenfold._src.tf_ops.importing.nodes import port_of
+from tenfold._src.tf_ops.importing.resources import VARIABLE_OPS
 from tenfold._src.wire.model_protos import VariableDef
 
+MAX_FED_ASSETS = 200_000
 # These keys of signatures name an op, and no function.
 _INIT_KEY, _TRAIN_KEY = "__saved_model_init_op", "__saved_model_train_op"
 
@@ -49,6 +51,8 @@ class SessionReader:
     def __init__(self, folder: Folder, meta_graph: Any, assets: Mapping[str, str], options: LoadOptions) -> None:
         self._folder, self._meta_graph, self._options = folder, meta_graph, options
         self._graph = ModelGraph(meta_graph.graph_def)
+        if len(assets) * len(meta_graph.signature_def) > MAX_FED_ASSETS:
+            raise ValueError(f"its assets times its signatures are over {MAX_FED_ASSETS}")
         self._assets = {name: Asset(path) for name, path in assets.items()}
         self._restoring, self._initializing = self._setups = Resource(()), Resource(list(assets.values()))
 
@@ -89,12 +93,19 @@ class SessionReader:
 
     def _variables(self) -> list[Variable]:
         """Those of the graph's collections or, if it has none, all."""
-        graph = self._graph
         for saved in self._variable_defs("trainable_variables"):
-            graph.resource_of(saved.variable_name)._storage.trainable = True
-        listed = [graph.resource_of(each.variable_name) for each in self._variable_defs("variables", "local_variables")]
-        found = listed or list(graph.resources.values())
-        return list({id(each): each for each in found if isinstance(each, Variable)}.values())
+            self._variable(saved.variable_name)._storage.trainable = True
+        listed = [each.variable_name for each in self._variable_defs("variables", "local_variables")]
+        names = listed or [name for name, node in self._graph.nodes.items() if node.op in VARIABLE_OPS]
+        return list({id(each): each for each in map(self._variable, names)}.values())
+
+    def _variable(self, name: str) -> Variable:
+        node = self._graph.nodes[port_of(name)[0]]
+        # Any other node would be run, with all that it needs.
+        if node.op not in VARIABLE_OPS or node.inputs:
+            raise ValueError(f"the {node} is no variable")
+        variable: Variable = self._graph.resource_of(node.name)
+        return variable
 
     def _initializers(self) -> list[str]:
         """The nodes that a session runs once it has restored the variables."""
@@ -123,7 +134,9 @@ class SessionReader:
         fetches = [tensor for _, tensors in outputs.values() for tensor in tensors]
         trace = self._trace(key, feeds, fetches, {name: spec for name, (spec, _) in outputs.items()})
         body = Body([trace], [TensorSpec(each.shape, each.dtype) for each in specs.values()], False)
-        return ImportedSignature(key, body, specs, {name: read_tensor(each) for name, each in saved.defaults.items()})
+        return ImportedSignature(
+            key, body, specs, {name: structures.tensor(each) for name, each in saved.defaults.items()}
+        )
 
     def _described(self, info: Any) -> tuple[Any, list[str]]:
         """The spec of what a `TensorInfo` describes, and the names of its tensors."""

@@ -7,32 +7,50 @@ import keyword
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tenfold._src.checkpoint.bundle_format import MAX_RANK
 from tenfold._src.core import errors
 from tenfold._src.core.containers import stored_record
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.specs import TensorSpec
+from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.data.dataset import DatasetSpec
 from tenfold._src.data.iterator import IteratorSpec
 from tenfold._src.data.optional import OptionalSpec
 from tenfold._src.data.structure import NoneTensorSpec
 from tenfold._src.export.native.values import extension_spec
 from tenfold._src.ops.array.indexed_slices import IndexedSlicesSpec
+from tenfold._src.ops.io import tensor_protos
 from tenfold._src.ops.ragged.spec import RaggedTensorSpec
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
 from tenfold._src.staging.calls_seen import AnyVariable
-from tenfold._src.tf_ops.attributes import read_dtype, read_shape, read_tensor
+from tenfold._src.tf_ops.attributes import read_dtype, read_shape
+
+# The number of extension types in `TypeSpecProto`.
+_EXTENSION = 13
+_MAX_FILLED_BYTES = 1 << 14
+
+
+def tensor(proto: Any) -> EagerTensor:
+    """A default, which may repeat a value only a little, since a model may have any number of them."""
+    return EagerTensor(tensor_protos.array_of(proto, _MAX_FILLED_BYTES), read_dtype(proto.dtype))
+
+
+def _ragged(shape: Any, dtype: Any, ragged_rank: int, splits: Any) -> RaggedTensorSpec:
+    if ragged_rank > MAX_RANK:
+        raise ValueError(f"a ragged rank is over {MAX_RANK}")
+    return RaggedTensorSpec(shape, dtype, ragged_rank, splits)
+
 
 # By their numbers in `TypeSpecProto`. Each is called on the spec's state.
 _SPECS: dict[int, Callable[..., Any]] = {
     1: SparseTensorSpec,
     2: IndexedSlicesSpec,
-    3: RaggedTensorSpec,
+    3: _ragged,
     5: DatasetSpec,
     6: IteratorSpec,
     7: OptionalSpec,
     9: lambda shape, dtype, *_: AnyVariable(dtype, shape._dims),
 }
-_EXTENSION = 13
 
 
 def decode(proto: Any) -> Any:
@@ -60,9 +78,9 @@ def decode(proto: Any) -> Any:
             record = stored_record(value.name, tuple(pair.key for pair in value.values))
             return record(*(decode(pair.value) for pair in value.values))
         case "tensor_value":
-            return read_tensor(value)
+            return tensor(value)
         case "numpy_value":
-            return read_tensor(value).numpy()
+            return tensor(value).numpy()
     return value
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from tenfold._src.core import errors, shapes
 from tenfold._src.core.context import graph_scope
+from tenfold._src.core.specs import TensorSpec
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.export.native import outlines
 from tenfold._src.export.native.bodies import Trace
@@ -73,7 +74,7 @@ class ImportedTrace(Trace):
                 each.set_up()
         given = tensors if self.order is None else [tensors[place] for place in self.order]
         outputs, specs = self.routine([*given, *map(as_input, self.captures)]), outlines.specs_of(self.result)
-        if len(outputs) != len(specs):
+        if len(outputs) != len(specs) or not _fit_composites(self.result, iter(outputs)):
             raise errors.DataLossError(None, None, f"The results of the loaded function `{self.name}` do not fit it.")
         for output, spec in zip(outputs, specs, strict=True):
             _take_shape(output, spec.shape._dims)
@@ -84,6 +85,14 @@ class ImportedTrace(Trace):
         twin.captures = [copied(each, memo) for each in self.captures]
         twin.routine, twin.setups = copy.deepcopy((self.routine, self.setups), memo)
         return twin
+
+
+def _fit_composites(result: Any, outputs: Iterator[Tensor]) -> bool:
+    """A lone tensor may differ from its spec, which a signature that was written by hand often misstates."""
+    leaves: list[Any] = []
+    outlines.mapped(leaves.append, result)
+    parts = [(leaf, spec, next(outputs)) for leaf in leaves for spec in outlines.specs_of(leaf)]
+    return all(isinstance(leaf, TensorSpec) or spec.is_compatible_with(output) for leaf, spec, output in parts)
 
 
 def _take_shape(output: Tensor, saved: shapes.Shape) -> None:
