@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import tenfold as tf
 from tenfold._src.core import errors
@@ -13,7 +13,7 @@ from tenfold._src.tf_ops.applying import apply_entry
 from tenfold._src.tf_ops.entries.nn.convolution import padding_of
 from tenfold._src.tf_ops.table import entry
 
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "Relu": tf.nn.relu,
     "Relu6": tf.nn.relu6,
     "Elu": tf.nn.elu,

@@ -56,7 +56,8 @@ def fused_batch_norm(
         running = [
             new if share == 1 else (1 - share) * old + share * new for old, new in zip(running, latest, strict=True)
         ]
-    y = tf.nn.batch_normalization(wide, *map(layout.aligned, (*used, offset, scale)), epsilon)
+    mean, variance, offset, scale = map(layout.aligned, (*used, offset, scale))
+    y = tf.nn.batch_normalization(wide, mean, variance, offset, scale, epsilon)
     return [tf.cast(y, x.dtype), *map(tf.stop_gradient, (*running, *used))]
 
 

@@ -91,19 +91,20 @@ _declare_decomposition(Svd, _svd)
 _declare_decomposition(QrFactors, lambda x, full: raw.Qr(x, full_matrices=full))
 
 
-def _eigen(values: Tensor, basis: Tensor, vectors: bool) -> list[Tensor]:
+def _eigen(found: Sequence[Tensor], vectors: bool) -> list[Tensor]:
+    values, basis = found
     return [values, basis * _phases(basis)] if vectors else [values]
 
 
 @_widening("Eigh")
 def eigh(x: Tensor, *, vectors: bool) -> Any:
-    return _eigen(*raw.SelfAdjointEigV2(x, compute_v=vectors), vectors)
+    return _eigen(raw.SelfAdjointEigV2(x, compute_v=vectors), vectors)
 
 
 @rule("Eig")
 def eig(x: Tensor, *, vectors: bool) -> Any:
     dtype = tf.complex128 if x.dtype.real_dtype == tf.float64 else tf.complex64
-    return _eigen(*raw.Eig(x, compute_v=vectors, Tout=dtype), vectors)
+    return _eigen(raw.Eig(x, compute_v=vectors, Tout=dtype), vectors)
 
 
 @pullback_of("Lu")
