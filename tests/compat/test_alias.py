@@ -105,7 +105,7 @@ def test_the_alias_has_tensorflows_version_and_the_package_its_own(tf):
         ("feature_column", "Feature columns are out of scope"),
         ("tpu", "TPUs are out of scope"),
         ("dtensor", "DTensor is out of scope"),
-        ("lite", "TFLite is out of scope"),
+        ("lite", "TFLiteConverter.from_saved_model"),
         (
             "raw_ops.ConfigureDistributedTPU",
             "has `tf.raw_ops.ConfigureDistributedTPU`, but tenfold does not have it yet",

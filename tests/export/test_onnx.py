@@ -115,6 +115,19 @@ def test_a_loop_may_write_elements_of_different_sizes():
     assert run(converted(function, tf.TensorSpec([None])), np.float32([1, 2, 3]))[0].tolist() == [1, 1, 2, 1, 2, 3]
 
 
+def test_a_write_is_left_out_unless_a_result_depends_on_it():
+    calls = tf.Variable(0.0)
+
+    def counted(x):
+        for _ in tf.range(tf.size(x)):
+            calls.assign_add(1)
+        return x * 2
+
+    assert run(converted(counted, tf.TensorSpec([None])), np.float32([3]))[0].tolist() == [6]
+    with pytest.raises(ValueError, match="changes a variable"):
+        converted(lambda x: calls + x + counted(x), tf.TensorSpec([None]))
+
+
 def test_the_bits_of_a_float_are_exact():
     powers = np.float32(2) ** np.arange(-149, 128, dtype=np.float32)
     x = np.concatenate([powers, np.nextafter(powers, 0), normal(99), np.float32([np.inf, 3.4028235e38])])
