@@ -4,6 +4,7 @@ import pytest
 from export.description import leave_only_tensorflows_part
 
 import tenfold as tf
+from tenfold._src.wire import model_protos
 
 WORDS, NUMBERS = ["b", "z", "a"], [2, 9, 1]
 
@@ -64,3 +65,15 @@ def test_a_static_table_that_tensorflows_ops_have_filled_is_read_without_an_effe
     late = tf.function(find).get_concrete_function()
     assert early().numpy().tolist() == late().numpy().tolist() == [0, 0, 7]
     assert not any(node.effect for node in late.graph.nodes)
+
+
+def test_the_unused_buckets_of_a_dense_table_are_removed_only_after_its_import(tmp_path):
+    module = tf.Module()
+    module.table = TABLES["dense"][0]()
+    module.size = tf.function(lambda: module.table.size(), [])
+    tf.saved_model.save(module, tmp_path)
+    graph = model_protos.SavedModel.FromString((tmp_path / "saved_model.pb").read_bytes()).meta_graphs[0].graph_def
+    nodes = [node for function in graph.library.function for node in function.node_def]
+    removals = [node for node in nodes if node.op == "LookupTableRemoveV2"]
+    assert removals
+    assert all("^LookupTableImportV2" in node.input for node in removals)

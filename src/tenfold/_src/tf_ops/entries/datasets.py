@@ -198,7 +198,8 @@ def _sparse_batch(source: Tensor, size: Tensor, row_shape: Tensor) -> Tensor:
     def packed(batch: Any) -> Tensor:
         return three_variants(parts(batch), by_row=False)
 
-    return typed(source).sparse_batch(size, known(row_shape)).map(packed)._variant_tensor
+    rows = Dataset(source, *typed(source).element_spec)
+    return rows.sparse_batch(size, known(row_shape)).map(packed)._variant_tensor
 
 
 @entry("WindowDataset")

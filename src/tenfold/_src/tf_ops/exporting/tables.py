@@ -15,12 +15,14 @@ import numpy as np
 import tenfold as tf
 from tenfold._src.core import dtypes
 from tenfold._src.core.conversion import from_array
+from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ops.resource import tables
 from tenfold._src.ops.resource.entries import Entries, Kind
 from tenfold._src.tf_ops.exporting.table import NoForm, raw
+from tenfold._src.tf_ops.exporting.translating import current
 
 
 def stored_dtype(value_dtype: DType) -> DType:
@@ -76,6 +78,8 @@ def new_table(kind: Kind, shared_name: str | None = None) -> Tensor:
 
 def import_pairs(resource: Tensor, keys: Tensor, values: Tensor, value_shape: tuple[int, ...] = ()) -> None:
     raw.LookupTableImportV2(resource, stored_keys(flat(keys)), stored_values(values, value_shape))
+    # Whatever uses the table next has to wait for this, even if the op being translated has no effect.
+    current().stateful[current().nodes[-1]] = True
 
 
 def exported_pairs(resource: Tensor, kind: Kind) -> tuple[Tensor, Tensor]:
@@ -121,7 +125,7 @@ class Table(NamedTuple):
         """From what `export` gave or a checkpoint has, which for a dense table is a row for each bucket."""
         import_pairs(resource, keys, values, self.value_shape)
         if self.entries.reserved:
-            raw.LookupTableRemoveV2(resource, tf.constant(self.entries.reserved, stored_key_dtype(self.key_dtype)))
+            apply_many(tables.TableRemove, resource, tf.constant(self.entries.reserved, self.key_dtype))
 
 
 def described(handle: Tensor, graphs: Iterable[Graph] = ()) -> Table:

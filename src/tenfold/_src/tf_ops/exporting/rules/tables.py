@@ -27,10 +27,8 @@ written_as(TableSize="LookupTableSizeV2", MutableTableSize="LookupTableSizeV2")
 
 @rule("TableFrom")
 def _table_from(keys: Tensor, values: Tensor) -> Tensor:
-    table: Any = new_table(Kind(keys.dtype, values.dtype))
+    table = new_table(Kind(keys.dtype, values.dtype))
     import_pairs(table, keys, values)
-    # The op has no effect in tenfold, but here each lookup has to wait for the import.
-    table.graph.stateful[table.graph.nodes[-1]] = True
     return table
 
 
