@@ -90,7 +90,7 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
     home = source or module
 
     def find_or_explain(name: str) -> Any:
-        if name.startswith("__") and name != "__internal__":
+        if name.startswith("__") and name not in ("__internal__", "__operators__"):
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
         full = f"{path}.{name}"
         if full in keras.NAMESPACES:
@@ -129,10 +129,15 @@ def _for_keras(path: str, name: str) -> Any:
     # Keras cannot be there without the alias.
     if "tensorflow" not in sys.modules or sys.modules["tensorflow"] not in _paths:
         return None
-    from tenfold._compat.keras.names import NAMES
-
-    if not any(f"{known}.".startswith(f"{full}.") for known in NAMES):
-        return NAMES.get(path, {}).get(name)
+    # Keras 2's names are loaded only when one is asked for that Keras 3 does not need.
+    for table in ("keras", "keras2"):
+        names = importlib.import_module(f"tenfold._compat.{table}.names").NAMES
+        if any(f"{known}.".startswith(f"{full}.") for known in names):
+            break
+        if name in names.get(path, ()):
+            return names[path][name]
+    else:
+        return None
     if full not in _made:
         _made[full] = ModuleType("tensorflow" + full.removeprefix("tf"))
         _made[full].__spec__ = ModuleSpec(_made[full].__name__, None, is_package=True)
@@ -164,7 +169,7 @@ class NamespaceFinder:
     ) -> ModuleSpec | None:
         parent_name, _, name = fullname.rpartition(".")
         parent = sys.modules.get(parent_name)
-        is_keras = getattr(parent, "__name__", "").startswith("keras.")
+        is_keras = getattr(parent, "__name__", "").partition(".")[0] in ("keras", "tf_keras")
         is_namespace = parent in _paths or _is_probability_namespace(parent)
         if not fullname.startswith(self._prefix) or not (is_namespace or (is_keras and hasattr(parent, name))):
             return None

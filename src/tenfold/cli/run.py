@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tenfold._compat.alias import aliased_environment
+from tenfold._compat.keras import SWITCH
 from tenfold.cli._workers import MAX_WORKERS, run_workers
 
 SUMMARY = "run a Python program with tenfold as its TensorFlow"
@@ -29,7 +30,7 @@ def main(arguments: Sequence[str]) -> int:
     """Runs the program that `arguments` name. Where the system can replace a process, this does not return."""
     parser = argparse.ArgumentParser(
         prog="tenfold run",
-        usage="%(prog)s [-h] [--explain] [--workers N] [python options] "
+        usage="%(prog)s [-h] [--explain] [--keras {2,3}] [--workers N] [python options] "
         "(script.py | -m module | -c code | -) [argument ...]",
         description="Runs a program as `python` does. In it, and in the Python processes that it starts, "
         "`import tensorflow` gives tenfold.",
@@ -37,6 +38,7 @@ def main(arguments: Sequence[str]) -> int:
         allow_abbrev=False,
     )
     parser.add_argument("--explain", action="store_true", help="at exit, say how each staged function ran")
+    parser.add_argument("--keras", type=int, choices=(2, 3), help="the Keras that `tf.keras` is; 2 is `tf_keras`")
     parser.add_argument(
         "--workers", type=int, metavar="N", help="run it N times, as a cluster that TF_CONFIG describes"
     )
@@ -56,6 +58,8 @@ def main(arguments: Sequence[str]) -> int:
     # Those of `python -u -m tenfold run ...` were meant for the program too.
     inherited = [option for option in _split(sys.orig_argv[1:])[0] if option not in _ISOLATING]
     environment = _environment() | ({"TENFOLD_EXPLAIN": "1"} if own.explain else {})
+    if own.keras:
+        environment[SWITCH] = "1" if own.keras == 2 else "0"
     command = [sys.executable, *inherited, *python_options, *program]
     return run_workers(own.workers, command, environment) if own.workers else _become(command, environment)
 
@@ -67,7 +71,7 @@ def _split(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
         option = rest.pop(0)
         if option in ("-W", "-X") and rest:
             option += rest.pop(0)
-        elif option == "--workers" and rest:
+        elif option in ("--workers", "--keras") and rest:
             option += f"={rest.pop(0)}"
         elif option[1] not in "-WX" and len(option) > 2:  # Several in one, as in `-um module`.
             rest.insert(0, f"-{option[2:]}")

@@ -4,23 +4,40 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 from types import ModuleType
 
 # What TensorFlow takes from Keras.
 NAMESPACES = {
-    "tf.keras": "keras._tf_keras.keras",
-    **{f"tf.{name}": f"keras._tf_keras.keras.{name}" for name in ("initializers", "losses", "metrics", "optimizers")},
+    "tf.keras": "",
+    **{f"tf.{name}": f".{name}" for name in ("initializers", "losses", "metrics", "optimizers")},
 }
+# By version: the package, the module in it that is `tf.keras`, and what to install. `tf_keras` requires TensorFlow.
+_RELEASES = {
+    3: ("keras", "keras._tf_keras.keras", "keras"),
+    2: ("tf_keras", "tf_keras.api._v2.keras", "--no-deps tf_keras"),
+}
+SWITCH = "TF_USE_LEGACY_KERAS"
+
+
+def chosen_version() -> int:
+    """The Keras that `tf.keras` is. As in TensorFlow, the switch is read at its first use."""
+    return 2 if os.environ.get(SWITCH) in ("1", "true", "True") else 3
 
 
 def load(path: str) -> ModuleType:
     """Import the part of Keras that is `path`. Keras imports `tensorflow`, so this sets the alias."""
     from tenfold._compat.alias import install
 
-    if importlib.util.find_spec("keras") is None:
-        raise ImportError(f"`{path}` is Keras 3, which is not installed. Install it with `pip install keras`.")
+    version = chosen_version()
+    package, module, requirement = _RELEASES[version]
+    if importlib.util.find_spec(package) is None:
+        why = f", since {SWITCH} is set" if version == 2 else ""
+        raise ImportError(
+            f"`{path}` is Keras {version}{why}, which is not installed. Install it with `pip install {requirement}`."
+        )
     try:
         install()
     except RuntimeError as error:
         raise ImportError(f"`{path}` needs Keras to find tenfold under the name `tensorflow`. {error}") from None
-    return importlib.import_module(NAMESPACES[path])
+    return importlib.import_module(module + NAMESPACES[path])

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import tenfold as tf
@@ -13,7 +12,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.data import caching, combining, mapping, ordering, passing
 from tenfold._src.data.batching import Batch, PaddedBatch
 from tenfold._src.data.stage import Stage
-from tenfold._src.ir.graph import Graph, current_graph
+from tenfold._src.ir.graph import current_graph
 from tenfold._src.staging.hooks.calls import traced
 from tenfold.distribute import Strategy
 
@@ -34,18 +33,6 @@ class ListWrapper(list[Any]):
 
 class DictWrapper(dict[Any, Any]):
     """Likewise for dictionaries."""
-
-
-class FuncGraph:
-    """A graph that is traced only to learn the shapes and dtypes of its results."""
-
-    def __init__(self, name: str) -> None:
-        self._graph = Graph(name, current_graph())
-
-    @contextlib.contextmanager
-    def as_default(self) -> Iterator[FuncGraph]:
-        with self._graph.active():
-            yield self
 
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:

@@ -17,6 +17,7 @@ from tenfold._compat.synonyms import SYNONYMS
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.lib.config import execution
+from tenfold._src.staging.function_graphs import FunctionGraph
 from tenfold._src.state import trackable
 from tenfold._src.tf_ops.entries import xla
 from tenfold._src.wire import protos
@@ -32,7 +33,7 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.__internal__": {
         "CompositeTensor": CompositeTensor,
         "EagerTensor": EagerTensor,
-        "FuncGraph": internals.FuncGraph,
+        "FuncGraph": FunctionGraph,
     },
     "tf.__internal__.distribute": {"strategy_supports_no_merge_call": internals.strategy_supports_no_merge_call},
     "tf.__internal__.distribute.interim": {"maybe_merge_call": internals.maybe_merge_call},

@@ -13,6 +13,9 @@ from tenfold._src.core.tensor import Tensor
 class Dimension:
     """Keras tests for these. A shape holds plain numbers, so there are none."""
 
+    def __init__(self, value: int | None) -> None:
+        self.value = value
+
 
 def assign(ref: Any, value: Any) -> Any:
     return ref.assign(value)
@@ -73,11 +76,12 @@ def where(condition: Any, x: Any, y: Any) -> Tensor:
     return tf.where(condition, x, y)
 
 
-def _with_dtype(initializer: Callable[..., Any]) -> Callable[..., Any]:
-    def make(*args: Any, dtype: Any = tf.float32, **kwargs: Any) -> Callable[..., Tensor]:
-        return functools.partial(initializer(*args, **kwargs), dtype=dtype)
+def _with_dtype(initializer: Callable[..., Any]) -> type:
+    class WithDtype(functools.partial[Tensor]):
+        def __new__(cls, *args: Any, dtype: Any = tf.float32, **kwargs: Any) -> Any:
+            return super().__new__(cls, initializer(*args, **kwargs), dtype=dtype)
 
-    return make
+    return WithDtype
 
 
 random_normal_initializer = _with_dtype(tf.random_normal_initializer)

@@ -45,7 +45,7 @@ class QuickKerasImport:
     """Finds Keras as Python would. Its import makes half a million objects, which the collector would keep visiting."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(fullname) if fullname == "keras" else None
+        spec = PathFinder.find_spec(fullname) if fullname in ("keras", "tf_keras") else None
         if spec is None or type(spec.loader) is not SourceFileLoader:
             return None
         spec.loader.exec_module = functools.partial(without_collections, spec.loader.exec_module)  # type: ignore[method-assign]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -53,7 +54,8 @@ class Checkpoint(AutoTrackable):
     """
 
     def __init__(self, root: Any = None, **kwargs: Any) -> None:
-        self._self_root = root
+        # A Keras 2 model passes a weak reference to itself, which a copy of the model would share.
+        self._self_root = root = root() if isinstance(root, weakref.ref) else root
         self._self_counter: Variable | None = None
         given = dict(sorted(kwargs.items())) | ({} if root is None else {"root": root})
         inherited = {} if root is None else named_children(root)

@@ -60,7 +60,8 @@ def keyed_children(structure: object) -> list[tuple[Any, Any]]:
     return [] if container is None else list(container.items(structure))
 
 
-def _rebuild(template: object, children: list[Any]) -> Any:
+def rebuild(template: object, children: list[Any]) -> Any:
+    """A container like `template` that holds `children`."""
     kind = type(template)
     if kind is tuple or kind is list:
         return kind(children)
@@ -99,7 +100,7 @@ def _pack(template: object, leaves: Iterator[Any], expand_composites: bool) -> A
     children = _children(template, expand_composites)
     if children is None:
         return next(leaves)
-    return _rebuild(template, [_pack(child, leaves, expand_composites) for child in children])
+    return rebuild(template, [_pack(child, leaves, expand_composites) for child in children])
 
 
 def map_structure(
@@ -136,7 +137,7 @@ def assert_same_structure(
             if left is not right:
                 raise differ(ValueError, "one has a leaf where the other has a structure")
             return
-        if check_types and _container_kind(a) != _container_kind(b):
+        if check_types and container_kind(a) != container_kind(b):
             raise differ(TypeError, f"one has a {type(a).__name__} where the other has a {type(b).__name__}")
         if isinstance(a, Mapping) and isinstance(b, Mapping) and set(a) != set(b):
             raise differ(ValueError, f"one has the keys {list(a)} where the other has {list(b)}")
@@ -148,7 +149,8 @@ def assert_same_structure(
     compare(nest1, nest2)
 
 
-def _container_kind(value: Any) -> object:
+def container_kind(value: Any) -> object:
+    """What two containers must share to count as of one type."""
     if (spec := _spec_to_expand(value)) is not None:
         return type(spec)
     if _container_of(value.__class__) is NAMED_TUPLE:

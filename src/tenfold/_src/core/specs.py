@@ -86,6 +86,18 @@ class TypeSpec:
             raise ValueError(f"No type is compatible with both {self} and {other}.")
         return merged
 
+    def _with_tensor_ranks_only(self) -> TypeSpec:
+        """The same, with every size unknown."""
+
+        def relaxed(field: Any) -> Any:
+            if isinstance(field, TensorShape):
+                return TensorShape(None if field.rank is None else [None] * field.rank)
+            if type(field) in (tuple, list):
+                return type(field)(map(relaxed, field))
+            return field._with_tensor_ranks_only() if isinstance(field, TypeSpec) else field
+
+        return self._deserialize(relaxed(self._serialize()))
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TypeSpec) and type(other) is type(self) and self._serialize() == other._serialize()
 

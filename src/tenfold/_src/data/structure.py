@@ -46,7 +46,7 @@ def is_branch(value: Any) -> bool:
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     if not is_branch(value):
         return function(value)
-    return nest._rebuild(value, [map_leaves(function, child) for _, child in nest.keyed_children(value)])
+    return nest.rebuild(value, [map_leaves(function, child) for _, child in nest.keyed_children(value)])
 
 
 def normalise(element: Any) -> Any:
@@ -173,4 +173,4 @@ def _builder(spec: Any) -> Callable[[Any], Any]:
         components = _builder(spec._component_specs)
         return lambda tensors: made_in_trace(spec._from_components(components(tensors)))
     children = [_builder(child) for _, child in nest.keyed_children(spec)]
-    return lambda tensors: made_in_trace(nest._rebuild(spec, [child(tensors) for child in children]))
+    return lambda tensors: made_in_trace(nest.rebuild(spec, [child(tensors) for child in children]))

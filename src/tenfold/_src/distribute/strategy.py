@@ -26,6 +26,8 @@ class Strategy:
     """A way to spread a computation over replicas. `get_strategy()` gives the one in force."""
 
     cluster_resolver: Any = None
+    # Keras 2 asks. It is true only of parameter servers.
+    _should_use_with_coordinator = False
 
     def __init__(self, extended: StrategyExtended) -> None:
         self.extended = extended

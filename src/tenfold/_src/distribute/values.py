@@ -107,7 +107,7 @@ def map_values(function: Callable[[Any], Any], value: Any) -> Any:
     before = [child for _, child in nest.keyed_children(value)]
     after = [map_values(function, child) for child in before]
     return (
-        value if all(a is b for a, b in zip(before, after, strict=True)) else made_in_trace(nest._rebuild(value, after))
+        value if all(a is b for a, b in zip(before, after, strict=True)) else made_in_trace(nest.rebuild(value, after))
     )
 
 
@@ -134,7 +134,7 @@ def regroup(values: Sequence[Any], kind: type[PerReplica] = PerReplica) -> Any:
         if any(each != keys[0] for each in keys):
             raise ValueError(f"The replicas must give values that are nested alike, but gave {values!r:.400}.")
         columns = zip(*[[child for _, child in each or ()] for each in children], strict=True)
-        return made_in_trace(nest._rebuild(first, [regroup(column, kind) for column in columns]))
+        return made_in_trace(nest.rebuild(first, [regroup(column, kind) for column in columns]))
     container = container_of(first)
     return container if all(container_of(each) is container for each in values) else made_in_trace(kind(values))
 

@@ -119,6 +119,10 @@ class Graph:
         self.refined: dict[int, tuple[Tensor, Tensor]] = dict(parent.refined) if parent else {}
         # The storage of the variables made during this trace, nested graphs included.
         self.created: list[Any] = parent.created if parent else []
+        # Such a graph is traced only for shapes and never runs, so it may use the tensors of another of its kind.
+        self.is_scratch: bool = parent.is_scratch if parent else False
+        # The object that stands for it in libraries. See `staging.function_graphs`.
+        self.view: Any = None
 
     @property
     def captured(self) -> list[Tensor]:
@@ -153,7 +157,8 @@ class Graph:
             return tensor
         placeholder = self._captures.get(id(tensor))
         if placeholder is None:
-            if isinstance(tensor, SymbolicTensor) and not self.is_within(tensor.graph):
+            is_foreign = isinstance(tensor, SymbolicTensor) and not self.is_within(tensor.graph)
+            if is_foreign and not (self.is_scratch and tensor.graph.is_scratch):
                 tensor.become(tensor.array)
             placeholder = self._captures[id(tensor)] = SymbolicTensor(self, None, _as_captured(tensor), origin=tensor)
         return placeholder

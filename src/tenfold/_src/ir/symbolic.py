@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -19,6 +19,13 @@ from tenfold._src.ir.evaluation import Evaluator
 
 if TYPE_CHECKING:
     from tenfold._src.ir.graph import Graph, Node
+
+
+class Producer(NamedTuple):
+    """What libraries ask of `tensor.op`. Keras 2 finds the logits behind probabilities by it."""
+
+    type: str
+    inputs: tuple[Tensor, ...]
 
 
 class SymbolicTensor(Tensor):
@@ -57,6 +64,15 @@ class SymbolicTensor(Tensor):
             return vars(self).get("given_name", "Placeholder:0")
         position = next(index for index, output in enumerate(self.node.outputs) if output is self)
         return f"{self.node.op.name}:{position}"
+
+    @property
+    def op(self) -> Any:
+        if self.node is None:
+            return Producer("Placeholder", ())
+        inputs = tuple(each if each.origin is None else each.origin for each in self.node.inputs)
+        # TensorFlow's ops work along the last axis, and it transposes around them for any other.
+        is_transposed = self.node.op.name == "Softmax" and self.node.attrs["axis"] not in (-1, (self.ndim or 0) - 1)
+        return Producer("Transpose" if is_transposed else self.node.op.name, inputs)
 
     def set_shape(self, shape: object) -> None:
         super().set_shape(shape)

@@ -143,3 +143,5 @@ METHODS: dict[str, Callable[..., Any]] = {
     "getitem": _get_item,
 }
 attach(TensorLike, METHODS)
+# Other libraries' tensors borrow these.
+Tensor.OVERLOADABLE_OPERATORS = frozenset(f"__{name}__" for name in METHODS.keys() - {"round", "pos"})  # type: ignore[attr-defined]

@@ -53,6 +53,26 @@ class Trackable:
             report_change(self)
         return trackable
 
+    def _add_variable_with_custom_getter(
+        self, name: str, getter: Callable[..., Any], overwrite: bool = False, **request: Any
+    ) -> Any:
+        """Have `getter` make a variable, which becomes the child called `name`."""
+        journal = context.journal
+        variable = getter(name=name, **request) if journal is None else journal.invoke(getter, name=name, **request)
+        return self._track_trackable(variable, name, overwrite) if is_trackable(variable) else variable
+
+    def _lookup_dependency(self, name: str, cached_dependencies: Any = None) -> Any:
+        """The child called `name`, or `None`."""
+        return self._trackable_children().get(name)
+
+    def _handle_deferred_dependencies(self, name: str, trackable: Any) -> None:
+        """A class that overrides `_trackable_children` calls this when it has gained a child."""
+        if CHANGE_OBSERVERS and context.journal is None:
+            report_change(self)
+
+    def _maybe_initialize_trackable(self) -> None:
+        """Subclasses call this before their constructor has run. There is nothing to prepare."""
+
     def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
         """A new dictionary of the children by name. Each is a `Trackable`, or a container that holds one."""
         return dict(vars(self).get("_self_tracked", ()))
@@ -72,6 +92,22 @@ class Trackable:
     def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> Any:
         """Take on the state that `_serialize_to_tensors` gave."""
         raise NotImplementedError
+
+
+class Delegating(Trackable):
+    """A wrapper that is saved as the object inside it would be, so that either can restore the other."""
+
+    def __init__(self, trackable_obj: Trackable) -> None:
+        self._trackable = trackable_obj
+
+    def _track_trackable(self, trackable: Any, name: str, overwrite: bool = False) -> Any:
+        return self._trackable._track_trackable(trackable, name, overwrite)
+
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        return self._trackable._trackable_children(save_type, **kwargs)
+
+    def _checkpointed_object(self) -> Trackable | None:
+        return self._trackable._checkpointed_object()
 
 
 class SavedFunction:
@@ -114,11 +150,24 @@ class AutoTrackable(Trackable):
         if CHANGE_OBSERVERS and context.journal is None and not name.startswith(PRIVATE_PREFIX):
             report_change(self)
 
+    def _no_dependency(self, value: Any) -> Any:
+        """Return `value`, which will not be a child whatever attribute it is assigned to."""
+        untracked = vars(self).setdefault("_self_untracked", AttributeMap())
+        untracked[f"{PRIVATE_PREFIX}{len(untracked)}"] = value
+        return value
+
+    def _declare_child(self, name: str) -> None:
+        """For a subclass with its own `__setattr__`. Once it has called this, only the attributes so named count."""
+        vars(self).setdefault("_self_declared", set()).add(name)
+
     def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
         children = super()._trackable_children(save_type, **kwargs)
-        untracked = vars(self).get("_self_untracked", {})
+        untracked, declared = vars(self).get("_self_untracked", {}), vars(self).get("_self_declared")
+        excluded = {id(value) for name, value in untracked.items() if name.startswith(PRIVATE_PREFIX)}
         for name, value in vars(self).items():
             if name.startswith(PRIVATE_PREFIX) or (name in untracked and untracked[name] is value):
+                continue
+            if (declared is not None and name not in declared) or id(value) in excluded:
                 continue
             if is_trackable(value, save_type):
                 children[name] = value

@@ -80,6 +80,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     _should_act_as_resource_variable = True
     # As in TensorFlow's eager mode, a variable has no initialising op.
     initializer = None
+    _in_graph_mode = False
     _constraint: Any = None
     _synchronization = VariableSynchronization.AUTO
     _aggregation = VariableAggregation.NONE

@@ -44,6 +44,7 @@ _NEVER_CONVERTED = {
 # These are staged as installed packages even from a source checkout.
 _MODEL_LIBRARIES = {
     "keras": "src/api_export.py",
+    "tf_keras": "src/engine/training.py",
     "sonnet": "src/once.py",
 }
 # It is written on the public API and calls back its users' models, so it is staged as any installed library is.

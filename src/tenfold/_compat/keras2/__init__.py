@@ -1,0 +1,1 @@
+"""The private names that the released Keras 2, `tf_keras`, relies on."""

@@ -1,0 +1,127 @@
+"""What Keras 2 finds in `tf.__internal__` and `tensorflow.python`, beyond what Keras 3 does."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import tenfold as tf
+from tenfold._compat.keras2 import exports
+from tenfold._src.core.context import context
+from tenfold._src.ir.graph import current_graph
+from tenfold._src.staging.function_graphs import FunctionGraph, view_of
+from tenfold._src.staging.hooks.calls import invoke
+from tenfold._src.staging.journal.journal import any_journal
+from tenfold._src.state.held_containers import HeldContainer
+from tenfold._src.state.trackable import is_trackable
+
+# What Keras has registered, by role, as in `REGISTERED["load_model"]`.
+REGISTERED: dict[str, Any] = {}
+
+
+def registrar(role: str) -> Callable[..., None]:
+    return lambda *given, **named: REGISTERED.update({role: given[0]})
+
+
+def tf_convert(f: Callable[..., Any], ctx: Any, convert_by_default: bool = True, user_requested: bool = False) -> Any:
+    """`f`, with its control flow on tensors staged in any graph. A staged function converts its callees anyway."""
+    if context.journal is not None and context.journal.reader is not None:
+        return f
+
+    def converting(*args: Any, **kwargs: Any) -> Any:
+        if context.graph is None:
+            return f(*args, **kwargs)
+        with any_journal():
+            return invoke(f, *args, **kwargs)
+
+    converting.leaves_control_flow = True  # type: ignore[attr-defined]
+    return exports.make_decorator(f, converting)
+
+
+def sticky_attribute_assignment(trackable: Any, name: str, value: Any) -> Any:
+    """Note that an attribute is a child. Keras looks for sublayers in a list of its own, so containers go there."""
+    state = vars(trackable)
+    trackable._declare_child(name)
+    if isinstance(value, list | tuple | dict) and state.get("_auto_track_sub_layers", True):
+        held = state.setdefault("_self_tracked_trackables", [])
+        earlier = [position for position, each in enumerate(held) if type(each) is HeldContainer and each.name == name]
+        # Weights are in the order of assignment. A step that only keeps its tensors in a list changes nothing.
+        if state.get(name) is not value and (context.graph is None or is_trackable(value) or not earlier):
+            if earlier:
+                del held[earlier[0]]
+            if not isinstance(value, tuple) or is_trackable(value) or any(isinstance(x, list | dict) for x in value):
+                held.append(HeldContainer(trackable, name))
+    return value
+
+
+def broadcast_weights(weights: Any, values: Any) -> tf.Tensor:
+    """`weights`, which are a scalar or have the rank of `values`, in the shape of `values`."""
+    values = tf.convert_to_tensor(values)
+    weights = tf.convert_to_tensor(weights, values.dtype)
+    if weights.ndim and values.ndim is not None:
+        fits = weights.ndim == values.ndim and all(
+            None in (own, other) or own in (1, other) for own, other in zip(weights.shape, values.shape, strict=True)
+        )
+        if not fits:
+            raise ValueError(
+                f"The weights can not be broadcast to values: their shapes are {weights.shape} and {values.shape}."
+            )
+    return tf.broadcast_to(weights, tf.shape(values))
+
+
+def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: Any = None) -> Any:
+    """Keras asks for no bias, which a zero start would give, so the running sums are kept with the variable."""
+    sums = vars(variable)
+    if "_debiasing" not in sums:
+        with tf.init_scope():
+            sums["_debiasing"] = [tf.Variable(tf.zeros(shape, variable.dtype), False) for shape in (variable.shape, ())]
+    biased, steps = sums["_debiasing"]
+    decay = tf.cast(decay, variable.dtype)
+    if not zero_debias:
+        return variable.assign_sub((variable - value) * (1 - decay))
+    return variable.assign(biased.assign_sub((biased - value) * (1 - decay)) / (1 - decay ** steps.assign_add(1)))
+
+
+class KerasModeKeys:
+    TRAIN, TEST, PREDICT = "train", "test", "predict"
+
+
+def unmatched_class(name: str) -> type:
+    """A class that Keras only tests against or derives from, and of which tenfold makes no objects."""
+    return type(name, (), {})
+
+
+_default = [FunctionGraph("default")]
+_default[0].building_function = False
+
+
+def get_default_graph() -> Any:
+    graph = current_graph()
+    return _default[0] if graph is None else view_of(graph)
+
+
+def reset_default_graph() -> None:
+    _default[0] = FunctionGraph("default")
+    _default[0].building_function = False
+
+
+def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: str | None = None) -> Any:
+    return value if isinstance(value, tf.__internal__.CompositeTensor) else tf.convert_to_tensor(value, dtype)
+
+
+def execute_fn_for_device(device_branch_fns: dict[str, Any], default_fn: Any, name: str | None = None) -> Any:
+    """The general form runs on every device."""
+    return invoke(default_fn)
+
+
+def assert_splits_match(nested_splits_lists: Any) -> list[Any]:
+    first, *others = nested_splits_lists
+    if any(len(other) != len(first) for other in others):
+        raise ValueError("The ragged tensors must have identical ragged splits.")
+    check = functools.partial(tf.debugging.assert_equal, message="Inputs must have identical ragged splits")
+    return [check(a, b) for other in others for a, b in zip(first, other, strict=True)]
+
+
+def ragged_map_fn(fn: Callable[..., Any], elems: Any, dtype: Any = None) -> Any:
+    return tf.map_fn(fn, elems, fn_output_signature=dtype)

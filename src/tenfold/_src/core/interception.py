@@ -1,0 +1,45 @@
+"""Wrapping a function in place, for features that few programs use.
+
+The function stays the same object, so those who imported it earlier get the wrapper too, and a program that never
+asks for the feature pays nothing.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import Callable
+from typing import Any
+
+# Takes the function as it was, and the arguments of a call. It gives the call's result.
+Interceptor = Callable[[Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
+
+_TEMPLATE = """
+def outer({cells}):
+    def intercepted(*args, _interceptor, _original, **kwargs):
+        if False:
+            ({cells})
+        return _interceptor(_original, args, kwargs)
+    return intercepted
+"""
+
+
+@functools.cache
+def _wrapper_code(cells: int) -> types.CodeType:
+    """A function's code can be replaced only by code with as many free variables."""
+    names: dict[str, Any] = {}
+    source = _TEMPLATE.format(cells="".join(f"cell{position}," for position in range(cells)))
+    exec(compile(source, __file__, "exec"), names)
+    return names["outer"](*[None] * cells).__code__
+
+
+def intercept(function: Any, interceptor: Interceptor) -> None:
+    """From now on, have `interceptor` answer each call of the Python function `function`."""
+    original = types.FunctionType(
+        function.__code__, function.__globals__, function.__name__, function.__defaults__, function.__closure__
+    )
+    original.__kwdefaults__, original.__qualname__ = function.__kwdefaults__, function.__qualname__
+    function.__signature__ = inspect.signature(function)
+    function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), "_interceptor": interceptor, "_original": original}
+    function.__code__ = _wrapper_code(len(function.__closure__ or ()))
