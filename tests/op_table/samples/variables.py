@@ -84,6 +84,7 @@ SAMPLES = [
         [floats([[7], [8], [9]]), ints([[1], [0], [1]])],
         [[1, 7], [8, 4], [5, 9]],
     ),
+    written("scatter_nd_max", lambda tf, v, x: v.scatter_nd_max([[2, 0]], x), [floats([9])], [[1, 2], [3, 4], [9, 6]]),
     written("step_does_not_broadcast", lambda tf, v, x: v.assign_add(x), [floats([1, 1])], raises=IAE),
     written("assign_other_shape", lambda tf, v, x: v.assign(x), [floats([1, 1])], raises="ValueError"),
     written("assign_other_dtype", lambda tf, v, x: v.assign(x), [np.int32(START)], raises="ValueError"),

@@ -202,7 +202,9 @@ class _Function(_Nodes):
             name = self._references[id(tensor)] = self._names.new(f"argument_{position}")
             self._tensor_names[id(tensor)] = f"{name}:0"
             _declare(signature.input_arg, name, tensor)
-            _set(function.arg_attr[position], "_output_shapes", _shapes([tensor]))
+            # While TensorFlow imports a function, some ops take a handle's own shape for its variable's.
+            if not tensor.dtype.element:
+                _set(function.arg_attr[position], "_output_shapes", _shapes([tensor]))
             if position < len(argument_names):
                 _set(function.arg_attr[position], "_user_specified_name", {"s": argument_names[position].encode()})
         _set(function, "_input_shapes", _shapes(graph.parameters))

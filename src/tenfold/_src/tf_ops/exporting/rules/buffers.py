@@ -105,23 +105,31 @@ def move_axis_of_rows(x: Tensor, *, source: int, target: int) -> Tensor:
     return tf.transpose(x, [0, *order])
 
 
+def _may_differ_in_length(stack: Tensor) -> bool:
+    return id(stack) in current().lists and (stack.dims is None or stack.dims[1] is None)
+
+
 def _concatenated(stack: Tensor) -> list[Tensor]:
     """The blocks of a loop, which may differ in length, end to end; and their lengths."""
-    inner = [-1 if size is None else size for size in stack.dims[2:]] if stack.dims else None
-    shape, lengths = -1 if inner is None else [-1, *inner], tf.zeros([0], tf.int64)
-    return list(raw.TensorListConcatV2(current().lists[id(stack)], shape, lengths, element_dtype=stack.dtype))
+    handle, shape = current().lists[id(stack)], tf.constant(-1)
+    if stack.dims:
+        shape = tf.constant([-1 if size is None else size for size in stack.dims[1:]])
+        if None in stack.dims[2:]:
+            # If there are no blocks, TensorFlow must be told every size.
+            shape = tf.where(raw.TensorListLength(handle) > 0, shape, tf.maximum(shape, 0))
+    return list(raw.TensorListConcatV2(handle, shape, tf.zeros([0], tf.int64), element_dtype=stack.dtype))
 
 
 @rule("JoinBlocks")
 def join_blocks(x: Tensor, like: Tensor | None = None) -> Tensor:
-    if like is None and id(x) in current().lists:
+    if like is None and _may_differ_in_length(x):
         return _concatenated(x)[0]
     return tf.reshape(x, joined([tf.reduce_prod(tf.shape(x)[:2])], tf.shape(x)[2:]))
 
 
 @rule("SplitBlocks")
 def split_blocks(x: Tensor, like: Tensor) -> Tensor:
-    if id(like) not in current().lists:
+    if not _may_differ_in_length(like):
         return tf.reshape(x, tf.shape(like))
     handle = raw.TensorListSplit(x, -1, _concatenated(like)[1])
     stack: Tensor = raw.TensorListStack(handle, -1, element_dtype=x.dtype)
