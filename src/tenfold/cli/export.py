@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 import tenfold as tf
+from tenfold._src.core.source import user_line
 
 SUMMARY = "convert a model to ONNX or StableHLO"
 _SUFFIXES = {"onnx": ".onnx", "stablehlo": ".mlirbc"}
@@ -50,10 +51,16 @@ def main(arguments: Sequence[str]) -> int:
     try:
         lines = _export(options, output)
     except (tf.errors.OpError, ValueError, OSError, ImportError) as error:
-        print(_printable(f"tenfold export: {error}"), file=sys.stderr)
+        print(_printable(f"tenfold export: {_without_launcher(str(error))}"), file=sys.stderr)
         return 1
     print(_printable("\n".join(lines)))
     return 0
+
+
+def _without_launcher(message: str) -> str:
+    """An imported node is blamed on the line that called its function, which here only starts this command."""
+    place, _, text = str(user_line()).partition("\n")
+    return message.replace(f"{place}, at", "  At").replace(text and f"\n{text}", "")
 
 
 def _printable(text: str) -> str:
@@ -107,7 +114,9 @@ def _export(options: argparse.Namespace, output: str) -> list[str]:
 
 def _signatures(path: str, tags: Sequence[str] | None) -> Mapping[str, Any]:
     if not path.endswith(".keras") or os.path.isdir(path):
-        return tf.saved_model.load(path, tags).signatures
+        from tenfold.saved_model import load
+
+        return load(path, tags).signatures
     os.environ["KERAS_BACKEND"] = "tensorflow"
     tf.install()
     import keras
@@ -146,7 +155,6 @@ def _specs(own: Mapping[str, Any], shapes: Mapping[str, Any], batch_size: int | 
         shape = spec.shape.merge_with(shapes.get(name))
         if shape.rank is None:
             raise ValueError(f"The input {name!r} has no known rank.\n\nGive `--shape INPUT=SIZES`.")
-        if shape.rank and shape[0] is None:
-            shape = [batch_size, *shape[1:]]
-        specs.append(tf.TensorSpec(shape, spec.dtype, name))
+        sizes = [batch_size if axis == 0 and size is None else size for axis, size in enumerate(shape)]
+        specs.append(tf.TensorSpec(sizes, spec.dtype, name))
     return specs

@@ -37,19 +37,16 @@ def _row(loop: Node, position: int, users: Mapping[int, Sequence[Node]]) -> Symb
         return None
     buffer, row, index = write.inputs
     if buffer is not before:
-        if not (_is_made_by(buffer, MakeRoom, before) and _is_made_by(row, Resize)):
+        room, padded = buffer.node, row.node
+        if room is None or padded is None or (room.op, padded.op) != (MakeRoom, Resize) or room.inputs[0] is not before:
             return None
-        row = row.node.inputs[0]
         if not _must_be_even(loop.outputs[1 + position], users):
             return None
+        row = padded.inputs[0]
     if before.dims is None or row.dims is None or len(before.dims) != 1 + len(row.dims) or not _counts(loop, index):
         return None
     others = [each for place, each in enumerate(body.outputs) if place != 1 + position]
     return None if _depends(body, [*others, row], before) else row
-
-
-def _is_made_by(tensor: SymbolicTensor, op: type, first: SymbolicTensor | None = None) -> bool:
-    return tensor.node is not None and tensor.node.op is op and (first is None or tensor.node.inputs[0] is first)
 
 
 def _must_be_even(buffer: SymbolicTensor, users: Mapping[int, Sequence[Node]]) -> bool:
