@@ -93,6 +93,7 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
         if name.startswith("__") and name not in ("__internal__", "__operators__"):
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
         full = f"{path}.{name}"
+        found: Any
         if full in keras.NAMESPACES:
             found = keras.load(full)
         elif _has_namespace_file(home, path, name):

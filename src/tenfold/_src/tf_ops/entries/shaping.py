@@ -59,11 +59,12 @@ def empty(sizes: Tensor, *, dtype: DType) -> Tensor:
 @entry("BroadcastGradientArgs")
 def broadcast_axes(first: Tensor, second: Tensor) -> list[Tensor]:
     """For each of two shapes, the axes of their broadcast along which it has size 1 or is absent."""
-    both = [shaping.described_shape(each.operand) for each in (first, second)]
+    both: Any = [shaping.described_shape(each.operand) for each in (first, second)]
     if not all(map(shapes.is_static, both)):
         raise NotKnown
-    count = 0 if both[0] == both[1] else len(shapes.broadcast(*both) or ())
-    padded = [(*[1] * count, *(sizes or ()))[len(sizes or ()) :] for sizes in both]
+    shapes.broadcast(*both)
+    count = 0 if both[0] == both[1] else max(map(len, both))
+    padded = [(*[1] * count, *sizes)[len(sizes) :] for sizes in both]
     return [tf.constant([axis for axis, size in enumerate(sizes) if size == 1], first.dtype) for sizes in padded]
 
 
