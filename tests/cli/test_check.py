@@ -21,7 +21,7 @@ SCRIPTS = {
     "import tensorflow as tf\ngetattr(tf, 'a')\ngetattr(tf, 'b', None)": [(2, "tf.a")],
     "from tensorflow import *\nconstant(load_op_library)": [(2, "tf.load_op_library")],
     "try:\n  import tensorflow as tf\nexcept ImportError:\n  tf = None\ntf.nope": [(5, "tf.nope")],
-    "import tensorflow as tf\ntf.compat.v1.placeholder": [(2, "tf.compat.v1.placeholder")],
+    "import tensorflow as tf\ntf.compat.v1.train.batch": [(2, "tf.compat.v1.train.batch")],
     "import tensorflow as tf\ntf.keras.layers.Dense\ntf.keras.layers.Nope": [(3, "tf.keras.layers.Nope")],
     "import tensorflow as tf\nclass A:\n  tf = 1\n  def f(self): tf.nope": [(4, "tf.nope")],
     "import tenfold as tf\ntf.install()\ntf.explain\ntf.nope": [(4, "tf.nope")],

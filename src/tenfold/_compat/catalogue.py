@@ -6,21 +6,26 @@ Names are written in full from `tf`, as in `tf.math.log`.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from tenfold.version import VERSION
 
 _TENSORFLOW = "TensorFlow " + VERSION.rpartition(".")[0]
-_GRAPHS = "TensorFlow 1 graphs and sessions are out of scope for tenfold."
-_INSTEAD_OF_GRAPHS = "Run the code eagerly, or stage it with `tf.function`."
+V1 = "tf.compat.v1"
 
-# Each reason covers the names listed, and everything inside them.
+_QUEUE_RUNNERS = """
+    FixedLengthRecordReader IdentityReader LMDBReader ReaderBase TFRecordReader TextLineReader WholeFileReader
+    train.QueueRunner train.add_queue_runner train.batch train.batch_join train.input_producer train.limit_epochs
+    train.maybe_batch train.maybe_batch_join train.maybe_shuffle_batch train.maybe_shuffle_batch_join train.queue_runner
+    train.range_input_producer train.shuffle_batch train.shuffle_batch_join train.slice_input_producer
+    train.start_queue_runners train.string_input_producer
+"""
+# Each reason covers the names listed, and everything inside them, in both versions.
 _OUT_OF_SCOPE = {
-    f"{_GRAPHS} {_INSTEAD_OF_GRAPHS}": (
-        "compat.v1 contrib Graph Operation RegisterGradient no_gradient graph_util import_graph_def io.write_graph"
-    ),
+    "`tf.contrib` was removed in TensorFlow 2, and is out of scope for tenfold.": "contrib",
+    "Queue runners and their readers are out of scope for tenfold. Read the input with `tf.data`.": _QUEUE_RUNNERS,
     "Estimators are out of scope for tenfold. Train with Keras or a `tf.GradientTape`.": "estimator",
     "Feature columns are out of scope for tenfold. Keras's preprocessing layers replace them.": "feature_column",
     "TPUs are out of scope for tenfold.": (
@@ -60,10 +65,35 @@ def namespaces() -> dict[str, Namespace]:
     return table
 
 
+@functools.cache
+def former_namespaces() -> dict[str, dict[str, str]]:
+    """The namespaces of `tf.compat.v1`. Each gives for a name the path that defines it, which may be its own."""
+    table = {}
+    for line in Path(__file__).with_name("tensorflow_1_names.txt").read_text(encoding="utf-8").splitlines():
+        if not line.startswith("#"):
+            path, _, members = line.partition(":")
+            shared, _, own = members.partition("|")
+            table[path] = {name: f"{path}.{name}" for name in own.split()}
+            for name, _, source in (each.partition("=") for each in shared.split()):
+                table[path][name] = f"tf.{source}" if source else f"{path.replace(V1, 'tf')}.{name}"
+    return table
+
+
+def is_former(path: str) -> bool:
+    return _is_within(path, V1)
+
+
+def names_in(path: str) -> Collection[str]:
+    """The names that TensorFlow has in a namespace of either version."""
+    if is_former(path):
+        return former_namespaces().get(path, ())
+    return namespaces()[path].names if path in namespaces() else ()
+
+
 def why_excluded(path: str) -> str | None:
     """Why tenfold will not offer `path`, if it is out of scope or private."""
     for reason, names in _OUT_OF_SCOPE.items():
-        if any(_is_within(path, f"tf.{name}") for name in names.split()):
+        if any(_is_within(path.replace(V1, "tf"), f"tf.{name}") for name in names.split()):
             return f"`{path}` is not available. {reason}"
     if any(_is_within(path, private) for private in _PRIVATE):
         return f"`{path}` is private to TensorFlow, and tenfold does not have it. Use the public API instead."
@@ -75,14 +105,13 @@ def why_missing(path: str, present: Iterable[str] = ()) -> str:
     if reason := why_excluded(path):
         return reason
     parent, _, name = path.rpartition(".")
-    namespace = namespaces().get(parent, Namespace(frozenset(), frozenset()))
-    if name in namespace.names or (parent == "tf.raw_ops" and _is_op(name)):
+    if name in names_in(parent) or (parent == "tf.raw_ops" and _is_op(name)):
         return f"{_TENSORFLOW} has `{path}`, but tenfold does not have it yet."
     moved = _elsewhere(name)
-    if name in namespace.removed:
-        advice = f"Did you mean `{moved}`?" if moved else _INSTEAD_OF_GRAPHS
-        return f"`{path}` belongs to TensorFlow 1, and {_TENSORFLOW} does not have it either. {_GRAPHS} {advice}"
-    near = moved or _spelled_like(name, parent, namespace.names.union(present))
+    if parent in namespaces() and name in namespaces()[parent].removed:
+        advice = f"It is now `{V1}{path.removeprefix('tf')}`." + (f" Did you mean `{moved}`?" if moved else "")
+        return f"`{path}` belongs to TensorFlow 1, and {_TENSORFLOW} does not have it either. {advice}"
+    near = moved or _spelled_like(name, parent, {*names_in(parent), *present})
     return f"Neither tenfold nor {_TENSORFLOW} has `{path}`." + (f" Did you mean `{near}`?" if near else "")
 
 

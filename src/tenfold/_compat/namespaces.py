@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import FunctionType, ModuleType
 from typing import Any, TypeGuard, get_type_hints
 
-from tenfold._compat import catalogue, keras
+from tenfold._compat import catalogue, former, keras
 from tenfold.version import VERSION
 
 # Attributes of the `tenfold` package that are no part of TensorFlow's API.
@@ -101,14 +101,20 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
             _attach(found, full)
         elif (found := _lazy.get(module, {}).get(name)) is not None:
             _set_public_path(found, module.__name__, name)
-        elif (found := _for_keras(path, name)) is None:
-            present = [*_public_names(module, path), *_lazy.get(module, ())]
-            # Giving `name` stops Python from adding a suggestion of its own.
-            raise AttributeError(catalogue.why_missing(full, present), name=name)
+        else:
+            try:
+                found = _unlisted(path, name)
+            except AttributeError:
+                present = [*_public_names(module, path), *_lazy.get(module, ())]
+                # Giving `name` stops Python from adding a suggestion of its own.
+                raise AttributeError(catalogue.why_missing(full, present), name=name) from None
         setattr(module, name, found)
         return found
 
     def names_for_completion() -> list[str]:
+        if catalogue.is_former(path):
+            names = (name for name in catalogue.names_in(path) if f"{path}.{name}" not in keras.NAMESPACES)
+            return [*{*vars(module), *(name for name in names if hasattr(module, name))}]
         known = catalogue.namespaces().get(path)
         unloaded = [name for name in (known.names if known else ()) if f"{path}.{name}" in catalogue.namespaces()]
         # Keras is left out until it is loaded, since tools fetch all that is listed, and that would set the alias.
@@ -122,6 +128,19 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
     for name, value in _public_names(module, path).items():
         if isinstance(value, ModuleType) and value.__name__.startswith("tenfold."):
             _attach(value, f"{path}.{name}")
+
+
+def _unlisted(path: str, name: str) -> Any:
+    """What no module lists as `path.name`. Raises `AttributeError` if tenfold does not have it."""
+    full = f"{path}.{name}"
+    if catalogue.is_former(path) and not catalogue.why_excluded(full):
+        if full in catalogue.former_namespaces():
+            return _namespace_without_file("tenfold", full)
+        with contextlib.suppress(AttributeError):
+            return former.find(full)
+    if (found := _for_keras(path, name)) is None:
+        raise AttributeError(name)
+    return found
 
 
 def _for_keras(path: str, name: str) -> Any:
@@ -139,8 +158,12 @@ def _for_keras(path: str, name: str) -> Any:
             return names[path][name]
     else:
         return None
+    return _namespace_without_file("tensorflow", full)
+
+
+def _namespace_without_file(package: str, full: str) -> ModuleType:
     if full not in _made:
-        _made[full] = ModuleType("tensorflow" + full.removeprefix("tf"))
+        _made[full] = ModuleType(package + full.removeprefix("tf"))
         _made[full].__spec__ = ModuleSpec(_made[full].__name__, None, is_package=True)
         _attach(_made[full], full)
     return _made[full]
@@ -148,8 +171,7 @@ def _for_keras(path: str, name: str) -> Any:
 
 def _has_namespace_file(package: ModuleType, path: str, name: str) -> bool:
     """Whether `package` holds one of TensorFlow's namespaces that nothing has imported so far."""
-    namespace = catalogue.namespaces().get(path)
-    if namespace is None or name not in namespace.names:
+    if name not in catalogue.names_in(path):
         return False
     return PathFinder.find_spec(f"{package.__name__}.{name}", package.__path__) is not None
 
