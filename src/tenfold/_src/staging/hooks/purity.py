@@ -141,7 +141,7 @@ _STANDS_FOR = {
 # By the start of a file's path. The functions of the folders that are pure add their work to the graph.
 _OWN = {
     **_modules(
-        "core/ ir/ ops/ state/ autodiff/ staging/ data/ distribute/ export/ lib/ tf_ops/ backends/dlpack",
+        "core/ ir/ ops/ state/ autodiff/ staging/ data/ distribute/ export/ lib/ tf_ops/ v1/ backends/dlpack",
         _rules(PURE, effect="run_functions_eagerly enable_debug_mode experimental_set_strategy"),
     ),
     "ops/io/filesystem": _rules(EFFECT, pure="join get_registered_schemes", poll="exists isdir glob listdir"),
