@@ -13,8 +13,6 @@ from tenfold._src.ir.graph import current_graph
 from tenfold._src.staging.function_graphs import FunctionGraph, view_of
 from tenfold._src.staging.hooks.calls import invoke
 from tenfold._src.staging.journal.journal import any_journal
-from tenfold._src.state.held_containers import HeldContainer
-from tenfold._src.state.trackable import is_trackable
 
 # What Keras has registered, by role, as in `REGISTERED["load_model"]`.
 REGISTERED: dict[str, Any] = {}
@@ -37,22 +35,6 @@ def tf_convert(f: Callable[..., Any], ctx: Any, convert_by_default: bool = True,
 
     converting.leaves_control_flow = True  # type: ignore[attr-defined]
     return exports.make_decorator(f, converting)
-
-
-def sticky_attribute_assignment(trackable: Any, name: str, value: Any) -> Any:
-    """Note that an attribute is a child. Keras looks for sublayers in a list of its own, so containers go there."""
-    state = vars(trackable)
-    trackable._declare_child(name)
-    if isinstance(value, list | tuple | dict) and state.get("_auto_track_sub_layers", True):
-        held = state.setdefault("_self_tracked_trackables", [])
-        earlier = [position for position, each in enumerate(held) if type(each) is HeldContainer and each.name == name]
-        # Weights are in the order of assignment. A step that only keeps its tensors in a list changes nothing.
-        if state.get(name) is not value and (context.graph is None or is_trackable(value) or not earlier):
-            if earlier:
-                del held[earlier[0]]
-            if not isinstance(value, tuple) or is_trackable(value) or any(isinstance(x, list | dict) for x in value):
-                held.append(HeldContainer(trackable, name))
-    return value
 
 
 def broadcast_weights(weights: Any, values: Any) -> tf.Tensor:

@@ -69,7 +69,7 @@ NAMES: dict[str, dict[str, Any]] = {
         "DelegatingTrackableMixin": trackable.Delegating,
         "TrackableDataStructure": held_containers.HeldContainer,
         "register_session_provider": registrar("session_provider"),
-        "sticky_attribute_assignment": internals.sticky_attribute_assignment,
+        "sticky_attribute_assignment": held_containers.assigned,
         "wrap": exports.unchanged,
         **_unmatched("CheckpointInitialValueCallable"),
     },

@@ -1,11 +1,13 @@
-"""A list, tuple or dictionary of layers, seen as one layer. Keras 2 finds the weights in containers this way."""
+"""Tracking for a class that has a `__setattr__` of its own and lists its sublayers, as Keras 2's layers do."""
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tenfold._src.state.trackable import Trackable
+from tenfold._src.core.context import context
+from tenfold._src.state.trackable import AttributeMap, AutoTrackable, Trackable, is_trackable, tracking_skipped
 from tenfold._src.state.variable import Variable
 
 _CONTAINERS = (list, tuple, dict)
@@ -70,3 +72,46 @@ class HeldContainer(Sequence[Any]):
         return self._variables(True) + self._variables(False)
 
     trainable_weights, non_trainable_weights, weights = trainable_variables, non_trainable_variables, variables
+
+
+def assigned(trackable: Any, name: str, value: Any) -> Any:
+    """Such a class calls this before it stores `value`, and stores what this returns."""
+    _declare(trackable, name, value)
+    state = vars(trackable)
+    if name in (last_seen := state.get("_self_last_seen", ())):
+        # The class counts references, and releases what it finds in the attribute. That must be what it counted.
+        if name in state:
+            state[name] = last_seen[name]
+        last_seen[name] = value
+    return value
+
+
+def staged_store(owner: Any, name: str, value: Any) -> contextlib.AbstractContextManager[None]:
+    """The scope in which a trace stores an attribute. If no state comes or goes, such a class does not track it.
+
+    Its books are kept by the identity of the value, and a tensor has another on each call.
+    """
+    state = vars(owner) if isinstance(owner, AutoTrackable) else {}
+    if "_self_declared" not in state or hasattr(type(owner), name) or not owner._self_setattr_tracking:
+        return contextlib.nullcontext()
+    if is_trackable(value) or is_trackable(state.get(name)):
+        return contextlib.nullcontext()
+    _declare(owner, name, value)
+    state.setdefault("_self_last_seen", AttributeMap()).setdefault(name, state.get(name))
+    return tracking_skipped(owner)
+
+
+def _declare(owner: Any, name: str, value: Any) -> None:
+    state = vars(owner)
+    owner._declare_child(name)
+    if not isinstance(value, _CONTAINERS) or not state.get("_auto_track_sub_layers", True):
+        return
+    held = state.setdefault("_self_tracked_trackables", [])
+    earlier = [position for position, each in enumerate(held) if type(each) is HeldContainer and each.name == name]
+    # Weights are in the order of assignment. A step that only keeps its tensors in a list changes nothing.
+    if earlier and (state.get(name) is value or (context.graph is not None and not is_trackable(value))):
+        return
+    if earlier:
+        del held[earlier[0]]
+    if not isinstance(value, tuple) or is_trackable(value) or any(isinstance(each, list | dict) for each in value):
+        held.append(HeldContainer(owner, name))

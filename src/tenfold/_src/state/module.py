@@ -26,7 +26,9 @@ class Module(AutoTrackable):
     """
 
     # The attributes that are not searched for variables and modules.
-    _TF_MODULE_IGNORED_PROPERTIES: ClassVar[frozenset[str]] = frozenset({"_self_tracked", "_self_untracked"})
+    _TF_MODULE_IGNORED_PROPERTIES: ClassVar[frozenset[str]] = frozenset(
+        {"_self_tracked", "_self_untracked", "_self_last_seen"}
+    )
 
     def __init__(self, name: str | None = None) -> None:
         if name is None:

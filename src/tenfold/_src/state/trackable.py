@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import threading
 from collections import OrderedDict, UserDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from tenfold._src.core.containers import LIST_OR_TUPLE, MAPPING, NAMED_TUPLE, classifier
@@ -118,8 +120,25 @@ class SavedDataset:
     """A dataset, which is likewise a child only in a saved model."""
 
 
+class _Skipped(threading.local):
+    owner: Any = None
+
+
+_skipped = _Skipped()
+
+
+@contextlib.contextmanager
+def tracking_skipped(owner: Any) -> Iterator[None]:
+    """A scope in which `owner` says that it is not tracking, with no effect on which of its attributes are children."""
+    before, _skipped.owner = _skipped.owner, owner
+    try:
+        yield
+    finally:
+        _skipped.owner = before
+
+
 def _is_tracking(owner: Any) -> bool:
-    return "_self_before_pause" not in vars(owner)
+    return "_self_before_pause" not in vars(owner) and _skipped.owner is not owner
 
 
 def _set_tracking(owner: Any, tracking: bool) -> None:

@@ -49,6 +49,7 @@ from tenfold._src.staging.values.arrays import StagedArray
 from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.proxies import Choice, StagedText
 from tenfold._src.staging.values.treedefs import eager_example
+from tenfold._src.state.held_containers import staged_store
 from tenfold._src.state.module import Module
 from tenfold._src.state.trackable import AutoTrackable
 from tenfold._src.state.variable import Variable
@@ -353,7 +354,10 @@ def set_attribute(owner: object, name: str, value: object) -> None:
     if not deletes and hasattr(type(owner), "__tf_intercept_store__") and owner.__tf_intercept_store__(name, value):  # type: ignore[attr-defined]
         return None
     if method := calls.converted_method(owner, "__delattr__" if deletes else "__setattr__"):
-        return method(name) if deletes else method(name, value)
+        if deletes:
+            return method(name)
+        with staged_store(owner, name, value):
+            return method(name, value)
     inherited = class_attribute(type(owner), "__setattr__")
     if getattr(inherited, "__name__", "") == "__setitem__" and not deletes:
         return calls.invoke(inherited, owner, name, value)  # a dictionary whose entries are its attributes
