@@ -13,13 +13,14 @@ from tenfold._src.ops.array.indexed_slices import IndexedSlices
 from tenfold._src.ops.resource import variables
 
 
-def with_row_each(handle: Tensor, indices: Tensor, values: Tensor) -> Tensor:
-    """The updates for a variable's rows at `indices`. A scalar stands for all their elements."""
+def with_row_each(variable: Any, indices: Tensor, values: Tensor) -> Tensor:
+    """The updates for the rows of a variable, or its handle, at `indices`. A scalar stands for all their elements."""
     if values.dims != ():
         return values
-    row = handle.shape[1:]
-    sizes = row if row.is_fully_defined() else shaping.shape(variables.read(handle))[1:]
-    return creation.fill(stacking.concat([shaping.shape(indices), sizes], 0), values)
+    row = variable.shape[1:]
+    if not row.is_fully_defined():
+        row = shaping.shape(variables.read(variable) if variable.dtype.element else variable)[1:]
+    return creation.fill(stacking.concat([shaping.shape(indices), row], 0), values)
 
 
 class RowAccess:
@@ -49,7 +50,7 @@ class RowAccess:
 
     def _scatter(self, op: type[scatter.Scatter], sparse_delta: Any) -> Self:
         indices, values = self._parts(sparse_delta)
-        return self._scatter_nd(op, axes.expand_dims(indices, -1), with_row_each(self._handle, indices, values))
+        return self._scatter_nd(op, axes.expand_dims(indices, -1), with_row_each(self, indices, values))
 
     def _parts(self, sparse_delta: Any) -> tuple[Tensor, Tensor]:
         if not isinstance(sparse_delta, IndexedSlices):
