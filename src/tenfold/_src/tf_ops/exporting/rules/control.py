@@ -30,15 +30,24 @@ def _prefix(*graphs: TranslatedGraph) -> str:
 
 @rule("Branch")
 def branch(selector: Tensor, *inputs: Tensor, graphs: Sequence[Graph], stretchy: Any) -> list[Tensor]:
-    sides = [function_of("branch", graph, [each.operand for each in inputs]) for graph in graphs]
+    """A choice among many sides is halved until one is left, since TFLite has `If` but no `Case`."""
+    parts: Sequence[Any] = graphs
+    if selector.dtype is not dtypes.bool:
+        middle = len(graphs) // 2
+        if not middle:
+            return translate(graphs[0], inputs)
+        parts = [
+            lambda index, *others: branch(index, *others, graphs=graphs[:middle], stretchy=stretchy),
+            lambda index, *others: branch(index - middle, *others, graphs=graphs[middle:], stretchy=stretchy),
+        ]
+        selector, inputs = selector >= middle, (selector, *inputs)
+    sides = [function_of("branch", part, [each.operand for each in inputs]) for part in parts]
     columns = list(zip(*(side.outputs for side in sides), strict=True))
     if any(each.dtype != column[0].dtype for column in columns for each in column):
         raise NoForm("whose sides give different kinds of object")
     settings = {"Tout": tuple(column[0].dtype for column in columns), "notes": _LOWERED}
-    if selector.dtype is dtypes.bool:
-        add = getattr(raw, f"{_prefix(*sides)}If")
-        return list(add(selector, inputs, then_branch=sides[1], else_branch=sides[0], **settings))
-    return list(getattr(raw, f"{_prefix(*sides)}Case")(selector, inputs, branches=tuple(sides), **settings))
+    add = getattr(raw, f"{_prefix(*sides)}If")
+    return list(add(selector, inputs, then_branch=sides[1], else_branch=sides[0], **settings))
 
 
 def _element_shape(shape: Shape, unknown: int = -1) -> Tensor:

@@ -75,4 +75,6 @@ def einsum(*inputs: Tensor, equation: str) -> Any:
 
 @rule("TensorDot")
 def tensordot(a: Tensor, b: Tensor, *, first: tuple[int, ...], second: tuple[int, ...]) -> Any:
+    if not first:
+        return a[(..., *[None] * rank(b))] * b  # TFLite's converter cannot take this as an `Einsum`
     return _contracted([a, b], str(subscripts.label_pairs(first, second, (rank(a), rank(b)))))
