@@ -1,4 +1,5 @@
 import base64
+import importlib
 
 import numpy as np
 from op_table.sample import Sample, normal
@@ -14,7 +15,10 @@ TANH = base64.b64decode(
 
 def call_module(tf, x):
     options = {"version": 9, "module": TANH, "Sout": [[None, 3]], "Tout": [tf.float32], "platforms": ["CPU"]}
-    return tf.stop_gradient(tf.raw_ops.XlaCallModule(args=[x], **options)[0])
+    # TensorFlow keeps XLA's ops out of `tf.raw_ops`.
+    is_listed = hasattr(tf.raw_ops, "XlaCallModule")
+    ops = tf.raw_ops if is_listed else importlib.import_module("tensorflow.compiler.tf2xla.ops.gen_xla_ops")
+    return tf.stop_gradient(ops.XlaCallModule(args=[x], **options)[0])
 
 
 SAMPLES = [Sample("call_module", call_module, [normal(2, 3)], expected=np.tanh, smooth=False)]
