@@ -22,6 +22,7 @@ from tenfold import (
     dtypes as dtypes,
     errors as errors,
     experimental as experimental,
+    graph_util as graph_util,
     image as image,
     io as io,
     linalg as linalg,
@@ -314,6 +315,7 @@ from tenfold._src.state.variable import (
     VariableAggregation as VariableAggregation,
     VariableSynchronization as VariableSynchronization,
 )
+from tenfold._src.v1.functions import import_graph_def as import_graph_def
 from tenfold._version import __version__ as __version__
 from tenfold.linalg import (
     eig as eig,

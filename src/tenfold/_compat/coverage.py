@@ -27,7 +27,7 @@ def gap_in(path: str) -> Gap | None:
     while path.startswith("tf.compat.v2."):
         path = "tf." + path.removeprefix("tf.compat.v2.")
     # This comes first, since a few excluded names exist for Keras's sake alone.
-    if reason := catalogue.why_excluded(path):
+    if (reason := catalogue.why_excluded(path)) and not _is_for_graphs(path):
         return Gap(path, reason, excluded=True)
     install()
     reached, *names = path.split(".")
@@ -51,3 +51,10 @@ def _reason(path: str, owner: ModuleType | type, error: Exception) -> str:
     if home.partition(".")[0] == "keras":
         return f"`{path}` is not in Keras 3, which is what `tf.keras` is."
     return f"tenfold does not have `{path}`." if isinstance(owner, type) else str(error)
+
+
+def _is_for_graphs(path: str) -> bool:
+    """Whether it is one of the private paths that frozen graphs are read and written through."""
+    from tenfold._compat.graph_names import GRAPH_NAMES
+
+    return any(path == module or f"{path}.".startswith(f"{module}.") for module in GRAPH_NAMES)

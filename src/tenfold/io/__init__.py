@@ -42,4 +42,5 @@ from tenfold._src.ops.io.sparse_tensors import (
     serialize_sparse as serialize_sparse,
 )
 from tenfold._src.ops.io.tensor_protos import parse_tensor as parse_tensor, serialize_tensor as serialize_tensor
+from tenfold._src.v1.functions import write_graph as write_graph
 from tenfold.io import gfile as gfile

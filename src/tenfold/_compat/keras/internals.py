@@ -7,13 +7,12 @@ from typing import Any, NoReturn
 
 import tenfold as tf
 from tenfold._src.backends import async_dispatch
-from tenfold._src.core import shapes
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data import caching, combining, mapping, ordering, passing
 from tenfold._src.data.batching import Batch, PaddedBatch
 from tenfold._src.data.stage import Stage
-from tenfold._src.ir.graph import current_graph
 from tenfold._src.staging.hooks.calls import traced
+from tenfold._src.v1.functions import placeholder
 from tenfold.distribute import Strategy
 
 
@@ -33,16 +32,6 @@ class ListWrapper(list[Any]):
 
 class DictWrapper(dict[Any, Any]):
     """Likewise for dictionaries."""
-
-
-def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
-    graph = current_graph()
-    if graph is None:
-        raise RuntimeError(
-            "Placeholders belong to TensorFlow 1 graphs, which are out of scope for tenfold. "
-            "Pass tensors to a `tf.function`, or use `keras.Input`."
-        )
-    return graph.placeholder(tf.as_dtype(dtype), shapes.as_shape(shape))
 
 
 def sparse_placeholder(dtype: Any, shape: Any, name: str | None = None) -> tf.SparseTensor:

@@ -10,6 +10,7 @@ import pkgutil
 from typing import Any
 
 import tenfold as tf
+from tenfold._compat.graph_names import GRAPH_NAMES
 from tenfold._compat.keras import internals, sparse_products, v1
 from tenfold._compat.pickles import new_instance
 from tenfold._compat.refusals import REFUSALS
@@ -51,7 +52,7 @@ NAMES: dict[str, dict[str, Any]] = {
         **_named(tf, "boolean_mask cond foldl foldr gather gather_nd map_fn pad scan while_loop"),
         **_named(v1, "Dimension assign assign_add assign_sub sparse_concat where"),
         **_named(v1, "random_normal_initializer random_uniform_initializer"),
-        **_named(internals, "placeholder reset_default_graph sparse_placeholder"),
+        **_named(internals, "reset_default_graph sparse_placeholder"),
     },
     "tf.compat.v1.data": {"get_output_shapes": v1.get_output_shapes},
     "tf.compat.v1.math": {"in_top_k": v1.in_top_k},
@@ -80,7 +81,7 @@ NAMES: dict[str, dict[str, Any]] = {
         "_DictWrapper": internals.DictWrapper,
     },
 }
-for _namespace, _names in (*REFUSALS.items(), *SYNONYMS.items()):
+for _namespace, _names in (*REFUSALS.items(), *SYNONYMS.items(), *GRAPH_NAMES.items()):
     NAMES.setdefault(_namespace, {}).update(_names)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -19,6 +19,9 @@ from tenfold._src.core.source import SourceLine, user_line
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
 from tenfold._src.ir.inference import infer, is_small
 from tenfold._src.ir.symbolic import SymbolicTensor
+
+# The function that writes a graph in TensorFlow's ops, which a higher layer provides.
+GRAPH_DEF_WRITERS: list[Callable[[Graph], Any]] = []
 
 
 class Const(Op, name="Const"):
@@ -103,6 +106,9 @@ class Graph:
     placeholder here, and whoever runs the graph passes it after the explicit inputs. Captures are strong
     references, so a graph keeps alive the variables that it uses.
     """
+
+    # For that of a concrete function: the names of its first parameters, the values of the others, and its results.
+    interface: tuple[Sequence[str], Sequence[Tensor], Sequence[Tensor]] | None = None
 
     def __init__(self, name: str, parent: Graph | None = None) -> None:
         self.name = name
@@ -208,10 +214,8 @@ class Graph:
         return node.outputs[0]
 
     def as_graph_def(self) -> Any:
-        """A `GraphDef` for viewers such as TensorBoard. Its ops are tenfold's own, so TensorFlow cannot run it."""
-        from tenfold._src.ir.graph_defs import as_graph_def  # which loads `protobuf`
-
-        return as_graph_def(self)
+        """A `GraphDef` that TensorFlow can run. Its inputs are placeholders, and its outputs are `Identity` nodes."""
+        return GRAPH_DEF_WRITERS[0](self)
 
     def __repr__(self) -> str:
         return f"<Graph {self.name} with {len(self.nodes)} nodes>"

@@ -87,11 +87,15 @@ class ConcreteFunction(SavedFunction):
     @property
     def graph(self) -> Graph:
         """Its parameters are the arguments' tensors, and then `captured_inputs`."""
-        return self._trace.graph
+        trace = self._trace
+        names = [getattr(each, "name", None) or "args" for each in self._request.flat.tensors]
+        results = nest.flatten(trace.result.leaves() and trace.structured_outputs(), expand_composites=True)
+        trace.graph.interface = names, self.captured_inputs, results
+        return trace.graph
 
     @property
     def inputs(self) -> list[Tensor]:
-        return list(self.graph.inputs)
+        return list(self._trace.graph.inputs)
 
     @property
     def outputs(self) -> list[Tensor]:

@@ -12,6 +12,13 @@ from tenfold._src.lib.summary.writing import plugin_metadata, write
 from tenfold._src.staging.recording import GRAPH_OBSERVERS
 
 
+def _drawn(traced: Graph) -> Any:
+    """A trace is drawn in tenfold's own ops, since TensorFlow has no form for some."""
+    from tenfold._src.ir.graph_defs import as_graph_def  # which loads `protobuf`
+
+    return as_graph_def(traced) if type(traced) is Graph else traced.as_graph_def()
+
+
 def graph(graph_data: Any) -> bool:
     """Writes a concrete function's `graph`, or a `GraphDef`, as the graph of this run."""
     if context.graph is not None:
@@ -20,7 +27,7 @@ def graph(graph_data: Any) -> bool:
         return False
     if not isinstance(graph_data, Graph) and not hasattr(graph_data, "SerializeToString"):
         raise ValueError(f"`graph_data` must be a concrete function's `graph` or a GraphDef, but got {graph_data!r}.")
-    drawn = graph_data.as_graph_def() if isinstance(graph_data, Graph) else graph_data
+    drawn = _drawn(graph_data) if isinstance(graph_data, Graph) else graph_data
     settings.running["writer"]._add(graph_def=drawn.SerializeToString())
     return True
 
@@ -64,7 +71,7 @@ def trace_export(name: str, step: Any = None, profiler_outdir: str | None = None
     trace_off()
     if not is_wanted:
         return
-    graphs = [{"pre_optimization_graph": each.as_graph_def()} for each in traced]
+    graphs = [{"pre_optimization_graph": _drawn(each)} for each in traced]
     if not graphs:
         warnings.warn(
             "No function was traced since `trace_on`, so there is no graph to write. For one that was traced "

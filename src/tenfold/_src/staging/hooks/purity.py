@@ -159,6 +159,7 @@ _OWN = {
         load="load_variable",
     ),
     "export/loading": _rules(PURE, poll="contains_saved_model", load="load"),
+    "v1/": _rules(PURE, effect="write_graph"),
 }
 # The methods that only look at an object of any library.
 _LOOKS = re.compile(

@@ -141,7 +141,7 @@ def scatter(tensor: Tensor, indices: Tensor, element_shape: Tensor, size: Tensor
 def split(tensor: Tensor, element_shape: Tensor | None, lengths: Tensor) -> List:
     sizes = tf.cast(lengths, dtypes.int32)
     fits = tf.equal(tf.reduce_sum(sizes), tf.shape(tensor)[0]) & tf.reduce_all(sizes >= 0)
-    fail_unless(fits, errors.InvalidArgumentError, "The lengths {} do not add up to the rows of the tensor.", sizes)
+    fail_unless(fits, errors.InvalidArgumentError, "The lengths do not add up to the rows of the tensor.")
     ends, items = tf.cumsum(sizes), List.reserved(tensor.dtype, tf.size(sizes), None)
     return _set_each(items, tf.size(sizes), lambda i: (i, tensor[ends[i] - sizes[i] : ends[i]]))
 

@@ -48,7 +48,7 @@ class _Names:
         self._counts: collections.Counter[str] = collections.Counter()
 
     def new(self, wanted: str) -> str:
-        name = stem = re.sub(r"^(?=[^A-Za-z0-9])|[^A-Za-z0-9_.]", "x", wanted) or "x"
+        name = stem = re.sub(r"^(?=[^A-Za-z0-9])|[^A-Za-z0-9_./-]", "x", wanted) or "x"
         while name.lower() in self._taken:
             self._counts[stem] += 1
             name = f"{stem}_{self._counts[stem]}"

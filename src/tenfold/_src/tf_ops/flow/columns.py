@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import tenfold as tf
@@ -12,6 +13,7 @@ from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.shaping import ShapeOf
 from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.ops.control.branch import branch
 from tenfold._src.ops.control.slots import BufferSlots, MakeRoom, Settings, Unwritten
@@ -107,11 +109,16 @@ class Column(Variant):
                 own = tf.where(requested < 0, own, requested)
             return [resize(row, own)]
 
-        if not shapes.is_static(declared):
-            least = size_along(self.least, 1)
-            is_whole = tf.equal(least, 0) | tf.equal(least, _measure(tf.shape(buffer)[1:]))
-            (row,) = branch(is_whole, [cropped, lambda: [row]])
+        if shapes.is_static(declared):
+            row = row if row.dims == declared else resize(row, declared)
+        else:
+            (row,) = branch(self.fills(buffer), [cropped, lambda: [row]])
         return as_declared(row, declared)
+
+    def fills(self, buffer: Tensor) -> Tensor:
+        """Whether each item so far has the shape of a row of `buffer`."""
+        least = size_along(self.least, 1)
+        return tf.equal(least, 0) | tf.equal(least, _measure(tf.shape(buffer)[1:]))
 
     def with_rows(self, count: Any) -> Column:
         buffer, sizes = (resize(x, tf.concat([[count], tf.shape(x)[1:]], 0)) for x in (self.buffer, self.sizes))
@@ -128,6 +135,41 @@ class Column(Variant):
         is_summed = first.buffer.dtype.is_differentiable
         combine = tf.add if is_summed else tf.logical_or if first.buffer.dtype.is_bool else tf.maximum
         return Column(combine(first.buffer, second.buffer), tf.maximum(first.sizes, second.sizes), first.least)
+
+
+class Shapes(Column):
+    """What a list of shapes knows of its items. Gradients keep such lists, and need the shapes to be compiled.
+
+    It has one row, to which an empty tensor is written for each item, with the item as the end of its shape.
+    """
+
+    @classmethod
+    def of_none(cls) -> Self:
+        return cls.empty(dtypes.bool, 1)
+
+    @classmethod
+    def unknown(cls) -> Self:
+        return cls(tf.zeros([1, 0, 1], dtypes.bool), tf.zeros([1, 0], dtypes.int32), _token(1))
+
+    def with_item(self, item: Tensor) -> Shapes | None:
+        """`None` unless the item is a shape."""
+        known, node = item.operand.value, getattr(item, "node", None)
+        if known is None and (node is None or node.op is not ShapeOf):
+            return None
+        if known is not None and (known.ndim != 1 or (known < 0).any() or math.prod(known.tolist()) >= 1 << 31):
+            return None
+        token = tf.zeros(tf.concat([[0, 1], item], 0), dtypes.bool)
+        if None not in (token.ndim, self.buffer.ndim) and self.buffer.ndim not in (2, token.ndim + 1):
+            return None
+        return Shapes(
+            apply(MakeRoom, self.buffer, tf.shape(token)), self.sizes, _smaller(self.least, _measure(tf.shape(token)))
+        )
+
+    def item(self, otherwise: Callable[[], Tensor]) -> Tensor:
+        """The one value that all the items have, if they do."""
+        is_known = self.fills(self.buffer) & (size_along(self.least, 1) > 0)
+        found: Tensor = branch(is_known, [lambda: [otherwise()], lambda: [tf.shape(self.buffer)[3:]]])[0]
+        return found
 
 
 def _widened(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:

@@ -10,6 +10,7 @@ from tenfold._src.core import errors
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import get_static_value
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.identity import identity
 from tenfold._src.ops.control.branch import join_branches, trace_branch
 from tenfold._src.ops.control.loop import Iteration, loop
 from tenfold._src.tf_ops.applying import apply_entry
@@ -18,6 +19,8 @@ from tenfold._src.tf_ops.flow.variants import Form, build_all, flatten_all, form
 
 # How often a loop's body may be traced in search of the forms of its state.
 _MAX_PASSES = 16
+# The parts of a list that say something by their shapes. A branch must not pad them, and does not pad a copy.
+_EXACT = frozenset({"least", "shapes"})
 
 
 def as_condition(x: Tensor) -> Tensor:
@@ -46,10 +49,11 @@ def choose(selector: Tensor, sides: Sequence[Callable[[], Sequence[Any]]]) -> li
         found += [changed[cell] if cell in changed else cell.get() for cell in carried]
     columns = [[form_of(each) for each in column if each is not None] for column in zip(*results, strict=True)]
     forms = [functools.reduce(join, column) if column else form_of(None) for column in columns]
-    flat = []
+    flat, paths = [], [path for form in forms for path, _ in form.leaves()]
     for graph, found in zip(graphs, results, strict=True):
         with graph.active(context.recorders):
-            flat.append(flatten_all(forms, found))
+            pairs = zip(flatten_all(forms, found), paths, strict=True)
+            flat.append([x if x is None or _EXACT.isdisjoint(path) else identity(x) for x, path in pairs])
     values = build_all(forms, join_branches(selector, graphs, flat))
     for cell, contents in zip(carried, values[count:], strict=True):
         cell.set(contents)

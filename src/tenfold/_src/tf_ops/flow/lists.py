@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +14,7 @@ from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.tf_ops.flow import variants
-from tenfold._src.tf_ops.flow.columns import Column, as_declared
+from tenfold._src.tf_ops.flow.columns import Column, Shapes, as_declared
 from tenfold._src.tf_ops.flow.variants import Form, Variant, form_of
 
 _BAD_INDEX = "Index {} is out of range for a list of {} items."
@@ -28,6 +29,7 @@ class Kind(NamedTuple):
     has_stale_rows: bool = False
     # Whether each item is known to be exactly its row.
     is_even: bool = False
+    has_shapes: bool = False
 
 
 def declared_by(requested: Tensor | None) -> Shape:
@@ -41,6 +43,7 @@ class List(Variant):
     kind: Kind
     size: Tensor
     columns: Mapping[tuple[Any, ...], Column]
+    shapes_held: Shapes | None = None
 
     @classmethod
     def reserved(cls, dtype: DType, size: Any, requested: Tensor | None, grows: bool = False) -> Self:
@@ -48,7 +51,10 @@ class List(Variant):
         if dtype is dtypes.variant:
             return cls(Kind(None, None, grows), size, {})
         kind = Kind(Form(Tensor, dtype), declared_by(requested), grows)
-        return cls(kind, size, {(): Column.empty(dtype, size, requested)})
+        may_hold_shapes = grows and dtype is dtypes.int32 and size.operand.value == 0
+        return cls(
+            kind, size, {(): Column.empty(dtype, size, requested)}, Shapes.of_none() if may_hold_shapes else None
+        )
 
     @classmethod
     def of_rows(cls, tensor: Tensor, requested: Tensor | None = None) -> Self:
@@ -59,17 +65,18 @@ class List(Variant):
 
     @property
     def static(self) -> Kind:
-        return self.kind
+        return self.kind._replace(has_shapes=self.shapes_held is not None)
 
     def parts(self, static: Kind) -> Mapping[Any, Any]:
-        return {"size": self.size, **self._columns_for(static.item)}
+        held = {"shapes": self.shapes_held or Shapes.unknown()} if static.has_shapes else {}
+        return {"size": self.size, **held, **self._columns_for(static.item)}
 
     @classmethod
     def of(cls, static: Kind, parts: Mapping[Any, Any]) -> Self:
-        columns = {path: column for path, column in parts.items() if path != "size"}
+        columns = {path: column for path, column in parts.items() if isinstance(path, tuple)}
         # A size that a loop has carried is no longer known, but a buffer's shape is.
         is_full = columns and not static.has_spare_rows
-        return cls(static, _rows_of(columns) if is_full else parts["size"], columns)
+        return cls(static, _rows_of(columns) if is_full else parts["size"], columns, parts.get("shapes"))
 
     @classmethod
     def join(cls, first: Kind, second: Kind) -> Kind:
@@ -79,6 +86,7 @@ class List(Variant):
             first.has_spare_rows or second.has_spare_rows,
             first.has_stale_rows or second.has_stale_rows,
             first.is_even and second.is_even,
+            first.has_shapes or second.has_shapes,
         )
 
     def _columns_for(self, item: Form | None) -> dict[tuple[Any, ...], Column]:
@@ -103,7 +111,8 @@ class List(Variant):
         if item.kind is not Tensor:
             return item.build(self.columns[path].read(index, None, None, False) for path, _ in item.leaves())
         declared = shapes.merge(self.kind.declared, declared_by(requested), "The shapes of a list's items")
-        return self.columns[()].read(index, requested, declared, self.kind.is_even)
+        read = functools.partial(self.columns[()].read, index, requested, declared, self.kind.is_even)
+        return read() if self.shapes_held is None else as_declared(self.shapes_held.item(read), declared)
 
     def set(self, index: Tensor, value: Any, grows: bool = False) -> List:
         if grows and self.kind.has_stale_rows and index is not self.size:
@@ -118,15 +127,16 @@ class List(Variant):
         if not columns:
             raise errors.UnimplementedError(None, None, "A list or a stack cannot hold another one's handle.")
         kind = self.kind._replace(item=item, has_spare_rows=self.kind.has_spare_rows or grows, is_even=False)
-        return List(kind, size, columns)
+        is_push = grows and index is self.size
+        return List(kind, size, columns, self.shapes_held.with_item(value) if self.shapes_held and is_push else None)
 
     def pushed(self, value: Any) -> List:
         return self.set(self.size, value, grows=True)
 
     def popped(self, requested: Tensor | None = None) -> tuple[List, Any]:
         last = self.size - 1
-        shorter = List(self.kind._replace(has_spare_rows=True, has_stale_rows=True), last, self.columns)
-        return shorter, self.get(last, requested)
+        kind = self.kind._replace(has_spare_rows=True, has_stale_rows=True)
+        return List(kind, last, self.columns, self.shapes_held), self.get(last, requested)
 
     def resized(self, size: Tensor) -> List:
         def change(column: Column) -> Column:

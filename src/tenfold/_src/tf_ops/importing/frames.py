@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from tenfold._src.core.conversion import convert_to_tensor
-from tenfold._src.core.tensor import Tensor
 from tenfold._src.tf_ops.flow.control import as_condition, repeat
 from tenfold._src.tf_ops.importing.nodes import BACK_EDGES, MAX_DEPTH, Node, Port, damaged, needed, sources_of
 from tenfold._src.tf_ops.importing.running import dereferenced
@@ -36,7 +35,7 @@ def frames_of(nodes: Sequence[Node], given: Collection[Port]) -> dict[str, tuple
             frames += (node.proto.attr["frame_name"].s if "frame_name" in node.proto.attr else b"",)
         if len(frames) > MAX_DEPTH:
             raise damaged(f"Loops are nested over {MAX_DEPTH} deep, at the {node}.")
-        if not frames and (kind_of(node) in ("Exit", "LoopCond") or node.op in BACK_EDGES):
+        if not frames and kind_of(node) == "Exit":
             raise damaged(f"The {node} is outside any loop. A tensor inside a loop cannot be fed.")
         inside[node.name], node.loop_depth = frames, max(node.loop_depth, len(frames))
         of_outputs[node.name] = frames[:-1] if kind_of(node) == "Exit" else frames
@@ -56,7 +55,7 @@ class LoopStep:
                 f"The loop of the {members[0]} needs one `LoopCond`, and one input for each `Enter` and `Exit`."
             )
         self._condition = conditions[0]
-        self._switches = {node.name: node for node in switches if node.inputs[1:] == [(self._condition.name, 0)]}
+        self._switches = [node for node in switches if node.inputs[1:] == [(self._condition.name, 0)]]
         # Each part of the state: its `Merge`, where it starts from, and what an iteration makes of it.
         self._state = [found for node in merges if (found := self._state_of(node))]
         self.inputs = [node.inputs[0] for node in self._enters]
@@ -73,38 +72,42 @@ class LoopStep:
             raise damaged(f"The {merge} must join one `Enter` and one `NextIteration`.")
         return ((merge.name, 0), (first[0].name, 0), (back[0].name, 0)) if back else None
 
-    def _part(self, outputs: Sequence[Port], in_body: bool) -> Plan:
+    def _part(self, outputs: Sequence[Port], side: int | None) -> Plan:
+        """What comes before the loop's switches, or else what follows that one of their outputs."""
         given = {(node.name, 0) for node in self._enters} | {merge for merge, _, _ in self._state}
-        if in_body:
-            given |= {(self._condition.name, 0), *((name, 1) for name in self._switches)}
-        return self._planner(needed(self.members, [name for name, _ in outputs], given), outputs, given)
+        if side is not None:
+            given |= {(self._condition.name, 0), *((node.name, side) for node in self._switches)}
+        roots = [port[0] for port in outputs if port not in given]
+        if outside := [name for name in roots if name not in self.members]:
+            raise damaged(f"The node `{outside[0]}` gives a value of the {self}, but is not in it.")
+        return self._planner(needed(self.members, roots, given), outputs, given)
 
     @functools.cached_property
-    def _test(self) -> Plan:
-        return self._part([(self._condition.name, 0)], in_body=False)
-
-    @functools.cached_property
-    def _body(self) -> Plan:
-        return self._part([following for _, _, following in self._state], in_body=True)
-
-    def _through(self, switch: Node | None, values: dict[Port, Any]) -> Any:
-        if switch is None or switch.inputs[0] not in values:
-            raise damaged(f"The state of the {self} must go from a `Merge` through a `Switch` to its `Exit`.")
-        return passed_on(switch, values[switch.inputs[0]])
+    def _plans(self) -> tuple[Plan, Plan, Plan]:
+        """The test, the body, and the way out."""
+        return (
+            self._part([(self._condition.name, 0)], None),
+            self._part([following for _, _, following in self._state], 1),
+            self._part([node.inputs[0] for node in self._exits], 0),
+        )
 
     def apply(self, inputs: list[Any]) -> dict[Port, Any]:
         entered = {(node.name, 0): passed_on(node, value) for node, value in zip(self._enters, inputs, strict=True)}
+        test, body, leaving = self._plans
 
-        def values_for(state: Sequence[Any]) -> dict[Port, Any]:
-            return entered | {merge: value for (merge, _, _), value in zip(self._state, state, strict=True)}
+        def values_for(state: Sequence[Any], side: int | None) -> dict[Port, Any]:
+            values = entered | {merge: value for (merge, _, _), value in zip(self._state, state, strict=True)}
+            for switch in () if side is None else self._switches:
+                if switch.inputs[0] not in values:
+                    raise damaged(f"The {switch} must take the output of a `Merge` or an `Enter`.")
+                values[switch.name, side or 0] = passed_on(switch, values[switch.inputs[0]])
+            return values if side is None else values | {(self._condition.name, 0): convert_to_tensor(bool(side))}
 
-        def test(*state: Any) -> Tensor:
-            return as_condition(*self._test.run(values_for(state)))
-
-        def body(*state: Any) -> list[Any]:
-            values = values_for(state)
-            values |= {(name, 1): self._through(switch, values) for name, switch in self._switches.items()}
-            return self._body.run(values | {(self._condition.name, 0): convert_to_tensor(True)})
-
-        final = values_for(repeat(test, body, [entered[first] for _, first, _ in self._state], ()))
-        return {(node.name, 0): self._through(self._switches.get(node.inputs[0][0]), final) for node in self._exits}
+        final = repeat(
+            lambda *state: as_condition(*test.run(values_for(state, None))),
+            lambda *state: body.run(values_for(state, 1)),
+            [entered[first] for _, first, _ in self._state],
+            (),
+        )
+        results = zip(self._exits, leaving.run(values_for(final, 0)), strict=True)
+        return {(node.name, 0): passed_on(node, value) for node, value in results}

@@ -102,7 +102,8 @@ class _Planner:
             unit.guards = tuple(guard for guard in of_inputs[0] if all(guard in each for each in of_inputs))
             own = [[guard for guard in each if guard not in unit.guards] for each in of_inputs]
             unit.step = MergeStep(unit.step.node, list(enumerate(own)))
-        else:
+        # A trigger waits for its inputs, and is alive even if they are dead.
+        elif not (isinstance(unit.step, NodeStep) and unit.step.node.op == "ControlTrigger"):
             unit.guards = _joined([*of_inputs, *(self._units[name].guards for name in controls if name in self._units)])
         if len(unit.guards) > MAX_DEPTH:
             raise damaged(f"Branches are nested over {MAX_DEPTH} deep, at the {unit}.")

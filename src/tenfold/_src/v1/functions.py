@@ -1,0 +1,91 @@
+"""The public functions on graphs. They import the rest when they are called, since that loads `protobuf`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from tenfold._src.core import dtypes, shapes
+from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import GRAPH_DEF_WRITERS, Graph, current_graph
+from tenfold._src.wire.paths import as_text as path_text, file_errors, locate
+
+
+def import_graph_def(
+    graph_def: Any,
+    input_map: Mapping[str, Any] | None = None,
+    return_elements: Sequence[str] | None = None,
+    name: str | None = None,
+    producer_op_list: Any = None,
+) -> list[Any] | None:
+    """Add a `GraphDef` to the function that is being made, and give the tensors and operations that are named.
+
+    `input_map` replaces some of its tensors. Under `wrap_function` its nodes can be found later, with the prefix
+    `name` or else "import". Anywhere else, just what `return_elements` need is run. `producer_op_list` is not needed.
+    """
+    from tenfold._src.v1 import importing
+
+    return importing.import_graph_def(graph_def, input_map, return_elements, name)
+
+
+def wrap_function(fn: Callable[..., Any], signature: Sequence[Any], name: str | None = None) -> Any:
+    """Call `fn` once, with a placeholder for each spec in `signature`, and give a function that runs the graph.
+
+    Its Python is not converted. The result's `prune` makes a function of any part of the graph.
+    """
+    from tenfold._src.v1 import wrapping
+
+    return wrapping.wrap_function(fn, signature, name)
+
+
+def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    """An input of the graph that `wrap_function` is making, which `prune` can feed."""
+    graph, dtype, shape = current_graph(), dtypes.as_dtype(dtype), shapes.as_shape(shape)
+    if graph is None:
+        raise RuntimeError(
+            "Outside `wrap_function`, placeholders belong to TensorFlow 1 sessions, which are out of scope for "
+            "tenfold. Pass tensors to a `tf.function`, or use `keras.Input`."
+        )
+    if type(graph) is Graph:
+        return graph.placeholder(dtype, shape)
+    from tenfold._src.v1 import wrapping
+
+    return wrapping.named_placeholder(graph, dtype, shape, name)  # type: ignore[arg-type]
+
+
+def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool = True) -> str:
+    """Write a graph to the file `name` in `logdir`, as text or in binary, and give its path."""
+    from google.protobuf import text_format
+
+    graph_def = graph_or_graph_def.as_graph_def() if isinstance(graph_or_graph_def, Graph) else graph_or_graph_def
+    data = text_format.MessageToBytes(graph_def) if as_text else graph_def.SerializeToString(deterministic=True)
+    path = os.path.join(path_text(logdir), path_text(name))
+    with file_errors():
+        locate(path).parent.make_folders()
+        with locate(path).replacing() as file:
+            file.write(data)
+    return path
+
+
+def extract_sub_graph(graph_def: Any, dest_nodes: Sequence[str]) -> Any:
+    """A `GraphDef` of the nodes that those named `dest_nodes` need."""
+    from tenfold._src.tf_ops.importing.nodes import needed
+    from tenfold._src.v1 import importing
+
+    imported = importing.ImportedGraph(found := importing.own_copy(graph_def))
+    if isinstance(dest_nodes, str):
+        raise TypeError(f"`dest_nodes` must be a list of names, but got {dest_nodes!r}.")
+    if unknown := [name for name in dest_nodes if name not in imported.nodes]:
+        raise AssertionError(f"{unknown[0]} is not in the graph.")
+    kept = sorted(needed(imported.nodes, dest_nodes, ()), key=lambda node: node.position)
+    return type(found)(node=[node.proto for node in kept], library=found.library, versions=found.versions)
+
+
+def _graph_def_of(graph: Graph) -> Any:
+    from tenfold._src.v1 import freezing
+
+    return freezing.graph_def_of(graph)
+
+
+GRAPH_DEF_WRITERS.append(_graph_def_of)

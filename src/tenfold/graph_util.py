@@ -1,0 +1,3 @@
+"""`tf.graph_util`: importing a `GraphDef`."""
+
+from tenfold._src.v1.functions import import_graph_def as import_graph_def
