@@ -145,6 +145,9 @@ class Operation:
 class NamedTensor(SymbolicTensor):
     """An output of an `Operation`. Its shape is inferred when that is first needed."""
 
+    op: Any = None
+    value_index = 0
+
     def __init__(self, op: Operation, index: int, dtype: DType) -> None:
         self.graph, self.node, self.origin, self.dtype = op.graph, None, None, dtype
         self.op, self.value_index = op, index

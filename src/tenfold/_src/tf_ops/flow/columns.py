@@ -140,7 +140,7 @@ class Column(Variant):
 class Shapes(Column):
     """What a list of shapes knows of its items. Gradients keep such lists, and need the shapes to be compiled.
 
-    It has one row, to which an empty tensor is written for each item, with the item as the end of its shape.
+    It has one row, to which an empty tensor is written for each item, whose shape ends in the item plus 1.
     """
 
     @classmethod
@@ -156,9 +156,11 @@ class Shapes(Column):
         known, node = item.operand.value, getattr(item, "node", None)
         if known is None and (node is None or node.op is not ShapeOf):
             return None
-        if known is not None and (known.ndim != 1 or (known < 0).any() or math.prod(known.tolist()) >= 1 << 31):
+        if known is not None and (
+            known.ndim != 1 or (known < -1).any() or math.prod(x + 2 for x in known.tolist()) >= 1 << 31
+        ):
             return None
-        token = tf.zeros(tf.concat([[0, 1], item], 0), dtypes.bool)
+        token = tf.zeros(tf.concat([[0, 1], item + 1], 0), dtypes.bool)
         if None not in (token.ndim, self.buffer.ndim) and self.buffer.ndim not in (2, token.ndim + 1):
             return None
         return Shapes(
@@ -168,7 +170,7 @@ class Shapes(Column):
     def item(self, otherwise: Callable[[], Tensor]) -> Tensor:
         """The one value that all the items have, if they do."""
         is_known = self.fills(self.buffer) & (size_along(self.least, 1) > 0)
-        found: Tensor = branch(is_known, [lambda: [otherwise()], lambda: [tf.shape(self.buffer)[3:]]])[0]
+        found: Tensor = branch(is_known, [lambda: [otherwise()], lambda: [tf.shape(self.buffer)[3:] - 1]])[0]
         return found
 
 

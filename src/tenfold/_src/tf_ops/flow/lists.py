@@ -44,6 +44,8 @@ class List(Variant):
     size: Tensor
     columns: Mapping[tuple[Any, ...], Column]
     shapes_held: Shapes | None = None
+    # The index and the value of each item, if it is known to have at most one. The gradient of a read is such a list.
+    only_items: tuple[tuple[Tensor, Any], ...] | None = None
 
     @classmethod
     def reserved(cls, dtype: DType, size: Any, requested: Tensor | None, grows: bool = False) -> Self:
@@ -52,9 +54,8 @@ class List(Variant):
             return cls(Kind(None, None, grows), size, {})
         kind = Kind(Form(Tensor, dtype), declared_by(requested), grows)
         may_hold_shapes = grows and dtype is dtypes.int32 and size.operand.value == 0
-        return cls(
-            kind, size, {(): Column.empty(dtype, size, requested)}, Shapes.of_none() if may_hold_shapes else None
-        )
+        held = Shapes.of_none() if may_hold_shapes else None
+        return cls(kind, size, {(): Column.empty(dtype, size, requested)}, held, None if grows else ())
 
     @classmethod
     def of_rows(cls, tensor: Tensor, requested: Tensor | None = None) -> Self:
@@ -128,7 +129,8 @@ class List(Variant):
             raise errors.UnimplementedError(None, None, "A list or a stack cannot hold another one's handle.")
         kind = self.kind._replace(item=item, has_spare_rows=self.kind.has_spare_rows or grows, is_even=False)
         is_push = grows and index is self.size
-        return List(kind, size, columns, self.shapes_held.with_item(value) if self.shapes_held and is_push else None)
+        held = self.shapes_held.with_item(value) if self.shapes_held and is_push else None
+        return List(kind, size, columns, held, ((index, value),) if self.only_items == () and not grows else None)
 
     def pushed(self, value: Any) -> List:
         return self.set(self.size, value, grows=True)
@@ -169,9 +171,15 @@ class List(Variant):
         return kind, {path: (first[path], second[path]) for path in first}
 
     def __add__(self, other: Any) -> List:
-        kind, pairs = self.aligned(other)
+        variants.join(form_of(self), form_of(other))
         message = "Lists of {} and {} items cannot be added."
         fail_unless(tf.equal(self.size, other.size), errors.InvalidArgumentError, message, self.size, other.size)
+        # Adding whole buffers would make the gradient of a loop that reads a list quadratic.
+        for total, term in ((self, other), (other, self)):
+            if term.only_items:
+                ((index, value),) = term.only_items
+                return total.set(index, total.get(index, tf.shape(value)) + value)
+        kind, pairs = self.aligned(other)
         return List(kind, self.size, {path: first + second for path, (first, second) in pairs.items()})
 
     def zeros_like(self) -> List:
