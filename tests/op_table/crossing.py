@@ -96,8 +96,7 @@ def judged(stage, found, expected, sample):
 
 
 def crossed(prefixes):
-    """A sample that differs on purpose has no result that both sides should give."""
-    return {name: sample for name, sample in chosen(prefixes).items() if sample.saves and not sample.differs}
+    return {name: sample for name, sample in chosen(prefixes).items() if sample.saves}
 
 
 def run(tf, action, folder, names):
@@ -139,9 +138,11 @@ def main():
         if options.only != "out":
             folder = options.keep or os.path.join(scratch, "in")
             os.makedirs(folder, exist_ok=True)
-            if missing := [name for name in samples if not Path(folder, f"{name}.pickle").exists()]:
+            # Where tenfold differs on purpose, TensorFlow's result is not the one that it should give.
+            alike = [name for name, sample in samples.items() if not sample.differs]
+            if missing := [name for name in alike if not Path(folder, f"{name}.pickle").exists()]:
                 observed_by(options.python, "op_table.crossing", "write", folder, *missing)
-            passed.append(report("From TensorFlow", run(tf, read, folder, list(samples)), False))
+            passed.append(report("From TensorFlow", run(tf, read, folder, alike), False))
         if options.only != "in":
             run(tf, write, scratch, list(samples))
             verdicts = observed_by(options.python, "op_table.crossing", "read", scratch, *samples)

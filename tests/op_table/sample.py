@@ -29,7 +29,7 @@ class Sample:
     any_size: bool = True
     # False if a saved model cannot hold it, and saving says so.
     saves: bool = True
-    # True if TensorFlow cannot run it in a saved model, and saving says so.
+    # True if TensorFlow cannot run it in a saved model, and raises.
     has_no_form: bool = False
     tolerance: float = 2e-5
     # Why TensorFlow gives something else, if it does on purpose.

@@ -150,10 +150,10 @@ def test_saved_and_loaded_matches_eager(sample, tmp_path):
 @pytest.mark.sampled(3)
 def test_written_in_tensorflows_ops_matches_eager(sample, tmp_path):
     """This checks each op's rule against the entries of the ops that it writes."""
-    with pytest.warns(UserWarning, match="has no form") if sample.has_no_form else contextlib.nullcontext():
+    with warnings.catch_warnings(action="ignore" if sample.has_no_form else "error"):
         tf.saved_model.save(module_for(sample), tmp_path)
-    if not sample.has_no_form:
-        leave_only_tensorflows_part(tmp_path)
+    leave_only_tensorflows_part(tmp_path)
+    with pytest.raises(tf.errors.InvalidArgumentError) if sample.has_no_form else contextlib.nullcontext():
         found = tf.saved_model.load(tmp_path).function(*tensors_of(sample))
         assert_same(as_arrays(found), as_arrays(results_of(tf, sample, tensors_of(sample))), sample.tolerance)
 
@@ -205,8 +205,8 @@ def test_every_declared_op_has_a_sample_whose_nodes_have_the_declared_attributes
         graph = trace("sample", lambda *inputs, f=function: [t for t in f(*inputs) if t is not None], operands)
         for node in graph.walk():
             used[node.op.name].update(node.attrs)
-            if inner := node.attrs.get("by") or node.attrs.get("of"):
-                used[inner].update(dict(node.attrs["settings"]))
+            if "settings" in node.attrs:
+                used[node.attrs.get("by") or node.attrs["of"]].update(dict(node.attrs["settings"]))
     assert sorted(OPS.keys() - used) == []
     for name, op in OPS.items():
         assert used[name] <= op.attributes(), name

@@ -85,6 +85,7 @@ SAMPLES = [
         [floats([[2, 5], [3, 7]])],
         [[2, 4, 4, 8, 8, 4], [3, 6, 6, 12, 12, 6]],
         compiles=False,
+        has_no_form=True,
         differs="TensorFlow cannot stage this",
     ),
     Sample("appended_in_loop", appended, [ROWS], ROWS**2, differs="TensorFlow cannot stage this"),

@@ -14,7 +14,13 @@ SAMPLES = [
     Sample("mask", lambda tf, x, m: tf.boolean_mask(x, m) ** 2, [CUBE, MASK], CUBE[MASK] ** 2, compiles=False),
     Sample("constant_mask_on_axis", lambda tf, x: tf.boolean_mask(x, MASK[0], axis=-2), [CUBE], CUBE[:, MASK[0]]),
     Sample("mask_of_nothing", lambda tf, x, m: x[m], [ROWS, np.zeros(4, bool)], ROWS[:0], compiles=False),
-    Sample("mask_of_other_shape", lambda tf, x, m: tf.boolean_mask(x, m), [ROWS, MASK[0]], raises="ValueError"),
+    Sample(
+        "mask_of_other_shape",
+        lambda tf, x, m: tf.boolean_mask(x, m),
+        [ROWS, MASK[0]],
+        raises="ValueError",
+        any_size=False,
+    ),
     Sample(
         "unique_in_order_of_appearance",
         lambda tf, x: tf.unique_with_counts(x, tf.int64),

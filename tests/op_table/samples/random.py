@@ -161,6 +161,7 @@ SAMPLES = [
         [ints(1234), ints(1)],
         expected=[[0.1689806], [0.5380393]],
         compiles=False,
+        has_no_form=True,
         differs="TensorFlow takes only Python numbers as seeds.",
     ),
     Sample("both_seeds_zero", after_seed(0, lambda r: r.uniform([1], seed=0)), expected=[0.019757]),

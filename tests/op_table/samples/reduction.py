@@ -29,6 +29,13 @@ def scans(function):
 
 
 SAMPLES = [
+    Sample(
+        "raw_with_axes_from_the_run",
+        lambda tf, x, axes: tf.raw_ops.Prod(input=x, axis=axes),
+        [floats([[1, 2, 3], [4, 5, 6]]), ints([1])],
+        [6, 120],
+        compiles=False,
+    ),
     several("everything", ALL, X),
     several("one_axis", ALL, X, -1),
     several("two_axes", ALL, CUBE, (2, 0)),
