@@ -94,8 +94,10 @@ define install
 endef
 
 # One stamp for each extra of pyproject.toml. None counts while a set-up is unfinished.
+# Keras 2 declares that it needs TensorFlow, so it is installed without its dependencies.
 .venv/.has-%: pyproject.toml $(if $(wildcard .venv/.unfinished),again)
 	$(call install,.venv,--editable ".[$*]")
+	$(if $(filter test,$*),$(call install,.venv,--no-deps tf_keras==$(TENSORFLOW_VERSION)))
 	@touch $@
 
 # Sonnet's own tests, apart from its slow `conformance` folder. docs/sonnet.md says which fail, and why.

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from tenfold._compat.namespaces import ExistingModule, NamespaceFinder, mirror
+from tenfold._compat.startup.sitecustomize import AliasMetadata
 
 _STARTUP = str(Path(__file__).with_name("startup"))
 
@@ -56,6 +57,9 @@ def install() -> None:
             "or start the program with `tenfold run`. In a notebook, restart the kernel first."
         )
     sys.meta_path[:0] = [finder for finder in _FINDERS if finder not in sys.meta_path]
+    # Under `tenfold run`, the start-up file has added one.
+    if not any(getattr(finder, "reports_alias", False) for finder in sys.meta_path):
+        sys.meta_path.insert(0, AliasMetadata())
     sys.modules["tensorflow"] = _tensorflow()
 
 

@@ -21,17 +21,37 @@ if TYPE_CHECKING:
 _STANDS_FOR = {"tensorflow": "tensorflow", "tensorflow_probability": "tenfold.probability"}
 
 
-class AliasOnDemand:
+def _tenfold_file() -> str | None:
+    """Another environment has none, and keeps its own TensorFlow. Nor has a mere folder called "tenfold"."""
+    spec = importlib.util.find_spec("tenfold")
+    return spec and spec.origin
+
+
+class AliasMetadata:
+    """Has `importlib.metadata` report TensorFlow, which is how libraries decide that it is there."""
+
+    reports_alias = True
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return None
+
+    def find_distributions(self, context: Any = None) -> list[Any]:
+        from importlib.metadata import Distribution, DistributionFinder
+
+        context = context or DistributionFinder.Context()
+        # An installer names the folders that it asks about, and must learn only what is really in them.
+        if (context.name or "tensorflow").lower() != "tensorflow" or context.path is not sys.path:
+            return []
+        return [Distribution.at(os.path.join(os.path.dirname(__file__), "metadata"))] if _tenfold_file() else []
+
+
+class AliasOnDemand(AliasMetadata):
     """The finder and loader of `tensorflow` and `tensorflow_probability`."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if fullname not in _STANDS_FOR:
+        if fullname not in _STANDS_FOR or (origin := _tenfold_file()) is None:
             return None
-        tenfold = importlib.util.find_spec("tenfold")
-        # Another environment keeps its own TensorFlow. Without an origin, this is just a folder called "tenfold".
-        if tenfold is None or tenfold.origin is None:
-            return None
-        return ModuleSpec(fullname, self, origin=tenfold.origin, is_package=True)  # type: ignore[arg-type]
+        return ModuleSpec(fullname, self, origin=origin, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         without_collections(importlib.import_module, "tenfold").install()

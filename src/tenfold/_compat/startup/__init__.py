@@ -1,0 +1,1 @@
+"""`tenfold run` puts this folder on the path of each Python that it starts."""
