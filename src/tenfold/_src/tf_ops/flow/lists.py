@@ -42,10 +42,11 @@ def declared_by(requested: Tensor | None) -> Shape:
 class List(Variant):
     kind: Kind
     size: Tensor
-    columns: Mapping[tuple[Any, ...], Column]
+    stored: Mapping[tuple[Any, ...], Column]
     shapes_held: Shapes | None = None
-    # The index and the value of each item, if it is known to have at most one. The gradient of a read is such a list.
-    only_items: tuple[tuple[Tensor, Any], ...] | None = None
+    # The gradient of a read is a new list with one item, which is then added to another. So a list that has had no
+    # more writes than that keeps the index and the value here, and they go into its buffer only if that is needed.
+    only_items: tuple[tuple[Tensor, Tensor], ...] | None = None
 
     @classmethod
     def reserved(cls, dtype: DType, size: Any, requested: Tensor | None, grows: bool = False) -> Self:
@@ -63,6 +64,12 @@ class List(Variant):
             raise errors.invalid("A list cannot be made of the rows of a scalar.")
         kind = Kind(form_of(tensor), declared_by(requested), is_even=True)
         return cls(kind, tf.shape(tensor)[0], {(): Column.of_rows(tensor)})
+
+    @property
+    def columns(self) -> Mapping[tuple[Any, ...], Column]:
+        return (
+            List(self.kind, self.size, self.stored).set(*self.only_items[0]).stored if self.only_items else self.stored
+        )
 
     @property
     def static(self) -> Kind:
@@ -91,10 +98,12 @@ class List(Variant):
         )
 
     def _columns_for(self, item: Form | None) -> dict[tuple[Any, ...], Column]:
-        def new(dtype: DType) -> Column:
-            return Column.empty(dtype, _rows_of(self.columns) if self.columns else self.size)
+        columns = self.columns
 
-        return {path: self.columns.get(path) or new(dtype) for path, dtype in (item.leaves() if item else ())}
+        def new(dtype: DType) -> Column:
+            return Column.empty(dtype, _rows_of(columns) if columns else self.size)
+
+        return {path: columns.get(path) or new(dtype) for path, dtype in (item.leaves() if item else ())}
 
     def column(self, dtype: DType) -> Column:
         """The one column of a list of tensors."""
@@ -120,6 +129,8 @@ class List(Variant):
             return self.resized(self.size).set(index, value, grows)
         if isinstance(value, Tensor):
             shapes.merge(self.kind.declared, value.dims, "The shapes of a list's items and of a new one")
+            if self.only_items == () and not grows and self.kind.item == form_of(value):
+                return dataclasses.replace(self, only_items=((index, value),))
         item, columns, size = variants.join(self.kind.item, form_of(value)), {}, self.size
         for (path, column), leaf in zip(self._columns_for(item).items(), item.flatten(value), strict=True):
             if leaf is not None and not leaf.dtype.is_numpy_compatible:
@@ -130,7 +141,7 @@ class List(Variant):
         kind = self.kind._replace(item=item, has_spare_rows=self.kind.has_spare_rows or grows, is_even=False)
         is_push = grows and index is self.size
         held = self.shapes_held.with_item(value) if self.shapes_held and is_push else None
-        return List(kind, size, columns, held, ((index, value),) if self.only_items == () and not grows else None)
+        return List(kind, size, columns, held)
 
     def pushed(self, value: Any) -> List:
         return self.set(self.size, value, grows=True)
@@ -171,7 +182,6 @@ class List(Variant):
         return kind, {path: (first[path], second[path]) for path in first}
 
     def __add__(self, other: Any) -> List:
-        variants.join(form_of(self), form_of(other))
         message = "Lists of {} and {} items cannot be added."
         fail_unless(tf.equal(self.size, other.size), errors.InvalidArgumentError, message, self.size, other.size)
         # Adding whole buffers would make the gradient of a loop that reads a list quadratic.
