@@ -64,17 +64,22 @@ def read(tf, sample, path):
         model = tf.saved_model.load(str(path))
     except Exception as error:
         return "refused", f"loading: {type(error).__name__}: {error}"
-    expected = written["expected"]
-    stages = {"results": (lambda tf, sample, tensors: model.results(*tensors), expected["results"])}
-    if "gradients" in expected:
-        stages["saved gradients"] = (lambda tf, sample, tensors: model.gradients(*tensors), expected["gradients"])
-        stages["gradients"] = (
-            lambda tf, sample, tensors: differentiate(tf, lambda inputs: model.results(*inputs), tensors),
-            expected["gradients"],
-        )
-    verdicts = [judged(name, attempt(tf, call, sample), want, sample) for name, (call, want) in stages.items()]
-    verdict, why = max(verdicts, key=lambda each: ["agrees", "refused", "wrong"].index(each[0]))
+    calls = {"results": lambda tf, sample, tensors: model.results(*tensors)}
+    if "gradients" in written["expected"]:
+        calls["saved gradients"] = lambda tf, sample, tensors: model.gradients(*tensors)
+        calls["gradients"] = lambda tf, sample, tensors: differentiate(tf, lambda xs: model.results(*xs), tensors)
+    # Where tenfold differs on purpose, TensorFlow's ops may do in a loaded model what they do in its own code.
+    references = [written["expected"], *([observe(tf, sample)] if sample.differs else [])]
+    verdicts = []
+    for stage, call in calls.items():
+        found, kind = attempt(tf, call, sample), stage.removeprefix("saved ")
+        verdicts.append(min((judged(stage, found, each[kind], sample) for each in references), key=severity))
+    verdict, why = max(verdicts, key=severity)
     return verdict, "\n".join([why, *written["warnings"]])
+
+
+def severity(verdict):
+    return ["agrees", "refused", "wrong"].index(verdict[0])
 
 
 def judged(stage, found, expected, sample):
