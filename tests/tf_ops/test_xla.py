@@ -82,6 +82,7 @@ def test_a_module_has_no_gradient_of_its_own(layer):
         tape.gradient(y, x)
 
 
+@pytest.mark.slow
 def test_tokens_are_supplied():
     module = module_from_text(
         "%y = stablehlo.negate %x : tensor<2xf32>  return %token, %y : !stablehlo.token, tensor<2xf32>"
