@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import tenfold as tf
+from tenfold._src.wire.model_protos import SavedModel
 from tenfold.cli import show
 
 MODELS = Path(__file__).parent / "from_tensorflow"
@@ -56,6 +57,7 @@ def test_functions_take_their_structured_arguments(functions, passed_on):
     assert listed([model.concrete(tf.ones([1])), model.concrete(numbers=tf.ones([1]))]) == [[2], [2]]
     model.increase(total := tf.Variable(1.0), 2.0)
     assert float(total) == 3
+    assert float(model.subtract(total, tf.Variable(1.0))) == 2
     assert int(functions.calls) == (2 if model is functions else 0)
 
 
@@ -230,10 +232,59 @@ def test_a_graph_of_tensorflow_1_restores_its_own_checkpoints():
     assert tf.train.load_variable(MODELS / "session", "rows").tolist() == [[1], [1], [4]]
 
 
+def test_any_part_of_a_graph_of_tensorflow_1_is_pruned_out(tmp_path):
+    model = load("session", "serve")
+    graph, product = model.graph, model.prune("x:0", "product:0")
+    rest = model.prune(["product:0"], {"y": graph.get_tensor_by_name("y:0")})
+    with tf.GradientTape() as tape:
+        y = rest(product(tf.constant([[3.0, 4.0]])))["y"]
+    assert listed([y, tape.gradient(y, graph.get_collection("trainable_variables", "ker"))]) == [[[11.5]], [[[3], [4]]]]
+    assert [each.type for each in graph.get_collection("saved_model_main_op")] == ["NoOp"]
+    twin = copy.deepcopy(model)
+    twin.variables[0].assign([[0.0], [1.0]])
+    assert listed([each.prune("x:0", "y:0")(tf.ones([1, 2])) for each in (model, twin)]) == [[[3.5]], [[1.5]]]
+    model.product = product
+    assert listed(saved_again(model, tmp_path).product(tf.ones([1, 2]))) == [[3]]
+
+
+def test_a_graph_without_tags_or_a_saver_is_restored_by_the_names_of_its_variables(tmp_path):
+    path = shutil.copytree(MODELS / "session", tmp_path / "module") / "saved_model.pb"
+    saved = SavedModel.FromString(path.read_bytes())
+    saved.meta_graphs[0].ClearField("saver_def")
+    saved.meta_graphs[0].meta_info_def.ClearField("tags")
+    path.write_bytes(saved.SerializeToString())
+    state = load(path.parent, []).signatures["state"]
+    assert listed(state(x=[[0.0, 0.0]])) == {"rows": [[1], [1], [4]], "local": [6, 6], "step": 4}
+
+
+def test_a_graph_of_tensorflow_2_is_restored_without_its_objects(tmp_path):
+    path = shutil.copytree(MODELS / "keras_2", tmp_path / "model") / "saved_model.pb"
+    saved = SavedModel.FromString(path.read_bytes())
+    saved.meta_graphs[0].ClearField("object_graph_def")
+    path.write_bytes(saved.SerializeToString())
+    assert listed(load(path.parent).signatures["serving_default"](features=[[1.0, 1.0]])) == {"dense": [[2.75]]}
+
+
+def test_a_model_of_tensorflow_1_that_tensorflow_2_saved_again_keeps_its_table():
+    model = load("converted")
+    assert listed(model.signatures["serving_default"](["b", "z"])) == {"y": [7, 5]}
+    assert listed([model.pruned(tf.constant(["a"])), model.pruned(words=tf.constant(["c"]))]) == [[6], [8]]
+
+
 def test_a_model_outlives_its_folder(tmp_path):
     model = load(shutil.copytree(MODELS / "holdings", tmp_path / "model"))
     shutil.rmtree(tmp_path / "model")
     assert listed([model.look_up(["c"])[1], model.read_cell()]) == [[2], 8]
+
+
+def test_keras_trains_a_model_of_tensorflow_as_a_layer():
+    keras = pytest.importorskip("keras")
+    layer = keras.layers.TFSMLayer(str(MODELS / "keras_2"), call_endpoint="serving_default")
+    inputs = keras.Input([2])
+    model = keras.Model(inputs, layer(inputs)["dense"])
+    model.compile(keras.optimizers.SGD(0.125), "mse")
+    assert model.train_on_batch(np.ones((1, 2), "float32"), np.float32([[0.75]])) == 4
+    assert [each.tolist() for each in layer.get_weights()] == [[[0.5], [1.5]], [-0.75]]
 
 
 def test_show_lists_each_graph_and_the_missing_ops(capsys):

@@ -91,6 +91,9 @@ def functions(path):
     model.double.get_concrete_function(tf.TensorSpec(None, tf.int32))
     model.concrete = model.double.get_concrete_function(tf.TensorSpec([None], name="numbers"))
     model.increase.get_concrete_function(tf.Variable(0.0), scalar)
+    model.subtract, variable = tf.function(lambda a, b: a - b), tf.Variable(0.0)
+    for other in variable, tf.Variable(0.0):
+        model.subtract.get_concrete_function(variable, other)
     odd = tf.function(lambda a, b: a - b).get_concrete_function(
         tf.TensorSpec([], name="Left-side"), tf.TensorSpec([], name="right/side")
     )
@@ -213,6 +216,20 @@ def session(path):
     builder.save()
 
 
+def converted(path):
+    """A graph whose nodes name a table, loaded into TensorFlow 2 and saved again."""
+    pathlib.Path("words.txt").write_text("a\nb\nc\n")
+    with tf.Graph().as_default(), v1.Session() as running:
+        words = v1.placeholder(tf.string, [None], "words")
+        table = v1.lookup.StaticHashTable(v1.lookup.TextFileInitializer("words.txt", tf.string, -2, tf.int64, -1), -1)
+        y = tf.gather(v1.get_variable("values", initializer=[5.0, 6.0, 7.0, 8.0]), table.lookup(words) + 1)
+        running.run(v1.global_variables_initializer())
+        v1.saved_model.simple_save(running, "old", {"words": words}, {"y": y}, v1.tables_initializer())
+    model = tf.saved_model.load("old")
+    model.pruned = model.prune("words:0", y.name)
+    tf.saved_model.save(model, path, model.signatures)
+
+
 def text(path):
     """A graph without variables, as text."""
     builder = v1.saved_model.Builder(path)
@@ -230,6 +247,9 @@ def tidy(path, as_text):
     model = saved_model_pb2.SavedModel.FromString((path / "saved_model.pb").read_bytes())
     for graph in model.meta_graphs:
         graph.meta_info_def.ClearField("stripped_op_list")
+        for node in graph.graph_def.node:
+            texts = node.attr["value"].tensor.string_val if "value" in node.attr else []
+            texts[:] = [os.path.basename(each) if os.path.isabs(each) else each for each in texts]
     (path / "saved_model.pb").write_bytes(model.SerializeToString(deterministic=True))
     if as_text:
         (path / "saved_model.pbtxt").write_text(text_format.MessageToString(model))
@@ -239,7 +259,7 @@ def tidy(path, as_text):
 def main(folder):
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for write in (functions, holdings, keras_2, session, text):
+        for write in (functions, holdings, keras_2, session, converted, text):
             path = folder / write.__name__
             shutil.rmtree(path, ignore_errors=True)
             write(str(path))

@@ -88,6 +88,10 @@ class FunctionReader:
                 raise ValueError(f"it lacks the function {name!r:.80}")
             saved = self._saved[name]
             args, kwargs = structures.decode(saved.canonicalized_input_signature) or (self._flat(name, keywords), {})
+            count = len(outlines.specs_of((args, kwargs))) + len(saved.bound_inputs)
+            if count > len(self._graph.library.definitions[name].signature.input_arg):
+                reason = "its graph has fewer inputs than its arguments do, as when one variable is given twice"
+                raise errors.UnimplementedError(None, None, reason)
             self._calls[name] = tuple(args), dict(kwargs), structures.decode(saved.output_signature)
         return self._calls[name]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold._src.checkpoint import slices
@@ -13,6 +13,7 @@ from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.export.tensorflow.routines import GraphRun, ModelGraph
 from tenfold._src.export.tensorflow.traces import ImportedTrace
+from tenfold._src.state.variable import Variable
 from tenfold._src.tf_ops.importing.nodes import Node, Port, port_of
 from tenfold._src.tf_ops.importing.planning import plan_of
 
@@ -27,7 +28,7 @@ class Saver:
 
     def step(self, reader: CheckpointReader) -> ImportedTrace:
         """It holds the values, which have been read and checked."""
-        whole = functools.cache(lambda key: EagerTensor(reader.read(key), reader.dtype_of(key)))
+        whole = _reading_once(reader)
         values = [_slice_of(key, whole(key), spec) for key, spec in self._wanted().values()]
         return ImportedTrace([], [], None, values, self)
 
@@ -64,6 +65,21 @@ class Saver:
         if constant.op != "Const":
             raise ValueError(f"its saver takes names from the {constant}")
         return [each.decode() for each in self.graph.library.attributes_of(constant)["value"].array.ravel()]
+
+
+def restore_by_names(variables: Sequence[tuple[Variable, Any]], reader: CheckpointReader) -> None:
+    """For a graph without a saver, as in TensorFlow Hub's old modules. Each variable comes with its `VariableDef`."""
+    whole = _reading_once(reader)
+    for variable, saved in {id(pair[0]): pair for pair in variables}.values():
+        part = saved.save_slice_info_def
+        key = part.full_name or port_of(saved.variable_name)[0]
+        extents = list(zip(part.var_offset, part.var_shape, strict=True))
+        place = slices.subscript(extents, whole(key).dims) if extents else ()
+        variable.assign(EagerTensor(whole(key).array[(*place, ...)], whole(key).dtype))
+
+
+def _reading_once(reader: CheckpointReader) -> Callable[[str], Any]:
+    return functools.cache(lambda key: EagerTensor(reader.read(key), reader.dtype_of(key)))
 
 
 def _slice_of(key: str, whole: EagerTensor, spec: str) -> Tensor:

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from tenfold._src.checkpoint.bundle_reader import CheckpointReader
 from tenfold._src.core import dtypes, nest
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.export.native.bodies import Body
-from tenfold._src.export.native.objects import LoadedObject
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.native.signatures import SignatureMap
 from tenfold._src.export.tensorflow import structures
 from tenfold._src.export.tensorflow.files import Folder
-from tenfold._src.export.tensorflow.restoring import Saver
+from tenfold._src.export.tensorflow.restoring import Saver, restore_by_names
 from tenfold._src.export.tensorflow.routines import GraphRun, ModelGraph
 from tenfold._src.export.tensorflow.screening import Screening
+from tenfold._src.export.tensorflow.session_model import SessionModel
 from tenfold._src.export.tensorflow.signatures import ImportedSignature
 from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
@@ -28,21 +27,10 @@ from tenfold._src.tf_ops.importing.nodes import port_of
 from tenfold._src.tf_ops.importing.resources import VARIABLE_OPS
 from tenfold._src.wire.model_protos import VariableDef
 
+_OF_VARIABLES = ("variables", "trainable_variables", "local_variables", "model_variables", "global_step")
 MAX_FED_ASSETS = 200_000
 # These keys of signatures name an op, and no function.
 _INIT_KEY, _TRAIN_KEY = "__saved_model_init_op", "__saved_model_train_op"
-
-
-class SessionModel(LoadedObject):
-    """A model of TensorFlow 1, with its `signatures`, `variables` and `asset_paths`."""
-
-    def __init__(self, saver: Saver, setups: Sequence[Resource]) -> None:
-        super().__init__("SessionModel")
-        self._self_saver, self._self_setups = saver, setups
-
-    def restore(self, path: Any) -> None:
-        """Take the values in a checkpoint that this model's `Saver` wrote."""
-        dataclasses.replace(self._self_saver.step(CheckpointReader(path)), setups=self._self_setups).run([])
 
 
 class SessionReader:
@@ -59,7 +47,7 @@ class SessionReader:
     def root(self) -> SessionModel:
         saver_def, variables = self._meta_graph.saver_def, self._variables()
         saver = Saver(self._graph, saver_def.restore_op_name, saver_def.filename_tensor_name)
-        root = SessionModel(saver, self._setups)
+        root = SessionModel(saver, self._setups, self._collections())
         self._set_up(saver, variables)
         saved = self._meta_graph.signature_def
         signatures = {key: self._signature(key, saved[key]) for key in sorted(saved.keys() - {_INIT_KEY, _TRAIN_KEY})}
@@ -72,8 +60,11 @@ class SessionReader:
         return root
 
     def _set_up(self, saver: Saver, variables: list[Variable]) -> None:
-        if saver.name and not self._options.experimental_skip_checkpoint:
+        restores = not self._options.experimental_skip_checkpoint
+        if restores and saver.name:
             self._restoring.pending = [saver.step(self._folder.checkpoint())]
+        elif restores and (saved := self._variable_defs("variables")):
+            restore_by_names([(self._variable(each.variable_name), each) for each in saved], self._folder.checkpoint())
         initializer = self._trace("its initializer", [], [], None, self._initializers())
         self._initializing.pending = [dataclasses.replace(initializer, setups=[self._restoring])]
         screening = Screening()
@@ -88,8 +79,19 @@ class SessionReader:
         kind = name in collections and collections[name].WhichOneof("kind")
         return getattr(collections[name], kind).value if kind else []
 
+    def _collections(self) -> dict[str, list[Any]]:
+        """Those that hold variables, tensors or operations."""
+        saved = self._meta_graph.collection_def
+        found = {key: list(saved[key].node_list.value) for key in sorted(saved) if saved[key].HasField("node_list")}
+        for key in _OF_VARIABLES:
+            if key in saved:
+                found[key] = [self._variable(each.variable_name) for each in self._variable_defs(key)]
+        return found
+
     def _variable_defs(self, *collections: str) -> list[Any]:
-        return [VariableDef.FromString(each) for name in collections for each in self._collection(name)]
+        """The oldest models have only the variables' names."""
+        saved = [each for name in collections for each in self._collection(name)]
+        return [VariableDef(variable_name=x) if isinstance(x, str) else VariableDef.FromString(x) for x in saved]
 
     def _variables(self) -> list[Variable]:
         """Those of the graph's collections or, if it has none, all."""
