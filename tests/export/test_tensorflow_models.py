@@ -277,16 +277,6 @@ def test_a_model_outlives_its_folder(tmp_path):
     assert listed([model.look_up(["c"])[1], model.read_cell()]) == [[2], 8]
 
 
-def test_keras_trains_a_model_of_tensorflow_as_a_layer():
-    keras = pytest.importorskip("keras")
-    layer = keras.layers.TFSMLayer(str(MODELS / "keras_2"), call_endpoint="serving_default")
-    inputs = keras.Input([2])
-    model = keras.Model(inputs, layer(inputs)["dense"])
-    model.compile(keras.optimizers.SGD(0.125), "mse")
-    assert model.train_on_batch(np.ones((1, 2), "float32"), np.float32([[0.75]])) == 4
-    assert [each.tolist() for each in layer.get_weights()] == [[[0.5], [1.5]], [-0.75]]
-
-
 def test_show_lists_each_graph_and_the_missing_ops(capsys):
     assert show.main([str(MODELS / "functions")]) == show.main([str(MODELS / "session/saved_model.pb")]) == 0
     lines = [line.strip() for line in capsys.readouterr().out.splitlines()]

@@ -226,6 +226,8 @@ def converted(path):
         running.run(v1.global_variables_initializer())
         v1.saved_model.simple_save(running, "old", {"words": words}, {"y": y}, v1.tables_initializer())
     model = tf.saved_model.load("old")
+    # As earlier versions of TensorFlow had it.
+    type(model.initializer)._create_resource = lambda self: v1.placeholder(tf.resource, [], "unused_resource")
     model.pruned = model.prune("words:0", y.name)
     tf.saved_model.save(model, path, model.signatures)
 

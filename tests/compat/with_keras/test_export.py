@@ -1,5 +1,7 @@
 """`model.export`, `ExportArchive`, `TFSMLayer`, and `tf.saved_model.save` of a model."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from export.description import parts_of
@@ -93,3 +95,13 @@ def test_endpoints_that_share_a_tensor_need_one_call_and_say_so(tmp_path):
     archive.write_out(tmp_path, verbose=False)
     loaded = tf.saved_model.load(tmp_path)
     assert loaded.restore(loaded.remove([1.0, 5.0])).numpy().tolist() == [1, 5]
+
+
+def test_keras_trains_a_model_of_tensorflow_as_a_layer():
+    folder = Path(__file__).parents[2] / "export/from_tensorflow/keras_2"
+    layer = keras.layers.TFSMLayer(str(folder), call_endpoint="serving_default")
+    inputs = keras.Input([2])
+    model = keras.Model(inputs, layer(inputs)["dense"])
+    model.compile(keras.optimizers.SGD(0.125), "mse")
+    assert model.train_on_batch(np.ones((1, 2), "float32"), np.float32([[0.75]])) == 4
+    assert [each.tolist() for each in layer.get_weights()] == [[[0.5], [1.5]], [-0.75]]

@@ -87,7 +87,7 @@ def stored_record(name: str, fields: tuple[str, ...]) -> type:
     """The class that a named tuple or record comes back from a file as. A field that is no identifier is numbered."""
     kind = collections.namedtuple("Record", fields, rename=True)  # type: ignore[misc]
     kind.__name__ = kind.__qualname__ = name
-    kind.__reduce__ = lambda record: (restore_record, (name, fields, *record))  # type: ignore[method-assign]
+    kind.__reduce__ = lambda self: (restore_record, (name, fields, *self))  # type: ignore[method-assign, misc]
     return kind
 
 

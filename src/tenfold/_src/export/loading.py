@@ -15,8 +15,10 @@ from tenfold._src.wire.paths import as_path
 
 class Loader(Protocol):
     tags: list[str]
-    # The paths of the model's files.
-    assets: list[str]
+
+    @property
+    def assets(self) -> list[str]:
+        """The paths of the model's files."""
 
     def root(self, options: LoadOptions) -> Any: ...
 

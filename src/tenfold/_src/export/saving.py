@@ -145,11 +145,12 @@ def _unsavable_datasets(tree: Tree) -> set[int]:
 
 def _unrunnable_functions(root: Any, tree: Tree) -> set[int]:
     """The identities of the loaded functions that have no trace which tenfold can run, as for want of an op."""
-    maps = [(vars(root).get("signatures"), "signatures"), *((value, path) for value, path, _ in tree)]
-    named = [
-        (f, f"{path}[{key!r}]") for each, path in maps if isinstance(each, SignatureMap) for key, f in each.items()
-    ]
-    named += [(value, path) for value, path, _ in tree if isinstance(value, LoadedFunction | LoadedConcrete)]
+    named: list[tuple[Any, str]] = []
+    for value, path, _ in [(vars(root).get("signatures"), "signatures", {}), *tree]:
+        if isinstance(value, SignatureMap):
+            named += [(function, f"{path}[{key!r}]") for key, function in value.items()]
+        elif isinstance(value, LoadedFunction | LoadedConcrete):
+            named.append((value, path))
     faulty = [(function, path, faults[0]) for function, path in named if (faults := function.faults())]
     if faulty:
         lines = "".join(f"\n  {path}: {fault}" for _, path, fault in faulty)

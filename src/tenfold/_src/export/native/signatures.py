@@ -164,7 +164,7 @@ class Signature(LoadedConcrete):
 class SignatureMap(Mapping[str, Signature]):
     """A loaded model's signatures by key. To change them, pass `signatures` when saving the model again."""
 
-    def __init__(self, signatures: dict[str, Signature]) -> None:
+    def __init__(self, signatures: Mapping[str, Signature]) -> None:
         self._signatures = signatures
 
     def __getitem__(self, key: str) -> Signature:

@@ -27,7 +27,8 @@ MAX_NESTING = 100
 
 def damaged(path: str, reason: object, *kinds: type[Exception]) -> errors.OpError:
     """`kinds` has the class that TensorFlow raises."""
-    error = errors.DataLossError(None, None, f"{path} is damaged: {str(reason).rstrip('.')}.\n\nUse another copy.")
+    message = f"{path} is damaged: {str(reason).rstrip('.')}.\n\nUse another copy."
+    error: errors.OpError = errors.DataLossError(None, None, message)
     return functools.reduce(errors.also_as, kinds, error)
 
 

@@ -42,9 +42,10 @@ class FunctionReader:
         self._steps.add(name)
         return self._trace(name, self._call(name)[2], ())
 
-    def captured_by_others(self) -> set[int]:
-        """The numbers of the objects that functions capture, apart from those steps."""
-        return {number for name in self._saved.keys() - self._steps for number in self._saved[name].bound_inputs}
+    def captured(self, by_steps: bool) -> set[int]:
+        """The numbers of the objects that functions capture, with or without those steps."""
+        names = [name for name in self._saved if by_steps or name not in self._steps]
+        return {number for name in names for number in self._saved[name].bound_inputs}
 
     def traces_named(self, names: Iterable[str], label: str) -> list[Any]:
         return self._function(label, _ANYTHING, sorted(names), None).concrete_functions

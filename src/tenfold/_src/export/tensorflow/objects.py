@@ -174,7 +174,7 @@ class ObjectReader:
         if identifier == "signature_map":
             saved = {key: self._nodes[at].bare_concrete_function for key, at in children.items()}
             served = self._meta_graph.signature_def if self._children[0].get("signatures") == number else {}
-            defaults = {key: served[key].defaults if key in served else {} for key in saved}
+            defaults: dict[str, Any] = {key: served[key].defaults if key in served else {} for key in saved}
             return SignatureMap({key: self._functions.signature(saved[key], key, defaults[key]) for key in saved})
         if number in self._resources:
             return holders.LoadedResource(self._resources[number])
@@ -209,8 +209,11 @@ class ObjectReader:
     def _set_up_resources(self) -> None:
         """As in TensorFlow, each is made, given the values in the checkpoint, and then initialised."""
         screening, resources = Screening(), dict(self._resources)
+        bound = self._functions.captured(by_steps=True)
         for number, resource in resources.items():
-            resource.creator = next(iter(self._steps(number, "_create_resource")), None)
+            # The resource that initialises a graph of TensorFlow 1 has a creator that cannot run, and needs none.
+            if number in bound:
+                resource.creator = next(iter(self._steps(number, "_create_resource")), None)
             resource.pending = self._steps(number, "_initialize")
         for number, resource in resources.items():
             if (handle := screening.create(resource)) is not None:
@@ -220,7 +223,7 @@ class ObjectReader:
                 self._revive_saveable(number, resources.setdefault(number, Resource(self._assets)), screening)
         for resource in resources.values():
             screening.set_up(resource)
-        captured = self._functions.captured_by_others()
+        captured = self._functions.captured(by_steps=False)
         self._functions.setups += [each for at, each in resources.items() if at not in captured and not each.is_ready]
         self._find_defaults()
 

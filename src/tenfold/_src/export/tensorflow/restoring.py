@@ -54,7 +54,7 @@ class Saver:
 
     def _wanted(self) -> dict[Port, tuple[str, str]]:
         """The key and the slice for each input."""
-        by_name, wanted = {node.name: node for node in self._parts()[2]}, {}
+        by_name, wanted = {node.name: node for node in self._parts()[2]}, dict[Port, tuple[str, str]]()
         for node in by_name.values():
             if node.op == "RestoreV2":
                 keys, specs = (self._texts(by_name[port[0]]) for port in node.inputs[1:])

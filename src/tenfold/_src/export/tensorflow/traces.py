@@ -143,15 +143,15 @@ class Resource:
             raise missing_ops_error(self.missing_ops, "A resource of the loaded model")
         self.set_up()
         if self._state is None:
-            raise errors.DataLossError(None, None, "A resource of the loaded model is needed in order to make itself.")
+            raise errors.DataLossError(None, None, "The loaded model uses a resource that it does not make.")
         return as_input(self._state)
 
     def create(self) -> Tensor | None:
         if self.creator is not None:
             # A vocabulary table that has only buckets gives no handle.
             handle = next(iter(self._run(self.creator)), None)
-            is_variable = handle is not None and handle.dtype.element
-            self._state, self.creator = variable_behind(handle) if is_variable else handle, None
+            self._state = variable_behind(handle) if handle is not None and handle.dtype.element else handle
+            self.creator = None
         return None if self._state is None else as_input(self._state)
 
     def set_up(self) -> None:
