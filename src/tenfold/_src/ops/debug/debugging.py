@@ -119,11 +119,17 @@ def check(ok: Tensor, pieces: Iterable[Any], summarize: int | None = None, of_sh
     apply_many(Assert, *inputs, parts=tuple(parts), summarize=count, of_shapes=of_shapes)
 
 
+class Lines(tuple[Any, ...]):
+    """Several items where a message has room for one."""
+
+
 def lines(data: Iterable[Any]) -> list[Any]:
     """The user's part of a message, an item to a line. A known string is text, which keeps it out of the graph."""
     pieces: list[Any] = []
     for item in data:
-        if item is not None:
+        if isinstance(item, Lines):
+            pieces += lines(item)
+        elif item is not None:
             pieces += [item if isinstance(item, str) else _shown(convert_to_tensor(item)), "\n"]
     return pieces
 

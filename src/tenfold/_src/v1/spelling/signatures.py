@@ -57,6 +57,11 @@ def with_signature(target: Callable[..., Any], name: str, written: str, doc: str
     return function
 
 
+def spelled(written: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Decorates a function of the parameters that remain, once those with two names have one."""
+    return lambda target: with_signature(target, target.__name__, written, target.__doc__)
+
+
 def _value(written: str) -> Any:
     if not written:
         return Parameter.empty
