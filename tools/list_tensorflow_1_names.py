@@ -79,7 +79,7 @@ def main() -> None:
         *(" ".join([f"{path}:", *shared, "|", *own]) for path, (shared, own) in lines.items()),
     ]
     Path("src/tenfold/_compat/tensorflow_1_names.txt").write_text("\n".join([*names, ""]))
-    Path("tests/v1/signatures.txt").write_text("\n".join([f"# The signatures in {origin}", *signatures, ""]))
+    Path("tests/v1/spelled/signatures.txt").write_text("\n".join([f"# The signatures in {origin}", *signatures, ""]))
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from typing import Any
 
 from tenfold._compat.catalogue import V1, former_namespaces
 
-# Whole namespaces that are the same in both versions.
-_SHARED = {f"{V1}.compat": "tf.compat", f"{V1}.raw_ops": "tf.raw_ops"}
+# Whole namespaces that are the same as others.
+_SHARED = {f"{V1}.compat": "tf.compat", f"{V1}.raw_ops": "tf.raw_ops", f"{V1}.app.flags": f"{V1}.flags"}
 
 
 def find(path: str) -> Any:

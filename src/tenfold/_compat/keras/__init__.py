@@ -7,8 +7,15 @@ import importlib.util
 import os
 from types import ModuleType
 
+# What only Keras 2 has, for TensorFlow 1. It is there whichever version `tf.keras` is.
+_LEGACY = {
+    "tf.compat.v1.layers": ".__internal__.legacy.layers",
+    "tf.compat.v1.nn.rnn_cell": ".__internal__.legacy.rnn_cell",
+}
 # What TensorFlow takes from Keras.
 NAMESPACES = {
+    **_LEGACY,
+    "tf.compat.v1.keras": "",
     "tf.keras": "",
     **{f"tf.{name}": f".{name}" for name in ("initializers", "losses", "metrics", "optimizers")},
 }
@@ -29,10 +36,10 @@ def load(path: str) -> ModuleType:
     """Import the part of Keras that is `path`. Keras imports `tensorflow`, so this sets the alias."""
     from tenfold._compat.alias import install
 
-    version = chosen_version()
+    version = 2 if path in _LEGACY else chosen_version()
     package, module, requirement = _RELEASES[version]
     if importlib.util.find_spec(package) is None:
-        why = f", since {SWITCH} is set" if version == 2 else ""
+        why = f", since {SWITCH} is set" if version == 2 and path not in _LEGACY else ""
         raise ImportError(
             f"`{path}` is Keras {version}{why}, which is not installed. Install it with `pip install {requirement}`."
         )
@@ -40,4 +47,6 @@ def load(path: str) -> ModuleType:
         install()
     except RuntimeError as error:
         raise ImportError(f"`{path}` needs Keras to find tenfold under the name `tensorflow`. {error}") from None
+    if path.startswith("tf.compat.v1."):
+        module = module.replace("._v2.", "._v1.")
     return importlib.import_module(module + NAMESPACES[path])

@@ -11,7 +11,7 @@ from typing import Any
 
 import tenfold as tf
 from tenfold._compat.graph_names import GRAPH_NAMES
-from tenfold._compat.keras import internals, sparse_products, v1
+from tenfold._compat.keras import internals, sparse_products
 from tenfold._compat.pickles import new_instance
 from tenfold._compat.refusals import REFUSALS
 from tenfold._compat.synonyms import SYNONYMS
@@ -49,16 +49,7 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.__internal__.types": {"Tensor": internals.TensorProtocol},
     "tf.compat.v1": {
         "SummaryMetadata": protos.SummaryMetadata,
-        **_named(tf, "boolean_mask cond foldl foldr gather gather_nd map_fn pad scan while_loop"),
-        **_named(v1, "Dimension assign assign_add assign_sub sparse_concat where"),
-        **_named(v1, "random_normal_initializer random_uniform_initializer"),
         **_named(internals, "reset_default_graph sparse_placeholder"),
-    },
-    "tf.compat.v1.data": {"get_output_shapes": v1.get_output_shapes},
-    "tf.compat.v1.math": {"in_top_k": v1.in_top_k},
-    "tf.compat.v1.nn": {
-        **_named(tf.nn, "avg_pool conv2d_transpose max_pool"),
-        **_named(v1, "convolution ctc_beam_search_decoder ctc_loss"),
     },
     "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": xla.dynamic_update_slice},
     "tf.distribute": {

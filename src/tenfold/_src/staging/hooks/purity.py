@@ -147,6 +147,8 @@ _OWN = {
     "ops/io/filesystem": _rules(EFFECT, pure="join get_registered_schemes", poll="exists isdir glob listdir"),
     "ops/io/gfile": _rules(EFFECT),
     "ops/io/record_writer": _rules(EFFECT, pure="TFRecordOptions"),
+    "v1/spelling/files": _rules(EFFECT, poll="Exists IsDirectory Glob ListDirectory"),
+    "v1/spelling/flags": _rules(EFFECT),
     "backends/profiling": _rules(PURE, effect="start stop"),
     "lib/config/": _rules(QUERY, pure="device __e(nter|xit)__", effect="(re)?set_.* enable_.* sync_devices"),
     "lib/config/device_spec": _rules(PURE),

@@ -144,7 +144,9 @@ class VarianceScaling(Initializer):
 
     def _make(self, shape: Any, dtype: tf.DType, whole: Any) -> Tensor:
         sizes = list(map(int, whole))
-        inputs, outputs = (math.prod(sizes[:-2]) * each for each in (sizes if len(sizes) > 1 else (sizes or [1]) * 2)[-2:])
+        inputs, outputs = (
+            math.prod(sizes[:-2]) * each for each in (sizes if len(sizes) > 1 else (sizes or [1]) * 2)[-2:]
+        )
         variance = self.scale / max(1, {"fan_in": inputs, "fan_out": outputs}.get(self.mode, (inputs + outputs) / 2))
         if self.distribution == "uniform":
             return tf.random.uniform(shape, -math.sqrt(3 * variance), math.sqrt(3 * variance), dtype, self.seed)

@@ -54,7 +54,7 @@ _TABLE = {
     "expand_dims": "expand_dims input axis=None name=None dim>axis=None",
     "extract_image_patches": "image.extract_patches images ksizes>sizes=None strides=None rates=None padding=None "
     "name=None sizes=None",
-    "floor_div": "math.floordiv",
+    "floor_div": "math.floordiv x y name=None",
     "gather": "gather params indices validate_indices=None name=None axis=None batch_dims=0",
     "gather_nd": "gather_nd params indices name=None batch_dims=0 bad_indices_policy=''",
     "hessians": "hessians ys xs name='hessians' -colocate_gradients_with_ops=False gate_gradients=False "
@@ -177,7 +177,7 @@ _TABLE = {
     **{
         f"autograph.{name}": f"autograph.{name} entity recursive=True -arg_values=None -arg_types=None {more}"
         "experimental_optional_features=None"
-        for name, more in (("to_code", "-indentation=None "), ("to_graph", ""))
+        for name, more in (("to_code", "-indentation='' "), ("to_graph", ""))
     },
     "train.NewCheckpointReader": "train.load_checkpoint filepattern>ckpt_dir_or_file",
 }

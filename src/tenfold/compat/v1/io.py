@@ -1,0 +1,9 @@
+"""`tf.compat.v1.io`: reading records without a dataset."""
+
+from tenfold._compat.namespaces import publish as _publish
+from tenfold._src.v1.spelling.files import (
+    TFRecordCompressionType as TFRecordCompressionType,
+    tf_record_iterator as tf_record_iterator,
+)
+
+_publish(__name__)
