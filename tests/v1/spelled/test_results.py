@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
+from v1.spelled import op_cases, record
 
 import tenfold.compat.v1 as tf
-from v1.spelled import op_cases, record
 
 RECORDED = json.loads(record.RECORDED.read_text())
 CASES = record.cases()

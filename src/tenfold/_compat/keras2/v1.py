@@ -20,23 +20,18 @@ def _variable(*args: Any, use_resource: Any = None, collections: Any = None, **k
     return tf.Variable(*args, **kwargs)
 
 
-_CLASSES = """zeros_initializer ones_initializer constant_initializer variance_scaling_initializer SparseTensorValue
-orthogonal_initializer glorot_uniform_initializer glorot_normal_initializer truncated_normal_initializer Session"""
+_CLASSES = "SparseTensorValue Session"
 NAMES: dict[str, dict[str, Any]] = {
     "tf": {"Operation": internals.unmatched_class("Operation"), "Graph": internals.unmatched_class("Graph")},
     "tf.compat.v1": {
         **{name: internals.unmatched_class(name) for name in _CLASSES.split()},
         "Variable": _variable,
-        "VariableAggregation": tf.VariableAggregation,
         "executing_eagerly_outside_functions": lambda: True,
         "name_scope": lambda name: tf.name_scope(name),
-        "floor_div": lambda x, y, name=None: tf.math.floordiv(x, y),
-        "transpose": lambda a, perm=None, name=None, conjugate=False: tf.transpose(a, perm, conjugate),
         "placeholder_with_default": lambda input, shape, name=None: tf.convert_to_tensor(input),
         "get_default_graph": internals.get_default_graph,
     },
     "tf.compat.v1.data": {"Dataset": internals.unmatched_class("D"), "Iterator": internals.unmatched_class("I")},
-    "tf.compat.v1.initializers": {"identity": internals.unmatched_class("Identity")},
     "tf.compat.v1.logging": LOGGING,
     "tf.compat.v1.losses": {"sparse_softmax_cross_entropy": lambda: None},
     "tf.compat.v1.ragged": {"RaggedTensorValue": internals.unmatched_class("RaggedTensorValue")},

@@ -13,7 +13,7 @@ from tenfold._src.v1.spelling.signatures import spelled
 
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Const", verify_shape: bool = False) -> Any:
     """A tensor that holds `value`. The last of its elements is repeated if `shape` has room for more."""
-    if shape is None or isinstance(value, int | float) and not verify_shape:
+    if shape is None or (isinstance(value, int | float) and not verify_shape):
         return tf.constant(value, dtype, shape, name)
     with tf.init_scope():
         given, wanted = tf.constant(value, dtype), tf.TensorShape(shape)
