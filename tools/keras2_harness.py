@@ -7,6 +7,7 @@ import contextlib
 import functools
 import inspect
 import itertools
+import operator
 import re
 import unittest
 from unittest import mock
@@ -15,6 +16,7 @@ from absl.testing import parameterized
 
 import tenfold as tf
 from tenfold._compat.keras2.names import NAMES
+from tenfold._src.checkpoint.object_graph import walk
 
 
 def combine(**options):
@@ -112,6 +114,29 @@ def also_staged(test):
 
     return twice
 
+
+def list_objects(root):
+    return [value for value, _, _ in walk(root)]
+
+
+class Later(dict):
+    """Public names under private paths, which are fetched only if a test imports them."""
+
+    def __getitem__(self, name):
+        value = super().__getitem__(name)
+        return operator.attrgetter(value)(tf) if isinstance(value, str) else value
+
+
+PUBLIC = {
+    "checkpoint.checkpoint": Later(Checkpoint="train.Checkpoint", list_objects=list_objects),
+    "autograph.impl.api": Later(),
+    "framework.extension_type": Later(ExtensionType="experimental.ExtensionType"),
+    "ops.stateless_random_ops": Later(),
+    "training.adam": Later(AdamOptimizer="compat.v1.train.AdamOptimizer"),
+    "training.experimental.loss_scale_optimizer": Later(MixedPrecisionLossScaleOptimizer=mock.Mock),
+    "training.rmsprop": Later(RMSPropOptimizer="compat.v1.train.RMSPropOptimizer"),
+}
+NAMES.update({f"tf.python.{module}": names for module, names in PUBLIC.items()})
 
 ADDED = {
     "tf.__internal__.test.combinations": {

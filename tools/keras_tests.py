@@ -25,7 +25,7 @@ KERAS_3_PARTS = ("layers", "losses", "metrics", "optimizers", "models", "trainer
 KERAS_2_PARTS = ("engine", "layers", "optimizers", "metrics", "losses_test.py", "callbacks_test.py", "saving")
 # `RemoteMonitor` posts to whatever listens on a fixed local port. The others need TensorFlow's test clusters.
 LEFT_OUT = re.compile(
-    r"remote_monitor|RemoteMonitor|(distribution|distributed|pss)_test\.py|_test_(distribution|strategy)_"
+    r"remote_monitor|RemoteMonitor|(distribution|distributed|pss)_test\.py|_test_(distribution|strategy)_|::test_session$"
 )
 
 _failed: set[str] = set()

@@ -12,7 +12,31 @@ from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.state.creators import active_creators
 
 
-class FunctionGraph:
+class GraphView:
+    """What libraries ask of any graph. An object of this very class stands for eager execution."""
+
+    building_function = False
+
+    def get_operations(self) -> list[None]:
+        """Libraries take the last of these to wait for it. Effects keep program order, so `None` serves."""
+        return [None]
+
+    @property
+    def _variable_creator_stack(self) -> tuple[Any, ...]:
+        return active_creators()
+
+    def _get_control_flow_context(self) -> None:
+        """Only TensorFlow 1's branches and loops have one."""
+
+    def _apply_device_functions(self, op: Any) -> None:
+        if context.device is not None:
+            op._set_device_from_string(context.device.name)
+
+
+_eager = GraphView()
+
+
+class FunctionGraph(GraphView):
     """The graph of a trace or, if it is made directly, one that is traced only to learn shapes and dtypes."""
 
     building_function = True
@@ -34,24 +58,9 @@ class FunctionGraph:
             yield self
 
     @property
-    def outer_graph(self) -> FunctionGraph | None:
+    def outer_graph(self) -> GraphView:
         graph = self._graph()
-        return None if graph is None or graph.parent is None else view_of(graph.parent)
-
-    def get_operations(self) -> list[None]:
-        """Libraries take the last of these to wait for it. Effects keep program order, so `None` serves."""
-        return [None]
-
-    @property
-    def _variable_creator_stack(self) -> tuple[Any, ...]:
-        return active_creators()
-
-    def _get_control_flow_context(self) -> None:
-        """Only TensorFlow 1's branches and loops have one."""
-
-    def _apply_device_functions(self, op: Any) -> None:
-        if context.device is not None:
-            op._set_device_from_string(context.device.name)
+        return _eager if graph is None or graph.parent is None else view_of(graph.parent)
 
 
 def view_of(graph: Graph) -> FunctionGraph:
