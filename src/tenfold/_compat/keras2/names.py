@@ -9,6 +9,7 @@ from typing import Any
 import tenfold as tf
 from tenfold._compat.keras2 import dispatch, exports, internals, op_names, structures, v1
 from tenfold._compat.keras2.internals import registrar, unmatched_class
+from tenfold._src.checkpoint import folder
 from tenfold._src.core import fallbacks
 from tenfold._src.data.structure import NoneTensorSpec
 from tenfold._src.staging.function import Function
@@ -74,6 +75,9 @@ NAMES: dict[str, dict[str, Any]] = {
         **_unmatched("CheckpointInitialValueCallable"),
     },
     "tf.__internal__.train": {
+        "update_checkpoint_state": lambda save_dir, model_checkpoint_path, **options: folder.record(
+            save_dir, model_checkpoint_path
+        ),
         "assign_moving_average": internals.assign_moving_average,
         "is_mixed_precision_graph_rewrite_enabled": lambda: False,
         "set_using_mixed_precision_policy": registrar("mixed_precision_policy"),

@@ -38,10 +38,6 @@ def has_state(value: Any) -> bool:
     return isinstance(value, Trackable) and type(value)._serialize_to_tensors is not Trackable._serialize_to_tensors
 
 
-def slots_of(value: Any) -> Sequence[tuple[Any, str, Any]]:
-    return value._slot_variables() if isinstance(value, Trackable) else ()
-
-
 def breadth_first(
     roots: Sequence[Any], children: Callable[[Any], dict[str, Any]], path_to: Callable[[str | None, str], str]
 ) -> list[tuple[Any, str, dict[str, int]]]:
@@ -84,6 +80,8 @@ def leading_to(nodes: Any, targets: set[int]) -> set[int]:
     for position, node in enumerate(nodes):
         for child in node.children:
             parents.setdefault(child.node_id, []).append(position)
+        for slot in node.slot_variables:
+            parents.setdefault(slot.slot_variable_node_id, []).append(position)
     found, pending = set(targets), list(targets)
     while pending:
         new = set(parents.get(pending.pop(), ())) - found

@@ -21,9 +21,9 @@ from tenfold._src.checkpoint.object_graph import (
     named_children,
     read_nodes,
     resolved,
-    slots_of,
     walk,
 )
+from tenfold._src.checkpoint.slots import has_slots, matching_slots
 from tenfold._src.checkpoint.snapshot import between_steps
 from tenfold._src.checkpoint.vacancies import Route, Vacancies, item_named
 from tenfold._src.core import interrupts
@@ -64,6 +64,9 @@ class Restoration:
         self._leads_to_values = leading_to(self._nodes, set(self.unused))
         self.restored: Objects[int, Any] = Objects()
         self._visited: Objects[Pairing, Any] = Objects()
+        # By node: the objects that have been restored, and the optimisers for which the checkpoint has slots.
+        self._by_node: Objects[int, Any] = Objects()
+        self._optimizers: Objects[int, Any] = Objects()
         # Objects that lack a child which the checkpoint has, themselves or in one of their containers.
         self.waiting: dict[Pairing, Vacancies] = {}
         # An object of its own, so that a variable's exemption ends when a newer restore waits.
@@ -107,7 +110,7 @@ class Restoration:
     def _record(self, found: _Found) -> None:
         for at, value in found.matches.items():
             del self.unused[at]
-            self.restored[id(value)] = value
+            self.restored[id(value)] = self._by_node[at] = value
             vars(value)["_self_last_restore"] = _THIS_PROCESS, max(self.number, _last_restore(value))
         for pairing, value in found.visited.items():
             if pairing in found.vacant:
@@ -146,13 +149,18 @@ class Restoration:
                 elif pairing not in visited and pairing not in self._visited:
                     visited[pairing] = child
                     queue.append((edge.node_id, child, owner, below))
-        for (at, _), value in visited.items():
-            if slots := {(id(variable), name): slot for variable, name, slot in slots_of(value)}:
-                for each in self._nodes[at].slot_variables:
-                    slot = slots.get((id(matches.get(each.original_variable_node_id)), each.slot_name))
-                    if slot is not None and each.slot_variable_node_id in self.unused:
-                        matches.setdefault(each.slot_variable_node_id, slot)
+        self._match_slots(found)
         return found
+
+    def _match_slots(self, found: _Found) -> None:
+        """A slot is restored once its optimiser and its variable have both been found, in whichever order."""
+        for (at, _), value in found.visited.items():
+            if self._nodes[at].slot_variables and has_slots(value):
+                self._optimizers[at] = value
+        variables = collections.ChainMap(found.matches, self._by_node)
+        for at, optimizer in list(self._optimizers.items()):
+            for node, slot in list(matching_slots(self._reader, self._nodes, at, optimizer, variables, self.unused)):
+                found.matches.setdefault(node, slot)
 
     def _yield_to(self, newer: Restoration) -> None:
         """Stop waiting where `newer` offers the same names, so that restoring in a loop piles nothing up."""

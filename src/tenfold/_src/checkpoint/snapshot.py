@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.checkpoint.messages import ObjectGraph
-from tenfold._src.checkpoint.object_graph import GRAPH_KEY, escaped, has_state, leading_to, slots_of, walk
+from tenfold._src.checkpoint.object_graph import GRAPH_KEY, escaped, has_state, leading_to, walk
+from tenfold._src.checkpoint.slots import has_slots, slots_among
 from tenfold._src.core import dtypes, errors
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.tensor import EagerTensor, Tensor
@@ -36,21 +37,33 @@ class Snapshot:
         self._tensors: collections.deque[tuple[str, Tensor | list[Tensor]]] = collections.deque()
         self._graph = graph = ObjectGraph()
         variables, found = [], walk(*roots)
-        positions = {id(value): position for position, (value, _, _) in enumerate(found)}
         for value, path, edges in found:
             node = graph.nodes.add(children=[{"node_id": child, "local_name": name} for name, child in edges.items()])
-            for variable, name, slot in slots_of(value):
-                if id(variable) in positions and id(slot) in positions:
-                    ends = {"original_variable_node_id": variable, "slot_variable_node_id": slot}
-                    node.slot_variables.add(slot_name=name, **{key: positions[id(end)] for key, end in ends.items()})
             if isinstance(value, Variable | ShardedVariable):
                 variables.append((value, path, node))
             elif has_state(value):
                 self._add_object(value, path, node)
+        variables += self._add_slots(found)
         # Variables go last, since the threads of an iterator may write them until it has been saved.
         with WRITE_LOCK:
             for each in variables:
                 self._add_object(*each)
+
+    def _add_slots(self, found: list[tuple[Any, str, Any]]) -> Iterator[tuple[Any, str, Any]]:
+        """Link each optimiser to its slots. Gives those that had no node, each with its path and its new one."""
+        nodes, optimizers = self._graph.nodes, [at for at, (value, _, _) in enumerate(found) if has_slots(value)]
+        if not optimizers:
+            return
+        positions = {id(value): at for at, (value, _, _) in enumerate(found)}
+        trained = {at: value for at, (value, _, _) in enumerate(found) if isinstance(value, Variable | ShardedVariable)}
+        for owner in optimizers:
+            for at, name, slot in slots_among(found[owner][0], trained):
+                if (position := positions.get(id(slot))) is None:
+                    position = len(nodes)
+                    yield slot, f"{found[at][1]}/.OPTIMIZER_SLOT/{found[owner][1]}/{escaped(name)}", nodes.add()
+                nodes[owner].slot_variables.add(
+                    slot_name=name, original_variable_node_id=at, slot_variable_node_id=position
+                )
 
     def children_of(self, position: int) -> dict[str, int]:
         return {each.local_name: each.node_id for each in self._graph.nodes[position].children}

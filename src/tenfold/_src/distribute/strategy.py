@@ -93,6 +93,8 @@ class StrategyExtended:
     parameter_devices = worker_devices
     # False on a worker that leaves these to the chief.
     should_checkpoint = should_save_summary = True
+    # Keras 2 asks whether a batch size is that of all the replicas together.
+    _global_batch_size = True
     _strategy: Any
 
     def call_for_each_replica(self, fn: Callable[..., Any], args: Sequence[Any] = (), kwargs: Keywords = None) -> Any:

@@ -184,6 +184,7 @@ class Graph:
         self.nodes += inner.nodes
 
     def clear(self) -> None:
+        self.view = None  # Libraries' caches then drop the tensors that they keep for it.
         self.nodes, self.inputs, self.outputs, self._captures, self.refined = [], [], [], {}, {}
 
     def is_within(self, other: Graph) -> bool:

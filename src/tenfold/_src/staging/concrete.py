@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 import re
 import traceback
@@ -248,6 +249,21 @@ class ConcreteFunction(SavedFunction):
 
     def __str__(self) -> str:
         return f"ConcreteFunction {self.pretty_printed_signature()}"
+
+
+class TracedWhenUsed:
+    """Stands for the concrete function that `make` gives."""
+
+    add_to_graph = add_gradient_functions_to_graph = ConcreteFunction.add_to_graph
+
+    def __init__(self, make: Callable[[], ConcreteFunction]) -> None:
+        self._traced = functools.cache(make)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._traced()(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._traced(), name)
 
 
 def _depends_on_which_tensors(trace: Trace, traced: Request, given: Request) -> bool:

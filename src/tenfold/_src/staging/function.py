@@ -18,7 +18,7 @@ from tenfold._src.staging import explaining, tracebacks
 from tenfold._src.staging.autograph import refuse_optional_features
 from tenfold._src.staging.calls_seen import Call
 from tenfold._src.staging.compiler_ir import compiler_ir
-from tenfold._src.staging.concrete import ConcreteFunction, ToSave
+from tenfold._src.staging.concrete import ConcreteFunction, ToSave, TracedWhenUsed
 from tenfold._src.staging.conversion.source import remember_source
 from tenfold._src.staging.failure import strict_by_default
 from tenfold._src.staging.hooks import calls
@@ -31,7 +31,7 @@ from tenfold._src.staging.values.proxies import Proxy
 from tenfold._src.state.trackable import SavedFunction
 
 _settings = {"eager": False}
-# Attributes that let TensorFlow swap in an equivalent function for some device. They are accepted and ignored.
+# Attributes that let TensorFlow swap in an equivalent function for some device. No function is swapped here.
 _HINTS = {"api_implements", "api_preferred_device"}
 
 
@@ -296,6 +296,14 @@ class Method(_Staged):
         return f"<bound {self._function!r} of {self._instance!r}>"
 
 
+class _Alternative(Function):
+    """One of several functions for an interface. A trace that only registers it, as Keras 2's RNNs do, need not trace it."""
+
+    def get_concrete_function(self, /, *args: object, **kwargs: object) -> Any:
+        make = functools.partial(super().get_concrete_function, *args, **kwargs)
+        return make() if context.graph is None else TracedWhenUsed(make)
+
+
 def _checked_signature(input_signature: object) -> tuple[object, ...] | None:
     if input_signature is None:
         return None
@@ -331,7 +339,9 @@ def function(
     """
     if experimental_implements or experimental_follow_type_hints:
         raise NotImplementedError("`experimental_implements` and `experimental_follow_type_hints` are not supported.")
-    if unknown := set(experimental_attributes or ()) - _HINTS:
+    attributes = set(experimental_attributes or ())
+    # The others that come with an interface's name only describe that interface.
+    if (unknown := attributes - _HINTS) and "api_implements" not in attributes:
         raise NotImplementedError(f"`experimental_attributes` may hold only {sorted(_HINTS)}, not {sorted(unknown)}.")
     refuse_optional_features(experimental_autograph_options)
     options: dict[str, Any] = {
@@ -341,4 +351,5 @@ def function(
         "reduce_retracing": bool(reduce_retracing or experimental_relax_shapes),
         "strict": strict,
     }
-    return functools.partial(Function, **options) if func is None else Function(func, **options)
+    kind = _Alternative if attributes >= _HINTS else Function
+    return functools.partial(kind, **options) if func is None else kind(func, **options)

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import threading
 from collections import OrderedDict, UserDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from tenfold._src.core.containers import LIST_OR_TUPLE, MAPPING, NAMED_TUPLE, classifier
@@ -78,10 +78,6 @@ class Trackable:
     def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
         """A new dictionary of the children by name. Each is a `Trackable`, or a container that holds one."""
         return dict(vars(self).get("_self_tracked", ()))
-
-    def _slot_variables(self) -> Sequence[tuple[Any, str, Any]]:
-        """For an optimiser of Keras 2: each variable, a slot's name, and the slot. Checkpoints match slots by those."""
-        return ()
 
     def _checkpointed_object(self) -> Trackable | None:
         """What a checkpoint holds in this object's place. A wrapper gives its contents, or `None` until it has any."""

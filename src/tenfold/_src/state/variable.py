@@ -152,6 +152,12 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         return self._handle
 
     @property
+    def op(self) -> None:
+        """In a trace, what `v.assign(x).op` is: nothing to wait for, like the result of `tf.group`."""
+        if context.graph is None:
+            raise AttributeError("A variable has no `op` in eager code.")
+
+    @property
     def device(self) -> str:
         """The device that it lives on: that of the scope in which it was made, or else the default one."""
         if not routing.is_on or self.dtype not in dtypes.COMPILABLE:

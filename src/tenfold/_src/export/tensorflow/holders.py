@@ -65,9 +65,6 @@ class LoadedOptimizer(LoadedObject):
 
     _self_slots: Sequence[tuple[Any, str, Any]] = ()
 
-    def _slot_variables(self) -> Sequence[tuple[Any, str, Any]]:
-        return self._self_slots
-
     def get_slot_names(self) -> list[str]:
         return list(dict.fromkeys(name for _, name, _ in self._self_slots))
 
