@@ -34,7 +34,7 @@ def slots_among(optimizer: Any, variables: Mapping[int, Any]) -> Iterator[tuple[
 def matching_slots(
     reader: CheckpointReader, nodes: Sequence[Any], at: int, optimizer: Any, variables: Mapping[int, Any], wanted: Any
 ) -> Iterator[tuple[int, Any]]:
-    """The `wanted` nodes of the slots of the optimiser at node `at`, each with its variable, which is made if need be."""
+    """The `wanted` nodes of the slots of the optimiser at node `at`, each with its slot, which is made if need be."""
     for each in nodes[at].slot_variables:
         variable = variables.get(each.original_variable_node_id)
         if variable is None or each.slot_variable_node_id not in wanted:

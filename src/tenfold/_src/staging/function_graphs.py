@@ -10,6 +10,7 @@ from typing import Any
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.state.creators import active_creators
+from tenfold._src.state.scopes import name_scope
 
 
 class GraphView:
@@ -54,8 +55,12 @@ class FunctionGraph(GraphView):
         """A scope in which ops are added to this graph."""
         graph = self._graph()
         assert graph is not None
-        with contextlib.nullcontext() if graph is context.graph else graph.active():
+        if graph is context.graph:
             yield self
+        else:
+            # As in TensorFlow, a graph starts outside any name scope.
+            with graph.active(), name_scope(""):
+                yield self
 
     @property
     def outer_graph(self) -> GraphView:
