@@ -127,8 +127,8 @@ class Graph:
         self.created: list[Any] = parent.created if parent else []
         # Such a graph is traced only for shapes and never runs, so it may use the tensors of another of its kind.
         self.is_scratch: bool = parent.is_scratch if parent else False
-        # The object that stands for it in libraries. See `staging.function_graphs`.
-        self.view: Any = None
+        # What stands for each graph of this trace in libraries. See `staging.function_graphs`.
+        self.views: dict[Graph, Any] = parent.views if parent else {}
 
     @property
     def captured(self) -> list[Tensor]:
@@ -184,7 +184,7 @@ class Graph:
         self.nodes += inner.nodes
 
     def clear(self) -> None:
-        self.view = None  # Libraries' caches then drop the tensors that they keep for it.
+        self.views.clear()  # Libraries' caches then drop the tensors that they keep for them.
         self.nodes, self.inputs, self.outputs, self._captures, self.refined = [], [], [], {}, {}
 
     def is_within(self, other: Graph) -> bool:

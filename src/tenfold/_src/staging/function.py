@@ -297,7 +297,7 @@ class Method(_Staged):
 
 
 class _Alternative(Function):
-    """One of several functions for an interface. Keras 2's RNNs only register cuDNN's, which then need not be traced."""
+    """One of several functions for an interface. Keras 2's RNNs only register cuDNN's, so it need not be traced."""
 
     def get_concrete_function(self, /, *args: object, **kwargs: object) -> Any:
         make = functools.partial(super().get_concrete_function, *args, **kwargs)

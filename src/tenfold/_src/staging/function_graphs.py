@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -45,29 +44,36 @@ class FunctionGraph(GraphView):
     def __init__(self, name: str, graph: Graph | None = None) -> None:
         self.name = name
         if graph is None:
-            graph = self._scratch = Graph(name, current_graph())
-            graph.is_scratch = True
-        self._graph = weakref.ref(graph)
-        graph.view = self
+            graph = Graph(name, current_graph())
+            graph.is_scratch, graph.views = True, {}
+        self._graph = graph
+        graph.views[graph] = self
+
+    def __hash__(self) -> int:
+        return id(self._graph.views)
+
+    def __eq__(self, other: object) -> bool:
+        """A branch or loop finds what a library has cached for the graphs around it, as its eager form would."""
+        if self is other or not isinstance(other, FunctionGraph) or self._graph.views is not other._graph.views:
+            return self is other
+        graph = current_graph()
+        return graph is not None and graph.is_within(self._graph) and graph.is_within(other._graph)
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator[FunctionGraph]:
         """A scope in which ops are added to this graph."""
-        graph = self._graph()
-        assert graph is not None
-        if graph is context.graph:
+        if self._graph is context.graph:
             yield self
         else:
             # As in TensorFlow, a graph starts outside any name scope.
-            with graph.active(), name_scope(""):
+            with self._graph.active(), name_scope(""):
                 yield self
 
     @property
     def outer_graph(self) -> GraphView:
-        graph = self._graph()
-        return _eager if graph is None or graph.parent is None else view_of(graph.parent)
+        return _eager if self._graph.parent is None else view_of(self._graph.parent)
 
 
 def view_of(graph: Graph) -> FunctionGraph:
     """The one `FunctionGraph` of `graph`."""
-    return made_in_trace(graph.view or FunctionGraph(graph.name, graph))
+    return made_in_trace(graph.views.get(graph) or FunctionGraph(graph.name, graph))
