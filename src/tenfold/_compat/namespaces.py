@@ -14,7 +14,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import FunctionType, ModuleType
 from typing import Any, TypeGuard, get_type_hints
 
-from tenfold._compat import catalogue, former, keras
+from tenfold._compat import catalogue, former, keras, synonyms
+from tenfold._compat.copied import keras as private_keras
 from tenfold.version import VERSION
 
 # Attributes of the `tenfold` package that are no part of TensorFlow's API.
@@ -149,13 +150,20 @@ def _for_keras(path: str, name: str) -> Any:
     # Keras cannot be there without the alias.
     if "tensorflow" not in sys.modules or sys.modules["tensorflow"] not in _paths:
         return None
+    if f"{full}.".startswith(f"{private_keras.ROOT}."):
+        if (members := private_keras.public_names(full)) is None:
+            return private_keras.private_name(path, name)
+        vars(namespace := _namespace_without_file("tensorflow", full)).update(members)
+        return namespace
     # Keras 2's names are loaded only when one is asked for that Keras 3 does not need.
-    for table in ("keras", "keras2"):
+    for table in ("keras", "copied", "keras2"):
         names = importlib.import_module(f"tenfold._compat.{table}.names").NAMES
         if any(f"{known}.".startswith(f"{full}.") for known in names):
             break
         if name in names.get(path, ()):
             return names[path][name]
+        if table == "copied" and (found := synonyms.find(path, name)) is not None:
+            return found
     else:
         return None
     return _namespace_without_file("tensorflow", full)

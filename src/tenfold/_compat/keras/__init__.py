@@ -22,7 +22,7 @@ NAMESPACES = {
 # By version: the package, the module in it that is `tf.keras`, and what to install. `tf_keras` requires TensorFlow.
 _RELEASES = {
     3: ("keras", "keras._tf_keras.keras", "keras"),
-    2: ("tf_keras", "tf_keras.api._v2.keras", "--no-deps tf_keras"),
+    2: ("tf_keras", "tf_keras.api._v2.keras", "requests six wrapt && pip install --no-deps tf_keras"),
 }
 SWITCH = "TF_USE_LEGACY_KERAS"
 

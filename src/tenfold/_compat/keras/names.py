@@ -14,14 +14,12 @@ from tenfold._compat.graph_names import GRAPH_NAMES
 from tenfold._compat.keras import internals, sparse_products
 from tenfold._compat.pickles import new_instance
 from tenfold._compat.refusals import REFUSALS
-from tenfold._compat.synonyms import SYNONYMS
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.lib.config import execution
 from tenfold._src.staging.function_graphs import FunctionGraph
 from tenfold._src.state import trackable
 from tenfold._src.tf_ops.entries import xla
-from tenfold._src.wire import protos
 from tenfold.distribute.experimental import partitioners
 
 
@@ -48,7 +46,6 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.__internal__.types": {"Tensor": internals.TensorProtocol},
     "tf.compat.v1": {
-        "SummaryMetadata": protos.SummaryMetadata,
         **_named(internals, "reset_default_graph sparse_placeholder"),
     },
     "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": xla.dynamic_update_slice},
@@ -72,7 +69,7 @@ NAMES: dict[str, dict[str, Any]] = {
         "_DictWrapper": internals.DictWrapper,
     },
 }
-for _namespace, _names in (*REFUSALS.items(), *SYNONYMS.items(), *GRAPH_NAMES.items()):
+for _namespace, _names in (*REFUSALS.items(), *GRAPH_NAMES.items()):
     NAMES.setdefault(_namespace, {}).update(_names)
 
 

@@ -27,7 +27,7 @@ def _unmatched(names: str) -> dict[str, Any]:
 _DOC_CONTROLS = "do_not_generate_docs do_not_doc_inheritable doc_in_current_and_subclasses for_subclass_implementers"
 # Keras imports these, and uses them only with DTensor, parameter servers or TensorFlow 1's distribution.
 _UNUSED_MODULES = """
-    core.framework.attr_value_pb2 core.protobuf.cluster_pb2 core.protobuf.config_pb2 python.distribute.input_ops
+    core.protobuf.cluster_pb2 python.distribute.input_ops
     python.ops.gen_resource_variable_ops python.ops.init_ops python.ops.variable_scope python.trackable.base
     python.saved_model.save python.framework.type_spec_registry python.framework.test_util
 """

@@ -2,18 +2,10 @@
 
 from __future__ import annotations
 
-import logging
 from typing import Any
 
 import tenfold as tf
 from tenfold._compat.keras2 import internals
-
-_logger = tf.get_logger()
-LOGGING = {name: getattr(_logger, name) for name in ("debug", "info", "warning", "error")} | {
-    "WARN": logging.WARN,
-    "warn": _logger.warning,
-    "log_first_n": lambda level, msg, n, *args: _logger.log(level, msg, *args),
-}
 
 
 def _variable(*args: Any, use_resource: Any = None, collections: Any = None, **kwargs: Any) -> Any:
@@ -32,9 +24,7 @@ NAMES: dict[str, dict[str, Any]] = {
         "get_default_graph": internals.get_default_graph,
     },
     "tf.compat.v1.data": {"Dataset": internals.unmatched_class("D"), "Iterator": internals.unmatched_class("I")},
-    "tf.compat.v1.logging": LOGGING,
     "tf.compat.v1.losses": {"sparse_softmax_cross_entropy": lambda: None},
     "tf.compat.v1.ragged": {"RaggedTensorValue": internals.unmatched_class("RaggedTensorValue")},
     "tf.compat.v1.train": {"Optimizer": internals.unmatched_class("Optimizer")},
-    "tf.python.platform.tf_logging": LOGGING,
 }

@@ -5,8 +5,8 @@ from __future__ import annotations
 import abc
 import json
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from tenfold._src.backends.devices import devices_of
 
@@ -136,8 +136,40 @@ class SimpleClusterResolver(ClusterResolver):
         return dict(self._accelerators)
 
 
+class _Config(NamedTuple):
+    cluster: ClusterSpec
+    task_type: str | None
+    task_id: int | None
+    rpc_layer: str | None
+    session_master: str | None
+
+
+def _config() -> _Config:
+    try:
+        config = _parsed(os.environ.get("TF_CONFIG", "").strip() or "{}")
+        task, cluster = config.get("task", {}), ClusterSpec(config.get("cluster", {}))
+        index = _index(task.get("index"))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ValueError(f"TF_CONFIG is malformed: {error}\n\nIt should be like {EXAMPLE}") from None
+    return _Config(cluster, task.get("type"), index, config.get("rpc_layer"), config.get("session_master"))
+
+
+def _setting(name: str, convert: Callable[[Any], Any] = lambda value: value) -> Any:
+    """An attribute that is what `TF_CONFIG` says until it is given a value."""
+
+    def get(self: Any) -> Any:
+        given = vars(self).get(name)
+        return getattr(_config(), name) if given is None else given
+
+    return property(get, lambda self, value: vars(self).update({name: convert(value)}))
+
+
 class TFConfigClusterResolver(ClusterResolver):
-    """Reads the environment variable `TF_CONFIG`. Arguments take the place of what that says."""
+    """Reads the environment variable `TF_CONFIG` each time it is asked. Arguments take the place of what that says."""
+
+    task_type = _setting("task_type")
+    task_id = _setting("task_id", lambda value: _index(value))
+    rpc_layer = _setting("rpc_layer")
 
     def __init__(
         self,
@@ -146,19 +178,20 @@ class TFConfigClusterResolver(ClusterResolver):
         rpc_layer: str | None = None,
         environment: str | None = None,
     ) -> None:
-        text = os.environ.get("TF_CONFIG", "").strip() or "{}"
-        try:
-            config = _parsed(text)
-            task = config.get("task", {})
-            self._cluster = ClusterSpec(config.get("cluster", {}))
-            self.task_type = task.get("type") if task_type is None else task_type
-            self.task_id = _index(task.get("index") if task_id is None else task_id)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise ValueError(f"TF_CONFIG is malformed: {error}\n\nIt should be like {EXAMPLE}") from None
-        self.rpc_layer, self.environment = rpc_layer or config.get("rpc_layer"), environment
+        _config()  # A malformed one is reported where the resolver is made.
+        self.task_type, self.task_id, self.rpc_layer, self.environment = task_type, task_id, rpc_layer, environment
 
     def cluster_spec(self) -> ClusterSpec:
-        return self._cluster
+        return _config().cluster
+
+    def master(self, task_type: str | None = None, task_id: int | None = None, rpc_layer: str | None = None) -> str:
+        config = _config()
+        if config.session_master is not None:
+            return config.session_master
+        # A single task is this process, which needs no address.
+        if sum(map(config.cluster.num_tasks, config.cluster.jobs)) <= 1:
+            return ""
+        return super().master(task_type, task_id, rpc_layer)
 
 
 def _parsed(text: str) -> dict[str, Any]:

@@ -89,10 +89,26 @@ _SUMMARIES = {
         "3 file_version string what",
         "4 graph_def bytes what",
         "5 summary Summary what",
+        "6 log_message LogMessage what",
+        "7 session_log SessionLog what",
+        "8 tagged_run_metadata TaggedRunMetadata what",
+        "9 meta_graph_def bytes what",
+        "10 source_metadata SourceMetadata",
     ],
+    "LogMessage": ["1 level LogMessage.Level", "2 message string"],
+    "SessionLog": ["1 status SessionLog.SessionStatus", "2 checkpoint_path string", "3 msg string"],
+    "SourceMetadata": ["1 writer string"],
+    "SummaryDescription": ["1 type_hint string"],
+    "TaggedRunMetadata": ["1 tag string", "2 run_metadata bytes"],
+}
+_ENUMS = {
+    "DataType": _DATA_TYPES,
+    "DataClass": _DATA_CLASSES,
+    "LogMessage.Level": {"UNKNOWN": 0, "DEBUGGING": 10, "INFO": 20, "WARN": 30, "ERROR": 40, "FATAL": 50},
+    "SessionLog.SessionStatus": {"STATUS_UNSPECIFIED": 0, "START": 1, "STOP": 2, "CHECKPOINT": 3},
 }
 
-_classes = declare(__name__, _EXAMPLES | _TENSORS | _SUMMARIES, {"DataType": _DATA_TYPES, "DataClass": _DATA_CLASSES})
+_classes = declare(__name__, _EXAMPLES | _TENSORS | _SUMMARIES, _ENUMS)
 
 for _name, _fields in _EXAMPLES.items():
     _classes[_name].__doc__ = f"A protocol buffer message. It has {', '.join(f'`{f.split()[1]}`' for f in _fields)}."
@@ -107,9 +123,14 @@ Features = _classes["Features"]
 FloatList = _classes["FloatList"]
 HistogramProto = _classes["HistogramProto"]
 Int64List = _classes["Int64List"]
+LogMessage = _classes["LogMessage"]
 SequenceExample = _classes["SequenceExample"]
+SessionLog = _classes["SessionLog"]
+SourceMetadata = _classes["SourceMetadata"]
 Summary = _classes["Summary"]
+SummaryDescription = _classes["SummaryDescription"]
 SummaryMetadata = _classes["SummaryMetadata"]
+TaggedRunMetadata = _classes["TaggedRunMetadata"]
 TensorProto = _classes["TensorProto"]
 TensorProto.__module__ = "tenfold.pickled.protos"
 TensorShapeProto = _classes["TensorShapeProto"]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 
 _Field = descriptor_pb2.FieldDescriptorProto
 _PACKAGE = "tensorflow"
@@ -44,6 +45,12 @@ def declare(
         if outer:
             setattr(classes[outer], own, cls)
     return classes
+
+
+def enum_members(name: str) -> dict[str, Any]:
+    """A top-level enum that has been declared, and its values, by the names that a generated module gives them."""
+    enum = EnumTypeWrapper(_POOL.FindEnumTypeByName(f"{_PACKAGE}.{name}"))
+    return {name: enum, **dict(enum.items())}
 
 
 def _add_field(message: Any, path: str, number: str, name: str, kind: str, oneof: str | None = None) -> None:

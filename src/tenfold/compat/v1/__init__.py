@@ -54,13 +54,29 @@ from tenfold._src.v1.spelling.assignments import (
     scatter_sub as scatter_sub,
     scatter_update as scatter_update,
 )
+from tenfold._src.wire.config_protos import (
+    ConfigProto as ConfigProto,
+    GPUOptions as GPUOptions,
+    GraphOptions as GraphOptions,
+    OptimizerOptions as OptimizerOptions,
+    RunOptions as RunOptions,
+)
 from tenfold._src.wire.graph_protos import (
     AttrValue as AttrValue,
     GraphDef as GraphDef,
     NameAttrList as NameAttrList,
     NodeDef as NodeDef,
+    RunMetadata as RunMetadata,
 )
 from tenfold._src.wire.model_protos import MetaGraphDef as MetaGraphDef, TensorInfo as TensorInfo
+from tenfold._src.wire.protos import (
+    Event as Event,
+    HistogramProto as HistogramProto,
+    LogMessage as LogMessage,
+    SessionLog as SessionLog,
+    Summary as Summary,
+    SummaryMetadata as SummaryMetadata,
+)
 from tenfold.version import VERSION as _VERSION
 
 __version__ = _VERSION

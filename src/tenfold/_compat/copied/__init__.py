@@ -1,0 +1,1 @@
+"""Private names of TensorFlow that programs copy from each other, and that have no public form."""

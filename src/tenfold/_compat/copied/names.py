@@ -1,0 +1,52 @@
+"""The messages under `tensorflow.core`, and the few other private names that programs import."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tenfold._compat import synonyms
+from tenfold._src.core.tensor import EagerTensor
+from tenfold._src.lib.config import environment, messages
+from tenfold._src.lib.numpy import behaviour
+from tenfold._src.wire import config_protos, graph_protos, model_protos, protos
+from tenfold._src.wire.schema import enum_members
+
+# By module under `tensorflow.core`, less its `_pb2`.
+_MESSAGES = {
+    "example.example": (protos, "Example SequenceExample"),
+    "example.feature": (protos, "BytesList Feature FeatureList FeatureLists Features FloatList Int64List"),
+    "framework.attr_value": (graph_protos, "AttrValue NameAttrList"),
+    "framework.device_attributes": (config_protos, "DeviceAttributes DeviceLocality"),
+    "framework.function": (graph_protos, "FunctionDef FunctionDefLibrary GradientDef"),
+    "framework.graph": (graph_protos, "GraphDef"),
+    "framework.node_def": (graph_protos, "NodeDef"),
+    "framework.op_def": (graph_protos, "OpDef OpDeprecation OpList"),
+    "framework.summary": (protos, "HistogramProto Summary SummaryDescription SummaryMetadata"),
+    "framework.tensor": (protos, "TensorProto"),
+    "framework.tensor_shape": (protos, "TensorShapeProto"),
+    "framework.types": (protos, ""),
+    "framework.variable": (model_protos, "VariableDef"),
+    "framework.versions": (graph_protos, "VersionDef"),
+    "protobuf.config": (config_protos, "ConfigProto GPUOptions GraphOptions OptimizerOptions RunOptions"),
+    "protobuf.meta_graph": (model_protos, "AssetFileDef CollectionDef MetaGraphDef SignatureDef TensorInfo"),
+    "protobuf.rewriter_config": (config_protos, "RewriterConfig"),
+    "protobuf.saved_model": (model_protos, "SavedModel"),
+    "protobuf.saver": (model_protos, "SaverDef"),
+    "protobuf.struct": (model_protos, "StructuredValue TensorSpecProto TypeSpecProto"),
+    "util.event": (protos, "Event LogMessage SessionLog SourceMetadata TaggedRunMetadata"),
+}
+
+# By namespace. Those that are empty hold only synonyms.
+NAMES: dict[str, dict[str, Any]] = {path: {} for path in synonyms.modules()} | {
+    **{
+        f"tf.core.{path}_pb2": {name: getattr(module, name) for name in names.split()}
+        for path, (module, names) in _MESSAGES.items()
+    },
+    "tf.python.client.device_lib": {"list_local_devices": messages.list_local_devices},
+    "tf.python.framework.ops": {"EagerTensor": EagerTensor},
+    "tf.python.ops.numpy_ops.np_config": {"enable_numpy_behavior": behaviour.experimental_enable_numpy_behavior},
+    "tf.python.platform.build_info": {"build_info": environment.get_build_info()},
+}
+NAMES["tf.core.framework.summary_pb2"] |= enum_members("DataClass")
+NAMES["tf.core.framework.types_pb2"] |= enum_members("DataType")
+NAMES["tf.core.protobuf.config_pb2"]["RunMetadata"] = graph_protos.RunMetadata
