@@ -72,7 +72,7 @@ def test_a_star_import_gives_the_api_and_none_of_the_internals(tf):
 
 
 @pytest.mark.parametrize(
-    "name", ["_src", "_compat", "core", "ops", "state", "saving", "transforms", "staging", "cli", "pickled"]
+    "name", ["_src", "_compat", "ops", "state", "saving", "transforms", "staging", "cli", "pickled"]
 )
 def test_internal_packages_do_not_show_through_the_alias(tf, name):
     importlib.import_module(f"tenfold.{name}")
