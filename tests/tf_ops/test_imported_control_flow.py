@@ -121,3 +121,10 @@ def test_reference_variables_are_trained_saved_and_restored(stage, tmp_path):
     stage(lambda path: restored.run({"save/Const": path}, [], ["save/restore_all"]))(path)
     check_state(restored)
     assert restored.resources["w"] is restored.resource_of("w") is not graph.resources["w"]
+
+
+@pytest.mark.parametrize("stage", [lambda function: function, tf.function])
+def test_a_use_of_a_reference_variable_sees_the_writes_that_it_waits_for(stage):
+    graph = imported("training")
+    graph.run({}, [], ["init"])
+    assert stage(lambda: graph.run({}, ["seen"])[0])() == RECORDED["training/seen"] == 4 + 3 + 4 + 5

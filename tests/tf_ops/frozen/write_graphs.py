@@ -148,13 +148,22 @@ def training():
             for name, each in {"w": w, "table": table, "mean": mean, "steps": steps}.items()
         ]
         tf.identity(v1.is_variable_initialized(w), "has_value")
+        counter = v1.Variable(1.0, trainable=False, use_resource=False)
+        with tf.control_dependencies([v1.assign_add(counter, 1.0)]):
+            doubled = counter * 2
+
+        def count(i, total):
+            with tf.control_dependencies([v1.assign_add(counter, 1.0)]):
+                return i + 1, total + counter
+
+        seen = tf.identity(tf.while_loop(lambda i, _: i < 3, count, (0, doubled), parallel_iterations=1)[1], "seen")
         v1.train.Saver(sharded=True)
         initializer = v1.global_variables_initializer()
     with v1.Session(graph=graph) as session:
         session.run(initializer)
         for values, count in FEEDS:
             session.run(train, {x: values, n: count})
-        results = {f"training/{each.op.name}": session.run(each) for each in state}
+        results = {f"training/{each.op.name}": session.run(each) for each in [*state, seen]}
     return {"training/graph": np.frombuffer(graph.as_graph_def().SerializeToString(), "uint8"), **results}
 
 

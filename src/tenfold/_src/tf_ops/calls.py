@@ -8,6 +8,8 @@ from typing import Any
 from tenfold._src.core import dtypes, errors
 from tenfold._src.core.conversion import convert_like, convert_to_tensor, own_dtype
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.tf_ops.flow.cells import Cell
+from tenfold._src.tf_ops.flow.variants import Variant
 from tenfold._src.tf_ops.signatures import signature_of
 
 
@@ -26,8 +28,8 @@ def bound(name: str, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> tu
         if not isinstance(argument.dtype, str):
             continue
         if argument.is_list and not argument.count:
-            found.setdefault(argument.dtype, tuple(convert_to_tensor(each).dtype for each in group))
-        elif dtype := next(filter(None, map(own_dtype, group)), None):
+            found.setdefault(argument.dtype, tuple(_own_dtype(each) or convert_to_tensor(each).dtype for each in group))
+        elif dtype := next(filter(None, map(_own_dtype, group)), None):
             found.setdefault(argument.dtype, dtype)
     tensors = []
     for argument, group in zip(signature.inputs, groups, strict=True):
@@ -46,8 +48,12 @@ def bound(name: str, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> tu
     return tensors, found
 
 
+def _own_dtype(value: Any) -> dtypes.DType | None:
+    return value.dtype if isinstance(value, Variant | Cell) else own_dtype(value)
+
+
 def _converted(op: str, name: str, value: Any, dtype: dtypes.DType) -> Tensor:
-    tensor = convert_like(value, dtype)
+    tensor: Any = value if isinstance(value, Variant | Cell) else convert_like(value, dtype)
     # The handle of a table or an iterator is a variant here.
     if tensor.dtype != dtype and not (dtype is dtypes.resource and tensor.dtype is dtypes.variant):
         message = f"The input `{name}` of {op} must be {dtype.name}, but is {tensor.dtype.name}."

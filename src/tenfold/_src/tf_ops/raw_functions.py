@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Mapping
 from inspect import Parameter, Signature
 from typing import Any
 
-from tenfold._src.core import dtypes, shapes
+from tenfold._src.core import dtypes, nest, shapes
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.tf_ops import calls
-from tenfold._src.tf_ops.applying import apply_entry
+from tenfold._src.tf_ops.attributes import read_tensor
+from tenfold._src.tf_ops.flow.applying import apply_to_any
 from tenfold._src.tf_ops.signatures import signature_of
 from tenfold._src.tf_ops.table import entries
 
@@ -68,7 +69,7 @@ def _function_of(op: str) -> Callable[..., Any]:
             if each.is_list and not isinstance(given[each.name], list | tuple):
                 raise TypeError(f"The argument `{each.name}` of {op} must be a list, but is {given[each.name]!r}.")
         tensors, attributes = calls.bound(op, [given[each.name] for each in signature.inputs], attributes)
-        groups = signature.grouped(signature.outputs, apply_entry(op, tensors, attributes), attributes)
+        groups = signature.grouped(signature.outputs, apply_to_any(op, tensors, attributes), attributes)
         return results(*groups) if results else groups[0] if groups else None
 
     function.__name__ = function.__qualname__ = op
@@ -103,6 +104,10 @@ def _of_class(kinds: Any, convert: Callable[[Any], Any]) -> Callable[[Any], Any]
     return checked
 
 
+def _with_flat_results(function: Callable[..., Any]) -> Callable[..., list[Any]]:
+    return lambda *inputs: [x for x in nest.flatten(function(*inputs), expand_composites=True) if x is not None]
+
+
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "int": operator.index,
     "float": _of_class(numbers.Real, float),
@@ -112,8 +117,8 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     ),
     "type": dtypes.as_dtype,
     "shape": shapes.as_shape,
-    "tensor": convert_to_tensor,
-    "func": _of_class(Callable, lambda function: function),
+    "tensor": lambda value: read_tensor(value) if hasattr(value, "tensor_content") else convert_to_tensor(value),
+    "func": _of_class(Callable, _with_flat_results),
 }
 
 

@@ -113,7 +113,8 @@ class Operation:
     @property
     def node_def(self) -> Any:
         """A copy of its `NodeDef`, with the names that the graph has given."""
-        operations, mapped, proto = self._part.operations, self._part.mapped, type(self._node.proto)()
+        operations, proto = self._part.operations, type(self._node.proto)()
+        mapped: dict[Port, Any] = self._part.mapped
         proto.CopyFrom(self._node.proto)
         inputs = [
             mapped[at].name if at in mapped else name_of((operations[at[0]].name, at[1])) for at in self._node.inputs

@@ -121,7 +121,8 @@ class Selection:
         # By part, the nodes that run.
         self.imported_nodes: dict[Part, list[Any]] = {}
         self.has_own_nodes = False
-        items = [*((at, 1, node) for at, node in enumerate(graph.nodes)), *((x.position, 0, x) for x in graph.parts)]
+        items: list[tuple[int, int, Any]] = [(at, 1, node) for at, node in enumerate(graph.nodes)]
+        items += [(part.position, 0, part) for part in graph.parts]
         for *_, item in sorted(items, key=lambda each: each[:2])[::-1]:
             if isinstance(item, Part):
                 self._select_from(item)

@@ -66,7 +66,7 @@ class WrappedFunction(ConcreteFunction):
             dict(kwargs),
         )
         for spec in self._specs[len(values) :]:
-            names = [each for each in (spec.name, re.sub(r"\W", "_", spec.name)) if each in rest]
+            names = [each for each in (spec.name, re.sub(r"\W", "_", spec.name or "")) if each in rest]
             values += [rest.pop(name) for name in names[:1]]
         if rest or len(values) != len(self._specs):
             found = f"{len(args)} by position and {sorted(kwargs)} by name"

@@ -8,12 +8,15 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 import tenfold as tf
 from tenfold._src.checkpoint import bundle, bundle_format, slices
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
 from tenfold._src.core import errors
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ops.array.rows import blank
 from tenfold._src.tf_ops.table import entry
 
 
@@ -29,7 +32,7 @@ def _whole(name: str, parts: list[tuple[str, Any]]) -> Any:
         slices.check_cover([place for _, place in places], places[0][0])
     except ValueError as error:
         raise errors.UnimplementedError(None, None, f"All of {name!r} must be saved at once, but {error}.") from None
-    whole = tf.zeros(places[0][0], parts[0][1].dtype).numpy()
+    whole = blank(np, places[0][0], parts[0][1].dtype)
     for (_, place), (_, array) in zip(places, parts, strict=True):
         whole[place] = array
     return whole

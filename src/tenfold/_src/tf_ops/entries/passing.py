@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tenfold._src.autodiff.custom_gradient import CustomGradient, TracedBackward
 from tenfold._src.core import errors
 from tenfold._src.core.conversion import from_array
+from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape, show
 from tenfold._src.core.tensor import Tensor
@@ -31,7 +33,13 @@ def nothing() -> None:
     pass
 
 
-@entry("StopGradient", "PreventGradient")
+@entry("PreventGradient")
+def prevent_gradient(x: Tensor, *, message: str) -> Tensor:
+    error = LookupError(f"The graph forbids this gradient. {message}")
+    return apply_many(CustomGradient, x, x, count=1, arity=1, backward=TracedBackward.failing(error))[0]
+
+
+@entry("StopGradient")
 def stop_gradient(x: Any) -> Any:
     return identity.stop_gradient(x)
 

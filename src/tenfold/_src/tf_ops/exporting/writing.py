@@ -55,6 +55,10 @@ class _Names:
         self._taken.add(name.lower())
         return name
 
+    def release(self, names: Sequence[str]) -> None:
+        self._taken.difference_update(name.lower() for name in names)
+        self._counts.clear()
+
 
 class GraphDefWriter:
     """Fills `graph_def`. Each function goes into its library once, when a node or a caller first names it."""
@@ -170,7 +174,10 @@ class TopLevel(_Nodes):
             values = {"dtype": tensor.dtype, "shape": outer_shape(tensor)}
             name = self._references[id(tensor)] = self._add(name, "Placeholder", [], values, [tensor]).name
             self._tensor_names[id(tensor)] = f"{name}:0"
+        # Programs look for the outputs under these names.
+        reserved = [self._names.new("Identity") for _ in graph.outputs] if in_order else []
         self._write_nodes(graph, in_order)
+        self._names.release(reserved)
         if in_order:
             # A frozen graph has no reads left to wait for.
             reads = {each.name for each in self._node_defs if each.op == "ReadVariableOp"}

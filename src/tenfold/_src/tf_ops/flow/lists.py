@@ -133,8 +133,8 @@ class List(Variant):
                 return dataclasses.replace(self, only_items=((index, value),))
         item, columns, size = variants.join(self.kind.item, form_of(value)), {}, self.size
         for (path, column), leaf in zip(self._columns_for(item).items(), item.flatten(value), strict=True):
-            if leaf is not None and not leaf.dtype.is_numpy_compatible:
-                raise errors.UnimplementedError(None, None, "A list cannot hold handles, datasets or the like.")
+            if leaf is not None and leaf.dtype == dtypes.resource:
+                raise errors.UnimplementedError(None, None, "A list cannot hold the handles of variables.")
             columns[path], size = column.written(index, leaf, self.size, grows)
         if not columns:
             raise errors.UnimplementedError(None, None, "A list or a stack cannot hold another one's handle.")

@@ -22,7 +22,10 @@ def kind_of(node: Node) -> str:
 
 
 def passed_on(node: Node, value: Any) -> Any:
-    return value if node.op.startswith("Ref") else dereferenced(value)
+    """A variable that enters a branch or a loop is read where it is used. One that is joined or carried is read now."""
+    attributes = node.proto.attr
+    enters = node.op == "Switch" or (node.op == "Enter" and "is_constant" in attributes and attributes["is_constant"].b)
+    return value if enters or node.op.startswith("Ref") else dereferenced(value)
 
 
 def frames_of(nodes: Sequence[Node], given: Collection[Port]) -> dict[str, tuple[bytes, ...]]:

@@ -56,9 +56,31 @@ class Gradients:
         is_known = capture.function in self._library
         return capture.function == node.owner or (is_known and node.gradient_type in self._types_in(capture.function))
 
-    def local_captures(self, node: Node) -> list[Port]:
-        name = self.function_of(node)
-        return [each.port for each in self.saved[name].captures if self._is_local(each, node)] if name else []
+    def kept_by(self, node: Node) -> list[Port]:
+        """The tensors of its function that the node's custom gradient needs, or one in a function that it calls."""
+        if name := self.function_of(node):
+            return [each.port for each in self.saved[name].captures if self._is_local(each, node)]
+        if not (passed := self._passed_down.get(node.owner or "")):
+            return []
+        called, seen = [node.op, *node.functions()], set[str]()
+        for name in called:
+            if name in self._library and name not in seen:
+                seen.add(name)
+                inner = (Node(proto, 0, name) for proto in self._library.definitions[name].node_def)
+                called += [each for found in inner for each in (found.op, *found.functions())]
+        types = {each for name in seen for each in self._types_in(name)}
+        return [port for gradient_type, port in passed if gradient_type in types]
+
+    @functools.cached_property
+    def _passed_down(self) -> dict[str, list[tuple[str, Port]]]:
+        """By function, the tensors that only gradients in other functions capture, each with that gradient's type."""
+        found: dict[str, list[tuple[str, Port]]] = {}
+        for gradient_type, name in self._by_type.items():
+            for each in self.saved[name].captures if name in self.saved else ():
+                is_outer = isinstance(each, InFunction) and each.function in self._library
+                if is_outer and gradient_type not in self._types_in(each.function):
+                    found.setdefault(each.function, []).append((gradient_type, each.port))
+        return found
 
     def attached(self, node: Node, inputs: Sequence[Any], results: list[Any], kept: Sequence[Any]) -> list[Any]:
         """The node's results, with the gradient that it names. `kept` are the values of its local captures."""

@@ -153,10 +153,9 @@ class Function:
         nodes = nodes_by_name(self.definition.node_def, self.name)
         for node in nodes.values():
             node.inputs = [port for each in node.written_inputs for port in self._ports(each, nodes)]
-            if node.gradient_type is not None:
-                kept = self.library.gradients.local_captures(node)
-                if all(port[0] in nodes or port in self.parameters for port in kept):
-                    node.inputs, node.kept_for_gradient = node.inputs + kept, len(kept)
+            kept = self.library.gradients.kept_by(node)
+            if kept and all(port[0] in nodes or port in self.parameters for port in kept):
+                node.inputs, node.kept_for_gradient = node.inputs + kept, len(kept)
         return nodes
 
     @property

@@ -40,7 +40,7 @@ class Node:
 
     # How many loops of TensorFlow 1 it is in, once that is known.
     loop_depth = 0
-    # How many of `inputs`, at the end, are not the op's own, but are needed by its custom gradient.
+    # How many of `inputs`, at the end, are not the op's own, but are needed by a custom gradient.
     kept_for_gradient = 0
 
     def __init__(self, proto: Any, position: int, owner: str | None) -> None:

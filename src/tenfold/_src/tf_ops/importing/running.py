@@ -2,27 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.symbolic import SymbolicTensor
-from tenfold._src.ops.array.identity import stop_gradient
 from tenfold._src.ops.resource import variables
-from tenfold._src.tf_ops.applying import apply_entry
 from tenfold._src.tf_ops.attributes import read_shape
-from tenfold._src.tf_ops.flow.variants import Variant, form_of
+from tenfold._src.tf_ops.flow.applying import apply_to_any
+from tenfold._src.tf_ops.flow.variants import Variant
 from tenfold._src.tf_ops.importing import resources
 from tenfold._src.tf_ops.importing.nodes import Node, Port
-
-# The ops that take any dtype, and that gradients apply to lists and optional values.
-_ON_VARIANTS: dict[str, Callable[..., Any]] = {
-    "AddN": lambda *terms: functools.reduce(operator.add, terms),
-    "ZerosLike": lambda x: x.zeros_like(),
-    "StopGradient": lambda x: form_of(x).build(map(stop_gradient, form_of(x).flatten(x))),
-}
 
 
 class Reference:
@@ -61,7 +51,10 @@ class NodeStep:
     def apply(self, inputs: list[Any]) -> dict[Port, Any]:
         node, library = self.node, self.library
         own = inputs[: len(inputs) - node.kept_for_gradient]
-        if node.op in library:
+        if node.op == "Identity" and len(own) == 1 and type(own[0]) is Reference:
+            # In TensorFlow the copy shares the variable's memory, and programs rely on seeing later writes through it.
+            results = own
+        elif node.op in library:
             results = library.function(node.op)(*map(dereferenced, own))
         else:
             own = self._read(own)
@@ -87,27 +80,13 @@ class NodeStep:
         signature, attributes = library.signature_of(node.op), library.attributes_of(node)
         if resources.is_source(signature):
             results = [library.resources.handle_of(node, inputs, attributes)]
-        elif node.op in _ON_VARIANTS and inputs and isinstance(inputs[0], Variant):
-            results = [_ON_VARIANTS[node.op](*inputs)]
         else:
-            results = apply_entry(node.op, inputs if takes_variants(node.op) else _as_tensors(inputs), attributes)
+            results = apply_to_any(node.op, inputs, attributes)
         if signature.outputs and signature.outputs[0].is_reference:
             return [Reference(each) if isinstance(each, Tensor) and each.dtype.element else each for each in results]
         if any(type(each) is SymbolicTensor and each.dims is None for each in results):
             _take_noted_shapes(node, [each if all(each is not x for x in inputs) else None for each in results])
         return results
-
-
-@functools.cache
-def takes_variants(op: str) -> bool:
-    """Whether its entry takes lists and the like as they are, and not as tensors."""
-    passing = ("Identity", "IdentityN", "Snapshot", "If", "Case", "While", "For", "PartitionedCall")
-    plain = op.removeprefix("Stateless").removeprefix("Stateful")
-    return plain in passing or op.startswith(("TensorList", "Optional", "Stack", "RaggedTensor"))
-
-
-def _as_tensors(inputs: list[Any]) -> list[Any]:
-    return [each.as_tensor() if isinstance(each, Variant) else each for each in inputs]
 
 
 def _take_noted_shapes(node: Node, results: Sequence[Any]) -> None:
