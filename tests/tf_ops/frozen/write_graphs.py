@@ -153,7 +153,7 @@ def training():
             doubled = counter * 2
 
         def count(i, total):
-            with tf.control_dependencies([v1.assign_add(counter, 1.0)]):
+            with tf.control_dependencies([v1.assign_add(counter, tf.sign(total))]):
                 return i + 1, total + counter
 
         seen = tf.identity(tf.while_loop(lambda i, _: i < 3, count, (0, doubled), parallel_iterations=1)[1], "seen")
