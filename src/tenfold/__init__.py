@@ -315,7 +315,10 @@ from tenfold._src.state.variable import (
     VariableAggregation as VariableAggregation,
     VariableSynchronization as VariableSynchronization,
 )
+from tenfold._src.v1.calls import RegisterGradient as RegisterGradient
 from tenfold._src.v1.functions import import_graph_def as import_graph_def
+from tenfold._src.v1.graph import NamedGraph as _NamedGraph
+from tenfold._src.v1.operations import Operation as Operation
 from tenfold._version import __version__ as __version__
 from tenfold.linalg import (
     eig as eig,
@@ -340,6 +343,7 @@ range = _creation.range_
 round = _elementary.round_
 slice = _slicing.slice_
 space_to_batch_nd = space_to_batch
+Graph = _NamedGraph
 tuple = _scopes.tuple_
 zeros_initializer = _random_initializers.Zeros
 

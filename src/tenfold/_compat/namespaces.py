@@ -16,6 +16,7 @@ from typing import Any, TypeGuard, get_type_hints
 
 from tenfold._compat import catalogue, former, keras, synonyms
 from tenfold._compat.copied import keras as private_keras
+from tenfold._src.core.interception import note_published
 from tenfold.version import VERSION
 
 # Attributes of the `tenfold` package that are no part of TensorFlow's API.
@@ -69,6 +70,7 @@ def _set_public_path(value: type | FunctionType, module: str, name: str) -> None
             if isinstance(inner, type) and inner.__qualname__ == f"{value.__qualname__}.{inner_name}":
                 _set_public_path(inner, module, f"{name}.{inner_name}")
     value.__module__, value.__qualname__ = module, name
+    note_published(value)
 
 
 def mirror(package: ModuleType, view: ModuleType) -> None:

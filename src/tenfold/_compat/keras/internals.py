@@ -12,7 +12,6 @@ from tenfold._src.data import caching, combining, mapping, ordering, passing
 from tenfold._src.data.batching import Batch, PaddedBatch
 from tenfold._src.data.stage import Stage
 from tenfold._src.staging.hooks.calls import traced
-from tenfold._src.v1.functions import placeholder
 from tenfold.distribute import Strategy
 
 
@@ -32,15 +31,6 @@ class ListWrapper(list[Any]):
 
 class DictWrapper(dict[Any, Any]):
     """Likewise for dictionaries."""
-
-
-def sparse_placeholder(dtype: Any, shape: Any, name: str | None = None) -> tf.SparseTensor:
-    rank = len(shape)
-    made = tf.SparseTensor(
-        placeholder(tf.int64, [None, rank]), placeholder(dtype, [None]), placeholder(tf.int64, [rank])
-    )
-    made.set_shape(shape)
-    return made
 
 
 def smart_cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any], name: str | None = None) -> Any:
@@ -104,10 +94,6 @@ class EagerContext:
 
     def clear_kernel_cache(self) -> None:
         """Nothing to clear: compiled programs are freed with their functions."""
-
-
-def reset_default_graph() -> None:
-    """Nothing to reset: there is no default graph."""
 
 
 def absent_strategy(name: str, why: str) -> type[Strategy]:

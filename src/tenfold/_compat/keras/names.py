@@ -19,7 +19,9 @@ from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.lib.config import execution
 from tenfold._src.staging.function_graphs import FunctionGraph
 from tenfold._src.state import trackable
+from tenfold._src.state.scopes import eager_scope
 from tenfold._src.tf_ops.entries import xla
+from tenfold._src.v1.default import v2_enabled
 from tenfold.distribute.experimental import partitioners
 
 
@@ -36,18 +38,16 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.__internal__.distribute": {"strategy_supports_no_merge_call": internals.strategy_supports_no_merge_call},
     "tf.__internal__.distribute.interim": {"maybe_merge_call": internals.maybe_merge_call},
-    "tf.__internal__.eager_context": {"eager_mode": tf.init_scope},
+    "tf.__internal__.eager_context": {"eager_mode": eager_scope},
     "tf.__internal__.smart_cond": {"smart_cond": internals.smart_cond},
-    "tf.__internal__.tf2": {"enabled": lambda: True},
+    "tf.__internal__.tf2": {"enabled": v2_enabled},
     "tf.__internal__.tracking": {
         "AutoTrackable": trackable.AutoTrackable,
         "Trackable": trackable.Trackable,
         "no_automatic_dependency_tracking": trackable.no_automatic_dependency_tracking,
     },
     "tf.__internal__.types": {"Tensor": internals.TensorProtocol},
-    "tf.compat.v1": {
-        **_named(internals, "reset_default_graph sparse_placeholder"),
-    },
+    "tf.compat.v1": {},
     "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": xla.dynamic_update_slice},
     "tf.distribute": {
         "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),

@@ -9,8 +9,6 @@ from typing import Any
 import tenfold as tf
 from tenfold._compat.keras2 import exports
 from tenfold._src.core.context import context
-from tenfold._src.ir.graph import current_graph
-from tenfold._src.staging.function_graphs import FunctionGraph, view_of
 from tenfold._src.staging.hooks.calls import invoke
 from tenfold._src.staging.journal.journal import any_journal
 
@@ -72,20 +70,6 @@ class KerasModeKeys:
 def unmatched_class(name: str) -> type:
     """A class that Keras only tests against or derives from, and of which tenfold makes no objects."""
     return type(name, (), {})
-
-
-_default = [FunctionGraph("default")]
-_default[0].building_function = False
-
-
-def get_default_graph() -> Any:
-    graph = current_graph()
-    return _default[0] if graph is None else view_of(graph)
-
-
-def reset_default_graph() -> None:
-    _default[0] = FunctionGraph("default")
-    _default[0].building_function = False
 
 
 def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: str | None = None) -> Any:

@@ -43,3 +43,21 @@ def intercept(function: Any, interceptor: Interceptor) -> None:
     function.__signature__ = inspect.signature(function)
     function.__kwdefaults__ = {**(function.__kwdefaults__ or {}), "_interceptor": interceptor, "_original": original}
     function.__code__ = _wrapper_code(len(function.__closure__ or ()))
+
+
+# The public functions and classes that have been loaded, and who wants to hear of later ones.
+_published: list[Any] = []
+_watchers: list[Callable[[Any], None]] = []
+
+
+def note_published(value: Any) -> None:
+    _published.append(value)
+    for watcher in _watchers:
+        watcher(value)
+
+
+def watch_published(watcher: Callable[[Any], None]) -> None:
+    """Call `watcher` on each public function and class, now or else when its namespace is loaded."""
+    _watchers.append(watcher)
+    for value in _published:
+        watcher(value)

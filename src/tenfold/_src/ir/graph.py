@@ -129,6 +129,8 @@ class Graph:
         self.is_scratch: bool = parent.is_scratch if parent else False
         # What stands for each graph of this trace in libraries. See `staging.function_graphs`.
         self.views: dict[Graph, Any] = parent.views if parent else {}
+        # The `tf.Graph` that it is, or is nested in. See `v1.graph`.
+        self.named: Any = parent.named if parent else None
 
     @property
     def captured(self) -> list[Tensor]:
@@ -234,3 +236,9 @@ def _as_captured(tensor: Tensor) -> Operand:
 def current_graph() -> Graph | None:
     """The graph being traced in this thread."""
     return context.graph  # type: ignore[return-value]
+
+
+def current_named_graph() -> Any:
+    """The `tf.Graph` that is being built in this thread, also from inside one of its branches or loops, or `None`."""
+    graph = current_graph()
+    return None if graph is None else graph.named

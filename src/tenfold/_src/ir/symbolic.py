@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
@@ -13,7 +14,7 @@ from tenfold._src.core.buffers import Value
 from tenfold._src.core.context import as_preview
 from tenfold._src.core.dispatch import NO_FLOAT_WARNINGS, as_array
 from tenfold._src.core.op import Effect
-from tenfold._src.core.source import SourceLine
+from tenfold._src.core.source import PACKAGE_FOLDER, SourceLine
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
 from tenfold._src.ir.evaluation import Evaluator
 
@@ -41,6 +42,9 @@ class SymbolicTensor(Tensor):
     is_appended_item = False
     # For an input that a guard supplies: the tensor that it supplied while tracing.
     first_value: Callable[[], Tensor | None] | None = None
+    # In a `tf.Graph`: the `tf.Operation` of which it is an output, and which of those it is.
+    operation: Any = None
+    value_index = 0
 
     def __init__(self, graph: Graph, node: Node | None, operand: Operand, origin: Any = None) -> None:
         self.graph = graph
@@ -60,6 +64,8 @@ class SymbolicTensor(Tensor):
 
     @property
     def name(self) -> str:
+        if self.operation is not None:
+            return f"{self.operation.name}:{self.value_index}"
         if self.node is None:
             return vars(self).get("given_name", "Placeholder:0")
         position = next(index for index, output in enumerate(self.node.outputs) if output is self)
@@ -67,12 +73,37 @@ class SymbolicTensor(Tensor):
 
     @property
     def op(self) -> Any:
+        if self.operation is not None:
+            return self.operation
         if self.node is None:
             return Producer("Placeholder", ())
         inputs = tuple(each if each.origin is None else each.origin for each in self.node.inputs)
         # TensorFlow's ops work along the last axis, and it transposes around them for any other.
         is_transposed = self.node.op.name == "Softmax" and self.node.attrs["axis"] not in (-1, (self.ndim or 0) - 1)
         return Producer("Transpose" if is_transposed else self.node.op.name, inputs)
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        """Its value in `session`, or else in the default session."""
+        return self._named_graph("eval").run_in(session, self, feed_dict)
+
+    def consumers(self) -> list[Any]:
+        """The operations that take it."""
+        operations = self._named_graph("consumers").get_operations()
+        return [each for each in operations if any(tensor is self for tensor in each.inputs)]
+
+    def _named_graph(self, method: str) -> Any:
+        if self.graph.named is None:
+            raise NotImplementedError(f"`{method}` needs a tensor of a `tf.Graph`, but {self!r} is a function's.")
+        return self.graph.named
+
+    def __hash__(self) -> int:
+        return id(self) if self.graph.named else super().__hash__()
+
+    def __eq__(self, other: object) -> Any:
+        return self is other if compares_by_identity(self.graph) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> Any:
+        return self is not other if compares_by_identity(self.graph) else super().__ne__(other)
 
     def set_shape(self, shape: object) -> None:
         super().set_shape(shape)
@@ -142,6 +173,13 @@ class SymbolicTensor(Tensor):
 
     def __repr__(self) -> str:
         return as_preview(f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>")
+
+
+def compares_by_identity(graph: Graph) -> bool:
+    """For `==` and `!=`. In a session's graph they do so for programs, while tenfold's ops still compare elements."""
+    if graph.named is None or graph.named.building_function:
+        return False
+    return not sys._getframe(2).f_code.co_filename.startswith(PACKAGE_FOLDER)
 
 
 _OWN_ATTRIBUTES = frozenset({"graph", "node", "operand", "origin", "token", *dir(SymbolicTensor), *dir(EagerTensor)})

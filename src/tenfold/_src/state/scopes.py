@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from tenfold._src.core.context import context, graph_scope
+from tenfold._src.ir.graph import current_named_graph
 from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.array.identity import identity
 
 
 class _Names(threading.local):
@@ -25,7 +27,7 @@ def scoped_name(name: str) -> str:
 
 
 class name_scope:
-    """A scope that prefixes the names of the variables made in it. Entering it gives the prefix.
+    """A scope that prefixes the names of variables, and in a `tf.Graph` those of ops. Entering it gives the prefix.
 
     Scopes nest, except that a name which ends in a slash replaces the prefix, and an empty one clears it.
     """
@@ -43,7 +45,9 @@ class name_scope:
 
     def __enter__(self) -> str:
         self._outer.setdefault(threading.get_ident(), []).append(_names.prefix)
-        _names.prefix = self._name and scoped_name(self._name) + "/"
+        named = current_named_graph()
+        is_numbered = named is not None and self._name and not self._name.endswith("/")
+        _names.prefix = self._name and (named.unique_name if is_numbered else scoped_name)(self._name) + "/"
         return _names.prefix
 
     def __exit__(self, *exception: object) -> None:
@@ -62,34 +66,51 @@ def get_current_name_scope() -> str:
 
 
 def init_scope() -> contextlib.AbstractContextManager[None]:
-    """A scope in which ops run at once, even while a function is traced, and no tape records them."""
+    """A scope in which ops run at once, even while a function is traced, and no tape records them.
+
+    In a session's graph they are added at its top level, with no control dependencies.
+    """
+    named = current_named_graph()
+    return eager_scope() if named is None or named.building_function else named.top_level()
+
+
+def eager_scope() -> contextlib.AbstractContextManager[None]:
     return context.journal.init_scope.entered() if context.journal and context.graph is not None else graph_scope(None)
 
 
 def inside_function() -> bool:
     """Whether a staged function is being traced."""
-    return context.graph is not None
+    named = current_named_graph()
+    return context.graph is not None and (context.graph is not named or named.building_function)
 
 
 def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[None]:
-    """A scope whose ops run after `control_inputs`. Effects keep program order anyway, so it adds nothing."""
+    """A scope whose ops run after `control_inputs`. Outside a `tf.Graph`, effects keep program order anyway."""
+    if (named := current_named_graph()) is not None:
+        return named.control_dependencies(control_inputs)
     for each in () if control_inputs is None else control_inputs:
         if callable(each) and context.graph is None:
             each()
     return contextlib.nullcontext()
 
 
-def no_op(name: str | None = None) -> None:
-    """Do nothing."""
+def no_op(name: str | None = None) -> Any:
+    """Do nothing. In a `tf.Graph` this gives an operation, as does any op that has no results."""
 
 
-def group(*inputs: Any, name: str | None = None) -> None:
-    """Wait for all of `inputs`. Effects keep program order anyway, so there is nothing left to wait for."""
+def group(*inputs: Any, name: str | None = None) -> Any:
+    """Wait for all of `inputs`. Outside a `tf.Graph` effects keep program order, so nothing is left to wait for."""
+    if (named := current_named_graph()) is not None:
+        named.wait_for(inputs)
 
 
 def tuple_(tensors: Iterable[Any], control_inputs: Any = None, name: str | None = None) -> list[Any]:
-    """`tensors` as a list, once all of them and `control_inputs` are done. Effects keep program order anyway."""
-    return list(tensors)
+    """`tensors` as a list, once all of them and `control_inputs` are done."""
+    tensors = list(tensors)
+    if (named := current_named_graph()) is None:
+        return tensors
+    named.wait_for([tensors, control_inputs])
+    return [identity(each) if hasattr(each, "dtype") else each for each in tensors]
 
 
 def async_scope() -> contextlib.AbstractContextManager[None]:

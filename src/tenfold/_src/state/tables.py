@@ -24,7 +24,7 @@ from tenfold._src.ops.resource.entries import Entries, Kind
 from tenfold._src.ops.strings import hashing
 from tenfold._src.ops.strings.elements import map_values
 from tenfold._src.state.resource import TrackableResource
-from tenfold._src.state.scopes import init_scope
+from tenfold._src.state.scopes import eager_scope
 from tenfold._src.state.table_initializers import settled
 
 _KEY_DTYPES = dtypes.INDEX | {dtypes.string}
@@ -98,7 +98,7 @@ class StaticHashTable(Table):
     def _fill(self, keys: Tensor, values: Tensor) -> None:
         # Known contents are hashed once, and not at each call of the function being traced.
         known = type(keys) is EagerTensor and type(values) is EagerTensor
-        with init_scope() if known else contextlib.nullcontext():
+        with eager_scope() if known else contextlib.nullcontext():
             self._self_handle = apply(tables.TableFrom, keys, values)
 
     @property

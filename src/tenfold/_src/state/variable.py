@@ -21,7 +21,7 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.placement import HOST
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.tensor import EagerTensor, Tensor, TensorLike, value_repr
-from tenfold._src.ir.graph import current_graph
+from tenfold._src.ir.graph import current_graph, current_named_graph
 from tenfold._src.ops import operators
 from tenfold._src.ops.array import indexing, shaping
 from tenfold._src.ops.resource import assignment, variables
@@ -62,7 +62,9 @@ class _ThroughCreators(abc.ABCMeta):
             return super().__call__(*args, **kwargs)
         if len(args) > len(_REQUEST):
             raise TypeError(f"`Variable` takes at most {len(_REQUEST)} positional arguments, but got {len(args)}.")
-        return creators.create(super().__call__, _REQUEST | dict(**dict(zip(_REQUEST, args, strict=False)), **kwargs))
+        named = current_named_graph()
+        make = super().__call__ if named is None or named.building_function else named.new_variable
+        return creators.create(make, _REQUEST | dict(**dict(zip(_REQUEST, args, strict=False)), **kwargs))
 
     @property
     def __signature__(cls) -> inspect.Signature:

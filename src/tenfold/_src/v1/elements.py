@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.core import errors
@@ -12,11 +12,14 @@ from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ir.symbolic import SymbolicTensor
-from tenfold._src.tf_ops import attributes
 from tenfold._src.tf_ops.importing.graphs import ImportedGraph
+from tenfold._src.tf_ops.importing.library import missing_ops_error
 from tenfold._src.tf_ops.importing.nodes import Node, Port, needed
 from tenfold._src.tf_ops.importing.planning import plan_of
 from tenfold._src.tf_ops.importing.running import dereferenced
+from tenfold._src.v1.graph import NamedGraph
+from tenfold._src.v1.operations import Operation
+from tenfold._src.v1.selection import NotFed
 
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 
@@ -26,9 +29,7 @@ class Part:
 
     def __init__(self, graph: Graph, imported: ImportedGraph, names: Mapping[str, str], mapped: dict[Port, Tensor]):
         self.graph, self.imported, self.mapped = graph, imported, mapped
-        self.operations = {name: Operation(self, node, names[name]) for name, node in imported.nodes.items()}
-        # How many of the graph's own nodes come before it.
-        self.position = len(graph.nodes)
+        self.operations = {name: ImportedOperation(self, node, names[name]) for name, node in imported.nodes.items()}
         # What a trace that never runs has found so far.
         self._scratch, self._traced = Graph("shapes"), dict[Port, Any]()
 
@@ -63,61 +64,78 @@ class Part:
             (traced[port],) = plan.run(traced)
         return traced[port]
 
-    def needed_nodes(self, given: Collection[Port], outputs: Sequence[Port], targets: Sequence[str]) -> list[Node]:
-        names = [
-            each.name
-            for each in self.imported.needed_nodes(list(map(name_of, given)), list(map(name_of, outputs)), targets)
-        ]
-        return [self.imported.nodes[name] for name in names]
+    def select(
+        self, fed: Sequence[NamedTensor], wanted: Sequence[NamedTensor], targets: Sequence[ImportedOperation]
+    ) -> tuple[list[Node], list[Tensor], Callable[[Sequence[Tensor]], list[Tensor]]]:
+        """The nodes that must run, the tensors that those take, and a function from their values to those wanted."""
+        given = self.mapped | {each.port: each for each in fed}
+        outputs, names = [name_of(each.port) for each in wanted], [each._node.name for each in targets]
+        protos = self.imported.needed_nodes(list(map(name_of, given)), outputs, names)
+        nodes = [self.imported.nodes[each.name] for each in protos]
+        if unfed := [node for node in nodes if node.op in PLACEHOLDERS]:
+            raise NotFed(self.operations[unfed[0].name].outputs[0])
+        used = {*(each.port for each in wanted), *(port for node in nodes for port in node.inputs)}
+        ports = [port for port in given if port in used]
+
+        def run(values: Sequence[Tensor]) -> list[Tensor]:
+            feeds = dict.fromkeys(map(name_of, given)) | dict(zip(map(name_of, ports), values, strict=True))
+            return self.imported.run(feeds, outputs, names)
+
+        return nodes, [given[port] for port in ports], run
+
+    def may_write(self, nodes: Sequence[Node]) -> bool:
+        return any(word in node.op for node in nodes for word in ("Assign", "Apply", "Scatter", "Stateful"))
+
+
+def include(graph: NamedGraph, imported: ImportedGraph, scope: str, mapped: Mapping[Port, Tensor]) -> Part:
+    """Add `imported` to `graph`, under the name scope `scope`."""
+    graph._check_not_finalized()
+    prefix = scope if not scope or scope.endswith("/") else f"{graph.unique_name(scope)}/"
+    names = {name: graph.unique_name(f"{prefix}{name}/") for name in imported.nodes}
+    part = Part(graph, imported, names, {at: graph.local(x) for at, x in mapped.items()})
+    graph.include(part, part.operations.values())
+    return part
 
 
 def name_of(port: Port) -> str:
     return f"{port[0]}:{port[1]}"
 
 
-class Operation:
+class ImportedOperation(Operation):
     """A node of an imported graph."""
 
     def __init__(self, part: Part, node: Node, name: str) -> None:
-        self._part, self._node, self.name = part, node, name
-
-    @property
-    def type(self) -> str:
-        return self._node.op
-
-    @property
-    def graph(self) -> Graph:
-        return self._part.graph
-
-    @property
-    def device(self) -> str:
-        return str(self._node.proto.device)
+        self.part, self._node, self.name = part, node, name
+        self.type, self.graph, self.device = node.op, part.graph, str(node.proto.device)
 
     @functools.cached_property
-    def outputs(self) -> list[NamedTensor]:
-        return [NamedTensor(self, index, dtype) for index, dtype in enumerate(self._part.dtypes_of(self._node))]
+    def outputs(self) -> list[NamedTensor]:  # type: ignore[override]
+        return [NamedTensor(self, index, dtype) for index, dtype in enumerate(self.part.dtypes_of(self._node))]
 
-    def values(self) -> tuple[NamedTensor, ...]:
-        """Its outputs."""
-        return tuple(self.outputs)
+    def check_known(self) -> None:
+        if not self.part.imported.library.is_known(self.type):
+            raise missing_ops_error(self.part.imported.missing_ops((), [self._node.name]), f"`{self.name}`")
 
     @property
-    def inputs(self) -> tuple[Tensor, ...]:
-        mapped, operations = self._part.mapped, self._part.operations
+    def inputs(self) -> tuple[Tensor, ...]:  # type: ignore[override]
+        mapped, operations = self.part.mapped, self.part.operations
         return tuple(mapped[at] if at in mapped else operations[at[0]].outputs[at[1]] for at in self._node.inputs)
 
     @property
-    def control_inputs(self) -> list[Operation]:
-        return [self._part.operations[name] for name in self._node.controls]
+    def control_inputs(self) -> list[Operation]:  # type: ignore[override]
+        return [self.part.operations[name] for name in self._node.controls]
 
     @property
     def node_def(self) -> Any:
         """A copy of its `NodeDef`, with the names that the graph has given."""
-        operations, proto = self._part.operations, type(self._node.proto)()
-        mapped: dict[Port, Any] = self._part.mapped
+        return self.as_node_def(lambda tensor: tensor.name)
+
+    def as_node_def(self, name_outside: Callable[[Any], str]) -> Any:
+        operations, mapped, proto = self.part.operations, self.part.mapped, type(self._node.proto)()
         proto.CopyFrom(self._node.proto)
         inputs = [
-            mapped[at].name if at in mapped else name_of((operations[at[0]].name, at[1])) for at in self._node.inputs
+            name_outside(mapped[at]) if at in mapped else name_of((operations[at[0]].name, at[1]))
+            for at in self._node.inputs
         ]
         proto.name = self.name
         proto.input[:] = [each.removesuffix(":0") for each in inputs] + [f"^{x.name}" for x in self.control_inputs]
@@ -129,39 +147,15 @@ class Operation:
             places[:] = [each.replace(b"loc:@", b"loc:@" + prefix, 1) for each in places]
         return proto
 
-    def get_attr(self, name: str) -> Any:
-        """The value of an attribute. Text is bytes, and a shape, a tensor or a function is a message."""
-        if name not in self._node.proto.attr:
-            raise ValueError(f"The operation `{self.name}` has no attribute `{name}`.")
-        value = self._node.proto.attr[name]
-        if (field := value.WhichOneof("value")) not in (None, "list"):
-            return attributes.read_dtype(value.type) if field == "type" else getattr(value, field)
-        listed = [each for _, values in value.list.ListFields() for each in values]
-        return list(map(attributes.read_dtype, listed)) if value.list.type else listed
-
-    def __repr__(self) -> str:
-        return f"<tf.Operation '{self.name}' type={self.type}>"
-
 
 class NamedTensor(SymbolicTensor):
     """An output of an `Operation`. Its shape is inferred when that is first needed."""
 
-    op: Any = None
-    value_index = 0
-
-    def __init__(self, op: Operation, index: int, dtype: DType) -> None:
+    def __init__(self, op: ImportedOperation, index: int, dtype: DType) -> None:
         self.graph, self.node, self.origin, self.dtype = op.graph, None, None, dtype
-        self.op, self.value_index = op, index
-        self.part, self.port = op._part, (op._node.name, index)
+        self.operation, self.value_index = op, index
+        self.part, self.port = op.part, (op._node.name, index)
 
     @functools.cached_property
     def operand(self) -> Operand:  # type: ignore[override]
         return Operand(self.dtype, self.part.shape_of(self.port))
-
-    @property
-    def name(self) -> str:
-        return f"{self.op.name}:{self.value_index}"
-
-    def consumers(self) -> list[Operation]:
-        """The imported operations that take it."""
-        return [each for each in self.part.operations.values() if self.port in each._node.inputs]

@@ -26,6 +26,7 @@ from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, translate
 from tenfold._src.tf_ops.exporting.writing import GraphDefWriter, used_inputs
 from tenfold._src.tf_ops.importing.graphs import ImportedGraph
 from tenfold._src.tf_ops.importing.nodes import port_of
+from tenfold._src.v1.elements import include
 from tenfold._src.v1.graph import NamedGraph
 from tenfold._src.v1.wrapping import View, WrappedFunction
 
@@ -103,9 +104,9 @@ def frozen(func: Any) -> WrappedFunction:
             graph_def, inputs, mapped, outputs = _written(graph, names, captured, range(count))
         except NoForm as error:
             raise NotImplementedError(_no_form(func.name, error)) from None
-        named = NamedGraph(func.name)
-        named.translated = lambda: graph_def
-        named.include(ImportedGraph(graph_def), "", {port_of(name): each for name, each in mapped.items()})
+        named = NamedGraph()
+        named.kept["graph_def"] = graph_def
+        include(named, ImportedGraph(graph_def), "", {port_of(name): each for name, each in mapped.items()})
         return named, list(map(named.get_tensor_by_name, inputs)), list(map(named.get_tensor_by_name, outputs))
 
     specs = [TensorSpec(each.shape, each.dtype, name) for each, name in zip(specs, names, strict=True)]

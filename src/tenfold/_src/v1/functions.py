@@ -6,9 +6,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tenfold._src.core import dtypes, shapes
-from tenfold._src.core.tensor import Tensor
-from tenfold._src.ir.graph import GRAPH_DEF_WRITERS, Graph, current_graph
+from tenfold._src.ir.graph import GRAPH_DEF_WRITERS, Graph
+from tenfold._src.v1.graph import NamedGraph
 from tenfold._src.wire.paths import as_text as path_text, file_errors, locate
 
 
@@ -21,8 +20,8 @@ def import_graph_def(
 ) -> list[Any] | None:
     """Add a `GraphDef` to the function that is being made, and give the tensors and operations that are named.
 
-    `input_map` replaces some of its tensors. Under `wrap_function` its nodes can be found later, with the prefix
-    `name` or else "import". Anywhere else, just what `return_elements` need is run. `producer_op_list` is not needed.
+    `input_map` replaces some of its tensors. In a `tf.Graph`, and under `wrap_function`, its nodes can be found later,
+    with the prefix `name` or else "import". Anywhere else, just what `return_elements` need is run.
     """
     from tenfold._src.v1 import importing
 
@@ -37,21 +36,6 @@ def wrap_function(fn: Callable[..., Any], signature: Sequence[Any], name: str | 
     from tenfold._src.v1 import wrapping
 
     return wrapping.wrap_function(fn, signature, name)
-
-
-def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
-    """An input of the graph that `wrap_function` is making, which `prune` can feed."""
-    graph, dtype, shape = current_graph(), dtypes.as_dtype(dtype), shapes.as_shape(shape)
-    if graph is None:
-        raise RuntimeError(
-            "Outside `wrap_function`, placeholders belong to TensorFlow 1 sessions, which are out of scope for "
-            "tenfold. Pass tensors to a `tf.function`, or use `keras.Input`."
-        )
-    if type(graph) is Graph:
-        return graph.placeholder(dtype, shape)
-    from tenfold._src.v1 import wrapping
-
-    return wrapping.named_placeholder(graph, dtype, shape, name)  # type: ignore[arg-type]
 
 
 def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool = True) -> str:
@@ -83,8 +67,10 @@ def extract_sub_graph(graph_def: Any, dest_nodes: Sequence[str]) -> Any:
 
 
 def _graph_def_of(graph: Graph) -> Any:
-    from tenfold._src.v1 import freezing
+    from tenfold._src.v1 import freezing, graph_defs
 
+    if isinstance(graph, NamedGraph):
+        return graph_defs.graph_def_of(graph)
     return freezing.graph_def_of(graph)
 
 

@@ -1,55 +1,218 @@
-"""A graph whose imported nodes can be found by name, and of which any part can be made a function."""
+"""`tf.Graph`: a graph whose nodes are grouped into named operations, of which any part can be run."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import contextlib
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from tenfold._src.core.op import Effect
-from tenfold._src.core.tensor import Tensor
+from tenfold._src.core import nest
+from tenfold._src.core.context import context, graph_scope
+from tenfold._src.core.op import Op
+from tenfold._src.core.specs import CompositeTensor
+from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.ir.graph import Graph, Node
-from tenfold._src.ops.control.replay import replay_node
-from tenfold._src.ops.resource.variables import storage_of
-from tenfold._src.tf_ops.importing.graphs import ImportedGraph
-from tenfold._src.tf_ops.importing.library import missing_ops_error
-from tenfold._src.tf_ops.importing.nodes import Port, port_of
-from tenfold._src.v1.elements import PLACEHOLDERS, NamedTensor, Operation, Part, name_of
-from tenfold._src.wire import graph_protos
+from tenfold._src.ir.symbolic import Producer, SymbolicTensor
+from tenfold._src.ops.resource.variables import VariableStorage
+from tenfold._src.staging.function_graphs import GraphView
+from tenfold._src.staging.journal.journal import journalling
+from tenfold._src.state import scopes
+from tenfold._src.v1 import calls, draws, variables
+from tenfold._src.v1.operations import BuiltOperation, Operation
 
 
-class NamedGraph(Graph):
-    """Ops that are applied in it become its `nodes`, as in any trace. Imported graphs lie between those, as `parts`."""
+class _Sessions(threading.local):
+    def __init__(self) -> None:
+        self.stack: list[Any] = []
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self.parts: list[Part] = []
+
+SESSIONS = _Sessions()
+
+
+class NamedGraph(Graph, GraphView):
+    """Operations, which a `tf.compat.v1.Session` runs. Inside `as_default`, each op adds one and computes nothing."""
+
+    # Whether it is that of `wrap_function`, where variables are eager ones and effects keep program order.
+    building_function = False
+
+    def __init__(self) -> None:
+        super().__init__("graph")
+        self.named = self
+        self.seed: int | None = None
+        self.finalized = False
+        # The operations that were built and the parts that were imported, each after those that it needs.
+        self.steps: list[Any] = []
+        self.operation_of: dict[Node, BuiltOperation] = {}
+        # The operation that takes the nodes which are being added, during a call that makes one.
+        self.building: BuiltOperation | None = None
+        # For state that needs no initialiser: what gives it its value, from the session and that one's own storage.
+        self.starters: dict[VariableStorage, Callable[[Any, VariableStorage], None]] = {}
+        self.draws = draws.Draws(self)
+        # What other modules keep for each graph, such as programs and variable scopes.
+        self.kept: dict[Any, Any] = {}
+        self.open_scopes = 0
         self._operations: dict[str, Operation] = {}
-        self._scopes: set[str] = set()
-        # Gives the `GraphDef` if there are nodes of tenfold's too.
-        self.translated: Callable[[], Any] | None = None
+        self._name_counts: dict[str, int] = {}
+        self._collections: dict[Any, list[Any]] = {}
+        self._control_inputs: list[Operation] = []
+        self._unfeedable: set[int] = set()
+        self._unfetchable: set[Operation] = set()
+
+    @property
+    def version(self) -> int:
+        """A number that grows with each operation."""
+        return len(self._operations)
+
+    def finalize(self) -> None:
+        """Make any later change to the graph an error."""
+        self.finalized = True
+
+    def _unsafe_unfinalize(self) -> None:
+        self.finalized = False
+
+    def _check_not_finalized(self) -> None:
+        if self.finalized:
+            raise RuntimeError("Graph is finalized and cannot be modified.")
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator[NamedGraph]:
+        """A scope in which this thread's ops are added to this graph."""
+        calls.record_operations()
+        with contextlib.ExitStack() as stack:
+            if getattr(context.graph, "named", None) is not self:
+                for scope in (graph_scope(self), journalling(None), scopes.name_scope("")):
+                    stack.enter_context(scope)  # type: ignore[arg-type]
+            self.open_scopes += 1
+            try:
+                yield self
+            finally:
+                self.open_scopes -= 1
+
+    @contextlib.contextmanager
+    def top_level(self) -> Iterator[None]:
+        """A scope whose ops are outside any branch, loop or call, and have no control dependencies."""
+        before = self.building, self._control_inputs
+        self.building, self._control_inputs = None, []
+        try:
+            with graph_scope(self), journalling(None):
+                yield
+        finally:
+            self.building, self._control_inputs = before
+
+    def name_scope(self, name: str | None) -> scopes.name_scope:
+        """A scope that prefixes the names of ops."""
+        return scopes.name_scope(name or "")
+
+    def get_name_scope(self) -> str:
+        """The names of the open name scopes, joined by slashes."""
+        return scopes.get_current_name_scope()
 
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
-        """`name`, with a number if it is taken."""
-        found, count = name, 0
-        while found in self._scopes:
-            found = f"{name}_{(count := count + 1)}"
+        """`name` under the present name scope, with a number if that is taken."""
+        stem = found = scopes.scoped_name(name)
+        counts, count = self._name_counts, self._name_counts.get(stem.lower(), 0)
+        while found.lower() in counts:
+            found, count = f"{stem}_{count}", count + 1
         if mark_as_used:
-            self._scopes.add(found)
+            counts[stem.lower()] = max(count, 1)
+            counts.setdefault(found.lower(), 1)
         return found
 
-    def include(self, imported: ImportedGraph, scope: str, mapped: Mapping[Port, Tensor]) -> Part:
-        prefix = f"{self.unique_name(scope.removesuffix('/'))}/" if scope else ""
-        names = {name: self.unique_name(prefix + name) for name in imported.nodes}
-        self.parts.append(part := Part(self, imported, names, {at: self.local(x) for at, x in mapped.items()}))
-        self._operations |= {each.name: each for each in part.operations.values()}
-        return part
+    @contextlib.contextmanager
+    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
+        """A scope whose ops run after `control_inputs`, and make those run. `None` clears the dependencies."""
+        before = self._control_inputs
+        self._control_inputs = [] if control_inputs is None else [*before, *self.operations_behind(control_inputs)]
+        if self.building is not None:
+            self.wait_for(self._control_inputs)
+        try:
+            yield
+        finally:
+            self._control_inputs = before
 
-    def get_operations(self) -> list[Operation]:
-        """Those that were imported."""
+    def wait_for(self, values: Iterable[Any]) -> None:
+        """Have the operation that is being built run after `values`."""
+        if (building := self.building) is not None:
+            building.control_inputs = list(dict.fromkeys([*building.control_inputs, *self.operations_behind(values)]))
+
+    def operations_behind(self, values: Iterable[Any]) -> list[Operation]:
+        """What is inside an unfinished call is left out, since that keeps program order."""
+        found = []
+        for value in nest.flatten([each for each in values if not isinstance(each, Producer)]):
+            for each in nest.flatten(value, isinstance(value, CompositeTensor)):
+                is_inner = isinstance(each, SymbolicTensor) and each.graph is not self and each.graph.named is self
+                if each is None or is_inner or isinstance(each, EagerTensor):
+                    continue
+                element = self.as_graph_element(each)
+                operation = element if isinstance(element, Operation) else self.producer_of(element)
+                if operation is not None and operation.name:
+                    found.append(operation)
+        return found
+
+    def producer_of(self, tensor: Any) -> Any:
+        return tensor.operation or self.operation_of.get(tensor.node)
+
+    def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]:
+        self._check_not_finalized()
+        outputs = super().add(op, inputs, attrs)
+        self._claim(self.nodes[-1])
+        return outputs
+
+    def constant(self, tensor: EagerTensor) -> Tensor:
+        self._check_not_finalized()
+        output = super().constant(tensor)
+        self._claim(self.nodes[-1])
+        return output
+
+    def absorb(self, inner: Graph) -> None:
+        super().absorb(inner)
+        for node in inner.nodes:
+            self._claim(node)
+
+    def local(self, tensor: Tensor) -> SymbolicTensor:
+        if isinstance(tensor, SymbolicTensor) and tensor.graph.named not in (None, self):
+            raise ValueError(f"{tensor!r} must be from the same graph as the op that takes it, but is from another.")
+        return super().local(tensor)
+
+    def _claim(self, node: Node) -> None:
+        operation = self.operation_of[node] = self.building or self.new_operation()
+        operation.nodes.append(node)
+        if operation is not self.building:
+            self.finish(operation, node.op.name, node.op.name, node.outputs)
+
+    def new_operation(self) -> BuiltOperation:
+        return BuiltOperation(self, list(dict.fromkeys(self._control_inputs)))
+
+    def finish(self, operation: BuiltOperation, name: str, kind: str, outputs: Sequence[SymbolicTensor]) -> None:
+        """Give it its name, and make it part of the graph."""
+        self._check_not_finalized()
+        operation.name = name[:-1] if name.endswith("/") and name[:-1] not in self._operations else ""
+        operation.name = operation.name or self.unique_name(name)
+        operation.type, operation.outputs = kind, list(outputs)
+        operation.device = context.device.name if context.device else ""
+        for index, output in enumerate(outputs):
+            output.operation, output.value_index = operation, index
+        self.include(operation, [operation])
+
+    def include(self, step: Any, operations: Iterable[Operation]) -> None:
+        self.steps.append(step)
+        self._operations.update((each.name, each) for each in operations)
+
+    def new_variable(self, **request: Any) -> Any:
+        return variables.new_variable(self, **request)
+
+    def random_source(self, seed: Any) -> Any:
+        return None if self.building_function else self.draws.source(seed)
+
+    def get_operations(self) -> list[Any]:
+        """All of them, in the order in which they were made."""
         return list(self._operations.values())
 
     def as_graph_element(self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True) -> Any:
         """The tensor called "node:0" or the operation called "node". One of those stands for itself."""
+        obj = obj._as_graph_element() if hasattr(obj, "_as_graph_element") else obj
         if not isinstance(obj, str | bytes | Tensor | Operation):
             raise TypeError(f"A tensor, an operation or the name of one was expected, but got {obj!r}.")
         name = obj.decode() if isinstance(obj, bytes) else obj
@@ -59,19 +222,16 @@ class NamedGraph(Graph):
             raise (ValueError if isinstance(name, str) else TypeError)(f"{name!r} is not {wanted}.")
         if not isinstance(name, str):
             if getattr(obj, "graph", None) is not self:
-                raise ValueError(f"{obj!r} belongs to another graph.")
+                raise ValueError(f"{obj!r} is not an element of this graph.")
             return obj
-        node, index = port_of(name)
-        if ":" in node:
+        if (parts := re.fullmatch(r"([^:]*)(?::(\d{1,9}))?", name)) is None:
             raise ValueError(f'{name!r} is not the name of a tensor, such as "node:0".')
-        if node not in self._operations:
-            raise KeyError(f"The name {name!r} refers to nothing: the graph has no operation {node!r}.")
-        operation = self._operations[node]
-        if is_tensor and not operation._part.imported.library.is_known(operation.type):
-            raise missing_ops_error(operation._part.imported.missing_ops((), [operation._node.name]), f"`{name}`")
-        if is_tensor and index >= len(operation.outputs):
+        if (operation := self._operations.get(parts[1])) is None:
+            raise KeyError(f"The name {name!r} refers to nothing: the graph has no operation {parts[1]!r}.")
+        if is_tensor and int(parts[2]) >= len(operation.outputs):
+            getattr(operation, "check_known", tuple)()
             raise KeyError(f"The name {name!r} refers to nothing: {operation!r} has {len(operation.outputs)} outputs.")
-        return operation.outputs[index] if is_tensor else operation
+        return operation.outputs[int(parts[2])] if is_tensor else operation
 
     def get_tensor_by_name(self, name: str) -> Any:
         """The tensor called "node:0"."""
@@ -81,101 +241,77 @@ class NamedGraph(Graph):
         """The operation with this name."""
         return self.as_graph_element(name, allow_tensor=False)
 
+    def prevent_feeding(self, tensor: Tensor) -> None:
+        """Have sessions refuse a value for `tensor`."""
+        self._unfeedable.add(id(tensor))
+
+    def is_feedable(self, tensor: Tensor) -> bool:
+        return id(tensor) not in self._unfeedable
+
+    def prevent_fetching(self, op: Operation) -> None:
+        """Have sessions refuse to fetch `op` or its outputs."""
+        self._unfetchable.add(op)
+
+    def is_fetchable(self, tensor_or_op: Any) -> bool:
+        return getattr(tensor_or_op, "op", tensor_or_op) not in self._unfetchable
+
     @property
-    def is_all_imported(self) -> bool:
-        mapped = (each for part in self.parts for each in part.mapped.values())
-        return not self.nodes and all(isinstance(each, NamedTensor) for each in mapped)
+    def collections(self) -> list[Any]:
+        """The keys of the collections."""
+        return list(self._collections)
 
-    def as_graph_def(self) -> Any:
+    def get_all_collection_keys(self) -> list[str]:
+        """Those of the keys that are strings."""
+        return [key for key in self._collections if isinstance(key, str)]
+
+    def add_to_collection(self, name: Any, value: Any) -> None:
+        """Append `value` to the list that the graph keeps under `name`."""
+        self._check_not_finalized()
+        self.get_collection_ref(name).append(value)
+
+    def add_to_collections(self, names: Any, value: Any) -> None:
+        """Append `value` to each of these collections, once."""
+        for name in [names] if isinstance(names, str) else dict.fromkeys(names):
+            self.add_to_collection(name, value)
+
+    def get_collection_ref(self, name: Any) -> list[Any]:
+        """The collection's own list."""
+        return self._collections.setdefault(name, [])
+
+    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+        """A list of what the collection holds, or only of the things whose names start with the pattern `scope`."""
+        values = self._collections.get(name, ())
+        return [each for each in values if scope is None or (hasattr(each, "name") and re.match(scope, each.name))]
+
+    def clear_collection(self, name: Any) -> None:
+        self._check_not_finalized()
+        self._collections.pop(name, None)
+
+    def run_in(self, session: Any, fetch: Any, feed_dict: Any) -> Any:
+        if session is None and not SESSIONS.stack:
+            raise ValueError(
+                f"Cannot evaluate {fetch!r}: no default session is registered. "
+                "Use `with session.as_default():`, or pass `session=`."
+            )
+        return (session or SESSIONS.stack[-1]).run(fetch, feed_dict)
+
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
         """A `GraphDef` that TensorFlow can run."""
-        if self.translated is not None and not self.is_all_imported:
-            return self.translated()
-        graph_def = graph_protos.GraphDef(node=[each.node_def for each in self._operations.values()])
-        libraries = {part.imported.proto.library.SerializeToString(deterministic=True): part for part in self.parts}
-        for part in libraries.values():
-            graph_def.library.MergeFrom(part.imported.proto.library)
-            graph_def.versions.MergeFrom(part.imported.proto.versions)
-        return graph_def
+        return super().as_graph_def()
 
+    def gradient_override_map(self, op_type_map: dict[str, str]) -> contextlib.AbstractContextManager[None]:
+        """A scope in which each op of one of these types gets the gradient that is registered under the other name."""
+        return calls.overriding_gradients(self, op_type_map)
 
-class Selection:
-    """What must run to give `fetches` and run `targets`, when `feeds` are given.
+    def device(self, device_name_or_function: Any) -> contextlib.AbstractContextManager[Any]:
+        """As `tf.device`. A function, which would spread the ops over servers, leaves them where they are."""
+        import tenfold as tf
 
-    A write to a variable is kept if a later node that is kept uses that variable. With `all_effects`, any effect of the
-    graph's own nodes is.
-    """
+        return contextlib.nullcontext() if callable(device_name_or_function) else tf.device(device_name_or_function)
 
-    def __init__(
-        self,
-        graph: NamedGraph,
-        feeds: Sequence[Tensor],
-        fetches: Sequence[Tensor],
-        targets: Sequence[Operation],
-        all_effects: bool = False,
-    ) -> None:
-        self._graph, self._feeds, self._fetches, self._targets = graph, feeds, fetches, targets
-        self._fed = set(map(id, feeds))
-        self._live: dict[int, Any] = {}
-        self._need(fetches)
-        self._steps: list[Callable[[dict[int, Tensor]], None]] = []
-        # By part, the nodes that run.
-        self.imported_nodes: dict[Part, list[Any]] = {}
-        self.has_own_nodes = False
-        items: list[tuple[int, int, Any]] = [(at, 1, node) for at, node in enumerate(graph.nodes)]
-        items += [(part.position, 0, part) for part in graph.parts]
-        for *_, item in sorted(items, key=lambda each: each[:2])[::-1]:
-            if isinstance(item, Part):
-                self._select_from(item)
-            elif self._is_needed(item) or (all_effects and (item.effect > Effect.READ or item.can_fail)):
-                self._select(item)
-        if unfed := [each for each in graph.inputs if id(each) in self._live]:
-            raise _unfed(unfed[0].name)
+    def colocate_with(self, op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[None]:
+        """A hint that has no effect: a program's ops run where their variables are."""
+        return contextlib.nullcontext()
 
-    def _need(self, tensors: Sequence[Tensor]) -> None:
-        self._live |= {id(each): each for each in tensors if id(each) not in self._fed}
-
-    def _is_needed(self, node: Node) -> bool:
-        written = [each for each in node.written_handles() if storage_of(each) is not None]
-        return any(id(each) in self._live for each in (*node.outputs, *written))
-
-    def _select(self, node: Node) -> None:
-        def run(values: dict[int, Tensor]) -> None:
-            results = replay_node(node, [_value_of(each, values) for each in node.inputs])
-            for output, result in zip(node.outputs, results, strict=True):
-                values.setdefault(id(output), result)
-
-        self.has_own_nodes = True
-        self._need(node.inputs)
-        self._steps.append(run)
-
-    def _select_from(self, part: Part) -> None:
-        wanted = [each for each in self._live.values() if isinstance(each, NamedTensor) and each.part is part]
-        targets = [each._node.name for each in self._targets if each._part is part]
-        fed = {each.port: each for each in self._feeds if isinstance(each, NamedTensor) and each.part is part}
-        given, outputs = part.mapped | fed, [each.port for each in wanted]
-        nodes = self.imported_nodes[part] = part.needed_nodes(given, outputs, targets)
-        if unfed := [node for node in nodes if node.op in PLACEHOLDERS]:
-            raise _unfed(f"{part.operations[unfed[0].name].name}:0")
-        used = {*outputs, *(port for node in nodes for port in node.inputs)}
-        self._need([tensor for port, tensor in given.items() if port in used])
-
-        def run(values: dict[int, Tensor]) -> None:
-            feeds = {name_of(port): _value_of(x, values) if port in used else None for port, x in given.items()}
-            results = part.imported.run(feeds, list(map(name_of, outputs)), targets)
-            values.update(zip(map(id, wanted), results, strict=True))
-
-        self._steps.append(run)
-
-    def __call__(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        values = dict(zip(map(id, self._feeds), inputs, strict=True))
-        for step in reversed(self._steps):
-            step(values)
-        return [_value_of(each, values) for each in self._fetches]
-
-
-def _value_of(tensor: Any, values: dict[int, Tensor]) -> Tensor:
-    return values.get(id(tensor), tensor.origin)
-
-
-def _unfed(name: str) -> Exception:
-    return ValueError(f"What is fetched depends on the placeholder `{name}`, which is not among the feeds.")
+    def __repr__(self) -> str:
+        return f"<tf.Graph with {self.version} operations>"

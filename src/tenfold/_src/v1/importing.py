@@ -10,7 +10,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import current_graph
 from tenfold._src.tf_ops.importing.graphs import ImportedGraph
 from tenfold._src.tf_ops.importing.nodes import Port, needed, port_of
-from tenfold._src.v1.elements import Operation, Part, name_of
+from tenfold._src.v1.elements import ImportedOperation, Part, include, name_of
 from tenfold._src.v1.graph import NamedGraph
 from tenfold._src.wire import graph_protos
 
@@ -36,20 +36,20 @@ def import_graph_def(
     if isinstance(return_elements, str) or not all(isinstance(each, str | bytes) for each in return_elements or ()):
         raise TypeError(f"`return_elements` must be a list of names, but got {return_elements!r}.")
     graph = current_graph()
-    holder = graph if isinstance(graph, NamedGraph) else NamedGraph("import")
+    holder = graph if isinstance(graph, NamedGraph) and graph.building is None else NamedGraph()
     # Tensors that are converted here come before the part.
     probe = Part(holder, imported, {each: each for each in imported.nodes}, {})
     mapped = dict(_mapped(probe, _text(key), value) for key, value in (input_map or {}).items())
-    part = holder.include(imported, "import" if name is None else name, mapped if holder is graph else {})
+    part = include(holder, imported, "import" if name is None else name, mapped if holder is graph else {})
     if return_elements is None:
         return None
     elements = [_element(part, _text(each), "return_elements") for each in return_elements]
     if holder is graph:
         return elements
-    fetches = [name_of(each.port) for each in elements if not isinstance(each, Operation)]
-    targets = [each._node.name for each in elements if isinstance(each, Operation)]
+    fetches = [name_of(each.port) for each in elements if not isinstance(each, ImportedOperation)]
+    targets = [each._node.name for each in elements if isinstance(each, ImportedOperation)]
     results = iter(imported.run({name_of(port): each for port, each in mapped.items()}, fetches, targets))
-    return [each if isinstance(each, Operation) else next(results) for each in elements]
+    return [each if isinstance(each, ImportedOperation) else next(results) for each in elements]
 
 
 def _text(name: str | bytes) -> str:

@@ -12,18 +12,19 @@ from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_like, convert_to_tensor
 from tenfold._src.core.specs import TensorSpec, TypeSpec
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.ir.graph import Graph
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.staging.function import Function
-from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.staging.signature import Flattened
 from tenfold._src.staging.stager import Request
 from tenfold._src.state import creators
 from tenfold._src.tf_ops.attributes import shape_proto
 from tenfold._src.tf_ops.importing.graphs import ImportedGraph
-from tenfold._src.v1.elements import NamedTensor, Operation
-from tenfold._src.v1.graph import NamedGraph, Selection
+from tenfold._src.v1.elements import NamedTensor, Part, include
+from tenfold._src.v1.graph import NamedGraph
+from tenfold._src.v1.operations import Operation
+from tenfold._src.v1.placeholders import placeholder
+from tenfold._src.v1.selection import Selection
 from tenfold._src.wire import graph_protos
 
 # A graph, with a function's inputs and its structured outputs in it.
@@ -103,7 +104,12 @@ def pruned(graph: NamedGraph, feeds: Any, fetches: Any, name: str, all_effects: 
         return nest.pack_sequence_as(fetches, flat, expand_composites=True)
 
     def view() -> View:
-        if all_effects or not graph.is_all_imported or not all(isinstance(x, NamedTensor) for x in inputs + outputs):
+        if (
+            all_effects
+            or selection.has_own_nodes
+            or not _is_imported(graph)
+            or not all(isinstance(x, NamedTensor) for x in inputs + outputs)
+        ):
             return graph, inputs, packed(outputs)
         smaller, names = _only_selected(graph, selection, inputs)
         find = lambda tensor: smaller.get_tensor_by_name(names.get(tensor.name, tensor.name))  # noqa: E731
@@ -111,6 +117,11 @@ def pruned(graph: NamedGraph, feeds: Any, fetches: Any, name: str, all_effects: 
 
     specs = [TensorSpec(each.dims, each.dtype, each.name.rpartition(":")[0]) for each in inputs]
     return WrappedFunction(name, lambda *xs: packed(selection(xs)), specs, view, not selection.has_own_nodes)
+
+
+def _is_imported(graph: NamedGraph) -> bool:
+    parts = [each for each in graph.steps if isinstance(each, Part)]
+    return not graph.nodes and all(isinstance(each, NamedTensor) for part in parts for each in part.mapped.values())
 
 
 def _only_selected(graph: NamedGraph, selection: Selection, feeds: Sequence[Any]) -> tuple[NamedGraph, dict[str, str]]:
@@ -130,20 +141,21 @@ def _only_selected(graph: NamedGraph, selection: Selection, feeds: Sequence[Any]
             node.input[:] = [names.get(x if ":" in x else f"{x}:0", x).removesuffix(":0") for x in inputs]
             node.attr.pop("_class", None)
             graph_def.node.append(node)
-    imported, smaller = ImportedGraph(graph_def), NamedGraph(graph.name)
-    if graph.parts:
-        imported.library.resources = graph.parts[0].imported.library.resources
-    smaller.include(imported, "", {})
+    imported, smaller = ImportedGraph(graph_def), NamedGraph()
+    for part in list(selection.imported_nodes)[-1:]:
+        imported.library.resources = part.imported.library.resources
+    include(smaller, imported, "", {})
     return smaller, names
 
 
 def wrap_function(fn: Callable[..., Any], signature: Sequence[Any], name: str | None = None) -> WrappedFunction:
-    graph = NamedGraph(name or "wrapped_function")
+    graph = NamedGraph()
+    graph.name, graph.building_function = name or "wrapped_function", True
 
     def stand_in(leaf: Any) -> Any:
         if not isinstance(leaf, TensorSpec):
             return leaf
-        return named_placeholder(graph, leaf.dtype, leaf.shape._dims, leaf.name)
+        return placeholder(leaf.dtype, leaf.shape._dims, leaf.name)
 
     def lifted(make: Callable[..., Any], **request: Any) -> Any:
         """A variable outlives the call, and has its value from the start."""
@@ -153,16 +165,14 @@ def wrap_function(fn: Callable[..., Any], signature: Sequence[Any], name: str | 
                 (value,) = Selection(graph, [], [value], [])([])
             return make(**{**request, "initial_value": value})
 
-    with journalling(None), graph.active(), creators.variable_creator_scope(lifted):
+    with graph.as_default(), creators.variable_creator_scope(lifted):
         arguments = [
             nest.map_structure(stand_in, each, expand_composites=True) if _has_specs(each) else each
             for each in signature
         ]
         feeds = [x for x in nest.flatten(arguments, expand_composites=True) if getattr(x, "graph", None) is graph]
         result = nest.map_structure(functools.partial(_as_element, graph), fn(*arguments), expand_composites=True)
-    wrapped = pruned(graph, feeds, result, graph.name, all_effects=True)
-    graph.translated = lambda: Graph.as_graph_def(ConcreteFunction.graph.fget(wrapped))  # type: ignore[attr-defined]
-    return wrapped
+    return pruned(graph, feeds, result, graph.name, all_effects=True)
 
 
 def _has_specs(argument: Any) -> bool:
@@ -171,10 +181,3 @@ def _has_specs(argument: Any) -> bool:
 
 def _as_element(graph: NamedGraph, leaf: Any) -> Any:
     return leaf if leaf is None or isinstance(leaf, Operation) else graph.local(convert_to_tensor(leaf))
-
-
-def named_placeholder(graph: NamedGraph, dtype: Any, shape: Any, name: str | None) -> Tensor:
-    described = {"dtype": {"type": dtype.as_datatype_enum}, "shape": {"shape": shape_proto(shape)}}
-    graph_def = graph_protos.GraphDef(node=[{"name": name or "Placeholder", "op": "Placeholder", "attr": described}])
-    (operation,) = graph.include(ImportedGraph(graph_def), "", {}).operations.values()
-    return operation.outputs[0]

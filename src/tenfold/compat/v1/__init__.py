@@ -6,7 +6,59 @@ versions share, other paths to the same thing, and the ops that differ only in t
 
 from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.core.shapes import Dimension as Dimension
-from tenfold._src.v1.functions import placeholder as placeholder, wrap_function as wrap_function
+from tenfold._src.lib.test.values import SparseTensorValue as SparseTensorValue
+from tenfold._src.v1.collecting import (
+    add_to_collection as add_to_collection,
+    add_to_collections as add_to_collections,
+    all_variables as all_variables,
+    get_collection as get_collection,
+    get_collection_ref as get_collection_ref,
+    global_variables as global_variables,
+    global_variables_initializer as global_variables_initializer,
+    is_variable_initialized as is_variable_initialized,
+    local_variables as local_variables,
+    local_variables_initializer as local_variables_initializer,
+    model_variables as model_variables,
+    moving_average_variables as moving_average_variables,
+    report_uninitialized_variables as report_uninitialized_variables,
+    tables_initializer as tables_initializer,
+    trainable_variables as trainable_variables,
+    variables_initializer as variables_initializer,
+)
+from tenfold._src.v1.default import (
+    control_flow_v2_enabled as control_flow_v2_enabled,
+    disable_control_flow_v2 as disable_control_flow_v2,
+    disable_eager_execution as disable_eager_execution,
+    disable_resource_variables as disable_resource_variables,
+    disable_v2_behavior as disable_v2_behavior,
+    enable_control_flow_v2 as enable_control_flow_v2,
+    enable_eager_execution as enable_eager_execution,
+    enable_resource_variables as enable_resource_variables,
+    enable_v2_behavior as enable_v2_behavior,
+    executing_eagerly_outside_functions as executing_eagerly_outside_functions,
+    get_default_graph as get_default_graph,
+    get_default_session as get_default_session,
+    reset_default_graph as reset_default_graph,
+    resource_variables_enabled as resource_variables_enabled,
+)
+from tenfold._src.v1.dimensions import (
+    disable_v2_tensorshape as disable_v2_tensorshape,
+    enable_v2_tensorshape as enable_v2_tensorshape,
+)
+from tenfold._src.v1.functions import wrap_function as wrap_function
+from tenfold._src.v1.keys import GraphKeys as GraphKeys
+from tenfold._src.v1.placeholders import (
+    placeholder as placeholder,
+    placeholder_with_default as placeholder_with_default,
+    sparse_placeholder as sparse_placeholder,
+)
+from tenfold._src.v1.scopes import (
+    colocate_with as colocate_with,
+    container as container,
+    device as device,
+    name_scope as name_scope,
+)
+from tenfold._src.v1.session import InteractiveSession as InteractiveSession, Session as Session
 from tenfold._src.v1.spelling import initializers as _initializers
 from tenfold._src.v1.spelling.arrays import (
     batch_gather as batch_gather,
@@ -54,6 +106,17 @@ from tenfold._src.v1.spelling.assignments import (
     scatter_sub as scatter_sub,
     scatter_update as scatter_update,
 )
+from tenfold._src.v1.templates import make_template as make_template
+from tenfold._src.v1.variable_scopes import (
+    VariableScope as VariableScope,
+    get_local_variable as get_local_variable,
+    get_variable as get_variable,
+    get_variable_scope as get_variable_scope,
+    no_regularizer as no_regularizer,
+    variable_scope as variable_scope,
+)
+from tenfold._src.v1.variable_store import AUTO_REUSE as AUTO_REUSE
+from tenfold._src.v1.variables import VariableV1 as _Variable
 from tenfold._src.wire.config_protos import (
     ConfigProto as ConfigProto,
     GPUOptions as GPUOptions,
@@ -81,6 +144,11 @@ from tenfold.version import VERSION as _VERSION
 
 __version__ = _VERSION
 
+Variable = _Variable
+initialize_all_tables = tables_initializer
+initialize_all_variables = global_variables_initializer
+initialize_local_variables = local_variables_initializer
+initialize_variables = variables_initializer
 constant_initializer = _initializers.Constant
 glorot_normal_initializer = _initializers.GlorotNormal
 glorot_uniform_initializer = _initializers.GlorotUniform

@@ -11,24 +11,11 @@ from tenfold._src.export.native.objects import LoadedObject
 from tenfold._src.export.tensorflow.restoring import Saver
 from tenfold._src.export.tensorflow.traces import Resource
 from tenfold._src.v1 import wrapping
+from tenfold._src.v1.elements import include
 from tenfold._src.v1.graph import NamedGraph
 
 # By key: variables, or the names of tensors and operations.
 Collections = Mapping[str, Sequence[Any]]
-
-
-class CollectingGraph(NamedGraph):
-    def __init__(self, collections: Collections) -> None:
-        super().__init__("saved_model")
-        self._collections = collections
-
-    def get_all_collection_keys(self) -> list[str]:
-        return list(self._collections)
-
-    def get_collection(self, name: str, scope: str | None = None) -> list[Any]:
-        """The variables, tensors or operations in a collection, or those whose names begin with `scope`."""
-        found = [self.as_graph_element(x) if isinstance(x, str) else x for x in self._collections.get(name, ())]
-        return [each for each in found if each.name.startswith(scope or "")]
 
 
 class SessionModel(LoadedObject):
@@ -44,8 +31,12 @@ class SessionModel(LoadedObject):
             for each in self._self_setups:
                 if not each.missing_ops:
                     each.set_up()
-            graph = CollectingGraph(self._self_collections)
-            graph.include(self._self_saver.graph, "", {})
+            graph = NamedGraph()
+            include(graph, self._self_saver.graph, "", {})
+            for key, values in self._self_collections.items():
+                graph.get_collection_ref(key).extend(
+                    graph.as_graph_element(x) if isinstance(x, str) else x for x in values
+                )
             self._self_graph = graph
         return self._self_graph
 

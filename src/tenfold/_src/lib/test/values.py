@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -31,15 +32,22 @@ class IndexedSlicesValue(NamedTuple):
 class RaggedTensorValue:
     """A ragged tensor whose parts are NumPy arrays."""
 
-    def __init__(self, tensor: RaggedTensor) -> None:
-        self.values = evaluate(tensor.values)
-        self.row_splits = evaluate(tensor.row_splits)
-        self.flat_values = evaluate(tensor.flat_values)
-        self.nested_row_splits = evaluate(tensor.nested_row_splits)
-        self.ragged_rank = tensor.ragged_rank
-        self.shape = tuple(tensor.shape)
+    def __init__(self, values: Any, row_splits: Array) -> None:
+        if not isinstance(row_splits, np.ndarray) or row_splits.ndim != 1 or row_splits.dtype.kind != "i":
+            raise TypeError(f"`row_splits` must be a NumPy vector of integers, but got {row_splits!r}.")
+        if not isinstance(values, np.ndarray | RaggedTensorValue):
+            raise TypeError(f"`values` must be a NumPy array or a `RaggedTensorValue`, but got {values!r}.")
+        self.values, self.row_splits = values, row_splits
+        self.flat_values: Array = getattr(values, "flat_values", values)
+        self.nested_row_splits: tuple[Array, ...] = (row_splits, *getattr(values, "nested_row_splits", ()))
+        self.ragged_rank = len(self.nested_row_splits)
+        self.shape: tuple[int | None, ...] = (len(row_splits) - 1, None, *values.shape[1:])
         self.dtype = self.flat_values.dtype
-        self.to_list = tensor.to_list
+
+    def to_list(self) -> list[Any]:
+        """Its rows, as nested lists."""
+        items = self.values.to_list() if isinstance(self.values, RaggedTensorValue) else self.values.tolist()
+        return [items[start:stop] for start, stop in itertools.pairwise(self.row_splits)]
 
     def __repr__(self) -> str:
         return f"<tf.RaggedTensorValue {self.to_list()}>"
@@ -56,12 +64,14 @@ def _evaluate_one(value: Any) -> Any:
     if isinstance(value, IndexedSlices):
         return IndexedSlicesValue(*evaluate([value.values, value.indices, value.dense_shape]))
     if isinstance(value, RaggedTensor):
-        return RaggedTensorValue(value)
+        return RaggedTensorValue(*evaluate([value.values, value.row_splits]))
     if hasattr(value, "numpy"):
         return value.numpy()
     if callable(value):
         return evaluate(value())
-    if value is None or isinstance(value, np.ndarray | np.generic | int | float | complex | str | bytes):
+    if value is None or isinstance(
+        value, RaggedTensorValue | np.ndarray | np.generic | int | float | complex | str | bytes
+    ):
         return value
     try:
         return convert_to_tensor(value).numpy()  # type: ignore[attr-defined]

@@ -93,9 +93,10 @@ def hoist_reads(graphs: Sequence[Graph]) -> None:
                 continue
             storage = variables.storage_of(handle)
             # A handle that is chosen at run time could be that of any variable.
-            if (written and (storage is None or None in written or storage in written)) or (
-                storage and storage.value is None
-            ):
+            if written and (storage is None or None in written or storage in written):
+                continue
+            # A session's variable has no value here. A branch may be guarding the read, but a loop does not.
+            if storage and storage.value is None and (storage.initialise is not None or len(graphs) > 1):
                 continue
             if id(handle) not in hoisted:
                 hoisted[id(handle)] = variables.read(handle)

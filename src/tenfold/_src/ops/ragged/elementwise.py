@@ -137,7 +137,7 @@ def _equality(function: Callable[..., Any], if_incomparable: bool) -> Callable[.
 _METHODS: dict[str, Any] = {
     "eq": _equality(logic.equal, False),
     "ne": _equality(logic.not_equal, True),
-    "hash": Tensor.__hash__,
+    "hash": lambda x: hash(x.flat_values),
     "getitem": lambda self, key: slicing.get_item(self, key),
 }
 for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"):

@@ -34,6 +34,7 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import OPS, Effect, Op
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
+from tenfold._src.ir.graph import current_named_graph
 from tenfold._src.ops.math import arithmetic
 from tenfold._src.ops.random import philox
 from tenfold._src.ops.random.philox import LONG, WORD
@@ -47,7 +48,7 @@ Source: TypeAlias = Callable[[Any, Callable[[], Tensor], int], Tensor]
 # How many blocks TensorFlow sets aside for each element of a draw.
 BLOCKS_PER_ELEMENT = 256
 # The key of a draw that has an op seed, while no global seed is set.
-_DEFAULT_KEY = 87654321
+DEFAULT_KEY = 87654321
 SEED_MODULUS = 2**31 - 1
 # This many draws after `set_seed` get the op seeds that TensorFlow would make up for them.
 _TABLE_LENGTH = 8192
@@ -271,7 +272,7 @@ class _EagerCounters:
 _table = _new_handle("random/table", Entropy.kernel(np, count=_TABLE_LENGTH + 1))
 _draw_count = _new_handle("random/draw_count", 0)
 # The key of draws that have an op seed, and the epoch: the number of times that the global seed has been set.
-_setting = _new_handle("random/setting", [_DEFAULT_KEY, 0])
+_setting = _new_handle("random/setting", [DEFAULT_KEY, 0])
 # An op seed that a graph has used has storage. That lives until the next `set_seed`, or for as long as a graph uses it.
 _op_streams: weakref.WeakValueDictionary[Hashable, EagerTensor] = weakref.WeakValueDictionary()
 _current_op_streams: dict[Hashable, EagerTensor] = {}
@@ -355,11 +356,16 @@ def set_seed(seed: Any) -> None:
     Functions that are traced already follow the new seed too. A `Generator` is not affected.
     """
     global _spare_numbers
+    if (named := current_named_graph()) is not None and not named.building_function:
+        named.seed = seed
+        # Datasets follow the global seed.
+        with graph_scope(None):
+            return set_seed(seed)
     if _own_sequence() is not None:
         del OWN_SEQUENCES[threading.get_ident()]  # The draws that follow are meant to follow this seed.
     key: int | Tensor
     if seed is None:
-        key, table = _DEFAULT_KEY, apply(Entropy, count=_TABLE_LENGTH + 1)
+        key, table = DEFAULT_KEY, apply(Entropy, count=_TABLE_LENGTH + 1)
     elif isinstance(seed := _as_number(seed), Tensor):
         table = apply(SeedTable, seed)
         key = table[0]
@@ -422,6 +428,9 @@ class KeyedSeed(NamedTuple):
 
 def stateful_source(seed: Any) -> Source:
     """The source for a function such as `uniform`, given its op seed or `None`."""
+    named = current_named_graph()
+    if named is not None and not isinstance(seed, KeyedSeed) and (source := named.random_source(seed)) is not None:
+        return source
     if seed is None:
         return _global_source
     if isinstance(seed, KeyedSeed):

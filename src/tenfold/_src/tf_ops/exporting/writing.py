@@ -88,7 +88,7 @@ class GraphDefWriter:
         return written
 
 
-class _Nodes:
+class Nodes:
     """The nodes of one graph or function."""
 
     def __init__(self, writer: GraphDefWriter, node_defs: Any) -> None:
@@ -164,7 +164,7 @@ class _Nodes:
         return name
 
 
-class TopLevel(_Nodes):
+class TopLevel(Nodes):
     """`outputs` has the names of the graph's outputs, if it was written in order."""
 
     outputs: list[str]
@@ -185,7 +185,7 @@ class TopLevel(_Nodes):
             self.outputs = [f"{self._identity(each, effects)}:0" for each in graph.outputs]
 
 
-class _Function(_Nodes):
+class _Function(Nodes):
     def __init__(self, writer: GraphDefWriter, name: str) -> None:
         self._function = writer.graph_def.library.function.add(signature={"name": name})
         super().__init__(writer, self._function.node_def)

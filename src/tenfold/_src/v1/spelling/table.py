@@ -57,6 +57,8 @@ _TABLE = {
     "floor_div": "math.floordiv x y name=None",
     "gather": "gather params indices validate_indices=None name=None axis=None batch_dims=0",
     "gather_nd": "gather_nd params indices name=None batch_dims=0 bad_indices_policy=''",
+    "gradients": "gradients ys xs grad_ys=None name='gradients' -colocate_gradients_with_ops=False "
+    "gate_gradients=False aggregation_method=None stop_gradients=None unconnected_gradients='none'",
     "hessians": "hessians ys xs name='hessians' -colocate_gradients_with_ops=False gate_gradients=False "
     "aggregation_method=None",
     "multinomial": "random.categorical logits num_samples seed=None name=None output_dtype>dtype=None",

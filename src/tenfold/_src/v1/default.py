@@ -1,0 +1,129 @@
+"""The default graph and the default session, and the switches between TensorFlow 1's behaviour and TensorFlow 2's."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from tenfold._src.core.context import context
+from tenfold._src.ir.graph import current_graph, current_named_graph
+from tenfold._src.staging.function_graphs import view_of
+from tenfold._src.v1 import calls, dimensions
+from tenfold._src.v1.graph import SESSIONS, NamedGraph
+from tenfold._src.v1.variables import SETTINGS
+
+
+@dataclasses.dataclass
+class _Process:
+    graph: NamedGraph | None = None
+    is_eager: bool = True
+    has_v2_control_flow: bool = True
+
+
+_process = _Process()
+
+
+def default_graph() -> NamedGraph:
+    """The `tf.Graph` that is being built, or else the global one."""
+    if (named := current_named_graph()) is not None:
+        return named
+    if _process.graph is None:
+        _process.graph = NamedGraph()
+    return _process.graph
+
+
+def get_default_graph() -> Any:
+    """The graph that ops are added to: that of the innermost `as_default` or trace, or else the global one."""
+    graph = current_graph()
+    return view_of(graph) if graph is not None and (graph.named is None or graph.is_scratch) else default_graph()
+
+
+def reset_default_graph() -> None:
+    """Replace the global graph by an empty one."""
+    graph = _process.graph
+    if (named := current_named_graph()) is not None and named.open_scopes:
+        raise AssertionError("Do not use `reset_default_graph` to clear nested graphs. Leave the `with` block first.")
+    _process.graph = None
+    if graph is not None and context.graph is graph:
+        context.graph = None
+        context.graph = default_graph()
+
+
+def get_default_session() -> Any:
+    """The session of this thread's innermost `with` block or `InteractiveSession`, or `None`."""
+    return SESSIONS.stack[-1] if SESSIONS.stack else None
+
+
+def disable_eager_execution() -> None:
+    """From now on, have this thread's ops build the default graph, for a session to run."""
+    _process.is_eager = False
+    if context.graph is None:
+        calls.record_operations()
+        context.graph = default_graph()
+
+
+def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> None:
+    """Undo `disable_eager_execution`, while the default graph is still empty."""
+    if _process.graph is not None and context.graph is _process.graph:
+        if _process.graph.version:
+            raise ValueError("`enable_eager_execution` must be called at program startup, before any op is made.")
+        context.graph = None
+    _process.is_eager = True
+
+
+def executing_eagerly_outside_functions() -> bool:
+    """Whether ops run at once outside the functions that are being traced, and are not added to a session's graph."""
+    named = current_named_graph()
+    return _process.is_eager if named is None or named.building_function else False
+
+
+def enable_resource_variables() -> None:
+    """Have a variable that is fetched along with its update give the value from before that. This is the default."""
+    SETTINGS.use_resource = True
+
+
+def disable_resource_variables() -> None:
+    """Have a new `tf.compat.v1.Variable` that is fetched along with its update give the value from after that."""
+    SETTINGS.use_resource = False
+
+
+def resource_variables_enabled() -> bool:
+    """Whether `enable_resource_variables` is in force."""
+    return SETTINGS.use_resource
+
+
+def enable_control_flow_v2() -> None:
+    """Branches and loops are built in one way. Only `control_flow_v2_enabled` changes."""
+    _process.has_v2_control_flow = True
+
+
+def disable_control_flow_v2() -> None:
+    """Branches and loops are built in one way. Only `control_flow_v2_enabled` changes."""
+    _process.has_v2_control_flow = False
+
+
+def control_flow_v2_enabled() -> bool:
+    """Whether `enable_control_flow_v2` is in force."""
+    return _process.has_v2_control_flow
+
+
+def v2_enabled() -> bool:
+    return SETTINGS.is_v2
+
+
+def disable_v2_behavior() -> None:
+    """Behave as TensorFlow 1: build graphs, with its variables, and with a `Dimension` for each size of a shape."""
+    SETTINGS.is_v2 = False
+    disable_eager_execution()
+    disable_resource_variables()
+    disable_control_flow_v2()
+    dimensions.disable_v2_tensorshape()
+
+
+def enable_v2_behavior() -> None:
+    """Undo `disable_v2_behavior`."""
+    enable_eager_execution()
+    SETTINGS.is_v2 = True
+    enable_resource_variables()
+    enable_control_flow_v2()
+    dimensions.enable_v2_tensorshape()

@@ -1,0 +1,181 @@
+"""A `tf.Graph` as a `GraphDef`. An operation's last node has its name, and its other nodes have that as their scope."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold._src.core import dtypes
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ir.editing import extract
+from tenfold._src.ir.graph import Node
+from tenfold._src.tf_ops.exporting.table import NoForm, raw
+from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, translate
+from tenfold._src.tf_ops.exporting.writing import GraphDefWriter, Nodes, outer_shape
+from tenfold._src.v1 import references
+from tenfold._src.v1.draws import GraphStream
+from tenfold._src.v1.graph import NamedGraph
+from tenfold._src.v1.operations import BuiltOperation
+
+
+def graph_def_of(graph: NamedGraph) -> Any:
+    if "graph_def" in graph.kept:
+        return graph.kept["graph_def"]
+    if graph.kept.get("written", [None])[0] != graph.version:
+        graph.kept["written"] = graph.version, _Writer(graph).write()
+    written = graph.kept["written"][1]
+    copy = type(written)()
+    copy.CopyFrom(written)
+    return copy
+
+
+class _Translated(TranslatedGraph):
+    def rule_for(self, op: Any) -> Any:
+        return _seeded_stream if op is GraphStream else super().rule_for(op)
+
+
+def _seeded_stream(extent: Tensor, *, seeds: tuple[int, int], **attrs: Any) -> Tensor:
+    low, high = (dtypes.int64.numpy.type(each) for each in (0, dtypes.int64.max))
+    return raw.RandomUniformInt([3], low, high, seed=seeds[0], seed2=seeds[1], Tout=dtypes.int64)
+
+
+class _Names:
+    """`next` is the name for the next node, if that is the one which stands for its operation."""
+
+    def __init__(self, graph: NamedGraph) -> None:
+        self._taken = {each.name for each in graph.get_operations()}
+        self._counts: collections.Counter[str] = collections.Counter()
+        self.scope, self.next = "", ""
+
+    def new(self, wanted: str) -> str:
+        if self.next:
+            name, self.next = self.next, ""
+            return name
+        name = stem = f"{self.scope}/{wanted}"
+        while name in self._taken:
+            self._counts[stem] += 1
+            name = f"{stem}_{self._counts[stem]}"
+        self._taken.add(name)
+        return name
+
+
+class _Writer(Nodes):
+    def __init__(self, graph: NamedGraph) -> None:
+        writer = GraphDefWriter()
+        super().__init__(writer, writer.graph_def.node)
+        self._graph, self._names = graph, _Names(graph)  # type: ignore[assignment]
+        self._variables = graph.kept.get("variables", {})
+        self._last: Node | None = None
+        # By the identity of a tensor of the graph: what is known of its translation, if that is of another dtype.
+        self._operands: dict[int, Operand] = {}
+        # The references are kept by identity, so the translated tensors must stay alive.
+        self._translations: list[Any] = []
+        steps = [each for each in graph.steps if isinstance(each, BuiltOperation)]
+        self._shared = {id(tensor) for each in steps for tensor in each.inputs}
+        self._shared |= {id(x) for each in graph.steps for x in getattr(each, "mapped", {}).values()}
+
+    def write(self) -> Any:
+        graph_def, libraries = self._writer.graph_def, {}
+        for variable in self._variables.values():
+            self._references[id(self._graph.local(variable.handle))] = variable.op.name
+        for step in self._graph.steps:
+            if not isinstance(step, BuiltOperation):
+                graph_def.node.extend(each.as_node_def(self._input) for each in step.operations.values())
+                libraries[step.imported.proto.library.SerializeToString(deterministic=True)] = step.imported.proto
+            elif step.name:
+                self._write(step)
+        for proto in libraries.values():
+            graph_def.library.MergeFrom(proto.library)
+        references.convert(graph_def, {each.op.name for each in self._variables.values() if not each.is_resource})
+        return graph_def
+
+    def _input(self, tensor: Any) -> str:
+        if id(tensor) not in self._references:
+            if tensor.operation is not None:
+                return tensor.name.removesuffix(":0")
+            self._references[id(tensor)] = references.write_captured(self, tensor.origin)
+        return self._references[id(tensor)]
+
+    def _write(self, operation: BuiltOperation) -> None:
+        self._names.scope = operation.name
+        outputs, variable = operation.outputs, self._variables.get(operation)
+        start = len(self._node_defs)
+        if variable is not None:
+            values = {"dtype": variable.dtype, "shape": variable._storage.shape, "shared_name": operation.name}
+            self.named(operation.name, "VarHandleOp", [], values, [])
+            if not variable.is_resource and id(outputs[0]) in self._shared:
+                read = self._add("value", "ReadVariableOp", [operation.name], {"dtype": variable.dtype}, outputs)
+                self._references[id(outputs[0])] = read.name
+        elif operation.type in ("Placeholder", "PlaceholderWithDefault"):
+            values = {"dtype": outputs[0].dtype, "shape": outer_shape(outputs[0])}
+            self.named(operation.name, operation.type, list(map(self._input, operation.inputs)), values, outputs)
+        else:
+            start = self._write_call(operation)
+        for node_def in self._node_defs[start:]:
+            node_def.input.extend(f"^{each.name}" for each in operation.control_inputs)
+
+    def named(self, name: str, op: str, inputs: Sequence[str], values: Any, outputs: Sequence[Tensor]) -> Any:
+        self._names.next = name  # type: ignore[attr-defined]
+        return self._add(op, op, inputs, values, outputs)
+
+    def _add(self, name: str, op: str, inputs: Sequence[str], values: Any, outputs: Sequence[Tensor]) -> Any:
+        if self._last is not None and outputs is self._last.outputs:
+            self._names.next = self._names.scope  # type: ignore[attr-defined]
+        return super()._add(name, op, inputs, values, outputs)
+
+    def _write_call(self, operation: BuiltOperation) -> int:
+        """Gives the position of its first node."""
+        count, inputs = len(operation.outputs), operation.inputs
+        inner = [x for node in operation.nodes for x in node.outputs if id(x) in self._shared and x.operation is None]
+        outputs, graph = [*operation.outputs, *inner], _Translated(operation.name)
+        try:
+            self._translate(graph, operation, outputs)
+        except NoForm:
+            return self._write_unsaved(operation, outputs)
+        self._references.update(zip(map(id, graph.inputs), list(map(self._input, inputs)), strict=True))
+        self._names.scope, start = operation.name, len(self._node_defs)  # type: ignore[attr-defined]
+        results = graph.outputs[:count]
+        last = results[0].node if results else next(reversed(graph.stateful), None)
+        is_whole = last is not None and list(map(id, last.outputs[:count])) == list(map(id, results))
+        self._last = last if is_whole and list(graph.stateful) in ([], [last]) else None
+        self._last_write, self._reads = [], []
+        self._write_nodes(graph, in_order=True)
+        if self._last is None:
+            self._write_results(operation.name, results)
+        for tensor, translated in zip(outputs, graph.outputs, strict=True):
+            if tensor.operation is None:
+                self._references[id(tensor)] = self._references[id(translated)]
+            if translated.dtype is not tensor.dtype:
+                self._operands[id(tensor)] = translated.operand
+        return start
+
+    def _translate(self, graph: TranslatedGraph, operation: BuiltOperation, outputs: Sequence[Tensor]) -> None:
+        self._translations.append(graph)
+        with graph.active():
+            for tensor in operation.inputs:
+                operand = self._operands.get(id(tensor), tensor.operand)
+                is_table = tensor.origin is not None and tensor.dtype is dtypes.variant
+                graph.placeholder(dtypes.resource if is_table else operand.dtype, operand.shape)
+                if not is_table:
+                    graph.inputs[-1].operand = operand
+            source = extract(operation.name, operation.inputs, operation.nodes, outputs)
+            graph.set_outputs(translate(source, graph.inputs))
+
+    def _write_results(self, name: str, results: Sequence[Tensor]) -> None:
+        inputs = [*(self._references[id(each)] for each in results), *(f"^{each}" for each in self._pending())]
+        types = tuple(each.dtype for each in results)
+        if len(types) == 1:
+            self.named(name, "Identity", inputs, {"T": types[0]}, results)
+        else:
+            self.named(name, "IdentityN" if types else "NoOp", inputs, {"T": types} if types else {}, results)
+
+    def _write_unsaved(self, operation: BuiltOperation, outputs: Sequence[Any]) -> int:
+        """As in TensorFlow, the graph can be loaded without the Python that it calls, and its other parts run."""
+        inputs = [each for each in operation.inputs if each.dtype.is_numpy_compatible]
+        names, start = list(map(self._input, inputs)), len(self._node_defs)
+        types = tuple(dtypes.resource if each.dtype.element else each.dtype for each in outputs)
+        values = {"token": f"unsaved {operation.type}", "Tin": tuple(each.dtype for each in inputs), "Tout": types}
+        self.named(operation.name, "PyFunc", names, values, outputs)
+        self._references |= {id(each): f"{operation.name}:{index}" for index, each in enumerate(outputs)}
+        return start
