@@ -33,9 +33,24 @@ def make_decorator(
     vars(decorator_func).update(own, _tf_decorator=Decoration(target, decorator_argspec), __wrapped__=target)
     # That of a method's function would still have `self`.
     vars(decorator_func).pop("__signature__", None)
+    if decorator_argspec is not None:
+        decorator_func.__signature__ = _signature_from(decorator_argspec)
+    elif hasattr(target, "__signature__") and not inspect.ismethod(target):
+        decorator_func.__signature__ = target.__signature__
     if inspect.ismethod(target):
         decorator_func.__self__ = target.__self__
     return decorator_func
+
+
+def _signature_from(spec: inspect.FullArgSpec) -> inspect.Signature:
+    """A method's spec has `self`, which its decorator does not take."""
+    make, names = inspect.Parameter, spec.args[spec.args[:1] == ["self"] :]
+    defaults = dict(zip(names[::-1], (spec.defaults or ())[::-1], strict=False)) | (spec.kwonlydefaults or {})
+    kinds = make.POSITIONAL_OR_KEYWORD, make.VAR_POSITIONAL, make.KEYWORD_ONLY, make.VAR_KEYWORD
+    groups = zip(kinds, (names, [spec.varargs], spec.kwonlyargs, [spec.varkw]), strict=True)
+    return inspect.Signature(
+        [make(name, kind, default=defaults.get(name, make.empty)) for kind, group in groups for name in group if name]
+    )
 
 
 def unwrap(maybe_tf_decorator: Any) -> tuple[list[Decoration], Any]:

@@ -7,12 +7,11 @@ import functools
 from typing import Any
 
 import tenfold as tf
-from tenfold._compat.keras2 import dispatch, exports, internals, op_names, structures, v1
+from tenfold._compat.keras2 import dispatch, exports, internals, op_names, saving, structures, v1
 from tenfold._compat.keras2.internals import registrar, unmatched_class
 from tenfold._src.checkpoint import folder
 from tenfold._src.core import fallbacks
 from tenfold._src.data.structure import NoneTensorSpec
-from tenfold._src.staging.function import Function
 from tenfold._src.state import held_containers, trackable
 
 
@@ -29,7 +28,7 @@ _DOC_CONTROLS = "do_not_generate_docs do_not_doc_inheritable doc_in_current_and_
 _UNUSED_MODULES = """
     core.protobuf.cluster_pb2 python.distribute.input_ops
     python.ops.gen_resource_variable_ops python.ops.init_ops python.ops.variable_scope python.trackable.base
-    python.saved_model.save python.framework.type_spec_registry python.framework.test_util
+    python.framework.test_util
 """
 
 # By namespace.
@@ -51,7 +50,6 @@ NAMES: dict[str, dict[str, Any]] = {
         "variable_sync_on_read_context": contextlib.nullcontext,
     },
     "tf.__internal__.feature_column": _unmatched("StateManager"),
-    "tf.__internal__.function": {"Function": Function},
     "tf.__internal__.mixed_precision": {"register_loss_scale_wrapper": registrar("loss_scale_wrapper")},
     "tf.__internal__.nest": _named(
         structures,
@@ -62,16 +60,11 @@ NAMES: dict[str, dict[str, Any]] = {
         "broadcast_weights": internals.broadcast_weights,
         "is_resource_variable": lambda var: isinstance(var, tf.Variable),
     },
-    "tf.__internal__.saved_model.load": {
-        "VersionedTypeRegistration": dict,
-        "register_revived_type": registrar("revived_type"),
-    },
     "tf.__internal__.tracking": {
         "DelegatingTrackableMixin": trackable.Delegating,
         "TrackableDataStructure": held_containers.HeldContainer,
         "register_session_provider": registrar("session_provider"),
         "sticky_attribute_assignment": held_containers.assigned,
-        "wrap": exports.unchanged,
         **_unmatched("CheckpointInitialValueCallable"),
     },
     "tf.__internal__.train": {
@@ -114,5 +107,5 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.tools.docs.doc_controls": dict.fromkeys(_DOC_CONTROLS.split(), exports.unchanged),
 }
-for _namespace, _names in v1.NAMES.items():
+for _namespace, _names in (*v1.NAMES.items(), *saving.NAMES.items()):
     NAMES.setdefault(_namespace, {}).update(_names)

@@ -114,7 +114,7 @@ def write(
             _remove_unused(folder, None, is_alone)
             raise
         if obstacle := _give_plain_names(staged, model, meta_graph, is_alone):
-            warnings.warn(f"The model is saved in {folder}, but TensorFlow cannot load it: {obstacle}.", stacklevel=3)
+            warnings.warn(f"The model is saved in {folder}, but TensorFlow cannot load it: {obstacle}.", stacklevel=4)
         _remove_unused(folder, old, is_alone)
 
 

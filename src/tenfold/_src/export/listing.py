@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from tenfold._src.core import shapes
 from tenfold._src.export import loading
+from tenfold._src.export.adopting import Adoption
 from tenfold._src.export.native import objects, outlines
 from tenfold._src.export.native.functions import LoadedConcrete, LoadedFunction
 from tenfold._src.export.native.options import LoadOptions
@@ -27,8 +28,8 @@ def _faults(function: LoadedFunction | LoadedConcrete) -> list[str]:
 
 
 def _describe(path: str, loader: loading.Loader) -> Iterator[str]:
-    root = loader.root(LoadOptions())
-    tree = objects.walk(root)
+    root = loader.root(LoadOptions(), Adoption({}))
+    tree = objects.walk(root, {})
     variables = [(value, name) for value, name, _ in tree if isinstance(value, Variable)]
     count = sum(math.prod(value._storage.value.shape) for value, _ in variables if value._storage.value is not None)
     yield f"{path}: a saved model of {len(variables):,} variables and {count:,} values"

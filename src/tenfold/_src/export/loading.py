@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 from tenfold._src.checkpoint import chief, model_file, model_folder
 from tenfold._src.core import nest
+from tenfold._src.export.adopting import Adoption, Misfit
 from tenfold._src.export.native import loading as native
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.tensorflow import loading as tensorflow
@@ -20,7 +22,7 @@ class Loader(Protocol):
     def assets(self) -> list[str]:
         """The paths of the model's files."""
 
-    def root(self, options: LoadOptions) -> Any: ...
+    def root(self, options: LoadOptions, adoption: Adoption) -> Any: ...
 
 
 def contains_saved_model(export_dir: Any) -> bool:
@@ -35,6 +37,20 @@ def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) 
     It needs none of the original classes, and runs no Python from the folder. Each function holds all that it uses, and
     can be called, differentiated, staged and saved as any other can. `tags` chooses among a model's graphs.
     """
+    return _loader(export_dir, tags).root(options or LoadOptions(), Adoption({}))
+
+
+def load_into(export_dir: Any, filters: Any, tags: Any = None, options: LoadOptions | None = None) -> dict[str, Any]:
+    """The objects at the paths in `filters`, which may be a dictionary that gives some of them. See `Adoption`."""
+    adoption = Adoption(filters if isinstance(filters, Mapping) else dict.fromkeys(filters))
+    try:
+        _loader(export_dir, tags).root(options or LoadOptions(), adoption)
+    except Misfit as error:
+        raise ValueError(*error.args) from None
+    return adoption.loaded
+
+
+def _loader(export_dir: Any, tags: Any) -> Loader:
     path = as_path(export_dir)
     chief.wait_for(os.path.join(path, model_file.NAME))
     loaders = loaders_of(path)
@@ -44,7 +60,7 @@ def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) 
         found = " or ".join(str(each.tags) for each in loaders)
         advice = "Leave it out" if len(loaders) == 1 else "Pass one of those lists"
         raise _WrongTags(f"The model at {export_dir} has the tags {found}, but got `tags={tags!r}`. {advice}.")
-    return chosen[0].root(options or LoadOptions())
+    return chosen[0]
 
 
 class _WrongTags(ValueError, RuntimeError):
@@ -55,7 +71,14 @@ def loaders_of(path: str) -> list[Loader]:
     """One for each graph in the folder."""
     if model_folder.holds_model(path):
         return [native.Loader(path)]
+    require_model(path)
+    return list(tensorflow.loaders_of(path))
+
+
+def require_model(path: str) -> None:
+    """Raise unless the folder has the file that TensorFlow reads."""
+    chief.wait_for(os.path.join(path, model_file.NAME))
     if model_folder.holds_tensorflow_model(path):
-        return list(tensorflow.loaders_of(path))
+        return
     advice = " For a Keras file, use `keras.models.load_model`." if path.endswith((".keras", ".h5")) else ""
     raise OSError(f"SavedModel file does not exist at: {os.path.join(path, 'saved_model.pb')}.{advice}")

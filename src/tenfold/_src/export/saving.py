@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from tenfold._src.checkpoint import chief, model_file, model_folder, object_graph
@@ -13,6 +13,7 @@ from tenfold._src.checkpoint.snapshot import Snapshot, between_steps
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.export.meta_graph.model import MetaGraphWriter
 from tenfold._src.export.native import objects, signatures as serving
+from tenfold._src.export.native.announcing import Announcements
 from tenfold._src.export.native.exporting import FunctionWriter, sources_of
 from tenfold._src.export.native.functions import LoadedConcrete, LoadedFunction
 from tenfold._src.export.native.keras_calls import ModelCall, default_signature
@@ -22,8 +23,9 @@ from tenfold._src.export.native.resources import ResourceWriter
 from tenfold._src.export.native.signatures import SignatureMap
 from tenfold._src.export.native.values import NotSavable
 from tenfold._src.ops.resource.variables import VariableStorage
-from tenfold._src.staging.concrete import ConcreteFunction
+from tenfold._src.staging.concrete import ConcreteFunction, concretes_made_by
 from tenfold._src.staging.failure import cannot_stage
+from tenfold._src.staging.function import Function
 from tenfold._src.staging.prebuilding import FirstCallLost
 from tenfold._src.state.sharded_variable import ShardedVariable
 from tenfold._src.state.trackable import SavedDataset, SavedFunction, Trackable
@@ -41,6 +43,11 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
     together with all that it uses. `signatures` is a concrete function or a dictionary of them, to be served by name.
     Without it, the only function of `obj` that could be a signature, if there is just one, is "serving_default".
     """
+    save_tree(obj, export_dir, signatures, options)
+
+
+def save_tree(obj: Any, export_dir: Any, signatures: Any, options: SaveOptions | None) -> Tree:
+    """`save`, which gives the objects in the order in which the file numbers them."""
     if context.graph is not None:
         cannot_stage("A model is saved eagerly. Move this call out of the staged function.")
     path, options = as_path(export_dir), options or SaveOptions()
@@ -50,12 +57,10 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
             f"`tf.saved_model.save` takes a `tf.Module`, a Keras model or another trackable object, but got "
             f"{obj!r:.200}. Make a function or a container an attribute of a `tf.Module`."
         )
-    if not isinstance(objects.saved_children(root).get("signatures", SignatureMap({})), SignatureMap):
-        raise ValueError("The attribute `signatures` is where a loaded model has its signatures. Give it another name.")
     with graph_scope(None):
         # Tracing reads the values that functions keep, and tables are copied as they are met, so all of it is paused.
         with between_steps(root):
-            model, resources, meta_graph = _described(root, signatures, options)
+            tree, model, resources, meta_graph = _described(root, signatures, options)
             snapshot = Snapshot(root)
             meta_graph.attach_rest(snapshot)
             for key, tensor in resources.tensors():
@@ -65,22 +70,44 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
         else:
             model_folder.write(path, model, snapshot.arrays(), resources.assets, meta_graph.proto)
     for problem in meta_graph.problems:
-        warnings.warn(problem, stacklevel=2)
+        warnings.warn(problem, stacklevel=3)
+    return tree
+
+
+class _Walker:
+    """Lists the objects as often as is needed. Those that are made for saving, and their traces, are made once."""
+
+    def __init__(self, root: Any) -> None:
+        self.root, self.announced = root, Announcements()
+        self._cache: dict[Any, Any] = {}
+
+    def children(self) -> dict[str, Any]:
+        with concretes_made_by(self.announced):
+            return objects.saved_children(self.root, self._cache)
+
+    def tree(self, left_out: Collection[int] = ()) -> Tree:
+        with concretes_made_by(self.announced):
+            return objects.walk(self.root, self._cache, left_out)
 
 
 def _described(
     root: Any, signatures: Any, options: SaveOptions
-) -> tuple[dict[str, Any], ResourceWriter, MetaGraphWriter]:
-    default = default_signature(root) if signatures is None else None
+) -> tuple[Tree, dict[str, Any], ResourceWriter, MetaGraphWriter]:
+    walker = _Walker(root)
+    children, early = walker.children(), walker.announced.traces
+    if not isinstance(children.get("signatures", SignatureMap({})), SignatureMap):
+        raise ValueError("The attribute `signatures` is where a loaded model has its signatures. Give it another name.")
+    default = default_signature(root, children) if signatures is None else None
     served = _named_signatures(root, signatures if default is None else default)
     aliases = dict(options.function_aliases or {})
-    tree = _built_tree(root, [*served.values(), *aliases.values()])
+    tree = _built_tree(walker, [*served.values(), *aliases.values()])
     if left_out := _unsavable_datasets(tree) | _unrunnable_functions(root, tree):
-        tree = objects.walk(root, left_out)
+        tree = walker.tree(left_out)
+    walked = tree[:]
     alias_nodes = {name: len(tree) + offset for offset, name in enumerate(aliases)}
     tree += [(function, name, {}) for name, function in aliases.items()]
-    if default is None or "__call__" in tree[0][2]:
-        writer, resources = _traced(tree, served)
+    if not isinstance(default, Function) or "__call__" in tree[0][2]:
+        writer, resources = _traced(tree, served, early)
     else:
         writer, resources = _traced_with_call(tree, served, default)
     if signatures is None and not served:
@@ -94,7 +121,7 @@ def _described(
         **writer.tables(),
         "resources": resources.entries,
     }
-    return model, resources, MetaGraphWriter(tree, served, alias_nodes, model["tags"], writer, resources)
+    return walked, model, resources, MetaGraphWriter(tree, served, alias_nodes, model["tags"], writer, resources)
 
 
 def _named_signatures(root: Any, signatures: Any) -> dict[str, Any]:
@@ -109,23 +136,23 @@ def _functions_in(tree: Tree) -> list[Any]:
     return [value for value, _, _ in tree if isinstance(value, SavedFunction)] + nested
 
 
-def _traced(tree: Tree, served: dict[str, Any]) -> tuple[FunctionWriter, ResourceWriter]:
+def _traced(tree: Tree, served: dict[str, Any], early: Mapping[Any, Any]) -> tuple[FunctionWriter, ResourceWriter]:
     resources = ResourceWriter(_checkpoint_keys(tree[0][0]))
-    return FunctionWriter([*_functions_in(tree), *served.values()], resources), resources
+    return FunctionWriter([*_functions_in(tree), *served.values()], resources, early), resources
 
 
 def _traced_with_call(tree: Tree, served: dict[str, Any], default: Any) -> tuple[FunctionWriter, ResourceWriter]:
     """Give a Keras model a `__call__`. One that cannot be saved for training is still saved for inference."""
-    root, _, edges = tree[0]
-    edges["__call__"] = len(tree)
+    root, path, edges = tree[0]
+    tree[0] = root, path, edges | {"__call__": len(tree)}
     tree.append((ModelCall(root, default, (False, True)), "__call__", {}))
     try:
-        return _traced(tree, served)
+        return _traced(tree, served, {})
     except Exception as error:
         reason = str(error)
     tree[-1] = ModelCall(root, default, (False,)), "__call__", {}
-    found = _traced(tree, served)
-    warnings.warn(f"The model is saved without a trace for `training=True`. {reason}", stacklevel=4)
+    found = _traced(tree, served, {})
+    warnings.warn(f"The model is saved without a trace for `training=True`. {reason}", stacklevel=5)
     return found
 
 
@@ -139,7 +166,7 @@ def _unsavable_datasets(tree: Tree) -> set[int]:
             except (NotSavable, ValueError) as error:
                 found.add(id(value))
                 cause = f"It holds {error}, which cannot be saved." if isinstance(error, NotSavable) else error
-                warnings.warn(f"The dataset `{path}` is left out. {cause}", stacklevel=4)
+                warnings.warn(f"The dataset `{path}` is left out. {cause}", stacklevel=5)
     return found
 
 
@@ -154,15 +181,15 @@ def _unrunnable_functions(root: Any, tree: Tree) -> set[int]:
     faulty = [(function, path, faults[0]) for function, path in named if (faults := function.faults())]
     if faulty:
         lines = "".join(f"\n  {path}: {fault}" for _, path, fault in faulty)
-        warnings.warn(f"The model is saved without the traces that cannot run:{lines}", stacklevel=4)
+        warnings.warn(f"The model is saved without the traces that cannot run:{lines}", stacklevel=5)
     return {id(each) for each, _, _ in faulty if isinstance(each, LoadedConcrete) or not each._calls_to_save()}
 
 
-def _built_tree(root: Any, others: list[Any]) -> Tree:
+def _built_tree(walker: _Walker, others: list[Any]) -> Tree:
     """The objects, once each function has made what its first call would, as `get_concrete_function` has it do."""
     built: set[Any] = set()
     while True:
-        tree = objects.walk(root)
+        tree = walker.tree()
         pending = [
             staged
             for staged in (*_functions_in(tree), *others)

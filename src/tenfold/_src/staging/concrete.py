@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import dataclasses
 import functools
 import inspect
 import re
 import traceback
 import weakref
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from tenfold._src.core import errors, nest
@@ -264,6 +266,36 @@ class TracedWhenUsed:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._traced(), name)
+
+
+class LazyConcrete(ConcreteFunction):
+    """It is traced when that is first needed."""
+
+    _creators = ()
+
+    def __init__(self, stager: Stager, request: Request) -> None:
+        self._stager = stager
+        self._request = request.with_specs(request.function.declared_shapes or request.flat.shapes())
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("_trace", "_inputs", "_place"):
+            raise AttributeError(f"A concrete function has no attribute {name!r}.", name=name, obj=self)
+        self._current()
+        return vars(self)[name]
+
+
+Maker = Callable[[Stager, Request], ConcreteFunction]
+# What `get_concrete_function` calls.
+MAKER = contextvars.ContextVar[Maker]("maker", default=ConcreteFunction)
+
+
+@contextlib.contextmanager
+def concretes_made_by(maker: Maker) -> Iterator[None]:
+    token = MAKER.set(maker)
+    try:
+        yield
+    finally:
+        MAKER.reset(token)
 
 
 def _depends_on_which_tensors(trace: Trace, traced: Request, given: Request) -> bool:

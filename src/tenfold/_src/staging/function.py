@@ -18,7 +18,7 @@ from tenfold._src.staging import explaining, tracebacks
 from tenfold._src.staging.autograph import refuse_optional_features
 from tenfold._src.staging.calls_seen import Call
 from tenfold._src.staging.compiler_ir import compiler_ir
-from tenfold._src.staging.concrete import ConcreteFunction, ToSave, TracedWhenUsed
+from tenfold._src.staging.concrete import MAKER, ConcreteFunction, ToSave, TracedWhenUsed
 from tenfold._src.staging.conversion.source import remember_source
 from tenfold._src.staging.failure import strict_by_default
 from tenfold._src.staging.hooks import calls
@@ -90,9 +90,8 @@ class _Staged(SavedFunction):
             args = function.input_signature
         args, kwargs = function.bind(instance, args, kwargs)
         try:
-            return ConcreteFunction(
-                self._stager, Request(function, instance, args, kwargs, Flattened(args, kwargs, instance))
-            )
+            request = Request(function, instance, args, kwargs, Flattened(args, kwargs, instance))
+            return MAKER.get()(self._stager, request)
         except Exception as error:
             error.__traceback__ = tracebacks.filtered(error.__traceback__)
             raise

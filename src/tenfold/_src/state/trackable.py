@@ -42,6 +42,8 @@ class Trackable:
     _tensor_group = ""
     # Whether its state is a place in the training data, which must be saved between a step and the next element.
     _is_iterator = False
+    # What a saved model calls its class.
+    _object_identifier = "_generic_user_object"
 
     def _track_trackable(self, trackable: Any, name: str, overwrite: bool = False) -> Any:
         """Make `trackable` the child called `name`, and return it."""
@@ -64,8 +66,16 @@ class Trackable:
         return self._track_trackable(variable, name, overwrite) if is_trackable(variable) else variable
 
     def _lookup_dependency(self, name: str, cached_dependencies: Any = None) -> Any:
-        """The child called `name`, or `None`."""
-        return self._trackable_children().get(name)
+        """The child called `name`, as a trackable object, or `None`."""
+        return as_trackable(self._trackable_children().get(name))
+
+    def _delete_tracking(self, name: str) -> None:
+        """Undo `_track_trackable`, if it was called for `name`."""
+        vars(self).get("_self_tracked", {}).pop(name, None)
+
+    @property
+    def _self_unconditional_dependency_names(self) -> list[str]:
+        return list(vars(self).get("_self_tracked", ()))
 
     def _handle_deferred_dependencies(self, name: str, trackable: Any) -> None:
         """A class that overrides `_trackable_children` calls this when it has gained a child."""
@@ -106,6 +116,31 @@ class Delegating(Trackable):
 
     def _checkpointed_object(self) -> Trackable | None:
         return self._trackable._checkpointed_object()
+
+
+class ContainerView(Trackable):
+    """A copy of a container, for code that takes only trackable objects. It is saved as the container would be."""
+
+    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
+        return _items_of(self, save_type)
+
+
+class _ListView(ContainerView, list[Any]):
+    pass
+
+
+class _DictView(ContainerView, dict[Any, Any]):
+    pass
+
+
+def as_trackable(value: Any) -> Any:
+    """A view of `value` if it is a container, and otherwise `value`."""
+    if isinstance(value, Trackable) or (container := _container_of(value.__class__)) is None:
+        return value
+    if container is LIST_OR_TUPLE:
+        return _ListView(value)
+    by_position = dict(zip(map(str, range(len(value))), value, strict=True)) if container is NAMED_TUPLE else {}
+    return _DictView(dict(container.items(value)) | by_position)
 
 
 class SavedFunction:
@@ -232,8 +267,12 @@ def is_trackable(value: Any, save_type: str = "checkpoint") -> bool:
 
 def children_of(value: Any, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
     """The children of a trackable object or of a container, by the names that a checkpoint gives them."""
-    if isinstance(value, Trackable):
-        return value._trackable_children(save_type, **kwargs)
+    return (
+        value._trackable_children(save_type, **kwargs) if isinstance(value, Trackable) else _items_of(value, save_type)
+    )
+
+
+def _items_of(value: Any, save_type: str) -> dict[str, Any]:
     if (container := _container_of(value.__class__)) is None:
         return {}
     children = {key: item for key, item in container.items(value) if is_trackable(item, save_type)}

@@ -190,6 +190,15 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         return self._storage.name
 
     @property
+    def _handle_name(self) -> str:
+        """Keras 2 sets this to give a variable the name that it was saved with."""
+        return self.name
+
+    @_handle_name.setter
+    def _handle_name(self, name: str) -> None:
+        self._storage.name = name
+
+    @property
     def _shared_name(self) -> str:
         return self.name.removesuffix(":0")
 

@@ -12,13 +12,14 @@ from tenfold._src.export.meta_graph.functions import Served, Translator
 from tenfold._src.export.meta_graph.objects import ObjectTree, user_object
 from tenfold._src.export.meta_graph.state import Held, State
 from tenfold._src.export.native.exporting import FunctionWriter, sources_of
-from tenfold._src.export.native.objects import Tree
+from tenfold._src.export.native.objects import Tree, is_container
 from tenfold._src.export.native.resources import ResourceWriter
 from tenfold._src.export.native.signatures import SignatureMap
 from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.state.asset import Asset
+from tenfold._src.state.revived import identifier_of
 from tenfold._src.state.sharded_variable import ShardedVariable
-from tenfold._src.state.trackable import SavedFunction, Trackable
+from tenfold._src.state.trackable import SavedFunction
 from tenfold._src.state.variable import Variable
 from tenfold._src.tf_ops.exporting.table import NoForm
 from tenfold._src.tf_ops.exporting.writing import GraphDefWriter
@@ -101,8 +102,8 @@ class MetaGraphWriter:
             objects.positions[held] = position
         elif held:
             objects.replace(position, objects.positions[held])
-        elif isinstance(value, Trackable):
-            objects.describe(position, user_object("_generic_user_object"))
+        elif not is_container(value):
+            objects.describe(position, user_object(identifier_of(value)))
         else:
             objects.describe(
                 position, user_object(f"trackable_{'dict' if isinstance(value, Mapping) else 'list'}_wrapper")

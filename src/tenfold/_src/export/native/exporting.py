@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import warnings
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -51,7 +51,7 @@ def sources_of(staged: Savable) -> list[Source]:
     ]
 
 
-def _key(source: Source) -> Hashable:
+def key_of(source: Source) -> Hashable:
     return (
         id(source.function),
         id(source.instance),
@@ -96,12 +96,16 @@ def _encoded_result(source: Source, outcome: Outcome) -> object:
 class FunctionWriter:
     """Traces all of `functions` at once, since they may pass values to one another."""
 
-    def __init__(self, functions: Iterable[Savable], resources: ResourceWriter) -> None:
+    def __init__(
+        self, functions: Iterable[Savable], resources: ResourceWriter, early: Mapping[Hashable, Outcome]
+    ) -> None:
+        """`early` has the traces that were made already, by the key of their source."""
         self._resources, self._graphs = resources, resources.graphs
         self._sources = {id(staged): sources_of(staged) for staged in functions}
-        distinct = {_key(source): source for sources in self._sources.values() for source in sources}
+        distinct = {key_of(source): source for sources in self._sources.values() for source in sources}
         self._slots: dict[Slot, int] = {}
-        found = pruned(Exploration(list(distinct.values())).outcomes, self._fingerprint)
+        known = {source: early[key] for key, source in distinct.items() if key in early}
+        found = pruned(Exploration(list(distinct.values()), known).outcomes, self._fingerprint)
         self._outcomes = {key: found[source] for key, source in distinct.items()}
         self._bodies = {key: number for number, key in enumerate(key for key in distinct if self._outcomes[key])}
         self._traces = [[self._trace(distinct[key], each) for each in self._outcomes[key]] for key in self._bodies]
@@ -128,16 +132,16 @@ class FunctionWriter:
         }
 
     def body_of(self, source: Source) -> int:
-        return self._bodies[_key(source)]
+        return self._bodies[key_of(source)]
 
     def traces_of(self, source: Source) -> list[Outcome]:
-        return self._outcomes[_key(source)]
+        return self._outcomes[key_of(source)]
 
     def traces(self) -> list[Outcome]:
         return [outcome for outcomes in self._outcomes.values() for outcome in outcomes]
 
     def saved_sources(self, staged: Any) -> list[Source]:
-        return [source for source in self._sources[id(staged)] if _key(source) in self._bodies]
+        return [source for source in self._sources[id(staged)] if key_of(source) in self._bodies]
 
     def signature_of(self, staged: Any) -> inspect.Signature:
         function, instance, *_ = staged._to_save()
@@ -158,7 +162,7 @@ class FunctionWriter:
             warnings.warn(
                 f"`{path}` is saved without its traces for arguments of type {', '.join(sorted(left_out))}, which a "
                 "saved function cannot take. Pass tensors, variables and plain values.",
-                stacklevel=5,
+                stacklevel=6,
             )
         return {
             "kind": "concrete_function" if is_concrete else "function",

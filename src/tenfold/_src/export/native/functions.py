@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import inspect
+import types
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from tenfold._src.export.native.bodies import Body
 from tenfold._src.export.native.outlines import Mismatch
 from tenfold._src.staging import tracebacks
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable, Call
-from tenfold._src.staging.concrete import ConcreteFunction
+from tenfold._src.staging.concrete import ConcreteFunction, LazyConcrete
 from tenfold._src.staging.function import Function
 from tenfold._src.staging.signature import ArgumentMismatch, Flattened
 from tenfold._src.staging.stager import Request
@@ -62,6 +63,7 @@ class LoadedFunction(Function):
         call.__signature__ = signature  # type: ignore[attr-defined]
         super().__init__(call, input_signature, jit_compile=jit_compile)
         self._signature, self._saved_overloads = signature, overloads
+        self.__signature__ = signature
         self._overloads = sorted(overloads, key=Overload.generality)
         self._defaults = {name: _NO_EXTRAS.get(each.kind, each.default) for name, each in signature.parameters.items()}
 
@@ -113,6 +115,11 @@ class LoadedFunction(Function):
     def _arguments(overload: Overload) -> str:
         return f"({', '.join(f'{name}={outlines.shown(each)}' for name, each in overload.outlines.items())})"
 
+    @property
+    def function_spec(self) -> Any:
+        """`arg_names` has the parameters that can be given by position."""
+        return types.SimpleNamespace(arg_names=self.parameters(False).names, input_signature=self.input_signature)
+
     def listing(self) -> list[str]:
         """A line for each kind of arguments, with what it gives."""
         return [f"{self._arguments(o)} -> {outlines.shown(o.body.traces[0].result)}" for o in self._saved_overloads]
@@ -146,10 +153,8 @@ class LoadedFunction(Function):
         return LoadedFunction(*copy.deepcopy(self.__reduce__()[1], memo))
 
 
-class LoadedConcrete(ConcreteFunction):
-    """It is traced when that is first needed, since most of a model's functions are never called."""
-
-    _creators = ()
+class LoadedConcrete(LazyConcrete):
+    """Most of a model's functions are never called."""
 
     def __init__(self, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         args, kwargs = function.bind(None, args, kwargs)
@@ -162,9 +167,3 @@ class LoadedConcrete(ConcreteFunction):
 
     def __reduce__(self) -> Any:
         return LoadedConcrete, (self._request.function, self._request.args, self._request.kwargs)
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("_trace", "_inputs", "_place"):
-            raise AttributeError(f"A concrete function has no attribute {name!r}.", name=name, obj=self)
-        self._current()
-        return vars(self)[name]

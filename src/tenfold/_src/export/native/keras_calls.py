@@ -9,13 +9,15 @@ from tenfold._src.core.specs import TensorSpec
 from tenfold._src.staging.calls_seen import Call
 from tenfold._src.staging.function import Function
 
+_DEFAULT = "_default_save_signature"
 
-def default_signature(model: Any) -> Any:
+
+def default_signature(model: Any, children: dict[str, Any]) -> Any:
     """The one that Keras offers, for batches of any size if the model can take them.
 
     Keras declares the size of the batch that built the model, and counts on TensorFlow not to check it.
     """
-    declared = getattr(model, "_default_save_signature", None)
+    declared = children.get(_DEFAULT) or getattr(model, _DEFAULT, None)
     if not isinstance(declared, Function) or declared.input_signature is None:
         return declared
     if not declared.input_signature:

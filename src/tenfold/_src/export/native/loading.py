@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import json
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from tenfold._src.checkpoint.object_graph import CAPTURED
 from tenfold._src.core import errors
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.specs import TensorSpec
+from tenfold._src.export.adopting import Adoption, restored
 from tenfold._src.export.native import objects, outlines, values
 from tenfold._src.export.native.bodies import Body, LoadedSlot, LoadedTrace
 from tenfold._src.export.native.functions import LoadedFunction, Overload
@@ -24,6 +26,7 @@ from tenfold._src.export.native.signatures import Signature, SignatureMap
 from tenfold._src.export.native.values import UnknownPart, checked, entry
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.state.sharded_variable import ShardedVariable
+from tenfold._src.state.variable import Variable
 from tenfold._version import TENSORFLOW_VERSION
 
 # What a description that has a valid checksum, but that no save wrote, can make the readers and the ops' rules raise.
@@ -61,13 +64,31 @@ class Loader:
                 self._description, f"it does not describe a model ({type(error).__name__}: {error})"
             ) from error
 
-    def root(self, options: LoadOptions) -> Any:
+    def root(self, options: LoadOptions, adoption: Adoption) -> Any:
         for name in ("allow_partial_checkpoint", "experimental_skip_checkpoint"):
             if getattr(options, name):
                 raise NotImplementedError(f"`{name}` is supported only for models that TensorFlow saved.")
         with self._reading():
+            self._adopt_variables(adoption)
             self._read_traces()
-            return self._root(options.experimental_load_function_aliases)
+            made = self._objects(adoption)
+            if 0 in adoption.given:
+                adoption.attach(0, made[0], {"signatures": self._signatures(self._model)})
+            else:
+                self._complete_root(made, options.experimental_load_function_aliases)
+        adoption.finish(made.__getitem__)
+        return made[0]
+
+    def _adopt_variables(self, adoption: Adoption) -> None:
+        nodes = checked(self._model["objects"], list)
+        adoption.locate([node.get("children", {}) for node in nodes])
+        for number, given in adoption.given.items():
+            node = nodes[number]
+            if node["kind"] == "resource" and isinstance(given, Variable):
+                self._resources.adopt(node["resource"], functools.partial(restored, given))
+            elif node["kind"] == "sharded":
+                for resource, shard in zip(node["shards"], given, strict=True):
+                    self._resources.adopt(resource, functools.partial(restored, shard))
 
     def _read_traces(self) -> None:
         model, resources = self._model, self._resources
@@ -83,17 +104,23 @@ class Loader:
         ]
         self._traces = [[LoadedTrace.read(each, slots, graphs, resources) for each in body] for body in model["bodies"]]
 
-    def _root(self, with_aliases: bool) -> Any:
-        nodes = checked(self._model["objects"], list)
-        made: list[Any] = [
-            self._signatures(node) if "signatures" in node else objects.revive(node, self._resources, self._function)
-            for node in nodes
+    def _object(self, node: dict[str, Any]) -> Any:
+        return self._signatures(node) if "signatures" in node else objects.revive(node, self._resources, self._function)
+
+    def _objects(self, adoption: Adoption) -> list[Any]:
+        nodes = self._model["objects"]
+        made = [
+            adoption.object(number, node.get("identifier", ""), functools.partial(self._object, node))
+            for number, node in enumerate(nodes)
         ]
-        for node, parent in zip(nodes, made, strict=True):
-            if "kept" in node:
+        for number, (node, parent) in enumerate(zip(nodes, made, strict=True)):
+            if "kept" in node and number not in adoption.given:
                 parent._self_kept = {name: entry(self._slots, slot) for name, slot in node["kept"].items()}
             if "children" in node:
-                objects.attach(parent, {name: entry(made, child) for name, child in node["children"].items()})
+                adoption.attach(number, parent, {name: entry(made, child) for name, child in node["children"].items()})
+        return made
+
+    def _complete_root(self, made: list[Any], with_aliases: bool) -> None:
         root, attached = made[0], set(map(id, made))
         attached.update(id(shard) for each in made if isinstance(each, ShardedVariable) for shard in each)
         if isinstance(root, LoadedObject) and (
@@ -104,7 +131,6 @@ class Loader:
         vars(root).update(signatures=self._signatures(self._model), tensorflow_version=TENSORFLOW_VERSION)
         if with_aliases:
             vars(root)["function_aliases"] = {name: entry(made, node) for name, node in self._model["aliases"].items()}
-        return root
 
     def _body(self, number: int, count: int, jit_compile: Any) -> Body:
         """`count` is the number of tensors in its arguments."""

@@ -20,8 +20,9 @@ from tenfold._src.state import tables
 from tenfold._src.state.asset import Asset
 from tenfold._src.state.module import Module
 from tenfold._src.state.random_generator import Generator
+from tenfold._src.state.revived import identifier_of
 from tenfold._src.state.sharded_variable import ShardedVariable
-from tenfold._src.state.trackable import SavedFunction, Trackable, children_of
+from tenfold._src.state.trackable import ContainerView, SavedFunction, Trackable, children_of
 from tenfold._src.state.variable import Variable
 
 # Each object, with its path and the positions of its children.
@@ -41,11 +42,11 @@ _REVIVED: dict[str, tuple[type, dict[str, str]]] = {
 }
 
 
-def saved_children(value: Any) -> dict[str, Any]:
-    """The children that a saved model keeps."""
+def saved_children(value: Any, cache: dict[Any, Any]) -> dict[str, Any]:
+    """The children that a saved model keeps. In `cache`, objects keep those that they make for one save."""
     if isinstance(value, SavedFunction | Variable | ShardedVariable | SignatureMap):
         return {}
-    children = {name: resolved(child) for name, child in children_of(value, "savedmodel", cache={}).items()}
+    children = {name: resolved(child) for name, child in children_of(value, "savedmodel", cache=cache).items()}
     if fields := field_names(value):
         children = {str(fields.index(name)): child for name, child in children.items()}
     if isinstance(value, LoadedObject) and isinstance(vars(value).get("signatures"), SignatureMap):
@@ -53,11 +54,11 @@ def saved_children(value: Any) -> dict[str, Any]:
     return {name: child for name, child in children.items() if child is not None}
 
 
-def walk(root: Any, left_out: Collection[int] = ()) -> Tree:
+def walk(root: Any, cache: dict[Any, Any], left_out: Collection[int] = ()) -> Tree:
     """Each object, breadth first, with its path and the positions of its children. `left_out` has identities."""
 
     def children(parent: Any) -> dict[str, Any]:
-        found = {name: child for name, child in saved_children(parent).items() if id(child) not in left_out}
+        found = {name: child for name, child in saved_children(parent, cache).items() if id(child) not in left_out}
         if parent is root:  # Its signatures are the model's.
             found.pop("signatures", None)
         return found
@@ -75,7 +76,7 @@ def describe(value: Any, resources: ResourceWriter) -> dict[str, Any]:
     if isinstance(value, Dataset):
         spec = values.encode(value._structure)
         return {"kind": "dataset", "resource": resources.add(value._variant_tensor), "element_spec": spec}
-    if not isinstance(value, Trackable):
+    if is_container(value):
         names = getattr(value, "_fields", None) or getattr(value, "_self_fields", None)
         return {"kind": "dict" if isinstance(value, Mapping) else "list"} | ({"fields": list(names)} if names else {})
     for name, (kind, attributes) in _REVIVED.items():
@@ -84,7 +85,13 @@ def describe(value: Any, resources: ResourceWriter) -> dict[str, Any]:
             fields = {field: values.encode(getattr(value, attribute), store) for field, attribute in attributes.items()}
             return {"kind": name, "fields": fields}
     name = vars(value).get("_self_class_name", type(value).__name__)
-    return {"kind": "object", "class": name}
+    node = {"kind": "object", "class": name}
+    identifier = identifier_of(value)
+    return node if identifier == Trackable._object_identifier else node | {"identifier": identifier}
+
+
+def is_container(value: Any) -> bool:
+    return isinstance(value, ContainerView) or not isinstance(value, Trackable)
 
 
 class _UnlessSaved:

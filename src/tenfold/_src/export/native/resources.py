@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -169,6 +169,15 @@ class ResourceReader:
             self._made[number] = self._make(data)
         return self._made[number]
 
+    def adopt(self, number: int, take: Callable[[EagerTensor | None], Any]) -> None:
+        """Have `take`, which is given a variable's value, supply that variable."""
+        self._made[number] = take(self._value(entry(self._entries, number)))
+
+    def _value(self, data: dict[str, Any]) -> EagerTensor | None:
+        if data["key"] is None:
+            return None
+        return self._rows(data["key"], *data["rows"]) if "rows" in data else self._tensor(data["key"])
+
     def variables(self) -> list[Any]:
         """Those made so far, but for the scratch variables of functions."""
         kept = [number for number in sorted(self._made) if self._entries[number]["kind"] == "variable"]
@@ -212,9 +221,8 @@ class ResourceReader:
     def _variable(self, data: dict[str, Any]) -> Any:
         name, trainable = checked(data["name"], str), checked(data["trainable"], bool)
         dtype, shape = values.decode_dtype(data["dtype"]), values.decode_shape(data["shape"])
-        if data["key"] is None:
+        if (value := self._value(data)) is None:
             return restored_variable(None, dtype, shape, name, trainable)
-        value = self._rows(data["key"], *data["rows"]) if "rows" in data else self._tensor(data["key"])
         modes = VariableSynchronization[data["synchronization"]], VariableAggregation[data["aggregation"]]
         return restored_variable(value, dtype, shape, name, trainable, *modes)
 

@@ -25,9 +25,10 @@ class _StartAgain(Exception):
 
 
 class Exploration:
-    """`outcomes` has the traces of each source, and `slots` what they share."""
+    """`outcomes` has the traces of each source, and `slots` what they share. `early` has traces made already."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[Source], early: dict[Source, Outcome]) -> None:
+        self._early = early
         self.slots: dict[Hashable, Slot] = {}
         self.outcomes: dict[Source, list[Outcome]] = {source: [] for source in sources}
         self._read: set[Hashable] = set()
@@ -83,7 +84,9 @@ class Exploration:
                 return outcome
         if len(outcomes) == MAX_OUTCOMES:
             raise _too_many(list(state))
-        outcome = trace_for_saving(source, state)
+        early = self._early.pop(source, None)
+        is_current = early and not early.error and self.slots.keys().isdisjoint([*early.read, *early.changed])
+        outcome = early if early and is_current else trace_for_saving(source, state)
         if isinstance(outcome.error, StagingError) and not source.call.has_any_number:
             raise _located(source, outcome.error)
         outcomes.append(outcome)

@@ -208,6 +208,8 @@ class _Attempt:
             outcome.read = reader.consulted | {(Contents, key[1], None) for key in reader.consulted if key[0] is Item}  # type: ignore[index]
             outcome.needs = {slot: case for slot, case in self._state.items() if slot.place.key in outcome.read}
         for place in [change.place for change in journal.changes().values() if journal.is_outside(change.place.owner)]:
+            if reader.is_threads_own(place):
+                continue
             whole = _whole(place)
             label = whole.label(reader.path_of(place.owner).label)
             outcome.changed[whole.key] = whole, label, treedef_in(whole, journal)

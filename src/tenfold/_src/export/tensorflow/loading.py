@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from tenfold._src.export.adopting import Adoption
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.tensorflow.files import Folder
 from tenfold._src.export.tensorflow.objects import ObjectReader
@@ -33,12 +34,12 @@ class Loader:
     def assets(self) -> list[str]:
         return [self._folder.asset(each.filename) for each in self._asset_files]
 
-    def root(self, options: LoadOptions) -> Any:
+    def root(self, options: LoadOptions, adoption: Adoption) -> Any:
         meta_graph = self._meta_graph
         with self._folder.reading():
             if meta_graph.HasField("object_graph_def"):
-                reader = ObjectReader(self._folder, meta_graph, self.assets, options)
-                root = reader.root()
+                reader = ObjectReader(self._folder, meta_graph, self.assets, options, adoption)
+                root, made = reader.root(), reader.made
                 if options.experimental_load_function_aliases:
                     vars(root)["function_aliases"] = reader.aliases()
             else:
@@ -46,6 +47,9 @@ class Loader:
                 root = SessionReader(
                     self._folder, meta_graph, dict(zip(tensors, self.assets, strict=True)), options
                 ).root()
+                adoption.locate([{}])
+                made = {0: root}
+        adoption.finish(made.__getitem__)
         if hasattr(root, "__dict__"):
             info = meta_graph.meta_info_def
             vars(root).update(

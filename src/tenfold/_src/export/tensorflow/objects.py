@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from tenfold._src.checkpoint.object_graph import CAPTURED, has_state
 from tenfold._src.core import nest
+from tenfold._src.export.adopting import Adoption, restored
 from tenfold._src.export.native import objects, outlines
 from tenfold._src.export.native.objects import CallableLoadedObject, LoadedObject
 from tenfold._src.export.native.options import LoadOptions
@@ -45,7 +47,9 @@ def _is_reserved(name: str) -> bool:
 
 
 class ObjectReader:
-    def __init__(self, folder: Folder, meta_graph: Any, assets: list[str], options: LoadOptions) -> None:
+    def __init__(
+        self, folder: Folder, meta_graph: Any, assets: list[str], options: LoadOptions, adoption: Adoption
+    ) -> None:
         self._folder, self._meta_graph, self._assets, self._options = folder, meta_graph, assets, options
         if len(meta_graph.object_graph_def.nodes) > MAX_OBJECTS:
             raise ValueError(f"it has over {MAX_OBJECTS} objects")
@@ -54,26 +58,30 @@ class ObjectReader:
         self._children = [{each.local_name: each.node_id for each in node.children} for node in self._nodes]
         if not all(0 <= child < len(self._nodes) for children in self._children for child in children.values()):
             raise ValueError("it refers to an object that it does not describe")
+        self._adoption = adoption
+        adoption.locate(self._children)
         self._graph = ModelGraph(meta_graph.graph_def)
         self._functions = FunctionReader(self._graph, meta_graph.object_graph_def.concrete_functions, self._captured)
         self._stored = Stored(self._nodes, folder.checkpoint)
         self._resources = {at: Resource(assets) for at, kind in enumerate(self._kinds) if kind == "resource"}
-        self._made: dict[int, Any] = {}
+        self.made: dict[int, Any] = {}
 
     def root(self) -> Any:
         for number, kind in enumerate(self._kinds):
             if kind == "variable":
-                self._made[number] = self._variable(number)
+                self.made[number] = self._variable(number)
         self._describe_gradients()
         self._set_up_resources()
+        for number in self._adoption.given.keys() & self.made.keys() & self._resources.keys():
+            self.made[number] = self._adoption.object(number, "", functools.partial(self.made.get, number))
         root, attached = self._object(0, ""), self._attach_children()
         for number in list(attached):
-            if isinstance(self._made[number], holders.LoadedOptimizer):
+            if isinstance(self.made[number], holders.LoadedOptimizer):
                 self._attach_slots(number)
                 attached.update(each.slot_variable_node_id for each in self._nodes[number].slot_variables)
         if not isinstance(root, LoadedObject):
             return root
-        if others := [each for at, each in self._made.items() if isinstance(each, Variable) and at not in attached]:
+        if others := [each for at, each in self.made.items() if isinstance(each, Variable) and at not in attached]:
             vars(root)[CAPTURED] = others
         if not isinstance(vars(root).setdefault("signatures", SignatureMap({})), SignatureMap):
             raise ValueError("`signatures` is another kind of object")
@@ -83,9 +91,9 @@ class ObjectReader:
         """Make all that can be reached from the root, and give those numbers."""
         queue, path_lengths, gaps = [0], {0: 0}, 0
         for number in queue:
-            parent, children = self._made[number], self._kept_children(number)
+            parent, children = self.made[number], self._kept_children(number)
             if children:
-                objects.attach(parent, {name: self._object(at, name) for name, at in children.items()})
+                self._adoption.attach(number, parent, {name: self._object(at, name) for name, at in children.items()})
             for name, at in children.items():
                 if at not in path_lengths:
                     path_lengths[at] = path_lengths[number] + len(name) + 1
@@ -99,12 +107,12 @@ class ObjectReader:
 
     def _attach_slots(self, number: int) -> None:
         slots = [
-            (self._made[each.original_variable_node_id], each.slot_name, self._made[each.slot_variable_node_id])
+            (self.made[each.original_variable_node_id], each.slot_name, self.made[each.slot_variable_node_id])
             for each in self._nodes[number].slot_variables
         ]
         if not all(isinstance(variable, Variable) and isinstance(slot, Variable) for variable, _, slot in slots):
             raise ValueError("a slot is no variable")
-        vars(self._made[number]).update(_self_slots=slots, _slots=[slot for *_, slot in slots])
+        vars(self.made[number]).update(_self_slots=slots, _slots=[slot for *_, slot in slots])
 
     def aliases(self) -> dict[str, Any]:
         """By each name in `function_aliases`, the function that has those traces, or else a list of them."""
@@ -121,18 +129,19 @@ class ObjectReader:
         return found
 
     def _kept_children(self, number: int) -> dict[str, int]:
-        made, children = self._made[number], self._children[number]
+        made, children = self.made[number], self._children[number]
         if type(made) is list:
             return {name: at for name, at in children.items() if name.isdecimal()}
-        if not isinstance(made, LoadedObject):
+        if not isinstance(made, LoadedObject) and number not in self._adoption.given:
             return children if type(made) is dict else {}
         left_out = _RESOURCE_STEPS if number in self._resources else ()
         return {k: at for k, at in children.items() if not _is_reserved(k) and k not in left_out}
 
     def _object(self, number: int, name: str) -> Any:
-        if number not in self._made:
-            self._made[number] = self._make(number, name)
-        return self._made[number]
+        if number not in self.made:
+            identifier = self._nodes[number].user_object.identifier
+            self.made[number] = self._adoption.object(number, identifier, lambda: self._make(number, name))
+        return self.made[number]
 
     def _captured(self, number: int) -> Any:
         if number in self._resources:
@@ -199,6 +208,8 @@ class ObjectReader:
         name = saved.name or "Variable"
         keys = self._keys_of(number, f"the variable {name!r:.200}")
         value = self._stored.take(keys["VARIABLE_VALUE"]) if keys else None
+        if number in self._adoption.given:
+            return restored(self._adoption.given[number], value)
         modes = VariableSynchronization(saved.synchronization), VariableAggregation(saved.aggregation)
         return restored_variable(value, read_dtype(saved.dtype), read_shape(saved.shape), name, saved.trainable, *modes)
 
@@ -219,7 +230,7 @@ class ObjectReader:
             if (handle := screening.create(resource)) is not None:
                 self._revive_table(number, handle)
         for number, node in enumerate(self._nodes):
-            if node.saveable_objects and number not in self._made:
+            if node.saveable_objects and number not in self.made:
                 self._revive_saveable(number, resources.setdefault(number, Resource(self._assets)), screening)
         for resource in resources.values():
             screening.set_up(resource)
@@ -237,14 +248,14 @@ class ObjectReader:
             if not holders.can_hold(table, self._stored.reader, start):
                 return  # The model's own function converts them.
             table._restore_from_tensors({part: self._stored.take(start + part) for part in ("-keys", "-values")})
-        self._made[number] = table
+        self.made[number] = table
 
     def _find_defaults(self) -> None:
-        tables = {number for number in self._resources if isinstance(self._made.get(number), Table)}
+        tables = {number for number in self._resources if isinstance(self.made.get(number), Table)}
         saved = self._meta_graph.object_graph_def.concrete_functions
         for table, default in holders.default_objects(self._graph.library.definitions, saved, tables).items():
             if table in tables and entry(self._kinds, default) == "constant":
-                self._made[table]._default_value = self._captured(default)
+                self.made[table]._default_value = self._captured(default)
 
     def _revive_saveable(self, number: int, resource: Resource, screening: Screening) -> None:
         saved, saveables = self._nodes[number].saveable_objects, []
@@ -257,4 +268,4 @@ class ObjectReader:
             parts = keys if name == holders.BY_NAME else self._stored.parts_of(keys[name]) if name in keys else {}
             if parts:
                 resource.pending.insert(0, saveables[-1].restoring({k: self._stored.take(v) for k, v in parts.items()}))
-        self._made[number] = holders.SelfSavingObject(saveables, resource)
+        self.made[number] = holders.SelfSavingObject(saveables, resource)
