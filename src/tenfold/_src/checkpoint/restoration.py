@@ -164,12 +164,12 @@ class Restoration:
 
     def _yield_to(self, newer: Restoration) -> None:
         """Stop waiting where `newer` offers the same names, so that restoring in a loop piles nothing up."""
-        offered = {identity: newer._names(at) for at, identity in newer._visited}
+        offered = {identity: newer.names(at) for at, identity in newer._visited}
         for at, identity in list(self.waiting):
-            if identity in offered and self._names(at) <= offered[identity]:
+            if identity in offered and self.names(at) <= offered[identity]:
                 del self.waiting[at, identity]
 
-    def _names(self, at: int) -> set[str]:
+    def names(self, at: int) -> set[str]:
         return {edge.local_name for edge in self._nodes[at].children}
 
 
@@ -271,9 +271,9 @@ class LoadStatus:
         return self
 
     def assert_nontrivial_match(self) -> Self:
-        """Raise `AssertionError` if nothing was restored, apart from the count of saves."""
-        restored = self._current().restored
-        if not any(id(value) in restored for value, path, _ in walk(*self._roots) if path != "save_counter"):
+        """Raise `AssertionError` if nothing matches, apart from the count of saves. An unbuilt layer may match."""
+        restoration, (root, _, children) = self._current(), walk(*self._roots)[0]
+        if id(root) not in restoration.restored and restoration.names(0).isdisjoint(children.keys() - {"save_counter"}):
             raise AssertionError("No object matches anything in the checkpoint. `tenfold show` lists what it holds.")
         return self
 

@@ -98,6 +98,9 @@ class TypeSpec:
 
         return self._deserialize(relaxed(self._serialize()))
 
+    def _without_tensor_names(self) -> TypeSpec:
+        return TensorSpec(self.shape, self.dtype) if type(self) is TensorSpec else self
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TypeSpec) and type(other) is type(self) and self._serialize() == other._serialize()
 

@@ -39,12 +39,14 @@ class Served(NamedTuple):
 
 
 class Translator:
-    """`problems` has a message for each function that TensorFlow cannot run."""
+    """`problems` has a message for each reason why TensorFlow cannot run a function."""
 
     def __init__(self, writer: FunctionWriter, state: State) -> None:
         self._writer, self._state = writer, state
         self._bodies: dict[Hashable, Body] = {}
-        self.problems: dict[str, None] = {}
+        self.problems: dict[Hashable, str] = {}
+        # Whether the function in hand is one that only its owner calls.
+        self.is_private = False
 
     def concrete(self, source: Source, signature: inspect.Signature) -> Concrete | None:
         """`None` if TensorFlow cannot describe its arguments."""
@@ -100,7 +102,9 @@ class Translator:
             )
         message = f"TensorFlow cannot run `{source.function.name}`. {cause}"
         advice = "The model is saved, and tenfold can load and call this function. In TensorFlow the call will fail."
-        self.problems["\n\n".join([message, *([str(line)] if line else []), advice])] = None
+        if not self.is_private:
+            cause_at = (cause, str(line)) if line else message
+            self.problems.setdefault(cause_at, "\n\n".join([message, *([str(line)] if line else []), advice]))
         return message
 
 

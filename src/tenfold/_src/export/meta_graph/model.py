@@ -54,10 +54,12 @@ class MetaGraphWriter:
         self._translator = Translator(writer, self._state)
         graph_writer = GraphDefWriter(self.proto.graph_def)
         self._objects = objects = ObjectTree(self.proto.object_graph_def, graph_writer, len(tree))
+        served = self._served(signatures)
+        public = {at for _, _, edges in tree for name, at in edges.items() if not _is_private(name)}
         for position, (value, _, edges) in enumerate(tree):
             objects.link(position, edges)
+            self._translator.is_private = position not in public and position not in aliases.values()
             self._describe(position, value)
-        served = self._served(signatures)
         objects.link(0, {"signatures": (holder := objects.add(user_object("signature_map")))})
         objects.link(holder, objects.signatures(served))
         for alias, position in aliases.items():
@@ -66,7 +68,7 @@ class MetaGraphWriter:
             self._state.of(Asset(path).asset_path)
         objects.finish(self._state.to_write())
         session.write(self.proto, graph_writer, self._state.to_write(), served)
-        self.problems = list(self._translator.problems)
+        self.problems = list(self._translator.problems.values())
 
     def attach_rest(self, snapshot: Snapshot) -> None:
         """Give a path to all that the functions use, and the same one in the checkpoint if it has a value there."""
@@ -130,6 +132,10 @@ class MetaGraphWriter:
         return self._objects.function(
             concretes, structures.function_spec(signature, getattr(staged, "input_signature", None))
         )
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith("_") and not name.endswith("__")
 
 
 def _table_keys(root: Any) -> dict[int, str]:
