@@ -46,6 +46,8 @@ class ReplicatedExtended(StrategyExtended):
         first = workers.number * len(devices)
         self._replicas = [Replica(strategy, first + position, position) for position in range(len(devices))]
         self._has_plain_variables = home is not None and len(devices) == 1
+        # A short last batch may leave a replica with no rows, which Keras 2's batch normalisation then allows for.
+        self.experimental_enable_get_next_as_optional = home is None
         self._staged: dict[Any, Function] = {}
 
     def _in_multi_worker_mode(self) -> bool:

@@ -33,7 +33,7 @@ class DistributedVariable(DistributedValues, Variable):
     """On a replica it is that replica's copy. Anywhere else it is the first, and a write goes to them all."""
 
     def __init__(self, strategy: Any, copies: Sequence[Variable], devices: Sequence[Device]) -> None:
-        self.distribute_strategy, self._devices = strategy, devices
+        self.distribute_strategy, self._homes = strategy, devices
         self._values, self._primary = tuple(copies), copies[0]
         self._constraint, self._aggregation = self._primary.constraint, self._primary.aggregation
         self._synchronization = self._primary.synchronization
@@ -61,6 +61,11 @@ class DistributedVariable(DistributedValues, Variable):
     @property
     def device(self) -> str:
         return self._here().device
+
+    @property
+    def _devices(self) -> tuple[str, ...]:
+        """Keras 2's older optimisers prepare their constants for each of these."""
+        return tuple(each.device for each in self._values)
 
     @property
     def name(self) -> str:
@@ -118,7 +123,7 @@ class DistributedVariable(DistributedValues, Variable):
             write(self._here(), *operands)
 
     def _write_all(self, write: Write, *operands: Any) -> None:
-        for position, device in enumerate(self._devices):
+        for position, device in enumerate(self._homes):
             with placed_on(device):
                 write(self._values[position], *select(position, operands))
 
@@ -139,7 +144,7 @@ class DistributedVariable(DistributedValues, Variable):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         copies = [_plain(each._snapshot(), each) for each in self._values]
-        return type(self)(self.distribute_strategy, copies, self._devices)
+        return type(self)(self.distribute_strategy, copies, self._homes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds a plain variable, which loads under any strategy or none."""
