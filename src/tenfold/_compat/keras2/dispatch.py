@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -38,6 +39,17 @@ _OTHERS = {
 }
 _RAGGED = {"add": "math.add", "radd": "math.add", "mul": "math.multiply", "rmul": "math.multiply"}
 _RAGGED["getitem"] = "__operators__.ragged_getitem"
+# TensorFlow writes these as calls of other functions, and it is those that give a layer its name.
+_WRITTEN_WITH = {
+    **{
+        name: f"compat.v1.{name}"
+        for name in """boolean_mask gather gather_nd norm pad shape size squeeze transpose nn.conv1d nn.conv2d
+        nn.embedding_lookup nn.sigmoid_cross_entropy_with_logits nn.sparse_softmax_cross_entropy_with_logits""".split()
+    },
+    "math.divide": "math.truediv",
+    "math.floordiv": "compat.v1.floor_div",
+    "nn.softmax_cross_entropy_with_logits": "compat.v1.nn.softmax_cross_entropy_with_logits_v2",
+}
 
 
 class OpDispatcher:
@@ -73,8 +85,11 @@ def add_dispatch_support(target: Callable[..., Any]) -> Callable[..., Any]:
 
 @functools.cache
 def _open_the_api() -> None:
-    for function in op_names.functions():
-        if function not in op_names.OPERATORS.values():
+    for function, name in op_names.functions().items():
+        if name in _WRITTEN_WITH:
+            fallbacks.open_to_fallbacks(function, functools.partial(_as_other, function, _WRITTEN_WITH[name]))
+        # `map_flat_values` passes what is not ragged straight to its function, which then makes the layer.
+        elif not name.startswith(("__operators__.", "ragged.map_flat_values")):
             fallbacks.open_to_fallbacks(function)
     for name, recorded in (_ARITHMETIC | _OTHERS).items():
         fallbacks.open_to_fallbacks(METHODS[name], functools.partial(_as_function, recorded, False))
@@ -83,6 +98,16 @@ def _open_the_api() -> None:
     for name, recorded in _RAGGED.items():
         method = getattr(tf.RaggedTensor, f"__{name}__")
         fallbacks.open_to_fallbacks(method, functools.partial(_as_function, recorded, name.startswith("r")))
+
+
+def _as_other(function: Callable[..., Any], name: str, args: Arguments, kwargs: Keywords) -> Any:
+    """Offer a failed call to the fallbacks, as one of the function `name`, which takes the same arguments by name."""
+    try:
+        (_, first), *rest = inspect.signature(function).bind(*args, **kwargs).arguments.items()
+    except TypeError:
+        return NotImplemented
+    named = dict(rest) | ({"partition_strategy": "div"} if name.endswith("embedding_lookup") else {})
+    return fallbacks.fall_back(op_names.function_called(name), (first,), named)
 
 
 def _as_function(names: str, is_reflected: bool, operands: Arguments, kwargs: Keywords) -> Any:
