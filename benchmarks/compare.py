@@ -78,7 +78,9 @@ def run(launcher, *arguments, **variables):
         command, started = [*launcher, WORKLOADS / "measure.py", *map(str, arguments)], time.time()
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     figures = json.loads(done.stdout.splitlines()[-1])
-    return figures | {"first": figures["at"] - started}
+    return figures | {
+        "first": figures["cpu"] if environment.get("BENCHMARK_CPU_TIME") == "1" else figures["at"] - started
+    }
 
 
 def measure(name, options):
@@ -171,12 +173,15 @@ def main():
     parser.add_argument("--rounds", type=int, default=1, help="the best of this many runs counts")
     parser.add_argument("--other-peers", action="store_true", help="also time jit_compile=True and the twins by hand")
     parser.add_argument("--publish", action="store_true", help="rewrite the tables and the chart in docs/")
+    parser.add_argument("--keras", type=int, choices=(2, 3), default=3, help="the Keras of the `models` workloads")
+    parser.add_argument("--cpu-time", action="store_true", help="count CPU time, which other programs disturb less")
     options = parser.parse_intermixed_args()
+    os.environ.update(TF_USE_LEGACY_KERAS=str(int(options.keras == 2)), BENCHMARK_CPU_TIME=str(int(options.cpu_time)))
     names = [name for name in TITLES if name.startswith(tuple(options.prefixes))]
     if not names:
         parser.error(f"no workload matches. They are: {', '.join(TITLES)}")
-    if options.publish and (len(names) < len(TITLES) or options.size != 1):
-        parser.error("--publish needs every workload, at size 1")
+    if options.publish and (len(names) < len(TITLES) or options.size != 1 or options.keras != 3 or options.cpu_time):
+        parser.error("--publish needs every workload, at size 1, with Keras 3 and by the clock")
     other_peers = OTHER_PEERS if options.other_peers else ()
     print(header(other_peers))
     results = {}

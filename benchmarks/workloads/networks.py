@@ -1,10 +1,12 @@
-"""The Keras models, which run on any of its backends."""
+"""The Keras models, which run on any of its backends, and on Keras 2."""
 
-import keras
-from keras import layers
+import importlib
+import os
 
 from common import fix_weights, normal, rng
 
+keras = importlib.import_module("tf_keras" if os.environ.get("TF_USE_LEGACY_KERAS") == "1" else "keras")
+layers = keras.layers
 COMPILE_OPTIONS = {}
 
 

@@ -75,6 +75,11 @@ NAMES: dict[str, dict[str, Any]] = {
         "is_mixed_precision_graph_rewrite_enabled": lambda: False,
         "set_using_mixed_precision_policy": registrar("mixed_precision_policy"),
     },
+    # Keras only tests the strategy in force against these.
+    "tf.compat.v1.distribute": _unmatched("MirroredStrategy OneDeviceStrategy"),
+    "tf.compat.v1.distribute.experimental": _unmatched(
+        "CentralStorageStrategy MultiWorkerMirroredStrategy ParameterServerStrategy TPUStrategy"
+    ),
     "tf.__operators__": op_names.OPERATORS,
     "tf.distribute.experimental": _unmatched("PreemptionCheckpointHandler"),
     "tf.distribute.experimental.coordinator": _unmatched("RemoteValue"),
