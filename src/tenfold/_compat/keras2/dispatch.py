@@ -39,13 +39,13 @@ _OTHERS = {
 }
 _RAGGED = {"add": "math.add", "radd": "math.add", "mul": "math.multiply", "rmul": "math.multiply"}
 _RAGGED["getitem"] = "__operators__.ragged_getitem"
+_WITH_VERSION_1 = """
+    boolean_mask gather gather_nd norm pad shape size squeeze transpose nn.conv1d nn.conv2d nn.embedding_lookup
+    nn.sigmoid_cross_entropy_with_logits nn.sparse_softmax_cross_entropy_with_logits
+"""
 # TensorFlow writes these as calls of other functions, and it is those that give a layer its name.
 _WRITTEN_WITH = {
-    **{
-        name: f"compat.v1.{name}"
-        for name in """boolean_mask gather gather_nd norm pad shape size squeeze transpose nn.conv1d nn.conv2d
-        nn.embedding_lookup nn.sigmoid_cross_entropy_with_logits nn.sparse_softmax_cross_entropy_with_logits""".split()
-    },
+    **{name: f"compat.v1.{name}" for name in _WITH_VERSION_1.split()},
     "math.divide": "math.truediv",
     "math.floordiv": "compat.v1.floor_div",
     "nn.softmax_cross_entropy_with_logits": "compat.v1.nn.softmax_cross_entropy_with_logits_v2",
