@@ -1,0 +1,1 @@
+"""Training as in TensorFlow 1: optimisers, losses, metrics, summaries and recurrent networks."""
