@@ -88,3 +88,10 @@ def _without_a_writer(*inputs: Tensor, given: Sequence[str], **attrs: Any) -> Te
     if "writer" in given:
         raise NoForm("with a summary writer")
     return tf.constant(False)
+
+
+@rule("MakeSummary")
+def _make_summary(*inputs: Tensor, kind: str) -> Tensor:
+    if limit := {"ImageSummary": "max_images", "AudioSummaryV2": "max_outputs"}.get(kind):
+        return getattr(raw, kind)(*inputs[:-1], **{limit: int(tf.get_static_value(inputs[-1]))})
+    return raw.MergeSummary(inputs) if kind == "MergeSummary" else getattr(raw, kind)(*inputs)
