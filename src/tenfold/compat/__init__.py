@@ -1,5 +1,7 @@
 """`tf.compat`: conversions between text and bytes, and `tf.compat.v2`."""
 
+import typing as _typing
+
 from tenfold._src.lib.text import (
     as_bytes as as_bytes,
     as_str as as_str,
@@ -16,3 +18,7 @@ from tenfold._src.lib.versions import (
     dimension_value as dimension_value,
     forward_compatible as forward_compatible,
 )
+
+if _typing.TYPE_CHECKING:
+    # It is loaded at its first use. Editors see it here.
+    from tenfold.compat import v1 as v1

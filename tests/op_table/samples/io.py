@@ -101,6 +101,12 @@ SAMPLES = [
     on_host("serialize", lambda tf, x: tf.io.serialize_tensor(x), [ints(1)], strings(b'\x08\x03\x12\x00"\x04\1\0\0\0')),
     on_host("parse", lambda tf, x: tf.io.parse_tensor(tf.io.serialize_tensor(x), x.dtype), [strings([[b"a", b""]])]),
     on_host("parse_other", lambda tf, x: tf.io.parse_tensor(tf.io.serialize_tensor(x), "bool"), [ints(1)], raises=IAE),
+    on_host(
+        "summary_message",
+        lambda tf, x: tf.raw_ops.MergeSummary(inputs=[tf.raw_ops.ScalarSummary(tags="a", values=x)]),
+        [ints(2)],
+        strings(b"\n\x08\n\x01a\x15\x00\x00\x00@"),
+    ),
     on_host("raw", lambda tf, x: tf.io.decode_raw(x, tf.int16), [strings([b"\1\0\0\1"])], [[1, 256]]),
     on_host("raw_fixed", lambda tf, x: tf.io.decode_raw(x, tf.int16, False, 2), [strings([b"\1", b"\0\1\2"])]),
     on_host("raw_uneven", lambda tf, x: tf.io.decode_raw(x, tf.uint8), [strings([b"a", b"bc"])], raises=IAE),

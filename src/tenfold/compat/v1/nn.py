@@ -15,5 +15,11 @@ from tenfold._src.v1.spelling.networks import (
     softmax_cross_entropy_with_logits as softmax_cross_entropy_with_logits,
     xw_plus_b as xw_plus_b,
 )
+from tenfold._src.v1.training.recurrent import (
+    bidirectional_dynamic_rnn as bidirectional_dynamic_rnn,
+    dynamic_rnn as dynamic_rnn,
+    static_bidirectional_rnn as static_bidirectional_rnn,
+    static_rnn as static_rnn,
+)
 
 _publish(__name__)

@@ -112,7 +112,7 @@ class _FileWriter(SummaryWriter):
     def _add(self, **event: Any) -> None:
         from tenfold._src.wire import protos
 
-        record = frame(protos.Event(wall_time=time.time(), **event).SerializeToString())
+        record = frame(protos.Event(**{"wall_time": time.time(), **event}).SerializeToString())
         with self._lock, file_errors():
             if self._closed:
                 raise errors.NotFoundError(None, None, f"The summary writer of {self._file.name} is closed.")

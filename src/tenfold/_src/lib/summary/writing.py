@@ -8,11 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tenfold._src.core import dtypes, errors
+import numpy as np
+
+from tenfold._src.core import dtypes
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import convert_to_tensor
+from tenfold._src.core.op import Op
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.lib.summary.encoding import ENCODINGS
+from tenfold._src.lib.summary.messages import VALUES, parsed
 from tenfold._src.lib.summary.settings import (
     SummaryOp,
     apply_with_settings,
@@ -26,7 +30,7 @@ from tenfold._src.ops.control import branch
 from tenfold._src.ops.io.strings import as_strings
 from tenfold._src.ops.io.tensor_protos import to_proto
 from tenfold._src.ops.math import casting
-from tenfold._src.ops.rules import Array, Namespace
+from tenfold._src.ops.rules import Array, Namespace, always, scalar_shape
 from tenfold._src.state.scopes import get_current_name_scope, name_scope
 
 _DEFAULT_BUCKETS = 30
@@ -47,7 +51,7 @@ class WriteSummary(SummaryOp, name="WriteSummary"):
             return False
         value = {
             "tag": tag.item(),
-            "metadata": _parsed(protos.SummaryMetadata, metadata.item()),
+            "metadata": parsed(protos.SummaryMetadata, metadata.item()),
             "tensor": to_proto(ENCODINGS[encoding](*rest[:count])),
         }
         found["writer"]._add(step=step_number(found), summary={"value": [value]})
@@ -63,17 +67,22 @@ class WriteRawSummary(SummaryOp, name="WriteRawSummary"):
         if not is_recording(found):
             return False
         # Messages that are joined read as one with the values of all.
-        found["writer"]._add(step=step_number(found), summary=_parsed(protos.Summary, b"".join(summaries.flat)))
+        found["writer"]._add(step=step_number(found), summary=parsed(protos.Summary, b"".join(summaries.flat)))
         return True
 
 
-def _parsed(kind: Any, data: bytes) -> Any:
-    from google.protobuf.message import DecodeError
+class MakeSummary(Op, name="MakeSummary"):
+    """A serialized `Summary`, as TensorFlow 1's op `kind` makes it."""
 
-    try:
-        return kind.FromString(data)
-    except DecodeError:
-        raise errors.DataLossError(None, None, f"This is no serialized {kind.__name__}: {data[:40]!r}") from None
+    host_only = any_rank = True
+    dtype = staticmethod(always(dtypes.string))
+    shape = staticmethod(scalar_shape)
+
+    @staticmethod
+    def kernel(xp: Namespace, *arrays: Array, kind: str) -> Array:
+        from tenfold._src.wire import protos
+
+        return np.array(protos.Summary(value=VALUES[kind](*arrays)).SerializeToString(), object)
 
 
 def _write(tag: Any, metadata: Any, encoding: str, arguments: Sequence[Any], step: Any) -> Tensor:

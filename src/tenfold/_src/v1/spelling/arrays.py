@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import tenfold as tf
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.v1.spelling.signatures import spelled
@@ -15,7 +16,9 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Cons
     """A tensor that holds `value`. The last of its elements is repeated if `shape` has room for more."""
     if shape is None or (isinstance(value, int | float) and not verify_shape):
         return tf.constant(value, dtype, shape, name)
-    with tf.init_scope():
+    if tf.is_symbolic_tensor(value):
+        return tf.constant(value, dtype, shape, name)
+    with graph_scope(None):
         given, wanted = tf.constant(value, dtype), tf.TensorShape(shape)
         if verify_shape and given.shape != wanted:
             raise TypeError(f"Expected a value of shape {wanted}, but got one of shape {given.shape}.")

@@ -1,8 +1,7 @@
-"""`tf.compat.v1.gfile`, and reading records without a dataset."""
+"""`tf.compat.v1.gfile`: `tf.io.gfile` under its older names."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import tenfold as tf
@@ -71,19 +70,3 @@ def Stat(filename: Any) -> Any:
 def Walk(top: Any, in_order: bool = True) -> Any:
     """Each folder under `top`, with the names of its folders and files. With `in_order`, parents come first."""
     return tf.io.gfile.walk(top, in_order)
-
-
-class TFRecordCompressionType:
-    """The ways in which a file of records can be compressed."""
-
-    NONE = 0
-    ZLIB = 1
-    GZIP = 2
-
-
-def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
-    """The records of a file. `options` are `TFRecordOptions`, or a kind of compression."""
-    tf.io.gfile.stat(path)
-    compression = tf.io.TFRecordOptions.get_compression_type_string(options)
-    with tf.init_scope():
-        return tf.data.TFRecordDataset(path, compression).as_numpy_iterator()

@@ -154,12 +154,9 @@ class Optimizer(Trackable):
 
     def variables(self) -> list[Any]:
         """The optimiser's own variables in the default graph, in the order of their names."""
-        found = [*(slot for _, _, slot in self._slot_variables()), *self._non_slots.values()]
+        found = [*(slot for slots in self._slots.values() for slot in slots.values()), *self._non_slots.values()]
         graph = _present_graph()
         return sorted((each for each in found if _graph_of(each) is graph), key=lambda each: each.name)
-
-    def _slot_variables(self) -> Sequence[tuple[Any, str, Any]]:
-        return [(key.deref(), name, slot) for name, slots in self._slots.items() for key, slot in slots.items()]
 
     def _create_slots(self, var_list: list[Any]) -> None:
         """Makes the variables that the steps need, if they are not there yet."""

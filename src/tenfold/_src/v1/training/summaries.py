@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import threading
@@ -161,8 +160,9 @@ class FileWriter:
             self._writer.flush()
 
     def close(self) -> None:
-        with graph_scope(None), contextlib.suppress(AttributeError):
-            self._writer.close()
+        if self._writer is not None:
+            with graph_scope(None):
+                self._writer.close()
         self._writer = None
 
     def reopen(self) -> None:
