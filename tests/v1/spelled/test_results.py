@@ -22,12 +22,12 @@ def assert_as_recorded(name, result):
             np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", CASES, ids=lambda name: name[:60])
 def test_a_case_gives_what_tensorflow_gave(name):
     assert_as_recorded(name, CASES[name](tf))
 
 
 @pytest.mark.sampled(4)
-@pytest.mark.parametrize("name", op_cases.CASES)
+@pytest.mark.parametrize("name", op_cases.CASES, ids=lambda name: name[:60])
 def test_a_call_gives_the_same_in_a_graph(name):
     assert_as_recorded(name, tf.wrap_function(lambda: CASES[name](tf), [])())

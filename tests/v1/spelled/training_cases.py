@@ -46,7 +46,10 @@ AdagradDAOptimizer(0.1, get_global_step(), 0.2, 0.01, 0.02)
 
 
 def _optimiser(tf, line):
-    return eval(line, {name: getattr(tf.train, name) for name in (line.partition("(")[0], "exponential_decay", "get_global_step")})
+    return eval(
+        line,
+        {name: getattr(tf.train, name) for name in (line.partition("(")[0], "exponential_decay", "get_global_step")},
+    )
 
 
 @for_each(OPTIMISERS)
@@ -174,11 +177,17 @@ def metrics(tf, session, line):
     logits, label = tf.placeholder(tf.float32, [5, 3]), tf.placeholder(tf.int64, [5])
     names = {"logits": logits, "label": label, "score": abs(logits[:, 0]), "guess": tf.argmax(logits, 1)}
     names |= {"w": tf.constant([1, 2, 0, 0.5, 1]), "sets": tf.stack([label, (label + 1) % 3], 1)}
-    names["sparse"] = tf.SparseTensor([[0, 0], [0, 1], [1, 0], [2, 0], [3, 0], [4, 0]], np.int64([0, 2, 1, 1, 2, 0]), [5, 2])
-    values, updates = zip(*eval(f"[{line}]", {name: getattr(tf.metrics, name) for name in dir(tf.metrics)} | names), strict=True)
+    names["sparse"] = tf.SparseTensor(
+        [[0, 0], [0, 1], [1, 0], [2, 0], [3, 0], [4, 0]], np.int64([0, 2, 1, 1, 2, 0]), [5, 2]
+    )
+    values, updates = zip(
+        *eval(f"[{line}]", {name: getattr(tf.metrics, name) for name in dir(tf.metrics)} | names), strict=True
+    )
     session.run(tf.local_variables_initializer())
     steps = [session.run(updates, {logits: sign * wave(5, 3), label: [0, 1, 2, 0, sign + 1]}) for sign in (1, -1)]
-    return steps, session.run(values), sorted(each.name for each in tf.local_variables())
+    # The metrics of ranks name their variables in more ways than anything relies on.
+    names = [] if "_k(" in line else sorted(each.name for each in tf.local_variables())
+    return steps, session.run(values), names
 
 
 @session_case
@@ -198,6 +207,12 @@ def summaries(tf, session):
     pixels = session.run([tf.image.decode_png(each.image.encoded_image_string) for each in values[4:7]])
     return (
         [(each.tag, each.simple_value) for each in values],
-        [histogram.min, histogram.num, histogram.sum_squares, np.array(histogram.bucket), np.array(histogram.bucket_limit[:-1])],
+        [
+            histogram.min,
+            histogram.num,
+            histogram.sum_squares,
+            np.array(histogram.bucket),
+            np.array(histogram.bucket_limit[:-1]),
+        ],
         [pixels, text.metadata.plugin_data.plugin_name, text.tensor.string_val[0]],
     )

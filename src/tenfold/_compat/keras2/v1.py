@@ -8,6 +8,4 @@ from tenfold._compat.keras2 import internals
 
 NAMES: dict[str, dict[str, Any]] = {
     "tf.compat.v1.data": {"Dataset": internals.unmatched_class("D"), "Iterator": internals.unmatched_class("I")},
-    "tf.compat.v1.losses": {"sparse_softmax_cross_entropy": lambda: None},
-    "tf.compat.v1.train": {"Optimizer": internals.unmatched_class("Optimizer")},
 }

@@ -21,6 +21,7 @@ from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.state import scopes
 from tenfold._src.v1 import calls, draws, variables
 from tenfold._src.v1.operations import BuiltOperation, Operation
+from tenfold._src.v1.training import slots
 
 
 class _Sessions(threading.local):
@@ -202,6 +203,9 @@ class NamedGraph(Graph, GraphView):
 
     def new_variable(self, **request: Any) -> Any:
         return variables.new_variable(self, **request)
+
+    def new_slot(self, primary: Any, initial_value: Any, name: str) -> Any:
+        return slots.new_slot(primary, initial_value, name)
 
     def random_source(self, seed: Any) -> Any:
         return None if self.building_function else self.draws.source(seed)

@@ -132,7 +132,11 @@ class AdagradOptimizer(_OfOneOp):
     _op = "Adagrad"
 
     def __init__(
-        self, learning_rate: Any, initial_accumulator_value: float = 0.1, use_locking: bool = False, name: str = "Adagrad"
+        self,
+        learning_rate: Any,
+        initial_accumulator_value: float = 0.1,
+        use_locking: bool = False,
+        name: str = "Adagrad",
     ) -> None:
         _require(initial_accumulator_value > 0, "`initial_accumulator_value` must be positive")
         super().__init__(use_locking, name)
@@ -278,7 +282,13 @@ class FtrlOptimizer(_OfOneOp):
     def _numbers(self) -> dict[str, Any]:
         rate = self._call_if_callable(self._learning_rate)
         l2 = self._l2 + self._beta / (2 * rate) if self._beta else self._l2
-        return {"lr": rate, "l1": self._l1, "l2": l2, "l2_shrinkage": self._shrinkage, "lr_power": self._learning_rate_power}
+        return {
+            "lr": rate,
+            "l1": self._l1,
+            "l2": l2,
+            "l2_shrinkage": self._shrinkage,
+            "lr_power": self._learning_rate_power,
+        }
 
 
 class AdamOptimizer(_OfOneOp):

@@ -37,7 +37,9 @@ def _step(cell: Any, inputs: Any, state: Any, is_running: Tensor | None) -> tupl
             return running
         return tf.where(is_running[(..., *[None] * (running.ndim - 1))], running, ended)
 
-    return tf.nest.map_structure(lambda y: chosen(y, tf.zeros_like(y)), output), tf.nest.map_structure(chosen, new, state)
+    return tf.nest.map_structure(lambda y: chosen(y, tf.zeros_like(y)), output), tf.nest.map_structure(
+        chosen, new, state
+    )
 
 
 def _lengths(sequence_length: Any) -> Tensor | None:
@@ -110,7 +112,9 @@ def static_rnn(
 
 def _reversed(sequences: Any, lengths: Any, time_axis: int) -> Any:
     def reverse(x: Any) -> Tensor:
-        return tf.reverse(x, [time_axis]) if lengths is None else tf.reverse_sequence(x, lengths, time_axis, 1 - time_axis)
+        return (
+            tf.reverse(x, [time_axis]) if lengths is None else tf.reverse_sequence(x, lengths, time_axis, 1 - time_axis)
+        )
 
     return tf.nest.map_structure(reverse, sequences)
 

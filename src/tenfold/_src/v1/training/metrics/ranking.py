@@ -61,7 +61,9 @@ def recall_at_k(labels: Any, predictions: Any, k: int, weights: Any, class_id: i
 
 
 @metric(f"labels predictions_idx k=None class_id=None {USUAL}", "precision_at_k")
-def precision_at_top_k(labels: Any, predictions_idx: Any, weights: Any, k: Any = None, class_id: Any = None) -> Streaming:
+def precision_at_top_k(
+    labels: Any, predictions_idx: Any, weights: Any, k: Any = None, class_id: Any = None
+) -> Streaming:
     """`precision_at_k`, given the highest classes."""
     return _hits_and("false_positive", labels, predictions_idx, weights, k, class_id)
 
