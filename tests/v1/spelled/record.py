@@ -1,6 +1,6 @@
 """Running the cases of this folder, and recording what TensorFlow gives for them.
 
-To record, run `PYTHONPATH=tests python -m v1.spelled.record` with an interpreter that has TensorFlow.
+To record, run `TF_USE_LEGACY_KERAS=1 PYTHONPATH=tests python -m v1.spelled.record` with TensorFlow's interpreter.
 """
 
 import importlib
