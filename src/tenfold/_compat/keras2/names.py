@@ -13,6 +13,7 @@ from tenfold._src.checkpoint import folder
 from tenfold._src.core import fallbacks
 from tenfold._src.data.structure import NoneTensorSpec
 from tenfold._src.state import held_containers, trackable
+from tenfold._src.v1 import variable_scopes
 
 
 def _named(module: Any, names: str) -> dict[str, Any]:
@@ -27,7 +28,7 @@ _DOC_CONTROLS = "do_not_generate_docs do_not_doc_inheritable doc_in_current_and_
 # Keras imports these, and uses them only with DTensor, parameter servers or TensorFlow 1's distribution.
 _UNUSED_MODULES = """
     core.protobuf.cluster_pb2 python.distribute.input_ops
-    python.ops.gen_resource_variable_ops python.ops.init_ops python.ops.variable_scope python.trackable.base
+    python.ops.gen_resource_variable_ops python.ops.init_ops python.trackable.base
     python.framework.test_util
 """
 
@@ -98,6 +99,10 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.python.ops.ragged.ragged_map_ops": {"map_fn": internals.ragged_map_fn},
     "tf.python.ops.ragged.ragged_util": _named(internals, "assert_splits_match"),
     "tf.python.ops.resource_variable_ops": {"BaseResourceVariable": tf.Variable},
+    "tf.python.ops.variable_scope": {
+        "_get_default_variable_store": variable_scopes.default_store,
+        "with_variable_store": variable_scopes.with_variable_store,
+    },
     "tf.python.pywrap_tfe": {"TF_ListPluggablePhysicalDevices": list},
     "tf.python.saved_model.model_utils.mode_keys": _named(internals, "KerasModeKeys"),
     "tf.python.tf2": {"enabled": lambda: True},

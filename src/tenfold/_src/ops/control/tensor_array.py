@@ -75,6 +75,9 @@ class TensorArray(CompositeTensor):
 
     def _store_slots(self, slots: ListSlots | BufferSlots) -> TensorArray:
         """An eager array changes in place, so a staged one does too, by a side effect that the journal records."""
+        if context.graph is not None and context.journal is None and context.graph.named is not None:
+            # In a `tf.Graph` nothing would undo the change when a loop's body is traced again.
+            return TensorArray._of(slots)
         if context.graph is not None and context.journal is not None:
             context.journal.store(self, "_slots", slots)
         else:
