@@ -50,7 +50,9 @@ def unrolled(tf, x, lengths):
 
 @trained
 def a_cell_of_keras(tf, x, lengths):
-    return tf.nn.dynamic_rnn(tf.keras.layers.SimpleRNNCell(2), x, dtype=tf.float32)
+    cell = tf.keras.layers.SimpleRNNCell(2)
+    cell.build([None, 2])
+    return tf.nn.dynamic_rnn(cell, x, dtype=tf.float32)
 
 
 @trained

@@ -20,6 +20,10 @@ class Operation:
     outputs: list[Any]
     control_inputs: list[Operation]
 
+    @property
+    def _control_outputs(self) -> list[Operation]:
+        return [each for each in self.graph.get_operations() if self in each.control_inputs]
+
     def values(self) -> tuple[Any, ...]:
         """Its outputs."""
         return tuple(self.outputs)
