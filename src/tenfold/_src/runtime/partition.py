@@ -51,6 +51,14 @@ def is_sized_by_data(node: Node) -> bool:
     return any(x.operand.value is None and not (x.node and _follows_from_shapes(x.node, depth=8)) for x in inputs)
 
 
+def selects_after_its_host_work(graph: Graph) -> bool:
+    """Whether it starts with host ops, as when it takes a batch from an iterator, and then has only selections."""
+    working = [node for node in graph.nodes if node.op is not Const]
+    rest = [each for node in itertools.dropwhile(is_host_op, working) for each in node.walk()]
+    starts_on_host = bool(working) and is_host_op(working[0])
+    return starts_on_host and any(map(is_sized_by_data, rest)) and not any(map(is_host_op, rest))
+
+
 def can_hold(tensor: SymbolicTensor) -> bool:
     """Whether XLA can give this tensor as a result."""
     return tensor.dtype in dtypes.COMPILABLE and is_static(tensor.dims)

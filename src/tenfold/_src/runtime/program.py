@@ -181,7 +181,11 @@ class Program:
             return multi_device.unless_aliased(graph, in_phases, self._interpreter)
         if sparse_reads.gather_first(graph) | fuse_dilations(graph):
             graph = simplified(graph)
-        if not partition.is_compilable(graph):
+        if partition.selects_after_its_host_work(graph):
+            # The rest is then padded whole, as it would be if its batch were an argument.
+            graph = partition.split(graph, partition.is_host_op)
+            self.host_nodes = [node for node in graph.nodes if node.op not in (Const, partition.Segment)]
+        elif not partition.is_compilable(graph):
             whole, graph = graph, partition.split(with_masks_first(graph))
             if self._gains_by_compiling(whole, is_urgent) and (
                 padded := with_padded_selections(self, whole, Interpreter(graph, self._runner_for))

@@ -26,7 +26,7 @@ class _Layout:
         self.axes = [0, *range(2, count)] if self.channels_first else list(range(count - 1))
 
     def aligned(self, vector: Tensor) -> Tensor:
-        return tf.reshape(vector, [-1] + [1] * (len(self.axes) - 1)) if self.channels_first else vector
+        return tf.reshape(vector, [-1] + [1] * sum(axis > 0 for axis in self.axes)) if self.channels_first else vector
 
     def count(self, x: Tensor) -> Tensor:
         """How many elements each channel has."""
@@ -49,8 +49,12 @@ def fused_batch_norm(
     """The normalised input, the new running mean and variance, and the moments used. Only the first has gradients."""
     layout, wide = _Layout(x, data_format), tf.cast(x, scale.dtype)
     running = used = [tf.stop_gradient(mean), tf.stop_gradient(variance)]
+    count, share = layout.count(wide), exponential_avg_factor
+    if layout.channels_first and x.ndim == 4 and x.dims[0] == x.dims[3] == 1:
+        # Keras 2 normalises a layer as one image whose channels are its rows. Sums along a last axis are far faster.
+        wide, layout.axes = tf.squeeze(wide, [0, 3]), [1]
     if is_training:
-        used, count, share = list(tf.nn.moments(wide, layout.axes)), layout.count(wide), exponential_avg_factor
+        used = list(tf.nn.moments(wide, layout.axes))
         latest = [used[0], used[1] * (count / tf.maximum(count - 1, 1))]
         # With a share of 1 the old statistics may be empty.
         running = [
@@ -58,6 +62,7 @@ def fused_batch_norm(
         ]
     mean, variance, offset, scale = map(layout.aligned, (*used, offset, scale))
     y = tf.nn.batch_normalization(wide, mean, variance, offset, scale, epsilon)
+    y = y if y.ndim == x.ndim else tf.expand_dims(tf.expand_dims(y, 0), 3)
     return [tf.cast(y, x.dtype), *map(tf.stop_gradient, (*running, *used))]
 
 
