@@ -76,6 +76,9 @@ def test_ragged_sparse_and_extension_types_pass_through(functions):
     parts = dict(zip(["sparse", "sparse_1", "sparse_2"], tf.nest.flatten(sparse, True), strict=True))
     served = functions.signatures["composites"](ragged=[1.0], ragged_1=[0, 0, 1], **parts)
     assert served["ragged"].to_list() == [[], [2]]
+    native = tf.function(lambda x: x * 2).get_concrete_function(tf.RaggedTensorSpec([None, None]))
+    for concrete in functions.signatures["composites"], native:  # Both give the ragged tensor first.
+        assert {*map(id, concrete.outputs[:2])} <= {*map(id, concrete.graph.outputs)}
     anonymous = functions.masked.input_signature[0].value_type
     assert listed(functions.masked(anonymous([1.0], [True])).mask) == [False]
 

@@ -212,7 +212,9 @@ class Trace:
 
     def structured_outputs(self) -> object:
         """The function's result, made of the graph's tensors."""
-        return self.result.unflatten(LeafReader(self.graph.outputs))
+        # Building a ragged tensor may apply ops, which must not join a graph that is finished.
+        with Graph(self.graph.name, self.graph).active():
+            return self.result.unflatten(LeafReader(self.graph.outputs))
 
 
 class MatchedTrace(NamedTuple):
