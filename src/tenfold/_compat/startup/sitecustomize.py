@@ -24,7 +24,7 @@ _STANDS_FOR = {"tensorflow": "tensorflow", "tensorflow_probability": "tenfold.pr
 def _tenfold_file() -> str | None:
     """Another environment has none, and keeps its own TensorFlow. Nor has a mere folder called "tenfold"."""
     spec = importlib.util.find_spec("tenfold")
-    return spec and spec.origin
+    return None if spec is None else spec.origin
 
 
 class AliasMetadata:

@@ -39,6 +39,8 @@ def _relative(prefix: str, folder: str) -> str:
         return prefix
     if root:
         return os.path.relpath(f"/{prefix.removeprefix(root)}", f"/{folder.removeprefix(root)}")
+    if os.path.splitdrive(os.path.abspath(prefix))[0] != os.path.splitdrive(os.path.abspath(folder))[0]:
+        return os.path.abspath(prefix)
     return os.path.relpath(prefix, folder or ".")
 
 

@@ -68,7 +68,7 @@ def flattened(arguments: Sequence[Argument], groups: Sequence[Any]) -> list[Any]
 
 @functools.cache
 def _listed() -> dict[str, Any]:
-    listed: dict[str, Any] = json.loads(Path(__file__).with_name("signatures.json").read_text())
+    listed: dict[str, Any] = json.loads(Path(__file__).with_name("signatures.json").read_text(encoding="utf-8"))
     return listed
 
 

@@ -7,6 +7,7 @@ import hashlib
 import os
 import re
 import stat
+import sys
 import tempfile
 import warnings
 import zlib
@@ -46,7 +47,7 @@ def _checksum(key: str, packed: bytes) -> bytes:
 
 def _is_trusted(status: os.stat_result) -> bool:
     """An entry is code, so nobody but this user or the administrator may have had a hand in it."""
-    return os.name != "posix" or (
+    return sys.platform == "win32" or (
         status.st_uid in (0, os.geteuid()) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
     )
 

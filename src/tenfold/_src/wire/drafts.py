@@ -2,7 +2,7 @@
 
 A *draft* is a file that will take another's place. A *mark* is an empty file that says which set of files, its
 *subject*, is being changed. The name of each says which process on which machine made it. It is abandoned once that
-process has ended or, if the machine is another and so cannot be asked, once nothing has changed it for a day.
+process has ended or, if that cannot be asked, as of another machine, once nothing has changed it for a day.
 """
 
 from __future__ import annotations
@@ -10,7 +10,9 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import platform
 import re
+import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
@@ -35,7 +37,7 @@ L = TypeVar("L", bound=Location)
 @functools.cache
 def _machine() -> str:
     """It is the same for processes that can see each other's ids. Containers may share a host name and not those."""
-    identity = os.uname().nodename
+    identity = platform.node()
     with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id") as boot:
         identity += boot.read() + os.readlink("/proc/self/ns/pid")
     return f"{zlib.crc32(os.fsencode(identity)):08x}"
@@ -54,7 +56,7 @@ def _temporary_files(folder: Location) -> list[re.Match[str]]:
 
 
 def _is_abandoned(folder: Location, name: re.Match[str]) -> bool:
-    if name["machine"] == _machine():
+    if name["machine"] == _machine() and sys.platform != "win32":  # There, signal 0 is Ctrl-C.
         try:
             os.kill(int(name["process"], 16), 0)  # Signal 0 only asks whether the process exists.
         except (OSError, OverflowError) as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from tenfold._src.wire.location import Location
@@ -31,10 +32,12 @@ _NOTHING = "(?!)"
 
 def matches(pattern: str) -> list[str]:
     """The matching paths, sorted. The part of `pattern` before its first wildcard stays as it was written."""
+    # On Windows a backslash separates names, and escapes nothing.
+    written, pattern = pattern, pattern.replace(os.sep, "/")
     root = root_of(pattern)
     special = _SPECIAL.search(pattern, len(root))
     if special is None:
-        return [pattern] if locate(pattern).exists() else []
+        return [written] if locate(pattern).exists() else []
     start = pattern.rfind("/", 0, special.start()) + 1
     top = locate(pattern[:start] or "./")
     found = [""]
@@ -46,7 +49,8 @@ def matches(pattern: str) -> list[str]:
             for folder in found
             for name in filter(is_match, _names(top / folder, part, is_last))
         ]
-    return sorted([(pattern[:start] or "./") + path for path in found])
+    separator = os.sep if top.is_local else "/"
+    return sorted([(written[:start] or f".{separator}") + path.replace("/", separator) for path in found])
 
 
 def _names(folder: Location, part: str, is_last: bool) -> list[str]:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import fcntl
 import io
 import os
 import shutil
 import stat
+import sys
+import tempfile
 from collections.abc import Iterator
 from typing import IO, Self
 
 from tenfold._src.wire import drafts
-from tenfold._src.wire.location import FileStatistics, Location, os_error
+from tenfold._src.wire.location import COPY_BYTES, FileStatistics, Location, os_error
 
 
 class LocalLocation(Location):
@@ -65,7 +66,15 @@ class LocalLocation(Location):
         return open(self.path, mode, buffering)
 
     def open_lasting(self) -> IO[bytes]:
-        return io.FileIO(self.path)
+        if sys.platform != "win32":
+            return io.FileIO(self.path)
+        # There, a file that is open can be neither replaced nor deleted.
+        with io.FileIO(self.path) as original, contextlib.ExitStack() as on_failure:
+            copy = on_failure.enter_context(tempfile.TemporaryFile(buffering=0))
+            shutil.copyfileobj(original, copy, COPY_BYTES)
+            copy.seek(0)
+            on_failure.pop_all()
+        return copy
 
     def read_bytes(self) -> bytes:
         with io.FileIO(self.path) as file:
@@ -92,7 +101,7 @@ class LocalLocation(Location):
             with drafts.draft_in(folder) as draft:
                 with draft.open("xb") as file:
                     if mode is not None:
-                        os.fchmod(file.fileno(), stat.S_IMODE(mode))
+                        os.chmod(draft.path, stat.S_IMODE(mode))
                     yield file
                     if durable:
                         file.flush()
@@ -151,11 +160,14 @@ class LocalLocation(Location):
     def locked(self, exclusively: bool) -> Iterator[bool]:
         with contextlib.ExitStack() as stack:
             is_held = False
-            with contextlib.suppress(OSError):  # Some file systems have no locks.
-                descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
-                stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX if exclusively else fcntl.LOCK_SH)
-                is_held = True
+            if sys.platform != "win32":  # It cannot lock a folder.
+                with contextlib.suppress(OSError, ImportError):  # Some file systems have no locks.
+                    import fcntl
+
+                    descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+                    stack.callback(os.close, descriptor)
+                    fcntl.flock(descriptor, fcntl.LOCK_EX if exclusively else fcntl.LOCK_SH)
+                    is_held = True
             yield is_held
 
 
@@ -169,7 +181,7 @@ def _force(descriptor: int) -> None:
 
 def start_writing_out(file: IO[bytes], start: int) -> None:
     """Have the disk begin on the bytes from `start` on, so that forcing the file has less to wait for."""
-    if hasattr(os, "posix_fadvise"):
+    if sys.platform == "linux":
         # Linux starts to write the pages, and drops none of them, since they are not clean yet.
         with contextlib.suppress(OSError):
             os.posix_fadvise(file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)

@@ -11,6 +11,7 @@ import io
 import os
 import posixpath
 import shutil
+import sys
 import tempfile
 import threading
 import weakref
@@ -63,6 +64,7 @@ class RemoteLocation(Location):
     is_local = False
 
     def __init__(self, system: Any, protocol: str, path: str) -> None:
+        path = path.replace(os.sep, "/")  # On Windows, `os.path.join` puts backslashes in.
         self._system, self._protocol, self.path = system, protocol, path
         self._address = f"{protocol}://{path.partition('://')[2]}"
         self._protocols = [system.protocol] if isinstance(system.protocol, str) else system.protocol
@@ -174,10 +176,7 @@ class RemoteLocation(Location):
 
     def _upload(self, descriptor: int) -> None:
         """Make this a copy of the open local file, in one step."""
-        # On some systems, opening this name shares the descriptor's position.
-        source, position = f"/dev/fd/{descriptor}", os.lseek(descriptor, 0, os.SEEK_CUR)
-        os.lseek(descriptor, 0, os.SEEK_SET)
-        try:
+        with _by_name(descriptor) as source:
             if self._holds_objects:
                 with store_errors(self.path):
                     self._system.put_file(source, self._address)
@@ -188,8 +187,6 @@ class RemoteLocation(Location):
                 with store_errors(self.path), open(source, "rb") as original, draft._call("open", "wb") as copy:
                     shutil.copyfileobj(original, copy, COPY_BYTES)
                 draft._rename(self)
-        finally:
-            os.lseek(descriptor, position, os.SEEK_SET)
 
     def _rename(self, target: RemoteLocation) -> None:
         if type(self._system).mv is fsspec.AbstractFileSystem.mv:
@@ -265,3 +262,21 @@ def _normalised(path: str) -> str:
 def _folder_of(address: str) -> str:
     scheme, _, rest = address.partition("://")
     return f"{scheme}://{posixpath.dirname(rest)}"
+
+
+@contextlib.contextmanager
+def _by_name(descriptor: int) -> Iterator[str]:
+    """A path that has the contents of an open file, which may have no name of its own."""
+    # On some systems, opening the descriptor's name shares its position.
+    position = os.lseek(descriptor, 0, os.SEEK_CUR)
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    try:
+        if sys.platform != "win32":
+            yield f"/dev/fd/{descriptor}"
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            with io.FileIO(descriptor, closefd=False) as original, open(os.path.join(folder, "copy"), "wb") as copy:
+                shutil.copyfileobj(original, copy, COPY_BYTES)
+            yield copy.name
+    finally:
+        os.lseek(descriptor, position, os.SEEK_SET)

@@ -5,6 +5,7 @@ Damage can crash or hang MLIR. So this file also runs as a process of its own, a
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import re
 import signal
@@ -144,6 +145,10 @@ def _listed(kinds: Sequence[Any]) -> str:
 if __name__ == "__main__":
     # Each way there is a line of JSON, and then a module.
     request, given = json.loads(sys.stdin.buffer.readline()), sys.stdin.buffer.read()
-    signal.setitimer(signal.ITIMER_PROF, _SECONDS + len(given) / 2**16)
+    allowed = _SECONDS + len(given) / 2**16
+    if sys.platform == "win32":  # It has no timer of the processor's time, so this leaves room for a busy machine.
+        faulthandler.dump_traceback_later(10 * allowed, exit=True)
+    else:
+        signal.setitimer(signal.ITIMER_PROF, allowed)
     answer, refined = refine(given, *request)
     sys.stdout.buffer.write(json.dumps(answer).encode() + b"\n" + refined)
