@@ -33,7 +33,7 @@ MODULES = {
     "variable_scope variables while_loop",
     "ops.losses": "losses losses_impl",
     "ops.ragged": "ragged_factory_ops ragged_tensor",
-    "platform": "app gfile test tf_logging",
+    "platform": "app gfile resource_loader test tf_logging",
     "saved_model": "builder constants load loader save signature_constants signature_def_utils tag_constants utils",
     "summary": "summary summary_iterator",
     "training": "adam checkpoint_utils gradient_descent momentum moving_averages optimizer py_checkpoint_reader "

@@ -43,6 +43,7 @@ from tenfold import (
 )
 from tenfold._compat.alias import install as install, load_ipython_extension as load_ipython_extension
 from tenfold._compat.namespaces import NamespaceFinder as _NamespaceFinder, publish as _publish
+from tenfold._compat.native import load_library as load_library, load_op_library as load_op_library
 from tenfold._compat.pickles import PickledModuleFinder as _PickledModuleFinder
 from tenfold._src.autodiff import (
     branch_gradient as _branch_gradient,  # noqa: F401
@@ -350,6 +351,7 @@ zeros_initializer = _random_initializers.Zeros
 if _typing.TYPE_CHECKING:
     # These are loaded at their first use. Editors see them here.
     from tenfold import (
+        feature_column as feature_column,
         profiler as profiler,
         queue as queue,
         raw_ops as raw_ops,

@@ -7,6 +7,7 @@ import sys
 import pytest
 from processes import ROOT, python
 
+import tenfold as tf
 from tenfold._compat.catalogue import namespaces
 from tenfold.cli import _programs
 
@@ -151,3 +152,51 @@ def test_a_reader_that_leaves_early_causes_no_traceback(tmp_path):
     process = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, cwd=ROOT / "src")
     os.close(writing)
     assert (process.returncode, process.stderr) == (1, b"")
+
+
+OLDER = {
+    "graph.py": "import tensorflow as tf\nx = tf.placeholder(tf.float32)\ntf.layers.dense(x, 1)",
+    "layers.py": "from tensorflow.keras import layers\nlayers.Dense\nlayers.experimental.preprocessing.Rescaling",
+    "rate.py": "from tensorflow.keras.optimizers import Adam\nAdam(learning_rate=1)\nAdam(lr=1)",
+    "fit.py": "model.fit_generator(batches)",
+    "chosen.py": "import os, tensorflow as tf\nos.environ['TF_USE_LEGACY_KERAS'] = '1'\ntf.keras.layers.DenseFeatures",
+    "copied.py": "from tensorflow.python.client import device_lib\nfrom tensorflow.python.client import nope",
+    "native.py": "import tensorflow_text, tensorflow as tf\nfrom tensorflow_io import audio\ntf.load_op_library",
+}
+
+
+@pytest.fixture
+def older(tmp_path):
+    for name, text in OLDER.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def test_older_code_and_native_ops_are_recognised(older):
+    found = json.loads(check(".", "--json", cwd=older).stdout)
+    assert {(sign["file"], sign["line"], sign["written_for"]) for sign in found["older"]} == {
+        ("graph.py", 2, "TensorFlow 1"),
+        ("graph.py", 3, "Keras 2"),
+        ("layers.py", 3, "Keras 2"),
+        ("rate.py", 3, "Keras 2"),
+        ("fit.py", 1, "Keras 2"),
+    }
+    reasons = {use["name"]: use["reason"] for use in found["missing"] if use["file"] != "graph.py"}
+    native = {"tensorflow_text", "tensorflow_io", "tf.load_op_library"}
+    assert set(reasons) == native | {"tf.keras.layers.experimental", "tf.python.client.nope"}
+    assert "Tokenise with" in reasons["tensorflow_text"]
+
+
+@pytest.mark.slow
+def test_keras_2_code_passes_under_keras_2(older):
+    refused = check("fit.py", cwd=older)
+    assert (refused.returncode, "Run it with `tenfold run --keras 2`" in refused.stdout) == (1, True)
+    passed = check("--keras", "2", "layers.py", "rate.py", "fit.py", cwd=older)
+    assert (passed.returncode, passed.stdout) == (0, "3 files: nothing missing\n")
+
+
+def test_a_library_of_ops_is_not_found_and_the_error_says_what_to_use():
+    with pytest.raises(tf.errors.NotFoundError, match=r"`tensorflow_text` has native ops.*sentencepiece"):
+        tf.load_op_library("site-packages/tensorflow_text/python/ops/_wordpiece.so")
+    with pytest.raises(tf.errors.NotFoundError, match=r"tf\.numpy_function"):
+        tf.load_library("mine.so")

@@ -10,9 +10,10 @@ from tenfold._src.wire import globbing
 
 NOT_ON_MACOS = "posix_fadvise sched_getaffinity sched_getscheduler sched_setscheduler fdatasync"
 NOT_ON_WINDOWS = f"{NOT_ON_MACOS} O_NONBLOCK fchmod fork geteuid getuid kill link pread register_at_fork uname"
+# The libraries are imported before anything is hidden, since each has a build of its own for each system.
 PROGRAM = """
 import importlib, os, pkgutil, signal, sys, types
-import fsspec, google.protobuf.message_factory, jax, numba, pyarrow, scipy.special  # Each has its own builds.
+import fsspec, google.protobuf.message_factory, jax, numba, platformdirs, pyarrow, scipy.special
 
 system, *absent = sys.argv[1:]
 for name in absent:

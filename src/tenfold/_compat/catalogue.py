@@ -27,7 +27,6 @@ _OUT_OF_SCOPE = {
     "`tf.contrib` was removed in TensorFlow 2, and is out of scope for tenfold.": "contrib",
     "Queue runners and their readers are out of scope for tenfold. Read the input with `tf.data`.": _QUEUE_RUNNERS,
     "Estimators are out of scope for tenfold. Train with Keras or a `tf.GradientTape`.": "estimator",
-    "Feature columns are out of scope for tenfold. Keras's preprocessing layers replace them.": "feature_column",
     "TPUs are out of scope for tenfold.": (
         "tpu distribute.TPUStrategy distribute.experimental.TPUStrategy distribute.cluster_resolver.TPUClusterResolver"
     ),
@@ -79,8 +78,24 @@ def former_namespaces() -> dict[str, dict[str, str]]:
     return table
 
 
+@functools.cache
+def _keras_2_paths() -> list[str]:
+    lines = Path(__file__).with_name("keras_2_names.txt").read_text(encoding="utf-8").splitlines()[1:]
+    return [f"{path}.{name}" for path, _, names in (line.partition(":") for line in lines) for name in names.split()]
+
+
+def is_only_in_keras_2(path: str) -> bool:
+    return path.startswith("tf.keras.") and any(is_within(path, outer) for outer in _keras_2_paths())
+
+
+def is_only_in_tensorflow_1(path: str) -> bool:
+    parts = path.split(".")
+    steps = ((".".join(parts[:depth]), parts[depth]) for depth in range(1, len(parts)))
+    return any(name in namespaces()[parent].removed for parent, name in steps if parent in namespaces())
+
+
 def is_former(path: str) -> bool:
-    return _is_within(path, V1)
+    return is_within(path, V1)
 
 
 def names_in(path: str) -> Collection[str]:
@@ -93,9 +108,9 @@ def names_in(path: str) -> Collection[str]:
 def why_excluded(path: str) -> str | None:
     """Why tenfold will not offer `path`, if it is out of scope or private."""
     for reason, names in _OUT_OF_SCOPE.items():
-        if any(_is_within(path.replace(V1, "tf"), f"tf.{name}") for name in names.split()):
+        if any(is_within(path.replace(V1, "tf"), f"tf.{name}") for name in names.split()):
             return f"`{path}` is not available. {reason}"
-    if any(_is_within(path, private) for private in _PRIVATE):
+    if any(is_within(path, private) for private in _PRIVATE):
         return f"`{path}` is private to TensorFlow, and tenfold does not have it. Use the public API instead."
     return None
 
@@ -121,7 +136,7 @@ def _is_op(name: str) -> bool:
     return is_listed(name)
 
 
-def _is_within(path: str, outer: str) -> bool:
+def is_within(path: str, outer: str) -> bool:
     return f"{path}.".startswith(f"{outer}.")
 
 

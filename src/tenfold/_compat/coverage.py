@@ -7,7 +7,7 @@ import importlib
 from types import ModuleType
 from typing import NamedTuple
 
-from tenfold._compat import catalogue
+from tenfold._compat import catalogue, native
 from tenfold._compat.alias import install
 
 # The packages that tenfold stands in for, by the short name from which paths are written.
@@ -26,8 +26,12 @@ def gap_in(path: str) -> Gap | None:
     """The first part of a dotted `path` that is missing. Only modules and classes are looked into."""
     while path.startswith("tf.compat.v2."):
         path = "tf." + path.removeprefix("tf.compat.v2.")
+    if package := native.package_of(path):
+        return Gap(package, native.why_unusable(package), excluded=True)
+    if path.rpartition(".")[2] in ("load_library", "load_op_library") and not path.endswith("framework.load_library"):
+        return Gap(path, native.ADVICE, excluded=True)
     # This comes first, since a few excluded names exist for Keras's sake alone.
-    if (reason := catalogue.why_excluded(path)) and not _is_for_graphs(path):
+    if (reason := catalogue.why_excluded(path)) and not _is_offered(path):
         return Gap(path, reason, excluded=True)
     install()
     reached, *names = path.split(".")
@@ -49,12 +53,17 @@ def gap_in(path: str) -> Gap | None:
 def _reason(path: str, owner: ModuleType | type, error: Exception) -> str:
     home = owner.__module__ if isinstance(owner, type) else owner.__name__
     if home.partition(".")[0] == "keras":
-        return f"`{path}` is not in Keras 3, which is what `tf.keras` is."
+        older = " Keras 2 has it." if catalogue.is_only_in_keras_2(path) else ""
+        return f"`{path}` is not in Keras 3, which is what `tf.keras` is.{older}"
+    if home.partition(".")[0] == "tf_keras":
+        return f"`{path}` is not in Keras 2, which is what `tf.keras` is."
     return f"tenfold does not have `{path}`." if isinstance(owner, type) else str(error)
 
 
-def _is_for_graphs(path: str) -> bool:
-    """Whether it is one of the private paths that frozen graphs are read and written through."""
+def _is_offered(path: str) -> bool:
+    """Whether it is in, or on the way to, one of the private modules that are there for programs."""
+    from tenfold._compat.copied import keras, names
     from tenfold._compat.graph_names import GRAPH_NAMES
 
-    return any(path == module or f"{path}.".startswith(f"{module}.") for module in GRAPH_NAMES)
+    modules = (*GRAPH_NAMES, *names.NAMES, keras.ROOT)
+    return any(catalogue.is_within(path, module) or catalogue.is_within(module, path) for module in modules)

@@ -6,8 +6,9 @@ import ast
 from collections import ChainMap, deque
 from typing import Any, NamedTuple
 
-from tenfold._compat import catalogue
+from tenfold._compat import catalogue, keras, native
 from tenfold._compat.coverage import PACKAGES
+from tenfold.cli._dialects import keras_2_call
 
 _ROOTS = {package: root for root, package in PACKAGES.items()} | {"tenfold": "tf"}
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -25,6 +26,9 @@ class UseFinder(ast.NodeVisitor):
 
     def __init__(self) -> None:
         self.cell: int | None = None
+        # Calls that only Keras 2 takes, and whether the program asks for that itself.
+        self.keras_2_calls: list[Use] = []
+        self.chooses_keras_2 = False
         self._uses: list[Use] = []
         self._scope: ChainMap[str, str | None] = ChainMap()
         # Bodies run after the code around them, so they are read after it.
@@ -88,10 +92,20 @@ class UseFinder(ast.NodeVisitor):
         else:
             self._note(path, node)
 
-    visit_Name = visit_Attribute = visit_Call = _visit_reference
+    visit_Name = visit_Attribute = _visit_reference
+
+    def visit_Call(self, node: ast.Call) -> None:
+        if sign := keras_2_call(node, self._path_of(node.func)):
+            self.keras_2_calls.append(Use(self.cell, node.lineno, node.col_offset, sign))
+        match node.args:
+            case [ast.Constant(keras.SWITCH), ast.Constant(value)] if "set" in ast.unparse(node.func):
+                self.chooses_keras_2 = value in keras.SWITCHED_ON
+        self._visit_reference(node)
 
     def _assign(self, target: ast.expr, value: ast.expr) -> None:
         match target, value:
+            case ast.Subscript(_, ast.Constant(keras.SWITCH)), ast.Constant(setting):
+                self.chooses_keras_2 = setting in keras.SWITCHED_ON
             case ast.Name(), ast.Constant(None) if self._scope.maps[0].get(target.id):
                 pass  # `tf = None`, in case the import failed
             case ast.Name(name), _:
@@ -150,5 +164,7 @@ class UseFinder(ast.NodeVisitor):
 
 
 def _path_of_module(module: str) -> str | None:
+    if native.package_of(module):
+        return module
     package, dot, rest = module.partition(".")
     return _ROOTS[package] + dot + rest if package in _ROOTS else None

@@ -5,13 +5,15 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tenfold._compat import keras
 from tenfold._compat.coverage import gap_in
-from tenfold.cli import _programs
-from tenfold.cli._uses import UseFinder
+from tenfold.cli import _dialects, _programs
+from tenfold.cli._uses import Use, UseFinder
 
 SUMMARY = "list the TensorFlow names that programs use and tenfold lacks"
 # Python's parser raises the last two for code that is nested too deeply.
@@ -23,6 +25,8 @@ class Report:
     files: int = 0
     missing: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     unreadable: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    # The first sign in each file that it is written for Keras 2, or for TensorFlow 1.
+    older: list[dict[str, Any]] = dataclasses.field(default_factory=list)
 
     def read(self, path: Path) -> None:
         self.files += 1
@@ -37,8 +41,22 @@ class Report:
         except _UNREADABLE as error:
             self.note_failure(error, path)
             return
+        signs = [(dialect, use) for use in uses for dialect in _dialects.dialects_of(use.path)]
+        signs += [(_dialects.KERAS_2, call) for call in finder.keras_2_calls]
+        if finder.chooses_keras_2 or keras.chosen_version() == 2:
+            in_keras_2 = {use for dialect, use in signs if dialect == _dialects.KERAS_2 and "keras" in use.path}
+            uses = [use for use in uses if use not in in_keras_2]
+            signs = [sign for sign in signs if sign[0] != _dialects.KERAS_2]
+        self._note_dialects(path, signs)
         gaps = dict.fromkeys((use.cell, use.line, gap) for use in uses if (gap := gap_in(use.path)))
         self.missing += [{"file": str(path), "cell": cell, "line": line, **gap._asdict()} for cell, line, gap in gaps]
+
+    def _note_dialects(self, path: Path, signs: list[tuple[str, Use]]) -> None:
+        for dialect, advice in _dialects.ADVICE.items():
+            if uses := [use for each, use in signs if each == dialect]:
+                cell, line, _, name = min(uses)
+                place = {"file": str(path), "cell": cell, "line": line}
+                self.older.append({**place, "name": name, "written_for": dialect, "advice": advice})
 
     def note_failure(self, error: Exception, path: Path | None = None, cell: int | None = None) -> None:
         reason = getattr(error, "strerror", None) or getattr(error, "msg", None) or str(error)
@@ -54,6 +72,10 @@ class Report:
             lines.append(f"{_place(use)}: {use['name']}" + ("" if use["name"] in names else f": {use['reason']}"))
             names.add(use["name"])
         lines += [f"{_place(failure)}: cannot be read: {failure['reason']}" for failure in self.unreadable]
+        lines += [f"{_place(sign)}: {sign['name']}: written for {sign['written_for']}" for sign in self.older]
+        for dialect, advice in _dialects.ADVICE.items():
+            if count := sum(sign["written_for"] == dialect for sign in self.older):
+                lines.append(f"{dialect} code is in {_count(count, 'file')}. {advice}")
         found = f"{_count(len(names), 'name')} missing, in {_count(len(self.missing), 'place')}"
         unread = f"; {len(self.unreadable)} could not be read" if self.unreadable else ""
         return [*lines, f"{_count(self.files, 'file')}: {found if names else 'nothing missing'}{unread}"]
@@ -72,11 +94,15 @@ def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="tenfold check",
         description="Lists each TensorFlow name that programs use and tenfold lacks, without running them.",
-        epilog="The exit status is 1 if a name is missing, 2 if none is but something could not be read, and else 0.",
+        epilog="The exit status is 1 if a name is missing or the code must be run in another way, 2 if neither is so "
+        "but something could not be read, and else 0.",
     )
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a script, a notebook or a folder")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--keras", type=int, choices=(2, 3), help="the Keras that `tf.keras` is; 2 is `tf_keras`")
     options = parser.parse_intermixed_args(arguments)
+    if options.keras:
+        os.environ[keras.SWITCH] = "1" if options.keras == 2 else "0"
 
     report = Report()
     for path in dict.fromkeys(file for top in options.paths for file in _programs.files_in(top, report.note_failure)):
@@ -87,4 +113,4 @@ def main(arguments: Sequence[str]) -> int:
         for line in report.lines():
             # A file's name may hold control characters, or bytes that are no text.
             print(line if line.isprintable() else line.encode("unicode_escape").decode())
-    return 1 if report.missing else 2 if report.unreadable else 0
+    return 1 if report.missing or report.older else 2 if report.unreadable else 0

@@ -19,17 +19,19 @@ NAMESPACES = {
     "tf.keras": "",
     **{f"tf.{name}": f".{name}" for name in ("initializers", "losses", "metrics", "optimizers")},
 }
+KERAS_2_REQUIREMENT = "requests six wrapt && pip install --no-deps tf_keras"
 # By version: the package, the module in it that is `tf.keras`, and what to install. `tf_keras` requires TensorFlow.
 _RELEASES = {
     3: ("keras", "keras._tf_keras.keras", "keras"),
-    2: ("tf_keras", "tf_keras.api._v2.keras", "requests six wrapt && pip install --no-deps tf_keras"),
+    2: ("tf_keras", "tf_keras.api._v2.keras", KERAS_2_REQUIREMENT),
 }
 SWITCH = "TF_USE_LEGACY_KERAS"
+SWITCHED_ON = ("1", "true", "True")
 
 
 def chosen_version() -> int:
     """The Keras that `tf.keras` is. As in TensorFlow, the switch is read at its first use."""
-    return 2 if os.environ.get(SWITCH) in ("1", "true", "True") else 3
+    return 2 if os.environ.get(SWITCH) in SWITCHED_ON else 3
 
 
 def load(path: str) -> ModuleType:

@@ -14,6 +14,7 @@ from tenfold._src.core import fallbacks
 from tenfold._src.data.structure import NoneTensorSpec
 from tenfold._src.state import held_containers, trackable
 from tenfold._src.v1 import variable_scopes
+from tenfold._src.v1.feature_columns import base as columns, configs as column_configs
 
 
 def _named(module: Any, names: str) -> dict[str, Any]:
@@ -50,7 +51,10 @@ NAMES: dict[str, dict[str, Any]] = {
         "ShardedVariable": tf.distribute.ShardedVariable,
         "variable_sync_on_read_context": contextlib.nullcontext,
     },
-    "tf.__internal__.feature_column": _unmatched("StateManager"),
+    "tf.__internal__.feature_column": {
+        **_named(columns, "DenseColumn FeatureColumn FeatureTransformationCache SequenceDenseColumn StateManager"),
+        **_named(column_configs, "deserialize_feature_column serialize_feature_column"),
+    },
     "tf.__internal__.mixed_precision": {"register_loss_scale_wrapper": registrar("loss_scale_wrapper")},
     "tf.__internal__.nest": _named(
         structures,
