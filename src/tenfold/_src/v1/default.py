@@ -69,6 +69,10 @@ def enable_eager_execution(config: Any = None, device_policy: Any = None, execut
             raise ValueError("`enable_eager_execution` must be called at program startup, before any op is made.")
         context.graph = None
     _process.is_eager = True
+    if config is not None:
+        from tenfold._src.lib.config import messages  # It loads `protobuf`.
+
+        messages.configure(config)
 
 
 def executing_eagerly_outside_functions() -> bool:

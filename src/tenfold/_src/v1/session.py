@@ -17,6 +17,7 @@ from tenfold._src.core import errors, shapes
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.ir.graph import Graph
+from tenfold._src.lib.config import messages
 from tenfold._src.ops.random import forking, streams
 from tenfold._src.ops.resource import variables
 from tenfold._src.ops.resource.entries import Entries
@@ -112,7 +113,7 @@ def _refuse_uninitialised(name: str) -> NoReturn:
 class Session:
     """Runs parts of `graph`, or else of the default graph, and holds the values of its variables.
 
-    Inside `with session:`, it and its graph are the defaults. The settings in `config` are only hints.
+    Inside `with session:`, it and its graph are the defaults. `config` sets the threads and the devices.
     """
 
     def __init__(self, target: str = "", graph: NamedGraph | None = None, config: Any = None) -> None:
@@ -120,6 +121,8 @@ class Session:
             raise TypeError(f"`target` must be a string and `graph` a `tf.Graph`, but got {target!r} and {graph!r}.")
         if target:
             raise errors.UnimplementedError(None, None, f"A session runs in this process, and cannot use {target!r}.")
+        messages.configure(config)
+        self._keeps_to_cpu = messages.wants_no_gpu(config)
         self.graph = self._graph = graph or default_graph()
         self.sess_str, self._config, self._closed = b"", config, False
         self._scopes = contextlib.ExitStack()
@@ -135,7 +138,7 @@ class Session:
 
     def list_devices(self) -> list[Any]:
         """The devices that it can use."""
-        return tf.config.list_logical_devices()
+        return messages.list_local_devices(self._config)
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         """The values of `fetches`, a nest of tensors, variables and operations or of their names, in that structure.
@@ -173,7 +176,11 @@ class Session:
                     function = request.functions.setdefault(ranks, request.trace(inputs))
             if (captures := self._captures.get(function)) is None:
                 captures = self._captures[function] = list(map(self.own, function.graph.captured))
-            results = function.run(inputs + captures)
+            if self._keeps_to_cpu:
+                with tf.device("CPU:0"):
+                    results = function.run(inputs + captures)
+            else:
+                results = function.run(inputs + captures)
         except Exception as error:
             error.__traceback__ = tracebacks.filtered(error.__traceback__)
             raise
