@@ -30,9 +30,16 @@ for make in (sequential, functional):
     model = make()
     model.compile(keras.optimizers.SGD(0.05), "mse")
     losses = model.fit(BATCHES, epochs=2, verbose=0).history["loss"]
-    print(np.round(losses, 3))
+    print(np.round(losses, 2))
     expected = model.predict(BATCHES, verbose=0)
     for path in ("model", "model.h5", "model.keras") if make is functional else ("sequential",):
         model.save(path)
         np.testing.assert_allclose(keras.models.load_model(path).predict(BATCHES, verbose=0), expected, 1e-6)
-    print([name for name, _ in tf.train.list_variables(tf.train.Checkpoint(model).save("run")) if "pet" in name][0])
+    print(next(name for name, _ in tf.train.list_variables(tf.train.Checkpoint(model).save("run")) if "pet" in name))
+
+if __name__ == "__main__":  # TensorFlow has shared embeddings only in graphs.
+    pair = fc.shared_embeddings([fc.categorical_column_with_identity(key, 3) for key in "ab"], 1, initializer=ones)
+    model = keras.Sequential([keras.layers.DenseFeatures(pair), keras.layers.Lambda(lambda x: x[:, :1])])
+    model.compile(keras.optimizers.SGD(0.25), "mse")
+    model.fit({"a": np.array([2]), "b": np.array([0])}, np.zeros(1), verbose=0)
+    print([weights.ravel().tolist() for weights in model.get_weights()])

@@ -55,3 +55,10 @@ def test_examples_are_parsed_with_the_defaults_of_their_columns():
 def test_a_column_that_cannot_work_is_refused_when_it_is_made(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+@pytest.mark.slow
+def test_a_model_trains_as_on_tensorflow_and_is_saved_under_the_same_names(tmp_path):
+    printed = output_of(tenfold_run("--keras=2", HERE / "model.py", cwd=tmp_path, TENFOLD_STRICT="1")).splitlines()
+    key = "layer_with_weights-0/pet_embedding.Sembedding_weights/.ATTRIBUTES/VARIABLE_VALUE"
+    assert printed == ["[8.67 1.41]", key] * 2 + ["[[1.0, 1.0, 0.5]]"]

@@ -49,6 +49,8 @@ class Trackable:
         """Make `trackable` the child called `name`, and return it."""
         if not is_trackable(trackable):
             raise TypeError(f"Only variables, modules and other trackable objects can be tracked, not {trackable!r}.")
+        if not vars(self).get("_manual_tracking", True):  # Keras 2 turns this off to choose another name.
+            return trackable
         tracked = vars(self).setdefault("_self_tracked", AttributeMap())
         if not overwrite and tracked.get(name, trackable) is not trackable:
             raise ValueError(f"Another object is tracked as {name!r} already. Pass `overwrite=True` to replace it.")
