@@ -14,31 +14,42 @@ TARGET = Path(__file__).parents[1] / "src/tenfold/_compat/private_names.txt"
 MODULES = {
     "checkpoint": "checkpoint checkpoint_management checkpoint_options",
     "client": "session",
-    "data": "__init__",
+    "data": "__init__ experimental",
     "data.ops": "dataset_ops iterator_ops options readers",
     "distribute": "collective_all_reduce_strategy cross_device_ops distribute_lib mirrored_strategy "
     "one_device_strategy reduce_util",
     "eager": "backprop context def_function forwardprop wrap_function",
     "feature_column": "feature_column feature_column_lib feature_column_v2 sequence_feature_column serialization",
-    "framework": "composite_tensor constant_op device dtypes errors errors_impl graph_io graph_util importer "
+    "framework": "composite_tensor config constant_op device dtypes errors errors_impl graph_io graph_util importer "
     "indexed_slices load_library ops random_seed smart_cond sparse_tensor tensor tensor_conversion_registry "
-    "tensor_shape tensor_spec tensor_util type_spec",
+    "tensor_conversion tensor_shape tensor_spec test_util tensor_util type_spec",
     "lib.io": "file_io tf_record",
     "module": "module",
     "ops": "array_ops array_ops_stack check_ops clip_ops cond confusion_matrix control_flow_assert control_flow_ops "
     "ctc_ops custom_gradient data_flow_ops embedding_ops functional_ops gen_array_ops gen_image_ops gen_math_ops "
     "gen_nn_ops gradients gradients_impl image_ops image_ops_impl init_ops io_ops linalg_ops logging_ops lookup_ops "
-    "map_fn math_ops metrics nn nn_impl nn_ops parsing_ops partitioned_variables random_ops rnn script_ops sort_ops "
+    "map_fn math_ops metrics nn nn_impl nn_ops parsing_ops partitioned_variables random_ops "
+    "resource_variable_ops rnn script_ops sort_ops "
     "sparse_ops special_math_ops state_ops stateless_random_ops string_ops summary_ops_v2 template tensor_array_ops "
     "variable_scope variables while_loop",
     "ops.losses": "losses losses_impl",
     "ops.ragged": "ragged_factory_ops ragged_tensor",
-    "platform": "app gfile resource_loader test tf_logging",
+    "platform": "app gfile googletest resource_loader test tf_logging",
     "saved_model": "builder constants load loader save signature_constants signature_def_utils tag_constants utils",
     "summary": "summary summary_iterator",
     "training": "adam checkpoint_utils gradient_descent momentum moving_averages optimizer py_checkpoint_reader "
     "device_setter monitored_session rmsprop saver session_run_hook training training_util",
+    "types": "core",
     "util": "compat nest",
+}
+# Other objects than the public ones, for which those serve.
+EQUIVALENTS = {
+    "framework.ops": "colocate_with=compat.v1. convert_to_tensor=compat.v1. name_scope=compat.v1.",
+    "framework.tensor_shape": "as_shape=TensorShape",
+    "framework.test_util": "TensorFlowTestCase=test.TestCase",
+    "lib.io.file_io": "FileIO=io.gfile.GFile",
+    "ops.resource_variable_ops": "ResourceVariable=Variable",
+    "platform.googletest": "main=test.",
 }
 SKIPPED = ("compat.v1.compat", "compat.v2", "keras", "raw_ops", "estimator", "lite", "tpu", "python", "core", "flags")
 
@@ -66,7 +77,11 @@ def rank(path):
 
 
 def key(name, value):
-    return (name, value) if isinstance(value, str | int | None) else id(value)
+    return (
+        (name, value)
+        if isinstance(value, str | int | None)
+        else id(inspect.unwrap(value) if inspect.isfunction(value) else value)
+    )
 
 
 def main():
@@ -81,6 +96,7 @@ def main():
                 for own, path in found.items()
                 if path
             ]
+            entries += EQUIVALENTS.get(name, "").split()
             lines.append(f"tf.python.{name}: {' '.join(entries)}")
     TARGET.write_text("\n".join(lines) + "\n")
 

@@ -158,6 +158,7 @@ OLDER = {
     "graph.py": "import tensorflow as tf\nx = tf.placeholder(tf.float32)\ntf.layers.dense(x, 1)",
     "layers.py": "from tensorflow.keras import layers\nlayers.Dense\nlayers.experimental.preprocessing.Rescaling",
     "rate.py": "from tensorflow.keras.optimizers import Adam\nAdam(learning_rate=1)\nAdam(lr=1)",
+    "alone.py": "import keras\nkeras.ops.sum, keras.saving.load_model\nfrom keras.layers.core import Dense",
     "fit.py": "model.fit_generator(batches)",
     "chosen.py": "import os, tensorflow as tf\nos.environ['TF_USE_LEGACY_KERAS'] = '1'\ntf.keras.layers.DenseFeatures",
     "copied.py": "from tensorflow.python.client import device_lib\nfrom tensorflow.python.client import nope",
@@ -179,6 +180,7 @@ def test_older_code_and_native_ops_are_recognised(older):
         ("graph.py", 3, "Keras 2"),
         ("layers.py", 3, "Keras 2"),
         ("rate.py", 3, "Keras 2"),
+        ("alone.py", 3, "standalone Keras 2"),
         ("fit.py", 1, "Keras 2"),
     }
     reasons = {use["name"]: use["reason"] for use in found["missing"] if use["file"] != "graph.py"}

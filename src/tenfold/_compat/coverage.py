@@ -63,7 +63,6 @@ def _reason(path: str, owner: ModuleType | type, error: Exception) -> str:
 def _is_offered(path: str) -> bool:
     """Whether it is in, or on the way to, one of the private modules that are there for programs."""
     from tenfold._compat.copied import keras, names
-    from tenfold._compat.graph_names import GRAPH_NAMES
 
-    modules = (*GRAPH_NAMES, *names.NAMES, keras.ROOT)
+    modules = (*names.NAMES, keras.ROOT)
     return any(catalogue.is_within(path, module) or catalogue.is_within(module, path) for module in modules)

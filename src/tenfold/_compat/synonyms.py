@@ -1,6 +1,6 @@
 """Private modules of TensorFlow from which programs import things that are public too.
 
-A name is here only if TensorFlow has the same object in both places, so it takes the same arguments.
+`tools/list_private_names.py` finds them by comparing objects in TensorFlow, so they take the same arguments.
 """
 
 from __future__ import annotations

@@ -10,7 +10,7 @@ from tenfold._compat import catalogue, keras, native
 from tenfold._compat.coverage import PACKAGES
 from tenfold.cli._dialects import keras_2_call
 
-_ROOTS = {package: root for root, package in PACKAGES.items()} | {"tenfold": "tf"}
+_ROOTS = {package: root for root, package in PACKAGES.items()} | {"tenfold": "tf", "keras": "keras"}
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 

@@ -48,6 +48,7 @@ class Report:
             uses = [use for use in uses if use not in in_keras_2]
             signs = [sign for sign in signs if sign[0] != _dialects.KERAS_2]
         self._note_dialects(path, signs)
+        uses = [use for use in uses if use.path.partition(".")[0] != "keras"]
         gaps = dict.fromkeys((use.cell, use.line, gap) for use in uses if (gap := gap_in(use.path)))
         self.missing += [{"file": str(path), "cell": cell, "line": line, **gap._asdict()} for cell, line, gap in gaps]
 
@@ -75,7 +76,7 @@ class Report:
         lines += [f"{_place(sign)}: {sign['name']}: written for {sign['written_for']}" for sign in self.older]
         for dialect, advice in _dialects.ADVICE.items():
             if count := sum(sign["written_for"] == dialect for sign in self.older):
-                lines.append(f"{dialect} code is in {_count(count, 'file')}. {advice}")
+                lines.append(f"{_count(count, 'file')} written for {dialect}. {advice}")
         found = f"{_count(len(names), 'name')} missing, in {_count(len(self.missing), 'place')}"
         unread = f"; {len(self.unreadable)} could not be read" if self.unreadable else ""
         return [*lines, f"{_count(self.files, 'file')}: {found if names else 'nothing missing'}{unread}"]

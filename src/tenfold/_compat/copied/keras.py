@@ -29,6 +29,7 @@ _PUBLIC_FORMS = {
         f"optimizer_v2.{name}": "optimizers"
         for name in ("adadelta", "adagrad", "adam", "adamax", "ftrl", "gradient_descent", "nadam", "rmsprop")
     },
+    "optimizers.adam_v2": "optimizers",
     "saving.save": "models",
     **{f"utils.{name}_utils": "utils" for name in ("data", "generic", "layer", "np", "vis")},
 }

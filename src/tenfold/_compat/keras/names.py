@@ -10,7 +10,6 @@ import pkgutil
 from typing import Any
 
 import tenfold as tf
-from tenfold._compat.graph_names import GRAPH_NAMES
 from tenfold._compat.keras import internals, sparse_products
 from tenfold._compat.pickles import new_instance
 from tenfold._compat.refusals import REFUSALS
@@ -69,7 +68,7 @@ NAMES: dict[str, dict[str, Any]] = {
         "_DictWrapper": internals.DictWrapper,
     },
 }
-for _namespace, _names in (*REFUSALS.items(), *GRAPH_NAMES.items()):
+for _namespace, _names in REFUSALS.items():
     NAMES.setdefault(_namespace, {}).update(_names)
 
 
