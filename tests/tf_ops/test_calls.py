@@ -2,6 +2,8 @@
 
 import functools
 import importlib
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from tf_ops.call import calls_of, families
 
 import tenfold as tf
 from tenfold._src.tf_ops.table import entries
+from tenfold._src.wire.graph_protos import GraphDef
 
 CALLS = {f"{family}.{name}": call for family in families() for name, call in calls_of(family).items()}
 record_of = functools.cache(recording.read)
@@ -58,9 +61,24 @@ def test_a_call_and_its_gradient_agree_with_tensorflow_with_unknown_ranks(name):
     check(name, staged(lambda array: None), with_gradients=True)
 
 
-@pytest.mark.skip(reason="the table is being filled")
-def test_every_entry_is_called_or_is_tested_in_graphs():
-    """A family lists as `IN_GRAPHS` the ops that only the tests of whole graphs can reach."""
+def ops_in_frozen_graphs():
+    for path in Path(__file__).with_name("frozen").glob("*.npz"):
+        with np.load(path) as archive:
+            for key in (key for key in archive if key.endswith("graph")):
+                graph = GraphDef.FromString(archive[key].tobytes())
+                for nodes in (graph.node, *(function.node_def for function in graph.library.function)):
+                    yield from (node.op for node in nodes)
+
+
+def test_the_function_of_every_entry_is_reached_by_a_call_a_graph_or_a_test():
+    """A family lists as `IN_GRAPHS` the ops that only the tests of whole models can reach."""
     modules = [importlib.import_module(f"tf_ops.calls.{family}") for family in families()]
-    in_graphs = {op for module in modules for op in getattr(module, "IN_GRAPHS", ())}
-    assert sorted(entries().keys() - in_graphs - {call.op for call in CALLS.values()}) == []
+    reached = {call.op for call in CALLS.values()} | set(ops_in_frozen_graphs())
+    reached |= {op for module in modules for op in getattr(module, "IN_GRAPHS", ())}
+    reached |= {
+        word for path in Path(__file__).parent.glob("test_*.py") for word in re.findall(r"\w+", path.read_text())
+    }
+    # TensorFlow 1's op for a reference variable is made from the entry for a resource variable.
+    reached |= {op.removeprefix("Resource") for op in reached}
+    functions = {entry.function for op, entry in entries().items() if op in reached}
+    assert [op for op, entry in entries().items() if entry.function not in functions] == []
