@@ -21,7 +21,7 @@ QUICK_GPU_TESTS := tests/gpu tests/op_table $(foreach name,function state buildi
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: fuzz test test-all test-gpu test-stand-in sonnet keras-tests demo bench bench-ops bench-stages bench-growth bench-first bench-models conformance coverage tensorflow again
+.PHONY: clients fuzz test test-all test-gpu test-stand-in sonnet keras-tests demo bench bench-ops bench-stages bench-growth bench-first bench-models conformance coverage tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -115,3 +115,12 @@ ifneq ($(shell cat "$(TENSORFLOW_ENV)/.has" 2>/dev/null),$(TENSORFLOW_PACKAGES))
 	$(call install,$(TENSORFLOW_ENV),$(TENSORFLOW_PACKAGES))
 	@echo "$(TENSORFLOW_PACKAGES)" > "$(TENSORFLOW_ENV)/.has"
 endif
+
+# Libraries built on TensorFlow, in an environment of their own, where the stand-in satisfies their need for it.
+clients: .venv-clients/.has
+	.venv-clients/bin/python tests/clients/run.py $(ARGS)
+
+.venv-clients/.has: pyproject.toml tests/clients/requirements.txt $(if $(wildcard .venv-clients/.unfinished),again)
+	$(call install,.venv-clients,--editable .)
+	$(call install,.venv-clients,./stand-in --requirement tests/clients/requirements.txt)
+	@touch $@
