@@ -1,5 +1,6 @@
 """Generates text with DistilGPT2 in each way, eagerly and compiled."""
 
+import pretrained
 import tensorflow as tf
 import transformers
 from recorded import check, finish, timed
@@ -13,7 +14,7 @@ WAYS = {
 
 tokenizer = transformers.AutoTokenizer.from_pretrained(NAME, padding_side="left", pad_token="<|endoftext|>")
 with timed("load"):
-    model = transformers.TFAutoModelForCausalLM.from_pretrained(NAME)
+    model = pretrained.load(transformers.TFAutoModelForCausalLM, NAME)
 prompts, others = (
     tokenizer(texts, padding="max_length", max_length=8, return_tensors="tf")
     for texts in (["The weather today is", "Once upon a time, a"], ["My favourite food is", "In the beginning"])

@@ -4,6 +4,7 @@ import tempfile
 
 import datasets
 import numpy as np
+import pretrained
 import tensorflow as tf
 import transformers
 from recorded import check, finish, set_weights, timed
@@ -13,9 +14,8 @@ TEXTS = ["a fine film", "dull and far too long", "I loved every minute of it", "
 
 tokenizer = transformers.AutoTokenizer.from_pretrained(NAME)
 with timed("load"):
-    model = transformers.TFAutoModelForSequenceClassification.from_pretrained(
-        NAME, dropout=0.0, attention_dropout=0.0, seq_classif_dropout=0.0
-    )
+    no_dropout = dict.fromkeys(["dropout", "attention_dropout", "seq_classif_dropout"], 0.0)
+    model = pretrained.load(transformers.TFAutoModelForSequenceClassification, NAME, **no_dropout)
 set_weights(model.pre_classifier.weights + model.classifier.weights)
 batch = dict(tokenizer(TEXTS[:4], padding="max_length", max_length=16, return_tensors="tf"))
 check("logits", model(batch).logits)
