@@ -158,7 +158,7 @@ def _for_keras(path: str, name: str) -> Any:
         vars(namespace := _namespace_without_file("tensorflow", full)).update(members)
         return namespace
     # Keras 2's names are loaded only when one is asked for that Keras 3 does not need.
-    for table in ("keras", "copied", "keras2"):
+    for table in ("keras", "copied", "keras2", "libraries"):
         names = importlib.import_module(f"tenfold._compat.{table}.names").NAMES
         if any(f"{known}.".startswith(f"{full}.") for known in names):
             break

@@ -39,7 +39,7 @@ def _refusing_class(path: str, factories: str = "") -> type:
     return type(path.rpartition(".")[2], (), {**members, "__init__": _refusal(path), "__doc__": why_excluded(path)})
 
 
-def _classes(namespace: str, names: str) -> dict[str, Any]:
+def refusing_classes(namespace: str, names: str) -> dict[str, Any]:
     return {name: _refusing_class(f"{namespace}.{name}") for name in names.split()}
 
 
@@ -52,7 +52,7 @@ _DTENSOR = "tf.experimental.dtensor"
 REFUSALS: dict[str, dict[str, Any]] = {
     "tf.config": _functions("tf.config", "experimental_connect_to_cluster experimental_connect_to_host"),
     **{
-        namespace: _classes(namespace, names)
+        namespace: refusing_classes(namespace, names)
         for namespace, names in {
             "tf.distribute": "ParameterServerStrategy Server",
             "tf.distribute.coordinator": "ClusterCoordinator",

@@ -7,7 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.core.context import context
-from tenfold._src.state.trackable import AttributeMap, AutoTrackable, Trackable, is_trackable, tracking_skipped
+from tenfold._src.state.trackable import (
+    AttributeMap,
+    AutoTrackable,
+    NoDependency,
+    Trackable,
+    is_trackable,
+    tracking_skipped,
+)
 from tenfold._src.state.variable import Variable
 
 _CONTAINERS = (list, tuple, dict)
@@ -76,7 +83,10 @@ class HeldContainer(Sequence[Any]):
 
 def assigned(trackable: Any, name: str, value: Any) -> Any:
     """Such a class calls this before it stores `value`, and stores what this returns."""
-    _declare(trackable, name, value)
+    if type(value) is NoDependency:
+        value = trackable._no_dependency(value.value)
+    else:
+        _declare(trackable, name, value)
     state = vars(trackable)
     if name in (last_seen := state.get("_self_last_seen", ())):
         # The class counts references, and releases what it finds in the attribute. That must be what it counted.

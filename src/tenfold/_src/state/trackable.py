@@ -188,6 +188,13 @@ def _set_tracking(owner: Any, tracking: bool) -> None:
         state.setdefault("_self_untracked", AttributeMap()).update(assigned)
 
 
+class NoDependency:
+    """Assigning this to an attribute stores `value` there, and keeps it from becoming a child."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
 class AutoTrackable(Trackable):
     """A trackable object whose children include whatever its attributes hold at the time of asking.
 
@@ -198,7 +205,7 @@ class AutoTrackable(Trackable):
     _self_setattr_tracking = property(_is_tracking, _set_tracking)
 
     def __setattr__(self, name: str, value: object) -> None:
-        super().__setattr__(name, value)
+        super().__setattr__(name, self._no_dependency(value.value) if type(value) is NoDependency else value)
         if CHANGE_OBSERVERS and context.journal is None and not name.startswith(PRIVATE_PREFIX):
             report_change(self)
 

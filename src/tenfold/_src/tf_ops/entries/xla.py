@@ -73,7 +73,7 @@ def _corner(indices: Any, whole: Tensor, sizes: Tensor) -> Tensor:
 
 
 @entry("XlaDynamicSlice")
-def dynamic_slice(x: Tensor, starts: Tensor, sizes: Tensor) -> Tensor:
+def dynamic_slice(x: Any, starts: Any, sizes: Any) -> Tensor:
     sizes = tf.cast(sizes, tf.int32)
     return tf.slice(x, _corner(starts, x, sizes), sizes)
 

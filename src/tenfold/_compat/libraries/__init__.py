@@ -1,0 +1,1 @@
+"""Private names that released libraries import, in a module for each library."""
