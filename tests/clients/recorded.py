@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 _FILE = Path(__file__).with_name("results") / f"{Path(sys.argv[0]).stem}.json"
-_RECORDING = "--record" in sys.argv
-_expected = {} if _RECORDING else json.loads(_FILE.read_text())
+RECORDING = "--record" in sys.argv
+_expected = {} if RECORDING else json.loads(_FILE.read_text())
 _seen = {}
 
 
@@ -20,7 +20,7 @@ def check(name, value, tolerance=1e-4):
     if array.dtype.kind in "OSU":
         array = np.vectorize(lambda item: item.decode() if isinstance(item, bytes) else item, otypes=[str])(array)
     _seen[name] = array.tolist()
-    if _RECORDING:
+    if RECORDING:
         return
     assert array.shape == np.shape(_expected[name]), f"{name}: {array.shape} for {np.shape(_expected[name])}"
     if array.dtype.kind == "f":
@@ -45,7 +45,7 @@ def set_weights(variables, seed=0):
 
 
 def finish():
-    if _RECORDING:
+    if RECORDING:
         lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in _seen.items())
         _FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     else:

@@ -48,6 +48,6 @@ for safe in (False, True):
     np.testing.assert_allclose(loaded(batch).logits, model(batch).logits, atol=1e-5)
 # Files of weights are matched by these names.
 check("names", [weight.name.partition("/")[2] for weight in model.weights[:20]])
-classify = transformers.pipeline("text-classification", model=loaded, tokenizer=tokenizer, framework="tf")
+classify = transformers.pipeline("text-classification", model=loaded, tokenizer=tokenizer, framework="tf", dtype=None)
 check("pipeline", [answer["label"] for answer in classify(TEXTS[:2])])
 finish()

@@ -11,7 +11,10 @@ from tenfold.saved_model import experimental as experimental
 
 DEFAULT_SERVING_SIGNATURE_DEF_KEY = _signatures.DEFAULT_KEY
 
-ASSETS_DIRECTORY = "assets"
+SAVED_MODEL_FILENAME_PB, SAVED_MODEL_FILENAME_PBTXT = "saved_model.pb", "saved_model.pbtxt"
+SAVED_MODEL_SCHEMA_VERSION = 1
+ASSETS_DIRECTORY, ASSETS_KEY = "assets", "saved_model_assets"
+DEBUG_DIRECTORY, DEBUG_INFO_FILENAME_PB = "debug", "saved_model_debug_info.pb"
 VARIABLES_DIRECTORY = VARIABLES_FILENAME = "variables"
 # Further tags, and the names that serving clients use by convention.
 GPU, TPU, TRAINING = "gpu", "tpu", "train"
