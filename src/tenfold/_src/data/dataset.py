@@ -70,8 +70,10 @@ def require_datasets(values: Sequence[Any], what: str) -> None:
 def made(stage: type, structure: Structure, *arguments: Any) -> Dataset:
     """The dataset for `stage(*arguments)`. It has the options of the datasets among those."""
     dataset = Dataset(host_ops.make_stage(stage, structure, *arguments), structure)
-    for source in (each for given in arguments for each in (given if type(given) is list else [given])):
-        if isinstance(source, Dataset) and source._options is not None:
+    flat = (each for given in arguments for each in (given if type(given) is list else [given]))
+    dataset._sources = tuple(each for each in flat if isinstance(each, Dataset))
+    for source in dataset._sources:
+        if source._options is not None:
             dataset._options = source._options if dataset._options is None else dataset._options.merge(source._options)
     return dataset
 
@@ -80,6 +82,8 @@ class Dataset(CompositeTensor, SavedDataset):
     """A lazy sequence of elements, each a nest of tensors, that can be passed over many times."""
 
     _options: Options | None = None
+    # A program may free what a dataset reads once the object dies, so whatever is made from it keeps it alive.
+    _sources: tuple[Dataset, ...] = ()
 
     def __init__(self, variant_tensor: Tensor, element_spec: Any) -> None:
         self._variant_tensor = variant_tensor
@@ -121,7 +125,7 @@ class Dataset(CompositeTensor, SavedDataset):
 
     def __iter__(self) -> Iterator:
         element = host_ops.element_type(self._structure)
-        return Iterator(apply(host_ops.MakeIterator, self._variant_tensor, element=element), self._structure)
+        return Iterator(apply(host_ops.MakeIterator, self._variant_tensor, element=element), self._structure, self)
 
     def __tf_iterate__(self) -> Callable[[], tuple[Tensor, Any]]:
         return self.__iter__().__tf_iterate__()
@@ -159,7 +163,7 @@ class Dataset(CompositeTensor, SavedDataset):
     def with_options(self, options: Options, name: str | None = None) -> Dataset:
         """The same elements, with `options` added to those that are set already."""
         dataset = Dataset(self._variant_tensor, self._structure)
-        dataset._options = (self._options or Options()).merge(options)
+        dataset._options, dataset._sources = (self._options or Options()).merge(options), (self,)
         return dataset
 
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:

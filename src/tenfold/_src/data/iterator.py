@@ -28,8 +28,8 @@ class Iterator(CompositeTensor, Trackable):
 
     _is_iterator = True
 
-    def __init__(self, variant_tensor: Tensor, element_spec: Any) -> None:
-        self._variant_tensor = variant_tensor
+    def __init__(self, variant_tensor: Tensor, element_spec: Any, dataset: object = None) -> None:
+        self._variant_tensor, self._dataset = variant_tensor, dataset
         self._structure = Structure.given(element_spec)
         self._unrolled = (0, 0)
 

@@ -51,7 +51,7 @@ class DistributedDataset:
         return self._steps.cardinality().array[()]
 
     def __iter__(self) -> DistributedIterator:
-        return DistributedIterator(iter(self._steps)._variant_tensor, self._steps._structure)
+        return DistributedIterator(iter(self._steps)._variant_tensor, self._steps._structure, self)
 
     def __tf_iterate__(self) -> Callable[[], tuple[Tensor, Any]]:
         return self._steps.__tf_iterate__()
