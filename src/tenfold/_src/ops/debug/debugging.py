@@ -123,12 +123,18 @@ class Lines(tuple[Any, ...]):
     """Several items where a message has room for one."""
 
 
+class Phrase(tuple[Any, ...]):
+    """Text and tensors that make up one line of a message."""
+
+
 def lines(data: Iterable[Any]) -> list[Any]:
     """The user's part of a message, an item to a line. A known string is text, which keeps it out of the graph."""
     pieces: list[Any] = []
     for item in data:
         if isinstance(item, Lines):
             pieces += lines(item)
+        elif isinstance(item, Phrase):
+            pieces += [*item, "\n"]
         elif item is not None:
             pieces += [item if isinstance(item, str) else _shown(convert_to_tensor(item)), "\n"]
     return pieces

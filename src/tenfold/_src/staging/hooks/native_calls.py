@@ -14,6 +14,7 @@ import numpy as np
 from tenfold._src.autodiff.tape import GradientTape
 from tenfold._src.core import nest
 from tenfold._src.core.context import context
+from tenfold._src.ops.debug import debugging
 from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.conversion.origins import is_own_file
 from tenfold._src.staging.failure import cannot_stage
@@ -55,6 +56,7 @@ _OVERRIDABLE = (type, types.FunctionType, types.BuiltinFunctionType, type(np.pro
 _TEXT_METHODS = frozenset(
     {"format", "join", "upper", "lower", "title", "strip", "lstrip", "rstrip", "replace", "ljust", "rjust", "zfill"}
 )
+_TAKE_PLAIN_TEXT = (debugging.check_numerics, debugging.assert_all_finite)
 _LOG_METHODS = frozenset({"debug", "info", "warning", "error", "critical", "log"})
 
 
@@ -117,6 +119,8 @@ def call_native(
         kwargs = {key: _as_name(value) if key == "name" else value for key, value in kwargs.items()}
     if own and type(kwargs.get("message")) is StagedText:  # An assertion must not call Python each time that it holds.
         kwargs = {**kwargs, "message": sizes.as_declared((kwargs["message"],))[0]}
+    if own and getattr(function, "__globals__", None) is vars(debugging) and function not in _TAKE_PLAIN_TEXT:
+        args, kwargs = list(map(texts.as_message, args)), {key: texts.as_message(each) for key, each in kwargs.items()}
     if not own or (isinstance(function, type) and issubclass(function, BaseException)):
         return without_previews(functools.partial(foreign.call_foreign, is_users=is_users), function, args, kwargs)
     if context.graph is not None and (kind := purity.kind_of_own(function)) is not purity.PURE:

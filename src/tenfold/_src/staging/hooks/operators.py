@@ -254,15 +254,11 @@ def formatted_value(value: object, conversion: int, spec: str) -> object:
     return text_of(_format, texts.shown(value, str if conversion == ord("s") else repr), conversion, spec)
 
 
-def _join(*parts: str) -> str:
-    return "".join(parts)
-
-
 @hook
 def joined_str(*parts: str) -> object:
     if not any(type(part) is StagedText for part in parts):
-        return _join(*parts)
-    text = text_of(_join, *parts)
+        return texts.join(*parts)
+    text = text_of(texts.join, *parts)
     if isinstance(text, StagedText):
         text.is_filled = any(type(part) is str and part for part in parts)
     return text

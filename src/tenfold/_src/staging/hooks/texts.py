@@ -8,9 +8,11 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from tenfold._src.core import dtypes
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.shapes import TensorShape
-from tenfold._src.core.tensor import TensorLike
+from tenfold._src.core.tensor import Tensor, TensorLike
+from tenfold._src.ops.debug.debugging import Phrase
 from tenfold._src.staging.conversion.origins import Origin, origin_of
 from tenfold._src.staging.hooks import calls
 from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, class_attribute
@@ -62,6 +64,28 @@ def formatted(value: object, spec: str = "") -> str:
         if type(value).__format__ is object.__format__ and not spec:
             value = shown(value, str)
     return text_of(format, value, spec)
+
+
+def join(*parts: str) -> str:
+    return "".join(parts)
+
+
+def as_message(value: object) -> object:
+    """An assertion's argument. An f-string of scalars is left for the op to word, so that it needs no host call."""
+    if type(value) is list and StagedText in map(type, value):
+        return made_in_trace(list(map(as_message, value)))
+    if type(value) is not StagedText:
+        return value
+    parts = [_as_scalar(part) for part in (value.arguments if value.render is join else [value])]
+    return value if StagedText in map(type, parts) else Phrase(parts)
+
+
+def _as_scalar(part: object) -> object:
+    if type(part) is StagedText and part.render is format:
+        value, spec = part.arguments
+        if isinstance(value, Tensor) and value.dims == () and value.dtype in dtypes.REAL and type(spec) is str:
+            return part if spec else value
+    return part
 
 
 def _own_text(value: object, shows: _Shows) -> str | None:
