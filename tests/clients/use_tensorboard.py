@@ -6,8 +6,7 @@ import numpy as np
 import tensorflow as tf
 from recorded import check, finish, set_weights, timed
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tensorboard.plugins.hparams import api as hp
-from tensorboard.plugins.hparams import plugin_data_pb2
+from tensorboard.plugins.hparams import api as hp, plugin_data_pb2
 
 UNITS, OPTIMIZER = hp.HParam("units", hp.Discrete([4, 8])), hp.HParam("optimizer", hp.Discrete(["adam", "sgd"]))
 
@@ -38,7 +37,9 @@ with tempfile.TemporaryDirectory() as folder:
         tf.summary.flush()
     check("experiment", [info.name for info in plugin_data(f"{folder}/run", "experiment").hparam_infos])
     start = plugin_data(f"{folder}/run", "session_start_info")
-    check("trial", [start.group_name, str(start.hparams["units"].number_value), start.hparams["optimizer"].string_value])
+    check(
+        "trial", [start.group_name, str(start.hparams["units"].number_value), start.hparams["optimizer"].string_value]
+    )
 
     with timed("read"):
         events = EventAccumulator(f"{folder}/run", size_guidance={"tensors": 0}).Reload()

@@ -105,7 +105,7 @@ def test_the_alias_has_tensorflows_version_and_the_package_its_own(tf):
         ("compat.v1.random_normall", "Did you mean `tf.compat.v1.random_normal`?"),
         ("contrib", "was removed in TensorFlow 2"),
         ("estimator", "Estimators are out of scope"),
-        ("tpu", "TPUs are out of scope"),
+        ("tpu.XLAOptions", "TPUs are out of scope"),
         ("dtensor", "DTensor is out of scope"),
         ("lite", "TFLiteConverter.from_saved_model"),
         (

@@ -84,7 +84,7 @@ class HeldContainer(Sequence[Any]):
 def assigned(trackable: Any, name: str, value: Any) -> Any:
     """Such a class calls this before it stores `value`, and stores what this returns."""
     if type(value) is NoDependency:
-        value = trackable._no_dependency(value.value)
+        value = value.assigned_to(trackable, name)
     else:
         _declare(trackable, name, value)
     state = vars(trackable)

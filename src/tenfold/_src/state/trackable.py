@@ -194,6 +194,10 @@ class NoDependency:
     def __init__(self, value: Any) -> None:
         self.value = value
 
+    def assigned_to(self, owner: Any, name: str) -> Any:
+        vars(owner).setdefault("_self_untracked", AttributeMap())[name] = self.value
+        return self.value
+
 
 class AutoTrackable(Trackable):
     """A trackable object whose children include whatever its attributes hold at the time of asking.
@@ -205,7 +209,7 @@ class AutoTrackable(Trackable):
     _self_setattr_tracking = property(_is_tracking, _set_tracking)
 
     def __setattr__(self, name: str, value: object) -> None:
-        super().__setattr__(name, self._no_dependency(value.value) if type(value) is NoDependency else value)
+        super().__setattr__(name, value.assigned_to(self, name) if type(value) is NoDependency else value)
         if CHANGE_OBSERVERS and context.journal is None and not name.startswith(PRIVATE_PREFIX):
             report_change(self)
 
