@@ -25,7 +25,7 @@ def _decay(parameters: str) -> Callable[[Callable[..., Any]], Callable[..., Any]
             return formula(rate, numbers.pop("global_step"), **numbers)
 
         def decay(learning_rate: Any, name: str | None = None, **given: Any) -> Any:
-            if "global_step" not in given:
+            if given["global_step"] is None:
                 raise ValueError(f"`{formula.__name__}` needs a `global_step`.")
             default = formula.__name__.title().replace("_", "")
             return _deferred(functools.partial(rate_now, learning_rate, given), name or default)

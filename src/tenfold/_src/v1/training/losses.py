@@ -94,7 +94,7 @@ def _loss(parameters: str, default_scope: str = "", last: str = "") -> Callable[
     def declare(formula: Callable[..., Any]) -> Callable[..., Any]:
         def loss(reduction: str, loss_collection: str | None, scope: str | None = None, **given: Any) -> Tensor:
             for name in parameters.split()[:2]:
-                if name not in given:
+                if given[name] is None:
                     raise ValueError(f"Argument `{name}` must not be None.")
             with tf.name_scope(scope or default_scope or formula.__name__):
                 weights = given["weights"] if "weights" in formula.__code__.co_varnames else given.pop("weights")

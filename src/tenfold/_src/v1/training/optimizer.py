@@ -149,6 +149,10 @@ class Optimizer(Trackable):
         """The variable called `name` that the optimiser keeps for `var`, or `None`."""
         return self._slots.get(name, {}).get(var.ref())
 
+    def add_slot(self, var: Any, slot_name: str, shape: Any) -> Any:
+        """A slot of zeros. A checkpoint calls this for each one that it has, and the optimiser has not made so far."""
+        return self._get_or_make_slot(var, lambda: tf.zeros(shape, var.dtype), slot_name, self._name)
+
     def get_slot_names(self) -> list[str]:
         return sorted(self._slots)
 
