@@ -14,6 +14,7 @@ from tenfold._src.checkpoint.view import TrackableView as TrackableView
 from tenfold._src.checkpoint.watching import checkpoints_iterator as checkpoints_iterator
 from tenfold._src.distribute.cluster import ClusterSpec as ClusterSpec
 from tenfold._src.state.moving_average import ExponentialMovingAverage as ExponentialMovingAverage
+from tenfold._src.v1.training.coordinator import Coordinator as Coordinator
 from tenfold._src.wire.protos import (
     BytesList as BytesList,
     Example as Example,

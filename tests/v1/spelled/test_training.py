@@ -39,10 +39,8 @@ def test_slots_that_are_made_after_a_restore_get_their_saved_values(tmp_path, wr
     second.restore(first.save(tmp_path / "saved"))
     first_step(tf.constant([1]))
     wrap(second_step)(tf.constant([1]))
-    for mine, its in zip(
-        [second.table, *second.optimizer.variables()], [first.table, *first.optimizer.variables()], strict=True
-    ):
-        np.testing.assert_allclose(mine.numpy(), its.numpy(), rtol=1e-6)
+    for part in (lambda each: each.table, lambda each: each.w, lambda each: each.optimizer.get_slot(each.table, "v")):
+        np.testing.assert_allclose(part(second).numpy(), part(first).numpy(), rtol=1e-6)
 
 
 def test_replicas_step_once_with_the_sum_of_their_gradients():

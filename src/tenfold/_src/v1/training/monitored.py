@@ -36,7 +36,9 @@ class Scaffold:
         self.local_init_op, self.local_init_feed_dict = local_init_op, local_init_feed_dict
         self.summary_op, self.saver = summary_op, saver
         if copy_from_scaffold is not None:
-            vars(self).update({name: each for name, each in vars(copy_from_scaffold).items() if vars(self)[name] is None})
+            vars(self).update(
+                {name: each for name, each in vars(copy_from_scaffold).items() if vars(self)[name] is None}
+            )
 
     @property
     def init_fn(self) -> Callable[[Any], Any] | None:
