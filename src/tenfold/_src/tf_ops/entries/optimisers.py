@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -20,6 +21,7 @@ from tenfold._src.tf_ops.table import entry
 State: TypeAlias = Sequence[Tensor]
 Formula: TypeAlias = Callable[..., State]
 _GRADIENTS = ("grad", "delta")
+_FORMULAS: dict[str, Formula] = {}
 
 
 def _step(name: str) -> Callable[[Formula], Formula]:
@@ -27,13 +29,25 @@ def _step(name: str) -> Callable[[Formula], Formula]:
 
     def register(formula: Formula) -> Formula:
         for op in filter(is_listed, [f"ResourceApply{name}", f"ResourceSparseApply{name}"]):
-            entry(op)(functools.wraps(formula)(functools.partial(_run, op, formula)))
+            _FORMULAS[op] = formula
+            entry(op)(functools.wraps(formula)(functools.partial(_run, op, _step_rows)))
         return formula
 
     return register
 
 
-def _run(op: str, formula: Formula, *inputs: Tensor, **attributes: Any) -> None:
+def step_summed_rows(op: str, **given: Any) -> None:
+    """The sparse op `op`, given its inputs and attributes, with one step for the sum of each row's gradients."""
+    signature = signature_of(op)
+    attributes = {name: given.get(name, signature.defaults[name]) for name in _keywords_of(_FORMULAS[op])}
+    _run(op, _step_summed_rows, *(given[each.name] for each in signature.inputs), **attributes)
+
+
+def _keywords_of(formula: Formula) -> list[str]:
+    return inspect.getfullargspec(formula).kwonlyargs
+
+
+def _run(op: str, step_rows: Callable[..., None], *inputs: Tensor, **attributes: Any) -> None:
     named = dict(zip((each.name for each in signature_of(op).inputs), inputs, strict=True))
     handles = [named.pop(each.name) for each in signature_of(op).inputs if each.dtype is tf.resource]
     indices, gradient = named.pop("indices", None), next(named[each] for each in _GRADIENTS if each in named)
@@ -47,10 +61,13 @@ def _run(op: str, formula: Formula, *inputs: Tensor, **attributes: Any) -> None:
         if not shapes.is_static(gradient.dims):
             gradient = tf.ensure_shape(gradient, state[0].dims)
         others = [gradient if name in _GRADIENTS else each for name, each in named.items()]
-        return formula(*state, *others, **attributes)
+        return _FORMULAS[op](*state, *others, **attributes)
 
     if indices is not None:
-        return _step_rows(stepped, handles, gradient, indices)
+        rows_shape = gradient.dims and gradient.dims[:1]
+        shapes.merge(indices.dims, rows_shape, "The shapes of `indices` and of the gradient's rows")
+        order = tf.argsort(indices, stable=True)
+        return step_rows(stepped, handles, tf.gather(gradient, order), tf.gather(indices, order))
     for handle, value in zip(
         handles, stepped([value_of(each, gradient.dtype) for each in handles], gradient), strict=True
     ):
@@ -58,24 +75,32 @@ def _run(op: str, formula: Formula, *inputs: Tensor, **attributes: Any) -> None:
     return None
 
 
+def _step_chosen(
+    stepped: Formula, handles: Sequence[Tensor], gradient: Tensor, indices: Tensor, chosen: Tensor
+) -> None:
+    state = [tf.gather(value_of(each, gradient.dtype), indices) for each in handles]
+    places = tf.expand_dims(tf.where(chosen, indices, -1), 1)
+    for handle, values in zip(handles, stepped(state, gradient), strict=True):
+        variables.update(handle, scatter.ScatterUpdate, values, places, skip=rows.NEGATIVE)
+
+
 def _step_rows(stepped: Formula, handles: Sequence[Tensor], gradient: Tensor, indices: Tensor) -> None:
     """A row that is named several times takes a step for each, so there is a round for each repetition."""
-    shapes.merge(
-        indices.dims, gradient.dims and gradient.dims[:1], "The shapes of `indices` and of the gradient's rows"
-    )
-    order = tf.argsort(indices, stable=True)
-    indices, gradient = tf.gather(indices, order), tf.gather(gradient, order)
     repetitions = tf.range(tf.size(indices)) - tf.searchsorted(indices, indices)
     last = tf.reduce_max(repetitions)
 
     def take_round(number: Tensor) -> list[Tensor]:
-        state = [tf.gather(value_of(each, gradient.dtype), indices) for each in handles]
-        places = tf.expand_dims(tf.where(tf.equal(repetitions, number), indices, -1), 1)
-        for handle, values in zip(handles, stepped(state, gradient), strict=True):
-            variables.update(handle, scatter.ScatterUpdate, values, places, skip=rows.NEGATIVE)
+        _step_chosen(stepped, handles, gradient, indices, tf.equal(repetitions, number))
         return [number + 1]
 
     tf.while_loop(lambda number: number <= last, take_round, [tf.constant(0)])
+
+
+def _step_summed_rows(stepped: Formula, handles: Sequence[Tensor], gradient: Tensor, indices: Tensor) -> None:
+    """Each sum is kept where its row is first named, so that no size depends on the indices."""
+    count, first = tf.size(indices), tf.searchsorted(indices, indices)
+    sums = tf.math.unsorted_segment_sum(gradient, first, count)
+    _step_chosen(stepped, handles, sums, indices, tf.equal(first, tf.range(count)))
 
 
 def _shrunk(x: Tensor, by: Tensor) -> Tensor:

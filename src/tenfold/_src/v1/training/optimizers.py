@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
+from tenfold._src.tf_ops.entries.optimisers import step_summed_rows
 from tenfold._src.v1.training.optimizer import Optimizer
 
 
@@ -40,18 +41,24 @@ class _OfOneOp(Optimizer):
     def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
         self._prepared = {}
 
-    def _step(self, op: str, var: Any, **gradient: Any) -> Any:
+    def _inputs(self, var: Any) -> dict[str, Any]:
         slots = {place: self.get_slot(var, name).handle for place, (name, _) in self._slot_values().items()}
         if not getattr(self, "_prepared", None):
             _OfOneOp._prepare(self)
         numbers = {name: _as(var.dtype, value) for name, value in self._prepared.items()}
-        return getattr(tf.raw_ops, op)(var=var.handle, **slots, **numbers, **gradient, **self._others())
+        return {"var": var.handle, **slots, **numbers, **self._others()}
 
     def _resource_apply_dense(self, grad: Any, handle: Any) -> Any:
-        return self._step(f"ResourceApply{self._op}", handle, **{self._gradient: grad})
+        return getattr(tf.raw_ops, f"ResourceApply{self._op}")(**self._inputs(handle), **{self._gradient: grad})
 
     def _resource_apply_sparse(self, grad: Any, handle: Any, indices: Any) -> Any:
-        return self._step(f"ResourceSparseApply{self._op}", handle, grad=grad, indices=indices)
+        return step_summed_rows(f"ResourceSparseApply{self._op}", **self._inputs(handle), grad=grad, indices=indices)
+
+    def _resource_apply_sparse_duplicate_indices(self, grad: Any, handle: Any, indices: Any) -> Any:
+        # The steps here sum repeated rows themselves. That of a subclass expects distinct ones.
+        if type(self)._resource_apply_sparse.__module__ == __name__:
+            return self._resource_apply_sparse(grad, handle, indices)
+        return super()._resource_apply_sparse_duplicate_indices(grad, handle, indices)
 
 
 def _as(dtype: Any, value: Any) -> Any:
@@ -333,12 +340,7 @@ class AdamOptimizer(_OfOneOp):
 
     def _resource_apply_sparse(self, grad: Any, handle: Any, indices: Any) -> Any:
         whole = tf.math.unsorted_segment_sum(grad, indices, handle.shape[0] or tf.shape(handle)[0])
-        return self._step("ResourceApplyAdam", handle, grad=whole)
-
-    def _resource_apply_sparse_duplicate_indices(self, grad: Any, handle: Any, indices: Any) -> Any:
-        if type(self)._resource_apply_sparse is AdamOptimizer._resource_apply_sparse:
-            return self._resource_apply_sparse(grad, handle, indices)
-        return super()._resource_apply_sparse_duplicate_indices(grad, handle, indices)
+        return _OfOneOp._resource_apply_dense(self, whole, handle)
 
     def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
         for power, beta in zip(self._get_beta_accumulators(), (self._beta1_t, self._beta2_t), strict=True):
