@@ -75,32 +75,39 @@ def _run(op: str, step_rows: Callable[..., None], *inputs: Tensor, **attributes:
     return None
 
 
-def _step_chosen(
-    stepped: Formula, handles: Sequence[Tensor], gradient: Tensor, indices: Tensor, chosen: Tensor
-) -> None:
+def _step_first(stepped: Formula, handles: Sequence[Tensor], gradient: Tensor, indices: Tensor, first: Tensor) -> None:
+    """`first` gives for each of the sorted `indices` the first place of its row. Only those places are written."""
     state = [tf.gather(value_of(each, gradient.dtype), indices) for each in handles]
-    places = tf.expand_dims(tf.where(chosen, indices, -1), 1)
+    places = tf.expand_dims(tf.where(tf.equal(first, tf.range(tf.size(first))), indices, -1), 1)
     for handle, values in zip(handles, stepped(state, gradient), strict=True):
         variables.update(handle, scatter.ScatterUpdate, values, places, skip=rows.NEGATIVE)
 
 
 def _step_rows(stepped: Formula, handles: Sequence[Tensor], gradient: Tensor, indices: Tensor) -> None:
     """A row that is named several times takes a step for each, so there is a round for each repetition."""
-    repetitions = tf.range(tf.size(indices)) - tf.searchsorted(indices, indices)
-    last = tf.reduce_max(repetitions)
+    first = tf.searchsorted(indices, indices)
+    counts = tf.searchsorted(indices, indices, side="right") - first
+    most = tf.reduce_max(counts)
 
-    def take_round(number: Tensor) -> list[Tensor]:
-        _step_chosen(stepped, handles, gradient, indices, tf.equal(repetitions, number))
-        return [number + 1]
+    def take_round(number: Tensor, state: State) -> list[Any]:
+        """Each row's state is kept at its first place, and takes the gradient of its next repetition."""
+        is_due = number < counts
+        new = stepped(state, tf.gather(gradient, tf.where(is_due, first + number, first)))
+        is_due = tf.reshape(is_due, tf.concat([[-1], tf.ones([tf.rank(gradient) - 1], tf.int32)], 0))
+        return [number + 1, [tf.where(is_due, *pair) for pair in zip(new, state, strict=True)]]
 
-    tf.while_loop(lambda number: number <= last, take_round, [tf.constant(0)])
+    # The rounds work on copies of the rows, since a loop that wrote to the variables would copy them whole.
+    def all_rounds(state: State, _: Tensor) -> State:
+        return tf.while_loop(lambda number, _: number < most, take_round, [tf.constant(0), list(state)])[1]
+
+    _step_first(all_rounds, handles, gradient, indices, first)
 
 
 def _step_summed_rows(stepped: Formula, handles: Sequence[Tensor], gradient: Tensor, indices: Tensor) -> None:
     """Each sum is kept where its row is first named, so that no size depends on the indices."""
-    count, first = tf.size(indices), tf.searchsorted(indices, indices)
-    sums = tf.math.unsorted_segment_sum(gradient, first, count)
-    _step_chosen(stepped, handles, sums, indices, tf.equal(first, tf.range(count)))
+    first = tf.searchsorted(indices, indices)
+    sums = tf.math.unsorted_segment_sum(gradient, first, tf.size(indices))
+    _step_first(stepped, handles, sums, indices, first)
 
 
 def _shrunk(x: Tensor, by: Tensor) -> Tensor:
