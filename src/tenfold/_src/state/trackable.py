@@ -54,9 +54,16 @@ class Trackable:
         tracked = vars(self).setdefault("_self_tracked", AttributeMap())
         if not overwrite and tracked.get(name, trackable) is not trackable:
             raise ValueError(f"Another object is tracked as {name!r} already. Pass `overwrite=True` to replace it.")
-        tracked[name] = trackable
-        if CHANGE_OBSERVERS and context.journal is None:
-            report_change(self)
+        journal = context.journal
+        if journal is None:
+            tracked[name] = trackable
+            if CHANGE_OBSERVERS:
+                report_change(self)
+        elif tracked.get(name) is not trackable:
+            # A trace may be abandoned, and a waiting restore must not spend a value on a variable that it had made.
+            if not journal.is_outside(self):
+                journal.mark_created(tracked.data)
+            journal.store_item(tracked.data, name, trackable)
         return trackable
 
     def _add_variable_with_custom_getter(
