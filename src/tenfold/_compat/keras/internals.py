@@ -79,6 +79,12 @@ def _batch_sizes(stage: Stage) -> set[int | None]:
     return {-1}
 
 
+def eager_mode() -> Any:
+    from tenfold._src.v1 import default  # Few Keras 3 programs get here, and the rest need not load graphs.
+
+    return default.eager_mode()
+
+
 def async_wait() -> None:
     """Keras calls this at the end of each epoch."""
     async_dispatch.raise_pending()

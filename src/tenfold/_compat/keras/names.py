@@ -18,7 +18,6 @@ from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.lib.config import execution
 from tenfold._src.staging.function_graphs import FunctionGraph
 from tenfold._src.state import trackable
-from tenfold._src.state.scopes import eager_scope
 from tenfold._src.tf_ops.entries import xla
 from tenfold._src.v1.default import v2_enabled
 from tenfold.distribute.experimental import partitioners
@@ -37,7 +36,7 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.__internal__.distribute": {"strategy_supports_no_merge_call": internals.strategy_supports_no_merge_call},
     "tf.__internal__.distribute.interim": {"maybe_merge_call": internals.maybe_merge_call},
-    "tf.__internal__.eager_context": {"eager_mode": eager_scope},
+    "tf.__internal__.eager_context": {"eager_mode": internals.eager_mode},
     "tf.__internal__.smart_cond": {"smart_cond": internals.smart_cond},
     "tf.__internal__.tf2": {"enabled": v2_enabled},
     "tf.__internal__.tracking": {

@@ -95,7 +95,10 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.python.data.ops.range_op": _unmatched("_RangeDataset"),
     "tf.python.data.util.structure": {"NoneTensorSpec": NoneTensorSpec},
     "tf.python.distribute.distribute_utils": {"cache_variable_reads": contextlib.nullcontext},
-    "tf.python.eager.context": {"get_config": lambda: None, "get_device_name": lambda: tf.constant(0).device},
+    "tf.python.eager.context": {
+        "get_config": lambda: tf.compat.v1.ConfigProto(),
+        "get_device_name": lambda: tf.constant(0).device,
+    },
     "tf.python.framework.ops": _named(internals, "convert_to_tensor_or_composite"),
     "tf.python.framework.test_util": {"disable_cudnn_autotune": exports.unchanged},
     "tf.python.framework.type_spec": {"type_spec_from_value": tf.type_spec_from_value},

@@ -29,7 +29,7 @@ from tenfold._src.checkpoint.vacancies import Route, Vacancies, item_named
 from tenfold._src.core import interrupts
 from tenfold._src.core.context import graph_scope
 from tenfold._src.ops.resource.variables import USE_OBSERVERS, WRITE_LOCK, VariableStorage
-from tenfold._src.state.trackable import CHANGE_OBSERVERS, Trackable, is_trackable
+from tenfold._src.state.trackable import CHANGE_OBSERVERS, REWINDERS, Trackable, is_trackable
 
 # A node of the checkpoint, and the identity of an object that stands in its place.
 Pairing = tuple[int, int]
@@ -220,11 +220,27 @@ def _before_use(newest: int, storage: VariableStorage | None) -> bool:
     return False
 
 
+def _rewinder() -> Callable[[], None]:
+    """A function that makes the restores which wait now wait for the same things again."""
+    states = [(each, dict(each.unused), dict(each.waiting), each._visited.copy()) for each in _pending]
+
+    def rewind() -> None:
+        with WRITE_LOCK:
+            for restoration, unused, waiting, visited in states:
+                restoration.unused.update(unused)
+                restoration.waiting, restoration._visited = waiting, visited
+            _pending[:] = sorted({*_pending, *(each for each, *_ in states)}, key=lambda each: -each.number)
+            _drop_finished()
+
+    return rewind
+
+
 def _drop_finished() -> None:
     for restoration in _pending:
         restoration.waiting = {at: each for at, each in restoration.waiting.items() if each.owner() is not None}
     _pending[:] = [each for each in _pending if each.unused and each.waiting]
     CHANGE_OBSERVERS[:] = [_resume_all] if _pending else []
+    REWINDERS[:] = [_rewinder] if _pending else []
     USE_OBSERVERS[:] = [newest.observer for newest in _pending[:1]]
 
 

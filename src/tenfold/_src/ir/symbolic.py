@@ -28,6 +28,10 @@ class Producer(NamedTuple):
     type: str
     inputs: tuple[Tensor, ...]
 
+    @property
+    def name(self) -> str:
+        return self.type
+
 
 class SymbolicTensor(Tensor):
     """A node's result or, with no node, one of the graph's parameters. A capture has an `origin` outside."""

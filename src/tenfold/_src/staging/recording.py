@@ -40,7 +40,7 @@ from tenfold._src.staging.values.proxies import Choice, ListSegment, StagedText
 from tenfold._src.staging.values.structures import take_apart
 from tenfold._src.staging.values.treedefs import StaticDef, TensorDef, TreeDef
 from tenfold._src.state.initialisation import detach_early_values
-from tenfold._src.state.trackable import report_change
+from tenfold._src.state.trackable import report_tentative_change
 
 # Called with the graph of each trace that succeeds.
 GRAPH_OBSERVERS: list[Callable[[Graph], None]] = []
@@ -55,15 +55,21 @@ def record(
     name: str, body: Body, history: History, jit_compile: bool, shared: bool = False, has_run: bool = False
 ) -> Trace:
     """Trace `body`. The trace `has_run` if it is made for a call, which can answer questions."""
-    with gc_paused():
-        graph = Graph(name)
-        questions = Questions(graph, history.answers if has_run else None)
-        recorder = _Recorder(graph)
-        reader = Reader(graph, history)
-        trace = call_with_room(recorder.trace, body, Journal(reader, questions))
-        recorder.detach(trace)
-    stored.save()
-    recorder.settle_first_call(trace)
+    graph = Graph(name)
+    recorder = _Recorder(graph)
+    try:
+        with gc_paused():
+            questions = Questions(graph, history.answers if has_run else None)
+            reader = Reader(graph, history)
+            trace = call_with_room(recorder.trace, body, Journal(reader, questions))
+            recorder.detach(trace)
+        stored.save()
+        recorder.settle_first_call(trace)
+    except Exception:
+        for rewind in recorder.rewinds:
+            rewind()
+        raise
+    trace.rewinds = recorder.rewinds if trace.created else ()
     trace.restart = plan_restarts(trace.graph, *recorder.exposure)
     trace.serves_calls, trace.needs_run = has_run or not questions.were_needed, has_run and questions.were_needed
     trace.needs_run |= has_run and arrays.read_in_place(trace.graph, reader.arrays.feeds)
@@ -83,6 +89,7 @@ class _Recorder:
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self._is_dead_end = graph, False
+        self.rewinds: list[Callable[[], None]] = []
 
     def trace(self, body: Body, journal: Journal) -> Trace:
         graph, reader, self._first_call = self._graph, journal.reader, journal.first_call
@@ -104,7 +111,7 @@ class _Recorder:
                 treedef, stores = self._set_outputs(journal, result)
                 check_reads(journal, [store.value for store in stores])
                 journal.modes.raise_if_missing()
-                report_change()
+                self.rewinds = report_tentative_change()
                 journal.packages.add_guards()
             guards, values, held = reader.guards, reader.values_read(), list(journal.deferred_output)
             self._first_call.check_draws(guards)

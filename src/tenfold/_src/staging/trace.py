@@ -88,6 +88,8 @@ class Trace:
     calls: int = 0
     # The calls that were made again eagerly, and caught the error of its graph.
     recoveries: int = 0
+    # If it is abandoned, these give back what waiting restores have spent on its variables.
+    rewinds: Sequence[Callable[[], None]] = ()
 
     def release_output(self) -> None:
         while self.held_output:
@@ -122,13 +124,16 @@ class Trace:
         return self.function(tensors)
 
     def abandon(self) -> None:
-        """Its call starts again, and must make the same draws."""
+        """Its call starts again, and must make the same draws and find the same restores waiting."""
+        for rewind in () if self.calls else self.rewinds:
+            rewind()
         if self.first_call is not None and not self.calls:
             self.first_call.undo_draws(self.builds)
 
     def finish(self, outputs: Sequence[Tensor], exports: Sequence[object]) -> object:
         """What `run` does after the graph."""
         self.calls += 1
+        self.rewinds = ()
         return self._unflatten_and_store(outputs, exports)
 
     def _unflatten_and_store(self, outputs: Sequence[Tensor], exports: Sequence[object]) -> object:

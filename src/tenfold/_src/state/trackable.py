@@ -19,6 +19,15 @@ _container_of = classifier(MAPPING, NAMED_TUPLE, LIST_OR_TUPLE)
 PRIVATE_PREFIX = "_self_"
 # Empty unless a restore is waiting for objects to be attached. See `report_change`.
 CHANGE_OBSERVERS: list[Callable[[Trackable | None], None]] = []
+# Each gives a function that takes the waiting restores back to where they are now. See `report_tentative_change`.
+REWINDERS: list[Callable[[], Callable[[], None]]] = []
+
+
+def report_tentative_change() -> list[Callable[[], None]]:
+    """`report_change`, for a trace whose variables may yet be dropped. The results, if called, make them wait again."""
+    rewinds = [rewinder() for rewinder in REWINDERS]
+    report_change()
+    return rewinds
 
 
 def report_change(owner: Trackable | None = None) -> None:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 from tenfold._src.core.context import context
 from tenfold._src.ir.graph import current_graph, current_named_graph
 from tenfold._src.staging.function_graphs import view_of
+from tenfold._src.state.scopes import eager_scope
 from tenfold._src.v1 import calls, dimensions
 from tenfold._src.v1.graph import SESSIONS, NamedGraph
 from tenfold._src.v1.variables import SETTINGS
@@ -73,6 +76,17 @@ def enable_eager_execution(config: Any = None, device_policy: Any = None, execut
         from tenfold._src.lib.config import messages  # It loads `protobuf`.
 
         messages.configure(config)
+
+
+@contextlib.contextmanager
+def eager_mode() -> Iterator[None]:
+    """A scope in which ops run at once, whatever is being built. `disable_eager_execution` lasts only to its end."""
+    before, _process.is_eager = _process.is_eager, True
+    try:
+        with eager_scope():
+            yield
+    finally:
+        _process.is_eager = before
 
 
 def executing_eagerly_outside_functions() -> bool:

@@ -17,7 +17,10 @@ import numpy as np
 from absl import flags
 from absl.testing import absltest
 
+import tenfold as tf
 from tenfold._src.core import errors
+from tenfold._src.ir.graph import current_named_graph
+from tenfold._src.lib.test import sessions
 from tenfold._src.lib.test.assertions import TensorAssertions
 from tenfold._src.lib.test.values import evaluate
 from tenfold._src.ops.random.streams import set_seed
@@ -39,7 +42,10 @@ class TestCase(TensorAssertions):
             flags.FLAGS.mark_as_parsed()
         random.seed(SEED)
         np.random.seed(SEED)
+        if sessions.is_building_a_graph() and not current_named_graph().open_scopes:
+            tf.compat.v1.reset_default_graph()
         set_seed(SEED)
+        self.addCleanup(sessions.close_cached_session)
 
     def evaluate(self, tensors: Any) -> Any:
         """A nest with NumPy values in the place of its tensors and variables."""
@@ -55,13 +61,27 @@ class TestCase(TensorAssertions):
     @contextlib.contextmanager
     def session(
         self, graph: Any = None, config: Any = None, use_gpu: bool = True, force_gpu: bool = False
-    ) -> Iterator[_EagerSession]:
-        """A scope left over from TensorFlow 1, in which code runs eagerly as anywhere. Its `run` is `evaluate`."""
-        if graph is not None or config is not None:
-            raise NotImplementedError("TensorFlow 1 graphs and sessions are out of scope for tenfold.")
-        yield _EagerSession()
+    ) -> Iterator[Any]:
+        """The scope of a new session. Eager code stays eager in it, and its `run` is then `evaluate`."""
+        if not sessions.is_building_a_graph():
+            yield _EagerSession()
+        else:
+            with tf.compat.v1.Session(graph=graph, config=config) as session:
+                yield session
 
-    cached_session = session
+    def cached_session(
+        self, graph: Any = None, config: Any = None, use_gpu: bool = True, force_gpu: bool = False
+    ) -> contextlib.AbstractContextManager[Any]:
+        """As `session`, but the session stays open, and is the same one, until the test ends."""
+        if not sessions.is_building_a_graph():
+            return contextlib.nullcontext(_EagerSession())
+        return sessions.as_default(sessions.cached_session(graph, config))
+
+    def __getattr__(self, name: str) -> Any:
+        # As a method, this older name would be collected as a test.
+        if name == "test_session":
+            return lambda graph=None, **options: (self.session if graph else self.cached_session)(graph, **options)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}", name=name, obj=self)
 
     @contextlib.contextmanager
     def captureWritesToStream(self, stream: IO[str]) -> Iterator[_Captured]:

@@ -11,6 +11,8 @@ import numpy as np
 
 from tenfold._src.core import dtypes, nest
 from tenfold._src.core.conversion import convert_to_tensor, is_tensor
+from tenfold._src.core.tensor import EagerTensor
+from tenfold._src.lib.test import sessions
 from tenfold._src.ops.array.indexed_slices import IndexedSlices
 from tenfold._src.ops.ragged.ragged_tensor import RaggedTensor
 from tenfold._src.ops.rules import Array
@@ -55,7 +57,7 @@ class RaggedTensorValue:
 
 def evaluate(tensors: Any) -> Any:
     """A nest with NumPy values in the place of tensors and variables. Functions in it are called first."""
-    return nest.map_structure(_evaluate_one, tensors)
+    return sessions.run(tensors) if sessions.is_building_a_graph() else nest.map_structure(_evaluate_one, tensors)
 
 
 def _evaluate_one(value: Any) -> Any:
@@ -81,6 +83,8 @@ def _evaluate_one(value: Any) -> Any:
 
 def as_array(value: Any) -> Array:
     """`value` as an array. Uneven lists give a vector of objects, and `str` is encoded as tensors hold it."""
+    if is_tensor(value) and not isinstance(value, EagerTensor) and sessions.is_building_a_graph():
+        value = sessions.run(value)
     if is_tensor(value) and not isinstance(value, np.ndarray):
         value = value.numpy() if hasattr(value, "numpy") else convert_to_tensor(value).numpy()  # type: ignore[attr-defined]
     if isinstance(value, str | bytes):
