@@ -62,7 +62,7 @@ def generate(combinations, test_combinations=()):
             with contextlib.ExitStack() as scopes:
                 for scope in [scope for each in test_combinations for scope in each.context_managers(dict(given))]:
                     scopes.enter_context(scope)
-                taken = inspect.getfullargspec(method).args
+                taken = inspect.signature(method).parameters
                 method(self, **{name: value for name, value in given.items() if name in taken})
 
         cases = [each | {"testcase_name": case_name(each)} for each in combinations]
