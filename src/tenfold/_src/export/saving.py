@@ -23,7 +23,7 @@ from tenfold._src.export.native.resources import ResourceWriter
 from tenfold._src.export.native.signatures import SignatureMap
 from tenfold._src.export.native.values import NotSavable
 from tenfold._src.ops.resource.variables import VariableStorage
-from tenfold._src.staging.concrete import ConcreteFunction, concretes_made_by
+from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.function import Function
 from tenfold._src.staging.prebuilding import FirstCallLost
@@ -82,11 +82,11 @@ class _Walker:
         self._cache: dict[Any, Any] = {}
 
     def children(self) -> dict[str, Any]:
-        with concretes_made_by(self.announced):
+        with self.announced.listening():
             return objects.saved_children(self.root, self._cache)
 
     def tree(self, left_out: Collection[int] = ()) -> Tree:
-        with concretes_made_by(self.announced):
+        with self.announced.listening():
             return objects.walk(self.root, self._cache, left_out)
 
 

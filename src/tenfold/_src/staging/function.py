@@ -74,6 +74,8 @@ class _Staged(SavedFunction):
             self._stager.note_inlined()
             if not journal.is_for_saving and function.input_signature is None:
                 self._remember_inlined(args, kwargs)
+            if journal.reuse is not None and (result := journal.reuse(self, args, kwargs)) is not NotImplemented:
+                return result
             return as_result(function.call_converted(self._instance, args, kwargs), journal)
 
     def _remember_inlined(self, args: tuple[object, ...], kwargs: dict[str, object]) -> None:

@@ -51,15 +51,6 @@ def sources_of(staged: Savable) -> list[Source]:
     ]
 
 
-def key_of(source: Source) -> Hashable:
-    return (
-        id(source.function),
-        id(source.instance),
-        tuple(map(id, source.creators or ())),
-        outlines.shown(source.call[:2]),
-    )
-
-
 def _is_lone_tensor(slot: Slot, treedef: Any) -> bool:
     if isinstance(slot.place.owner, LoadedSlot):
         return int(treedef.children[0].value) in slot.place.owner.lone
@@ -102,7 +93,7 @@ class FunctionWriter:
         """`early` has the traces that were made already, by the key of their source."""
         self._resources, self._graphs = resources, resources.graphs
         self._sources = {id(staged): sources_of(staged) for staged in functions}
-        distinct = {key_of(source): source for sources in self._sources.values() for source in sources}
+        distinct = {source.key: source for sources in self._sources.values() for source in sources}
         self._slots: dict[Slot, int] = {}
         known = {source: early[key] for key, source in distinct.items() if key in early}
         found = pruned(Exploration(list(distinct.values()), known).outcomes, self._fingerprint)
@@ -132,16 +123,16 @@ class FunctionWriter:
         }
 
     def body_of(self, source: Source) -> int:
-        return self._bodies[key_of(source)]
+        return self._bodies[source.key]
 
     def traces_of(self, source: Source) -> list[Outcome]:
-        return self._outcomes[key_of(source)]
+        return self._outcomes[source.key]
 
     def traces(self) -> list[Outcome]:
         return [outcome for outcomes in self._outcomes.values() for outcome in outcomes]
 
     def saved_sources(self, staged: Any) -> list[Source]:
-        return [source for source in self._sources[id(staged)] if key_of(source) in self._bodies]
+        return [source for source in self._sources[id(staged)] if source.key in self._bodies]
 
     def signature_of(self, staged: Any) -> inspect.Signature:
         function, instance, *_ = staged._to_save()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import copy
 import dataclasses
+import functools
 import itertools
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.core import shapes
@@ -21,7 +22,7 @@ from tenfold._src.staging.function import Function
 from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.journal import Journal, journalling
 from tenfold._src.staging.journal.modes import TraceAgain
-from tenfold._src.staging.journal.places import Contents, Item, ListEnd, Place
+from tenfold._src.staging.journal.places import Attribute, Contents, Item, ListEnd, Place
 from tenfold._src.staging.journal.reading import History
 from tenfold._src.staging.recording import as_result, record
 from tenfold._src.staging.values.joining import TreeDefBuilder
@@ -84,6 +85,11 @@ class Source:
     # The variable creators that a concrete function was made under.
     creators: Any = None
 
+    @functools.cached_property
+    def key(self) -> Hashable:
+        """Equal for sources that have the same traces."""
+        return id(self.function), id(self.instance), tuple(map(id, self.creators or ())), outlines.shown(self.call[:2])
+
 
 @dataclasses.dataclass(eq=False)
 class Outcome:
@@ -101,6 +107,7 @@ class Outcome:
     graph: Any = None
     captured: list[Tensor] = dataclasses.field(default_factory=list)
     error: Exception | None = None
+    marks_results: bool = False
 
     def inputs_of_slots(self) -> dict[Slot, list[Any]]:
         remaining = iter(self.graph.inputs[self.argument_count :])
@@ -162,11 +169,25 @@ def _whole(place: Place) -> Place:
     return Contents(place.owner) if type(place) in (Item, ListEnd) else place
 
 
-def trace_for_saving(source: Source, state: Mapping[Slot, int]) -> Outcome:
-    """Nothing is run, and nothing that the function stores is kept."""
+def are_marked(tensors: Sequence[Tensor]) -> bool:
+    """Whether a library has hung something on one of them, such as a mask, which no graph passes on."""
+    return any(name.startswith("_") and value is not None for each in tensors for name, value in vars(each).items())
+
+
+def is_put_back(place: Place, journal: Journal) -> bool:
+    """Whether a place that the trace has written holds what it did before, or a copy of that list."""
+    if not isinstance(place, Attribute):
+        return False
+    before, after = journal.value_before(place, 0), place.get()
+    are_lists = type(before) is type(after) is list and not journal.is_outside(after)
+    return before is after or (are_lists and list(map(id, before)) == list(map(id, after)))  # type: ignore[call-overload]
+
+
+def trace_for_saving(source: Source, state: Mapping[Slot, int], reuse: Any = None) -> Outcome:
+    """Nothing is run, and nothing that the function stores is kept. `reuse` is the journal's, given the outcome too."""
     history = History(specialises_everything=True)
     while True:
-        attempt = _Attempt(source, state)
+        attempt = _Attempt(source, state, reuse)
         creators = contextlib.nullcontext() if source.creators is None else using_creators(source.creators)
         try:
             with graph_scope(None), journalling(None), undistributed(), creators:
@@ -186,29 +207,33 @@ def trace_for_saving(source: Source, state: Mapping[Slot, int]) -> Outcome:
 
 
 class _Attempt:
-    def __init__(self, source: Source, state: Mapping[Slot, int]) -> None:
-        self._source, self._state = source, state
+    def __init__(self, source: Source, state: Mapping[Slot, int], reuse: Any) -> None:
+        self._source, self._state, self._reuse = source, state, reuse
         self.outcome = Outcome()
         self.output_count = 0
 
     def body(self, graph: Graph, journal: Journal) -> list[Tensor]:
         source, outcome, reader = self._source, self.outcome, journal.reader
         assert reader is not None
-        journal.is_for_saving = True
+        journal.is_for_saving, journal.reuse = True, self._reuse and functools.partial(self._reuse, journal, outcome)
         if source.instance is not None:
             reader.name(source.instance, Path("objects[0]", "self"))
         arguments = source.call.args, source.call.kwargs
         tensors = [graph.placeholder(spec.dtype, spec.shape._dims) for spec in outlines.specs_of(arguments)]
         args, kwargs = outlines.filled(arguments, iter(tensors))
         supposed = {slot: self._suppose(slot, graph, journal) for slot in self._state}
+        slots = {slot.place.key for slot in self._state}
         try:
             result = as_result(source.function.call_converted(source.instance, args, kwargs), journal)
             outcome.result, outputs = outlines.outline_of(result)
+            outcome.marks_results = are_marked(outputs)
         finally:
-            outcome.read = reader.consulted | {(Contents, key[1], None) for key in reader.consulted if key[0] is Item}  # type: ignore[index]
+            outcome.read |= reader.consulted | {(Contents, key[1], None) for key in reader.consulted if key[0] is Item}  # type: ignore[index]
             outcome.needs = {slot: case for slot, case in self._state.items() if slot.place.key in outcome.read}
         for place in [change.place for change in journal.changes().values() if journal.is_outside(change.place.owner)]:
-            if reader.is_threads_own(place):
+            if reader.is_threads_own(place) or (place.key not in slots and is_put_back(place, journal)):
+                if isinstance(place, Attribute):  # It may hold the tensors of some other graph.
+                    place.set(journal.value_before(place, 0))
                 continue
             whole = _whole(place)
             label = whole.label(reader.path_of(place.owner).label)

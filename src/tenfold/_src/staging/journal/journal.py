@@ -112,6 +112,8 @@ class Journal:
         self.denied_none_in: Graph | None = None
         # Whether the graph is to be saved, so that printing and error messages must not call back into Python.
         self.is_for_saving = False
+        # Gives the result of a staged function's call from a trace that is being saved, or `NotImplemented`.
+        self.reuse: Callable[..., object] | None = None
         # The converted forms of the installed functions that have been called.
         self.converted: dict[Callable[..., object], Callable[..., object]] = {}
         self._creators = active_creators()
