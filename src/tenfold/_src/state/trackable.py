@@ -222,7 +222,7 @@ class AutoTrackable(Trackable):
     """
 
     # What is assigned while this is false does not become a child.
-    _self_setattr_tracking = property(_is_tracking, _set_tracking)
+    _self_setattr_tracking = _setattr_tracking = property(_is_tracking, _set_tracking)
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value.assigned_to(self, name) if type(value) is NoDependency else value)
