@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from tenfold._compat.keras2 import op_names
+from tenfold._src.staging.function import Function
 
 T = TypeVar("T")
 
@@ -53,10 +54,16 @@ def _signature_from(spec: inspect.FullArgSpec) -> inspect.Signature:
     )
 
 
+def _decoration_of(target: Any) -> Any:
+    if isinstance(target, Function):
+        return Decoration(target.python_function, None)
+    return getattr(target, "_tf_decorator", None)
+
+
 def unwrap(maybe_tf_decorator: Any) -> tuple[list[Decoration], Any]:
     """The decorations from the outermost, and what they decorate."""
     decorations, target = [], maybe_tf_decorator
-    while isinstance(decoration := getattr(target, "_tf_decorator", None), Decoration):
+    while isinstance(decoration := _decoration_of(target), Decoration):
         decorations.append(decoration)
         target = decoration.decorated_target
     return decorations, target

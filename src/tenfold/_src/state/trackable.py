@@ -190,6 +190,10 @@ def _is_tracking(owner: Any) -> bool:
     return "_self_before_pause" not in vars(owner) and _skipped.owner is not owner
 
 
+def _may_be_child(value: Any) -> bool:
+    return isinstance(value, Trackable | SavedFunction | SavedDataset) or _container_of(value.__class__) is not None
+
+
 def _set_tracking(owner: Any, tracking: bool) -> None:
     """What was assigned while tracking was off is found by comparing the attributes before and after."""
     state = vars(owner)
@@ -199,7 +203,7 @@ def _set_tracking(owner: Any, tracking: bool) -> None:
         assigned = {
             name: value
             for name, value in state.items()
-            if before.get(name) is not value and not name.startswith(PRIVATE_PREFIX)
+            if before.get(name) is not value and not name.startswith(PRIVATE_PREFIX) and _may_be_child(value)
         }
         state.setdefault("_self_untracked", AttributeMap()).update(assigned)
 

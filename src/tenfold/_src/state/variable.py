@@ -275,7 +275,8 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         tensor = convert_to_tensor(value, self._storage.dtype)
         if tensor.dims != self._storage.shape and not shapes.compatible(tensor.dims, self._storage.shape):
             raise ValueError(
-                f"Cannot assign a value of shape {tensor.shape} to the variable {self.name} of shape {self.shape}. "
+                f"Shape mismatch. Cannot assign a value of shape {tensor.shape} to the variable {self.name} "
+                f"of shape {self.shape}. "
                 "A variable can change its shape only where its `shape=` has None."
             )
         variables.assign(self._handle, tensor)

@@ -19,6 +19,7 @@ from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.state.asset import Asset
 from tenfold._src.state.revived import identifier_of
 from tenfold._src.state.sharded_variable import ShardedVariable
+from tenfold._src.state.tables import StaticHashTable
 from tenfold._src.state.trackable import SavedFunction
 from tenfold._src.state.variable import Variable
 from tenfold._src.tf_ops.exporting.table import NoForm
@@ -117,7 +118,8 @@ class MetaGraphWriter:
         if isinstance(value, Asset):
             return self._state.of(value.asset_path)
         try:
-            return self._state.of(value.resource_handle) if getattr(value, "_tensor_group", "") == "table" else None
+            is_table = isinstance(value, StaticHashTable) or getattr(value, "_tensor_group", "") == "table"
+            return self._state.of(value.resource_handle) if is_table else None
         except NoForm:
             return None
 

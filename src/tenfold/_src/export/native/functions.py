@@ -63,7 +63,6 @@ class LoadedFunction(Function):
         call.__signature__ = signature  # type: ignore[attr-defined]
         super().__init__(call, input_signature, jit_compile=jit_compile)
         self._signature, self._saved_overloads = signature, overloads
-        self.__signature__ = signature
         self._overloads = sorted(overloads, key=Overload.generality)
         self._defaults = {name: _NO_EXTRAS.get(each.kind, each.default) for name, each in signature.parameters.items()}
 

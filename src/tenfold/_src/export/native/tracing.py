@@ -176,6 +176,8 @@ def are_marked(tensors: Sequence[Tensor]) -> bool:
 
 def is_put_back(place: Place, journal: Journal) -> bool:
     """Whether a place that the trace has written holds what it did before, or a copy of that list."""
+    if isinstance(place, ListEnd):
+        return place.get() == journal.value_before(place, 0)
     if not isinstance(place, Attribute):
         return False
     before, after = journal.value_before(place, 0), place.get()
