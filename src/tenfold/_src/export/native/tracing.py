@@ -17,6 +17,7 @@ from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.export.native import outlines
 from tenfold._src.ir.graph import Graph
+from tenfold._src.ir.symbolic import SymbolicTensor, program_attributes
 from tenfold._src.staging.calls_seen import Call
 from tenfold._src.staging.function import Function
 from tenfold._src.staging.journal.guards import Path
@@ -171,7 +172,7 @@ def _whole(place: Place) -> Place:
 
 def are_marked(tensors: Sequence[Tensor]) -> bool:
     """Whether a library has hung something on one of them, such as a mask, which no graph passes on."""
-    return any(name.startswith("_") and value is not None for each in tensors for name, value in vars(each).items())
+    return any(value is not None for each in tensors for value in program_attributes(each).values())
 
 
 def is_put_back(place: Place, journal: Journal) -> bool:
@@ -183,6 +184,12 @@ def is_put_back(place: Place, journal: Journal) -> bool:
     before, after = journal.value_before(place, 0), place.get()
     are_lists = type(before) is type(after) is list and not journal.is_outside(after)
     return before is after or (are_lists and list(map(id, before)) == list(map(id, after)))  # type: ignore[call-overload]
+
+
+def _is_only_for_shapes(value: object) -> bool:
+    """Whether this has a tensor of a graph in which a library worked out shapes. No function could use that."""
+    items = value if type(value) is list else [value]
+    return any(isinstance(each, SymbolicTensor) and each.graph.is_scratch for each in items)
 
 
 def trace_for_saving(source: Source, state: Mapping[Slot, int], reuse: Any = None) -> Outcome:
@@ -232,10 +239,10 @@ class _Attempt:
         finally:
             outcome.read |= reader.consulted | {(Contents, key[1], None) for key in reader.consulted if key[0] is Item}  # type: ignore[index]
             outcome.needs = {slot: case for slot, case in self._state.items() if slot.place.key in outcome.read}
-        for place in [change.place for change in journal.changes().values() if journal.is_outside(change.place.owner)]:
-            if reader.is_threads_own(place) or (place.key not in slots and is_put_back(place, journal)):
-                if isinstance(place, Attribute):  # It may hold the tensors of some other graph.
-                    place.set(journal.value_before(place, 0))
+        for place, value in [change for change in journal.changes().values() if journal.is_outside(change.place.owner)]:
+            is_idle = place.key not in slots and is_put_back(place, journal)
+            if is_idle or reader.is_threads_own(place) or _is_only_for_shapes(value):
+                place.set(journal.value_before(place, 0))
                 continue
             whole = _whole(place)
             label = whole.label(reader.path_of(place.owner).label)
