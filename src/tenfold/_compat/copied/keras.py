@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 from types import ModuleType
 from typing import Any
@@ -41,7 +40,9 @@ def public_names(path: str) -> dict[str, Any] | None:
     if inner in _PUBLIC_FORMS and not _PUBLIC_FORMS[inner]:
         return {}
     parts = _PUBLIC_FORMS.get(inner, inner).split(".") if inner else []
-    public = functools.reduce(lambda module, name: getattr(module, name, None), parts, keras.load("tf.keras"))  # type: ignore[arg-type]
+    public: Any = keras.load("tf.keras")
+    for name in parts:
+        public = getattr(public, name, None)
     if not isinstance(public, ModuleType):
         return None if _keras_2_source(inner) is None else {}
     return {name: value for name, value in vars(public).items() if name[0] != "_" and not isinstance(value, ModuleType)}

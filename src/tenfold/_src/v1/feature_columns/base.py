@@ -94,7 +94,7 @@ class CategoricalColumn(FeatureColumn):
     def num_buckets(self) -> int:
         """How many ids there are."""
 
-    def get_sparse_tensors(self, transformation_cache: FeatureTransformationCache, state_manager: Any) -> IdWeightPair:
+    def get_sparse_tensors(self, transformation_cache: FeatureTransformationCache, state_manager: Any) -> Any:
         """The ids of a batch, and their weights or `None`."""
         return IdWeightPair(transformation_cache.get(self, state_manager), None)
 

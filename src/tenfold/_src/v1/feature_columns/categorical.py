@@ -13,6 +13,7 @@ import tenfold as tf
 from tenfold._src.core import dtypes
 from tenfold._src.v1.feature_columns import base
 from tenfold._src.v1.feature_columns.configs import BuiltIn
+from tenfold._src.wire import records
 
 _RECORDS = "tfrecord_gzip"
 
@@ -161,7 +162,7 @@ class VocabularyFileCategoricalColumn(_LookingUp):
 
 def _entries(path: str, file_format: str | None) -> list[bytes]:
     if file_format == _RECORDS:
-        return list(tf.compat.v1.io.tf_record_iterator(path, "GZIP"))
+        return list(records.read_records(path, "GZIP"))
     with tf.io.gfile.GFile(path, "rb") as file:
         return list(file)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import importlib
 import inspect
 from collections.abc import Mapping
 from typing import Any
@@ -90,11 +91,11 @@ def _read(field: str, value: Any, custom_objects: Mapping[str, Any], known: dict
 def _initializer_class(name: str, written: Any) -> Any:
     """TensorFlow 1's initialisers have the names of Keras's. Only they have a dtype."""
     if isinstance(written, str) or "dtype" in written["config"]:
-        older = tf.compat.v1.initializers
+        older = importlib.import_module("tenfold.compat.v1.initializers")
         for kind in (getattr(older, each) for each in dir(older) if not each.startswith("_")):
             if isinstance(kind, type) and kind.__name__ == name:
                 return kind
-    found = getattr(tf.keras.initializers, name, None)
+    found = getattr(tf.keras.initializers, name, None)  # type: ignore[attr-defined]
     return found if isinstance(found, type) else None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -113,17 +114,16 @@ class SharedEmbeddingColumnCreator(Module):
     def __init__(self, name: str, shape: tuple[int, int], initializer: Any, trainable: bool) -> None:
         super().__init__()
         self.dimension = shape[1]
-        self._request = lambda: (name, shape, initializer, trainable)
+        self._make = functools.partial(tf.compat.v1.get_variable, name, shape, tf.float32, initializer, None, trainable)
         self._made_in: Any = None
 
     @property
     def embedding_weights(self) -> Any:
         """The table. Each of TensorFlow 1's graphs gets its own."""
-        name, shape, initializer, trainable = self._request()
         with tf.init_scope():
             graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
             if "_table" not in vars(self) or self._made_in is not graph:
-                self._table = tf.compat.v1.get_variable(name, shape, tf.float32, initializer, trainable=trainable)
+                self._table = self._make()
                 self._made_in = graph
         return self._table
 

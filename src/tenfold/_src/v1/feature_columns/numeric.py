@@ -12,6 +12,7 @@ import numpy as np
 
 import tenfold as tf
 from tenfold._src.core import dtypes
+from tenfold._src.tf_ops.entries.sorting import bucketize
 from tenfold._src.v1.feature_columns import base
 from tenfold._src.v1.feature_columns.configs import BuiltIn, frozen
 
@@ -101,7 +102,7 @@ class BucketizedColumn(BuiltIn, base.DenseColumn, base.CategoricalColumn):
 
     def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Any:
         values = transformation_cache.get(self.source_column, state_manager)
-        return tf.raw_ops.Bucketize(input=values, boundaries=[float(each) for each in self.boundaries])
+        return bucketize(values, boundaries=[float(each) for each in self.boundaries])
 
     def get_dense_tensor(self, transformation_cache: Any, state_manager: Any) -> Any:
         return tf.one_hot(transformation_cache.get(self, state_manager), len(self.boundaries) + 1)
