@@ -64,7 +64,13 @@ SHOWCASES = {
     "models.gan_loop": "A staged GAN loop",
     "inference.autoregressive_advi": "ADVI for a state space model",
 }
-TITLES = EVERYDAY | SHOWCASES
+# TensorFlow 1's graphs. The last needs `tf_keras`.
+SESSIONS = {
+    "sessions.perceptron": "A perceptron in a session",
+    "sessions.convolution": "A convolutional network in a session",
+    "sessions.recurrence": "`dynamic_rnn` in a session",
+}
+TITLES = EVERYDAY | SHOWCASES | SESSIONS
 NOTHING_STAGED = {"core.eager_ops", "core.eager_training", "core.input_pipeline"}
 COLUMNS = ["Workload", "tenfold, ms a step", "Speed", "First result", "Memory"]
 OTHER_PEERS = {"jit_compile": "Against `jit_compile=True`", "by_hand": "Against by hand"}

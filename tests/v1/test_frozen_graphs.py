@@ -9,7 +9,7 @@ import pytest
 from google.protobuf import text_format
 
 import tenfold as tf
-from tenfold._compat.graph_names import convert_variables_to_constants_v2
+from tenfold._compat.copied.freezing import convert_variables_to_constants_v2
 
 v1 = tf.compat.v1
 RECORDED = dict(np.load(Path(__file__).parents[1] / "tf_ops/frozen/graphs.npz"))

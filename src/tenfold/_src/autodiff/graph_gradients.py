@@ -39,15 +39,21 @@ class _StoppingCotangents(Cotangents):
 class _GraphRecording(Recording):
     """The nodes of the graph being traced, and of those around it."""
 
-    def __init__(self, caller: str, stops: Sequence[Tensor] = ()) -> None:
+    def __init__(self, caller: str, stops: Sequence[Tensor] = (), ends: Sequence[Sequence[Tensor]] = ()) -> None:
+        """`ends` has the targets and the sources, if those are known already."""
         super().__init__(watch_variables=False)
         self._stops = stops
         graph = current_graph()
         if graph is None:
             raise RuntimeError(f"`tf.{caller}` works only inside a `tf.function`. Elsewhere, use a `tf.GradientTape`.")
         while graph is not None:
+            nodes = (
+                graph.named.differentiable_nodes(*ends)
+                if ends and graph.named is graph is current_graph()
+                else graph.nodes
+            )
             captures = [Record(Identity, [each.origin], [each], {}) for each in graph.parameters[len(graph.inputs) :]]
-            self.records[:0] = [*captures, *graph.nodes]  # type: ignore[list-item]
+            self.records[:0] = [*captures, *nodes]
             graph = graph.parent
 
     def gradients(self, seeds: Sequence[tuple[Tensor, Gradient]], sources: Sequence[Tensor]) -> list[Any]:
@@ -80,7 +86,7 @@ def gradients(
     if len(weights) != len(targets):
         raise ValueError(f"There are {len(targets)} `ys`, but {len(weights)} `grad_ys`.")
     stops = [] if stop_gradients is None else list(map(as_source, _listed(stop_gradients)))
-    trace = _GraphRecording("gradients", stops)
+    trace = _GraphRecording("gradients", stops, (targets, [*sources, *stops]))
     seeds = [
         (y, ones_like(y) if weight is None else convert_like(weight, y.dtype))
         for y, weight in zip(targets, weights, strict=True)

@@ -21,7 +21,13 @@ MAX_STATE_BYTES = 1 << 26
 _STATE_FILE = "checkpoint"
 
 
-def record(folder: str, latest: str, times: Mapping[str, float] | None = None, preserved: float = 0) -> None:
+def record(
+    folder: str,
+    latest: str,
+    times: Mapping[str, float] | None = None,
+    preserved: float = 0,
+    list_name: str | None = None,
+) -> None:
     """Note that `latest` is the newest checkpoint in `folder`. A manager adds the time of each one that it keeps."""
     state = CheckpointState(
         model_checkpoint_path=_relative(latest, folder),
@@ -29,7 +35,7 @@ def record(folder: str, latest: str, times: Mapping[str, float] | None = None, p
         all_model_checkpoint_timestamps=(times or {}).values(),
         last_preserved_timestamp=preserved,
     )
-    with file_errors(), (locate(folder) / _STATE_FILE).replacing() as file:
+    with file_errors(), (locate(folder) / (list_name or _STATE_FILE)).replacing() as file:
         file.write(text_format.MessageToString(state).encode())
 
 

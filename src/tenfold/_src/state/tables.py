@@ -18,13 +18,14 @@ from tenfold._src.core.dtypes import DType, as_dtype
 from tenfold._src.core.errors import invalid
 from tenfold._src.core.op import Op
 from tenfold._src.core.tensor import EagerTensor, Tensor
+from tenfold._src.ir.graph import current_named_graph
 from tenfold._src.ops.array.rows import blank
 from tenfold._src.ops.resource import tables
 from tenfold._src.ops.resource.entries import Entries, Kind
 from tenfold._src.ops.strings import hashing
 from tenfold._src.ops.strings.elements import map_values
 from tenfold._src.state.resource import TrackableResource
-from tenfold._src.state.scopes import eager_scope
+from tenfold._src.state.scopes import eager_scope, no_op
 from tenfold._src.state.table_initializers import settled
 
 _KEY_DTYPES = dtypes.INDEX | {dtypes.string}
@@ -60,6 +61,17 @@ class Table(TrackableResource):
     def _create_resource(self) -> Tensor:
         return EagerTensor(Entries(kind=Kind(self._key_dtype, self._value_dtype)).boxed(), dtypes.variant)
 
+    def _join_graph(self, is_saved: bool = False) -> bool:
+        """Gives whether a session's graph is being built, in which the table lasts from run to run."""
+        named = current_named_graph()
+        if named is None or named.building_function:
+            return False
+        if type(self.resource_handle) is EagerTensor:
+            named.add_table(self, is_saved)
+        elif hasattr(self, "initializer"):
+            self.initializer = no_op()
+        return True
+
     def _as_keys(self, keys: Any) -> Tensor:
         keys = convert_like(keys, self._key_dtype)
         if keys.dtype is not self._key_dtype:
@@ -82,6 +94,9 @@ class Table(TrackableResource):
 class StaticHashTable(Table):
     """A table that `initializer` fills once. A key that it lacks gives `default_value`."""
 
+    # In a session's graph, the operation that TensorFlow needs to fill it.
+    initializer: Any = None
+
     def __init__(
         self, initializer: Any, default_value: Any, name: str | None = None, experimental_is_anonymous: bool = False
     ) -> None:
@@ -91,6 +106,7 @@ class StaticHashTable(Table):
             raise ValueError(f"`default_value` must be a scalar, but has shape {self._default_value.shape}.")
         self._initializer = initializer
         self._initialize()
+        self._join_graph()
 
     def _initialize(self) -> None:
         self._initializer.initialize(self)
@@ -151,6 +167,11 @@ class StaticVocabularyTable(Table):
         self._num_oov_buckets = num_oov_buckets
         self._table = None if initializer is None else self._track_trackable(StaticHashTable(initializer, -1), "_table")
 
+    @property
+    def initializer(self) -> Any:
+        """In a session's graph, the operation that TensorFlow needs to fill it."""
+        return no_op() if self._table is None else self._table.initializer
+
     def _create_resource(self) -> Tensor:
         return super()._create_resource() if self._table is None else self._table.resource_handle
 
@@ -190,7 +211,7 @@ class MutableHashTable(Table):
         self._checkpoint = checkpoint
         kind = Kind(self._key_dtype, self._value_dtype, self._value_shape, is_mutable=True)
         self._self_handle = EagerTensor(Entries(self._reserved, kind).boxed(), dtypes.variant)
-        if context.graph is not None:
+        if context.graph is not None and not self._join_graph(checkpoint):
             # Each call of a function that makes a table starts with an empty one, as it does eagerly.
             self._clear()
 

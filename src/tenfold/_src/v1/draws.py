@@ -69,10 +69,10 @@ class Draws:
 
     def _stream(self, op_seed: Any, kind: Hashable, extent: Callable[[], Tensor], blocks: int) -> Tensor:
         seeds, storage = self.seeds(op_seed), variables.VariableStorage(dtypes.int64, (3,), None, "random/op")
-        self._graph.starters[storage] = functools.partial(_start, seeds)
+        self._graph.starters[id(storage)] = functools.partial(_start, seeds)
         return apply(GraphStream, extent(), state=storage.new_handle().ref(), seeds=seeds or (0, 0), blocks=blocks)
 
 
-def _start(seeds: Seeds | None, session: Any, storage: variables.VariableStorage) -> None:
+def _start(seeds: Seeds | None, session: Any) -> Tensor:
     key, seed = seeds or streams.Entropy.kernel(np, count=2)
-    storage.write(np.array([0, seed, key], np.int64))
+    return variables.VariableStorage(dtypes.int64, (3,), np.array([0, seed, key], np.int64), "random/op").new_handle()

@@ -18,10 +18,8 @@ from tenfold._src.tf_ops.importing.nodes import Node, Port, needed
 from tenfold._src.tf_ops.importing.planning import plan_of
 from tenfold._src.tf_ops.importing.running import dereferenced
 from tenfold._src.v1.graph import NamedGraph
-from tenfold._src.v1.operations import Operation
+from tenfold._src.v1.operations import PLACEHOLDERS, Operation
 from tenfold._src.v1.selection import NotFed
-
-PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 
 
 class Part:

@@ -15,11 +15,11 @@ from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ir.symbolic import Producer, SymbolicTensor
-from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging.function_graphs import GraphView
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.state import scopes
 from tenfold._src.v1 import calls, draws, variables
+from tenfold._src.v1.keys import GraphKeys
 from tenfold._src.v1.operations import BuiltOperation, Operation
 from tenfold._src.v1.training import slots
 
@@ -48,8 +48,8 @@ class NamedGraph(Graph, GraphView):
         self.operation_of: dict[Node, BuiltOperation] = {}
         # The operation that takes the nodes which are being added, during a call that makes one.
         self.building: BuiltOperation | None = None
-        # For state that needs no initialiser: what gives it its value, from the session and that one's own storage.
-        self.starters: dict[VariableStorage, Callable[[Any, VariableStorage], None]] = {}
+        # By the identity of some state that needs no initialiser: what makes a session's own, and gives its handle.
+        self.starters: dict[int, Callable[[Any], Tensor]] = {}
         self.draws = draws.Draws(self)
         # What other modules keep for each graph, such as programs and variable scopes.
         self.kept: dict[Any, Any] = {}
@@ -206,6 +206,31 @@ class NamedGraph(Graph, GraphView):
 
     def new_slot(self, primary: Any, initial_value: Any, name: str) -> Any:
         return slots.new_slot(primary, initial_value, name)
+
+    def add_resource(self, handle: EagerTensor, name: str, kind: str) -> Any:
+        """The operation that stands for a table or an iterator."""
+        with self.top_level():
+            self.finish(operation := self.new_operation(), name, kind, [self.local(handle)])
+        return operation
+
+    def add_table(self, table: Any, is_saved: bool) -> None:
+        """A table has its contents from the start. Its initialiser is for a `GraphDef`."""
+        operation = self.add_resource(table.resource_handle, table.name or "hash_table", "HashTableV2")
+        table._name = operation.name
+        if is_saved:
+            self.add_to_collection(GraphKeys.SAVEABLE_OBJECTS, table)
+        elif hasattr(table, "initializer"):
+            with self.top_level(), self.control_dependencies([operation]):
+                self.finish(fill := self.new_operation(), f"{operation.name}/init/", "LookupTableImportV2", [])
+            table.initializer = fill
+            self.add_to_collection(GraphKeys.TABLE_INITIALIZERS, fill)
+
+    def differentiable_nodes(self, targets: Sequence[Tensor], sources: Sequence[Tensor]) -> list[Any]:
+        if all(isinstance(each, BuiltOperation) for each in self.steps):
+            return self.nodes
+        from tenfold._src.v1 import imported_gradients  # which loads `protobuf`
+
+        return imported_gradients.records(self, targets, sources)
 
     def random_source(self, seed: Any) -> Any:
         return None if self.building_function else self.draws.source(seed)

@@ -10,10 +10,13 @@ from tenfold._src.core import dtypes
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.editing import extract
 from tenfold._src.ir.graph import Node
+from tenfold._src.tf_ops.exporting import tables
+from tenfold._src.tf_ops.exporting.rules.datasets import output_of
 from tenfold._src.tf_ops.exporting.table import NoForm, raw
 from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, translate
 from tenfold._src.tf_ops.exporting.writing import GraphDefWriter, Nodes, outer_shape
 from tenfold._src.v1 import references
+from tenfold._src.v1.checkpoint_access import CheckpointAccess
 from tenfold._src.v1.draws import GraphStream
 from tenfold._src.v1.graph import NamedGraph
 from tenfold._src.v1.operations import BuiltOperation
@@ -32,12 +35,38 @@ def graph_def_of(graph: NamedGraph) -> Any:
 
 class _Translated(TranslatedGraph):
     def rule_for(self, op: Any) -> Any:
-        return _seeded_stream if op is GraphStream else super().rule_for(op)
+        return {GraphStream: _seeded_stream, CheckpointAccess: _checkpoint_access}.get(op) or super().rule_for(op)
+
+
+def _checkpoint_access(prefix: Tensor, *tensors: Tensor, keys: Sequence[str], types: Any) -> Any:
+    whole = [""] * len(keys)
+    if types:
+        return raw.RestoreV2(prefix, list(keys), whole, dtypes=types)
+    return raw.SaveV2(prefix, list(keys), whole, list(tensors))
 
 
 def _seeded_stream(extent: Tensor, *, seeds: tuple[int, int], **attrs: Any) -> Tensor:
     low, high = (dtypes.int64.numpy.type(each) for each in (0, dtypes.int64.max))
     return raw.RandomUniformInt([3], low, high, seed=seeds[0], seed2=seeds[1], Tout=dtypes.int64)
+
+
+def _inputs_of(operation: Any) -> Sequence[Any]:
+    return (
+        operation.control_inputs[0].outputs
+        if operation.type == "LookupTableImportV2" and not operation.nodes
+        else operation.inputs
+    )
+
+
+def _resource_ops(operation: Any, inputs: Sequence[Tensor]) -> list[Tensor]:
+    """For an operation that has no nodes. It may stand for a table or an iterator, or fill a table."""
+    if operation.type == "IteratorV2":
+        return [raw.IteratorV2(shared_name=operation.name, container="", **output_of(operation.element))]
+    if operation.type == "HashTableV2":
+        return [tables.described(operation.outputs[0].origin).create(operation.name)]
+    if inputs:
+        tables.described(_inputs_of(operation)[0].origin).fill(inputs[0])
+    return []
 
 
 class _Names:
@@ -87,15 +116,22 @@ class _Writer(Nodes):
                 self._write(step)
         for proto in libraries.values():
             graph_def.library.MergeFrom(proto.library)
-        references.convert(graph_def, {each.op.name for each in self._variables.values() if not each.is_resource})
+        references.use_references(
+            graph_def, {each.op.name for each in self._variables.values() if not each.is_resource}
+        )
         return graph_def
 
     def _input(self, tensor: Any) -> str:
         if id(tensor) not in self._references:
             if tensor.operation is not None:
                 return tensor.name.removesuffix(":0")
-            self._references[id(tensor)] = references.write_captured(self, tensor.origin)
+            self._references[id(tensor)] = self._write_captured(tensor.origin).name
         return self._references[id(tensor)]
+
+    def _write_captured(self, tensor: Tensor) -> Any:
+        if tensor.dtype.is_numpy_compatible:
+            return self._add("Const", "Const", [], {"dtype": tensor.dtype, "value": tensor}, [tensor])
+        return self._add("resource", "Placeholder", [], {"dtype": dtypes.resource, "shape": ()}, [])
 
     def _write(self, operation: BuiltOperation) -> None:
         self._names.scope = operation.name
@@ -126,7 +162,7 @@ class _Writer(Nodes):
 
     def _write_call(self, operation: BuiltOperation) -> int:
         """Gives the position of its first node."""
-        count, inputs = len(operation.outputs), operation.inputs
+        count, inputs = len(operation.outputs), _inputs_of(operation)
         inner = [x for node in operation.nodes for x in node.outputs if id(x) in self._shared and x.operation is None]
         outputs, graph = [*operation.outputs, *inner], _Translated(operation.name)
         try:
@@ -139,7 +175,9 @@ class _Writer(Nodes):
         last = results[0].node if results else next(reversed(graph.stateful), None)
         is_whole = last is not None and list(map(id, last.outputs[:count])) == list(map(id, results))
         self._last = last if is_whole and list(graph.stateful) in ([], [last]) else None
-        self._last_write, self._reads = [], []
+        # The first of several writes waits for all the inputs, so that no gradient sees a variable half updated.
+        awaited = [each.op.name for each in inputs if each.operation is not None and each.node is not None]
+        self._last_write, self._reads = [], list(dict.fromkeys(awaited)) if len(graph.stateful) > 2 else []
         self._write_nodes(graph, in_order=True)
         if self._last is None:
             self._write_results(operation.name, results)
@@ -153,14 +191,17 @@ class _Writer(Nodes):
     def _translate(self, graph: TranslatedGraph, operation: BuiltOperation, outputs: Sequence[Tensor]) -> None:
         self._translations.append(graph)
         with graph.active():
-            for tensor in operation.inputs:
+            for tensor in _inputs_of(operation):
                 operand = self._operands.get(id(tensor), tensor.operand)
                 is_table = tensor.origin is not None and tensor.dtype is dtypes.variant
                 graph.placeholder(dtypes.resource if is_table else operand.dtype, operand.shape)
                 if not is_table:
                     graph.inputs[-1].operand = operand
-            source = extract(operation.name, operation.inputs, operation.nodes, outputs)
-            graph.set_outputs(translate(source, graph.inputs))
+            if operation.nodes:
+                source = extract(operation.name, operation.inputs, operation.nodes, outputs)
+                graph.set_outputs(translate(source, graph.inputs))
+            else:
+                graph.set_outputs(_resource_ops(operation, graph.inputs))
 
     def _write_results(self, name: str, results: Sequence[Tensor]) -> None:
         inputs = [*(self._references[id(each)] for each in results), *(f"^{each}" for each in self._pending())]

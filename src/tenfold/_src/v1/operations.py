@@ -8,6 +8,8 @@ from tenfold._src.core.op import Effect
 from tenfold._src.ir.graph import Node
 from tenfold._src.ir.symbolic import SymbolicTensor
 
+PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
+
 
 class Operation:
     """A named step of a graph, with tensors as its inputs and outputs. A session runs it only if that is needed."""

@@ -83,6 +83,10 @@ class _Request:
         return None if variable is None or variable.is_resource or hasattr(tensor, "part") else variable
 
 
+def _value_of(result: Any) -> Any:
+    return result.numpy() if result.dtype.is_numpy_compatible else result.array
+
+
 def _holding(value: Tensor, variable: Any) -> Tensor:
     handle = VariableStorage(variable.dtype, variable._storage.shape, None, variable.name).new_handle()
     variables.assign(handle, value)
@@ -186,7 +190,7 @@ class Session:
             raise
         finally:
             context.graph, context.recorders = before
-        return iter([None if place is None else results[place].numpy() for place in request.places])  # type: ignore[attr-defined]
+        return iter([None if place is None else _value_of(results[place]) for place in request.places])
 
     def own(self, tensor: Tensor) -> Tensor:
         """This session's handle for the state behind one of the graph's. Any other tensor is returned as it is."""
@@ -199,6 +203,8 @@ class Session:
             return self._state[id(held)][1]
 
     def _new_state(self, held: Any, shared: Tensor) -> Tensor:
+        if (start := self.graph.starters.get(id(held))) is not None:
+            return start(self)
         if isinstance(held, Entries) and held.kind is not None and held.kind.is_mutable:
             return EagerTensor(copy.deepcopy(held).boxed(), shared.dtype)
         if forking.is_op_stream(held):
@@ -207,8 +213,6 @@ class Session:
             return shared
         storage = VariableStorage(held.dtype, held.shape, None, held.name)
         storage.device, storage.initialise = held.device, functools.partial(_refuse_uninitialised, held.name)
-        if (start := self.graph.starters.get(held)) is not None:
-            start(self, storage)
         return storage.new_handle()
 
     def make_callable(self, fetches: Any, feed_list: Any = None, accept_options: bool = False) -> Callable[..., Any]:

@@ -156,7 +156,17 @@ _MESSAGES = {
     ],
     "TensorSpecProto": ["1 name string", "2 shape TensorShapeProto", "3 dtype DataType"],
     "TupleValue": ["1 values StructuredValue[]"],
-    "VariableDef": ["1 variable_name string", "2 initializer_name string", "4 save_slice_info_def SaveSliceInfoDef"],
+    "VariableDef": [
+        "1 variable_name string",
+        "2 initializer_name string",
+        "3 snapshot_name string",
+        "4 save_slice_info_def SaveSliceInfoDef",
+        "5 is_resource bool",
+        "6 initial_value_name string",
+        "7 trainable bool",
+        "8 synchronization VariableSynchronization",
+        "9 aggregation VariableAggregation",
+    ],
     "SaveSliceInfoDef": ["1 full_name string", "3 var_offset int64[]", "4 var_shape int64[]"],
     "TypeSpecProto": [
         "1 type_spec_class TypeSpecProto.TypeSpecClass",

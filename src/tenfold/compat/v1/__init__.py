@@ -140,6 +140,7 @@ from tenfold._src.wire.protos import (
     Summary as Summary,
     SummaryMetadata as SummaryMetadata,
 )
+from tenfold.compat.v1 import data as data
 from tenfold.version import VERSION as _VERSION
 
 __version__ = _VERSION

@@ -2,5 +2,6 @@
 
 from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.v1.functions import extract_sub_graph as extract_sub_graph
+from tenfold._src.v1.saving.meta_graphs import convert_variables_to_constants as convert_variables_to_constants
 
 _publish(__name__)

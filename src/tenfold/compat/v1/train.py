@@ -2,6 +2,18 @@
 
 from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.v1.record_files import summary_iterator as summary_iterator
+from tenfold._src.v1.saving.meta_graphs import export_meta_graph as export_meta_graph
+from tenfold._src.v1.saving.saver import (
+    Saver as Saver,
+    checkpoint_exists as checkpoint_exists,
+    import_meta_graph as import_meta_graph,
+    remove_checkpoint as remove_checkpoint,
+    update_checkpoint_state as update_checkpoint_state,
+)
+from tenfold._src.v1.saving.warm_starts import (
+    init_from_checkpoint as init_from_checkpoint,
+    new_checkpoint_reader as _reader,
+)
 from tenfold._src.v1.training.decays import (
     cosine_decay as cosine_decay,
     cosine_decay_restarts as cosine_decay_restarts,
@@ -58,5 +70,8 @@ from tenfold._src.v1.training.slots import (
     get_or_create_global_step as get_or_create_global_step,
     global_step as global_step,
 )
+from tenfold._src.wire.model_protos import SaverDef as SaverDef
+
+NewCheckpointReader = _reader
 
 _publish(__name__)

@@ -1,0 +1,1 @@
+"""Checkpoints by name, meta graphs and saved models, for sessions."""
