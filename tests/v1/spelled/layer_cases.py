@@ -49,6 +49,19 @@ def unrolled(tf, x, lengths):
 
 
 @trained
+def fed_with_its_own_outputs(tf, x, lengths):
+    cell = tf.nn.rnn_cell.GRUCell(2)
+
+    def loop_fn(time, output, state, total):
+        if output is None:
+            return time >= lengths, x[:, 0], x[:, 1], None, 0.0
+        return time >= lengths, 2 * output, state, output, total + tf.reduce_sum(output)
+
+    outputs, state, total = tf.nn.raw_rnn(cell, loop_fn)
+    return outputs.stack(), state, total
+
+
+@trained
 def a_cell_of_keras(tf, x, lengths):
     cell = tf.keras.layers.SimpleRNNCell(2)
     cell.build([None, 2])

@@ -64,6 +64,11 @@ def test_the_listed_names_can_be_fetched():
     assert all(hasattr(tf.image, name) for name in dir(tf.image))
 
 
+def test_a_star_imports_what_both_versions_share_too():
+    exec("from tenfold.compat.v1.image import *", names := {})
+    assert (names["resize_images"], names["decode_png"]) == (tf.image.resize, tenfold.image.decode_png)
+
+
 def test_functions_and_initialisers_can_be_pickled():
     for each in (tf.reduce_sum, tf.nn.conv2d, tf.nn.dropout, tf.assert_equal, tf.zeros_initializer):
         assert pickle.loads(pickle.dumps(each)) is each

@@ -18,6 +18,7 @@ from tenfold._src.v1.spelling.networks import (
 from tenfold._src.v1.training.recurrent import (
     bidirectional_dynamic_rnn as bidirectional_dynamic_rnn,
     dynamic_rnn as dynamic_rnn,
+    raw_rnn as raw_rnn,
     static_bidirectional_rnn as static_bidirectional_rnn,
     static_rnn as static_rnn,
 )

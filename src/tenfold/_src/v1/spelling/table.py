@@ -181,6 +181,7 @@ _TABLE = {
         "experimental_optional_features=None"
         for name, more in (("to_code", "-indentation='' "), ("to_graph", ""))
     },
+    "op_scope": "compat.v1.name_scope values name default_name=None",
     "train.NewCheckpointReader": "train.load_checkpoint filepattern>ckpt_dir_or_file",
 }
 

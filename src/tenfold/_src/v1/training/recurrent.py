@@ -24,22 +24,22 @@ def _first_state(cell: Any, given: Any, batch_size: Any, dtype: Any) -> Any:
 
 
 def _step(cell: Any, inputs: Any, state: Any, is_running: Tensor | None) -> tuple[Any, Any]:
-    """A sequence that has ended gives zeros, and keeps its state."""
     # Keras's own cells take and give a list of states, even for one.
     is_listed = not hasattr(cell, "zero_state") and not tf.nest.is_nested(state)
     output, new = traced(cell)(inputs, [state] if is_listed else state)
     new = tf.nest.pack_sequence_as(state, tf.nest.flatten(new))
-    if is_running is None:
-        return output, new
+    return (output, new) if is_running is None else _held(is_running, output, new, state)
+
+
+def _held(is_running: Tensor, output: Any, new: Any, old: Any) -> tuple[Any, Any]:
+    """A sequence that has ended gives zeros, and keeps its state."""
 
     def chosen(running: Any, ended: Any) -> Any:
         if isinstance(running, tf.TensorArray) or running.ndim == 0:
             return running
         return tf.where(is_running[(..., *[None] * (running.ndim - 1))], running, ended)
 
-    return tf.nest.map_structure(lambda y: chosen(y, tf.zeros_like(y)), output), tf.nest.map_structure(
-        chosen, new, state
-    )
+    return tf.nest.map_structure(lambda y: chosen(y, tf.zeros_like(y)), output), tf.nest.map_structure(chosen, new, old)
 
 
 def _lengths(sequence_length: Any) -> Tensor | None:
@@ -108,6 +108,38 @@ def static_rnn(
             output, state = _step(cell, now, state, None if lengths is None else time < lengths)
             outputs.append(output)
         return outputs, state
+
+
+def raw_rnn(
+    cell: Any,
+    loop_fn: Callable[..., Any],
+    parallel_iterations: Any = None,
+    swap_memory: bool = False,
+    scope: Any = None,
+) -> tuple[Any, Any, Any]:
+    """Runs `cell` until every sequence has ended. It gives a `TensorArray` of what is emitted, and the last states.
+
+    `loop_fn(time, output, state, loop_state)` gives which sequences have ended, the next input, the next state, what
+    to emit, and its own next state. It is first called with a time of 0 and `None` for the rest.
+    """
+    with tf.compat.v1.variable_scope(scope or "rnn"):
+        ended, inputs, state, emitted, own = traced(loop_fn)(tf.constant(0), None, None, None)
+        dtype = tf.nest.flatten(state)[0].dtype
+        arrays = tf.nest.map_structure(
+            lambda each: tf.TensorArray(dtype if emitted is None else each.dtype, 0, dynamic_size=True),
+            cell.output_size if emitted is None else emitted,
+        )
+
+        def advance(time: Tensor, ended: Tensor, inputs: Any, arrays: Any, state: Any, own: list[Any]) -> list[Any]:
+            output, new = _step(cell, inputs, state, None)
+            ending, inputs, new, emitted, next_own = traced(loop_fn)(time + 1, output, new, own[0] if own else None)
+            emitted, new = _held(~ended, emitted, new, state)
+            arrays = tf.nest.map_structure(lambda array, each: array.write(time, each), arrays, emitted)
+            return [time + 1, ended | ending, inputs, arrays, new, own if next_own is None else [next_own]]
+
+        start = [tf.constant(0), tf.convert_to_tensor(ended), inputs, arrays, state, [] if own is None else [own]]
+        *_, arrays, state, own = tf.while_loop(lambda time, ended, *_: ~tf.reduce_all(ended), advance, start)
+        return arrays, state, own[0] if own else None
 
 
 def _reversed(sequences: Any, lengths: Any, time_axis: int) -> Any:
