@@ -21,6 +21,8 @@ FEATURES = {
     "size": tf.constant([[0.5, 9.0], [2.0, -1.0], [1.0, 3.0]]),
     "pet": tf.constant([["cat", "cat"], ["", ""], ["yak", "emu"]]),
     "town": tf.constant(["Oslo", "Lima", "Oslo"]),
+    "food": tf.constant(["dog", "", "yak"]),
+    "rank": tf.constant([-1, -5, 2]),
     "code": tf.constant([[3, -1], [7, 0], [12, 1]]),
     "tags": tf.ragged.constant([["dog", "emu", "yak"], [], ["cat"]]).to_sparse(),
     "amounts": tf.ragged.constant([[0.5, 2.0, 4.0], [], [3.0]]).to_sparse(),
@@ -31,6 +33,8 @@ WORDS = ["cat", "dog", "emu"]
 age = fc.bucketized_column(fc.numeric_column("age"), [20, 35, 60])
 size = fc.bucketized_column(fc.numeric_column("size", [2]), [1.0, 3.0])
 pet = fc.categorical_column_with_vocabulary_list("pet", WORDS)
+food = fc.categorical_column_with_vocabulary_list("food", WORDS)
+rank = fc.categorical_column_with_identity("rank", 3, 1)
 weighted = fc.weighted_categorical_column(fc.categorical_column_with_vocabulary_list("tags", WORDS), "amounts")
 
 
@@ -66,6 +70,12 @@ DENSE = {
         fc.crossed_column([age, "town"], 7), fc.crossed_column([fc.crossed_column(["tags", size], 3), pet], 9, 5)
     ),
     "weighted": [fc.indicator_column(weighted), fc.embedding_column(weighted, 2, "sqrtn")],
+    "one_each": [
+        *counts(food, rank, fc.crossed_column(["town", food, age], 11, 3), fc.crossed_column(["town", "rank"], 6)),
+        *counts(fc.crossed_column([food, rank], 13), fc.categorical_column_with_hash_bucket("town", 3)),
+        fc.embedding_column(food, 2, "sqrtn"),
+        fc.embedding_column(rank, 2, max_norm=0.6),
+    ],
     "embedding": [
         fc.embedding_column(pet, 2),
         fc.embedding_column(size, 3, "sum", tf.compat.v1.ones_initializer(), max_norm=1.0, trainable=False),

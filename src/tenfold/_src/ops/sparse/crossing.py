@@ -103,7 +103,11 @@ def ragged_cross_hashed(inputs: Any, num_buckets: int = 0, hash_key: int | None 
     """`cross`, with each combination hashed, into `num_buckets` buckets if that is given."""
     if num_buckets and num_buckets < 0:
         raise ValueError(f"`num_buckets` cannot be negative, but is {num_buckets}.")
-    return crossed(HashFeatures, inputs, buckets=int(num_buckets or 0), key=(hash_key or _DEFAULT_KEY) % 2**64)
+    return crossed(HashFeatures, inputs, **hash_attributes(num_buckets, hash_key))
+
+
+def hash_attributes(num_buckets: int | None, hash_key: int | None) -> dict[str, Any]:
+    return {"buckets": int(num_buckets or 0), "key": (hash_key or _DEFAULT_KEY) % 2**64}
 
 
 def _sparse_first(inputs: Any) -> list[Any]:

@@ -16,6 +16,18 @@ class IdWeightPair(NamedTuple):
     weight_tensor: Any
 
 
+class SingleIds(NamedTuple):
+    """At most one id for each example. Its sizes do not depend on the data, as those of a sparse tensor do."""
+
+    ids: Any
+    is_present: Any
+
+
+def is_single(values: Any) -> bool:
+    """Whether a raw feature is dense, with one value for each example."""
+    return isinstance(values, tf.Tensor) and values.shape.rank == 2 and values.shape[1] == 1
+
+
 class TensorSequenceLengthPair(NamedTuple):
     dense_tensor: Any
     sequence_length: Any
@@ -98,6 +110,10 @@ class CategoricalColumn(FeatureColumn):
         """The ids of a batch, and their weights or `None`."""
         return IdWeightPair(transformation_cache.get(self, state_manager), None)
 
+    def _single_ids(self, cache: FeatureTransformationCache, state_manager: Any) -> SingleIds | None:
+        """The same ids, if the features can give an example only one, and it has no weight."""
+        return None
+
 
 class SequenceDenseColumn(FeatureColumn):
     """A column that gives a dense tensor for each step of each example."""
@@ -127,6 +143,12 @@ class FeatureTransformationCache:
         if key not in self._feature_tensors:
             self._feature_tensors[key] = self._compute(key, state_manager, training)
         return self._feature_tensors[key]
+
+    def single_ids(self, column: CategoricalColumn, state_manager: Any) -> SingleIds | None:
+        if (key := (column, SingleIds)) not in self._feature_tensors:
+            self._feature_tensors[key] = None if column in self._features else column._single_ids(self, state_manager)
+        found: SingleIds | None = self._feature_tensors[key]
+        return found
 
     def _compute(self, key: Any, state_manager: Any, training: Any) -> Any:
         if key in self._features:

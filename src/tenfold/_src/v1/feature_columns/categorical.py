@@ -18,13 +18,17 @@ from tenfold._src.wire import records
 _RECORDS = "tfrecord_gzip"
 
 
+def _is_filled(values: Any, blank: Any = None) -> Any:
+    if blank is None:
+        blank = "" if values.dtype == tf.string else -1 if values.dtype.is_integer else 0
+    return tf.not_equal(values, tf.cast(blank, values.dtype))
+
+
 def without_blanks(values: Any, blank: Any = None) -> Any:
     """`values` as a sparse tensor. In a dense one, `""` and -1 stand for no value."""
     if isinstance(values, tf.SparseTensor):
         return values
-    if blank is None:
-        blank = "" if values.dtype == tf.string else -1 if values.dtype.is_integer else 0
-    indices = tf.where(tf.not_equal(values, tf.cast(blank, values.dtype)))
+    indices = tf.where(_is_filled(values, blank))
     return tf.SparseTensor(indices, tf.gather_nd(values, indices), tf.shape(values, tf.int64))
 
 
@@ -48,14 +52,23 @@ class _OfOneFeature(BuiltIn, base.CategoricalColumn):
     def parse_example_spec(self) -> dict[str, Any]:
         return {self.key: tf.io.VarLenFeature(self._dtype)}
 
-    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Any:
-        values = transformation_cache.get(self.key, state_manager)
+    def _raw(self, cache: Any, state_manager: Any) -> Any:
+        values = cache.get(self.key, state_manager)
         is_integer = self._dtype.is_integer
         if not (values.dtype.is_integer if is_integer else values.dtype == tf.string):
             wanted = "integers" if is_integer else "strings"
             raise ValueError(f"The column {self.key} takes {wanted}, but its feature has dtype {values.dtype.name}.")
-        sparse = without_blanks(values)
+        return values
+
+    def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Any:
+        sparse = without_blanks(self._raw(transformation_cache, state_manager))
         return sparse.with_values(self._ids(sparse.values, state_manager))
+
+    def _single_ids(self, cache: Any, state_manager: Any) -> base.SingleIds | None:
+        if not base.is_single(values := self._raw(cache, state_manager)):
+            return None
+        values = tf.reshape(values, [-1])
+        return base.SingleIds(self._ids(values, state_manager), _is_filled(values))
 
     @abc.abstractmethod
     def _ids(self, values: Any, state_manager: Any) -> Any: ...

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
 import tenfold as tf
 from tenfold._src.core import dtypes
+from tenfold._src.core.dispatch import apply
+from tenfold._src.ops.sparse import crossing
 from tenfold._src.v1.feature_columns import base, categorical
 from tenfold._src.v1.feature_columns.configs import BuiltIn
 
@@ -102,6 +105,20 @@ class CrossedColumn(BuiltIn, base.CategoricalColumn):
             return ids
 
         return tf.sparse.cross_hashed([*map(values_of, self._leaves())], self.hash_bucket_size, self.hash_key)
+
+    def _single_ids(self, cache: Any, state_manager: Any) -> base.SingleIds | None:
+        leaves = self._leaves()
+        raw = [cache.get(key, state_manager) for key in leaves if isinstance(key, str)]
+        if not all(base.is_single(each) and (each.dtype == tf.string or each.dtype.is_integer) for each in raw):
+            return None
+        singles = [cache.single_ids(key, state_manager) for key in leaves if not isinstance(key, str)]
+        if any(each is None for each in singles):
+            return None
+        # Columns are sparse, and a cross takes its sparse inputs first.
+        parts = [each.ids for each in singles] + [tf.reshape(each, [-1]) for each in raw]
+        ids = apply(crossing.HashFeatures, *parts, **crossing.hash_attributes(self.hash_bucket_size, self.hash_key))
+        masks = [each.is_present for each in singles]
+        return base.SingleIds(ids, functools.reduce(tf.logical_and, masks, tf.ones_like(ids, tf.bool)))
 
 
 class SequenceCategoricalColumn(OfCategorical, base.CategoricalColumn):

@@ -22,7 +22,14 @@ class _Encoding(OfCategorical, base.DenseColumn, base.SequenceDenseColumn):
     def _encode(self, ids: Any, weights: Any, state_manager: Any) -> Any:
         """One vector for all the ids along the last axis."""
 
+    @abc.abstractmethod
+    def _encode_single(self, ids: Any, state_manager: Any) -> Any:
+        """The same for a vector of ids, of which negative ones are absent."""
+
     def transform_feature(self, transformation_cache: Any, state_manager: Any) -> Any:
+        is_safe = getattr(self, "use_safe_embedding_lookup", True)
+        if is_safe and (single := transformation_cache.single_ids(self.categorical_column, state_manager)):
+            return self._encode_single(tf.where(single.is_present, single.ids, -1), state_manager)
         ids, weights = self.categorical_column.get_sparse_tensors(transformation_cache, state_manager)
         return self._encode(ids, weights, state_manager)
 
@@ -47,6 +54,9 @@ class IndicatorColumn(_Encoding):
     def variable_shape(self) -> tf.TensorShape:
         return tf.TensorShape([1, self.categorical_column.num_buckets])
 
+    def _encode_single(self, ids: Any, state_manager: Any) -> Any:
+        return tf.one_hot(ids, self.categorical_column.num_buckets)
+
     def _encode(self, ids: Any, weights: Any, state_manager: Any) -> Any:
         count, values = self.categorical_column.num_buckets, tf.cast(ids.values, tf.int64)
         amounts = tf.ones_like(values, tf.float32) if weights is None else weights.values
@@ -56,10 +66,24 @@ class IndicatorColumn(_Encoding):
         return tf.scatter_nd(places, tf.where(is_known, amounts, tf.zeros_like(amounts)), shape)
 
 
-def _look_up(column: Any, table: Any, ids: Any, weights: Any) -> Any:
-    is_safe = column.use_safe_embedding_lookup or ids.shape.rank != 2
-    look_up: Any = tf.nn.safe_embedding_lookup_sparse if is_safe else tf.nn.embedding_lookup_sparse
-    return look_up(table, ids, weights, combiner=column.combiner, max_norm=column.max_norm)
+class _Embedding(_Encoding):
+    combiner: str
+    max_norm: float | None
+    use_safe_embedding_lookup: bool
+
+    @abc.abstractmethod
+    def _table(self, state_manager: Any) -> Any: ...
+
+    def _encode(self, ids: Any, weights: Any, state_manager: Any) -> Any:
+        is_safe = self.use_safe_embedding_lookup or ids.shape.rank != 2
+        look_up: Any = tf.nn.safe_embedding_lookup_sparse if is_safe else tf.nn.embedding_lookup_sparse
+        return look_up(self._table(state_manager), ids, weights, combiner=self.combiner, max_norm=self.max_norm)
+
+    def _encode_single(self, ids: Any, state_manager: Any) -> Any:
+        if self.combiner not in ("mean", "sqrtn", "sum"):
+            raise ValueError(f'`combiner` must be "mean", "sqrtn" or "sum", but is {self.combiner!r:.100}.')
+        rows = tf.nn.embedding_lookup(self._table(state_manager), tf.maximum(ids, 0), max_norm=self.max_norm)
+        return tf.where((ids >= 0)[:, None], rows, tf.zeros((), rows.dtype))
 
 
 def _starting_from(initializer: Any, checkpoint: Any, tensor_name: Any) -> Any:
@@ -76,7 +100,7 @@ def _starting_from(initializer: Any, checkpoint: Any, tensor_name: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class EmbeddingColumn(_Encoding):
+class EmbeddingColumn(_Embedding):
     dimension: int
     combiner: str
     initializer: Any
@@ -104,8 +128,8 @@ class EmbeddingColumn(_Encoding):
             initializer=_starting_from(self.initializer, self.ckpt_to_load_from, self.tensor_name_in_ckpt),
         )
 
-    def _encode(self, ids: Any, weights: Any, state_manager: Any) -> Any:
-        return _look_up(self, state_manager.get_variable(self, WEIGHTS), ids, weights)
+    def _table(self, state_manager: Any) -> Any:
+        return state_manager.get_variable(self, WEIGHTS)
 
 
 class SharedEmbeddingColumnCreator(Module):
@@ -129,7 +153,7 @@ class SharedEmbeddingColumnCreator(Module):
 
 
 @dataclass(frozen=True)
-class SharedEmbeddingColumn(_Encoding):
+class SharedEmbeddingColumn(_Embedding):
     shared_embedding_column_creator: SharedEmbeddingColumnCreator
     combiner: str
     max_norm: float | None
@@ -150,8 +174,8 @@ class SharedEmbeddingColumn(_Encoding):
         state_manager.add_resource(self, WEIGHTS, self.shared_embedding_column_creator)
         self.shared_embedding_column_creator.embedding_weights  # noqa: B018 (this makes it)
 
-    def _encode(self, ids: Any, weights: Any, state_manager: Any) -> Any:
-        return _look_up(self, self.shared_embedding_column_creator.embedding_weights, ids, weights)
+    def _table(self, state_manager: Any) -> Any:
+        return self.shared_embedding_column_creator.embedding_weights
 
 
 def indicator_column(categorical_column: Any) -> IndicatorColumn:

@@ -107,6 +107,12 @@ class BucketizedColumn(BuiltIn, base.DenseColumn, base.CategoricalColumn):
     def get_dense_tensor(self, transformation_cache: Any, state_manager: Any) -> Any:
         return tf.one_hot(transformation_cache.get(self, state_manager), len(self.boundaries) + 1)
 
+    def _single_ids(self, cache: Any, state_manager: Any) -> base.SingleIds | None:
+        if self.source_column.shape != (1,) or not base.is_single(buckets := cache.get(self, state_manager)):
+            return None
+        ids = tf.cast(tf.reshape(buckets, [-1]), tf.int64)
+        return base.SingleIds(ids, tf.ones_like(ids, tf.bool))
+
     def get_sparse_tensors(self, transformation_cache: Any, state_manager: Any) -> base.IdWeightPair:
         width = self.source_column.shape[0]
         # Each number of an example has ids of its own.
