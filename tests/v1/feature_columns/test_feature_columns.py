@@ -7,21 +7,14 @@ from processes import output_of, tenfold_run
 import tenfold as tf
 
 HERE = Path(__file__).parent
-RECORDED = {each["name"]: each for each in map(json.loads, (HERE / "recorded.jsonl").read_text().splitlines())}
-MODES = ["eager", "staged", "dataset", "config", "saved"]
+RECORDED = list(map(json.loads, (HERE / "recorded.jsonl").read_text().splitlines()))
 fc = tf.feature_column
 
 
-@pytest.fixture(scope="module")
-def results(tmp_path_factory):
-    process = tenfold_run(
-        "--keras=2", HERE / "columns.py", *MODES, TENFOLD_STRICT="1", TMPDIR=str(tmp_path_factory.mktemp("columns"))
-    )
-    return [json.loads(line) for line in output_of(process).splitlines()]
-
-
-def test_values_variables_and_configs_are_tensorflows_in_every_mode(results):
-    assert results == list(RECORDED.values()) * len(MODES)
+@pytest.mark.parametrize("modes", ["eager staged", pytest.param("dataset config saved", marks=pytest.mark.slow)])
+def test_values_variables_and_configs_are_tensorflows_in_every_mode(modes, tmp_path):
+    process = tenfold_run("--keras=2", HERE / "columns.py", *modes.split(), TENFOLD_STRICT="1", TMPDIR=str(tmp_path))
+    assert list(map(json.loads, output_of(process).splitlines())) == RECORDED * len(modes.split())
 
 
 def test_examples_are_parsed_with_the_defaults_of_their_columns():
