@@ -238,6 +238,13 @@ def test_few_rows_times_large_weights(transposed, first, monkeypatch, spy, on_cp
     assert not on_cpu or calls[0][0].shape == first
 
 
+@pytest.mark.parametrize(("batch", "shared"), [((2, 2), ()), ((4, 1), (1,)), ((4,), (1, 1))])
+def test_a_batch_times_one_transposed_matrix_is_one_product(batch, shared, spy, on_cpu):
+    calls = spy(lax, "dot_general")
+    check(lambda x, w: tf.matmul(x, w, transpose_b=True), normal(*batch, 300), normal(*shared, 256, 300))
+    assert not on_cpu or [each.shape for each in calls[0][:2]] == [(256, 300), (4, 300)]
+
+
 def test_a_wide_product_takes_a_copy_of_its_transposed_operand(barriers, on_cpu):
     check(lambda a, b: tf.matmul(a, b, transpose_a=True), normal(130, 256), normal(130, 260))
     assert ((130 * 256,) in barriers()) == on_cpu

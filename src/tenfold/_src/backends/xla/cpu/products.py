@@ -33,6 +33,10 @@ def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Array
     if inner == 1 or max(*a.shape[-2:], *b.shape[-2:]) <= _MAX_UNROLLED_SIZE:
         a, b = widened(a.mT if transpose_a else a), widened(b.mT if transpose_b else b)
         return functools.reduce(jnp.add, [a[..., k, None] * b[..., None, k, :] for k in range(inner)])
+    if transpose_b and not transpose_a and max(a.ndim, b.ndim) > 2 and math.prod(b.shape[:-2]) == 1:
+        # A batch that shares one matrix, such as tied embeddings, is one product. XLA would transpose that matrix.
+        rows = matmul(a.reshape(-1, inner), b.reshape(b.shape[-2:]), transpose_a=False, transpose_b=True)
+        return rows.reshape(*[1] * (b.ndim - a.ndim), *a.shape[:-1], b.shape[-2])
     # The matrix routine reads either way round. Left to itself, XLA would compute an operand in transposed order.
     a, b = fusion_barrier(a) if transpose_a else a, fusion_barrier(b) if transpose_b else b
     if a.ndim == b.ndim == 2:
