@@ -33,7 +33,9 @@ _OUT_OF_SCOPE = {
     "DTensor is out of scope for tenfold.": "dtensor experimental.dtensor",
     "Parameter servers are out of scope for tenfold.": (
         "distribute.ParameterServerStrategy distribute.experimental.ParameterServerStrategy "
-        "distribute.coordinator distribute.experimental.coordinator"
+        "distribute.coordinator distribute.experimental.coordinator train.Server train.replica_device_setter "
+        "train.GlobalStepWaiterHook train.SyncReplicasOptimizer train.WorkerSessionCreator ConditionalAccumulator "
+        "ConditionalAccumulatorBase SparseConditionalAccumulator"
     ),
     "Running ops on a remote server is out of scope for tenfold. Run the program on every worker, with "
     "`tf.distribute.MultiWorkerMirroredStrategy`.": (

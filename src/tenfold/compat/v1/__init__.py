@@ -4,6 +4,8 @@ Its modules list only what is TensorFlow 1's own, and each such name once. `_com
 versions share, other paths to the same thing, and the ops that differ only in their signatures.
 """
 
+import typing as _typing
+
 from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.core.shapes import Dimension as Dimension
 from tenfold._src.lib.test.values import SparseTensorValue as SparseTensorValue
@@ -161,5 +163,10 @@ truncated_normal_initializer = _initializers.TruncatedNormal
 uniform_unit_scaling_initializer = _initializers.UniformUnitScaling
 variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
+
+if _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> _typing.Any: ...
+
 
 _publish(__name__)

@@ -205,7 +205,7 @@ class Identity(Initializer):
     def _make(self, shape: Any, dtype: tf.DType, whole: Any) -> Tensor:
         if len(whole) != 2:
             raise ValueError(f"An identity initialiser makes matrices, but got the shape {whole}.")
-        return self.gain * tf.eye(*whole, dtype=dtype)
+        return self.gain * tf.eye(whole[0], whole[1], dtype=dtype)
 
 
 def he_normal(seed: Any = None) -> VarianceScaling:

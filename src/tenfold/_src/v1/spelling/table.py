@@ -182,6 +182,7 @@ _TABLE = {
         for name, more in (("to_code", "-indentation='' "), ("to_graph", ""))
     },
     "op_scope": "compat.v1.name_scope values name default_name=None",
+    "train.Checkpoint": "train.Checkpoint",
     "train.NewCheckpointReader": "train.load_checkpoint filepattern>ckpt_dir_or_file",
 }
 

@@ -114,7 +114,7 @@ class FileWriter:
         session: Any = None,
     ) -> None:
         _require_a_graph("FileWriter")
-        self._logdir, self._settings = os.fspath(logdir), (max_queue, flush_secs * 1000, filename_suffix or "")
+        self._logdir, self._settings = os.fspath(logdir), (max_queue, int(flush_secs * 1000), filename_suffix or "")
         self._writer: Any = None
         self.reopen()
         if graph is not None or graph_def is not None:
