@@ -18,10 +18,9 @@ from tenfold._src.ir.symbolic import Producer, SymbolicTensor
 from tenfold._src.staging.function_graphs import GraphView
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.state import scopes
-from tenfold._src.v1 import calls, draws, variables
+from tenfold._src.v1 import calls, draws, slots, variables
 from tenfold._src.v1.keys import GraphKeys
 from tenfold._src.v1.operations import BuiltOperation, Operation
-from tenfold._src.v1.training import slots
 
 
 class _Sessions(threading.local):

@@ -46,9 +46,11 @@ def _find_in(session: Any, name: bytes) -> Array:
 class Iterator:
     """A session's place in a dataset. Each run that needs what `get_next` gave takes one element."""
 
-    def __init__(self, iterator_resource: Tensor, initializer: Any, element_spec: Any) -> None:
+    def __init__(
+        self, iterator_resource: Tensor, initializer: Any, output_types: Any, output_shapes: Any, output_classes: Any
+    ) -> None:
         self._iterator_resource, self._initializer = iterator_resource, initializer
-        self._inner = eager.Iterator(iterator_resource, element_spec)
+        self._inner = eager.Iterator(iterator_resource, _spec_of(output_types, output_shapes, output_classes))
         self.element_spec = self._inner.element_spec
 
     @staticmethod
@@ -69,7 +71,7 @@ class Iterator:
             box(functools.partial(_find_in, session)), dtypes.variant
         )
         handle = apply(IteratorNamed, find, tf.convert_to_tensor(string_handle, tf.string))
-        return Iterator(handle, None, _spec_of(output_types, output_shapes, output_classes))
+        return Iterator(handle, None, output_types, output_shapes, output_classes)
 
     @property
     def initializer(self) -> Any:
@@ -135,7 +137,7 @@ def _new(spec: Any, one_shot: Dataset | None = None) -> Iterator:
         handle = make()
     graph.starters[id(handle.array.item())] = for_session
     graph.add_resource(handle, "IteratorV2", "IteratorV2").element = element
-    return Iterator(handle, None, spec)
+    return Iterator(handle, None, spec, None, None)
 
 
 def make_one_shot_iterator(dataset: Dataset) -> Any:

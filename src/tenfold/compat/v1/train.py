@@ -63,7 +63,7 @@ from tenfold._src.v1.training.optimizers import (
     ProximalGradientDescentOptimizer as ProximalGradientDescentOptimizer,
     RMSPropOptimizer as RMSPropOptimizer,
 )
-from tenfold._src.v1.training.slots import (
+from tenfold._src.v1.training.steps import (
     assert_global_step as assert_global_step,
     create_global_step as create_global_step,
     get_global_step as get_global_step,

@@ -17,6 +17,10 @@ _POOL = "value>input ksize strides padding data_format='NHWC' name=None input=No
 _CONVOLUTION = "strides padding use_cudnn_on_gpu=True data_format='NHWC' dilations=[1,1,1,1] name=None"
 _TRANSPOSED = "filter>filters=None output_shape=None strides=None padding='SAME'"
 _RATE = "strides padding rate>dilations=None name=None data_format=None dilations=None"
+_DATASETS = """
+    Counter CsvDataset RandomDataset SqlDataset choose_from_datasets make_batched_features_dataset make_csv_dataset
+    sample_from_datasets
+"""
 _RESIZE = "images size align_corners=False name=None"
 
 # By the path under `tf.compat.v1`: the path under `tf`, and then the signature as `signatures.py` reads it.
@@ -182,6 +186,11 @@ _TABLE = {
         for name, more in (("to_code", "-indentation='' "), ("to_graph", ""))
     },
     "op_scope": "compat.v1.name_scope values name default_name=None",
+    **{f"data.experimental.{name}": f"data.experimental.{name}" for name in _DATASETS.split()},
+    "data.experimental.TensorStructure": "TensorSpec dtype shape",
+    "data.experimental.SparseTensorStructure": "SparseTensorSpec dtype shape",
+    "data.experimental.RaggedTensorStructure": "RaggedTensorSpec dtype shape ragged_rank",
+    "data.experimental.TensorArrayStructure": "TensorArraySpec dtype element_shape dynamic_size infer_shape",
     "train.Checkpoint": "train.Checkpoint",
     "train.NewCheckpointReader": "train.load_checkpoint filepattern>ckpt_dir_or_file",
 }

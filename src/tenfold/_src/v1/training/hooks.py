@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import tenfold as tf
-from tenfold._src.v1.training.slots import get_global_step
+from tenfold._src.v1.training.steps import get_global_step
 from tenfold._src.v1.training.summaries import FileWriterCache
 from tenfold._src.wire import protos
 

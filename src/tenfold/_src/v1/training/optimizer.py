@@ -12,7 +12,7 @@ from tenfold._src.state.trackable import Trackable
 from tenfold._src.v1.calls import as_operation
 from tenfold._src.v1.graph import NamedGraph
 from tenfold._src.v1.keys import GraphKeys
-from tenfold._src.v1.training.slots import new_slot
+from tenfold._src.v1.slots import new_slot
 
 
 class Optimizer(Trackable):

@@ -1,4 +1,4 @@
-"""The variables that training keeps beside a model's: slots, and the global step."""
+"""The global step."""
 
 from __future__ import annotations
 
@@ -6,13 +6,6 @@ from typing import Any
 
 import tenfold as tf
 from tenfold._src.v1.keys import GraphKeys
-
-
-def new_slot(primary: Any, initial_value: Any, name: str) -> Any:
-    """A variable that is named after `primary`, under the variable scope and whatever the name scope."""
-    parts = tf.compat.v1.get_variable_scope().name, primary.name.rpartition(":")[0], name
-    with tf.init_scope(), tf.name_scope(""):
-        return tf.Variable(initial_value, trainable=False, name="/".join(filter(None, parts)))
 
 
 def get_global_step(graph: Any = None) -> Any:
