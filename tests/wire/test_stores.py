@@ -135,6 +135,7 @@ CHANGES = ["cp_file", "rm_file"]
 
 
 @pytest.mark.parametrize("kind", [Checkpoints(), Models()])
+@pytest.mark.filterwarnings("ignore:.*but TensorFlow cannot load it")
 def test_a_machine_that_is_cut_off_at_any_point_leaves_a_whole_save_and_nothing_for_good(kind, monkeypatch):
     monkeypatch.setattr(drafts, "ABANDONED_AFTER_SECONDS", -1)
     found = []
@@ -169,6 +170,7 @@ def test_a_load_that_a_save_overtakes_gives_one_of_the_two(kind):
     assert point > 2
 
 
+@pytest.mark.filterwarnings("ignore:.*but TensorFlow cannot load it")
 def test_a_model_that_another_process_saves_at_any_point_of_a_save_leaves_one_of_the_two(monkeypatch):
     monkeypatch.setattr(remote.RemoteLocation, "locked", lambda self, exclusively: contextlib.nullcontext(False))
     kind = Models()

@@ -113,9 +113,11 @@ def write(
         except BaseException:
             _remove_unused(folder, None, is_alone)
             raise
-        if obstacle := _give_plain_names(staged, model, meta_graph, is_alone):
-            warnings.warn(f"The model is saved in {folder}, but TensorFlow cannot load it: {obstacle}.", stacklevel=4)
+        obstacle = _give_plain_names(staged, model, meta_graph, is_alone)
         _remove_unused(folder, old, is_alone)
+    if obstacle:
+        message = f"The model is saved in {folder}, but TensorFlow cannot load it: {obstacle}."
+        warnings.warn(f"{message}\n\nFor TensorFlow, save it again, or to another folder.", stacklevel=4)
 
 
 def _owns_plain_names(folder: str, old: Files | None) -> bool:
