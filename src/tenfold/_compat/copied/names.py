@@ -30,7 +30,10 @@ _MESSAGES = {
     "framework.types": (protos, ""),
     "framework.variable": (model_protos, "VariableDef"),
     "framework.versions": (graph_protos, "VersionDef"),
-    "protobuf.config": (config_protos, "ConfigProto GPUOptions GraphOptions OptimizerOptions RunOptions"),
+    "protobuf.config": (
+        config_protos,
+        "CallableOptions ConfigProto GPUOptions GraphOptions OptimizerOptions RunOptions",
+    ),
     "protobuf.meta_graph": (model_protos, "AssetFileDef CollectionDef MetaGraphDef SignatureDef TensorInfo"),
     "protobuf.rewriter_config": (config_protos, "RewriterConfig"),
     "protobuf.saved_model": (model_protos, "SavedModel"),

@@ -14,7 +14,9 @@ from tenfold._src.core import fallbacks
 from tenfold._src.data.structure import NoneTensorSpec
 from tenfold._src.state import held_containers, trackable
 from tenfold._src.v1 import variable_scopes
+from tenfold._src.v1.default import v2_enabled
 from tenfold._src.v1.feature_columns import base as columns, configs as column_configs
+from tenfold._src.v1.graph import SESSION_PROVIDERS
 
 
 def _named(module: Any, names: str) -> dict[str, Any]:
@@ -68,7 +70,8 @@ NAMES: dict[str, dict[str, Any]] = {
     "tf.__internal__.tracking": {
         "DelegatingTrackableMixin": trackable.Delegating,
         "TrackableDataStructure": held_containers.HeldContainer,
-        "register_session_provider": registrar("session_provider"),
+        "register_session_provider": SESSION_PROVIDERS.append,
+        "streaming_restore": lambda status, session=None: status.run_restore_ops(session),
         "sticky_attribute_assignment": held_containers.assigned,
         **_unmatched("CheckpointInitialValueCallable"),
     },
@@ -112,7 +115,7 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.python.pywrap_tfe": {"TF_ListPluggablePhysicalDevices": list},
     "tf.python.saved_model.model_utils.mode_keys": _named(internals, "KerasModeKeys"),
-    "tf.python.tf2": {"enabled": lambda: True},
+    "tf.python.tf2": {"enabled": v2_enabled},
     "tf.python.util.compat": _named(tf.compat, "as_bytes as_str as_text"),
     "tf.python.util.deprecation": _named(exports, "deprecated deprecated_endpoints"),
     "tf.python.util.dispatch": {"dispatch_for_types": fallbacks.for_types, **_named(dispatch, "add_dispatch_support")},

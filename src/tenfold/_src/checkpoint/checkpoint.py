@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tenfold._introspection import signature_of
@@ -16,6 +17,7 @@ from tenfold._src.checkpoint.snapshot import Snapshot, between_steps
 from tenfold._src.core import dtypes
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.staging.failure import cannot_stage
+from tenfold._src.state.scopes import inside_function
 from tenfold._src.state.trackable import AutoTrackable, SavedFunction, Trackable
 from tenfold._src.state.variable import Variable
 from tenfold._src.wire.paths import as_path
@@ -41,10 +43,16 @@ class CheckpointOptions:
             callback(*([prefix] if signature_of(callback).parameters else []))
 
 
-def require_eager() -> None:
-    """Make a staged function that gets here run eagerly, so that it does not save only while it is traced."""
-    if context.graph is not None:
+@contextlib.contextmanager
+def eagerly() -> Iterator[None]:
+    """Make a staged function that gets here run eagerly, so that it does not save only while it is traced.
+
+    The variables of a session's graph save and restore the values of the default session.
+    """
+    if inside_function():
         cannot_stage("Checkpoints are saved and restored eagerly. Move this call out of the staged function.")
+    with contextlib.nullcontext() if context.graph is None else graph_scope(None):
+        yield
 
 
 class Checkpoint(AutoTrackable):
@@ -91,9 +99,9 @@ class Checkpoint(AutoTrackable):
     def _is_left_to_chief(self) -> bool:
         return chief.writes(self._roots())
 
+    @eagerly()
     def write(self, file_prefix: Any, options: CheckpointOptions | None = None) -> str:
         """Write a checkpoint with exactly this prefix, and return it. `latest_checkpoint` will not know of it."""
-        require_eager()
         prefix = as_path(file_prefix)
         with graph_scope(None):
             with between_steps(*self._roots()):
@@ -106,9 +114,9 @@ class Checkpoint(AutoTrackable):
             options._call_back(prefix)
         return prefix
 
+    @eagerly()
     def save(self, file_prefix: Any, options: CheckpointOptions | None = None) -> str:
         """Write the checkpoint `file_prefix-N`, where N counts saves, as its folder's latest. Returns that prefix."""
-        require_eager()
         prefix = self.write(f"{as_path(file_prefix)}-{int(self.save_counter.assign_add(1))}")
         if not self._is_left_to_chief():
             folder.record(os.path.dirname(prefix), prefix)
@@ -116,9 +124,9 @@ class Checkpoint(AutoTrackable):
             options._call_back(prefix)
         return prefix
 
+    @eagerly()
     def read(self, save_path: Any, options: CheckpointOptions | None = None) -> LoadStatus:
         """As `restore`, for what `write` wrote: it expects no `save_counter`."""
-        require_eager()
         if save_path is None:
             return LoadStatus(None, self._roots())
         chief.wait_for(f"{as_path(save_path)}.index")
@@ -126,13 +134,13 @@ class Checkpoint(AutoTrackable):
         restoration.start(self._roots())
         return LoadStatus(restoration, self._roots())
 
+    @eagerly()
     def restore(self, save_path: Any, options: CheckpointOptions | None = None) -> LoadStatus:
         """Give objects their saved values: at once if they exist, and otherwise when they are attached.
 
         `save_path` is a prefix, or the folder of a saved model. With `None`, which `latest_checkpoint` gives for a new
         folder, nothing is restored.
         """
-        require_eager()
         if save_path is not None:
             _ = self.save_counter
         return self.read(save_path, options)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tenfold._src.checkpoint import bundle, folder
-from tenfold._src.checkpoint.checkpoint import Checkpoint, CheckpointOptions, require_eager
+from tenfold._src.checkpoint.checkpoint import Checkpoint, CheckpointOptions, eagerly
 from tenfold._src.wire.paths import as_path, locate, root_of
 
 
@@ -78,11 +78,11 @@ class CheckpointManager:
         """The prefixes that are kept, oldest first, apart from those that are spared for good."""
         return list(self._times)
 
+    @eagerly()
     def save(
         self, checkpoint_number: Any = None, check_interval: bool = True, options: CheckpointOptions | None = None
     ) -> str | None:
         """Save, under `checkpoint_number` or the count of saves. Returns the prefix, or `None` if none was due."""
-        require_eager()
         step = None if self._interval is None else int(self._step_counter)
         if self._interval is not None and self._last_step is not None and step is not None:
             too_soon = check_interval and step < self._last_step + self._interval

@@ -28,6 +28,7 @@ from tenfold._src.checkpoint.snapshot import between_steps
 from tenfold._src.checkpoint.vacancies import Route, Vacancies, item_named
 from tenfold._src.core import interrupts
 from tenfold._src.core.context import graph_scope
+from tenfold._src.ir.graph import current_named_graph
 from tenfold._src.ops.resource.variables import USE_OBSERVERS, WRITE_LOCK, VariableStorage
 from tenfold._src.state.trackable import CHANGE_OBSERVERS, REWINDERS, Trackable, is_trackable
 
@@ -303,3 +304,16 @@ class LoadStatus:
         if self._restoration is not None:
             self._restoration.warning.detach()
         return self
+
+    def run_restore_ops(self, session: Any = None) -> None:
+        """Give the restored values of a graph's variables to `session`, or else to the default one."""
+        if (graph := current_named_graph() if session is None else session.graph) is not None:
+            for variable, value in graph.kept.pop("restored", {}).items():
+                variable.load(value, session or graph.current_session())
+
+    def initialize_or_restore(self, session: Any = None) -> None:
+        """As `run_restore_ops`, and also initialise those of the graph's variables that have no value."""
+        if (graph := current_named_graph() if session is None else session.graph) is not None:
+            self.run_restore_ops(session := session or graph.current_session())
+            listed = graph.kept.get("variables", {}).values()
+            session.run([each.initializer for each in listed if not session.own(each.handle).buffer.has_value()])

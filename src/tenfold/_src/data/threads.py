@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold._src.core import errors, forks, interrupts
+from tenfold._src.core.context import context
 from tenfold._src.data.backlog import Backlog, one_by_one
 from tenfold._src.data.blocks import Block
 from tenfold._src.data.stage import AUTOTUNE, Blocks, Pass, following, ready_in, scalar, stream
@@ -161,6 +162,7 @@ forks.on_fork(before=_settle_before_fork, after_in_child=_forget_threads)
 
 
 def _work(jobs: queue.SimpleQueue[Any], stopped: threading.Event) -> None:
+    context.graph = None  # After `disable_eager_execution`, a thread starts in the default graph.
     while (order := jobs.get()) is not None and not stopped.is_set():
         try:
             order[2].outcome = order[0](order[1])

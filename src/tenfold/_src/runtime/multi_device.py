@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from tenfold._src.backends import async_dispatch
 from tenfold._src.core.backend import Runner
 from tenfold._src.core.buffers import Value
+from tenfold._src.core.context import context
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.placement import Device
 from tenfold._src.ir.editing import extract
@@ -162,7 +163,7 @@ def unless_aliased(graph: Graph, run: Runner, in_order: Runner) -> Runner:
 
 @functools.cache
 def _threads() -> concurrent.futures.Executor:
-    return concurrent.futures.ThreadPoolExecutor(64, "tenfold-device")
+    return concurrent.futures.ThreadPoolExecutor(64, "tenfold-device", lambda: setattr(context, "graph", None))
 
 
 if hasattr(os, "register_at_fork"):

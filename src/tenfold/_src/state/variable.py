@@ -310,7 +310,7 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     def __getitem__(self, subscript: Any) -> Tensor:
         part = super().__getitem__(subscript)
         # Not a bound method: a graph keeps its tensors, and they must not keep a local variable alive.
-        part.assign = functools.partial(_assign_part, self._handle, subscript, part.dims)  # type: ignore[attr-defined]
+        part.assign = functools.partial(assign_part, self._handle, subscript, part.dims)  # type: ignore[attr-defined]
         return part
 
     def _not_in_place(self, other: Any) -> NoReturn:
@@ -370,7 +370,7 @@ def _on_value(operator: Callable[..., Any]) -> Callable[..., Any]:
     return lambda variable, *operands: operator(variable.value(), *operands)
 
 
-def _assign_part(handle: Tensor, subscript: Any, sizes: shapes.Shape, val: Any, name: str | None = None) -> Variable:
+def assign_part(handle: Tensor, subscript: Any, sizes: shapes.Shape, val: Any, name: str | None = None) -> Variable:
     """`v[subscript].assign(val)`, where that part of the variable has the shape `sizes`."""
     variable = variable_behind(handle)
     key, indices = indexing.parse_subscript(subscript)

@@ -29,11 +29,11 @@ from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.staging.function import Function
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.staging.values.structures import take_apart
-from tenfold._src.state.variable import Variable
+from tenfold._src.state.variable import Variable, assign_part
 from tenfold._src.v1 import op_names
 from tenfold._src.v1.operations import BuiltOperation, Operation
 
-_FOLDERS = "ops", "state", "lib", "staging/functional", "autodiff/host_calls", "tf_ops"
+_FOLDERS = "ops", "state", "lib", "staging/functional", "autodiff/host_calls", "autodiff/queues", "tf_ops"
 _OP_FILES = tuple(os.path.join(PACKAGE_FOLDER, "_src", *folder.split("/")) for folder in _FOLDERS)
 _CONTROL_FLOW = _OP_FILES[_FOLDERS.index("staging/functional")]
 # By the name under which `RegisterGradient` was given them.
@@ -58,6 +58,7 @@ def record_operations() -> None:
             _wrap(method, _Kind(*op_names.OPERATORS[name]))
     for call in (Function.__call__, ConcreteFunction.__call__):
         _wrap(call, _Kind("StatefulPartitionedCall", "StatefulPartitionedCall"))
+    _wrap(assign_part, _Kind("strided_slice/_assign", "ResourceStridedSliceAssign", 4))
     intercept(conversion.get_static_value, _static_value)
 
 

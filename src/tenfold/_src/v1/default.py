@@ -49,7 +49,7 @@ def reset_default_graph() -> None:
     _process.graph = None
     if graph is not None and context.graph is graph:
         context.graph = None
-        context.graph = default_graph()
+        _build_in(default_graph())
 
 
 def get_default_session() -> Any:
@@ -58,11 +58,16 @@ def get_default_session() -> Any:
 
 
 def disable_eager_execution() -> None:
-    """From now on, have this thread's ops build the default graph, for a session to run."""
+    """From now on, have ops build the default graph, for a session to run."""
     _process.is_eager = False
     if context.graph is None:
         calls.record_operations()
-        context.graph = default_graph()
+        _build_in(default_graph())
+
+
+def _build_in(graph: NamedGraph | None) -> None:
+    """Also in other threads, which start with the class's value."""
+    context.graph = type(context).graph = graph
 
 
 def enable_eager_execution(config: Any = None, device_policy: Any = None, execution_mode: Any = None) -> None:
@@ -70,7 +75,7 @@ def enable_eager_execution(config: Any = None, device_policy: Any = None, execut
     if _process.graph is not None and context.graph is _process.graph:
         if _process.graph.version:
             raise ValueError("`enable_eager_execution` must be called at program startup, before any op is made.")
-        context.graph = None
+        _build_in(None)
     _process.is_eager = True
     if config is not None:
         from tenfold._src.lib.config import messages  # It loads `protobuf`.

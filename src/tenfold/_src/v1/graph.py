@@ -29,6 +29,8 @@ class _Sessions(threading.local):
 
 
 SESSIONS = _Sessions()
+# Keras 2 adds what gives its own session, for checkpoints to use if there is no default one.
+SESSION_PROVIDERS: list[Callable[[], Any]] = []
 
 
 class NamedGraph(Graph, GraphView):
@@ -314,6 +316,13 @@ class NamedGraph(Graph, GraphView):
     def clear_collection(self, name: Any) -> None:
         self._check_not_finalized()
         self._collections.pop(name, None)
+
+    def current_session(self) -> Any:
+        """The session whose values checkpoints save and restore, or `None`."""
+        if SESSIONS.stack or not SESSION_PROVIDERS:
+            return SESSIONS.stack[-1] if SESSIONS.stack else None
+        with self.as_default():
+            return SESSION_PROVIDERS[-1]()
 
     def run_in(self, session: Any, fetch: Any, feed_dict: Any) -> Any:
         if session is None and not SESSIONS.stack:

@@ -33,11 +33,6 @@ def graph_def_of(graph: NamedGraph) -> Any:
     return copy
 
 
-class _Translated(TranslatedGraph):
-    def rule_for(self, op: Any) -> Any:
-        return {GraphStream: _seeded_stream, CheckpointAccess: _checkpoint_access}.get(op) or super().rule_for(op)
-
-
 def _checkpoint_access(prefix: Tensor, *tensors: Tensor, keys: Sequence[str], types: Any) -> Any:
     whole = [""] * len(keys)
     if types:
@@ -164,7 +159,8 @@ class _Writer(Nodes):
         """Gives the position of its first node."""
         count, inputs = len(operation.outputs), _inputs_of(operation)
         inner = [x for node in operation.nodes for x in node.outputs if id(x) in self._shared and x.operation is None]
-        outputs, graph = [*operation.outputs, *inner], _Translated(operation.name)
+        outputs, graph = [*operation.outputs, *inner], TranslatedGraph(operation.name)
+        graph.more_rules = {GraphStream: _seeded_stream, CheckpointAccess: _checkpoint_access}
         try:
             self._translate(graph, operation, outputs)
         except NoForm:

@@ -18,6 +18,7 @@ from tenfold._src.data.structure import Structure, leaves_up_to
 from tenfold._src.ops.rules import Array, Namespace, always, box, scalar_shape
 from tenfold._src.v1.calls import as_operation
 from tenfold._src.v1.default import default_graph
+from tenfold._src.v1.functions import extract_sub_graph
 from tenfold._src.v1.spelling import elements
 
 
@@ -154,8 +155,14 @@ def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None
     return iterator
 
 
+def _as_serialized_graph(dataset: Any) -> Tensor:
+    """Keras 2 looks for a shuffle in this."""
+    needed = extract_sub_graph(default_graph().as_graph_def(), [dataset._variant_tensor.op.name])
+    return tf.constant(needed.SerializeToString())
+
+
 # TensorFlow 1's datasets are a subclass with these members. Here each transformation gives the one class.
-for _member in (make_one_shot_iterator, make_initializable_iterator):
+for _member in (make_one_shot_iterator, make_initializable_iterator, _as_serialized_graph):
     setattr(Dataset, _member.__name__, _member)
 for _name in ("output_types", "output_shapes", "output_classes"):
     setattr(Dataset, _name, vars(Iterator)[_name])

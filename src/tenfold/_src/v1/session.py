@@ -9,8 +9,6 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
-import numpy as np
-
 import tenfold as tf
 from tenfold._src.autodiff.call import GraphFunction
 from tenfold._src.core import errors, shapes
@@ -240,7 +238,7 @@ class Session:
             if self._closed:
                 raise RuntimeError("Attempted to use a closed Session.")
             connected = self.run(sources, dict(zip(options.feed, values, strict=True))) if sources else []
-            return [np.asarray(each) for each in self._run(request, [*values, *connected])][: len(options.fetch)]
+            return list(self._run(request, [*values, *connected]))[: len(options.fetch)]
 
         return run
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tenfold._src.core import shapes
 from tenfold._src.core.context import context
+from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Tensor
@@ -90,6 +91,15 @@ class GraphVariable(Variable):
     def load(self, value: Any, session: Any = None) -> None:
         """Give it `value` in `session`, or else in the default session. This adds nothing to the graph."""
         self.graph.run_in(session, self.initializer, {self._initial_value: value})
+
+    def _serialize_to_tensors(self) -> dict[str, Any]:
+        return {"VARIABLE_VALUE": convert_to_tensor(self.eval(self.graph.current_session()), self.dtype)}
+
+    def _restore_from_tensors(self, restored_tensors: Mapping[str, Any]) -> None:
+        """The value is kept for `run_restore_ops`, which may be given another session."""
+        value = self.graph.kept.setdefault("restored", {})[self] = restored_tensors["VARIABLE_VALUE"].array
+        if (session := self.graph.current_session()) is not None:
+            self.load(value, session)
 
     def is_initialized(self, name: str | None = None) -> Tensor:
         """A tensor that says whether the session has given it a value."""

@@ -20,6 +20,14 @@ _REWRITES = {
     "common_subgraph_elimination": 24,
 }
 _MESSAGES = {
+    "CallableOptions": [
+        "1 feed string[]",
+        "2 fetch string[]",
+        "3 target string[]",
+        "4 run_options RunOptions",
+        "5 tensor_connection TensorConnection[]",
+    ],
+    "TensorConnection": ["1 from_tensor string", "2 to_tensor string"],
     "ConfigProto": [
         "1 device_count int32{}",
         "2 intra_op_parallelism_threads int32",
@@ -127,4 +135,5 @@ GPUOptions = _classes["GPUOptions"]
 GraphOptions = _classes["GraphOptions"]
 OptimizerOptions = _classes["OptimizerOptions"]
 RewriterConfig = _classes["RewriterConfig"]
+CallableOptions = _classes["CallableOptions"]
 RunOptions = _classes["RunOptions"]

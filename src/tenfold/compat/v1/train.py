@@ -3,6 +3,7 @@
 from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.v1.record_files import summary_iterator as summary_iterator
 from tenfold._src.v1.saving.meta_graphs import export_meta_graph as export_meta_graph
+from tenfold._src.v1.saving.objects import Checkpoint as Checkpoint
 from tenfold._src.v1.saving.saver import (
     Saver as Saver,
     checkpoint_exists as checkpoint_exists,

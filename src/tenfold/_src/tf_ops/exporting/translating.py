@@ -29,6 +29,8 @@ class TranslatedGraph(Graph):
         self.is_loop_body = False
         # By the identity of a stack of a loop's results: the list that it was made from.
         self.lists: dict[int, Tensor] = {}
+        # For the ops of higher layers.
+        self.more_rules: dict[type[Op], Callable[..., Any]] = getattr(parent, "more_rules", {})
         self._effect = Effect.NONE
 
     def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]:
@@ -69,6 +71,8 @@ class TranslatedGraph(Graph):
         return super().constant(tensor)
 
     def rule_for(self, op: type[Op]) -> Callable[..., Any]:
+        if op in self.more_rules:
+            return self.more_rules[op]
         if op.name not in rules():
             raise NoForm
         return rules()[op.name]

@@ -1,0 +1,65 @@
+"""The switches to TensorFlow 1's behaviour. They last, so each program has a process of its own."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import tenfold.compat.v1 as tf
+
+
+def test_a_program_of_tensorflow_1_builds_the_default_graph_in_every_thread():
+    program = """
+import threading, tenfold.compat.v1 as tf
+tf.disable_v2_behavior()
+tf.placeholder(tf.float32, name="x")
+tf.reset_default_graph()
+x, step, found = tf.placeholder(tf.float32, [None, 4], "x"), tf.Variable(0), []
+assert (x.name, x.shape[0].value, x.shape[1].value) == ("x:0", None, 4) and not tf.executing_eagerly_outside_functions()
+thread = threading.Thread(target=lambda: found.append(tf.reshape(x, [-1, x.shape[1] // 2])))
+thread.start(), thread.join()
+session = tf.InteractiveSession()
+step.initializer.run()
+assert session.run([step.assign_add(1).op, step])[1] == 1
+rows = tf.data.Dataset.range(4).map(lambda i: tf.py_function(lambda i: i * 2, [i], tf.int64), 2).prefetch(1).skip(1)
+assert found[0].eval({x: [[1, 2, 3, 4]]}).shape == (2, 2) and rows.make_one_shot_iterator().get_next().eval() == 2
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_constant_whose_value_decided_the_graph_cannot_be_fed():
+    with tf.Graph().as_default(), tf.Session() as session:
+        rate = tf.constant(0.5)
+        assert tf.get_static_value(rate) == 0.5
+        with pytest.raises(ValueError, match="may not be fed"):
+            session.run(rate, {rate: 1})
+
+
+def test_part_of_a_variable_is_assigned_when_that_is_run():
+    with tf.Graph().as_default(), tf.Session():
+        variable = tf.Variable([1, 2])
+        write = variable[1].assign(5)
+        variable.initializer.run()
+        assert (variable.eval().tolist(), write.eval().tolist()) == ([1, 2], [1, 5])
+
+
+@pytest.mark.slow
+def test_a_keras_2_model_trains_and_is_saved_in_a_graph(tmp_path):
+    program = """
+import sys, numpy as np, tenfold
+tenfold.install()
+import tensorflow.compat.v1 as tf
+tf.disable_v2_behavior()
+def model():
+    made = tf.keras.Sequential([tf.keras.layers.Dense(1, kernel_initializer="zeros", input_shape=[1])])
+    made.compile(tf.keras.optimizers.SGD(0.25), "mse")
+    return made
+first, second, x = model(), model(), np.ones([2, 1])
+assert first.fit(x, 2 * x, epochs=2, verbose=0).history["loss"] == [4, 0]
+first.save_weights(sys.argv[1])
+second.load_weights(sys.argv[1])
+assert second.predict(x).tolist() == [[2], [2]]
+"""
+    environment = {**os.environ, "TF_USE_LEGACY_KERAS": "1"}
+    subprocess.run([sys.executable, "-c", program, tmp_path / "weights"], check=True, env=environment)
