@@ -76,6 +76,33 @@ def test_the_users_own_package_keeps_its_guards(name, record, on_path, monkeypat
     assert scale(tf.constant(1.0), settings) == 3.5
 
 
+LAYER_DROP = """
+import random
+import numpy as np
+
+def forward(x, rate):
+    for _ in range(2):
+        if {test}:
+            continue
+        x = x + 1
+    return x
+"""
+
+
+@pytest.mark.parametrize(
+    "test", ["random.uniform(0, 1) < rate", "rate > np.random.rand()", "not random.random() >= rate"]
+)
+def test_a_packages_draw_stages_only_where_it_cannot_matter(test, on_path):
+    write(on_path / "layers-1.0.dist-info/RECORD", "layers/__init__.py,sha256=,0\n")
+    path = write(on_path / "layers/__init__.py", LAYER_DROP.format(test=test))
+    layers = importlib.util.module_from_spec(spec := importlib.util.spec_from_file_location("layers", path))
+    spec.loader.exec_module(layers)
+
+    assert tf.function(layers.forward, strict=True)(tf.constant(1.0), 0.0) == 3
+    with pytest.raises(Exception, match="may give another result"):
+        tf.function(layers.forward, strict=True)(tf.constant(1.0), 0.5)
+
+
 TRAINING = """
 import sys
 import numpy as np, keras, sonnet as snt, tensorflow as tf

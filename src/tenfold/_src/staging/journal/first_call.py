@@ -31,7 +31,7 @@ class FirstCall:
         if self.failure is None and not context.journal.is_for_saving:
             self.failure = staging_error(reason)
 
-    def draw(self, reason: str, call: Callable[[], object]) -> object:
+    def draw(self, reason: str, call: functools.partial[object]) -> object:
         """Make a call that gives another result each time. That does no harm if it is a number that is never used."""
         journal, self._has_drawn = context.journal, True
         value = call()
@@ -40,7 +40,9 @@ class FirstCall:
                 guards = journal.reader.guards
                 name = guards.compute(guards.constant(value))
                 self._draws[name] = staging_error(reason)
-                return HostScalar(journal.reader, Path(name, "a drawn number"), value)
+                drawn = HostScalar(journal.reader, Path(name, "a drawn number"), value)
+                drawn.least = _least_result(call)
+                return drawn
             self.has_unfollowed_draws = True
         self.require(reason)
         return value
@@ -63,3 +65,11 @@ class FirstCall:
         while self._saved and (self._has_drawn or has_built):
             _, restore, state = self._saved.pop()
             restore(state)
+
+
+def _least_result(call: functools.partial[object]) -> float | None:
+    """The lower end of a uniform draw from Python's or NumPy's generators."""
+    name, limits = getattr(call.func, "__name__", ""), [each for each in call.args if type(each) in (int, float)]
+    if name == "uniform" and len(limits) == 2:
+        return min(limits)
+    return 0.0 if name in ("random", "rand", "random_sample") else None

@@ -21,6 +21,8 @@ class HostScalar:
     """Arithmetic on it is repeated in Python before each call. A use that needs its value specialises the trace."""
 
     __array_priority__ = 50
+    # What it is known never to be below. A random draw that is tested against a rate of zero is thus not used.
+    least: float | None = None
 
     def __init__(self, reader: Reader, path: Path, value: Any) -> None:
         self.reader, self.path, self.value = reader, path, value
@@ -119,6 +121,9 @@ def _binary(function: Callable[[object, object], object], reflected: bool) -> Ca
     def method(self: HostScalar, other: object) -> object:
         if hasattr(type(other), "__tf_tensor__") and not isinstance(other, HostScalar):
             return NotImplemented
+        is_below = self.least is not None and isinstance(other, int | float) and other <= self.least
+        if is_below and function in (operator.lt, operator.ge):
+            return function is operator.ge
         own = self if is_number(other) or getattr(other, "shape", None) == () else self.specialise()
         operands = (other, own) if reflected else (own, other)
         return derive(function, *operands) if own is self else function(*operands)
