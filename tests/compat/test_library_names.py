@@ -16,7 +16,7 @@ print(type(module.left_out).__name__, [name.split("/")[1] for name, _ in tf.trai
 module.call = tf.function(lambda x, training=False: x)
 module.call(tf.ones(1))
 tf.saved_model.save(module, "model")
-print(tf_inspect.getfullargspec(tf.saved_model.load("model").call).args)
+print(*{str(tf_inspect.getfullargspec(each.call).args) for each in (module, tf.saved_model.load("model"))})
 print(tf.io.gfile.exists(f"model/{tf.saved_model.SAVED_MODEL_FILENAME_PB}"))
 
 with deprecation.silence():
