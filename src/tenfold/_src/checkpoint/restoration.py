@@ -291,11 +291,8 @@ class LoadStatus:
         """Raise `AssertionError` if nothing matches, apart from the count of saves. An unbuilt layer may match."""
         restoration, (root, _, children) = self._current(), walk(*self._roots)[0]
         if id(root) not in restoration.restored and restoration.names(0).isdisjoint(children.keys() - {"save_counter"}):
-            summary = (
-                "Nothing except the root object matched" if children.keys() - {"save_counter"} else "Nothing to load"
-            )
             raise AssertionError(
-                f"{summary}. No object matches anything in the checkpoint. `tenfold show` lists what it holds."
+                "Nothing to load. No object matches anything in the checkpoint. `tenfold show` lists what it holds."
             )
         return self
 

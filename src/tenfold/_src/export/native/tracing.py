@@ -23,7 +23,7 @@ from tenfold._src.staging.function import Function
 from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.journal import Journal, journalling
 from tenfold._src.staging.journal.modes import TraceAgain
-from tenfold._src.staging.journal.places import Attribute, Contents, Item, ListEnd, Place
+from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, Item, ListEnd, Place
 from tenfold._src.staging.journal.reading import History
 from tenfold._src.staging.recording import as_result, record
 from tenfold._src.staging.values.joining import TreeDefBuilder
@@ -55,6 +55,10 @@ class Slot:
     @classmethod
     def of(cls, place: Place, label: str, counts: bool = False) -> Slot:
         slot = cls(place, label, [], [], counts)
+        if _is_only_for_shapes(place.get()):
+            is_list = type(place.get()) is list
+            slot.cases = [Case(_ContentsBuilder(Journal(None)).treedef([]) if is_list else StaticDef(UNBOUND), [])]
+            return slot
         treedef = slot.treedef(Journal(None))
         slot.tensors = treedef.flatten(place.get())
         slot.cases = [Case(treedef, [tensor.dims for tensor in slot.tensors])]
@@ -208,7 +212,9 @@ def trace_for_saving(source: Source, state: Mapping[Slot, int], reuse: Any = Non
             history.specialised |= again.labels
             continue
         except Exception as error:
-            attempt.outcome.error = error
+            # Such a value is as good as missing, and another function may store a real one.
+            is_unset = _is_only_for_shapes(getattr(error.__cause__, "unknown_tensor", None))
+            attempt.outcome.error = ValueError(str(error)).with_traceback(error.__traceback__) if is_unset else error
         else:
             attempt.outcome.graph, attempt.outcome.captured = trace.graph, trace.captured
             del trace.graph.outputs[attempt.output_count :]

@@ -26,12 +26,15 @@ class InitScope:
         """An abandoned trace must leave nothing half built, so a block that builds has its writes logged after all."""
         outer, graph = (self._writes, self.variables), current_graph()
         self._writes, self.variables = {}, []
-        writes, made = self._writes.values(), self.variables
+        written, writes, made = self._writes, self._writes.values(), self.variables
+        journal, first_entry = context.journal, len(context.journal._log)
         try:
             with graph_scope(None):
                 yield
         finally:
             self._writes, self.variables = outer
+            # The block may have worked out shapes in a graph of its own, where writes are logged.
+            journal.forget(first_entry, written if made else None)
         if made and graph is not None:
             graph.created += made
             changes = [(place, place.get()) for place, _, _ in writes]

@@ -501,6 +501,15 @@ class Journal:
         while len(self._log) > first_entry:
             self.restore(*self._log.pop())
 
+    def forget(self, first_entry: int, keys: Collection[Hashable] | None) -> None:
+        """Let the writes since an entry of the log stand, or only those to the places with these keys."""
+        entries, self._log[first_entry:] = self._log[first_entry:], []
+        for entry in entries:
+            if keys is not None and entry.place.key not in keys:
+                self._log.append(entry)
+            elif not entry.was_written:
+                self._written.discard(entry.place.key)
+
     def restore(self, place: Place, before: object, was_written: bool, later_keys: Sequence[Hashable] = ()) -> None:
         place.set(before)
         for key in later_keys:
