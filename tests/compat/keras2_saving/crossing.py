@@ -94,7 +94,7 @@ def text(tf, keras):
 MODELS = {each.__name__: each for each in (convolutional, legacy_optimiser, subclassed, registered, recurrent, text)}
 # The files of each model, by what follows its name. Keras can write the others only for some kinds of model.
 ALWAYS = ("", ".checkpoint", ".export")
-SUFFIXES = {name: (*ALWAYS, ".h5", ".keras", ".weights.h5") for name in MODELS}
+SUFFIXES = dict.fromkeys(MODELS, (*ALWAYS, ".h5", ".keras", ".weights.h5"))
 SUFFIXES |= {"subclassed": (*ALWAYS, ".weights.h5"), "text": (*ALWAYS, ".keras"), "recurrent": ("",)}
 
 
