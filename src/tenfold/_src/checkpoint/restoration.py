@@ -296,13 +296,6 @@ class LoadStatus:
             )
         return self
 
-    def run_restore_ops(self, session: Any = None) -> None:
-        """There are none to run, since objects are restored as they appear."""
-        self._current()
-
-    def initialize_or_restore(self, session: Any = None) -> None:
-        """There is nothing to do: an object that has no saved value has its initial one."""
-
     def expect_partial(self) -> Self:
         """Do without the warning about stored values that are never used."""
         if self._restoration is not None:
