@@ -76,3 +76,12 @@ def layers(tf, x, lengths):
         y = tf.layers.flatten(tf.layers.max_pooling2d(y, 2, 1))
         y = tf.layers.dense(tf.layers.dropout(y, 0.5), 4, tf.nn.tanh, name="shared")
         return tf.layers.dense(y, 4, name="shared", reuse=True)
+
+
+def ops_keep_their_names(tf, session):
+    """Also in a process that loaded Keras 2 before it built a graph."""
+    x = tf.placeholder(tf.float32)
+    return tf.identity(x, "named").name, tf.assert_positive(x) is not None
+
+
+CASES["keras 2: ops_keep_their_names"] = in_a_session(ops_keep_their_names)

@@ -40,6 +40,7 @@ def test_the_layers_and_cells_of_keras_2_train_as_in_tensorflow():
     program = """
 import json, tenfold.compat.v1 as tf
 from v1.spelled import layer_cases, record
+tf.keras.layers
 print(json.dumps({name: record.plain(tf, case(tf)) for name, case in layer_cases.CASES.items()}))
 """
     environment = {**os.environ, "TF_USE_LEGACY_KERAS": "1", "PYTHONPATH": os.pathsep.join(sys.path)}

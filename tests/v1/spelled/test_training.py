@@ -73,11 +73,13 @@ def test_a_writer_keeps_the_graph_and_each_summary_with_its_step(tmp_path):
     with tf.Graph().as_default() as graph, v1.Session() as session:
         x = v1.placeholder(tf.float32, [], "x")
         summary = v1.summary.scalar("loss", x)
+        v1.summary.image("seen", tf.fill([1, 2, 2, 1], x))
         with v1.summary.FileWriter(tmp_path, graph) as writer:
             writer.add_summary(session.run(summary, {x: 2.5}), 7)
             writer.add_summary(v1.Summary(value=[v1.Summary.Value(tag="mine", simple_value=1)]), np.int64(8))
     _, drawn, *events = v1.train.summary_iterator(str(next(tmp_path.iterdir())))
-    assert {"Placeholder", "ScalarSummary"} <= {node.op for node in v1.GraphDef.FromString(drawn.graph_def).node}
+    ops = {node.op for node in v1.GraphDef.FromString(drawn.graph_def).node}
+    assert {"Placeholder", "ScalarSummary", "ImageSummary"} <= ops
     found = [(each.step, each.summary.value[0].tag, each.summary.value[0].simple_value) for each in events]
     assert found == [(7, "loss", 2.5), (8, "mine", 1.0)]
 

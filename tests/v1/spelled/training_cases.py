@@ -216,3 +216,34 @@ def summaries(tf, session):
         ],
         [pixels, text.metadata.plugin_data.plugin_name, text.tensor.string_val[0]],
     )
+
+
+@session_case
+def averages_that_one_side_of_a_branch_makes(tf, session):
+    x, is_training = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.bool)
+    mean, averages = tf.reduce_mean(x, 0), tf.train.ExponentialMovingAverage(0.5)
+
+    def updated():
+        with tf.control_dependencies([averages.apply([mean])]):
+            return tf.identity(mean)
+
+    chosen = tf.cond(is_training, updated, lambda: averages.average(mean))
+    session.run(tf.global_variables_initializer())
+    return [session.run(chosen, {x: wave(3, 2), is_training: each}) for each in (False, True, False, False)]
+
+
+@session_case
+def a_step_that_is_taken_only_sometimes(tf, session):
+    w, is_due, optimiser = tf.Variable(1.0), tf.placeholder(tf.bool), tf.train.AdamOptimizer(0.1)
+    pairs = optimiser.compute_gradients(w * w)
+    train = tf.cond(is_due, lambda: optimiser.apply_gradients(pairs), tf.no_op)
+    session.run(tf.global_variables_initializer())
+    return [(session.run(train, {is_due: each}), session.run(w))[1] for each in (True, False, True)]
+
+
+@session_case
+def shapes_and_names(tf, session):
+    x, keep = tf.placeholder(tf.float32, [None, 4, 6, 1]), tf.placeholder(tf.float32)
+    shaped = tf.nn.dropout(x, keep), tf.image.resize_images(x, [2, 3]), tf.where(x > 0, x, x)
+    named = tf.summary.scalar("s", keep), tf.metrics.mean(x)[1], tf.argmax(x, 1, "best"), tf.to_int32(x)
+    return [str(each.shape.as_list()) for each in shaped], [each.name for each in named]

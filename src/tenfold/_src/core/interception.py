@@ -45,6 +45,14 @@ def intercept(function: Any, interceptor: Interceptor) -> None:
     function.__code__ = _wrapper_code(len(function.__closure__ or ()))
 
 
+def source_file(function: Any) -> str:
+    """The file that defines a function, whatever has wrapped or intercepted it. It is empty if there is none."""
+    function = inspect.unwrap(function)
+    while "_original" in (getattr(function, "__kwdefaults__", None) or ()):
+        function = function.__kwdefaults__["_original"]
+    return getattr(getattr(function, "__code__", None), "co_filename", "")
+
+
 # The public functions and classes that have been loaded, and who wants to hear of later ones.
 _published: list[Any] = []
 _watchers: list[Callable[[Any], None]] = []

@@ -18,7 +18,7 @@ from tenfold._src.autodiff.custom_gradient import custom_gradient
 from tenfold._src.core import conversion, dtypes, nest
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.dispatch import apply
-from tenfold._src.core.interception import intercept, watch_published
+from tenfold._src.core.interception import intercept, source_file, watch_published
 from tenfold._src.core.source import PACKAGE_FOLDER
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Const
@@ -69,7 +69,7 @@ def _record(value: Any) -> None:
                 if not name.startswith("_") and not isinstance(member, type):
                     _record(member)
     elif type(value) is types.FunctionType and "_makes_operation" not in vars(value):
-        file = getattr(getattr(inspect.unwrap(value), "__code__", None), "co_filename", "")
+        file = source_file(value)
         if not file.startswith(_OP_FILES):
             return
         parameters = inspect.signature(value).parameters

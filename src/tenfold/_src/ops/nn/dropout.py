@@ -12,6 +12,7 @@ from tenfold._src.core.overloads import overloadable
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import shaping
+from tenfold._src.ops.array.identity import ensure_shape
 from tenfold._src.ops.array.stacking import size_along
 from tenfold._src.ops.math import logic
 from tenfold._src.ops.random import uniform
@@ -40,6 +41,7 @@ def general_dropout(
         if rate.dtype is not values.dtype or rate.ndim:
             found = f"{rate.dtype.name} of shape {rate.shape}"
             raise ValueError(f"`rate` must be a scalar of the input's dtype, {values.dtype.name}, but is {found}.")
+        rate = ensure_shape(rate, []) if rate.ndim is None else rate
         scaled = values / (1 - rate)
     elif not isinstance(rate, numbers.Real) or not 0 <= float(rate) < 1:
         raise ValueError(f"`rate` must be a scalar tensor, or a number in the range [0, 1), but got {rate!r}.")

@@ -49,7 +49,11 @@ def _choose(selector: Any, sides: Sequence[Side], strict: bool = True) -> Any:
 def cond(pred: object, true_fn: Any = None, false_fn: Any = None, name: str | None = None) -> Any:
     """What `true_fn()` gives if `pred` is true, and otherwise what `false_fn()` gives. Only that one runs."""
     _require_callable(true_fn=true_fn, false_fn=false_fn)
-    return _choose(as_condition(pred), [false_fn, true_fn])
+    condition = as_condition(pred)
+    if isinstance(condition, Tensor) and context.graph is not None and context.graph.named is not None:
+        # A `tf.Graph` builds the true side first, and the other may use the variables that it has made.
+        return _choose(logic.logical_not(condition), [true_fn, false_fn])
+    return _choose(condition, [false_fn, true_fn])
 
 
 def case(

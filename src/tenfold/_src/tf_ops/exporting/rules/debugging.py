@@ -7,8 +7,10 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 import tenfold as tf
-from tenfold._src.core.tensor import Tensor
+from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.ops.debug.debugging import CULPRIT, PLACE
 from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule, written_as
 
@@ -92,6 +94,9 @@ def _without_a_writer(*inputs: Tensor, given: Sequence[str], **attrs: Any) -> Te
 
 @rule("MakeSummary")
 def _make_summary(*inputs: Tensor, kind: str) -> Tensor:
-    if limit := {"ImageSummary": "max_images", "AudioSummaryV2": "max_outputs"}.get(kind):
-        return getattr(raw, kind)(*inputs[:-1], **{limit: int(tf.get_static_value(inputs[-1]))})
+    if kind == "ImageSummary":
+        red = EagerTensor(np.array([255, 0, 0, 255], np.uint8), tf.uint8)
+        return raw.ImageSummary(*inputs[:-1], max_images=int(tf.get_static_value(inputs[-1])), bad_color=red)
+    if kind == "AudioSummaryV2":
+        return raw.AudioSummaryV2(*inputs[:-1], max_outputs=int(tf.get_static_value(inputs[-1])))
     return raw.MergeSummary(inputs) if kind == "MergeSummary" else getattr(raw, kind)(*inputs)
