@@ -116,7 +116,8 @@ class _Recorder:
             guards, values, held = reader.guards, reader.values_read(), list(journal.deferred_output)
             self._first_call.check_draws(guards)
             self._sets_a_flag = self._first_call.failure is not None and journal.sets_a_flag()
-            return Trace(graph, treedef, stores, guards, guards.compile(), values, self._is_dead_end, held)
+            check = None if journal.is_for_saving else guards.compile()
+            return Trace(graph, treedef, stores, guards, check, values, self._is_dead_end, held)
         except Exception as error:
             self._first_call.undo_draws(has_built=bool(graph.created))
             explained = _staging_failure(error, journal)

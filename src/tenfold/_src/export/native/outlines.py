@@ -29,6 +29,8 @@ class Mismatch(Exception):
 
 
 def _is_structure(value: Any) -> bool:
+    if value is None or type(value) in (TensorSpec, bool):
+        return False
     return isinstance(value, tuple | list | dict | Choice | Constructed) or fields_of(value) is not None
 
 

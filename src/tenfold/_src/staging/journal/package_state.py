@@ -71,6 +71,7 @@ class PackageState:
         if isinstance(place.owner, threading.local) and _has_attributes(value):
             # A scope is another object on each call, so its attributes are read from whichever is there.
             self._places[place.key], path, guards = None, self._path(place), self._reader.guards
+            self._reader.threads_own.add(id(value))
             if earlier := self._reader.known_path(value):
                 guards.require(f"{path.code} is {earlier.code}", f"`{path.label}` changed")
             else:

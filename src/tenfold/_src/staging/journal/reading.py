@@ -74,13 +74,14 @@ class Reader:
         self._read: dict[Hashable, tuple[Path, object, object]] = {}
         # What the trace sees in place of an outside value, by that value's identity.
         self._stand_ins: dict[int, object] = {}
-        self._threads_own: set[int] = set()
+        # The identities of the containers and scopes that belong to the tracing thread.
+        self.threads_own: set[int] = set()
         self.aliases = Aliases(self.guards, self._paths)
         self.arrays = OutsideArrays(self, graph)
 
     def is_threads_own(self, place: Place) -> bool:
-        """Whether this is a private attribute of a `threading.local`, or in a container that was read from one."""
-        return _is_private_to_thread(place) or id(place.owner) in self._threads_own
+        """Whether this is a private attribute of a `threading.local`, or in something that a thread keeps to itself."""
+        return _is_private_to_thread(place) or id(place.owner) in self.threads_own
 
     def close(self) -> None:
         self.is_open, self._graph = False, None
@@ -158,7 +159,7 @@ class Reader:
             return value  # left by this trace's own unconverted code
         if key not in self._read:
             if isinstance(value, list | dict) and _is_private_to_thread(place):
-                self._threads_own.add(id(value))
+                self.threads_own.add(id(value))
             owner, name = self.path_of(place.owner), name or self.guards.constant(place.name)
             code = self.guards.compute(place.code(owner.code, name), value is not UNBOUND)
             path = Path(code, place.label(owner.label))
