@@ -10,6 +10,7 @@ from typing import Any
 
 from tenfold._src.checkpoint import chief, model_file, model_folder, object_graph
 from tenfold._src.checkpoint.snapshot import Snapshot, between_steps
+from tenfold._src.core.collector import gc_paused
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.export.meta_graph.model import MetaGraphWriter
 from tenfold._src.export.native import objects, signatures as serving
@@ -59,7 +60,7 @@ def save_tree(obj: Any, export_dir: Any, signatures: Any, options: SaveOptions |
         )
     with graph_scope(None):
         # Tracing reads the values that functions keep, and tables are copied as they are met, so all of it is paused.
-        with between_steps(root):
+        with between_steps(root), gc_paused():
             tree, model, resources, meta_graph = _described(root, signatures, options)
             snapshot = Snapshot(root)
             meta_graph.attach_rest(snapshot)
