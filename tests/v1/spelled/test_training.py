@@ -123,3 +123,26 @@ def test_a_mistake_is_found_while_the_graph_is_built(build, error, message):
 def test_what_needs_a_graph_says_so(call):
     with pytest.raises(RuntimeError, match="eager execution"):
         call()
+
+
+class Summing:
+    state_size = output_size = 2
+
+    def zero_state(self, batch_size, dtype):
+        return tf.zeros([batch_size, 2], dtype)
+
+    def __call__(self, inputs, state):
+        state += inputs * v1.get_variable("scale", initializer=1.0)
+        return state, state
+
+
+def test_a_recurrent_network_trains_on_from_its_meta_graph(tmp_path):
+    with tf.Graph().as_default(), v1.Session() as session:
+        outputs, _ = v1.nn.dynamic_rnn(Summing(), v1.placeholder(tf.float32, [None, 3, 2], "x"), dtype=tf.float32)
+        v1.train.GradientDescentOptimizer(0.01).minimize(tf.reduce_sum(outputs, name="loss"), name="train")
+        session.run(v1.global_variables_initializer())
+        path = v1.train.Saver().save(session, str(tmp_path / "model"))
+    with tf.Graph().as_default(), v1.Session() as session:
+        v1.train.import_meta_graph(f"{path}.meta").restore(session, path)
+        session.run("train", feeds := {"x:0": np.ones([1, 3, 2])})
+        assert session.run("loss:0", feeds) == pytest.approx(12 * (1 - 0.01 * 12))

@@ -5,64 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
-from tenfold._src.tf_ops.entries.optimisers import step_summed_rows
-from tenfold._src.v1.training.optimizer import Optimizer
-
-
-class _OfOneOp(Optimizer):
-    """Steps with `ResourceApply<op>`, or with `ResourceSparseApply<op>` for some rows."""
-
-    _op: str
-    # The op's name for its dense gradient.
-    _gradient = "grad"
-
-    def _slot_values(self) -> dict[str, tuple[str, Any]]:
-        """By the op's input: the slot's name, and the number with which it starts."""
-        return {}
-
-    def _numbers(self) -> dict[str, Any]:
-        """The op's scalar inputs. Each may be a function that gives it."""
-        raise NotImplementedError
-
-    def _others(self) -> dict[str, Any]:
-        return {}
-
-    def _slot_op_name(self, slot_name: str) -> str:
-        return self._name
-
-    def _create_slots(self, var_list: list[Any]) -> None:
-        for variable in var_list:
-            for name, value in self._slot_values().values():
-                self._filled_slot(variable, value, name, self._slot_op_name(name))
-
-    def _prepare(self) -> None:
-        self._prepared = {name: self._call_if_callable(value) for name, value in self._numbers().items()}
-
-    def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
-        self._prepared = {}
-
-    def _inputs(self, var: Any) -> dict[str, Any]:
-        slots = {place: self.get_slot(var, name).handle for place, (name, _) in self._slot_values().items()}
-        if not getattr(self, "_prepared", None):
-            _OfOneOp._prepare(self)
-        numbers = {name: _as(var.dtype, value) for name, value in self._prepared.items()}
-        return {"var": var.handle, **slots, **numbers, **self._others()}
-
-    def _resource_apply_dense(self, grad: Any, handle: Any) -> Any:
-        return getattr(tf.raw_ops, f"ResourceApply{self._op}")(**self._inputs(handle), **{self._gradient: grad})
-
-    def _resource_apply_sparse(self, grad: Any, handle: Any, indices: Any) -> Any:
-        return step_summed_rows(f"ResourceSparseApply{self._op}", **self._inputs(handle), grad=grad, indices=indices)
-
-    def _resource_apply_sparse_duplicate_indices(self, grad: Any, handle: Any, indices: Any) -> Any:
-        # The steps here sum repeated rows themselves. That of a subclass expects distinct ones.
-        if type(self)._resource_apply_sparse.__module__ == __name__:
-            return self._resource_apply_sparse(grad, handle, indices)
-        return super()._resource_apply_sparse_duplicate_indices(grad, handle, indices)
-
-
-def _as(dtype: Any, value: Any) -> Any:
-    return tf.cast(value, dtype) if tf.is_tensor(value) else tf.constant(value, dtype)
+from tenfold._src.v1.training.one_op import OfOneOp, as_number
 
 
 def _require(is_met: bool, what: str) -> None:
@@ -70,7 +13,7 @@ def _require(is_met: bool, what: str) -> None:
         raise ValueError(f"An optimiser's {what}.")
 
 
-class GradientDescentOptimizer(_OfOneOp):
+class GradientDescentOptimizer(OfOneOp):
     """Subtracts the gradient times the learning rate."""
 
     _op, _gradient = "GradientDescent", "delta"
@@ -83,11 +26,11 @@ class GradientDescentOptimizer(_OfOneOp):
         return {"alpha": self._learning_rate}
 
     def _resource_apply_sparse_duplicate_indices(self, grad: Any, handle: Any, indices: Any) -> Any:
-        rate = _as(handle.dtype, self._call_if_callable(self._learning_rate))
+        rate = as_number(handle.dtype, self._call_if_callable(self._learning_rate))
         return tf.raw_ops.ResourceScatterSub(resource=handle.handle, indices=indices, updates=grad * rate)
 
 
-class ProximalGradientDescentOptimizer(_OfOneOp):
+class ProximalGradientDescentOptimizer(OfOneOp):
     """Gradient descent, with each step followed by a shrinking toward zero."""
 
     _op, _gradient = "ProximalGradientDescent", "delta"
@@ -107,7 +50,7 @@ class ProximalGradientDescentOptimizer(_OfOneOp):
         return {"alpha": self._learning_rate, "l1": self._l1, "l2": self._l2}
 
 
-class MomentumOptimizer(_OfOneOp):
+class MomentumOptimizer(OfOneOp):
     """Steps along a decaying sum of the gradients."""
 
     _op = "Momentum"
@@ -133,7 +76,7 @@ class MomentumOptimizer(_OfOneOp):
         return {"use_nesterov": self._use_nesterov}
 
 
-class AdagradOptimizer(_OfOneOp):
+class AdagradOptimizer(OfOneOp):
     """Divides each element's step by the root of the sum of its squared gradients."""
 
     _op = "Adagrad"
@@ -204,7 +147,7 @@ class AdagradDAOptimizer(ProximalAdagradOptimizer):
         return {"global_step": tf.cast(self._global_step, tf.int64) + 1}
 
 
-class AdadeltaOptimizer(_OfOneOp):
+class AdadeltaOptimizer(OfOneOp):
     """Scales each step by the ratio of the recent steps' size to the recent gradients'."""
 
     _op = "Adadelta"
@@ -227,7 +170,7 @@ class AdadeltaOptimizer(_OfOneOp):
         return {"lr": self._lr, "rho": self._rho, "epsilon": self._epsilon}
 
 
-class RMSPropOptimizer(_OfOneOp):
+class RMSPropOptimizer(OfOneOp):
     """Divides each step by the root of a moving mean of the squared gradients, which starts at 1."""
 
     def __init__(
@@ -251,7 +194,7 @@ class RMSPropOptimizer(_OfOneOp):
         return {"lr": self._learning_rate, "rho": self._decay, "momentum": self._momentum, "epsilon": self._epsilon}
 
 
-class FtrlOptimizer(_OfOneOp):
+class FtrlOptimizer(OfOneOp):
     """Follow the regularised leader."""
 
     _op = "FtrlV2"
@@ -298,7 +241,7 @@ class FtrlOptimizer(_OfOneOp):
         }
 
 
-class AdamOptimizer(_OfOneOp):
+class AdamOptimizer(OfOneOp):
     """Adam. A sparse gradient moves every row, since the moments of all of them decay."""
 
     _op = "Adam"
@@ -340,7 +283,7 @@ class AdamOptimizer(_OfOneOp):
 
     def _resource_apply_sparse(self, grad: Any, handle: Any, indices: Any) -> Any:
         whole = tf.math.unsorted_segment_sum(grad, indices, handle.shape[0] or tf.shape(handle)[0])
-        return _OfOneOp._resource_apply_dense(self, whole, handle)
+        return OfOneOp._resource_apply_dense(self, whole, handle)
 
     def _finish(self, update_ops: list[Any], name_scope: str) -> Any:
         for power, beta in zip(self._get_beta_accumulators(), (self._beta1_t, self._beta2_t), strict=True):

@@ -55,6 +55,13 @@ def _swapped(x: Any) -> Any:
     return x if x.ndim is not None and x.ndim < 2 else tf.transpose(x, [1, 0, *range(2, x.ndim or 3)])
 
 
+def _zeros(count: Any, batch_size: Any, size: Any, dtype: Any) -> tf.TensorArray:
+    """An array that has its shape from the start, so that the loop's state keeps one."""
+    sizes = tf.unstack(tf.reshape(size, [-1])) if tf.is_tensor(size) else tf.TensorShape(size).as_list()
+    array = tf.TensorArray(dtype, count)
+    return array if any(each is None for each in sizes) else array.unstack(tf.zeros([count, batch_size, *sizes], dtype))
+
+
 def dynamic_rnn(
     cell: Any,
     inputs: Any,
@@ -73,10 +80,11 @@ def dynamic_rnn(
         if any(each.ndim is None or each.ndim < 3 for each in sequences):
             raise ValueError(f"`inputs` must have at least 3 axes, but have shapes {[x.shape for x in sequences]}.")
         count, lengths = size_along(sequences[0], 0), _lengths(sequence_length)
-        state = _first_state(cell, initial_state, size_along(sequences[0], 1), dtype)
+        batch_size = size_along(sequences[0], 1)
+        state = _first_state(cell, initial_state, batch_size, dtype)
         dtype = dtype or tf.nest.flatten(state)[0].dtype
         rows = [tf.TensorArray(each.dtype, count).unstack(each) for each in sequences]
-        outputs = [tf.TensorArray(dtype, count) for _ in tf.nest.flatten(cell.output_size)]
+        outputs = [_zeros(count, batch_size, size, dtype) for size in tf.nest.flatten(cell.output_size)]
 
         def advance(time: Tensor, outputs: list[Any], state: Any) -> list[Any]:
             now = tf.nest.pack_sequence_as(inputs, [each.read(time) for each in rows])
