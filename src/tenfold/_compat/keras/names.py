@@ -45,7 +45,6 @@ NAMES: dict[str, dict[str, Any]] = {
         "no_automatic_dependency_tracking": trackable.no_automatic_dependency_tracking,
     },
     "tf.__internal__.types": {"Tensor": internals.TensorProtocol},
-    "tf.compat.v1": {},
     "tf.compiler.tf2xla.python.xla": {"dynamic_update_slice": xla.dynamic_update_slice},
     "tf.distribute": {
         "TPUStrategy": internals.absent_strategy("TPUStrategy", "TPUs are out of scope for tenfold."),

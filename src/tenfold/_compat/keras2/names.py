@@ -7,7 +7,7 @@ import functools
 from typing import Any
 
 import tenfold as tf
-from tenfold._compat.keras2 import dispatch, exports, internals, op_names, saving, structures, v1
+from tenfold._compat.keras2 import dispatch, exports, internals, op_names, saving, structures
 from tenfold._compat.keras2.internals import registrar, unmatched_class
 from tenfold._src.checkpoint import folder
 from tenfold._src.core import fallbacks
@@ -127,5 +127,5 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.tools.docs.doc_controls": dict.fromkeys(_DOC_CONTROLS.split(), exports.unchanged),
 }
-for _namespace, _names in (*v1.NAMES.items(), *saving.NAMES.items()):
+for _namespace, _names in saving.NAMES.items():
     NAMES.setdefault(_namespace, {}).update(_names)

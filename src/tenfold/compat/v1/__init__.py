@@ -4,7 +4,7 @@ Its modules list only what is TensorFlow 1's own, and each such name once. `_com
 versions share, other paths to the same thing, and the ops that differ only in their signatures.
 """
 
-from typing import TYPE_CHECKING as _TYPE_CHECKING, Any as _Any
+import typing as _typing
 
 from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.core.shapes import Dimension as Dimension
@@ -164,9 +164,9 @@ uniform_unit_scaling_initializer = _initializers.UniformUnitScaling
 variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
 
-if _TYPE_CHECKING:
-
-    def __getattr__(name: str) -> _Any: ...
+if _typing.TYPE_CHECKING:
+    # In a cycle of imports, mypy would not resolve an annotation here.
+    def __getattr__(name): ...  # type: ignore[no-untyped-def]
 
 
 _publish(__name__)

@@ -37,6 +37,7 @@ _TABLE = {
     **{f"{fill}_like": f"{fill}_like tensor>input dtype=None name=None -optimize=True" for fill in ("ones", "zeros")},
     **{name: name for name in ("case", "executing_eagerly", "foldl", "foldr", "map_fn", "scalar_mul", "scan")},
     **{name: name for name in ("VariableAggregation", "debugging.assert_shapes", "variable_creator_scope")},
+    "DeviceSpec": "DeviceSpec",
     "assert_integer": "debugging.assert_integer",
     "assert_scalar": "debugging.assert_scalar tensor name=None message=None",
     "assert_type": "debugging.assert_type",
