@@ -50,6 +50,14 @@ def checkpoints_of_weights_have_a_latest():
     assert_allclose(other(X), model(X))
 
 
+def weights_in_an_hdf5_file_with_no_suffix():
+    model, other = small(), small()
+    model.train_on_batch(X, Y)
+    model.save_weights("bare", save_format="h5")
+    other.load_weights("bare")
+    assert_allclose(other(X), model(X))
+
+
 def signatures_of_a_model_with_losses():
     model = small()
     model.train_on_batch(X, Y)

@@ -49,6 +49,11 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
 
 def save_tree(obj: Any, export_dir: Any, signatures: Any, options: SaveOptions | None) -> Tree:
     """`save`, which gives the objects in the order in which the file numbers them."""
+    if context.graph is not None and context.graph.named is not None:
+        raise NotImplementedError(
+            "Objects cannot be saved as a model within a `tf.Graph`. Use `tf.compat.v1.saved_model.simple_save`, "
+            "or save a Keras model to an `.h5` file."
+        )
     if context.graph is not None:
         cannot_stage("A model is saved eagerly. Move this call out of the staged function.")
     path, options = as_path(export_dir), options or SaveOptions()

@@ -129,6 +129,8 @@ class TestCase(TensorAssertions):
 
 
 class _EagerSession:
+    graph = None
+
     def run(self, fetches: Any, feed_dict: Any = None) -> Any:
         if feed_dict:
             raise RuntimeError("Eager code has no placeholders to feed. Pass the values to a function.")

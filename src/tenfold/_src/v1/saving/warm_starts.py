@@ -7,18 +7,24 @@ from collections.abc import Mapping
 from typing import Any
 
 import tenfold as tf
-from tenfold._src.checkpoint import folder
+from tenfold._src.checkpoint import bundle_format, folder
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
+from tenfold._src.core import errors
 from tenfold._src.v1.calls import as_operation
 from tenfold._src.v1.checkpoint_access import CheckpointAccess
 from tenfold._src.v1.collecting import global_variables, local_variables
 from tenfold._src.v1.variables import GraphVariable
-from tenfold._src.wire.paths import as_path
+from tenfold._src.wire.paths import as_path, locate
 
 
 def new_checkpoint_reader(filepattern: Any) -> CheckpointReader:
     """A reader of the tensors in the checkpoint with this prefix."""
-    return CheckpointReader(as_path(filepattern), peeking=True)
+    prefix = as_path(filepattern)
+    # Keras 2 knows an HDF5 file that has no suffix by this error.
+    if locate(prefix).is_file() and not bundle_format.exists(prefix):
+        message = f"{prefix} is a file of another kind. A checkpoint is named by its prefix, with no suffix."
+        raise errors.DataLossError(None, None, message)
+    return CheckpointReader(prefix, peeking=True)
 
 
 def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Any) -> None:
