@@ -66,6 +66,7 @@ SHOWCASES = {
 }
 # TensorFlow 1's graphs. The last needs `tf_keras`.
 SESSIONS = {
+    "sessions.small_steps": "Small steps in a session",
     "sessions.perceptron": "A perceptron in a session",
     "sessions.convolution": "A convolutional network in a session",
     "sessions.recurrence": "`dynamic_rnn` in a session",

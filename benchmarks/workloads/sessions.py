@@ -27,6 +27,10 @@ def _training(network, shape, rows, batches):
     return lambda: np.mean([session.run([train, loss], each)[1] for each in feeds])
 
 
+def small_steps(size):
+    return _training(lambda x: _dense(tf.nn.relu(_dense(x, 64)), 10), [32], int(32 * size), 200)
+
+
 def perceptron(size):
     def network(x):
         return _dense(tf.nn.relu(_dense(tf.nn.relu(_dense(x, 256)), 256)), 10)

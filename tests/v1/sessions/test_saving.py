@@ -1,5 +1,7 @@
 """Checkpoints by name, meta graphs, saved models and frozen graphs, made from sessions."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -43,9 +45,12 @@ def test_training_goes_on_from_a_meta_graph(session, tmp_path, use_resource):
         assert tf.train.get_global_step().eval() == 1
 
 
-def test_a_gradient_through_an_imported_draw_uses_the_same_numbers(session):
+@pytest.mark.parametrize("in_branch", [False, True])
+def test_a_gradient_through_an_imported_draw_uses_the_same_numbers(session, in_branch):
     with tf.Graph().as_default() as source:
-        tf.identity(tf.nn.dropout(tf.placeholder(tf.float32, [64], "x"), rate=0.5), "y")
+        x = tf.placeholder(tf.float32, [64], "x")
+        dropped = functools.partial(tf.nn.dropout, x, rate=0.5)
+        tf.identity(tf.cond(x[0] > 0, dropped, lambda: x) if in_branch else dropped(), "y")
     (y,) = tf.import_graph_def(source.as_graph_def(), {"x": (x := tf.ones(64))}, ["y:0"])
     value, (slope,) = session.run([y, tf.gradients(y, x)])
     assert set(value) == {0, 2}

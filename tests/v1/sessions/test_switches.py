@@ -36,6 +36,13 @@ def test_a_constant_whose_value_decided_the_graph_cannot_be_fed():
             session.run(rate, {rate: 1})
 
 
+def test_weights_of_unknown_rank_apply_to_rows():
+    with tf.Graph().as_default(), tf.Session():
+        losses, weights, factor = (tf.placeholder(tf.float32) for _ in range(3))
+        mean = tf.scalar_mul(factor, tf.nn.compute_average_loss(losses, weights, 4))
+        assert mean.eval({losses: [[1, 2], [3, 4]], weights: [1, 2], factor: 2}) == 8.5
+
+
 def test_part_of_a_variable_is_assigned_when_that_is_run():
     with tf.Graph().as_default(), tf.Session():
         variable = tf.Variable([1, 2])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +11,15 @@ from tenfold._src.autodiff.jacobians import jacobian
 from tenfold._src.autodiff.recording import Recording
 from tenfold._src.autodiff.sources import UnconnectedGradients, as_source, fill_unconnected
 from tenfold._src.core.conversion import convert_like, convert_to_tensor
-from tenfold._src.core.op import Record
-from tenfold._src.core.tensor import Tensor
-from tenfold._src.ir.graph import current_graph
+from tenfold._src.core.dispatch import apply_many
+from tenfold._src.core.dtypes import DType
+from tenfold._src.core.op import Effect, Op, Record
+from tenfold._src.core.shapes import Shape
+from tenfold._src.core.tensor import Operand, Tensor
+from tenfold._src.ir.graph import current_graph, current_named_graph
 from tenfold._src.ops.array.creation import ones_like
 from tenfold._src.ops.array.identity import Identity
+from tenfold._src.state.scopes import name_scope
 
 
 class AggregationMethod:
@@ -39,6 +44,9 @@ class _StoppingCotangents(Cotangents):
 class _GraphRecording(Recording):
     """The nodes of the graph being traced, and of those around it."""
 
+    # Whether the records include a copy of an imported graph that would draw other random numbers than the original.
+    draws_again = False
+
     def __init__(self, caller: str, stops: Sequence[Tensor] = (), ends: Sequence[Sequence[Tensor]] = ()) -> None:
         """`ends` has the targets and the sources, if those are known already."""
         super().__init__(watch_variables=False)
@@ -47,11 +55,9 @@ class _GraphRecording(Recording):
         if graph is None:
             raise RuntimeError(f"`tf.{caller}` works only inside a `tf.function`. Elsewhere, use a `tf.GradientTape`.")
         while graph is not None:
-            nodes = (
-                graph.named.differentiable_nodes(*ends)
-                if ends and graph.named is graph is current_graph()
-                else graph.nodes
-            )
+            nodes = graph.nodes
+            if ends and graph.named is graph is current_graph():
+                nodes, self.draws_again = graph.named.differentiable_nodes(*ends)
             captures = [Record(Identity, [each.origin], [each], {}) for each in graph.parameters[len(graph.inputs) :]]
             self.records[:0] = [*captures, *nodes]
             graph = graph.parent
@@ -60,6 +66,43 @@ class _GraphRecording(Recording):
         stopped = Cotangents()
         found = backpropagate(self.records, _StoppingCotangents(seeds, self._stops, stopped), sources)
         return [stopped.get(x) if x in stopped else each for x, each in zip(sources, found, strict=True)]
+
+
+class GradientsWhenRun(Op):
+    """Gradients that are taken only once an imported graph has become nodes, for a session's program.
+
+    Its inputs are `count` targets, as many weights, a source for each of `results`, and the tensors to stop at.
+    """
+
+    name = "GradientsWhenRun"
+    any_rank = multiple_results = True
+    effect = Effect.READ
+
+    @staticmethod
+    def dtype(*operands: Operand, count: int, results: Sequence[Operand]) -> list[DType]:
+        return [each.dtype for each in results]
+
+    @staticmethod
+    def shape(*operands: Operand, count: int, results: Sequence[Operand]) -> list[Shape]:
+        return [each.shape for each in results]
+
+    @staticmethod
+    def expand(*inputs: Tensor, count: int, results: Sequence[Operand]) -> list[Tensor]:
+        ys, weights, rest = inputs[:count], inputs[count : 2 * count], inputs[2 * count :]
+        found = gradients(
+            ys, rest[: len(results)], weights, stop_gradients=rest[len(results) :], unconnected_gradients="zero"
+        )
+        return list(map(convert_to_tensor, found))
+
+
+def _when_run(
+    found: Sequence[Any], seeds: Sequence[Any], sources: Sequence[Tensor], stops: Sequence[Tensor]
+) -> list[Any]:
+    ys, weights = zip(*seeds, strict=True)
+    reached = [x for x, each in zip(sources, found, strict=True) if each is not None]
+    results = tuple(Operand(x.dtype.element or x.dtype, x.dims) for x in reached)
+    later = iter(apply_many(GradientsWhenRun, *ys, *weights, *reached, *stops, count=len(ys), results=results))
+    return [None if each is None else next(later) for each in found]
 
 
 def _listed(value: object) -> list[Any]:
@@ -92,7 +135,11 @@ def gradients(
         for y, weight in zip(targets, weights, strict=True)
         if y.dtype.is_differentiable
     ]
-    return list(fill_unconnected(trace.gradients(seeds, sources), sources, unconnected))
+    with name_scope(name) if name and current_named_graph() else contextlib.nullcontext():
+        found = trace.gradients(seeds, sources)
+        if trace.draws_again and seeds:
+            found = _when_run(found, seeds, sources, stops)
+        return list(fill_unconnected(found, sources, unconnected))
 
 
 def hessians(

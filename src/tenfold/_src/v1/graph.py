@@ -19,7 +19,7 @@ from tenfold._src.staging.function_graphs import GraphView
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.state import scopes
 from tenfold._src.v1 import calls, draws, slots, variables
-from tenfold._src.v1.keys import GraphKeys
+from tenfold._src.v1.keys import Collections, GraphKeys
 from tenfold._src.v1.operations import BuiltOperation, Operation
 
 
@@ -33,7 +33,7 @@ SESSIONS = _Sessions()
 SESSION_PROVIDERS: list[Callable[[], Any]] = []
 
 
-class NamedGraph(Graph, GraphView):
+class NamedGraph(Graph, GraphView, Collections):
     """Operations, which a `tf.compat.v1.Session` runs. Inside `as_default`, each op adds one and computes nothing."""
 
     # Whether it is that of `wrap_function`, where variables are eager ones and effects keep program order.
@@ -41,9 +41,9 @@ class NamedGraph(Graph, GraphView):
 
     def __init__(self) -> None:
         super().__init__("graph")
+        Collections.__init__(self)
         self.named = self
         self.seed: int | None = None
-        self.finalized = False
         # The operations that were built and the parts that were imported, each after those that it needs.
         self.steps: list[Any] = []
         self.operation_of: dict[Node, BuiltOperation] = {}
@@ -57,7 +57,6 @@ class NamedGraph(Graph, GraphView):
         self.open_scopes = 0
         self._operations: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
-        self._collections: dict[Any, list[Any]] = {}
         self._control_inputs: list[Operation] = []
         self._unfeedable: set[int] = set()
         self._unfetchable: set[Operation] = set()
@@ -66,17 +65,6 @@ class NamedGraph(Graph, GraphView):
     def version(self) -> int:
         """A number that grows with each operation."""
         return len(self._operations)
-
-    def finalize(self) -> None:
-        """Make any later change to the graph an error."""
-        self.finalized = True
-
-    def _unsafe_unfinalize(self) -> None:
-        self.finalized = False
-
-    def _check_not_finalized(self) -> None:
-        if self.finalized:
-            raise RuntimeError("Graph is finalized and cannot be modified.")
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator[NamedGraph]:
@@ -226,9 +214,9 @@ class NamedGraph(Graph, GraphView):
             table.initializer = fill
             self.add_to_collection(GraphKeys.TABLE_INITIALIZERS, fill)
 
-    def differentiable_nodes(self, targets: Sequence[Tensor], sources: Sequence[Tensor]) -> list[Any]:
+    def differentiable_nodes(self, targets: Sequence[Tensor], sources: Sequence[Tensor]) -> tuple[list[Any], bool]:
         if all(isinstance(each, BuiltOperation) for each in self.steps):
-            return self.nodes
+            return self.nodes, False
         from tenfold._src.v1 import imported_gradients  # which loads `protobuf`
 
         return imported_gradients.records(self, targets, sources)
@@ -284,38 +272,6 @@ class NamedGraph(Graph, GraphView):
 
     def is_fetchable(self, tensor_or_op: Any) -> bool:
         return getattr(tensor_or_op, "op", tensor_or_op) not in self._unfetchable
-
-    @property
-    def collections(self) -> list[Any]:
-        """The keys of the collections."""
-        return list(self._collections)
-
-    def get_all_collection_keys(self) -> list[str]:
-        """Those of the keys that are strings."""
-        return [key for key in self._collections if isinstance(key, str)]
-
-    def add_to_collection(self, name: Any, value: Any) -> None:
-        """Append `value` to the list that the graph keeps under `name`."""
-        self._check_not_finalized()
-        self.get_collection_ref(name).append(value)
-
-    def add_to_collections(self, names: Any, value: Any) -> None:
-        """Append `value` to each of these collections, once."""
-        for name in [names] if isinstance(names, str) else dict.fromkeys(names):
-            self.add_to_collection(name, value)
-
-    def get_collection_ref(self, name: Any) -> list[Any]:
-        """The collection's own list."""
-        return self._collections.setdefault(name, [])
-
-    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
-        """A list of what the collection holds, or only of the things whose names start with the pattern `scope`."""
-        values = self._collections.get(name, ())
-        return [each for each in values if scope is None or (hasattr(each, "name") and re.match(scope, each.name))]
-
-    def clear_collection(self, name: Any) -> None:
-        self._check_not_finalized()
-        self._collections.pop(name, None)
 
     def current_session(self) -> Any:
         """The session whose values checkpoints save and restore, or `None`."""

@@ -18,14 +18,16 @@ from tenfold._src.v1.operations import PLACEHOLDERS, BuiltOperation
 _UNREPEATABLE = "Random", "TruncatedNormal", "Multinomial", "IteratorGetNext", "PyFunc", "CandidateSampler"
 
 
-def records(graph: Any, targets: Sequence[Any], sources: Sequence[Any]) -> list[Any]:
-    """In order, the nodes that lead to `targets`."""
+def records(graph: Any, targets: Sequence[Any], sources: Sequence[Any]) -> tuple[list[Any], bool]:
+    """In order, the nodes that lead to `targets`. Also whether a copy among them draws random numbers of its own."""
+    draws_again = False
     live = {id(each): each for each in targets}
     found: list[Any] = []
     unfinished = [] if graph.building is None else [graph.building]
     for step in reversed([*graph.steps, *unfinished]):
         if not isinstance(step, BuiltOperation):
             wanted = [each for each in live.values() if getattr(each, "part", None) is step]
+            draws_again |= any(_draws_inside(step, node) for node in _needed(step, wanted, step.mapped))
             nodes = _copies(step, wanted, [each for each in sources if getattr(each, "part", None) is step])
         else:
             nodes = step.nodes
@@ -33,7 +35,7 @@ def records(graph: Any, targets: Sequence[Any], sources: Sequence[Any]) -> list[
             if any(id(each) in live for each in node.outputs):
                 live |= {id(each): each for each in node.inputs}
                 found.append(node)
-    return found[::-1]
+    return found[::-1], draws_again
 
 
 def _copies(part: Any, wanted: Sequence[Any], sources: Sequence[Any]) -> list[Any]:
@@ -44,7 +46,9 @@ def _copies(part: Any, wanted: Sequence[Any], sources: Sequence[Any]) -> list[An
     for count, outputs in enumerate([*([each] for each in sources), wanted]):
         given = list(sources[:count])
         for node in _needed(part, outputs, {*part.mapped, *(each.port for each in given)}):
-            if node.op in (*PLACEHOLDERS, "PlaceholderWithDefault") or _is_unrepeatable(part, node):
+            if node.op in (*PLACEHOLDERS, "PlaceholderWithDefault") or (
+                _draws(node.op) and not _draws_inside(part, node)
+            ):
                 given += part.operations[node.name].outputs
         outputs = [each for each in outputs if each.dtype.is_differentiable and not any(each is x for x in given)]
         if outputs:
@@ -60,24 +64,22 @@ def _needed(part: Any, tensors: Sequence[Any], given: Any) -> list[Node]:
     return needed(part.imported.nodes, [each.port[0] for each in tensors if each.port not in given], given)
 
 
-def _is_unrepeatable(part: Any, node: Node) -> bool:
-    def draws(op: str) -> bool:
-        return any(word in op for word in _UNREPEATABLE) and not op.startswith("Stateless")
+def _draws(op: str) -> bool:
+    return any(word in op for word in _UNREPEATABLE) and not op.startswith("Stateless")
 
-    functions = {each.signature.name: each for each in part.imported.proto.library.function}
+
+def _draws_inside(part: Any, node: Node) -> bool:
+    """Whether it draws in a branch, a loop or a function, where the copy cannot be given the numbers."""
+    if _draws(node.op):
+        return _is_in_control_flow(part, node)
     waiting, seen = [node.op, *node.functions()], set()
     while waiting:
-        if (name := waiting.pop()) in functions and name not in seen:
+        if (name := waiting.pop()) not in seen and name in part.imported.library:
             seen.add(name)
-            for inner in functions[name].node_def:
-                waiting += [inner.op, *Node(inner, 0, name).functions()]
-        elif draws(name) and name not in seen:
-            if seen or _is_in_control_flow(part, node):
-                raise NotImplementedError(
-                    f"A gradient cannot go through the imported {node}, which draws random numbers in a branch, a "
-                    "loop or a function. Build the model's graph with its code, and restore only the variables."
-                )
-            return True
+            function = next(each for each in part.imported.proto.library.function if each.signature.name == name)
+            if any(_draws(each.op) for each in function.node_def):
+                return True
+            waiting += [x for each in function.node_def for x in (each.op, *Node(each, 0, name).functions())]
     return False
 
 

@@ -25,7 +25,7 @@ def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
 
     def scale(values: Tensor) -> Tensor:
         factor = convert_to_tensor(scalar, values.dtype)
-        if factor.dims != ():
+        if factor.dims not in ((), None):
             raise ValueError(f"`scalar` must have rank 0, but has shape {factor.shape}.")
         return factor * values
 

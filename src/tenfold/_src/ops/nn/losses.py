@@ -11,12 +11,13 @@ from tenfold._src.core.conversion import convert_to_tensor, get_static_value
 from tenfold._src.core.overloads import elementwise
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import shaping
-from tenfold._src.ops.array.stacking import size_along
+from tenfold._src.ops.array.stacking import concat, size_along
 from tenfold._src.ops.debug import debugging
 from tenfold._src.ops.math import casting, logic
 from tenfold._src.ops.math.arithmetic import log
 from tenfold._src.ops.math.elementary import exp, log1p, square
 from tenfold._src.ops.math.guarded import divide_no_nan
+from tenfold._src.ops.math.logic import select
 from tenfold._src.ops.math.reduction import reduce_sum
 from tenfold._src.ops.nn.softmax import require_both
 
@@ -85,7 +86,11 @@ def _weighted(losses: Tensor, sample_weight: Any) -> Tensor:
     dtype = dtypes.float64 if losses.dtype is dtypes.float64 else dtypes.float32
     weights = casting.cast(convert_to_tensor(sample_weight, dtype_hint=dtype), dtype)
     extra_axes = weights.ndim - losses.ndim if weights.ndim and losses.ndim else 0
-    if extra_axes == 1:
+    if None in (weights.ndim, losses.ndim):
+        own, wanted = shaping.rank(weights), shaping.rank(losses)
+        rank = select((own > 0) & (wanted > 0) & (abs(own - wanted) < 2), wanted, own)
+        weights = shaping.reshape(weights, concat([shaping.shape(weights), [1]], 0)[:rank])
+    elif extra_axes == 1:
         weights = shaping.reshape(weights, shaping.shape(weights)[:-1])
     elif extra_axes == -1:
         weights = weights[..., None]
