@@ -43,6 +43,13 @@ def test_weights_of_unknown_rank_apply_to_rows():
         assert mean.eval({losses: [[1, 2], [3, 4]], weights: [1, 2], factor: 2}) == 8.5
 
 
+def test_a_variable_starts_from_the_end_of_a_long_chain():
+    with tf.Graph().as_default(), tf.Session():
+        last = tf.Variable(sum([1] * 1200, tf.Variable(0)))
+        tf.global_variables_initializer().run()
+        assert last.eval() == 1200
+
+
 def test_part_of_a_variable_is_assigned_when_that_is_run():
     with tf.Graph().as_default(), tf.Session():
         variable = tf.Variable([1, 2])

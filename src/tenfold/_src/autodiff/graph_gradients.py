@@ -55,8 +55,8 @@ class _GraphRecording(Recording):
         if graph is None:
             raise RuntimeError(f"`tf.{caller}` works only inside a `tf.function`. Elsewhere, use a `tf.GradientTape`.")
         while graph is not None:
-            nodes = graph.nodes
-            if ends and graph.named is graph is current_graph():
+            nodes: list[Any] = graph.nodes
+            if ends and graph is current_graph() and graph is current_named_graph():
                 nodes, self.draws_again = graph.named.differentiable_nodes(*ends)
             captures = [Record(Identity, [each.origin], [each], {}) for each in graph.parameters[len(graph.inputs) :]]
             self.records[:0] = [*captures, *nodes]

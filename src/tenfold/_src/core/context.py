@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:
     # Uses are checked against the other type, and code that runs only in a trace or a scope need not test for `None`.
@@ -23,6 +23,9 @@ T = TypeVar("T")
 
 class Tracer(Protocol):
     """A graph under construction, as far as `core` knows it."""
+
+    # The `tf.Graph` that it is, or is nested in.
+    named: Any
 
     def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: Attributes) -> list[Tensor]: ...
 

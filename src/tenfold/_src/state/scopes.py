@@ -81,7 +81,8 @@ def eager_scope() -> contextlib.AbstractContextManager[None]:
 def inside_function() -> bool:
     """Whether a staged function is being traced."""
     named = current_named_graph()
-    return context.graph is not None and (context.graph is not named or named.building_function)
+    is_session_graph = named is not None and not named.building_function
+    return context.graph is not None and not (is_session_graph and context.graph is named)
 
 
 def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.AbstractContextManager[None]:

@@ -93,7 +93,7 @@ def _wrap(function: Any, kind: _Kind) -> None:
         name = args[position] if position is not None and position < len(args) else kwargs.get("name")
         if (gradient := graph.kept.get("gradient_overrides", {}).get(kind.type)) is not None:
             original = functools.partial(_with_gradient, graph, GRADIENTS[gradient], original)
-        return as_operation(graph, lambda: original(*args, **kwargs), name, kind.default_name, kind.type)
+        return _as_operation(graph, lambda: original(*args, **kwargs), name, kind.default_name, kind.type)
 
     if "_makes_operation" not in vars(function):
         function._makes_operation = True
@@ -102,8 +102,12 @@ def _wrap(function: Any, kind: _Kind) -> None:
 
 def as_operation(graph: Any, call: Callable[[], Any], name: Any, default_name: str, kind: str) -> Any:
     """What `call` gives, with all that it adds as one operation. If it gives nothing, that operation."""
-    if context.graph is not graph or graph.building is not None:
+    if graph.building is not None or graph is not context.graph:
         return call()
+    return _as_operation(graph, call, name, default_name, kind)
+
+
+def _as_operation(graph: Any, call: Callable[[], Any], name: Any, default_name: str, kind: str) -> Any:
     is_named = bool(isinstance(name, str) and name)
     operation = graph.building = graph.new_operation()
     try:
@@ -144,9 +148,9 @@ def _static_value(original: Callable[..., Any], args: tuple[Any, ...], kwargs: d
     found, tensor = original(*args, **kwargs), args[0] if args else None
     if found is not None or type(tensor) is not SymbolicTensor or tensor.operation is None:
         return found
-    if tensor.node is None or tensor.node.op is not Const or tensor.graph.building is not None:
+    if tensor.node is None or tensor.node.op is not Const or tensor.graph.named.building is not None:
         return None
-    tensor.graph.prevent_feeding(tensor)
+    tensor.graph.named.prevent_feeding(tensor)
     return tensor.node.attrs["value"].numpy()
 
 

@@ -38,12 +38,13 @@ def parse(fetch: Any, leaves: list[Any]) -> Builder:
         raise TypeError('Argument `fetch` = None has invalid type "NoneType". Cannot be None')
     if isinstance(fetch, list | tuple):
         builders, kind = [parse(each, leaves) for each in fetch], type(fetch)
-        make = kind._make if hasattr(kind, "_fields") else kind  # type: ignore[attr-defined]
+        make = getattr(kind, "_make", kind)
         return lambda values: make([each(values) for each in builders])
     if isinstance(fetch, Mapping):
         by_key = {key: parse(each, leaves) for key, each in fetch.items()}
+        mapping: Any = type(fetch)
         start = (fetch.default_factory,) if hasattr(fetch, "default_factory") else ()
-        return lambda values: type(fetch)(*start, {key: each(values) for key, each in by_key.items()})
+        return lambda values: mapping(*start, {key: each(values) for key, each in by_key.items()})
     if entry := _composite(fetch):
         parts = [getattr(fetch, name) for name in entry[0]]
         builders = [(lambda values: None) if each is None else parse(each, leaves) for each in parts]

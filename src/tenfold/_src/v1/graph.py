@@ -73,7 +73,7 @@ class NamedGraph(Graph, GraphView, Collections):
         with contextlib.ExitStack() as stack:
             if getattr(context.graph, "named", None) is not self:
                 for scope in (graph_scope(self), journalling(None), scopes.name_scope("")):
-                    stack.enter_context(scope)  # type: ignore[arg-type]
+                    stack.enter_context(scope)
             self.open_scopes += 1
             try:
                 yield self
@@ -196,7 +196,7 @@ class NamedGraph(Graph, GraphView, Collections):
     def new_slot(self, primary: Any, initial_value: Any, name: str) -> Any:
         return slots.new_slot(primary, initial_value, name)
 
-    def add_resource(self, handle: EagerTensor, name: str, kind: str) -> Any:
+    def add_resource(self, handle: Tensor, name: str, kind: str) -> Any:
         """The operation that stands for a table or an iterator."""
         with self.top_level():
             self.finish(operation := self.new_operation(), name, kind, [self.local(handle)])

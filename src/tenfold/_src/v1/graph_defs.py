@@ -85,10 +85,12 @@ class _Names:
 
 
 class _Writer(Nodes):
+    _names: Any
+
     def __init__(self, graph: NamedGraph) -> None:
         writer = GraphDefWriter()
         super().__init__(writer, writer.graph_def.node)
-        self._graph, self._names = graph, _Names(graph)  # type: ignore[assignment]
+        self._graph, self._names = graph, _Names(graph)
         self._variables = graph.kept.get("variables", {})
         self._last: Node | None = None
         # By the identity of a tensor of the graph: what is known of its translation, if that is of another dtype.
@@ -147,12 +149,12 @@ class _Writer(Nodes):
             node_def.input.extend(f"^{each.name}" for each in operation.control_inputs)
 
     def named(self, name: str, op: str, inputs: Sequence[str], values: Any, outputs: Sequence[Tensor]) -> Any:
-        self._names.next = name  # type: ignore[attr-defined]
+        self._names.next = name
         return self._add(op, op, inputs, values, outputs)
 
     def _add(self, name: str, op: str, inputs: Sequence[str], values: Any, outputs: Sequence[Tensor]) -> Any:
         if self._last is not None and outputs is self._last.outputs:
-            self._names.next = self._names.scope  # type: ignore[attr-defined]
+            self._names.next = self._names.scope
         return super()._add(name, op, inputs, values, outputs)
 
     def _write_call(self, operation: BuiltOperation) -> int:
@@ -166,7 +168,7 @@ class _Writer(Nodes):
         except NoForm:
             return self._write_unsaved(operation, outputs)
         self._references.update(zip(map(id, graph.inputs), list(map(self._input, inputs)), strict=True))
-        self._names.scope, start = operation.name, len(self._node_defs)  # type: ignore[attr-defined]
+        self._names.scope, start = operation.name, len(self._node_defs)
         results = graph.outputs[:count]
         last = results[0].node if results else next(reversed(graph.stateful), None)
         is_whole = last is not None and list(map(id, last.outputs[:count])) == list(map(id, results))

@@ -67,7 +67,7 @@ def ragged_placeholder(dtype: Any, ragged_rank: int, value_shape: Any = None, na
     if ragged_rank == 0:
         return placeholder(dtype, value_shape, name)
     with tf.name_scope(name or "RaggedPlaceholder"):
-        made = placeholder(dtype, tf.TensorShape([None]).concatenate(value_shape), "flat_values")
+        made: Any = placeholder(dtype, tf.TensorShape([None]).concatenate(value_shape), "flat_values")
         for level in reversed(range(ragged_rank)):
             splits = placeholder(tf.int64, [None], f"row_splits_{level}")
             made = tf.RaggedTensor.from_row_splits(made, splits, validate=False)

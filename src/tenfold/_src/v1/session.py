@@ -37,7 +37,7 @@ class _Request:
         self.feeds = [_element(graph, each, "feed_dict key") for each in keys]
         self.fetches = [_element(graph, each, "fetch") for each in leaves]
         for feed in self.feeds:
-            if not isinstance(feed, Tensor):
+            if not hasattr(feed, "dtype"):
                 raise TypeError(f'Cannot interpret feed_dict key as Tensor: {feed!r}. Write "{feed.name}:0".')
             if not graph.is_feedable(feed):
                 raise ValueError(f"Tensor {feed.name} may not be fed: its value was used in building the graph.")
@@ -218,7 +218,8 @@ class Session:
         if not isinstance(feed_list, list | tuple | None):
             raise TypeError(f"`feed_list` must be a list or a tuple, but got {feed_list!r}.")
         keys = feed_list or ()
-        parsing.parse(fetches, leaves := [])
+        leaves: list[Any] = []
+        parsing.parse(fetches, leaves)
         self._request([], leaves)
 
         def run(*values: Any, options: Any = None, run_metadata: Any = None) -> Any:

@@ -50,7 +50,7 @@ class Template:
 
     @property
     def variable_scope_name(self) -> str | None:
-        return self.variable_scope and f"{self.variable_scope.name}/"
+        return None if self.variable_scope is None else f"{self.variable_scope.name}/"
 
     @property
     def variables(self) -> list[Any]:

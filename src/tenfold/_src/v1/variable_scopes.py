@@ -172,7 +172,9 @@ def get_local_variable(
     aggregation: Any = VariableAggregation.NONE,
 ) -> Any:
     """As `get_variable`, for one that is not trainable and is in `GraphKeys.LOCAL_VARIABLES`."""
-    request = dict(locals(), trainable=False, collections=[*(collections or ()), GraphKeys.LOCAL_VARIABLES])
+    request: dict[str, Any] = dict(
+        locals(), trainable=False, collections=[*(collections or ()), GraphKeys.LOCAL_VARIABLES]
+    )
     return get_variable(**request)
 
 
@@ -224,13 +226,14 @@ class variable_scope:
 
     @contextlib.contextmanager
     def _entered(self) -> Iterator[VariableScope]:
-        scopes, given = _kept(_Scopes), self._given
+        scopes = _kept(_Scopes)
+        given: Any = self._given
         outer, is_jump = scopes.current, isinstance(given, VariableScope)
         if given is None and self._reuse:
             raise ValueError("reuse=True cannot be used without a name_or_scope")
         scope = copy.copy(given if is_jump else outer)
         scope.reuse = self._reuse or scope.reuse
-        own = given.name.rpartition("/")[2] if is_jump else self._default_name if given is None else given
+        own: Any = given.name.rpartition("/")[2] if is_jump else self._default_name if given is None else given
         if not is_jump:
             scope.name = stem = f"{outer.name}/{own}" if outer.name else own
             number = 0

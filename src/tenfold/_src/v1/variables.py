@@ -14,6 +14,7 @@ from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.op import Effect
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.symbolic import SymbolicTensor, compares_by_identity
 from tenfold._src.ops.control.branch import branch
 from tenfold._src.ops.control.replay import replay_node
@@ -136,10 +137,10 @@ class GraphVariable(Variable):
         return getattr(self, operator)(other)
 
     # As in TensorFlow 1, `v += x` makes `v` a tensor, and leaves the variable alone.
-    __iadd__ = functools.partialmethod(_as_tensor, "__add__")  # type: ignore[assignment]
-    __isub__ = functools.partialmethod(_as_tensor, "__sub__")  # type: ignore[assignment]
-    __imul__ = functools.partialmethod(_as_tensor, "__mul__")  # type: ignore[assignment]
-    __itruediv__ = functools.partialmethod(_as_tensor, "__truediv__")  # type: ignore[assignment]
+    __iadd__ = functools.partialmethod(_as_tensor, "__add__")
+    __isub__ = functools.partialmethod(_as_tensor, "__sub__")
+    __imul__ = functools.partialmethod(_as_tensor, "__mul__")
+    __itruediv__ = functools.partialmethod(_as_tensor, "__truediv__")
 
 
 def new_variable(
@@ -220,8 +221,15 @@ def _starting_point(graph: Any, value: Any, name: str) -> Tensor:
         copies.update(zip(map(id, node.outputs), results, strict=True))
         return copies[id(tensor)]
 
+    # Inputs first, since a deep graph would exhaust the stack.
+    for tensor, _ in Evaluator(replay_node, given=lambda x: None if _has_source(x) else x).plan(value) or ():
+        copy(tensor)
     found = copy(value)
     return found if isinstance(found, SymbolicTensor) else graph.constant(found)
+
+
+def _has_source(tensor: Tensor) -> bool:
+    return isinstance(tensor, SymbolicTensor) and (tensor.node is not None or tensor.origin is not None)
 
 
 def _are_same(tensors: Iterable[Tensor], others: Iterable[Tensor]) -> bool:

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 import tenfold as tf
 from tenfold._src.checkpoint.bundle_format import read_within
 from tenfold._src.core.context import context, graph_scope
-from tenfold._src.core.tensor import EagerTensor, Tensor
+from tenfold._src.core.tensor import Tensor
 from tenfold._src.tf_ops.importing.nodes import port_of
 from tenfold._src.tf_ops.importing.resources import VARIABLE_OPS
 from tenfold._src.v1 import functions, references
@@ -175,8 +175,6 @@ def convert_variables_to_constants(
     names = [each for each in names if variable_names_whitelist is None or each in variable_names_whitelist]
     names = [each for each in names if each not in (variable_names_blacklist or ())]
     with graph_scope(None):
-        values: dict[str, EagerTensor] = dict(
-            zip(names, map(tf.constant, sess.run([f"{x}:0" for x in names])), strict=True)
-        )
+        values: dict[str, Any] = dict(zip(names, map(tf.constant, sess.run([f"{x}:0" for x in names])), strict=True))
     references.use_constants(graph_def, values)
     return graph_def

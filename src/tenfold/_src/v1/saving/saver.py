@@ -54,7 +54,7 @@ def _save(saved: Mapping[str, Any], prefix: Tensor) -> Tensor:
 
 def restore_ops(saved: Mapping[str, Any], prefix: Tensor, reshape: bool = False) -> None:
     """Every shape is checked before anything is assigned."""
-    types = {}
+    types: dict[str, Any] = {}
     for key, each in saved.items():
         is_table = isinstance(each, MutableHashTable)
         types |= {f"{key}-keys": each.key_dtype, f"{key}-values": each.value_dtype} if is_table else {key: each.dtype}

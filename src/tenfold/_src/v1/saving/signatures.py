@@ -26,7 +26,8 @@ def _info(tensor: Any) -> Any:
         return TensorInfo(coo_sparse={f"{x}_tensor_name": getattr(tensor, x).name for x in _SPARSE_PARTS}, **described)
     if not isinstance(tensor, tf.Tensor | tf.Variable):
         raise NotImplementedError(f"A session's signature takes dense and sparse tensors, but got {tensor!r}.")
-    return TensorInfo(name=getattr(tensor, "snapshot", tensor).name, **described)
+    read: Any = getattr(tensor, "snapshot", tensor)
+    return TensorInfo(name=read.name, **described)
 
 
 def get_tensor_from_tensor_info(tensor_info: Any, graph: Any = None, import_scope: str | None = None) -> Any:
@@ -56,7 +57,7 @@ def _signature(inputs: Mapping[str, Any], outputs: Mapping[str, Any], method: st
     infos = [{key: _info(each) for key, each in side.items() if each is not None} for side in (inputs, outputs)]
     if not all(infos):
         raise ValueError(f"A signature to {method} needs at least one input and one output.")
-    return build_signature_def(*infos, method_name=f"tensorflow/serving/{method}")
+    return build_signature_def(infos[0], infos[1], f"tensorflow/serving/{method}")
 
 
 def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Any:
