@@ -177,3 +177,13 @@ def test_a_staged_module_keeps_its_attributes_and_a_staged_method_is_a_staged_fu
     assert staged.factor is module.factor
     assert isinstance(module.__call__, type(staged))
     assert not hasattr(staged, "offset")
+
+
+def test_a_list_that_two_modules_share_is_one_child_until_it_changes():
+    first, second = tf.Module(), tf.Module()
+    first.items = second.items = [tf.Variable(1.0)]
+    child = first._lookup_dependency("items")
+
+    assert second._lookup_dependency("items") is child
+    first.items.append(tf.Variable(2.0))
+    assert len(second._lookup_dependency("items")) == 2

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
+import weakref
 from collections import OrderedDict, UserDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -144,7 +145,12 @@ class ContainerView(Trackable):
 
 
 class _ListView(ContainerView, list[Any]):
-    pass
+    # Held so that its `id` is not reused.
+    _self_original: Any
+
+
+# By the `id` of the list. One that two objects share is then one object to a loader too.
+_list_views: weakref.WeakValueDictionary[int, _ListView] = weakref.WeakValueDictionary()
 
 
 class _DictView(ContainerView, dict[Any, Any]):
@@ -156,7 +162,11 @@ def as_trackable(value: Any) -> Any:
     if isinstance(value, Trackable) or (container := _container_of(value.__class__)) is None:
         return value
     if container is LIST_OR_TUPLE:
-        return _ListView(value)
+        view = _list_views.get(id(value))
+        if view is None or list(map(id, view)) != list(map(id, value)):
+            view = _list_views[id(value)] = _ListView(value)
+            view._self_original = value
+        return view
     by_position = dict(zip(map(str, range(len(value))), value, strict=True)) if container is NAMED_TUPLE else {}
     return _DictView(dict(container.items(value)) | by_position)
 
