@@ -48,7 +48,7 @@ def _signature_from(spec: inspect.FullArgSpec) -> inspect.Signature:
     make, names = inspect.Parameter, spec.args[spec.args[:1] == ["self"] :]
     defaults = dict(zip(names[::-1], (spec.defaults or ())[::-1], strict=False)) | (spec.kwonlydefaults or {})
     kinds = make.POSITIONAL_OR_KEYWORD, make.VAR_POSITIONAL, make.KEYWORD_ONLY, make.VAR_KEYWORD
-    groups = zip(kinds, (names, [spec.varargs], spec.kwonlyargs, [spec.varkw]), strict=True)
+    groups: Any = zip(kinds, (names, [spec.varargs], spec.kwonlyargs, [spec.varkw]), strict=True)
     return inspect.Signature(
         [make(name, kind, default=defaults.get(name, make.empty)) for kind, group in groups for name in group if name]
     )

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from tenfold._src.core import shapes
 from tenfold._src.export import loading
-from tenfold._src.export.adopting import Adoption
 from tenfold._src.export.native import objects, outlines
+from tenfold._src.export.native.adopting import Adoption
 from tenfold._src.export.native.functions import LoadedConcrete, LoadedFunction
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.state.variable import Variable

@@ -8,8 +8,8 @@ from typing import Any, Protocol
 
 from tenfold._src.checkpoint import chief, model_file, model_folder
 from tenfold._src.core import nest
-from tenfold._src.export.adopting import Adoption, Misfit
 from tenfold._src.export.native import loading as native
+from tenfold._src.export.native.adopting import Adoption, Misfit
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.tensorflow import loading as tensorflow
 from tenfold._src.wire.paths import as_path

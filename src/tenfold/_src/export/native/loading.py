@@ -15,8 +15,8 @@ from tenfold._src.checkpoint.object_graph import CAPTURED
 from tenfold._src.core import errors
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.specs import TensorSpec
-from tenfold._src.export.adopting import Adoption, restored
 from tenfold._src.export.native import objects, outlines, values
+from tenfold._src.export.native.adopting import Adoption, restored
 from tenfold._src.export.native.bodies import Body, LoadedSlot, LoadedTrace
 from tenfold._src.export.native.functions import LoadedFunction, Overload
 from tenfold._src.export.native.objects import LoadedObject

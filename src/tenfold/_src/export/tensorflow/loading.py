@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from tenfold._src.export.adopting import Adoption
+from tenfold._src.export.native.adopting import Adoption
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.tensorflow.files import Folder
 from tenfold._src.export.tensorflow.objects import ObjectReader

@@ -7,8 +7,8 @@ from typing import Any
 
 from tenfold._src.checkpoint.object_graph import CAPTURED, has_state
 from tenfold._src.core import nest
-from tenfold._src.export.adopting import Adoption, restored
 from tenfold._src.export.native import objects, outlines
+from tenfold._src.export.native.adopting import Adoption, restored
 from tenfold._src.export.native.objects import CallableLoadedObject, LoadedObject
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.native.resources import restored_variable
