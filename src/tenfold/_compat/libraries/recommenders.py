@@ -10,10 +10,15 @@ from tenfold._compat.refusals import refusing_classes
 _EMBEDDING = "tf.tpu.experimental.embedding"
 _CLASSES = "Adagrad Adam FTRL FeatureConfig SGD TPUEmbedding TPUEmbeddingForServing TPUEmbeddingV0 TableConfig"
 
+
+class EmbeddingFeature(enum.Enum):
+    UNSUPPORTED = "UNSUPPORTED"
+    V1 = "V1"
+    V2 = "V2"
+
+
 NAMES: dict[str, dict[str, Any]] = {
     "tf.tpu.experimental": refusing_classes("tf.tpu.experimental", "HardwareFeature"),
     _EMBEDDING: refusing_classes(_EMBEDDING, _CLASSES),
 }
-NAMES["tf.tpu.experimental"]["HardwareFeature"].EmbeddingFeature = enum.Enum(
-    "EmbeddingFeature", {name: name for name in ("UNSUPPORTED", "V1", "V2")}
-)
+NAMES["tf.tpu.experimental"]["HardwareFeature"].EmbeddingFeature = EmbeddingFeature
