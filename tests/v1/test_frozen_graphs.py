@@ -189,6 +189,14 @@ def test_a_concrete_function_gives_a_graph_def_whose_variables_are_inputs():
     assert listed(found) == [3, 8]
 
 
+@pytest.mark.parametrize("shape", [[None, 2], [None, None], [1, 2], None])
+def test_a_graph_def_has_every_part_of_a_sparse_result(shape):
+    concrete = tf.function(lambda x: tf.sparse.from_dense(x)).get_concrete_function(tf.TensorSpec(shape))
+    names = ["Identity:0", "Identity_1:0", "Identity_2:0"]
+    found = tf.import_graph_def(concrete.graph.as_graph_def(), {"x": [[0.0, 3.0]]}, names)
+    assert list(map(listed, found)) == [[[0, 1]], [3], [1, 2]]
+
+
 def test_a_graph_that_tensorflow_cannot_run_can_still_be_drawn():
     concrete = tf.function(lambda x: tf.numpy_function(np.sin, [x], tf.float32)).get_concrete_function(tf.ones(2))
     with pytest.warns(UserWarning, match="can only be drawn"):

@@ -11,6 +11,7 @@ from tenfold._src.core.overloads import Irregular
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold._src.core.tensor import EagerTensor, Tensor
+from tenfold._src.ir.symbolic import SymbolicTensor
 
 
 class SparseTensor(CompositeTensor, Irregular):
@@ -65,7 +66,8 @@ class SparseTensor(CompositeTensor, Irregular):
     def set_shape(self, shape: Any) -> None:
         """Declare what is known of the shape. It is an error to contradict what is known already."""
         self._shape = self._shape.merge_with(shape)
-        if not isinstance(self._dense_shape, EagerTensor) and self._shape.rank:
+        # A graph that has outputs is finished, and its tensors must stay its own.
+        if isinstance(self._dense_shape, SymbolicTensor) and not self._dense_shape.graph.outputs and self._shape.rank:
             # Whatever is sized by the dense shape then has a static size too.
             sizes = [self._dense_shape[axis] if size is None else size for axis, size in enumerate(self._shape)]
             self._dense_shape = convert_to_tensor(sizes, dtypes.int64)
