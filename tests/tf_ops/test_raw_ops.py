@@ -70,3 +70,16 @@ def test_a_graph_can_give_a_variable_its_first_value(jit_compile):
     with pytest.raises(tf.errors.FailedPreconditionError):
         tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.int32)
     assert [count().numpy() for _ in range(3)] == [11, 12, 13]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: tf.raw_ops.ResizeBilinear(images=x, size=[2, 2]),
+        lambda x: tf.raw_ops.MatMul(a=x[0, 0], b=x[0]),
+        lambda x: tf.raw_ops.AddN(inputs=[x, x[0]]),
+    ],
+)
+def test_a_wrong_rank_is_refused_while_tracing_though_sizes_are_unknown(call):
+    with pytest.raises(ValueError, match=r"shape|matrices"):
+        tf.function(call).get_concrete_function(tf.TensorSpec([None, None, 3]))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.autodiff.tape import GradientTape
-from tenfold._src.core import dtypes, shapes
+from tenfold._src.core import dtypes, errors, shapes
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dispatch import apply_many
@@ -81,8 +81,12 @@ def _may_succeed_later(error: Exception, name: str, inputs: Sequence[Any]) -> bo
         return False
     if not all(isinstance(each, Tensor) and each.dtype.is_numpy_compatible for each in inputs):
         return False
-    needs_a_value = isinstance(error, NotKnown) or hasattr(error, "unknown_tensor")
-    return needs_a_value or not all(shapes.is_static(each.dims) for each in inputs)
+    if isinstance(error, NotKnown) or hasattr(error, "unknown_tensor"):
+        return True
+    # Shape rules reject only what no sizes would mend.
+    return not isinstance(error, errors.InvalidArgumentError) and not all(
+        shapes.is_static(each.dims) for each in inputs
+    )
 
 
 def _counts(name: str, values: Settings, order: int) -> tuple[int, int]:

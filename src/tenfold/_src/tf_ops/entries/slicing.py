@@ -11,7 +11,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import gather, indexing, slicing
 from tenfold._src.ops.resource import variables
 from tenfold._src.tf_ops.entries.variables import value_of
-from tenfold._src.tf_ops.table import entry, same_as
+from tenfold._src.tf_ops.table import NotKnown, entry, same_as
 
 same_as(Slice=tf.slice)
 
@@ -31,6 +31,8 @@ def _strided(name: str) -> Callable[[Callable[..., Any]], None]:
             shrink_axis_mask: int,
         ) -> Any:
             begin, end, strides = map(gather.convert_integers, inputs[:3])
+            if all(each.dims in (None, (None,)) for each in (begin, end, strides)):
+                raise NotKnown
             masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
             return function(
                 tf.convert_to_tensor(first), slicing.strided_subscript(begin, end, strides, masks), *inputs[3:]
