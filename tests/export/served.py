@@ -272,6 +272,75 @@ def errors(tf, loaded):
         loaded.root(-1.0)
 
 
+def save_constants(tf, path):
+    model, values = tf.Module(), np.arange(300_000)
+    captured, words = tf.constant(values), tf.constant(np.array([b"a", b"b"] * 150_000, object))
+    specs = [tf.TensorSpec([None], tf.int32)]
+    model.captured = tf.function(lambda ids: tf.map_fn(lambda each: captured[each], ids, tf.int64), specs)
+    model.converted = tf.function(lambda ids: (tf.gather(-values, ids), tf.gather(words, ids)), specs)
+    tf.saved_model.save(model, path, model.captured)
+    assert Path(path, "saved_model.pb").stat().st_size < 100_000
+
+
+@saved_by(save_constants, {"ids": np.int32([299_999, 2])}, {"output_0": [299_999, 2]})
+def large_constants(tf, loaded):
+    assert list(map(listed, loaded.converted([7, 2]))) == [[-7, -2], [b"b", b"a"]]
+
+
+def save_arrays(tf, path):
+    model = tf.Module()
+
+    @tf.function(input_signature=[tf.TensorSpec([None, None]), *[tf.TensorSpec([], tf.int32)] * 2])
+    def doubled(x, count, size):
+        rows = tf.TensorArray(tf.float32, tf.shape(x)[0]).unstack(x)
+        start = 0, tf.TensorArray(tf.float32, size)
+        return tf.while_loop(lambda i, _: i < count, lambda i, a: (i + 1, a.write(i, 2 * rows.read(i))), start)[
+            1
+        ].stack()
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.int32)] * 2)
+    def item(fixed, growing):
+        grown = tf.TensorArray(tf.int32, 0, dynamic_size=True)
+        for i in tf.range(3):
+            grown = grown.write(i, i)
+        return tf.TensorArray(tf.int32, 2).unstack([10, 20]).read(fixed) + grown.read(growing)
+
+    model.doubled, model.item = doubled, item
+    tf.saved_model.save(model, path, signatures={})
+
+
+@saved_by(save_arrays)
+def bounds_of_arrays(tf, loaded):
+    x = tf.constant([[1.0], [2.0]])
+    assert with_gradient(tf, lambda: loaded.doubled(x, 2, 2), x) == ([[2], [4]], [[2], [2]])
+    assert listed(loaded.item(1, 2)) == 22
+    for function, *arguments in (
+        (loaded.doubled, x, 3, 3),
+        (loaded.doubled, x, 2, 1),
+        (loaded.item, -1, 0),
+        (loaded.item, 0, 3),
+    ):
+        with unittest.TestCase().assertRaises(tf.errors.InvalidArgumentError):
+            function(*arguments)
+
+
+def save_products(tf, path):
+    model, specs = tf.Module(), [tf.TensorSpec(None)] * 2
+    model.products = tf.function(lambda a, b: [tf.tensordot(a, b, axes) for axes in (0, 1, [[-1, 1], [0, -1]])], specs)
+    model.channels = tf.function(lambda x, bias: tf.nn.softmax(tf.nn.bias_add(x, bias, "NC..."), 1), specs)
+    tf.saved_model.save(model, path, signatures={})
+
+
+@saved_by(save_products)
+def unknown_ranks(tf, loaded):
+    a, b = np.arange(24, dtype=np.float32).reshape(2, 3, 4), np.arange(12, dtype=np.float32).reshape(4, 3)
+    expected = [listed(np.tensordot(a, b, axes)) for axes in (0, 1, [[-1, 1], [0, -1]])]
+    assert list(map(listed, loaded.products(a, b))) == expected
+    np.testing.assert_allclose(
+        loaded.channels(0 * a, np.log(np.float32([1, 2, 5])))[1, :, 3], [1 / 8, 2 / 8, 5 / 8], 1e-5
+    )
+
+
 def check_signature(case, call):
     if case.inputs is not None:
         found = call(case.inputs)

@@ -49,6 +49,14 @@ def test_an_edited_graph_is_the_one_that_runs(tmp_path):
     assert tf.saved_model.load(tmp_path).combine(5.0, 3.0) == 15
 
 
+def test_a_loop_that_counts_through_arrays_of_fixed_size_has_no_checks_of_its_own(tmp_path):
+    served.save_arrays(tf, tmp_path)
+    functions = message_in(tmp_path).meta_graphs[0].graph_def.library.function
+    bodies = [{node.op for node in each.node_def} for each in functions if "while_body" in each.signature.name]
+    assert any("Mul" in ops for ops in bodies)
+    assert not any("Assert" in ops for ops in bodies)
+
+
 def test_a_function_with_no_form_is_named_with_its_line_and_fails_only_in_tensorflow(tmp_path):
     module = tf.Module()
     module.draw = tf.function(lambda seed: tf.random.uniform([], seed=seed), [tf.TensorSpec([], tf.int32)])

@@ -18,7 +18,7 @@ from tenfold._src.export.meta_graph.state import Held, State
 from tenfold._src.export.native import datasets, outlines
 from tenfold._src.export.native.tracing import Outcome
 from tenfold._src.ir.editing import copy_graph
-from tenfold._src.ir.graph import Graph
+from tenfold._src.ir.graph import Const, Graph
 from tenfold._src.ops.array.creation import zeros
 from tenfold._src.ops.array.identity import Identity
 from tenfold._src.ops.array.masking import where
@@ -30,6 +30,10 @@ from tenfold._src.tf_ops.exporting.generators import with_whole_steps
 from tenfold._src.tf_ops.exporting.table import NoForm, raw
 from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, translate
 from tenfold._src.tf_ops.exporting.writing import used_inputs
+
+# A constant with more elements is in the checkpoint alone, and TensorFlow reads it as a variable. In a graph it would
+# be repeated for each function, be copied by each of TensorFlow's passes, and count towards the file's 2 GiB.
+_MAX_INLINE_SIZE = 2**18
 
 
 @dataclasses.dataclass(eq=False)
@@ -98,7 +102,7 @@ class _Captures:
 
     def value(self, tensor: Tensor) -> Tensor:
         entry = self.state.entry_of(tensor)
-        if entry["kind"] == "constant":
+        if entry["kind"] == "constant" and not _is_large(tensor):
             return tensor
         if entry["kind"] == "dataset":
             stage = tensor.array.item()
@@ -107,6 +111,8 @@ class _Captures:
                 MakeDataset, *map(self.value, inputs), stage=type(stage), arguments=arguments, element=stage.element
             )
         handle = self.parameter(self.state.of(tensor))
+        if entry["kind"] == "constant":
+            return variables.read(handle)
         return variables.read(handle)[slice(*entry["rows"])] if "rows" in entry else handle
 
     def of(self, trace: Outcome) -> tuple[Graph, list[Tensor]]:
@@ -120,7 +126,24 @@ class _Captures:
                     if node.op is not variables.ReadVariable:
                         raise NoForm("a sharded variable that is written, or passed on as a variable")
                     node.op = Identity
-        return graph, [self.value(each) for each in trace.captured]
+        graph, constants = _without_large_constants(graph)
+        return graph, [self.value(each) for each in (*trace.captured, *constants)]
+
+
+def _is_large(constant: Tensor) -> bool:
+    return (shapes.element_count(constant.dims) or 0) > _MAX_INLINE_SIZE
+
+
+def _without_large_constants(graph: Graph) -> tuple[Graph, list[Tensor]]:
+    """A graph that takes them as its last inputs, and their values."""
+    if not any(node.op is Const and _is_large(node.attrs["value"]) for node in graph.nodes):
+        return graph, []
+    graph, constants = copy_graph(graph), []
+    for node in graph.nodes:
+        if node.op is Const and _is_large(value := node.attrs["value"]):
+            constants.append(value)
+            node.op, node.inputs, node.attrs = Identity, [graph.placeholder(value.dtype, value.dims)], {}
+    return graph, constants
 
 
 def _by_slots(name: str, arguments: Sequence[Tensor], traces: Sequence[Outcome], captures: _Captures) -> list[Tensor]:

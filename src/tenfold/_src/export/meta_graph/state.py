@@ -92,7 +92,7 @@ class State:
         return self._resources.entries[self._resources.add(tensor)]
 
     def of(self, tensor: Tensor) -> Held:
-        """For the handle of a variable or a table, or the path of an asset. A shard gives its whole variable."""
+        """For a variable's or a table's handle, an asset's path, or a constant. A shard gives its whole variable."""
         entry = self.entry_of(tensor)
         key = entry["key"] if "rows" in entry else id(entry)
         if key not in self.held:
@@ -108,6 +108,10 @@ class State:
             return HeldTable(
                 Operand(dtypes.resource, ()), table.create, (lambda _: None) if key else table.fill, table, key=key
             )
+        if entry["kind"] == "constant":
+            fields = {"synchronization": "AUTO", "aggregation": "NONE", "trainable": False, "name": "constant"}
+            operand = Operand(dtypes.handle_of(tensor.dtype), tensor.dims)
+            return HeldVariable(operand, {"dtype": tensor.dtype.name, **fields}, key=entry["key"])
         storage = tensor.array
         if entry["kind"] == "random":
             value = EagerTensor(storage.read().copy(), storage.dtype)

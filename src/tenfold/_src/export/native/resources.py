@@ -64,8 +64,7 @@ class ResourceWriter:
         return int(max(place["rows"][1] for place in self._keys.values() if place["key"] == key))
 
     def _stored(self, value: Array | VariableStorage) -> str:
-        key = f"{UNATTACHED}{len(self._arrays)}"
-        key += "/.ATTRIBUTES/VARIABLE_VALUE" if isinstance(value, VariableStorage) else ""
+        key = f"{UNATTACHED}{len(self._arrays)}/.ATTRIBUTES/VARIABLE_VALUE"
         self._arrays[key] = value
         return key
 

@@ -41,6 +41,9 @@ def _out_of_range(node_def: object, op: object, message: str) -> Exception:
 
 _BAD_INDEX = "Index {} is out of range for a TensorArray of size {}."
 _BAD_WRITE = _BAD_INDEX + "\n\nPass `dynamic_size=True` for one that grows."
+_BAD_FIXED_READ = _BAD_INDEX + "\n\nIts size is fixed."
+# The checks with these messages fail only for an index that is negative, or past the rows of the buffer.
+ROW_CHECKS = (_BAD_WRITE, _BAD_FIXED_READ)
 
 
 def _check_element(expected: Shape, found: Shape) -> None:
@@ -172,6 +175,8 @@ class BufferSlots(CompositeTensor):
     buffer: Tensor
     size: Tensor
     sizes: Tensor
+    # Whether it is known that no element has padding.
+    is_even: bool = False
 
     @classmethod
     def empty(cls, settings: Settings, size: Tensor, element_shape: Shape) -> BufferSlots:
@@ -221,7 +226,10 @@ class BufferSlots(CompositeTensor):
         return BufferSlots(self.settings, _put(buffer, index, value), size, _put(sizes, index, shape(value)))
 
     def read(self, index: Tensor) -> Tensor:
-        fail_unless((index >= 0) & (index < self.size), _out_of_range, _BAD_INDEX, index, self.size)
+        message = _BAD_INDEX if self.settings.dynamic_size else _BAD_FIXED_READ
+        fail_unless((index >= 0) & (index < self.size), _out_of_range, message, index, self.size)
+        if self.is_even:
+            return self.buffer[index]
         if not self.settings.infer_shape:
             own = self.sizes[index]
             return (
@@ -260,7 +268,8 @@ class BufferSlots(CompositeTensor):
         if not self.settings.dynamic_size:
             message = "Cannot unstack {} tensors into a TensorArray of size {}."
             fail_unless(count <= self.size, lambda node_def, op, text: ValueError(text), message, count, self.size)
-        return BufferSlots(self.settings, value, count, creation.zeros([count, 1], "int32") + shape(value)[1:])
+        sizes = creation.zeros([count, 1], "int32") + shape(value)[1:]
+        return BufferSlots(self.settings, value, count, sizes, is_even=True)
 
 
 def _put(buffer: Tensor, index: Tensor, value: Tensor) -> Tensor:

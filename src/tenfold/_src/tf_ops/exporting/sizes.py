@@ -8,6 +8,7 @@ from typing import Any
 import tenfold as tf
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.tf_ops.exporting.table import Raw
+from tenfold._src.tf_ops.exporting.translating import current
 from tenfold._src.tf_ops.table import rank
 
 
@@ -43,6 +44,16 @@ def is_zeros(x: Tensor) -> bool:
         x = node.inputs[1]
     value = x.operand.value
     return value is not None and not (any(value.flat) if value.dtype.hasobject else any(value.tobytes()))
+
+
+def is_not_negative(index: Tensor, depth: int = 8) -> bool:
+    """Whether an integer is known to be 0 or more: a constant, a loop's counter, or a sum or a product of those."""
+    if index.operand.value is not None:
+        return bool((index.operand.value >= 0).all())
+    node = getattr(index, "node", None)
+    if depth and node is not None and node.op is Raw and node.attrs["of"] in ("AddV2", "Mul", "Cast", "Identity"):
+        return all(is_not_negative(each, depth - 1) for each in node.inputs)
+    return id(index) in current().counters
 
 
 def added(target: Tensor, values: Tensor) -> Tensor:

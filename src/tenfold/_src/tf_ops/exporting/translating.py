@@ -31,6 +31,8 @@ class TranslatedGraph(Graph):
         self.lists: dict[int, Tensor] = {}
         # For the ops of higher layers.
         self.more_rules: dict[type[Op], Callable[..., Any]] = getattr(parent, "more_rules", {})
+        # The identities of a loop's inputs that count up from a number that is not negative.
+        self.counters: set[int] = set()
         self._effect = Effect.NONE
 
     def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]:

@@ -16,6 +16,7 @@ from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.control.loop import UNLIMITED, Layout
 from tenfold._src.ops.resource import variables
 from tenfold._src.tf_ops.applying import Settings
+from tenfold._src.tf_ops.exporting.sizes import is_not_negative
 from tenfold._src.tf_ops.exporting.table import NoForm, Raw, raw, rule
 from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, current, function_of, translate
 from tenfold._src.tf_ops.exporting.writing import GradientNote, outer_shape
@@ -73,6 +74,8 @@ def loop(
     for position, parameter in enumerate(graph.inputs[1 : 1 + layout.state], first_state):
         operands[position] = Operand(carried[position].dtype, parameter.dims)
 
+    counters = [first_state + at for at, start in enumerate(initial) if _counts_up(graph, at, start)]
+
     def condition(*values: Tensor) -> list[Tensor]:
         is_within = values[0] < values[len(carried)]
         return [is_within & values[2] if flag else is_within]
@@ -80,6 +83,7 @@ def loop(
     def body(*values: Tensor) -> list[Tensor]:
         count, *others = values[len(carried) :]
         index = count - 1 - values[0] if layout.reverse else values[0]
+        current().counters.update(map(id, [index, *(values[position] for position in counters)]))
         slices = [_row(source, index, whole) for source, whole in zip(others, rows, strict=False)]
         goes_on, *results = translate(graph, [index, *values[first_state:first_list], *slices, *others[len(rows) :]])
         longer = [
@@ -100,6 +104,15 @@ def loop(
     results[0].set_shape(())
     stacks = [_stack(handle, row, results[0]) for handle, row in zip(results[first_list:], stacked, strict=False)]
     return [results[0], *results[first_state:first_list], *stacks]
+
+
+def _counts_up(body: Graph, position: int, start: Tensor) -> bool:
+    """Whether this part of a loop's state starts at 0 or more, and each iteration adds 1 to it."""
+    node = body.outputs[1 + position].node
+    if not start.dtype.is_integer or node is None or node.op.name != "Add" or not is_not_negative(start):
+        return False
+    before, step = node.inputs
+    return before is body.inputs[1 + position] and step.dims == () and step.operand.value == 1
 
 
 def _new_list(row: Tensor, limit: Tensor, layout: Layout) -> Any:

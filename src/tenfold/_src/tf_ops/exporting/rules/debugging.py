@@ -11,7 +11,9 @@ import numpy as np
 
 import tenfold as tf
 from tenfold._src.core.tensor import EagerTensor, Tensor
+from tenfold._src.ops.control.slots import ROW_CHECKS
 from tenfold._src.ops.debug.debugging import CULPRIT, PLACE
+from tenfold._src.tf_ops.exporting.sizes import is_not_negative
 from tenfold._src.tf_ops.exporting.table import NoForm, raw, rule, written_as
 
 written_as(Timestamp="Timestamp", CheckNumerics="CheckNumerics")
@@ -41,7 +43,8 @@ def _assert(ok: Tensor, data: Sequence[Any], summarize: int = 3) -> None:
 
 @rule("Require")
 def _require(ok: Tensor, *details: Tensor, message: str, error: Any) -> None:
-    if _holds(ok):
+    # The op that reads or writes a row checks the upper bound itself.
+    if _holds(ok) or (message in ROW_CHECKS and is_not_negative(details[0])):
         return
     # An exception that the program raised has a text of its own.
     failure = error(None, None, message)

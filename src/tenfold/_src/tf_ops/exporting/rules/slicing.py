@@ -11,7 +11,7 @@ from tenfold._src.core.dispatch import apply
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import keys, scatter, stacking
 from tenfold._src.ops.array.keys import Key
-from tenfold._src.tf_ops.exporting.sizes import added, alike, as_scalar
+from tenfold._src.tf_ops.exporting.sizes import added, alike, as_scalar, is_not_negative
 from tenfold._src.tf_ops.exporting.table import raw, rule
 
 _WHOLE = (None, None, None)
@@ -46,6 +46,8 @@ def strided(key: Key, indices: Sequence[Tensor]) -> tuple[list[Tensor], dict[str
 
 @rule("Index", "TakeRows")
 def index(x: Tensor, *indices: Tensor, key: Key) -> Any:
+    if _is_one_row(key) and indices and indices[0].operand.value is None and is_not_negative(indices[0]):
+        return raw.GatherV2(x, _subscript(key, indices)[0], 0)
     bounds, masks = strided(key, indices)
     return raw.StridedSlice(x, *bounds, **masks)
 
@@ -57,8 +59,9 @@ def _is_one_row(key: Key) -> bool:
 def _change_row(op: type[scatter.Scatter], x: Tensor, values: Tensor, number: Any) -> Tensor:
     """TensorFlow copies `x` for a scatter. Its update of a slice works in place, but no converter knows that op."""
     number = tf.convert_to_tensor(number)
-    count = tf.cast(stacking.size_along(x, 0), number.dtype)
-    places, rows = tf.reshape(tf.where(number < 0, number + count, number), [1, 1]), tf.expand_dims(values, 0)
+    if not is_not_negative(number):
+        number = tf.where(number < 0, number + tf.cast(stacking.size_along(x, 0), number.dtype), number)
+    places, rows = tf.reshape(number, [1, 1]), tf.expand_dims(values, 0)
     if not shapes.element_count(values.dims):
         # TensorFlow refuses an index for a row that is empty.
         kept = tf.minimum(tf.size(values), 1)

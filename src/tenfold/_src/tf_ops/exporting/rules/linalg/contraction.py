@@ -73,8 +73,20 @@ def einsum(*inputs: Tensor, equation: str) -> Any:
     return _in_pairs(subscripts.label_equation(equation, tuple(map(rank, inputs))), inputs)
 
 
+def _as_matrix(x: Tensor, summed: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """With the `summed` axes as its columns, whatever its rank; and the sizes of the other axes."""
+    axes = tf.constant(summed, tf.int32) % tf.rank(x)
+    others = raw.ListDiff(tf.range(tf.rank(x)), axes)[0]
+    rows, columns = (tf.gather(tf.shape(x), each) for each in (others, axes))
+    moved = raw.Transpose(x, tf.concat([others, axes], 0))
+    return tf.reshape(moved, [tf.reduce_prod(rows), tf.reduce_prod(columns)]), rows
+
+
 @rule("TensorDot")
 def tensordot(a: Tensor, b: Tensor, *, first: tuple[int, ...], second: tuple[int, ...]) -> Any:
+    if a.ndim is None or b.ndim is None:
+        (a, leading), (b, trailing) = _as_matrix(a, first), _as_matrix(b, second)
+        return raw.Reshape(_contracted([a, b], "ik,jk->ij"), tf.concat([leading, trailing], 0))
     if not first:
         return a[(..., *[None] * rank(b))] * b  # TFLite's converter cannot take this as an `Einsum`
     return _contracted([a, b], str(subscripts.label_pairs(first, second, (rank(a), rank(b)))))

@@ -18,7 +18,9 @@ written_as(Relu="Relu", Relu6="Relu6")
 
 @rule("BiasAdd")
 def bias_add(x: Tensor, bias: Tensor, *, axis: int) -> Any:
-    return raw.BiasAdd(x, bias) if axis == -1 else x + tf.reshape(bias, [-1] + [1] * (rank(x) - 2))
+    if axis == -1:
+        return raw.BiasAdd(x, bias)
+    return x + tf.reshape(bias, tf.concat([[-1], tf.ones([tf.rank(x) - 2], tf.int32)], 0))
 
 
 @rule("LeakyRelu")
@@ -43,6 +45,11 @@ def _moved_last(x: Tensor, axis: int) -> Tensor:
 
 
 def _along(op: Callable[[Tensor], Any], logits: Tensor, *, axis: int) -> Any:
+    if logits.ndim is None and axis != -1:
+        axes = tf.range(tf.rank(logits))
+        chosen, last = raw.GatherV2(axes, axis if axis >= 0 else tf.rank(logits) + axis, 0), tf.rank(logits) - 1
+        swapped = tf.where(axes == chosen, last, tf.where(axes == last, chosen, axes))
+        return raw.Transpose(op(raw.Transpose(logits, swapped)), swapped)
     """TensorFlow's op works on the last axis."""
     result = op(_moved_last(logits, axis))
     return result if axis == -1 else moved(result, -1, axis, rank(logits))
