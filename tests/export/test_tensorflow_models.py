@@ -287,3 +287,21 @@ def test_show_lists_each_graph_and_the_missing_ops(capsys):
     assert sum(line.startswith("cannot run") and MISSING in line for line in lines) == 2
     assert sum("with the tags" in line for line in lines) == 2
     assert {"input   words:0: string[?]", "variables.0: float32[2,1], trainable", "words.txt: 6 bytes"} <= set(lines)
+
+
+def test_the_experimental_datasets_run(tmp_path):
+    model = load("pipelines")
+    assert listed(model.numbers(4)) == [([2, 8], [-2, -8]), [0, 0, 1, 0, 1, 2], [0, 0, 1, 1, 2, 2, 3, 3]]
+    records = [
+        tf.train.Example(features={"feature": {key: {"int64_list": {"value": x}} for key, x in each.items()}})
+        for each in ({"a": [1, 2], "b": [3]}, {"b": [4, 5], "c": [6]})
+    ]
+    found = model.parsed([each.SerializeToString() for each in records])
+    assert listed(found) == ([[1, 2], [0, 0]], [[3, 0], [4, 5]], [7, 6])
+    (tmp_path / "rows.csv").write_text("x;y;z\n1;2;a\n3;4;\n")
+    assert listed(model.rows([str(tmp_path / "rows.csv")])) == ([1, 3], [b"a", b"none"])
+
+
+def test_a_file_in_place_of_the_folder_gets_advice():
+    with pytest.raises(OSError, match="Give the model's folder"):
+        load("functions/saved_model.pb")

@@ -242,6 +242,40 @@ def text(path):
     builder.save()
 
 
+def pipelines(path):
+    """The experimental datasets that have ops of their own."""
+    model, data, more = tf.Module(), tf.data.Dataset, tf.data.experimental
+    features = {
+        "c": tf.io.FixedLenFeature([], tf.int64, 7),
+        "a": tf.io.VarLenFeature(tf.int64),
+        "b": tf.io.RaggedFeature(tf.int64),
+    }
+
+    def collected(dataset):
+        return dataset.batch(100).get_single_element()
+
+    @tf.function(input_signature=[tf.TensorSpec([], tf.int64)])
+    def numbers(n):
+        sums = more.Reducer(lambda key: key * n, lambda total, x: total + x, lambda total: (total, -total))
+        return [
+            collected(data.range(n).apply(more.group_by_reducer(lambda x: x % 2, sums))),
+            collected(data.range(n).apply(more.parallel_interleave(lambda x: data.range(x), 2))),
+            tf.sort(collected(data.range(n).apply(more.shuffle_and_repeat(3, 2, seed=1)))),
+        ]
+
+    @tf.function(input_signature=[WORDS])
+    def parsed(records):
+        found = data.from_tensors(records).apply(more.parse_example_dataset(features)).get_single_element()
+        return tf.sparse.to_dense(found["a"]), found["b"].to_tensor(), found["c"]
+
+    @tf.function(input_signature=[WORDS])
+    def rows(paths):
+        return collected(more.CsvDataset(paths, [tf.int32, "none"], header=True, field_delim=";", select_cols=[0, 2]))
+
+    model.numbers, model.parsed, model.rows = numbers, parsed, rows
+    tf.saved_model.save(model, path, signatures={})
+
+
 def tidy(path, as_text):
     """Leave out what loading does not read, and what names the machine that wrote it."""
     for name in ("fingerprint.pb", "keras_metadata.pb"):
@@ -261,7 +295,7 @@ def tidy(path, as_text):
 def main(folder):
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for write in (functions, holdings, keras_2, session, converted, text):
+        for write in (functions, holdings, keras_2, session, converted, text, pipelines):
             path = folder / write.__name__
             shutil.rmtree(path, ignore_errors=True)
             write(str(path))

@@ -13,6 +13,14 @@ IN_GRAPHS = [
     *("FilterDataset", "ParallelFilterDataset", "TakeWhileDataset", "GroupByWindowDataset", "ScanDataset"),
     *("InterleaveDataset", *(f"ParallelInterleaveDatasetV{version}" for version in (2, 3, 4)), "ReduceDataset"),
     *("OneShotIterator", "Iterator", "IteratorV2", "DeleteIterator"),
+    *("GroupByReducerDataset", "LegacyParallelInterleaveDatasetV2", "ParseExampleDataset", "ParseExampleDatasetV2"),
+    *(
+        "ShuffleAndRepeatDataset",
+        "ShuffleAndRepeatDatasetV2",
+        "CSVDataset",
+        "CSVDatasetV2",
+        "ParallelInterleaveDataset",
+    ),
     *("BatchDataset", "PaddedBatchDataset", "FixedLengthRecordDataset", "DenseToSparseBatchDataset"),
 ]
 

@@ -23,3 +23,28 @@ CALLS = [
     Call("QuantizeAndDequantizeV4Grad", UPSTREAM, X, *RANGE),
     Call("QuantizeAndDequantizeV4Grad", UPSTREAM, X, LOW, HIGH, axis=1),
 ]
+
+
+def quantized(values, dtype):
+    return lambda tf: tf.bitcast(tf.constant(values, dtype.removeprefix("q")), dtype)
+
+
+def as_integers(tf, result):
+    return tf.bitcast(result[0], result[0].dtype.name.removeprefix("q")), *result[1:]
+
+
+for mode in "MIN_COMBINED", "MIN_FIRST", "SCALED":
+    for dtype, values in {"quint8": [0, 77, 255], "qint8": [-128, 5, 127], "qint16": [-30000, 5, 900]}.items():
+        CALLS += [
+            Call("Dequantize", quantized(values, dtype), floats(-1.1), floats(2), mode=mode).where(gradient=False),
+        ]
+        # For this pair oneDNN has a kernel that rounds otherwise than TensorFlow's own.
+        if (mode, dtype) != ("MIN_FIRST", "quint8"):
+            CALLS.append(Call("QuantizeV2", X, -1.1, 2.0, T=dtype, mode=mode).where(then=as_integers, gradient=False))
+BY_COLUMN = {"mode": "SCALED", "narrow_range": True, "axis": 1}
+CALLS += [
+    Call("Dequantize", quantized([[-127, 5, 100]], "qint8"), LOW, HIGH, **BY_COLUMN).where(gradient=False),
+    Call("QuantizeV2", X, LOW, HIGH, T="qint8", **BY_COLUMN).where(then=as_integers, gradient=False),
+    Call("QuantizeV2", X, 0.0, 0.0, T="quint8").where(then=as_integers, gradient=False),
+    Call("QuantizeV2", X, *RANGE[::-1], T="quint8").where(raises=True),
+]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.tf_ops.signatures import Signature, flattened, signature_of
+from tenfold._src.tf_ops.signatures import Signature, flattened, is_listed, signature_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _ENTRIES: dict[str, Entry] = {}
@@ -71,7 +71,9 @@ def import_all(package: str) -> None:
 @functools.cache
 def entries() -> Mapping[str, Entry]:
     import_all(f"{__package__}.entries")
-    return _ENTRIES
+    # Many datasets' ops began under such a name, which older models have and TensorFlow still writes for some.
+    older = {f"Experimental{name}": each.function for name, each in _ENTRIES.items()}
+    return _ENTRIES | {name: Entry(name, function) for name, function in older.items() if is_listed(name)}
 
 
 class NotKnown(Exception):

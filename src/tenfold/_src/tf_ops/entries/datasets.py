@@ -144,6 +144,15 @@ def _shuffle(
     return _made(ordering.Shuffle, output_types, output_shapes, *arguments)
 
 
+@entry("ShuffleAndRepeatDataset", "ShuffleAndRepeatDatasetV2")
+def _shuffle_and_repeat(
+    source: Tensor, *inputs: Tensor, reshuffle_each_iteration: bool, output_types: Types, output_shapes: Shapes
+) -> Tensor:
+    element: dict[str, Any] = {"output_types": output_types, "output_shapes": output_shapes}
+    shuffled = _shuffle(source, *inputs, reshuffle_each_iteration=reshuffle_each_iteration, **element)
+    return Dataset(shuffled, structure_of(output_types, output_shapes)).repeat(inputs[3])._variant_tensor
+
+
 @entry("CacheDataset", "CacheDatasetV2")
 def _cache(source: Tensor, filename: Tensor, *memory: Tensor, output_types: Types, output_shapes: Shapes) -> Tensor:
     return Dataset(source, structure_of(output_types, output_shapes)).cache(filename)._variant_tensor
@@ -161,7 +170,7 @@ def _zip(inputs: Tensors, *, output_types: Types, output_shapes: Shapes) -> Tens
 
 @entry("DirectedInterleaveDataset")
 def _choose(
-    choices: Tensor, inputs: Tensors, *, stop_on_empty_dataset: bool, output_types: Types, output_shapes: Shapes
+    choices: Tensor, inputs: Tensors, *, stop_on_empty_dataset: bool = False, output_types: Types, output_shapes: Shapes
 ) -> Tensor:
     arguments = list(map(as_dataset, inputs)), as_dataset(choices), stop_on_empty_dataset
     return _made(combining.Choose, output_types, output_shapes, *arguments)
@@ -261,6 +270,26 @@ def _interleave(
     return _made(mapping.Interleave, output_types, output_shapes, *arguments)
 
 
+@entry("ParallelInterleaveDataset", "LegacyParallelInterleaveDatasetV2")
+def _older_interleave(
+    source: Tensor, captured: Tensors, *settings: Tensor, f: Any, output_types: Types, output_shapes: Shapes
+) -> Tensor:
+    return _interleave(source, captured, *settings[:2], f=f, output_types=output_types, output_shapes=output_shapes)
+
+
+@entry("GroupByReducerDataset")
+def _group_by_reducer(
+    source: Tensor, *captured: Tensors, key_func: Any, init_func: Any, reduce_func: Any, finalize_func: Any
+) -> Tensor:
+    reducer = tf.data.experimental.Reducer(
+        lambda key: tuple(init_func(key, *captured[1])),
+        lambda state, element: tuple(reduce_func(*state, *element, *captured[2])),
+        lambda *state: tuple(finalize_func(*state, *captured[3])),
+    )
+    grouped = tf.data.experimental.group_by_reducer(lambda *element: key_func(*element, *captured[0])[0], reducer)
+    return grouped(as_dataset(source, key_func, after=len(captured[0])))._variant_tensor
+
+
 @entry("GroupByWindowDataset")
 def _group_by_window(
     source: Tensor,
@@ -294,19 +323,3 @@ def _scan(
 def _reduce(source: Tensor, initial: Tensors, captured: Tensors, *, f: Any) -> Any:
     dataset = as_dataset(source, f, len(initial), len(captured))
     return dataset.reduce(tuple(initial), lambda state, element: tuple(f(*state, *element, *captured)))
-
-
-@entry("TextLineDataset")
-def _lines(filenames: Tensor, compression: Tensor, buffer_size: Tensor) -> Tensor:
-    return tf.data.TextLineDataset(filenames, compression)._variant_tensor
-
-
-@entry("TFRecordDataset")
-def _records(filenames: Tensor, compression: Tensor, buffer_size: Tensor) -> Tensor:
-    return tf.data.TFRecordDataset(filenames, compression)._variant_tensor
-
-
-@entry("FixedLengthRecordDataset", "FixedLengthRecordDatasetV2")
-def _fixed_records(filenames: Tensor, header: Tensor, record: Tensor, footer: Tensor, *others: Tensor) -> Tensor:
-    compression = others[1] if others[1:] else None
-    return tf.data.FixedLengthRecordDataset(filenames, record, header, footer, None, compression)._variant_tensor

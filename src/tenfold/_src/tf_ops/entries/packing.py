@@ -56,7 +56,7 @@ def _deserialize(packed: Tensor, *, dtype: DType) -> Sequence[Tensor]:
 
 
 @entry("RaggedTensorToVariant")
-def _pack_ragged(splits: list[Tensor], values: Tensor, *, batched_input: bool) -> Ragged:
+def pack_ragged(splits: list[Tensor], values: Tensor, *, batched_input: bool) -> Ragged:
     if batched_input and not splits:
         raise errors.invalid("A tensor must have a ragged axis to be packed by row.")
     return Ragged((values, *splits), batched_input)

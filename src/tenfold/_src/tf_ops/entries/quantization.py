@@ -31,7 +31,7 @@ entry("FakeQuantWithMinMaxVarsPerChannelGradient")(
 )
 
 
-def _along(bound: Tensor, x: Tensor, axis: int) -> Tensor:
+def along(bound: Tensor, x: Tensor, axis: int) -> Tensor:
     """A bound for all of `x`, if `axis` is -1, or else one for each entry of that axis."""
     return bound if axis == -1 else tf.reshape(bound, [-1] + [1] * (rank(x) - 1 - shapes.normalise_axis(axis, rank(x))))
 
@@ -42,12 +42,20 @@ def _levels(bits: int, is_signed: bool, is_narrow: bool) -> tuple[float, float]:
     return (is_narrow - 2.0 ** (bits - 1), 2.0 ** (bits - 1) - 1) if is_signed else (0.0, 2.0**bits - 1)
 
 
+def _scales(low: Tensor, high: Tensor, levels: tuple[float, float]) -> list[Tensor]:
+    """For each end of the range, the factor that takes it to its level."""
+    pairs = zip(levels, (low, high), strict=True)
+    return [tf.where(end * level > 0, level / end, end.dtype.max) for level, end in pairs]
+
+
+def scale_to_fit(low: Tensor, high: Tensor, levels: tuple[float, float]) -> Tensor:
+    return tf.minimum(*_scales(low, high, levels))
+
+
 def _rounded(x: Tensor, low: Tensor, high: Tensor, levels: tuple[float, float], clips: bool, half_up: bool) -> Tensor:
     """Zero is a level, and the side of the range that needs the wider step decides it."""
     first, last = levels
-    by_low, by_high = (
-        tf.where(end * level > 0, level / end, x.dtype.max) for level, end in ((first, low), (last, high))
-    )
+    by_low, by_high = _scales(low, high, levels)
     low_decides = by_low < by_high
     step = tf.where(low_decides, low / first, high / last)
     if clips:
@@ -75,10 +83,10 @@ def quantize_and_dequantize(
 ) -> Tensor:
     if range_given:
         fail_unless(low <= high, errors.InvalidArgumentError, "The range from {} to {} is empty.", low, high)
-        low, high = _along(low, x, axis), _along(high, x, axis)
+        low, high = along(low, x, axis), along(high, x, axis)
     else:
         others = None if axis == -1 else [each for each in range(rank(x)) if each != axis]
-        low, high = (_along(reduce(x, others), x, axis) for reduce in (tf.reduce_min, tf.reduce_max))
+        low, high = (along(reduce(x, others), x, axis) for reduce in (tf.reduce_min, tf.reduce_max))
     levels = _levels(num_bits, signed_input, narrow_range)
     return _with_gradient_of(x, _rounded(x, low, high, levels, range_given, round_mode == "HALF_UP"), True)
 
@@ -119,7 +127,7 @@ def version_4(
 
 
 def _is_inside(x: Tensor, low: Tensor, high: Tensor, axis: int) -> Tensor:
-    return (x >= _along(low, x, axis)) & (x <= _along(high, x, axis))
+    return (x >= along(low, x, axis)) & (x <= along(high, x, axis))
 
 
 @entry("QuantizeAndDequantizeV4Grad")

@@ -19,6 +19,10 @@ def padding_of(padding: str, explicit_paddings: Ints) -> Any:
     return list(zip(explicit_paddings[::2], explicit_paddings[1::2], strict=True)) if padding == "EXPLICIT" else padding
 
 
+def _options(strides: Ints, padding: Any, data_format: str, dilations: Ints) -> Options:
+    return Options.read(len(data_format) - 2, strides, padding, data_format, dilations)
+
+
 @entry("Conv2D", "Conv3D")
 def convolution(
     x: Tensor,
@@ -30,9 +34,7 @@ def convolution(
     data_format: str,
     dilations: Ints,
 ) -> Tensor:
-    options = Options.read(
-        len(data_format) - 2, strides, padding_of(padding, explicit_paddings), data_format, dilations
-    )
+    options = _options(strides, padding_of(padding, explicit_paddings), data_format, dilations)
     return convolve(options, x, filters)
 
 
@@ -95,9 +97,7 @@ def filter_gradient(
 ) -> Tensor:
     """The second version in 2-D takes the filters themselves in place of their sizes."""
     sizes = sizes if sizes.dtype.is_integer else tf.shape(sizes)
-    options = Options.read(
-        len(data_format) - 2, strides, padding_of(padding, explicit_paddings), data_format, dilations
-    )
+    options = _options(strides, padding_of(padding, explicit_paddings), data_format, dilations)
     return apply(ConvolutionFilterGradient, *map(options.to_op_layout, (upstream, x)), sizes, **options.attrs)
 
 
