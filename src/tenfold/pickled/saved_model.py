@@ -10,9 +10,9 @@ from tenfold._src.export.native.values import Constructed, Opaque, extension_spe
 from tenfold._src.export.tensorflow.holders import LoadedOptimizer, LoadedResource, Saveable, SelfSavingObject
 from tenfold._src.export.tensorflow.restoring import Saver
 from tenfold._src.export.tensorflow.routines import GraphRun, LibraryCall, restore_graph
-from tenfold._src.export.tensorflow.session_model import SessionModel
 from tenfold._src.export.tensorflow.signatures import ImportedSignature
 from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource, UnloadableTrace
+from tenfold._src.export.tensorflow.v1_model import SessionModel
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable, Call
 
 _publish(__name__)

@@ -81,4 +81,6 @@ def require_model(path: str) -> None:
     if model_folder.holds_tensorflow_model(path):
         return
     advice = " For a Keras file, use `keras.models.load_model`." if path.endswith((".keras", ".h5")) else ""
+    if path.endswith((".pb", ".pbtxt")):
+        advice = " Give the model's folder. For a frozen graph, use `tf.graph_util.import_graph_def`."
     raise OSError(f"SavedModel file does not exist at: {os.path.join(path, 'saved_model.pb')}.{advice}")

@@ -9,7 +9,7 @@ from tenfold._src.export.native.adopting import Adoption
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.tensorflow.files import Folder
 from tenfold._src.export.tensorflow.objects import ObjectReader
-from tenfold._src.export.tensorflow.sessions import SessionReader
+from tenfold._src.export.tensorflow.v1_reading import SessionReader
 from tenfold._src.wire.model_protos import AssetFileDef
 
 

@@ -16,9 +16,9 @@ from tenfold._src.export.tensorflow.files import Folder
 from tenfold._src.export.tensorflow.restoring import Saver, restore_by_names
 from tenfold._src.export.tensorflow.routines import GraphRun, ModelGraph
 from tenfold._src.export.tensorflow.screening import Screening
-from tenfold._src.export.tensorflow.session_model import SessionModel
 from tenfold._src.export.tensorflow.signatures import ImportedSignature
 from tenfold._src.export.tensorflow.traces import ImportedTrace, Resource
+from tenfold._src.export.tensorflow.v1_model import SessionModel
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
 from tenfold._src.state.asset import Asset
 from tenfold._src.state.variable import Variable
