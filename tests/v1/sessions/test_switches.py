@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import tenfold.compat.v1 as tf
+from tenfold._src.runtime import tiers
 
 
 def test_a_program_of_tensorflow_1_builds_the_default_graph_in_every_thread():
@@ -77,3 +78,16 @@ assert second.predict(x).tolist() == [[2], [2]]
 """
     environment = {**os.environ, "TF_USE_LEGACY_KERAS": "1"}
     subprocess.run([sys.executable, "-c", program, tmp_path / "weights"], check=True, env=environment)
+
+
+def test_an_initializer_that_has_been_compiled_serves_a_new_session(monkeypatch):
+    monkeypatch.setattr(tiers.TierPolicy, "should_compile", lambda *args, **kwargs: True)
+    with tf.Graph().as_default():
+        variable = tf.Variable(tf.exp(tf.zeros([512, 512])))
+        total = tf.reduce_sum(tf.tanh(variable - 1) + 1)
+        for session in (tf.Session(), tf.Session()):
+            with pytest.raises(tf.errors.FailedPreconditionError, match="uninitialized value Variable"):
+                session.run(total)
+            for _ in range(3):
+                assert session.run(variable.initializer) is None
+                assert session.run(total) == 512 * 512

@@ -14,7 +14,9 @@ from tenfold._src.lib.test.values import IndexedSlicesValue, RaggedTensorValue, 
 from tenfold._src.ops.array.indexed_slices import IndexedSlices
 from tenfold._src.ops.ragged.ragged_tensor import RaggedTensor
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensor
+from tenfold._src.v1.operations import Operation
 
+_LEAVES = (Tensor, Operation, str)
 # Takes the next values, and gives one fetch's result.
 Builder = Callable[[Iterator[Any]], Any]
 # For each composite type: the attributes that hold its parts, and the class of its values, which has those too.
@@ -31,7 +33,7 @@ def _composite(value: Any) -> Any:
 
 def parse(fetch: Any, leaves: list[Any]) -> Builder:
     """Append the tensors, operations, variables and names in `fetch` to `leaves`."""
-    if isinstance(fetch, Tensor | str):
+    if isinstance(fetch, _LEAVES):
         leaves.append(fetch)
         return next
     if fetch is None:
@@ -58,7 +60,7 @@ def parse(fetch: Any, leaves: list[Any]) -> Builder:
 
 def feed_pairs(key: Any, value: Any) -> list[tuple[Any, Any]]:
     """Each tensor, variable or name in one item of a `feed_dict`, with its value."""
-    if isinstance(key, Tensor | str):
+    if isinstance(key, _LEAVES):
         return [(key, value)]
     if isinstance(key, tuple):
         parts = list(key)

@@ -9,7 +9,6 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
-import tenfold as tf
 from tenfold._src.autodiff.call import GraphFunction
 from tenfold._src.core import errors, shapes
 from tenfold._src.core.context import context, graph_scope
@@ -131,7 +130,7 @@ class Session:
         self._lock = threading.RLock()
         # By the identity of what holds some state in the graph: that, and the handle of this session's own.
         self._state: dict[int, tuple[Any, Tensor]] = {}
-        self._captures: dict[GraphFunction, list[Tensor]] = {}
+        self._bound: dict[GraphFunction, tuple[GraphFunction, list[Tensor]]] = {}
 
     @property
     def graph_def(self) -> Any:
@@ -176,19 +175,20 @@ class Session:
             if (function := request.functions.get(ranks)) is None:
                 with self._lock:
                     function = request.functions.setdefault(ranks, request.trace(inputs))
-            if (captures := self._captures.get(function)) is None:
-                captures = self._captures[function] = list(map(self.own, function.graph.captured))
-            if self._keeps_to_cpu:
-                with tf.device("CPU:0"):
-                    results = function.run(inputs + captures)
-            else:
-                results = function.run(inputs + captures)
+            own, captures = self._bound.get(function) or self._bind(function)
+            results = own.run(inputs + captures)
         except Exception as error:
             error.__traceback__ = tracebacks.filtered(error.__traceback__)
             raise
         finally:
             context.graph, context.recorders = before
         return iter([None if place is None else _value_of(results[place]) for place in request.places])
+
+    def _bind(self, function: GraphFunction) -> tuple[GraphFunction, list[Tensor]]:
+        """Code that another session has compiled needs a value in each variable, also in one that it only assigns."""
+        captures = list(map(self.own, function.graph.captured))
+        is_ready = all(each.buffer.value is not None for each in captures if each.dtype.element)
+        return self._bound.setdefault(function, (function if is_ready else GraphFunction(function.graph), captures))
 
     def own(self, tensor: Tensor) -> Tensor:
         """This session's handle for the state behind one of the graph's. Any other tensor is returned as it is."""
@@ -255,7 +255,7 @@ class Session:
 
     def close(self) -> None:
         """Free the values of the variables."""
-        self._closed, self._state, self._captures = True, {}, {}
+        self._closed, self._state, self._bound = True, {}, {}
 
     def __enter__(self) -> Self:
         self._scopes.enter_context(self.graph.as_default())
