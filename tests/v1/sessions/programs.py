@@ -138,6 +138,14 @@ def writes_run_only_when_needed_and_in_order(tf, session):
 
 
 @program
+def assignments_chain_and_conversions_are_named(tf, session):
+    count = tf.Variable(1.0, use_resource=False)
+    chained = tf.assign_add(tf.assign(count, 5.0), 1.0)
+    converted = tf.convert_to_tensor([1], name="one")
+    return started(tf, session)(chained), converted.name, tf.convert_to_tensor(converted, name="same").name
+
+
+@program
 def a_loss_is_from_before_its_update(tf, session):
     weight, step = tf.Variable([1.0, 2.0], use_resource=False), tf.Variable(0, trainable=False, use_resource=False)
     loss = tf.reduce_sum(weight**2)

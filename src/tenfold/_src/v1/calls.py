@@ -112,10 +112,12 @@ def _as_operation(graph: Any, call: Callable[[], Any], name: Any, default_name: 
     operation = graph.building = graph.new_operation()
     try:
         result = call()
-        if isinstance(result, Variable):
-            result = result.read_value()
+        if isinstance(variable := result, Variable):
+            result = variable.read_value()
+            for method in ("assign", "assign_add", "assign_sub"):
+                setattr(result, method, functools.partial(_after, operation, getattr(variable, method)))
         is_new = functools.partial(_is_new, graph, operation)
-        is_needed = operation.has_effects or (is_named and kind != "Cast")
+        is_needed = operation.has_effects or (is_named and kind not in ("Cast", "Const"))
         if isinstance(result, Tensor) and not is_new(result) and is_needed:
             result = apply(Identity, result)
         outputs = list({id(each): each for each in _tensors_in(result) if is_new(each)}.values())
@@ -133,6 +135,12 @@ def _as_operation(graph: Any, call: Callable[[], Any], name: Any, default_name: 
         if each.operand.value is not None and (each.dtype.is_differentiable or each.dtype is dtypes.bool):
             each.operand = each.operand._replace(value=None)
     return operation if result is None else result
+
+
+def _after(operation: BuiltOperation, write: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """What an assignment gives can be assigned to in turn."""
+    with operation.graph.control_dependencies([operation]):
+        return write(*args, **kwargs)
 
 
 def _is_new(graph: Any, operation: BuiltOperation, tensor: Any) -> bool:

@@ -67,6 +67,7 @@ from tenfold._src.v1.spelling.arrays import (
     clip_by_average_norm as clip_by_average_norm,
     cond as cond,
     constant as constant,
+    convert_to_tensor as convert_to_tensor,
     convert_to_tensor_or_indexed_slices as convert_to_tensor_or_indexed_slices,
     convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
     div as div,

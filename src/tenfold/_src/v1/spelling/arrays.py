@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import tenfold as tf
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.graph import current_named_graph
 from tenfold._src.ops.array.stacking import size_along
+from tenfold._src.v1.calls import as_operation
 from tenfold._src.v1.spelling.signatures import spelled
 
 
@@ -59,6 +62,17 @@ def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Ten
     """Scales `t` down so that its length, divided by the number of its elements, is at most `clip_norm`."""
     t = tf.convert_to_tensor(t)
     return tf.clip_by_norm(t, clip_norm * tf.cast(tf.size(t), t.dtype), name=name)
+
+
+def convert_to_tensor(
+    value: Any, dtype: Any = None, name: str | None = None, preferred_dtype: Any = None, dtype_hint: Any = None
+) -> Any:
+    """`tf.convert_to_tensor`, for which `preferred_dtype` is an older name of `dtype_hint`."""
+    if preferred_dtype is not None and dtype_hint is not None:
+        raise ValueError("Cannot specify both 'dtype_hint' and 'preferred_dtype'. Give one.")
+    convert = functools.partial(tf.convert_to_tensor, value, dtype, dtype_hint or preferred_dtype)
+    graph = current_named_graph()
+    return convert() if graph is None or not name else as_operation(graph, convert, name, "Const", "Const")
 
 
 def convert_to_tensor_or_indexed_slices(value: Any, dtype: Any = None, name: str | None = None) -> Any:

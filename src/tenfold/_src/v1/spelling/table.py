@@ -47,7 +47,6 @@ _TABLE = {
     "boolean_mask": "boolean_mask tensor mask name='boolean_mask' axis=None",
     "confusion_matrix": "math.confusion_matrix labels predictions num_classes=None dtype=tf.int32 name=None "
     "weights=None",
-    "convert_to_tensor": "convert_to_tensor value dtype=None name=None preferred_dtype>dtype_hint=None dtype_hint=None",
     "count_nonzero": "math.count_nonzero input_tensor>input=None axis=None keepdims=None dtype=tf.int64 name=None "
     "reduction_indices>axis=None keep_dims>keepdims=None input=None",
     "decode_csv": "io.decode_csv records record_defaults field_delim=',' use_quote_delim=True name=None na_value='' "
