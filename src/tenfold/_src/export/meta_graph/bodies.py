@@ -98,7 +98,7 @@ class _Captures:
     def parameter(self, held: Held) -> Tensor:
         if held not in self.tensors:
             self.tensors[held] = self._graph.placeholder(held.operand.dtype, held.operand.shape)
-        return self.tensors[held]  # type: ignore[no-any-return]
+        return self.tensors[held]
 
     def value(self, tensor: Tensor) -> Tensor:
         entry = self.state.entry_of(tensor)

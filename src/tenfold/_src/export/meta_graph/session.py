@@ -88,7 +88,7 @@ def _call(action: Any, texts: Sequence[Tensor], handles: Mapping[Held, Tensor]) 
 
 def _keys(handles: Mapping[Any, Tensor]) -> dict[str, dtypes.DType]:
     """The dtype of each tensor in the checkpoint that the session needs."""
-    keys = {}
+    keys: dict[str, dtypes.DType] = {}
     for held in handles:
         if isinstance(held, HeldTable):
             keys |= {f"{held.key}-keys": held.table.key_dtype, f"{held.key}-values": held.table.value_dtype}

@@ -176,7 +176,7 @@ class BufferSlots(CompositeTensor):
     size: Tensor
     sizes: Tensor
     # Whether it is known that no element has padding.
-    is_even: bool = False
+    is_even: bool = dataclasses.field(default=False, kw_only=True)
 
     @classmethod
     def empty(cls, settings: Settings, size: Tensor, element_shape: Shape) -> BufferSlots:

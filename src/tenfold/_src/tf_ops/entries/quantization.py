@@ -49,7 +49,8 @@ def _scales(low: Tensor, high: Tensor, levels: tuple[float, float]) -> list[Tens
 
 
 def scale_to_fit(low: Tensor, high: Tensor, levels: tuple[float, float]) -> Tensor:
-    return tf.minimum(*_scales(low, high, levels))
+    by_low, by_high = _scales(low, high, levels)
+    return tf.minimum(by_low, by_high)
 
 
 def _rounded(x: Tensor, low: Tensor, high: Tensor, levels: tuple[float, float], clips: bool, half_up: bool) -> Tensor:

@@ -64,7 +64,10 @@ def _features(
     def parsed(serialized: Tensor) -> tuple[Tensor, ...]:
         *sparse, dense, values, splits = parse_example(
             serialized,
-            *(tf.constant(list(keys), tf.string) for keys in ([], sparse_keys, dense_keys, ragged_keys)),
+            tf.constant([], tf.string),
+            tf.constant(sparse_keys, tf.string),
+            tf.constant(dense_keys, tf.string),
+            tf.constant(ragged_keys, tf.string),
             defaults,
             sparse_types=sparse_types,
             ragged_value_types=ragged_value_types,
