@@ -139,6 +139,28 @@ def mixed_precision_and_state():
     assert reloaded.layers[1].kernel.dtype == tf.float32
 
 
+def weights_that_saving_makes_are_the_models():
+    class Late(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.dense = layers.Dense(2)
+
+        def call(self, x):
+            return self.dense(x)
+
+    model = Late()
+    model._set_inputs(X)
+    tf.saved_model.save(model, "late")
+    loaded = tf.saved_model.load("late")
+    assert_allclose(loaded(X), model(X), rtol=1e-5)
+
+
+def a_lambda_layer_of_an_op():
+    model = keras.Sequential([keras.Input(3), layers.Lambda(tf.reduce_mean, arguments={"axis": 1})])
+    model.save("lambda")
+    assert_allclose(tf.saved_model.load("lambda")(X), X.mean(1), rtol=1e-5)
+
+
 def unbuilt_models_are_copied():
     class Unbuilt(keras.Model):
         def __init__(self):

@@ -43,15 +43,14 @@ def _handler_for(handlers: dict[type, Callable[..., Any]], values: Iterable[obje
 
 
 def _with_fallback(function: Callable[..., object], operands: tuple[str, ...]) -> Any:
-    handlers: dict[type, Callable[..., Any]] = {}
-
+    # Keras 2 writes the closure of a `Lambda` layer's function as JSON, so the overloads are kept out of it.
     @functools.wraps(function)
     def dispatcher(*args: object, **kwargs: object) -> object:
         try:
             return function(*args, **kwargs)
         except (TypeError, ValueError):
             values = (*args, *kwargs.values())
-            handler = _handler_for(handlers, values)
+            handler = _handler_for(_overloads[dispatcher], values)
             generic = _handler_for(ELEMENTWISE_HANDLERS, values) if operands else None
             if handler is None and generic is None and not USER_RULES:
                 raise
@@ -72,7 +71,7 @@ def _with_fallback(function: Callable[..., object], operands: tuple[str, ...]) -
         assert generic is not None
         return generic(on_dense, *[call.arguments[name] for name in operands])
 
-    _overloads[dispatcher] = handlers
+    _overloads[dispatcher] = {}
     return dispatcher
 
 

@@ -38,19 +38,27 @@ class Announcements:
         self._later.clear()
 
     def _concrete(self, stager: Stager, request: Request) -> ConcreteFunction:
-        concrete, function = LazyConcrete(stager, request), request.function
+        concrete: ConcreteFunction = LazyConcrete(stager, request)
+        function = request.function
         if function.input_signature is None and not isinstance(function, LoadedFunction):
             stager.remember(request, request.flat.shapes())
             (source,) = sources_of(concrete)
             # A request with tensors was noted by a trace, which has met all the requests that this one would lead to.
             is_noted = any(isinstance(each, Tensor) for each in request.flat.tensors)
-            self._later.append(source) if is_noted else self._trace(source)
+            if is_noted:
+                self._later.append(source)
+            elif self._trace(source).builds:
+                # The live objects must have the variables that are saved.
+                del self.traces[source.key]
+                concrete = ConcreteFunction(stager, request)
+                self._trace(source)
         return concrete
 
-    def _trace(self, source: Source) -> None:
+    def _trace(self, source: Source) -> Outcome:
         if source.key not in self.traces:
             self.traces[source.key] = trace_for_saving(source, {}, self._reuse)
             self._functions.add(source.function)
+        return self.traces[source.key]
 
     def _reuse(self, journal: Journal, caller: Outcome, staged: Any, args: Any, kwargs: Any) -> Any:
         """The result of a call, if there is a trace for it that stores nothing and that the caller cannot affect."""

@@ -113,6 +113,7 @@ class Outcome:
     captured: list[Tensor] = dataclasses.field(default_factory=list)
     error: Exception | None = None
     marks_results: bool = False
+    builds: bool = False
 
     def inputs_of_slots(self) -> dict[Slot, list[Any]]:
         remaining = iter(self.graph.inputs[self.argument_count :])
@@ -217,6 +218,7 @@ def trace_for_saving(source: Source, state: Mapping[Slot, int], reuse: Any = Non
             attempt.outcome.error = ValueError(str(error)).with_traceback(error.__traceback__) if is_unset else error
         else:
             attempt.outcome.graph, attempt.outcome.captured = trace.graph, trace.captured
+            attempt.outcome.builds = bool(trace.builds)
             del trace.graph.outputs[attempt.output_count :]
         return attempt.outcome
 
