@@ -8,7 +8,7 @@ ON_CPU := JAX_PLATFORMS=cpu $(PYTEST) --ignore tests/gpu
 TENSORFLOW_VERSION := 2.22.0
 TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TENSORFLOW_VERSION)
 # SciPy is for the samples, which both sides import.
-TENSORFLOW_PACKAGES := tensorflow==$(TENSORFLOW_VERSION) tensorflow-probability==0.25.0 tensorboard tf-keras scipy pandas pytest pytest-timeout
+TENSORFLOW_PACKAGES := tensorflow==$(TENSORFLOW_VERSION) tensorflow-probability==0.25.0 tensorboard tf-keras scipy pandas matplotlib scikit-learn pytest pytest-timeout
 
 # The extra that `test-gpu` installs, and `demo` if there is a GPU.
 CUDA ?= cuda13
@@ -21,7 +21,7 @@ QUICK_GPU_TESTS := tests/gpu tests/op_table $(foreach name,function state buildi
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: clients fuzz test test-all test-gpu test-stand-in sonnet keras-tests demo bench bench-ops bench-stages bench-growth bench-first bench-models conformance coverage tensorflow again
+.PHONY: clients fuzz test test-all test-gpu test-stand-in sonnet keras-tests other-programs demo bench bench-ops bench-stages bench-growth bench-first bench-models conformance coverage tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -110,6 +110,11 @@ sonnet: .venv/.has-test
 keras-tests: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	$(BIN)/python tools/keras_tests.py "$(or $(CHECKOUT),$(error Give CHECKOUT=path/to/a/clone))" \
 		"$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" "$(CHECKOUT)-results" $(ARGS)
+
+# The programs in CHECKOUTS, a folder of the repositories in docs/other-programs.md. ARGS="--sample 60" runs a part.
+other-programs: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
+	$(BIN)/python tools/public_programs/run.py "$(or $(CHECKOUTS),$(error Give CHECKOUTS=path/to/a/folder))" \
+		"$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" "$(CHECKOUTS:/=)-results" $(ARGS)
 
 tensorflow:
 ifneq ($(shell cat "$(TENSORFLOW_ENV)/.has" 2>/dev/null),$(TENSORFLOW_PACKAGES))
