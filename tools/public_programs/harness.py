@@ -51,6 +51,14 @@ def around(owner, name: str):
     return replace
 
 
+def batch_count(given: dict) -> float:
+    """How many batches `fit` has in an epoch, where its data are arrays."""
+    first = tf.nest.flatten(given["x"])[0]
+    if not hasattr(first, "shape"):
+        return np.inf
+    return len(first) * (1 - given.get("validation_split", 0)) / (given.get("batch_size") or 32)
+
+
 def watch_keras_and_tapes() -> None:
     fitting = []
 
@@ -61,7 +69,7 @@ def watch_keras_and_tapes() -> None:
         given |= {"epochs": min(given.get("epochs", 1), EPOCHS), "initial_epoch": 0, "shuffle": False, "verbose": 0}
         if isinstance(data, tf.data.Dataset):
             given |= {"x": data.take(STEPS), "steps_per_epoch": None}
-        else:
+        elif batch_count(given) > STEPS:
             given["steps_per_epoch"] = STEPS
         if given.get("validation_data") is not None or given.get("validation_split"):
             given["validation_steps"] = 1
@@ -113,6 +121,13 @@ def watch_sessions(first_weights: Path) -> None:
     @around(v1.nn, "dropout")
     def dropout(original, x, *args, **kwargs):
         return x + 0 * original(x, *args, **kwargs)
+
+    seeds = itertools.count()
+
+    @around(v1, "random_normal")
+    def noise(original, shape, *args, **kwargs):
+        given = inspect.signature(original).bind(shape, *args, **kwargs).arguments
+        return tf.random.stateless_normal(**given | {"seed": [0, next(seeds)]})
 
     @around(v1.Session, "run")
     def run(original, session, fetches, *args, **kwargs):
