@@ -119,6 +119,22 @@ def test_a_seeded_shuffle_has_tensorflows_order_in_each_epoch():
     )
 
 
+def test_an_unread_iterator_uses_up_an_order_of_the_last_shuffle_only():
+    tf.random.set_seed(None)
+    once = numbers(100).shuffle(100, seed=1)
+    twice = numbers(100).shuffle(100, seed=1).shuffle(5, seed=2)
+    mapped = numbers(100).shuffle(100, seed=1).map(lambda n: n + 0, num_parallel_calls=2).shuffle(5, seed=2).prefetch(1)
+    for dataset in once, twice, mapped:
+        iter(dataset)
+    assert [plain(each.take(3)) for each in (once, twice, mapped)] == [[78, 45, 99], [11, 77, 54], [11, 77, 54]]
+
+
+def test_an_unread_iterator_over_two_shuffles_is_restored_with_its_later_epochs(tmp_path):
+    saved, restored = (iter(numbers(9).shuffle(9, seed=1).shuffle(3, seed=2).repeat(3)) for _ in range(2))
+    tf.train.Checkpoint(iterator=restored).read(tf.train.Checkpoint(iterator=saved).write(str(tmp_path / "unread")))
+    assert [int(n) for n in restored] == [int(n) for n in saved]
+
+
 def test_sampling_follows_the_weights_and_drains_every_dataset():
     zeros, ones = Dataset.from_tensors(0).repeat(1000), Dataset.from_tensors(1).repeat(1000)
     drawn = plain(Dataset.sample_from_datasets([zeros, ones], [0.9, 0.1], seed=1))

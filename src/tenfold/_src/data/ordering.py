@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -40,6 +42,9 @@ _ENDLESS = range(2**63 - 1)
 # A shuffle that gives single elements takes so many more than it needs, if they are ready.
 _SPARE = 32
 _MOST = 1 << 16
+# TensorFlow's shuffle opens its input when it is first read. So an iterator that is never read, as Keras 2's `fit`
+# makes one, uses up an order of the last shuffle only.
+_beneath_shuffle = ContextVar("beneath_shuffle", default=False)
 
 
 class Ordering(Transformation):
@@ -185,6 +190,11 @@ class Repeat(Ordering):
         return INFINITE if self._count < 0 else count if count < 0 else count * self._count
 
 
+def _on_first_use(begin: Callable[[], Pass]) -> Pass:
+    begun = functools.cache(begin)
+    return Pass(itertools.chain.from_iterable(begun().items for _ in range(1)), lambda: begun().state())
+
+
 class Shuffle(Ordering):
     def __init__(self, source: Stage, size: Array, seed: Array, reshuffle: bool) -> None:
         super().__init__(source)
@@ -198,7 +208,13 @@ class Shuffle(Ordering):
 
     def arrange(self, begin: Opener, saved: Any) -> Pass:
         source, drawn, held = parts(saved, 3)
-        (items, state), (words, words_state) = begin(source), self._seeds.next_pass(drawn)
+        outer = _beneath_shuffle.set(True)
+        try:
+            items, state = begin(source)
+        finally:
+            _beneath_shuffle.reset(outer)
+        waits = drawn is None and _beneath_shuffle.get()
+        words, words_state = _on_first_use(self._seeds.next_pass) if waits else self._seeds.next_pass(drawn)
         size = _ENDLESS.stop if self._size == UNKNOWN else self._size
         # The waiting items are `buffer[start:]`. Taking them in this way gives the order that TensorFlow gives.
         buffer: list[Any] = list(held or ())
