@@ -13,7 +13,15 @@ def may_fall_back(program):
     return listing.exists() and program.stem in listing.read_text().split()
 
 
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: f"{program.parent.name}/{program.stem}")
+def with_marks(program):
+    """Each of Keras 2's programs takes seconds to import it and to trace its step."""
+    is_slow = program.parent.name == "keras2" and not program.stem.startswith("reversible")
+    return pytest.param(program, marks=[pytest.mark.slow] * is_slow)
+
+
+@pytest.mark.parametrize(
+    "program", list(map(with_marks, PROGRAMS)), ids=lambda program: f"{program.parent.name}/{program.stem}"
+)
 def test_program_passes_its_own_checks(program, tmp_path):
     strict = "0" if may_fall_back(program) else "1"
     process = run_program(program, cwd=tmp_path, TENFOLD_STRICT=strict, TMPDIR=str(tmp_path))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import tenfold as tf
 from tenfold._compat.keras2 import exports
@@ -12,12 +12,9 @@ from tenfold._src.core.context import context
 from tenfold._src.staging.hooks.calls import invoke
 from tenfold._src.staging.journal.journal import any_journal
 
-# What Keras has registered, by role, as in `REGISTERED["load_model"]`.
-REGISTERED: dict[str, Any] = {}
 
-
-def registrar(role: str) -> Callable[..., None]:
-    return lambda *given, **named: REGISTERED.update({role: given[0]})
+def ignore(*args: Any, **kwargs: Any) -> None:
+    """Keras registers hooks for parts of TensorFlow that tenfold does not have, such as estimators."""
 
 
 def tf_convert(f: Callable[..., Any], ctx: Any, convert_by_default: bool = True, user_requested: bool = False) -> Any:
@@ -68,8 +65,12 @@ class KerasModeKeys:
 
 
 def unmatched_class(name: str) -> type:
-    """A class that Keras only tests against or derives from, and of which tenfold makes no objects."""
-    return type(name, (), {})
+    """A class that Keras only tests against, and of which tenfold makes no objects."""
+
+    def refuse(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError(f"tenfold does not have `{name}`. The name exists only for Keras 2 to test against.")
+
+    return type(name, (), {"__init__": refuse})
 
 
 def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: str | None = None) -> Any:

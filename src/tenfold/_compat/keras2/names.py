@@ -8,7 +8,7 @@ from typing import Any
 
 import tenfold as tf
 from tenfold._compat.keras2 import dispatch, exports, internals, op_names, saving, structures
-from tenfold._compat.keras2.internals import registrar, unmatched_class
+from tenfold._compat.keras2.internals import ignore, unmatched_class
 from tenfold._src.checkpoint import folder
 from tenfold._src.core import fallbacks
 from tenfold._src.data.structure import NoneTensorSpec
@@ -42,7 +42,7 @@ NAMES: dict[str, dict[str, Any]] = {
         "execute_fn_for_device": internals.execute_fn_for_device,
         "get_name_scope": tf.get_current_name_scope,
         **{
-            f"register_{role}_function": registrar(role)
+            f"register_{role}_function": ignore
             for role in ("call_context", "clear_session", "get_session", "load_model")
         },
     },
@@ -57,7 +57,7 @@ NAMES: dict[str, dict[str, Any]] = {
         **_named(columns, "DenseColumn FeatureColumn FeatureTransformationCache SequenceDenseColumn StateManager"),
         **_named(column_configs, "deserialize_feature_column serialize_feature_column"),
     },
-    "tf.__internal__.mixed_precision": {"register_loss_scale_wrapper": registrar("loss_scale_wrapper")},
+    "tf.__internal__.mixed_precision": {"register_loss_scale_wrapper": ignore},
     "tf.__internal__.nest": _named(
         structures,
         "flatten_up_to get_traverse_shallow_structure is_attrs is_mapping list_to_tuple map_structure_up_to "
@@ -81,13 +81,13 @@ NAMES: dict[str, dict[str, Any]] = {
         ),
         "assign_moving_average": internals.assign_moving_average,
         "is_mixed_precision_graph_rewrite_enabled": lambda: False,
-        "set_using_mixed_precision_policy": registrar("mixed_precision_policy"),
+        "set_using_mixed_precision_policy": ignore,
     },
-    # Keras only tests the strategy in force against these.
-    "tf.compat.v1.distribute": _unmatched("MirroredStrategy OneDeviceStrategy"),
-    "tf.compat.v1.distribute.experimental": _unmatched(
-        "CentralStorageStrategy MultiWorkerMirroredStrategy ParameterServerStrategy TPUStrategy"
-    ),
+    "tf.compat.v1.distribute": _named(tf.distribute, "MirroredStrategy OneDeviceStrategy"),
+    "tf.compat.v1.distribute.experimental": {
+        **_named(tf.distribute.experimental, "CentralStorageStrategy MultiWorkerMirroredStrategy"),
+        **_unmatched("ParameterServerStrategy TPUStrategy"),
+    },
     "tf.__operators__": op_names.OPERATORS,
     "tf.distribute.experimental": _unmatched("PreemptionCheckpointHandler"),
     "tf.distribute.experimental.coordinator": _unmatched("RemoteValue"),

@@ -123,6 +123,10 @@ class CompositeTensor:
     def _type_spec(self) -> TypeSpec:
         raise NotImplementedError
 
+    def _convert_variables_to_tensors(self) -> Any:
+        """Keras 2 calls this before it feeds a composite to a graph. The parts of these are tensors already."""
+        return self
+
     def _plain_parts(self) -> tuple[Any, Sequence[Tensor]] | None:
         """For a value that is only a list of tensors: the type of its spec, and those. Calls then skip the spec."""
         return None

@@ -114,7 +114,8 @@ def staged_store(owner: Any, name: str, value: Any) -> contextlib.AbstractContex
 def _declare(owner: Any, name: str, value: Any) -> None:
     state = vars(owner)
     owner._declare_child(name)
-    if not isinstance(value, _CONTAINERS) or not state.get("_auto_track_sub_layers", True):
+    is_container = isinstance(value, _CONTAINERS)
+    if not (is_container or isinstance(state.get(name), _CONTAINERS)) or not state.get("_auto_track_sub_layers", True):
         return
     held = state.setdefault("_self_tracked_trackables", [])
     earlier = [position for position, each in enumerate(held) if type(each) is HeldContainer and each.name == name]
@@ -123,5 +124,6 @@ def _declare(owner: Any, name: str, value: Any) -> None:
         return
     if earlier:
         del held[earlier[0]]
-    if not isinstance(value, tuple) or is_trackable(value) or any(isinstance(each, list | dict) for each in value):
+    is_fixed = isinstance(value, tuple) and not any(isinstance(each, list | dict) for each in value)
+    if is_container and (not is_fixed or is_trackable(value)):
         held.append(HeldContainer(owner, name))

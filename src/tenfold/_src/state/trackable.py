@@ -215,7 +215,10 @@ def _set_tracking(owner: Any, tracking: bool) -> None:
             for name, value in state.items()
             if before.get(name) is not value and not name.startswith(PRIVATE_PREFIX) and _may_be_child(value)
         }
-        state.setdefault("_self_untracked", AttributeMap()).update(assigned)
+        if "_self_declared" in state:
+            state["_self_declared"].difference_update(assigned)
+        else:
+            state.setdefault("_self_untracked", AttributeMap()).update(assigned)
 
 
 class NoDependency:
@@ -251,6 +254,11 @@ class AutoTrackable(Trackable):
 
     def _declare_child(self, name: str) -> None:
         """For a subclass with its own `__setattr__`. Once it has called this, only the attributes so named count."""
+        if "_self_declared" not in vars(self):
+            # The record is of no more use, and would keep alive, and copy, what the object has dropped.
+            untracked = vars(self).get("_self_untracked", {})
+            for each in [each for each in untracked if not each.startswith(PRIVATE_PREFIX)]:
+                del untracked[each]
         vars(self).setdefault("_self_declared", set()).add(name)
 
     def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:

@@ -154,10 +154,9 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
         return self._handle
 
     @property
-    def op(self) -> None:
-        """In a trace, what `v.assign(x).op` is: nothing to wait for, like the result of `tf.group`."""
-        if context.graph is None:
-            raise AttributeError("A variable has no `op` in eager code.")
+    def op(self) -> Any:
+        """What `v.assign(x).op` is: nothing to wait for, like the result of `tf.group`."""
+        return None
 
     @property
     def device(self) -> str:

@@ -11,6 +11,7 @@ from absl.testing import absltest
 
 from tenfold._src.core import dtypes, nest
 from tenfold._src.core.conversion import is_tensor
+from tenfold._src.core.dtypes import DType
 from tenfold._src.lib.test.values import are_equal, as_array, differences
 from tenfold._src.ops.rules import Array
 
@@ -30,6 +31,8 @@ class TensorAssertions(absltest.TestCase):
 
     def assertAllEqual(self, a: Any, b: Any, msg: Any = None) -> None:
         """Fail unless all elements are equal. NaN equals NaN, and text equals its UTF-8 bytes."""
+        if isinstance(a, DType) or isinstance(b, DType):
+            return self.assertEqual(a, b, msg)
         for found in differences(a, b, are_equal):
             self._fail_with(f"Not equal: {found}", msg)
 

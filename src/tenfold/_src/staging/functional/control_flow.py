@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.core import dtypes, errors, nest, shapes
-from tenfold._src.core.context import context
+from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.conversion import convert_to_tensor, get_static_value, is_tensor
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.specs import CompositeTensor, TypeSpec
@@ -36,9 +37,22 @@ def _require_callable(**functions: object) -> None:
             raise TypeError(f"`{name}` must be a function, but got {function!r}.")
 
 
+def _as_first_kind(side: Side, kinds: list[type]) -> Any:
+    """As in TensorFlow, one side may give a list where another gives a tuple."""
+    result = side()
+    if context.journal.reader is None and type(result) in (list, tuple, dict):
+        # Unconverted code gets the result, and could not use a choice between this container and another.
+        result = made_in_trace(nest.map_structure(lambda leaf: leaf, result))
+    if type(result) not in (list, tuple):
+        return result
+    kinds.append(type(result))
+    return result if type(result) is kinds[0] else made_in_trace(kinds[0](result))
+
+
 def _choose(selector: Any, sides: Sequence[Side], strict: bool = True) -> Any:
     if isinstance(selector, Tensor) and context.graph is not None:
-        result = stage_branch(selector, [traced(side) for side in sides])
+        kinds: list[type] = []
+        result = stage_branch(selector, [functools.partial(_as_first_kind, traced(side), kinds) for side in sides])
         # A graph gives tensors in TensorFlow, so programs may rely on that.
         result = nest.map_structure(lambda leaf: convert_to_tensor(leaf) if kind_of(leaf) else leaf, result)
     else:

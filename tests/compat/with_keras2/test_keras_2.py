@@ -1,0 +1,51 @@
+"""Keras 2 runs in a process of its own, since importing it opens every op to its symbolic tensors."""
+
+import json
+from pathlib import Path
+
+import pytest
+from processes import output_of, tenfold_run
+
+HERE = Path(__file__).parent
+RECORDED = json.loads((HERE / "recorded.json").read_text())
+QUICK = ["layers_in_containers", "op_layers", "restore_waits_for_an_optimiser_that_builds_in_a_branch"]
+
+
+def leaves(value, path=""):
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {at: leaf for key, item in items for at, leaf in leaves(item, f"{path}/{key}").items()}
+    return {path: value}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [QUICK, pytest.param([name for name in RECORDED if name not in QUICK], marks=pytest.mark.slow)],
+    ids=["quick", "others"],
+)
+def test_programs_give_tensorflows_numbers_and_names_and_stage_whole(names):
+    results = json.loads(output_of(tenfold_run("--keras", "2", HERE / "scenarios.py", *names, TENFOLD_STRICT="1")))
+    assert leaves(results) == pytest.approx(leaves({name: RECORDED[name] for name in names}), rel=2e-3, abs=1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("version", "package"), [("2", "tf_keras"), ("3", "keras")])
+def test_the_option_chooses_tf_keras_and_both_versions_work_together(version, package):
+    program = """
+import numpy as np, tensorflow as tf, keras, tf_keras
+from tensorflow.keras.optimizers.schedules import CosineDecay
+print(*{each.__module__.partition(".")[0] for each in (tf.keras.Model, tf.optimizers.SGD, CosineDecay)})
+for library in (keras, tf_keras):
+    model = library.Sequential([library.layers.Dense(1, kernel_initializer="zeros")])
+    model.compile("sgd", "mse")
+    print(model.fit(np.ones((2, 1)), np.full(2, 3.0), verbose=0).history["loss"][0])
+"""
+    process = tenfold_run("--keras", version, "-c", program, TF_USE_LEGACY_KERAS=str(int(version == "3")))
+    assert output_of(process).split() == [package, "9.0", "9.0"]
+
+
+def test_the_switch_without_keras_2_gives_the_command_that_installs_it():
+    program = "import sys; sys.modules['tf_keras'] = None; import tensorflow as tf; tf.keras"
+    error = tenfold_run("-c", program, TF_USE_LEGACY_KERAS="1").stderr.splitlines()[-1]
+    assert error.startswith("ImportError: `tf.keras` is Keras 2, since TF_USE_LEGACY_KERAS is set")
+    assert "pip install --no-deps tf_keras" in error
