@@ -18,6 +18,10 @@ def leaves(value, path=""):
     return {path: value}
 
 
+def nearly(value):
+    return pytest.approx(value, rel=2e-3, abs=1e-4) if isinstance(value, float) else value
+
+
 @pytest.mark.parametrize(
     "names",
     [QUICK, pytest.param([name for name in RECORDED if name not in QUICK], marks=pytest.mark.slow)],
@@ -25,7 +29,8 @@ def leaves(value, path=""):
 )
 def test_programs_give_tensorflows_numbers_and_names_and_stage_whole(names):
     results = json.loads(output_of(tenfold_run("--keras", "2", HERE / "scenarios.py", *names, TENFOLD_STRICT="1")))
-    assert leaves(results) == pytest.approx(leaves({name: RECORDED[name] for name in names}), rel=2e-3, abs=1e-4)
+    expected = leaves({name: RECORDED[name] for name in names})
+    assert leaves(results) == {path: nearly(value) for path, value in expected.items()}
 
 
 @pytest.mark.slow
