@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import tenfold as tf
 from tenfold._compat.keras2 import exports
 from tenfold._src.core.context import context
+from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.staging.hooks.calls import invoke
 from tenfold._src.staging.journal.journal import any_journal
 
@@ -74,7 +75,7 @@ def unmatched_class(name: str) -> type:
 
 
 def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: str | None = None) -> Any:
-    return value if isinstance(value, tf.__internal__.CompositeTensor) else tf.convert_to_tensor(value, dtype)
+    return value if isinstance(value, CompositeTensor) else tf.convert_to_tensor(value, dtype)
 
 
 def execute_fn_for_device(device_branch_fns: dict[str, Any], default_fn: Any, name: str | None = None) -> Any:

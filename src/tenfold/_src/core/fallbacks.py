@@ -30,7 +30,8 @@ def own_fallbacks(function: Callable[..., Any]) -> list[Callable[[Arguments, Key
 
 def fall_back(function: Callable[..., Any], args: Arguments, kwargs: Keywords) -> Any:
     """What the first fallback that takes this call gives, or `NotImplemented`."""
-    for fallback in (*own_fallbacks(function), *(functools.partial(each, function) for each in GLOBAL_FALLBACKS)):
+    shared: list[Callable[..., Any]] = [functools.partial(each, function) for each in GLOBAL_FALLBACKS]
+    for fallback in own_fallbacks(function) + shared:
         if (result := fallback(args, kwargs)) is not NotImplemented:
             return result
     return NotImplemented

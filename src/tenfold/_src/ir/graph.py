@@ -165,11 +165,13 @@ class Graph:
             return tensor
         placeholder = self._captures.get(id(tensor))
         if placeholder is None:
-            is_foreign = isinstance(tensor, SymbolicTensor) and not self.is_within(tensor.graph)
-            if is_foreign and not (self.is_scratch and tensor.graph.is_scratch):
+            if isinstance(tensor, SymbolicTensor) and not self._may_capture_from(tensor.graph):
                 tensor.become(tensor.array)
             placeholder = self._captures[id(tensor)] = SymbolicTensor(self, None, _as_captured(tensor), origin=tensor)
         return placeholder
+
+    def _may_capture_from(self, other: Graph) -> bool:
+        return self.is_within(other) or (self.is_scratch and other.is_scratch)
 
     def capture_in_order(self, tensors: Sequence[Tensor]) -> None:
         """Make `tensors`, which include all that is captured so far, the captures."""
