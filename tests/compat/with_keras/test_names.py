@@ -43,10 +43,10 @@ def test_private_modules_give_the_names_that_are_public_too():
 
 def test_the_private_namespaces_hold_little_else():
     with pytest.raises(ImportError, match="private to TensorFlow"):
-        from tensorflow.python.ops import gen_array_ops  # noqa: F401
+        from tensorflow.python.ops import gen_tpu_ops  # noqa: F401
     with pytest.raises(NotImplementedError, match="TPUs are out of scope"):
         tf.distribute.TPUStrategy()
-    with pytest.raises(RuntimeError, match="TensorFlow 1 graphs"):
+    with pytest.raises(RuntimeError, match="not compatible with eager execution"):
         tf.compat.v1.placeholder(tf.float32)
 
 
