@@ -4,6 +4,7 @@ Each program runs in a fork of this process, so that TensorFlow is imported once
 """
 
 import builtins
+import functools
 import inspect
 import itertools
 import json
@@ -46,7 +47,7 @@ def around(owner, name: str):
     original = getattr(owner, name)
 
     def replace(function):
-        setattr(owner, name, lambda *args, **kwargs: function(original, *args, **kwargs))
+        setattr(owner, name, functools.wraps(original)(lambda *args, **kwargs: function(original, *args, **kwargs)))
 
     return replace
 
@@ -97,10 +98,10 @@ def watch_keras_and_tapes() -> None:
         return original(tape, target, *args, **kwargs)
 
     # Staged code draws from other random streams than TensorFlow's, so dropout runs but drops nothing.
-    @around(keras.layers.Dropout, "build")
-    def build(original, layer, input_shape):
+    @around(keras.layers.Dropout, "__init__")
+    def make_dropout(original, layer, *args, **kwargs):
+        original(layer, *args, **kwargs)
         layer.rate = 1e-12
-        return original(layer, input_shape)
 
 
 def watch_sessions(first_weights: Path) -> None:
