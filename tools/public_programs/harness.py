@@ -4,7 +4,6 @@ Each program runs in a fork of this process, so that TensorFlow is imported once
 """
 
 import builtins
-import functools
 import inspect
 import itertools
 import json
@@ -47,7 +46,11 @@ def around(owner, name: str):
     original = getattr(owner, name)
 
     def replace(function):
-        setattr(owner, name, functools.wraps(original)(lambda *args, **kwargs: function(original, *args, **kwargs)))
+        def replacement(*args, **kwargs):
+            return function(original, *args, **kwargs)
+
+        replacement.__signature__ = inspect.signature(original)
+        setattr(owner, name, replacement)
 
     return replace
 
@@ -106,12 +109,24 @@ def watch_keras_and_tapes() -> None:
 
 def watch_sessions(first_weights: Path) -> None:
     """TensorFlow seeds a graph's random ops by their position, so tenfold is given the first weights that it drew."""
-    minimised, initialisers = {}, []
+    minimised, differentiated, initialisers = {}, [], []
 
     @around(v1.train.Optimizer, "minimize")
     def minimize(original, optimizer, loss, *args, **kwargs):
         step = original(optimizer, loss, *args, **kwargs)
         minimised[id(step)] = step, loss
+        return step
+
+    @around(v1, "gradients")
+    def gradients(original, loss, *args, **kwargs):
+        differentiated.append(loss)
+        return original(loss, *args, **kwargs)
+
+    @around(v1.train.Optimizer, "apply_gradients")
+    def apply_gradients(original, *args, **kwargs):
+        step = original(*args, **kwargs)
+        if differentiated:
+            minimised[id(step)] = step, differentiated[-1]
         return step
 
     @around(v1, "global_variables_initializer")
