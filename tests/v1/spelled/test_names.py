@@ -11,6 +11,7 @@ import pytest
 
 import tenfold
 import tenfold.compat.v1 as tf
+from tenfold._compat.catalogue import why_excluded
 
 _LINES = Path(__file__).with_name("signatures.txt").read_text().splitlines()[1:]
 SIGNATURES = {path: written.split() for path, _, written in (line.partition(":") for line in _LINES)}
@@ -33,7 +34,10 @@ def differences(function, recorded):
 
 def test_every_name_that_is_tensorflow_1s_own_has_its_signature():
     wrong, count = {}, 0
+    # Once Keras 2 is loaded, some names that are out of scope exist as classes that refuse to be made.
     for path, recorded in SIGNATURES.items():
+        if why_excluded(f"tf.{path}"):
+            continue
         try:
             function = functools.reduce(getattr, path.split("."), tf)
         except AttributeError:

@@ -67,11 +67,12 @@ class KerasModeKeys:
 
 def unmatched_class(name: str) -> type:
     """A class that Keras only tests against, and of which tenfold makes no objects."""
+    why = f"tenfold does not have `{name}`. The name exists only for Keras 2 to test against."
 
     def refuse(self: Any, *args: Any, **kwargs: Any) -> NoReturn:
-        raise NotImplementedError(f"tenfold does not have `{name}`. The name exists only for Keras 2 to test against.")
+        raise NotImplementedError(why)
 
-    return type(name, (), {"__init__": refuse})
+    return type(name, (), {"__init__": refuse, "__doc__": why})
 
 
 def convert_to_tensor_or_composite(value: Any, dtype: Any = None, name: str | None = None) -> Any:
