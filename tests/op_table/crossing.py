@@ -69,11 +69,12 @@ def read(tf, sample, path):
         calls["saved gradients"] = lambda tf, sample, tensors: model.gradients(*tensors)
         calls["gradients"] = lambda tf, sample, tensors: differentiate(tf, lambda xs: model.results(*xs), tensors)
     # Where tenfold differs on purpose, TensorFlow's ops may do in a loaded model what they do in its own code.
-    references = [written["expected"], *([observe(tf, sample)] if sample.differs else [])]
+    own = observe(tf, sample) if sample.differs else {}
     verdicts = []
     for stage, call in calls.items():
         found, kind = attempt(tf, call, sample), stage.removeprefix("saved ")
-        verdicts.append(min((judged(stage, found, each[kind], sample) for each in references), key=severity))
+        references = [written["expected"][kind], *([own[kind]] if isinstance(own.get(kind), list) else [])]
+        verdicts.append(min((judged(stage, found, each, sample) for each in references), key=severity))
     verdict, why = max(verdicts, key=severity)
     return verdict, "\n".join([why, *written["warnings"]])
 
