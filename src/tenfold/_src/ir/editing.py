@@ -34,14 +34,23 @@ def copy_graph(graph: Graph) -> Graph:
     return extract(graph.name, graph.parameters, graph.nodes, graph.outputs)
 
 
-def nodes_behind(graph: Graph, targets: Iterable[SymbolicTensor], given: Collection[int] = ()) -> list[Node]:
-    """The nodes that compute `targets`, in order, from the parameters and the tensors whose identities are `given`."""
+def nodes_behind(
+    graph: Graph,
+    targets: Iterable[Tensor],
+    given: Collection[int] = (),
+    must_run: Callable[[Node], bool] = lambda node: False,
+    uses: Callable[[Node], Iterable[Tensor]] = lambda node: node.inputs,
+) -> list[Node]:
+    """The nodes that compute `targets`, in order, from the parameters and the tensors whose identities are `given`.
+
+    The nodes that `must_run` count as targets too. `uses` gives the tensors that a node needs.
+    """
     wanted = {id(target) for target in targets if id(target) not in given}
     found = []
     for node in reversed(graph.nodes):
-        if not wanted.isdisjoint(map(id, node.outputs)):
+        if not wanted.isdisjoint(map(id, node.outputs)) or must_run(node):
             found.append(node)
-            wanted.update(id(tensor) for tensor in node.inputs if id(tensor) not in given)
+            wanted.update(id(tensor) for tensor in uses(node) if id(tensor) not in given)
     return found[::-1]
 
 

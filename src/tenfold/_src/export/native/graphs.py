@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import importlib
 import os
-import pkgutil
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +19,7 @@ from tenfold._src.export.native import failures, stages, values
 from tenfold._src.export.native.values import NotSavable, UnknownPart, checked, entry, known
 from tenfold._src.ir.graph import Const, Graph, Node
 from tenfold._src.ops.control.failing import Require
+from tenfold._src.tf_ops.table import import_all
 
 _SAVED = "<saved "
 
@@ -173,7 +173,6 @@ def op_named(name: str) -> type[Op]:
 
 @functools.cache
 def declare_all_ops() -> None:
-    for module in pkgutil.walk_packages(ops.__path__, f"{ops.__name__}."):
-        importlib.import_module(module.name)
+    import_all(ops.__name__)
     for name in ("data.variants", "tf_ops.applying"):
         importlib.import_module(f"tenfold._src.{name}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Mapping, Sequence
 
+from tenfold._src.ir.editing import nodes_behind
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.array import keys
@@ -74,8 +75,5 @@ def _counts(loop: Node, index: SymbolicTensor) -> bool:
 
 
 def _depends(graph: Graph, results: Sequence[SymbolicTensor], source: SymbolicTensor) -> bool:
-    live = set(map(id, results))
-    for node in reversed(graph.nodes):
-        if any(id(each) in live for each in node.outputs):
-            live.update(map(id, node.inputs))
-    return id(source) in live
+    inputs = (each for node in nodes_behind(graph, results) for each in node.inputs)
+    return any(each is source for each in (*results, *inputs))

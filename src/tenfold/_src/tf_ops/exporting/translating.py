@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from tenfold._src.core import shapes
 from tenfold._src.core.conversion import from_array
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
+from tenfold._src.ir.editing import nodes_behind
 from tenfold._src.ir.graph import Const, Graph, Node, current_graph
 from tenfold._src.ir.inference import infer, is_small
 from tenfold._src.ir.symbolic import SymbolicTensor
@@ -113,7 +113,7 @@ def translate(graph: Graph, arguments: Sequence[Tensor]) -> list[Tensor]:
     target = current()
     values = {id(parameter): argument for parameter, argument in zip(graph.parameters, arguments, strict=True)}
     before = target.source
-    for node in _needed(graph):
+    for node in nodes_behind(graph, graph.outputs, must_run=lambda node: node.effect > Effect.READ or node.can_fail):
         target.source = node.source or before
         if node.op is Const:
             results = [target.constant(node.attrs["value"])]
@@ -125,15 +125,6 @@ def translate(graph: Graph, arguments: Sequence[Tensor]) -> list[Tensor]:
             values[id(old)] = new
     target.source = before
     return [values[id(output)] for output in graph.outputs]
-
-
-def _needed(graph: Graph) -> list[Node]:
-    live, kept = set(map(id, graph.outputs)), []
-    for node in reversed(graph.nodes):
-        if any(id(output) in live for output in node.outputs) or node.effect > Effect.READ or node.can_fail:
-            live.update(map(id, node.inputs))
-            kept.append(node)
-    return kept[::-1]
 
 
 def function_of(
@@ -150,9 +141,7 @@ def function_of(
             placeholder if operand.value is None or not is_small(operand) else from_array(operand.value, operand.dtype)
             for placeholder, operand in zip(placeholders, operands, strict=True)
         ]
-        if isinstance(function, Graph):
-            function = functools.partial(lambda inner, *tensors: translate(inner, tensors), function)
-        graph.set_outputs(function(*arguments))
+        graph.set_outputs(translate(function, arguments) if isinstance(function, Graph) else function(*arguments))
     return graph
 
 

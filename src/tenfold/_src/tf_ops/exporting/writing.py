@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from tenfold._src.core import dtypes
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.ir.editing import nodes_behind
 from tenfold._src.ir.graph import Const, Node
 from tenfold._src.tf_ops import attributes
 from tenfold._src.tf_ops.exporting.translating import TranslatedGraph
@@ -122,7 +123,7 @@ class Nodes:
         return node_def
 
     def _write_nodes(self, graph: TranslatedGraph, in_order: bool) -> None:
-        for node in _liveness(graph)[0]:
+        for node in _live_nodes(graph):
             if node.op is Const:
                 op, values, notes = "Const", {"dtype": node.outputs[0].dtype, "value": node.attrs["value"]}, {}
             else:
@@ -228,17 +229,16 @@ class _Function(Nodes):
 
 def used_inputs(graph: TranslatedGraph) -> set[int]:
     """The identities of the tensors that would be written."""
-    return _liveness(graph)[1]
+    return set(map(id, [*graph.outputs, *(each for node in _live_nodes(graph) for each in _inputs_and_captures(node))]))
 
 
-def _liveness(graph: TranslatedGraph) -> tuple[list[Node], set[int]]:
-    live, kept = set(map(id, graph.outputs)), []
-    for node in reversed(graph.nodes):
-        if node in graph.stateful or any(id(output) in live for output in node.outputs):
-            notes = [each for each in node.attrs.get("notes", {}).values() if isinstance(each, GradientNote)]
-            live.update(map(id, [*node.inputs, *(tensor for note in notes for tensor in note.captured)]))
-            kept.append(node)
-    return kept[::-1], live
+def _live_nodes(graph: TranslatedGraph) -> list[Node]:
+    return nodes_behind(graph, graph.outputs, must_run=graph.stateful.__contains__, uses=_inputs_and_captures)
+
+
+def _inputs_and_captures(node: Node) -> list[Tensor]:
+    notes = [each for each in node.attrs.get("notes", {}).values() if isinstance(each, GradientNote)]
+    return [*node.inputs, *(tensor for note in notes for tensor in note.captured)]
 
 
 def _set(holder: Any, name: str, fields: dict[str, Any]) -> None:
