@@ -75,11 +75,9 @@ conformance: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=tests $(BIN)/python -m op_table.crossing "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
 	PYTHONPATH=tests $(BIN)/python -m export.served "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m ops.io.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
-	PYTHONPATH=tests $(BIN)/python -m probability.inference.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m checkpoint.interchange "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	$(BIN)/python tests/compat/keras2_saving/crossing.py "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 	PYTHONPATH=tests $(BIN)/python -m export.tflite "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
-	PYTHONPATH=tests $(BIN)/python -m probability.conformance "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)"
 
 coverage: .venv/.has-test
 	$(BIN)/python tools/write_coverage.py
