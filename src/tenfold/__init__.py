@@ -358,6 +358,7 @@ if _typing.TYPE_CHECKING:
         sysconfig as sysconfig,
         train as train,
         types as types,
+        xla as xla,
     )
 
 newaxis = None

@@ -43,10 +43,10 @@ def test_the_stand_in_has_the_version_that_tenfold_follows():
 
 def test_its_modules_give_tenfold_to_plain_python():
     code = (
-        "import tensorflow_probability as tfp; from tensorflow.math import log; import tensorflow as tf, tenfold; "
-        "print(log is tenfold.math.log, tfp is tenfold.probability, tf.__version__)"
+        "from tensorflow.math import log; import tensorflow as tf, tenfold; "
+        "print(log is tenfold.math.log, tf.__version__)"
     )
-    assert output_of(python("-B", "-c", code, path=[STAND_IN / "modules"])) == "True True 2.22.0\n"
+    assert output_of(python("-B", "-c", code, path=[STAND_IN / "modules"])) == "True 2.22.0\n"
 
 
 @pytest.mark.parametrize(

@@ -17,18 +17,6 @@ from tenfold._compat.startup.sitecustomize import AliasMetadata
 _STARTUP = str(Path(__file__).with_name("startup"))
 
 
-class _ProbabilityFinder(NamespaceFinder):
-    """Imports `tensorflow_probability` as `tenfold.probability`, which is loaded only then."""
-
-    def find_spec(
-        self, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if fullname != "tensorflow_probability":
-            return super().find_spec(fullname, path, target)
-        package = importlib.import_module("tenfold.probability")
-        return ModuleSpec(fullname, ExistingModule(package), origin=package.__file__, is_package=True)  # type: ignore[arg-type]
-
-
 class _ConverterFinder:
     """Imports `tf2onnx`, which Keras calls and which cannot work without TensorFlow itself, as tenfold's own."""
 
@@ -41,11 +29,11 @@ class _ConverterFinder:
         return ModuleSpec(fullname, ExistingModule(module), origin=module.__file__)  # type: ignore[arg-type]
 
 
-_FINDERS = (NamespaceFinder("tensorflow"), _ProbabilityFinder("tensorflow_probability"), _ConverterFinder())
+_FINDERS = (NamespaceFinder("tensorflow"), _ConverterFinder())
 
 
 def install() -> None:
-    """Makes `tensorflow` and `tensorflow_probability` resolve to tenfold in this process, even if they are installed.
+    """Makes `tensorflow` resolve to tenfold in this process, even if TensorFlow is installed.
 
     Call it before anything imports TensorFlow. Calling it again does nothing.
     """

@@ -158,7 +158,7 @@ def _for_keras(path: str, name: str) -> Any:
         vars(namespace := _namespace_without_file("tensorflow", full)).update(members)
         return namespace
     # Keras 2's names are loaded only when one is asked for that Keras 3 does not need.
-    for table in ("keras", "copied", "keras2", "libraries"):
+    for table in ("keras", "copied", "keras2", "libraries", "probability"):
         names = importlib.import_module(f"tenfold._compat.{table}.names").NAMES
         if any(f"{known}.".startswith(f"{full}.") for known in names):
             break
@@ -186,11 +186,6 @@ def _has_namespace_file(package: ModuleType, path: str, name: str) -> bool:
     return PathFinder.find_spec(f"{package.__name__}.{name}", package.__path__) is not None
 
 
-def _is_probability_namespace(module: ModuleType | None) -> bool:
-    """These explain their missing names by themselves, once the package has been imported whole."""
-    return module is not None and module.__name__.startswith("tenfold.probability") and "__getattr__" in vars(module)
-
-
 class NamespaceFinder:
     """Imports `root.a.b` as the very module that the attribute `root.a.b` is, so that none is loaded twice."""
 
@@ -203,8 +198,7 @@ class NamespaceFinder:
         parent_name, _, name = fullname.rpartition(".")
         parent = sys.modules.get(parent_name)
         is_keras = getattr(parent, "__name__", "").partition(".")[0] in ("keras", "tf_keras")
-        is_namespace = parent in _paths or _is_probability_namespace(parent)
-        if not fullname.startswith(self._prefix) or not (is_namespace or (is_keras and hasattr(parent, name))):
+        if not fullname.startswith(self._prefix) or not (parent in _paths or (is_keras and hasattr(parent, name))):
             return None
         try:
             found = getattr(parent, name)

@@ -43,14 +43,14 @@ def refusing_classes(namespace: str, names: str) -> dict[str, Any]:
     return {name: _refusing_class(f"{namespace}.{name}") for name in names.split()}
 
 
-def _functions(namespace: str, names: str) -> dict[str, Any]:
+def refusing_functions(namespace: str, names: str) -> dict[str, Any]:
     return {name: _refusal(f"{namespace}.{name}") for name in names.split()}
 
 
 _DTENSOR = "tf.experimental.dtensor"
 # By namespace.
 REFUSALS: dict[str, dict[str, Any]] = {
-    "tf.config": _functions("tf.config", "experimental_connect_to_cluster experimental_connect_to_host"),
+    "tf.config": refusing_functions("tf.config", "experimental_connect_to_cluster experimental_connect_to_host"),
     **{
         namespace: refusing_classes(namespace, names)
         for namespace, names in {
@@ -62,7 +62,7 @@ REFUSALS: dict[str, dict[str, Any]] = {
     _DTENSOR: {
         "MATCH": "match",
         "UNSHARDED": "unsharded",
-        **_functions(_DTENSOR, _DTENSOR_FUNCTIONS),
+        **refusing_functions(_DTENSOR, _DTENSOR_FUNCTIONS),
         **{name: _refusing_class(f"{_DTENSOR}.{name}", factories) for name, factories in _DTENSOR_CLASSES.items()},
     },
 }

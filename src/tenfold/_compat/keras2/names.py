@@ -58,11 +58,7 @@ NAMES: dict[str, dict[str, Any]] = {
         **_named(column_configs, "deserialize_feature_column serialize_feature_column"),
     },
     "tf.__internal__.mixed_precision": {"register_loss_scale_wrapper": ignore},
-    "tf.__internal__.nest": _named(
-        structures,
-        "flatten_up_to get_traverse_shallow_structure is_attrs is_mapping list_to_tuple map_structure_up_to "
-        "sequence_like yield_flat_paths",
-    ),
+    "tf.__internal__.nest": structures.NAMES,
     "tf.__internal__.ops": {
         "broadcast_weights": internals.broadcast_weights,
         "is_resource_variable": lambda var: isinstance(var, tf.Variable),

@@ -1,34 +1,11 @@
-"""`tf.__internal__.nest`: walking one structure only as deep as another."""
+"""The private parts of `nest`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tenfold._src.core import nest
-
-
-def flatten_up_to(shallow_tree: Any, input_tree: Any, check_types: bool = True, **options: Any) -> list[Any]:
-    """The parts of `input_tree` that are where `shallow_tree` has its leaves."""
-    if not nest.is_nested(shallow_tree):
-        return [input_tree]
-    if not nest.is_nested(input_tree):
-        raise TypeError(f"If the shallow structure is a sequence, the input must be one too, but is {input_tree!r}.")
-    shallow, deep = nest.keyed_children(shallow_tree), nest.keyed_children(input_tree)
-    if check_types and nest.container_kind(shallow_tree) != nest.container_kind(input_tree):
-        raise TypeError(f"The structures don't have the same sequence type: {type(shallow_tree)}, {type(input_tree)}.")
-    if len(shallow) != len(deep):
-        raise ValueError(f"The structures don't have the same sequence length: {len(shallow)} and {len(deep)}.")
-    if is_mapping(shallow_tree) and is_mapping(input_tree) and set(shallow_tree) != set(input_tree):
-        raise ValueError(f"The structures don't have the same keys: {list(shallow_tree)} and {list(input_tree)}.")
-    return [part for (_, a), (_, b) in zip(shallow, deep, strict=True) for part in flatten_up_to(a, b, check_types)]
-
-
-def map_structure_up_to(
-    shallow_tree: Any, func: Callable[..., Any], *inputs: Any, check_types: bool = True, **options: Any
-) -> Any:
-    columns = [flatten_up_to(shallow_tree, each, check_types) for each in inputs]
-    return nest.pack_sequence_as(shallow_tree, [func(*parts) for parts in zip(*columns, strict=True)])
+from tenfold._src.core import nest, nest_prefixes
 
 
 def sequence_like(instance: Any, args: Any) -> Any:
@@ -38,26 +15,12 @@ def sequence_like(instance: Any, args: Any) -> Any:
 def list_to_tuple(structure: Any) -> Any:
     if not nest.is_nested(structure):
         return structure
-    children = [list_to_tuple(child) for _, child in nest.keyed_children(structure)]
+    children = [list_to_tuple(child) for child in yield_value(structure)]
     return tuple(children) if isinstance(structure, list) else nest.rebuild(structure, children)
 
 
-def yield_flat_paths(structure: Any) -> Iterator[tuple[Any, ...]]:
-    if not nest.is_nested(structure):
-        yield ()
-    for key, child in nest.keyed_children(structure):
-        yield from ((key, *path) for path in yield_flat_paths(child))
-
-
-def get_traverse_shallow_structure(traverse_fn: Callable[[Any], Any], structure: Any) -> Any:
-    """A structure of Booleans that goes as deep as `traverse_fn` allows."""
-    choice = traverse_fn(structure)
-    if not nest.is_nested(structure) or choice is False:
-        return choice
-    children = [child for _, child in nest.keyed_children(structure)]
-    wanted = [True] * len(children) if choice is True else [each for _, each in nest.keyed_children(choice)]
-    pairs = zip(wanted, children, strict=True)
-    return nest.rebuild(structure, [go and get_traverse_shallow_structure(traverse_fn, child) for go, child in pairs])
+def yield_value(iterable: Any) -> Iterator[Any]:
+    return (child for _, child in nest.keyed_children(iterable))
 
 
 def is_mapping(obj: Any) -> bool:
@@ -66,3 +29,22 @@ def is_mapping(obj: Any) -> bool:
 
 def is_attrs(obj: Any) -> bool:
     return hasattr(type(obj), "__attrs_attrs__")
+
+
+def is_namedtuple(instance: Any, strict: bool = False) -> bool:
+    return isinstance(instance, tuple) and hasattr(instance, "_fields")
+
+
+_BY_PREFIX = """
+    assert_shallow_structure flatten_up_to flatten_with_joined_string_paths flatten_with_tuple_paths
+    flatten_with_tuple_paths_up_to get_traverse_shallow_structure map_structure_up_to map_structure_with_tuple_paths
+    map_structure_with_tuple_paths_up_to yield_flat_paths
+"""
+NAMES: dict[str, Any] = {
+    **{name: getattr(nest_prefixes, name) for name in _BY_PREFIX.split()},
+    **{each.__name__: each for each in (is_attrs, is_mapping, is_namedtuple, list_to_tuple, sequence_like)},
+    "_is_namedtuple": is_namedtuple,
+    "_sequence_like": sequence_like,
+    "_yield_sorted_items": lambda iterable: iter(nest.keyed_children(iterable)),
+    "_yield_value": yield_value,
+}

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-_STANDS_FOR = {"tensorflow": "tensorflow", "tensorflow_probability": "tenfold.probability"}
+_SLOW_TO_IMPORT = ("keras", "tf_keras", "tensorflow_probability")
 
 
 def _tenfold_file() -> str | None:
@@ -46,26 +46,26 @@ class AliasMetadata:
 
 
 class AliasOnDemand(AliasMetadata):
-    """The finder and loader of `tensorflow` and `tensorflow_probability`."""
+    """The finder and loader of `tensorflow`."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if fullname not in _STANDS_FOR or (origin := _tenfold_file()) is None:
+        if fullname != "tensorflow" or (origin := _tenfold_file()) is None:
             return None
         return ModuleSpec(fullname, self, origin=origin, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         without_collections(importlib.import_module, "tenfold").install()
-        return importlib.import_module(_STANDS_FOR[spec.name])
+        return importlib.import_module(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
         """The module is complete when it is created."""
 
 
-class QuickKerasImport:
-    """Finds Keras as Python would. Its import makes half a million objects, which the collector would keep visiting."""
+class QuickImport:
+    """Finds a large library as Python would. It makes half a million objects that the collector would keep visiting."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(fullname) if fullname in ("keras", "tf_keras") else None
+        spec = PathFinder.find_spec(fullname) if fullname in _SLOW_TO_IMPORT else None
         if spec is None or type(spec.loader) is not SourceFileLoader:
             return None
         spec.loader.exec_module = functools.partial(without_collections, spec.loader.exec_module)  # type: ignore[method-assign]
@@ -100,5 +100,5 @@ def step_aside() -> None:
 if __name__ == "sitecustomize":
     sys.meta_path.insert(0, AliasOnDemand())
     if PathFinder in sys.meta_path:
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), QuickKerasImport())
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), QuickImport())
     step_aside()

@@ -15,6 +15,9 @@ from tenfold._src.core.dtypes import COMPILABLE, DType
 from tenfold._src.core.placement import HOST, Device
 from tenfold._src.core.shapes import Dims, Shape, TensorShape, as_shape, compatible
 
+_BINARY_OPERATORS = "add sub mul div truediv floordiv mod and or xor pow matmul"
+_OTHER_OPERATORS = "lt le gt ge ne eq getitem invert neg abs"
+
 
 class Operand(NamedTuple):
     """All that is known of a tensor before it has a value. Shape rules take these."""
@@ -102,6 +105,16 @@ class Tensor(TensorLike):
     stretchy = False
     # For a gradient in a trace: whether eager code would have it. See `autodiff.presence`.
     presence: Any = None
+    # Libraries give these to their own tensor-like classes.
+    OVERLOADABLE_OPERATORS: ClassVar[frozenset[str]] = frozenset(
+        [f"__{side}{name}__" for name in _BINARY_OPERATORS.split() for side in ("", "r")]
+        + [f"__{name}__" for name in _OTHER_OPERATORS.split()]
+    )
+
+    def __bool__(self) -> bool:
+        raise TypeError(f"A {type(self).__name__} has no truth value.")
+
+    __nonzero__ = __bool__
 
     if TYPE_CHECKING:
         # The value, wherever it is.

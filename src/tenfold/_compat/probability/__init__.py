@@ -1,0 +1,1 @@
+"""Running the released TensorFlow Probability: the private names that it relies on."""

@@ -1,0 +1,74 @@
+"""Private functions of TensorFlow's that TensorFlow Probability calls, in terms of public ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tenfold as tf
+from tenfold._src.staging.hooks.calls import traced
+
+
+def constant_value_as_shape(tensor: Any) -> tf.TensorShape:
+    """What is known of the shape that a vector of sizes gives. A size of -1 is unknown."""
+    tensor = tf.convert_to_tensor(tensor)
+    sizes = tf.get_static_value(tensor, partial=True)
+    if sizes is None:
+        length = tensor.shape.with_rank(1)[0]
+        return tf.TensorShape(None if length is None else [None] * length)
+    if sizes.ndim == 0 and sizes == -1:
+        return tf.TensorShape(None)
+    if sizes.ndim != 1:
+        raise ValueError(f"A shape must be a vector, or -1 if its rank is unknown, but has rank {sizes.ndim}.")
+    return tf.TensorShape([None if size is None or size < 0 else int(size) for size in sizes])
+
+
+def case_helper(
+    cond_fn: Any, pred_fn_pairs: Any, default: Any, exclusive: bool, name: str, allow_python_preds: bool = False
+) -> Any:
+    """`tf.case`, which does not trace the functions that a predicate known already rules out."""
+    if not exclusive and isinstance(pred_fn_pairs, Sequence):
+        open_pairs = []
+        for predicate, function in pred_fn_pairs:
+            if predicate is True:
+                default = function
+                break
+            if predicate is not False:
+                open_pairs.append((predicate, function))
+        if not open_pairs and default is not None:
+            return traced(default)()
+        pred_fn_pairs = open_pairs or pred_fn_pairs
+    return tf.case(pred_fn_pairs, default, exclusive, strict=True, name=name)
+
+
+def pfor(
+    loop_fn: Callable[..., Any],
+    iters: Any,
+    fallback_to_while_loop: bool = True,
+    parallel_iterations: int | None = None,
+    warn: bool = False,
+) -> Any:
+    """The stacked results of `loop_fn` for each index below `iters`."""
+    return tf.vectorized_map(loop_fn, tf.range(iters))
+
+
+def prevent_gradient(input: Any, message: str = "", name: str | None = None) -> tf.Tensor:
+    """`input`, through which it is an error to take a gradient."""
+    return tf.raw_ops.PreventGradient(input=input, message=message)
+
+
+def parameterized_truncated_normal(
+    shape: Any,
+    means: Any = 0.0,
+    stddevs: Any = 1.0,
+    minvals: Any = -2.0,
+    maxvals: Any = 2.0,
+    dtype: Any = tf.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> tf.Tensor:
+    """Normal samples within bounds. Each parameter is a scalar, or has an element for each entry of the first axis."""
+    by_row = tf.concat([[-1], tf.ones_like(shape[1:], tf.int32)], 0)
+    parameters = [tf.reshape(tf.convert_to_tensor(each, dtype), by_row) for each in (means, stddevs, minvals, maxvals)]
+    key = tf.random.uniform([2], maxval=tf.int32.max, dtype=tf.int32, seed=seed)
+    return tf.random.stateless_parameterized_truncated_normal(shape, key, *parameters)
