@@ -1,4 +1,4 @@
-"""Keras 2 runs in a process of its own, since importing it opens every op to its symbolic tensors."""
+"""Keras 2 runs in a process of its own, since it opens every op to its symbolic tensors."""
 
 import json
 from pathlib import Path

@@ -10,8 +10,9 @@ from typing import Any
 import tenfold as tf
 from tenfold._compat.keras2 import exports, op_names
 from tenfold._src.core import fallbacks
-from tenfold._src.core.fallbacks import Arguments, Keywords
+from tenfold._src.core.interception import Arguments, Keywords
 from tenfold._src.ops.operators import METHODS
+from tenfold._src.state import held_containers
 
 # The function that each operator is recorded as. Where there are two, the first is for Booleans.
 _ARITHMETIC = {
@@ -75,12 +76,20 @@ class GlobalOpDispatcher:
         return NotImplemented
 
     def register(self) -> None:
-        _open_the_api()
         fallbacks.GLOBAL_FALLBACKS.append(self.handle)
 
 
 def add_dispatch_support(target: Callable[..., Any]) -> Callable[..., Any]:
     return exports.make_decorator(target, fallbacks.with_fallbacks(target))
+
+
+def sticky_attribute_assignment(trackable: Any, name: str, value: Any) -> Any:
+    """Keras calls this as it makes a layer, which it does before it makes a symbolic tensor.
+
+    The ops are opened only now, so a program that just imports Keras, as some libraries do, pays nothing for them.
+    """
+    _open_the_api()
+    return held_containers.assigned(trackable, name, value)
 
 
 @functools.cache

@@ -9,7 +9,6 @@ from typing import Any
 import tenfold as tf
 from tenfold._compat.keras2 import dispatch, exports, internals, op_names, saving, structures
 from tenfold._compat.keras2.internals import ignore, unmatched_class
-from tenfold._src.checkpoint import folder
 from tenfold._src.core import fallbacks
 from tenfold._src.data.structure import NoneTensorSpec
 from tenfold._src.state import held_containers, trackable
@@ -68,13 +67,10 @@ NAMES: dict[str, dict[str, Any]] = {
         "TrackableDataStructure": held_containers.HeldContainer,
         "register_session_provider": SESSION_PROVIDERS.append,
         "streaming_restore": lambda status, session=None: status.run_restore_ops(session),
-        "sticky_attribute_assignment": held_containers.assigned,
+        "sticky_attribute_assignment": dispatch.sticky_attribute_assignment,
         **_unmatched("CheckpointInitialValueCallable"),
     },
     "tf.__internal__.train": {
-        "update_checkpoint_state": lambda save_dir, model_checkpoint_path, **options: folder.record(
-            save_dir, model_checkpoint_path
-        ),
         "assign_moving_average": internals.assign_moving_average,
         "is_mixed_precision_graph_rewrite_enabled": lambda: False,
         "set_using_mixed_precision_policy": ignore,

@@ -8,22 +8,19 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from types import FrameType
 from typing import Any, TypeVar
 
 from tenfold._src.core.context import context
-from tenfold._src.core.interception import intercept
+from tenfold._src.core.interception import Arguments, Keywords, Rescue, is_rescuing, rescue_failures
 from tenfold._src.core.source import PACKAGE_FOLDER
 
 F = TypeVar("F", bound=Callable[..., Any])
-Arguments = tuple[Any, ...]
-Keywords = dict[str, Any]
 
 # Each takes a function and the arguments with which it failed, and gives the result or `NotImplemented`.
 GLOBAL_FALLBACKS: list[Callable[[Callable[..., Any], Arguments, Keywords], Any]] = []
 
 
-def own_fallbacks(function: Callable[..., Any]) -> list[Callable[[Arguments, Keywords], Any]]:
+def own_fallbacks(function: Callable[..., Any]) -> list[Rescue]:
     """The fallbacks of this function alone, which come before the global ones. Append to the list to add one."""
     return vars(getattr(function, "__func__", function)).setdefault("_fallbacks", [])
 
@@ -53,27 +50,19 @@ def with_fallbacks(function: F) -> F:
     return dispatcher  # type: ignore[return-value]
 
 
-def open_to_fallbacks(function: Callable[..., Any], answer: Callable[[Arguments, Keywords], Any] | None = None) -> None:
+def open_to_fallbacks(function: Callable[..., Any], answer: Rescue | None = None) -> None:
     """Send the failed calls of one of tenfold's functions to the fallbacks, or to `answer`."""
-    intercept(function, functools.partial(_attempt, answer or functools.partial(fall_back, function)))
+    rescue_failures(function, functools.partial(_if_outermost, answer or functools.partial(fall_back, function)))
 
 
-def _attempt(answer: Callable[..., Any], original: Callable[..., Any], args: Arguments, kwargs: Keywords) -> Any:
-    try:
-        return original(*args, **kwargs)
-    except Exception:
-        if _is_part_of_an_attempt(sys._getframe(1)) or (result := answer(args, kwargs)) is NotImplemented:
-            raise
-        return result
-
-
-def _is_part_of_an_attempt(frame: FrameType | None) -> bool:
+def _if_outermost(answer: Rescue, args: Arguments, kwargs: Keywords) -> Any:
     """Fallbacks get the function that the program called, and not those of which tenfold has composed it."""
-    while frame is not None and frame.f_code.co_filename.startswith(PACKAGE_FOLDER):
-        if frame.f_code is _attempt.__code__:
-            return True
-        frame = frame.f_back
-    return False
+    caller = sys._getframe(1).f_back
+    while caller is not None and caller.f_code.co_filename.startswith(PACKAGE_FOLDER):
+        if is_rescuing(caller):
+            return NotImplemented
+        caller = caller.f_back
+    return answer(args, kwargs)
 
 
 def for_types(function: Callable[..., Any], *kinds: type) -> Callable[[F], F]:

@@ -83,7 +83,7 @@ def _record(value: Any) -> None:
 def _wrap(function: Any, kind: _Kind) -> None:
     def recording(original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         graph: Any = context.graph
-        if graph is None or graph.named is None or graph.is_scratch:
+        if graph.named is None or graph.is_scratch:
             return original(*args, **kwargs)
         if kind.has_callbacks and context.journal is None:
             args, kwargs = _with_plain_callbacks(graph.named, (args, kwargs))
@@ -97,7 +97,7 @@ def _wrap(function: Any, kind: _Kind) -> None:
 
     if "_makes_operation" not in vars(function):
         function._makes_operation = True
-        intercept(function, recording)
+        intercept(function, recording, only_in_graphs=True)
 
 
 def as_operation(graph: Any, call: Callable[[], Any], name: Any, default_name: str, kind: str) -> Any:

@@ -34,6 +34,6 @@ def _wrap_shapes() -> None:
 
 def _for_programs(convert: Callable[[Any], Any], original: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     found = original(*args, **kwargs)
-    if _settings["has_dimensions"] and not sys._getframe(2).f_code.co_filename.startswith(PACKAGE_FOLDER):
+    if _settings["has_dimensions"] and not sys._getframe(3).f_code.co_filename.startswith(PACKAGE_FOLDER):
         return convert(found)
     return found

@@ -17,6 +17,7 @@ import numpy as np
 
 from tenfold._introspection import signature_of
 from tenfold._src.core.context import context
+from tenfold._src.core.interception import original_of
 from tenfold._src.core.source import PACKAGE_FOLDER
 from tenfold._src.staging.conversion.origins import is_library_class
 from tenfold._src.staging.journal.class_caches import cached_by_class
@@ -239,7 +240,7 @@ def kind_of_own(function: Any) -> Kind:
         method = class_attribute(function, "__init__") if is_class else class_attribute(type(function), "__call__")
         filename = method.__code__.co_filename if isinstance(method, types.FunctionType) else ""
         return _own_kind(filename, function.__name__ if is_class else "__call__")
-    return _own_kind(function.__code__.co_filename, function.__name__)
+    return _own_kind(original_of(function).__code__.co_filename, function.__name__)
 
 
 @cached_by_class
