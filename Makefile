@@ -7,8 +7,9 @@ ON_CPU := JAX_PLATFORMS=cpu $(PYTEST) --ignore tests/gpu
 # TensorFlow is no dependency of the project, so the copy that `conformance` compares with lives outside it.
 TENSORFLOW_VERSION := 2.22.0
 TENSORFLOW_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tenfold/tensorflow-$(TENSORFLOW_VERSION)
+PROBABILITY_TEST_PACKAGES := hypothesis mock mpmath
 # SciPy is for the samples, which both sides import.
-TENSORFLOW_PACKAGES := tensorflow==$(TENSORFLOW_VERSION) tensorflow-probability==0.25.0 tensorboard tf-keras scipy pandas matplotlib scikit-learn pytest pytest-timeout
+TENSORFLOW_PACKAGES := tensorflow==$(TENSORFLOW_VERSION) tensorflow-probability==0.25.0 tensorboard tf-keras scipy pandas matplotlib scikit-learn pytest pytest-timeout $(PROBABILITY_TEST_PACKAGES)
 
 # The extra that `test-gpu` installs, and `demo` if there is a GPU.
 CUDA ?= cuda13
@@ -21,7 +22,7 @@ QUICK_GPU_TESTS := tests/gpu tests/op_table $(foreach name,function state buildi
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: clients fuzz test test-all test-gpu test-stand-in sonnet keras-tests other-programs demo bench bench-ops bench-stages bench-growth bench-first bench-models conformance coverage tensorflow again
+.PHONY: clients fuzz test test-all test-gpu test-stand-in sonnet keras-tests probability-tests other-programs demo bench bench-ops bench-stages bench-growth bench-first bench-models conformance coverage tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -104,9 +105,11 @@ sonnet: .venv/.has-test
 	$(BIN)/tenfold run -m pytest -c /dev/null -p no:cacheprovider -q --tb=line --pyargs sonnet.src \
 		-k 'not conformance' $(ARGS)
 
-# The tests in CHECKOUT, a clone of keras-team/keras or keras-team/tf-keras. ARGS="--sample 500" runs a part of them.
-keras-tests: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
-	$(BIN)/python tools/keras_tests.py "$(or $(CHECKOUT),$(error Give CHECKOUT=path/to/a/clone))" \
+# The tests in CHECKOUT, a clone of keras-team/keras, keras-team/tf-keras or tensorflow/probability.
+# ARGS="--files 40 --sample 500" runs a part of them.
+keras-tests probability-tests: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
+	$(if $(filter probability-tests,$@),$(call install,.venv,$(PROBABILITY_TEST_PACKAGES)))
+	$(BIN)/python tools/outside_tests/run.py "$(or $(CHECKOUT),$(error Give CHECKOUT=path/to/a/clone))" \
 		"$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" "$(CHECKOUT)-results" $(ARGS)
 
 # The programs in CHECKOUTS, a folder of the repositories in docs/other-programs.md. ARGS="--sample 60" runs a part.

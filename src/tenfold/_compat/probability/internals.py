@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,6 +22,11 @@ def constant_value_as_shape(tensor: Any) -> tf.TensorShape:
     if sizes.ndim != 1:
         raise ValueError(f"A shape must be a vector, or -1 if its rank is unknown, but has rank {sizes.ndim}.")
     return tf.TensorShape([None if size is None or size < 0 else int(size) for size in sizes])
+
+
+def graph_mode() -> Any:
+    """A scope in which ops are added to the default graph."""
+    return contextlib.nullcontext() if not tf.executing_eagerly() else tf.compat.v1.get_default_graph().as_default()
 
 
 def case_helper(

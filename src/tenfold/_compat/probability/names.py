@@ -36,7 +36,7 @@ NAMES: dict[str, dict[str, Any]] = {
     **specs.NAMES,
     "tf.__internal__": {"SymbolicTensor": SymbolicTensor},
     "tf.python.data.ops.iterator_ops": {"OwnedIterator": Iterator},
-    "tf.python.eager.context": {"eager_mode": default.eager_mode, "graph_mode": lambda: tf.Graph().as_default()},
+    "tf.python.eager.context": {"eager_mode": default.eager_mode, "graph_mode": internals.graph_mode},
     "tf.python.framework.tensor_shape": {"as_shape": tf.TensorShape},
     "tf.python.framework.tensor_util": {
         "constant_value_as_shape": internals.constant_value_as_shape,

@@ -51,6 +51,10 @@ class TestCase(TensorAssertions):
         """A nest with NumPy values in the place of its tensors and variables."""
         return evaluate(tensors)
 
+    def _GetNdArray(self, a: Any) -> Any:
+        """Libraries' own assertions build on this."""
+        return a if isinstance(a, np.ndarray) else np.array(self.evaluate(a) if tf.is_tensor(a) else a)
+
     def get_temp_dir(self) -> str:
         """A folder for this test alone, which is removed when the test ends."""
         if self._temp_dir is None:
