@@ -9,7 +9,7 @@ from typing import Any
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.state.creators import active_creators
-from tenfold._src.state.scopes import name_scope
+from tenfold._src.state.scopes import name_scope, scoped_name
 
 
 class GraphView:
@@ -24,6 +24,10 @@ class GraphView:
     @property
     def _variable_creator_stack(self) -> tuple[Any, ...]:
         return active_creators()
+
+    def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        """The full name under the present scope. Names are not numbered, as they are not in eager code."""
+        return scoped_name(name)
 
     def _get_control_flow_context(self) -> None:
         """Only TensorFlow 1's branches and loops have one."""

@@ -98,6 +98,7 @@ class _Recorder:
         try:
             with journalling(journal), graph.active():
                 result = self._result_of(body, journal)
+                journal.caches.drop_after(0)
                 if journal.failure is not None:
                     raise journal.failure
                 self.exposure = journal.exposure.first_exposed(), journal.exposure.last_caught

@@ -7,6 +7,8 @@ import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NoReturn
 
+import numpy as np
+
 from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
@@ -39,12 +41,13 @@ from tenfold._src.staging.flow.state import (
     treedef_at,
 )
 from tenfold._src.staging.journal.journal import Change, Journal, any_journal
-from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, ListEnd, Local, Place
+from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, ListEnd, Place
 from tenfold._src.staging.questions import DeadEnd, Expectation, can_ask, check, expectation_of, fall_back_here, site_of
 from tenfold._src.staging.values.annotated import count_optional
 from tenfold._src.staging.values.joining import (
     NOTHING_NEW,
     TreeDefBuilder,
+    arrays_in,
     initial_carry,
     item_def,
     join,
@@ -125,6 +128,9 @@ class _LoopTracer:
             treedef = initial_carry(self._current_treedef(place), plan.by_contents)
             if not isinstance(treedef, StaticDef):
                 self._carry[place.key] = place, treedef
+            for array in arrays_in(treedef) if plan.by_contents else ():
+                slots = Attribute(array, "_slots")
+                self._carry[slots.key] = slots, initial_carry(self._current_treedef(slots), True)
         self._memory = journal.loops[-1].memory.of_next_inner_loop() if journal.loops else LoopMemory()
         for known, earlier in self._memory.carry(plan.variables.live):
             before = self._carry[known.key][1] if known.key in self._carry else self._current_treedef(known)
@@ -338,6 +344,9 @@ class _LoopTracer:
         self._carry[place.key] = place, treedef
         return treedef == held
 
+    def _is_unchanged(self, place: Place, value: object) -> bool:
+        return value is place.get() and value is self._journal.current(place)
+
     def _widen_carry(self, block: TracedBlock) -> None:
         """Widen the carry to hold what the body stored. If that changes a treedef, the body is traced again."""
         builder = TreeDefBuilder(self._journal, block.scope.first_created, lose_objects=True)
@@ -348,9 +357,8 @@ class _LoopTracer:
                 stable = not has_tail and self._widen_list(builder, place, value) and stable
                 builder.flattened.clear()
                 continue
-            if isinstance(place, ListEnd) or (
-                key not in self._carry and isinstance(place, Local) and value is place.get()
-            ):
+            # A place that ends as it began, as a library's flag for a scope does, need not be carried.
+            if isinstance(place, ListEnd) or (key not in self._carry and self._is_unchanged(place, value)):
                 continue
             if isinstance(place, Contents):
                 self._carry = {
@@ -386,7 +394,8 @@ def _adds_attribute(block: TracedBlock) -> bool:
 
 def _broadcasting(before: TreeDef, after: TreeDef) -> TreeDef:
     """`after`, marked so that each Python number that has become a tensor is broadcast to that tensor's shape."""
-    if isinstance(after, TensorDef) and not isinstance(before, TensorDef):
+    is_array = isinstance(before, StaticDef) and type(before.value) is np.ndarray and before.value.ndim > 0
+    if isinstance(after, TensorDef) and not isinstance(before, TensorDef) and not is_array:
         return dataclasses.replace(after, broadcasts=True)
     if isinstance(after, StructureDef):
         same = isinstance(before, StructureDef) and len(before.children) == len(after.children)

@@ -7,6 +7,8 @@ import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from tenfold._src.core import dtypes, errors, nest, shapes
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.conversion import convert_to_tensor, get_static_value, is_tensor
@@ -19,6 +21,7 @@ from tenfold._src.ops.control.failing import fail_unless
 from tenfold._src.ops.control.loop import UNLIMITED
 from tenfold._src.ops.math import logic, reduction
 from tenfold._src.ops.math.casting import cast
+from tenfold._src.staging.conversion.origins import is_called_by_installed_code
 from tenfold._src.staging.flow.branching import stage_branch
 from tenfold._src.staging.flow.looping import stage_loop
 from tenfold._src.staging.flow.splitting import Invariants, LoopPlan
@@ -141,7 +144,9 @@ def while_loop(
     if limit.ndim not in (0, None):
         raise ValueError(f"`maximum_iterations` must be a scalar, but has shape {limit.shape}.")
     test, step = traced(cond), traced(body)
-    place, variables = carry_variable(tuple(loop_vars))
+    # Packages are written for TensorFlow's graphs, whose state is tensors. Those need no search for their ranges.
+    as_tensors = context.graph is not None and is_called_by_installed_code()
+    place, variables = carry_variable(tuple(map(_with_tensors, loop_vars) if as_tensors else loop_vars))
 
     def advance() -> None:
         result: Any = step(*place.get())
@@ -166,6 +171,15 @@ def while_loop(
     final = [nest.map_structure(_final_value, each) for each in place.get()]
     final = final if back_prop else nest.map_structure(lambda x: stop_gradient(x) if is_tensor(x) else x, final)
     return nest.pack_sequence_as(loop_vars, nest.flatten(final))
+
+
+def _with_tensors(value: object) -> object:
+    def is_numeric(leaf: object) -> bool:
+        return bool(kind_of(leaf)) or (isinstance(leaf, np.ndarray | np.generic) and leaf.dtype.kind in "biufc")
+
+    if not any(map(is_numeric, nest.flatten(value))):
+        return value
+    return made_in_trace(nest.map_structure(lambda leaf: convert_to_tensor(leaf) if is_numeric(leaf) else leaf, value))
 
 
 def _final_value(leaf: object) -> object:

@@ -253,6 +253,8 @@ def _class_level_attribute(journal: Journal, kind: type, name: str, instance: ob
     if _descriptor_get(found) is not UNBOUND:
         if _is_users(base):
             journal.read(Attribute(base, name))
+        elif not is_library_class(type(found)):
+            journal.ignore(found)
         return _bind(found, instance, kind)
     if not _is_users(base):
         if journal.reader is not None and not is_library_class(base):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import weakref
 from collections.abc import Callable
 
 import numpy as np
@@ -13,11 +14,13 @@ from tenfold._src.core import effect_log
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import convert_to_tensor, is_tensor
 from tenfold._src.core.source import user_line
+from tenfold._src.ir.graph import Graph
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.flow.branching import map_choice
 from tenfold._src.staging.hooks import access, calls, choices, gradient_tests, sizes, texts
 from tenfold._src.staging.hooks.ordinary import is_real
 from tenfold._src.staging.hooks.overrides import OVERRIDES, overrides
+from tenfold._src.staging.journal.package_caches import with_weak_callback
 from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND
 from tenfold._src.staging.values.number import StagedNumber
 from tenfold._src.staging.values.on_host import call_at_run_time, depends_on_tensors, text_of
@@ -69,7 +72,14 @@ OVERRIDES.update({function: function for function in (callable, issubclass)})
 @overrides(id)
 def _id(value: object) -> int:
     context.journal.note_identity(value)
+    if isinstance(value, Graph):
+        context.journal.caches.graphs[id(value)] = value
     return id(value)
+
+
+@overrides(weakref.ref)
+def _weak_reference(*args: object) -> object:
+    return weakref.ref(*with_weak_callback(args)) if len(args) == 2 else NotImplemented
 
 
 @overrides(getattr)

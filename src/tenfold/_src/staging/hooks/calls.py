@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 import types
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, TypeGuard, TypeVar, cast
 
@@ -19,6 +20,7 @@ from tenfold._src.staging.flow.branching import map_choice
 from tenfold._src.staging.hooks import choices, definitions, inspection, library_data, purity, sizes
 from tenfold._src.staging.hooks.overrides import OVERRIDES
 from tenfold._src.staging.journal.guards import Path
+from tenfold._src.staging.journal.package_caches import with_weak_callback
 from tenfold._src.staging.journal.places import ATOMS, UNBOUND, ClosureVariable, cell_value, class_attribute
 from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.treedefs import eager_example
@@ -188,8 +190,9 @@ def _has_python_constructor(kind: type) -> bool:
 
 def _construct(kind: type[Any], args: Sequence[object], kwargs: dict[str, object]) -> object:
     make = kind.__new__
+    given = with_weak_callback(args) if issubclass(kind, weakref.ref) else args
     instance = marked_if_new(
-        invoke(make, kind, *args, **kwargs) if is_convertible(make) else make(kind, *args, **kwargs)
+        invoke(make, kind, *given, **kwargs) if is_convertible(make) else make(kind, *given, **kwargs)
     )
     if isinstance(instance, kind):
         invoke(type(instance).__init__, instance, *args, **kwargs)

@@ -24,6 +24,7 @@ from tenfold._src.staging.journal.exposure import Exposure
 from tenfold._src.staging.journal.first_call import FirstCall
 from tenfold._src.staging.journal.init_scope import InitScope
 from tenfold._src.staging.journal.modes import Mode, Modes
+from tenfold._src.staging.journal.package_caches import PackageCaches
 from tenfold._src.staging.journal.package_state import PackageState
 from tenfold._src.staging.journal.places import (
     ATOMS,
@@ -39,7 +40,7 @@ from tenfold._src.staging.journal.places import (
     Place,
     call_builtin,
     entries_of,
-    own_attribute,
+    parts_of,
     values_in,
 )
 from tenfold._src.staging.journal.reading import Reader
@@ -92,6 +93,7 @@ class Journal:
         self.exposure = Exposure(self.questions.graph)
         self.first_call = FirstCall()
         self.packages = PackageState(reader)
+        self.caches = PackageCaches()
         self.copies = CopyTable()
         self.dictionaries = Dictionaries()
         self.init_scope = InitScope()
@@ -135,7 +137,7 @@ class Journal:
             place.set(before)
         for table in (self._log, self._written, self._created, self._unguarded, self._ignored, self.converted):
             table.clear()
-        for part in (self.deferred_output, self.exposure, self.packages, self.copies):
+        for part in (self.deferred_output, self.exposure, self.packages, self.caches, self.copies):
             part.clear()
         self.dictionaries, self.denied_none_in, self.gradient_tests = Dictionaries(), None, None
         if self.reader is not None:
@@ -155,8 +157,8 @@ class Journal:
 
     def mark_parts_created(self, value: object) -> None:
         """Record as created the objects that only `value` refers to, which unconverted code may have given it."""
-        if not ATOMS.issuperset(map(type, _parts(value))):
-            for item in _parts(value):
+        if not ATOMS.issuperset(map(type, parts_of(value))):
+            for item in parts_of(value):
                 if sys.getrefcount(item) <= _SOLE_REFERENCE:
                     self.mark_created(item)
 
@@ -221,6 +223,8 @@ class Journal:
         )
 
     def read(self, place: Place, specialise: bool = False) -> Any:
+        if type(place) is Item and self._has_cache_key(place):
+            return self.caches.load(place)
         value = place.get()
         self.copies.before_read(place.owner)
         if isinstance(place, Local) or not self.is_guarded(place.owner) or place.key in self._written:
@@ -391,7 +395,7 @@ class Journal:
         if isinstance(place, Local):
             pass  # every scope that assigns one has logged it from its start
         elif self._is_private_cache(place):
-            return self.set_temporarily(place, value)
+            return self.caches.store(place, value)
         elif self.must_log(place.owner):
             if isinstance(place, Item) and (Contents, id(place.owner), None) in self._written:
                 self.log_write(Contents(place.owner))
@@ -410,16 +414,20 @@ class Journal:
             self.write(Order(place.owner), order)
 
     def _is_private_cache(self, place: Place) -> bool:
-        """Whether an installed package is keeping something under a key that holds a traced tensor.
-
-        Later calls have other tensors, and would not find the entry. So it lasts only as long as the trace.
-        """
-        if type(place) is not Item or self.reader is None or self.created_since(place.owner, 0):
+        """Whether an installed package is keeping something under a key that later calls will not make."""
+        if type(place) is not Item or context.graph is None:
+            return False
+        if self._has_cache_key(place):
+            return True
+        if self.reader is None or self.created_since(place.owner, 0):
             return False
         tensors = list(self.reader.aliases.tensors_in(place.name))
         if not tensors or id(place.owner) in self._ignored:
             return bool(tensors)
         return not all(map(self.reader.aliases.behind, tensors)) and is_called_by_installed_code()
+
+    def _has_cache_key(self, place: Place) -> bool:
+        return self.caches.is_key(place.name) and context.graph is not None and is_called_by_installed_code()
 
     def has_written(self, place: Place) -> bool:
         return place.key in self._written
@@ -520,12 +528,14 @@ class Journal:
     @contextlib.contextmanager
     def scope(self) -> Iterator[Scope]:
         scope = Scope(len(self._log), len(self._created))
+        cached = len(self.caches)
         self.scopes.append(scope)
         try:
             with self.packages.undone_if_cut_short():
                 yield scope
         finally:
             self.scopes.pop()
+            self.caches.drop_after(cached)
             self.undo(scope.first_entry)
 
     def sets_a_flag(self) -> bool:
@@ -562,16 +572,6 @@ def _keys_around(place: Place) -> list[Hashable]:
 
 def _is_plain_with_symbolic_items(value: object) -> bool:
     return (type(value) is list or type(value) is dict) and SymbolicTensor in map(type, values_in(value))
-
-
-def _parts(value: object) -> Iterable[object]:
-    """What `value` holds, without a further reference to any of it."""
-    if isinstance(value, (*CONTAINERS, tuple)):
-        return dict.values(value) if isinstance(value, dict) else value
-    try:
-        return object.__getattribute__(value, "__dict__").values()
-    except (AttributeError, TypeError):
-        return (own_attribute(value, name) for name in getattr(type(value), "__slots__", ()) if name != "__weakref__")
 
 
 def _sole_reference_count() -> int:

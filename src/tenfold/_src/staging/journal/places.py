@@ -107,6 +107,16 @@ def own_attribute(owner: object, name: str) -> object:
         return UNBOUND
 
 
+def parts_of(value: object) -> Iterable[object]:
+    """What `value` holds, without a further reference to any of it."""
+    if isinstance(value, (*CONTAINERS, tuple)):
+        return dict.values(value) if isinstance(value, dict) else value
+    try:
+        return object.__getattribute__(value, "__dict__").values()
+    except (AttributeError, TypeError):
+        return (own_attribute(value, name) for name in getattr(type(value), "__slots__", ()) if name != "__weakref__")
+
+
 def defining_class(kind: type, name: str) -> type | None:
     for base in kind.__mro__:
         if name in base.__dict__:

@@ -382,3 +382,11 @@ def initial_carry(treedef: TreeDef, expand_structures: bool) -> TreeDef:
     if isinstance(treedef, StructureDef) and expand_structures:
         return StructureDef(treedef.layout, [initial_carry(child, True) for child in treedef.children])
     return treedef
+
+
+def arrays_in(treedef: TreeDef) -> list[TensorArray]:
+    """The staged `TensorArray`s that pass by identity. A loop that is given one most likely writes to it."""
+    if isinstance(treedef, StructureDef):
+        return [array for child in treedef.children for array in arrays_in(child)]
+    is_array = isinstance(treedef, StaticDef) and isinstance(treedef.value, TensorArray)
+    return [treedef.value] if is_array and context.journal.created_since(treedef.value, 0) else []  # type: ignore[attr-defined]
