@@ -23,6 +23,11 @@ def element_count(shape: Iterable[int | None] | None) -> int | None:
     return None if dims is None or None in dims else math.prod(dims)
 
 
+def least(shape: Shape, if_unranked: tuple[int, ...] = ()) -> tuple[int, ...]:
+    """The shape of a dummy value, in which each unknown size is 0."""
+    return if_unranked if shape is None else tuple(size or 0 for size in shape)
+
+
 def compatible(a: Shape, b: Shape) -> bool:
     """Whether some tensor could have both shapes."""
     if a is None or b is None:

@@ -13,7 +13,7 @@ from tenfold._src.core import dtypes, errors
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Effect, Op
-from tenfold._src.core.shapes import Shape
+from tenfold._src.core.shapes import Shape, least
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data.resuming import Cursor
 from tenfold._src.data.stage import Pass, Stage, stream
@@ -145,8 +145,7 @@ class OptionalValue(_HostOp, name="OptionalValue"):
         if isinstance(element, tuple):
             return element
         if otherwise == "blank":
-            sizes = [[0] if shape is None else [size or 0 for size in shape] for shape in shapes]
-            return [blank(np, size, dtype.numpy) for size, dtype in zip(sizes, types, strict=True)]
+            return [blank(np, least(shape, (0,)), dtype.numpy) for shape, dtype in zip(shapes, types, strict=True)]
         raise end_of_sequence() if otherwise == "end" else no_value()
 
     @staticmethod

@@ -13,6 +13,7 @@ from tenfold._src.core.backend import routing
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.placement import Device
+from tenfold._src.core.shapes import least
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data import composites, iterator
 from tenfold._src.data.dataset import Dataset, made, require_datasets
@@ -239,9 +240,7 @@ class _Deal(Transformation):
         if not composites.is_dense(self._structure):
             raise errors.invalid("A worker has no input at all, so it cannot make empty ragged or sparse batches.")
         pairs = zip(self._structure.shapes, self._structure.dtypes, strict=True)
-        return tuple(
-            [blank(np, [0, *(size or 0 for size in (shape or ())[1:])], dtype.numpy) for shape, dtype in pairs]
-        )
+        return tuple([blank(np, [0, *least(shape)[1:]], dtype.numpy) for shape, dtype in pairs])
 
     def cardinality(self) -> int:
         return super().cardinality() if self._workers.count == 1 else UNKNOWN

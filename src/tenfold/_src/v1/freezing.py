@@ -20,7 +20,7 @@ from tenfold._src.ops.random import forking
 from tenfold._src.ops.resource import variables
 from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.staging.function import Function
-from tenfold._src.tf_ops.exporting.fresh_draws import with_fresh_draws
+from tenfold._src.tf_ops.exporting.fresh_draws import use_fresh_draws
 from tenfold._src.tf_ops.exporting.table import NoForm
 from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, translate
 from tenfold._src.tf_ops.exporting.writing import GraphDefWriter, used_inputs
@@ -35,7 +35,8 @@ def _written(
     graph: Graph, names: Sequence[str], captured: Sequence[Tensor], outputs: Sequence[int]
 ) -> tuple[Any, list[str], dict[str, Tensor], list[str]]:
     """The `GraphDef`, with the names of the inputs, of the placeholders for handles, and of the `outputs`."""
-    translated, source = TranslatedGraph(graph.name), with_fresh_draws(graph)
+    translated, source = TranslatedGraph(graph.name), copy_graph(graph)
+    use_fresh_draws(source)
     with translated.active():
         inputs = [translated.placeholder(each.dtype, each.dims) for each in source.parameters[: len(names)]]
         handles = {

@@ -25,8 +25,8 @@ from tenfold._src.ops.array.masking import where
 from tenfold._src.ops.control.branch import branch
 from tenfold._src.ops.control.replay import replay
 from tenfold._src.ops.resource import variables
-from tenfold._src.tf_ops.exporting.fresh_draws import with_fresh_draws
-from tenfold._src.tf_ops.exporting.generators import with_whole_steps
+from tenfold._src.tf_ops.exporting.fresh_draws import use_fresh_draws
+from tenfold._src.tf_ops.exporting.generators import use_whole_steps
 from tenfold._src.tf_ops.exporting.table import NoForm, raw
 from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, translate
 from tenfold._src.tf_ops.exporting.writing import used_inputs
@@ -75,7 +75,7 @@ def _fail(results: Sequence[Any], message: str) -> list[Tensor]:
     raw.Assert(False, [convert_to_tensor(message)])
     # Converters drop assertions, so the results also depend on an op that fails with the message.
     count = raw.StringToNumber([message], out_type=dtypes.int32)
-    sizes = [[size or 0 for size in each.shape._dims or ()] for each in results]
+    sizes = [shapes.least(each.shape._dims) for each in results]
     return [
         raw.Reshape(raw.Fill(count, zeros([], x.dtype)), convert_index(s)) for x, s in zip(results, sizes, strict=True)
     ]
@@ -117,16 +117,18 @@ class _Captures:
 
     def of(self, trace: Outcome) -> tuple[Graph, list[Tensor]]:
         """The trace's graph, and what it takes last. TensorFlow has a sharded variable whole, so a shard is a value."""
-        graph = with_whole_steps(trace.graph if self.state.sets_seed else with_fresh_draws(trace.graph))
+        graph = copy_graph(trace.graph)
+        if not self.state.sets_seed:
+            use_fresh_draws(graph)
+        use_whole_steps(graph)
         if shards := [-i for i, each in enumerate(trace.captured[::-1], 1) if "rows" in self.state.entry_of(each)]:
-            graph = copy_graph(graph)
             handles = {id(graph.parameters[position]) for position in shards}
             for node in graph.nodes:
                 if not handles.isdisjoint(map(id, node.inputs)):
                     if node.op is not variables.ReadVariable:
                         raise NoForm("a sharded variable that is written, or passed on as a variable")
                     node.op = Identity
-        graph, constants = _without_large_constants(graph)
+        constants = _take_out_large_constants(graph)
         return graph, [self.value(each) for each in (*trace.captured, *constants)]
 
 
@@ -134,16 +136,14 @@ def _is_large(constant: Tensor) -> bool:
     return (shapes.element_count(constant.dims) or 0) > _MAX_INLINE_SIZE
 
 
-def _without_large_constants(graph: Graph) -> tuple[Graph, list[Tensor]]:
-    """A graph that takes them as its last inputs, and their values."""
-    if not any(node.op is Const and _is_large(node.attrs["value"]) for node in graph.nodes):
-        return graph, []
-    graph, constants = copy_graph(graph), []
+def _take_out_large_constants(graph: Graph) -> list[Tensor]:
+    """Change `graph` to take them as its last inputs, and give their values."""
+    constants = []
     for node in graph.nodes:
         if node.op is Const and _is_large(value := node.attrs["value"]):
             constants.append(value)
             node.op, node.inputs, node.attrs = Identity, [graph.placeholder(value.dtype, value.dims)], {}
-    return graph, constants
+    return constants
 
 
 def _by_slots(name: str, arguments: Sequence[Tensor], traces: Sequence[Outcome], captures: _Captures) -> list[Tensor]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from tenfold._src.core import dtypes
 from tenfold._src.core.dtypes import DType
-from tenfold._src.core.shapes import Shape
+from tenfold._src.core.shapes import Shape, least
 from tenfold._src.core.tensor import EagerTensor, Operand, Tensor
 from tenfold._src.export.native.resources import ResourceWriter
 from tenfold._src.export.native.tracing import Outcome, Slot
@@ -135,7 +135,7 @@ class State:
         ):
             if not leaf.dtype.is_numpy_compatible:
                 raise NoForm(f"the object that is kept in `{slot.label}`")
-            blank = functools.partial(zeros, [size or 0 for size in shape or ()], leaf.dtype)
+            blank = functools.partial(zeros, least(shape), leaf.dtype)
             value = blank if case else functools.partial(slot.tensors.__getitem__, position)
             found.append(self.held.setdefault((slot, case, position), _scratch_variable(leaf.dtype, shape, value)))
         return found

@@ -13,8 +13,8 @@ from tenfold._src.core.context import graph_scope
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.export.onnx.filling import mark_filled_buffers
 from tenfold._src.export.onnx.graphs import OPSET, OPSETS, domain_of, element_type, graph_of
-from tenfold._src.ir.editing import contents_key
-from tenfold._src.ir.graph import Const, Graph
+from tenfold._src.ir.editing import contents_key, nodes_behind
+from tenfold._src.ir.graph import Const, Graph, Node
 from tenfold._src.ir.inference import is_small
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.tf_ops.exporting.table import NoForm
@@ -87,15 +87,15 @@ class _Writer:
         inputs = inputs or [next(self._fresh) for _ in graph.inputs]
         outputs = outputs or [next(self._fresh) for _ in graph.outputs]
         self._names.update(zip(map(id, graph.inputs), inputs, strict=True))
-        live, needed = set(map(id, graph.outputs)), []
-        for node in reversed(graph.nodes):
-            if node.op is not Const and any(id(each) in live for each in node.outputs):
-                inner = [value for value in node.attrs["values"].values() if isinstance(value, Graph)]
-                used = [*node.inputs, *(graph.local(each) for subgraph in inner for each in subgraph.captured)]
-                live.update(map(id, used))
-                needed.append(node)
+
+        def uses(node: Node) -> list[SymbolicTensor]:
+            inner = [value for value in node.attrs.get("values", {}).values() if isinstance(value, Graph)]
+            return [*node.inputs, *(graph.local(each) for subgraph in inner for each in subgraph.captured)]
+
         nodes = []
-        for node in reversed(needed):
+        for node in nodes_behind(graph, graph.outputs, uses=uses):
+            if node.op is Const:
+                continue
             values = {name: self._attribute(value) for name, value in node.attrs["values"].items()}
             results = [self._names.setdefault(id(each), next(self._fresh)) for each in node.outputs]
             self.domains.add(domain := domain_of(op := node.attrs["of"]))

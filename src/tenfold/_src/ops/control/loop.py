@@ -220,7 +220,5 @@ def _run_eagerly(
     else:
         # Only a trace can tell what a body that never ran would have given.
         _, iteration, _ = _trace(body, state, [value.dims for value in state], rows, ())
-        stacked = [
-            creation.zeros([0, *(size or 0 for size in each.dims or ())], each.dtype) for each in iteration.stacked
-        ]
+        stacked = [creation.zeros([0, *shapes.least(each.dims)], each.dtype) for each in iteration.stacked]
     return LoopResult(convert_to_tensor(len(iterations)), state, stacked)

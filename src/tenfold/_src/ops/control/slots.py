@@ -108,7 +108,7 @@ class ListSlots:
 
     def concat(self) -> Tensor:
         if not self.items:
-            return creation.zeros([0, *(size or 0 for size in (self.element_shape or ())[1:])], self.settings.dtype)
+            return creation.zeros([0, *shapes.least(self.element_shape)[1:]], self.settings.dtype)
         return stacking.concat([self._peek(place) for place in range(self.size)], 0)
 
     def gather(self, indices: Tensor) -> Tensor:
@@ -180,7 +180,7 @@ class BufferSlots(CompositeTensor):
 
     @classmethod
     def empty(cls, settings: Settings, size: Tensor, element_shape: Shape) -> BufferSlots:
-        known = [0] if element_shape is None else [each or 0 for each in element_shape]
+        known = shapes.least(element_shape, (0,))
         return cls(settings, creation.zeros([size, *known], settings.dtype), size, creation.zeros([size, 0], "int32"))
 
     @classmethod

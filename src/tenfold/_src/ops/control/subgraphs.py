@@ -9,7 +9,7 @@ import numpy as np
 from tenfold._src.core.conversion import convert_index
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.op import Effect, Op
-from tenfold._src.core.shapes import Shape
+from tenfold._src.core.shapes import Shape, least
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.array import creation, shaping, stacking
@@ -56,8 +56,7 @@ def is_empty(x: Tensor) -> bool:
 
 def blank_like(model: Tensor) -> Tensor:
     """A dummy value: zeros in place of one that will not be used. Sizes that are not known yet are 0."""
-    sizes = [0] if model.dims is None else [size or 0 for size in model.dims]
-    return creation.zeros(sizes, model.dtype)
+    return creation.zeros(least(model.dims, (0,)), model.dtype)
 
 
 def pad_if_empty(x: Tensor, target: Shape) -> Tensor:

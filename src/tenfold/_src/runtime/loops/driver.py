@@ -12,7 +12,7 @@ from tenfold._src.core import errors
 from tenfold._src.core.backend import HostArray, Runner, routing
 from tenfold._src.core.buffers import Value, to_host
 from tenfold._src.core.context import graph_scope
-from tenfold._src.core.shapes import Shape, is_static
+from tenfold._src.core.shapes import Shape, is_static, least
 from tenfold._src.core.tensor import Operand
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ops.control.failing import Overrun
@@ -142,7 +142,7 @@ def _stacked_if_never_run(body: Graph, known: Sequence[Operand], shapes: tuple[S
 def _join(blocks: Sequence[HostArray | list[Value]], row: Operand) -> HostArray | Uneven:
     """The stack of all iterations' values, given in consecutive blocks."""
     if not blocks:
-        return np.zeros([0, *(size or 0 for size in row.shape or ())], row.dtype.numpy)
+        return np.zeros([0, *least(row.shape)], row.dtype.numpy)
     arrays = [block for block in blocks if isinstance(block, np.ndarray)]
     if len(arrays) == len(blocks) and all(array.shape[1:] == arrays[0].shape[1:] for array in arrays):
         return np.concatenate(arrays)

@@ -90,7 +90,7 @@ def first_iteration_then(
         return tuple(joined(first, stage_rest(_after(plan, 1, proceed)), plan.reverse))
 
     def no_iteration() -> tuple[Tensor, ...]:
-        return tuple(plan.densify([creation.zeros([0, *(n or 0 for n in x.shape or ())], x.dtype) for x in stacked]))
+        return tuple(plan.densify([creation.zeros([0, *shapes.least(x.shape)], x.dtype) for x in stacked]))
 
     runs = limit > 0 if plan.proceed is None else logic.logical_and(plan.proceed, limit > 0)
     return list(stage_branch(runs, [no_iteration, all_iterations], plan.variables))

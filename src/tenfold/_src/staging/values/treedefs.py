@@ -71,9 +71,7 @@ class TreeDef:
 
     def dummy_leaves(self) -> list[Tensor]:
         """Zeros in place of a value that nothing will use, such as that of a branch which raises."""
-        tensors = [
-            creation.zeros([0] if f.shape is None else [n or 0 for n in f.shape], f.dtype) for f in self.leaves()
-        ]
+        tensors = [creation.zeros(shapes.least(f.shape, (0,)), f.dtype) for f in self.leaves()]
         for tensor in tensors:
             tensor.stretchy = True
         return tensors
@@ -307,7 +305,7 @@ class SegmentDef(TreeDef):
         """Several segments and single items are concatenated."""
         blocks = [self._columns_of(each) for each in ([value] if isinstance(value, ListSegment) else value)]
         if not blocks:
-            return [creation.zeros([n or 0 for n in leaf.shape or (0,)], leaf.dtype) for leaf in self.leaves()]
+            return [creation.zeros(shapes.least(leaf.shape, (0,)), leaf.dtype) for leaf in self.leaves()]
         return [concat_rows(column) for column in zip(*blocks, strict=True)]
 
     def _columns_of(self, entry: object) -> Sequence[Tensor]:

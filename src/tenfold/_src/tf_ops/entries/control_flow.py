@@ -10,7 +10,7 @@ import tenfold as tf
 from tenfold._src.core import dtypes, errors
 from tenfold._src.core.dispatch import apply, apply_many
 from tenfold._src.core.dtypes import DType
-from tenfold._src.core.shapes import Shape
+from tenfold._src.core.shapes import Shape, least
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data import host_ops
 from tenfold._src.ops.control.failing import fail_unless
@@ -63,7 +63,7 @@ def dummy(*, dtype: DType, shape: Shape) -> Any:
     """What one side of a branch gives in place of a value that only the other computes."""
     if dtype is dtypes.variant:
         return List.reserved(dtype, 0, None)
-    tensor = tf.zeros([0] if shape is None else [size or 0 for size in shape], dtype)
+    tensor = tf.zeros(least(shape, (0,)), dtype)
     tensor.stretchy = True
     return tensor
 

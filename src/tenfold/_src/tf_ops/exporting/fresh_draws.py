@@ -14,7 +14,6 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand, Tensor
-from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ops.random import forking
 from tenfold._src.ops.random.streams import Entropy, GlobalStream
@@ -53,17 +52,14 @@ def sets_seed(graph: Graph, captured: Sequence[Tensor]) -> bool:
     return any(id(parameter) in written and forking.is_table(storage_of(handle)) for parameter, handle in pairs)
 
 
-def with_fresh_draws(graph: Graph) -> Graph:
-    """A graph like `graph` that does not use the global sequence."""
-    if not any(node.op is GlobalStream for node in graph.walk()):
-        return graph
-    graph = copy_graph(graph)
+def use_fresh_draws(graph: Graph) -> None:
+    """Change `graph` so that it does not use the global sequence."""
     readers = collections.defaultdict(list)
     for node in graph.nodes:
         for tensor in node.inputs:
             readers[id(tensor)].append(node)
-        if node.subgraphs:
-            node.attrs = {**node.attrs, "graphs": tuple(map(with_fresh_draws, node.subgraphs))}
+        for inner in node.subgraphs:
+            use_fresh_draws(inner)
     dropped: set[Node] = set()
     for node in graph.nodes:
         if node.op is not GlobalStream or (count := node.inputs[1].node) is None or count.op is not ReadVariable:
@@ -78,4 +74,3 @@ def with_fresh_draws(graph: Graph) -> Graph:
             sampler.op, sampler.inputs = FreshDraw, [each for each in sampler.inputs if each is not stream]
             dropped.add(node)
     graph.nodes = [node for node in graph.nodes if node not in dropped]
-    return graph

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from tenfold._src.core import dtypes
 from tenfold._src.core.op import Effect, Op
-from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.random.streams import BLOCKS_PER_ELEMENT, AdvanceStream
 from tenfold._src.ops.resource.variables import AssignVariable, ReadVariable
@@ -21,14 +20,11 @@ class ReadAndAdvance(Op):
     shape = staticmethod(same_shape)
 
 
-def with_whole_steps(graph: Graph) -> Graph:
-    """A graph like `graph`, with one node wherever it reads a stream, advances it and assigns it."""
-    if not any(node.op is AdvanceStream for node in graph.walk()):
-        return graph
-    graph = copy_graph(graph)
+def use_whole_steps(graph: Graph) -> None:
+    """Change `graph` to have one node wherever it reads a stream, advances it and assigns it."""
     for node in graph.nodes:
-        if node.subgraphs:
-            node.attrs = {**node.attrs, "graphs": tuple(map(with_whole_steps, node.subgraphs))}
+        for inner in node.subgraphs:
+            use_whole_steps(inner)
     for read, advance, assign in zip(graph.nodes[:], graph.nodes[1:], graph.nodes[2:], strict=False):
         if (read.op, advance.op, assign.op) != (ReadVariable, AdvanceStream, AssignVariable):
             continue
@@ -37,4 +33,3 @@ def with_whole_steps(graph: Graph) -> Graph:
         if is_step and handle.dims == (3,) and advance.attrs["blocks"] % BLOCKS_PER_ELEMENT == 0:
             read.op, read.inputs, read.attrs = ReadAndAdvance, [handle, extent], advance.attrs
             graph.nodes.remove(assign)
-    return graph

@@ -9,7 +9,7 @@ import numpy as np
 
 from tenfold._src.core.conversion import from_array
 from tenfold._src.core.dtypes import DType
-from tenfold._src.core.shapes import Shape
+from tenfold._src.core.shapes import Shape, least
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.data.host_ops import ElementType
 from tenfold._src.ops.array.rows import blank
@@ -50,7 +50,7 @@ def _optional(*tensors: Tensor, present: bool) -> Any:
 def _blank(dtype: DType, shape: Shape) -> Any:
     if not dtype.is_numpy_compatible:
         return raw.OptionalNone()
-    return from_array(blank(np, [0] if shape is None else [size or 0 for size in shape], dtype.numpy), dtype)
+    return from_array(blank(np, least(shape, (0,)), dtype.numpy), dtype)
 
 
 @rule("OptionalValue")
