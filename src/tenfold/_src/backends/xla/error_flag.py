@@ -58,10 +58,16 @@ class Checks:
         self._details = details
         self.found: list[Check] = []
         self.flag: ErrorFlag | None = None
+        self._stored: ErrorFlag | None = None
 
     def ensure_flag(self) -> ErrorFlag:
         self.flag = self.flag or ErrorFlag(jnp.zeros((), np.int32), jnp.zeros(self._details, np.float64))
         return self.flag
+
+    def store_flag(self) -> None:
+        """Without a barrier, XLA copies the work of every check so far into each loop that reads the flag."""
+        if self.flag is not None and self.flag is not self._stored:
+            self.flag = self._stored = self.flag._replace(code=jax.lax.optimization_barrier(self.flag.code))
 
     def add(
         self, node: Node, op: type[Op], ok: ArrayLike, failure: checks.Failure, details: Sequence[ArrayLike]

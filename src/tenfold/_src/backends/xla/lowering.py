@@ -32,6 +32,9 @@ from tenfold._src.ops.derived import Pullback
 from tenfold._src.ops.overriding import jax_kernel, using
 from tenfold._src.ops.resource import variables
 
+# Each write tests the error flag. With so many, the flag is worked out once for them all.
+_MANY_WRITES = 8
+
 
 @dataclasses.dataclass(eq=False)
 class Ref:
@@ -76,11 +79,14 @@ class Lowering:
         stored: set[Node] = set()
         if ordering:
             stored = chains.worth_storing(graph) | chains.before_broadcasts(graph, self._batch_size) | ordering.reads
+        writes = sum(node.op.effect is Effect.WRITE for node in graph.nodes) if self._is_for_cpu else 0
         overrides = OVERRIDES_OUTSIDE_VMAP if self._batch_size == 1 else OVERRIDES
         with using(overrides if self._is_for_cpu else {}), jax.default_matmul_precision(self._precision):
             for node in graph.nodes:
                 if ordering:
                     ordering.hold_back(node, values)
+                if writes >= _MANY_WRITES and node.op.effect is Effect.WRITE:
+                    self.checks.store_flag()
                 inputs = [values[id(tensor)] for tensor in node.inputs]
                 if self._is_for_gpu:
                     results = self._node(node, fences.fenced_inputs(node, inputs))
