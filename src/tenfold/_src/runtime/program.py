@@ -24,7 +24,6 @@ from tenfold._src.ops.control.loop import Loop
 from tenfold._src.ops.control.replay import retrace
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.runtime import costs, detours, multi_device, partition, sparse_reads, tiers
-from tenfold._src.runtime.dilations import fuse_dilations
 from tenfold._src.runtime.interpreter import Interpreter
 from tenfold._src.runtime.loops import time_limit
 from tenfold._src.runtime.loops.bounds_checks import mark_safe_checks
@@ -36,6 +35,7 @@ from tenfold._src.runtime.padding.calls import PaddedCalls, with_padded_selectio
 from tenfold._src.runtime.padding.sizes import Unpaddable
 from tenfold._src.runtime.passes import simplified
 from tenfold._src.runtime.pooled_rows import with_rows_pooled
+from tenfold._src.runtime.rewrites.applying import rewrite
 
 # Work that belongs on an accelerator is compiled at once for this many sets of shapes: enough for a full and a last
 # batch of training and of validation.
@@ -179,7 +179,7 @@ class Program:
         if not multi_device.confine_to(graph, self.device):
             in_phases = Interpreter(multi_device.split(graph), self._runner_for)
             return multi_device.unless_aliased(graph, in_phases, self._interpreter)
-        if sparse_reads.gather_first(graph) | fuse_dilations(graph):
+        if sparse_reads.gather_first(graph) | rewrite(graph):
             graph = simplified(graph)
         if partition.selects_after_its_host_work(graph):
             # The rest is then padded whole, as it would be if its batch were an argument.

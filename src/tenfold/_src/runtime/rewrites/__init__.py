@@ -1,0 +1,1 @@
+"""Replacing a few neighbouring nodes of a specialised graph by cheaper ones."""
