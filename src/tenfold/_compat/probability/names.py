@@ -31,7 +31,6 @@ def _refused(namespace: str, functions: str = "", classes: str = "") -> dict[str
 NAMES: dict[str, dict[str, Any]] = {
     **{f"tf.python.autograph.{module}": {} for module in _AUTOGRAPH_MODULES.split()},
     **_refused("tf.python.autograph.pyct.transformer", classes="Base"),
-    **_refused("tf.python.ops.linalg.linear_operator_addition", functions="add_operators"),
     **_refused("tf.python.ops.nn_ops", classes="Convolution"),
     **specs.NAMES,
     "tf.__internal__": {"SymbolicTensor": SymbolicTensor},

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from tenfold._src.core import nest
 from tenfold._src.core.context import context
-from tenfold._src.core.specs import CompositeTensor
+from tenfold._src.core.specs import spec_of_composite
 from tenfold._src.core.tensor import Tensor, TensorLike
 from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.ir.symbolic import SymbolicTensor
@@ -51,7 +51,7 @@ class _Lifter:
             position = len(self.tensors)
             self.tensors.append(value)
             return lambda values: values[position]
-        if isinstance(value, CompositeTensor) and (spec := value._type_spec) is not None:
+        if (spec := spec_of_composite(value)) is not None:
             return self._from_parts([spec._to_components(value)], spec._from_components)
         if isinstance(value, TensorLike):
             # A Python number that depends on a tensor holds it as `tensor`.

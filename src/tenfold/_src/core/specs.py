@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from tenfold._src.core import dtypes, shapes
 from tenfold._src.core.conversion import convert_to_tensor, own_dtype
 from tenfold._src.core.dtypes import DType, as_dtype
 from tenfold._src.core.shapes import TensorShape
+from tenfold._src.core.spec_fields import NoSupertype, Relaxable, are_related, common_supertype, field_key, map_fields
 from tenfold._src.core.tensor import Tensor
 
 
-class TypeSpec:
+class TypeSpec(Relaxable):
     """The static description of a value. Subclasses give `_serialize`, whose shapes may be partly unknown."""
 
     __slots__ = ()
+    # Whether it describes one tensor or variable, which `nest` never expands.
+    _is_leaf: ClassVar[bool] = False
+    # Whether the tensors of a value always tell all that the shapes in its spec do.
+    _parts_carry_shapes: ClassVar[bool] = False
 
     @property
     def value_type(self) -> type:
@@ -47,37 +52,28 @@ class TypeSpec:
     def _fields_with(self, other: object) -> list[tuple[Any, Any]] | None:
         if type(other) is not type(self):
             return None
-        return list(zip(self._serialize(), other._serialize(), strict=True))
+        mine, theirs = self._serialize(), other._serialize()
+        return list(zip(mine, theirs, strict=True)) if len(mine) == len(theirs) else None
 
     def is_compatible_with(self, spec_or_value: object) -> bool:
         """Whether one value could fit both this spec and the other spec or value."""
         other = spec_or_value if isinstance(spec_or_value, TypeSpec) else type_spec_from_value(spec_or_value)
         fields = self._fields_with(other)
-        return fields is not None and all(
-            a.is_compatible_with(b) if isinstance(a, TensorShape | TypeSpec) else a == b for a, b in fields
-        )
+        return fields is not None and all(self.__is_compatible(a, b) for a, b in fields)
 
     def is_subtype_of(self, other: object) -> bool:
         """Whether every value that fits this spec fits `other`."""
         fields = self._fields_with(other)
-        return fields is not None and all(
-            a.is_subtype_of(b) if isinstance(a, TensorShape | TypeSpec) else a == b for a, b in fields
-        )
+        return fields is not None and all(are_related(a, b, "is_subtype_of") for a, b in fields)
 
     def most_specific_common_supertype(self, others: Sequence[Any]) -> TypeSpec | None:
         """The narrowest spec that covers this one and `others`, or `None` if there is none."""
         if any(type(other) is not type(self) for other in others):
             return None
-        merged = []
-        for mine, *theirs in zip(self._serialize(), *(other._serialize() for other in others), strict=True):
-            if isinstance(mine, TensorShape | TypeSpec):
-                mine = mine.most_specific_common_supertype(theirs)
-                if mine is None:
-                    return None
-            elif any(field != mine for field in theirs):
-                return None
-            merged.append(mine)
-        return self._deserialize(merged)
+        try:
+            return self._deserialize(common_supertype([each._serialize() for each in (self, *others)]))
+        except NoSupertype:
+            return None
 
     def most_specific_compatible_type(self, other: TypeSpec) -> TypeSpec:
         """The narrowest spec that covers this one and `other`. It is a `ValueError` if there is none."""
@@ -90,22 +86,30 @@ class TypeSpec:
         """The same, with every size unknown."""
 
         def relaxed(field: Any) -> Any:
-            if isinstance(field, TensorShape):
-                return TensorShape(None if field.rank is None else [None] * field.rank)
-            if type(field) in (tuple, list):
-                return type(field)(map(relaxed, field))
-            return field._with_tensor_ranks_only() if isinstance(field, TypeSpec) else field
+            if isinstance(field, TypeSpec):
+                return field._with_tensor_ranks_only()
+            return TensorShape(None if field.rank is None else [None] * field.rank)
 
-        return self._deserialize(relaxed(self._serialize()))
+        return self._deserialize(map_fields(relaxed, self._serialize()))
 
     def _without_tensor_names(self) -> TypeSpec:
-        return TensorSpec(self.shape, self.dtype) if type(self) is TensorSpec else self
+        def unnamed(field: Any) -> Any:
+            return field._without_tensor_names() if isinstance(field, TypeSpec) else field
+
+        return self._deserialize(map_fields(unnamed, self._serialize()))
+
+    # Subclasses that compare other fields than they serialise call these two, by their mangled names.
+    __make_cmp_key = staticmethod(field_key)
+
+    @staticmethod
+    def __is_compatible(a: Any, b: Any) -> bool:
+        return are_related(a, b, "is_compatible_with")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TypeSpec) and type(other) is type(self) and self._serialize() == other._serialize()
+        return type(other) is type(self) and field_key(self._serialize()) == field_key(other._serialize())
 
     def __hash__(self) -> int:
-        return hash(self._serialize())
+        return hash(field_key(self._serialize()))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}{self._serialize()!r}"
@@ -124,7 +128,7 @@ class CompositeTensor:
         raise NotImplementedError
 
     def _convert_variables_to_tensors(self) -> Any:
-        """Keras 2 calls this before it feeds a composite to a graph. The parts of these are tensors already."""
+        """A copy that holds the values of its variables. A class whose parts can be variables defines it."""
         return self
 
     def _plain_parts(self) -> tuple[Any, Sequence[Tensor]] | None:
@@ -132,20 +136,33 @@ class CompositeTensor:
         return None
 
 
-class Stackable(CompositeTensor):
-    """A composite tensor of which a batch holds the stack of each part."""
+def spec_of_composite(value: object) -> TypeSpec | None:
+    """The spec of a composite tensor, or `None` for anything else.
 
-    __slots__ = ()
+    A class may have instances that no spec describes, and says so by an error or by `None`. Those are plain objects.
+    """
+    if not isinstance(value, CompositeTensor):
+        return None
+    try:
+        return value._type_spec
+    except (NotImplementedError, ValueError, TypeError, AttributeError):
+        return None
 
 
 class StackableSpec(TypeSpec):
-    """The spec of a `Stackable`. It has `_batch` and `_unbatch`."""
+    """The spec of values of which a batch holds the stack of each part."""
 
     __slots__ = ()
 
+    def _batch(self, batch_size: int | None) -> TypeSpec:
+        raise NotImplementedError(f"{type(self).__name__} must define `_batch`.")
 
-class TensorSpec(TypeSpec):
-    """The shape and dtype of a tensor, and optionally a name for it."""
+    def _unbatch(self) -> TypeSpec:
+        raise NotImplementedError(f"{type(self).__name__} must define `_unbatch`.")
+
+
+class DenseSpec(TypeSpec):
+    """The spec of a value that has one shape and one dtype, and optionally a name."""
 
     __slots__ = ("_dtype", "_name", "_shape")
 
@@ -153,6 +170,43 @@ class TensorSpec(TypeSpec):
         self._shape = TensorShape(shape)
         self._dtype = as_dtype(dtype)
         self._name = name
+
+    @property
+    def shape(self) -> TensorShape:
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @property
+    def name(self) -> str | None:
+        return self._name
+
+    def _serialize(self) -> tuple[Any, ...]:
+        return self._shape, self._dtype, self._name
+
+    def is_compatible_with(self, spec_or_tensor: Any) -> bool:
+        dtype = getattr(spec_or_tensor, "dtype", None)
+        if dtype is None or isinstance(spec_or_tensor, CompositeTensor) or self._dtype != dtype:
+            return False
+        return shapes.compatible(self._shape._dims, shapes.as_shape(spec_or_tensor.shape))
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._serialize() == other._serialize()
+
+    def __hash__(self) -> int:
+        return hash(self._serialize())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(shape={self._shape}, dtype={self._dtype!r}, name={self._name!r})"
+
+
+class TensorSpec(DenseSpec, StackableSpec):
+    """The shape and dtype of a tensor, and optionally a name for it."""
+
+    __slots__ = ()
+    _is_leaf = True
 
     @classmethod
     def from_tensor(cls, tensor: Tensor, name: str | None = None) -> TensorSpec:
@@ -167,23 +221,8 @@ class TensorSpec(TypeSpec):
         return cls(spec.shape, spec.dtype, name or spec.name)
 
     @property
-    def shape(self) -> TensorShape:
-        return self._shape
-
-    @property
-    def dtype(self) -> DType:
-        return self._dtype
-
-    @property
-    def name(self) -> str | None:
-        return self._name
-
-    @property
     def value_type(self) -> type:
         return Tensor
-
-    def _serialize(self) -> tuple[Any, ...]:
-        return self._shape, self._dtype, self._name
 
     @property
     def _component_specs(self) -> TensorSpec:
@@ -201,11 +240,8 @@ class TensorSpec(TypeSpec):
     def _unbatch(self) -> TensorSpec:
         return TensorSpec(self._shape.with_rank_at_least(1)[1:], self._dtype)
 
-    def is_compatible_with(self, spec_or_tensor: Any) -> bool:
-        dtype = getattr(spec_or_tensor, "dtype", None)
-        if dtype is None or isinstance(spec_or_tensor, CompositeTensor) or self._dtype != dtype:
-            return False
-        return shapes.compatible(self._shape._dims, shapes.as_shape(spec_or_tensor.shape))
+    def _without_tensor_names(self) -> TypeSpec:
+        return TensorSpec(self._shape, self._dtype) if type(self) is TensorSpec else self
 
     def is_subtype_of(self, other: object) -> bool:
         return (
@@ -215,14 +251,13 @@ class TensorSpec(TypeSpec):
             and (not self._name or not other._name or self._name == other._name)
         )
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}(shape={self._shape}, dtype={self._dtype!r}, name={self._name!r})"
-
 
 def type_spec_from_value(value: Any) -> TypeSpec:
     """The spec that describes `value`: a tensor, a composite tensor, or anything that converts to a tensor."""
     if isinstance(value, CompositeTensor):
-        return value._type_spec
+        if (spec := value._type_spec) is None:
+            raise TypeError(f"No TypeSpec describes a value of type {type(value).__name__}.")
+        return spec
     if own_dtype(value) is not None:
         return TensorSpec(value.shape, value.dtype)
     try:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from tenfold._src.core import errors, nest
 from tenfold._src.core.context import context
 from tenfold._src.core.conversion import is_tensor
-from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
+from tenfold._src.core.specs import TensorSpec, TypeSpec, spec_of_composite
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph
 from tenfold._src.staging import tracebacks
@@ -325,6 +325,6 @@ def _conformed(model: object, value: object, label: str) -> object:
 
 
 def _spec_of(output: object) -> object:
-    if isinstance(output, CompositeTensor):
-        return output._type_spec
+    if (spec := spec_of_composite(output)) is not None:
+        return spec
     return TensorSpec(output.shape, output.dtype) if isinstance(output, Tensor) else output

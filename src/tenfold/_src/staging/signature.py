@@ -19,7 +19,7 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape, TensorShape
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold._src.core.tensor import EagerTensor, Tensor
-from tenfold._src.staging.values.structures import Layout, is_record, layout_of_spec, take_apart
+from tenfold._src.staging.values.structures import Layout, is_composite, is_record, layout_of_spec, take_apart
 
 Arguments = tuple[tuple[object, ...], dict[str, object]]
 
@@ -181,8 +181,10 @@ def classify(value: object) -> Kind:
         return Kind.TENSOR
     if isinstance(value, _BY_VALUE):
         return Kind.VALUE
-    if type(value) in (list, dict) or isinstance(value, tuple | CompositeTensor | TypeSpec):
+    if type(value) in (list, dict) or isinstance(value, tuple | TypeSpec):
         return Kind.STRUCTURE
+    if isinstance(value, CompositeTensor):
+        return Kind.STRUCTURE if is_composite(value) else Kind.OBJECT
     # Subclasses and records can be whole models, so they count as data only if they hold tensors or cannot change.
     if isinstance(value, list | dict) or (is_record(value) and not isinstance(value, type)):
         frozen = getattr(getattr(value, "__dataclass_params__", None), "frozen", False)

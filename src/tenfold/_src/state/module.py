@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, TypeVar
 
 from tenfold._src.core import nest
-from tenfold._src.core.specs import CompositeTensor
+from tenfold._src.core.specs import spec_of_composite
 from tenfold._src.state import scopes
 from tenfold._src.state.trackable import AutoTrackable
 from tenfold._src.state.variable import Variable
@@ -113,9 +113,10 @@ class Module(AutoTrackable):
 
 def _leaves(value: Any, path: Path, expand_composites: bool, within: tuple[int, ...]) -> Iterator[tuple[Path, Any]]:
     """As `nest.flatten`, with paths, and coping with what any attribute may hold: cycles and unsortable keys."""
-    if expand_composites and isinstance(value, CompositeTensor):
-        items: Any = enumerate(nest.flatten(value, expand_composites=True))
-        yield from (((*path, position), part) for position, part in items)
+    if expand_composites and (spec := spec_of_composite(value)) is not None:
+        yield from _leaves(spec._to_components(value), path, True, within)
+        if isinstance(value, Module):
+            yield path, value  # it may hold other variables than its parts
     elif not nest.is_nested(value):
         yield path, value
     elif id(value) not in within:

@@ -13,9 +13,7 @@ from tenfold._src.core import nest, shapes
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.specs import (
     CompositeTensor,
-    Stackable,
     StackableSpec,
-    TensorSpec,
     TypeSpec,
     type_spec_from_value,
 )
@@ -144,7 +142,7 @@ class ExtensionTypeSpec(_Record, TypeSpec):
 class _BatchableSpec(ExtensionTypeSpec, StackableSpec):
     def _map(self, on_spec: Callable[[Any], Any], on_shape: Callable[[TensorShape], TensorShape]) -> Any:
         def change(leaf: Any) -> Any:
-            if isinstance(leaf, TensorSpec | StackableSpec):
+            if isinstance(leaf, StackableSpec):
                 return on_spec(leaf)
             if isinstance(leaf, TypeSpec):
                 raise NotImplementedError(f"A field that holds a {leaf.value_type.__name__} cannot be batched.")
@@ -231,7 +229,7 @@ def _spec_class(cls: type[ExtensionType]) -> type:
     return spec
 
 
-class BatchableExtensionType(ExtensionType, Stackable, is_base=True):
+class BatchableExtensionType(ExtensionType, is_base=True):
     """An extension type that datasets and `tf.map_fn` can batch and slice, along the first axis of each tensor.
 
     A field that is a `tf.TensorShape` gains and loses that axis too.

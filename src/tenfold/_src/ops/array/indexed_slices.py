@@ -109,6 +109,7 @@ class IndexedSlices(PartialGradient, CompositeTensor):
 class IndexedSlicesSpec(TypeSpec):
     """Describes `IndexedSlices`. Without `dense_shape_dtype`, it describes those that have no `dense_shape`."""
 
+    _parts_carry_shapes = True
     __slots__ = ("_dense_shape_dtype", "_indices_dtype", "_indices_shape", "_shape", "_values_dtype")
 
     def __init__(

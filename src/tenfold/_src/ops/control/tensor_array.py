@@ -191,6 +191,8 @@ def _declared_shape(element_shape: Any) -> Shape:
 class TensorArraySpec(TypeSpec):
     """The static description of a `TensorArray`."""
 
+    _parts_carry_shapes = True
+
     def __init__(
         self,
         element_shape: Any = None,

@@ -12,6 +12,7 @@ from tenfold._src.core.conversion import convert_index, convert_like, convert_to
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.errors import invalid
 from tenfold._src.core.op import Op
+from tenfold._src.core.overloads import overloadable
 from tenfold._src.core.shapes import Dims, Shape, show
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ops.array import creation, shaping, stacking
@@ -217,6 +218,7 @@ def diag(
     )
 
 
+@overloadable
 def diag_part(
     input: Any, name: str = "diag_part", k: Any = 0, padding_value: Any = 0, align: str = "RIGHT_LEFT"
 ) -> Tensor:
@@ -233,6 +235,7 @@ def set_diag(input: Any, diagonal: Any, name: str = "set_diag", k: Any = 0, alig
     return apply(SetDiag, *convert_together(input, diagonal), convert_index(k, "`k`"), align=_alignment(align))
 
 
+@overloadable
 def trace(x: Any, name: str | None = None) -> Tensor:
     """The sum of the main diagonal of each matrix."""
     return reduction.reduce_sum(diag_part(x), -1)

@@ -14,6 +14,7 @@ from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.errors import invalid
 from tenfold._src.core.op import Op
+from tenfold._src.core.overloads import overloadable
 from tenfold._src.core.shapes import Dims, Shape, show
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ops.array import shaping, stacking
@@ -165,6 +166,7 @@ def matrix_transpose(a: Any, name: str = "matrix_transpose", conjugate: bool = F
     return casting.conj(swapped) if conjugate and swapped.dtype.is_complex else swapped
 
 
+@overloadable
 def adjoint(matrix: Any, name: str | None = None) -> Tensor:
     """The conjugate transpose of each matrix."""
     return matrix_transpose(matrix, conjugate=True)

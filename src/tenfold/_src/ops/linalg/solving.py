@@ -13,6 +13,7 @@ from tenfold._src.core.conversion import convert_to_tensor, convert_together
 from tenfold._src.core.dispatch import apply, apply_many
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.errors import invalid
+from tenfold._src.core.overloads import overloadable
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ops.derived import derived_gradient
@@ -252,16 +253,19 @@ class LuFactors(Factorising, name="Lu"):
         return shape, shape[:-1]
 
 
+@overloadable
 def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The `x` with `matrix @ x == rhs`, or `adjoint(matrix) @ x == rhs`. The batch shapes must be equal."""
     return apply(Solve, *convert_together(matrix, rhs), adjoint=bool(adjoint))
 
 
+@overloadable
 def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The inverse of each matrix, or of its adjoint. A singular matrix is an error."""
     return apply(Inverse, matrices.adjoint(input) if adjoint else convert_to_tensor(input))
 
 
+@overloadable
 def det(input: Any, name: str | None = None) -> Tensor:
     """The determinant of each matrix."""
     return apply(Determinant, convert_to_tensor(input))
@@ -272,6 +276,7 @@ def slogdet(input: Any, name: str | None = None) -> LogMatrixDeterminant:
     return LogMatrixDeterminant(*apply_many(LogDeterminant, convert_to_tensor(input)))
 
 
+@overloadable
 def logdet(matrix: Any, name: str | None = None) -> Tensor:
     """The logarithm of the magnitude of each determinant."""
     return slogdet(matrix).log_abs_determinant

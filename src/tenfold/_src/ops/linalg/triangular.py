@@ -9,6 +9,7 @@ import numpy as np
 
 from tenfold._src.core.conversion import convert_to_tensor, convert_together
 from tenfold._src.core.dispatch import apply
+from tenfold._src.core.overloads import overloadable
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ops.array import shaping
@@ -120,6 +121,7 @@ def substitute(xp: Namespace, matrix: Array, rhs: Array, lower: bool, adjoint: b
     return xp.stack([solved[i] for i in range(size)], -2)
 
 
+@overloadable
 def cholesky(input: Any, name: str | None = None) -> Tensor:
     """The lower triangular `L` with `L @ adjoint(L) == input`, of which only the lower triangle is read.
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, errors, shapes
-from tenfold._src.core.conversion import convert_together
+from tenfold._src.core.conversion import convert_to_tensor, convert_together
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.op import Op
 from tenfold._src.core.shapes import Shape, show
@@ -106,30 +106,40 @@ def _previous(x: Tensor) -> Tensor:
     return stacking.concat([creation.zeros_like(x[..., :1, :]), x[..., :-1, :]], -2)
 
 
-def _diagonals(diagonals: Any, rhs: Any, form: str) -> list[Tensor]:
+def _with_diagonals(diagonals: Any, rhs: Any, form: str) -> list[Tensor]:
     """The three diagonals, and `rhs`."""
+    is_sequence = form == "sequence" and isinstance(diagonals, list | tuple)
+    *held, rhs = convert_together(*(diagonals if is_sequence else [diagonals]), rhs)
+    return [*three_diagonals(held if is_sequence else held[0], form), rhs]
+
+
+def three_diagonals(diagonals: Any, form: str) -> list[Tensor]:
+    """The upper, main and lower diagonals, from any of the formats."""
     if form == "sequence":
         if not isinstance(diagonals, list | tuple) or len(diagonals) != 3:
             raise ValueError('With `diagonals_format="sequence"`, `diagonals` must be a list of three tensors.')
-        upper, main, lower, rhs = convert_together(*diagonals, rhs)
-        zero = creation.zeros_like(main[..., :1])
+        upper, main, lower = convert_together(*diagonals)
         # An outer diagonal may lack the entry that is never read.
         size = stacking.size_along(main, -1)
-        upper = upper if _is_as_long(upper, main) else stacking.concat([upper, zero], -1)[..., :size]
-        lower = lower if _is_as_long(lower, main) else stacking.concat([zero, lower], -1)[..., -size:]
-        return [upper, main, lower, rhs]
+        upper = upper if _is_as_long(upper, main) else stacking.concat([upper, _zero_beside(upper)], -1)[..., :size]
+        lower = lower if _is_as_long(lower, main) else stacking.concat([_zero_beside(lower), lower], -1)[..., -size:]
+        return [upper, main, lower]
     if form not in ("compact", "matrix"):
         raise ValueError(f'`diagonals_format` must be "compact", "sequence" or "matrix", but is {form!r}.')
-    held, rhs = convert_together(diagonals, rhs)
+    held = convert_to_tensor(diagonals)
     if form == "matrix":
         if held.dims is not None:
             matrices.square_shape(held.dims)
         zero = creation.zeros_like(held[..., 0, :1])
         upper, lower = diag_part(held[..., :, 1:]), diag_part(held[..., 1:, :])
-        return [stacking.concat([upper, zero], -1), diag_part(held), stacking.concat([zero, lower], -1), rhs]
+        return [stacking.concat([upper, zero], -1), diag_part(held), stacking.concat([zero, lower], -1)]
     if held.dims is not None and (len(held.dims) < 2 or held.dims[-2] not in (3, None)):
         raise ValueError(f"Compact `diagonals` have the shape [..., 3, M], but got {show(held.dims)}.")
-    return [*stacking.unstack(held, 3, -2), rhs]
+    return list(stacking.unstack(held, 3, -2))
+
+
+def _zero_beside(diagonal: Tensor) -> Tensor:
+    return reduction.reduce_sum(diagonal[..., :0], -1, keepdims=True)
 
 
 def _is_as_long(outer: Tensor, main: Tensor) -> bool:
@@ -166,7 +176,7 @@ def tridiagonal_solve(
     """
     if perturb_singular:
         raise NotImplementedError("`perturb_singular` is not supported. Add a small number to the main diagonal.")
-    upper, main, lower, rhs = _diagonals(diagonals, rhs, diagonals_format)
+    upper, main, lower, rhs = _with_diagonals(diagonals, rhs, diagonals_format)
     rhs = conj(rhs) if conjugate_rhs else rhs
     is_vector = rhs.dims is not None and main.dims is not None and len(rhs.dims) == len(main.dims)
     columns = rhs[..., None] if is_vector else matrices.matrix_transpose(rhs) if transpose_rhs else rhs
@@ -177,7 +187,7 @@ def tridiagonal_solve(
 
 def tridiagonal_matmul(diagonals: Any, rhs: Any, diagonals_format: str = "compact", name: str | None = None) -> Tensor:
     """`matrix @ rhs`, for `diagonals` as `tridiagonal_solve` takes them and `rhs` of shape `[..., M, K]`."""
-    upper, main, lower, rhs = _diagonals(diagonals, rhs, diagonals_format)
+    upper, main, lower, rhs = _with_diagonals(diagonals, rhs, diagonals_format)
     _require_fit(upper, main, lower, rhs)
     zeros = creation.zeros_like(rhs[..., :1, :])
     from_below = stacking.concat([upper[..., :-1, None] * rhs[..., 1:, :], zeros], -2)

@@ -17,6 +17,7 @@ from tenfold._src.ops.ragged.partition import RowPartition
 class RaggedTensorSpec(TypeSpec):
     """The shape, dtype and ragged rank of a ragged tensor. With a ragged rank of 0 it describes a dense row of one."""
 
+    _parts_carry_shapes = True
     __slots__ = ("_dtype", "_ragged_rank", "_row_splits_dtype", "_shape")
 
     def __init__(

@@ -99,6 +99,7 @@ def require_sparse(value: Any) -> SparseTensor:
 class SparseTensorSpec(TypeSpec):
     """The dense shape and the dtype of a sparse tensor."""
 
+    _parts_carry_shapes = True
     __slots__ = ("_dtype", "_shape")
 
     def __init__(self, shape: Any = None, dtype: Any = dtypes.float32) -> None:

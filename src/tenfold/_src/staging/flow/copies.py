@@ -9,7 +9,6 @@ import collections
 import contextlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
-from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import current_graph
 from tenfold._src.staging.journal.journal import Journal
@@ -17,6 +16,7 @@ from tenfold._src.staging.journal.modes import Mode
 from tenfold._src.staging.journal.places import Contents, Place
 from tenfold._src.staging.values.joining import TreeDefBuilder
 from tenfold._src.staging.values.proxies import Choice
+from tenfold._src.staging.values.structures import is_immutable
 from tenfold._src.staging.values.treedefs import ChoiceDef, StaticDef, StructureDef, TreeDef
 
 
@@ -44,7 +44,7 @@ def original_among(journal: Journal, treedef: TreeDef, values: Sequence[object],
     for value in values if isinstance(treedef, StructureDef) and not treedef.is_merged else ():
         if journal.created_since(value, first_created):
             value = journal.copies.sources.get(id(value), (value,))[0]
-        if not isinstance(value, tuple | CompositeTensor) and not journal.created_since(value, first_created):
+        if not is_immutable(value) and not journal.created_since(value, first_created):
             return value
     return None
 
@@ -60,7 +60,7 @@ def outside_source(journal: Journal, value: object) -> object | None:
     """The mutable object from outside the call that `value` is, or may be a copy of."""
     source = journal.copies.sources.get(id(value), (value,))[0]
     is_outside = journal.reader is not None and journal.reader.known_path(source) is not None
-    return source if is_outside and not isinstance(source, tuple | CompositeTensor) else None
+    return source if is_outside and not is_immutable(source) else None
 
 
 def keep_outside_objects(journal: Journal, treedef: TreeDef, values: Sequence[object]) -> None:

@@ -20,7 +20,7 @@ from tenfold._src.staging.flow.looping import stage_loop
 from tenfold._src.staging.flow.splitting import LoopPlan
 from tenfold._src.staging.flow.state import LocalVariables
 from tenfold._src.staging.functional import composite_rows
-from tenfold._src.staging.functional.composite_rows import Block, CompositeSpec
+from tenfold._src.staging.functional.composite_rows import Block, is_composite_spec
 from tenfold._src.staging.functional.control_flow import carry_variable
 from tenfold._src.staging.hooks.calls import invoke
 from tenfold._src.staging.journal.journal import any_journal
@@ -106,7 +106,7 @@ def map_fn(
     leaves = nest.flatten(elems)
     rows, function = _rows_of(fn, [composite_rows.loop_input(leaf) for leaf in leaves]), functools.partial(invoke, fn)
     signature = dtype if fn_output_signature is None else fn_output_signature
-    if signature is None and any(isinstance(leaf, composite_rows.KINDS) for leaf in leaves):
+    if signature is None and any(composite_rows.has_composite_rows(leaf) for leaf in leaves):
         signature = nest.map_structure(_spec_of_row, elems)
 
     def step(slices: Sequence[Tensor]) -> object:
@@ -125,16 +125,15 @@ def map_fn(
 
 
 def _spec_of_row(x: Any) -> object:
-    is_composite = isinstance(x, composite_rows.KINDS)
-    return x._type_spec._unbatch() if is_composite else convert_to_tensor(x).dtype
+    return x._type_spec._unbatch() if composite_rows.has_composite_rows(x) else convert_to_tensor(x).dtype
 
 
 def _as_stacked(stacked: Any, declared: object) -> object:
-    return composite_rows.from_blocks(stacked, declared) if isinstance(declared, CompositeSpec) else stacked
+    return composite_rows.from_blocks(stacked, declared) if is_composite_spec(declared) else stacked
 
 
 def _as_declared(value: object, declared: object) -> object:
-    if isinstance(declared, CompositeSpec):
+    if is_composite_spec(declared):
         return composite_rows.to_blocks(value, declared)
     spec = declared if isinstance(declared, TensorSpec) else TensorSpec(None, declared)
     tensor = convert_to_tensor(value, dtype_hint=spec.dtype)
@@ -219,13 +218,20 @@ def vectorized_map(fn: RowFunction, elems: object, fallback_to_while_loop: bool 
     A tensor with one row is repeated to the length of the others. Where rows cannot run together they run in a loop,
     whatever `fallback_to_while_loop` says, since that changes only the speed.
     """
-    rows = _to_one_length(_rows_of(fn, elems))
+    rows = _to_one_length(_rows_of(fn, composite_rows.stackable_parts(elems)))
 
     def mapped() -> object:
-        function = functools.partial(invoke, fn)
-        return _over_rows(
-            lambda slices: function(nest.pack_sequence_as(elems, slices)), rows, LocalVariables(), parallel=True
-        )
+        results: list[object] = []
+
+        def step(slices: Sequence[Tensor]) -> object:
+            result = invoke(
+                fn, composite_rows.with_parts(composite_rows.with_specs(elems), slices, lambda spec: spec._unbatch())
+            )
+            results[:] = [composite_rows.with_specs(result)]
+            return composite_rows.stackable_parts(result)
+
+        stacked = _over_rows(step, rows, LocalVariables(), parallel=True)
+        return composite_rows.with_parts(results[0], stacked, lambda spec: spec._batch(rows[0].shape[0]))
 
     return stage_once(mapped) if context.graph is None else mapped()
 

@@ -14,7 +14,6 @@ from tenfold._src.core.context import context
 from tenfold._src.core.conversion import own_dtype
 from tenfold._src.core.dtypes import BY_NUMPY, DType
 from tenfold._src.core.shapes import TensorShape
-from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Reference, Tensor
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.ops.control.tensor_array import TensorArray
@@ -33,7 +32,7 @@ from tenfold._src.staging.values.number import StagedNumber, fits, kind_of
 from tenfold._src.staging.values.proxies import LOST, Choice, ListSegment, Proxy, StagedText, only_a_preview
 from tenfold._src.staging.values.recipes import CONSTANTS, NoRecipe
 from tenfold._src.staging.values.staged_shape import PartialShape, StagedShape
-from tenfold._src.staging.values.structures import RecipeLayout, decompose, is_structure
+from tenfold._src.staging.values.structures import RecipeLayout, decompose, is_composite, is_immutable, is_structure
 from tenfold._src.staging.values.treedefs import (
     ArrayDef,
     ChoiceDef,
@@ -180,7 +179,7 @@ class TreeDefBuilder:
 def _holds_tensors_only(value: object) -> bool:
     if isinstance(value, Reference):
         return isinstance(value.deref(), SymbolicTensor)
-    return isinstance(value, CompositeTensor) and not isinstance(value, TensorArray)
+    return not isinstance(value, TensorArray) and is_composite(value)
 
 
 def position_of(treedef: ChoiceDef, value: object) -> int:
@@ -352,7 +351,7 @@ def _dtype_of(value: object) -> DType | None:
 
 
 def _is_mutable(value: object) -> bool:
-    return not isinstance(value, tuple | CompositeTensor)
+    return not is_immutable(value)
 
 
 def _expanded(treedef: TreeDef, like: TreeDef | None = None) -> TreeDef:

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import collections
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from types import BuiltinFunctionType
 from typing import Any
-
-import numpy as np
 
 from tenfold._src.core import nest
 from tenfold._src.core.containers import is_record
 from tenfold._src.core.context import context
-from tenfold._src.core.dtypes import DType
-from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
+from tenfold._src.core.shapes import TensorShape
+from tenfold._src.core.spec_fields import field_key
+from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec, spec_of_composite
 from tenfold._src.core.tensor import Reference
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND, Attribute, Contents, Order, own_attribute
@@ -72,7 +71,19 @@ class RecipeLayout(Layout):
 
 
 def is_structure(value: object) -> bool:
-    return isinstance(value, (*CONTAINERS, tuple, CompositeTensor)) or is_record(value)
+    return isinstance(value, (*CONTAINERS, tuple)) or is_composite(value) or is_record(value)
+
+
+def is_composite(value: object) -> bool:
+    """Whether `value` is a composite tensor that can be taken apart. One that has no spec is a plain object."""
+    if not isinstance(value, CompositeTensor):
+        return False
+    return value._plain_parts() is not None or spec_of_composite(value) is not None
+
+
+def is_immutable(value: object) -> bool:
+    """Whether a copy of the structure `value` is as good as the original."""
+    return isinstance(value, tuple) or is_composite(value)
 
 
 def take_apart(
@@ -92,7 +103,8 @@ def _take_apart(value: Any, through_journal: bool, specialise: bool) -> tuple[La
         if (parts := value._plain_parts()) is not None:
             spec_type, tensors = parts
             return Layout(spec_type, [len(tensors)], spec_type.value_type), tensors
-        return layout_of_spec(value._type_spec)[0], nest.flatten(value, expand_composites=True)
+        if (spec := spec_of_composite(value)) is not None:
+            return layout_of_spec(spec)[0], nest.flatten(spec._to_components(value), expand_composites=True)
     if isinstance(value, (*CONTAINERS, tuple)):
         contents = Contents(value).get() if journal is None else journal.read_contents(value)
         if isinstance(value, dict):
@@ -138,28 +150,51 @@ def _slot_names(kind: type) -> Sequence[str]:
 def layout_of_spec(spec: TypeSpec) -> tuple[Layout, Sequence[Any]]:
     """The layout of the composite tensors that `spec` describes, and the specs of their parts."""
     parts = nest.flatten(spec, expand_composites=True)
-    # Shapes stay out of the keys, since the parts have them. That goes for nested specs too, such as a `PerReplica`'s.
-    static = spec._static_fields()
-    if static and isinstance(static[0], TypeSpec) and spec._component_specs == tuple(static):
-        static = [(type(each), *layout_of_spec(each)[0].keys) for each in static if not isinstance(each, TensorSpec)]
-    keys = [len(parts), *map(_as_key, static)]
+    keys = [len(parts), _layout_key(spec, parts)]
     return Layout(type(spec), keys, lambda tensors: nest.pack_sequence_as(spec, tensors, expand_composites=True)), parts
 
 
-def _as_key(field: Any) -> object:
-    """A key for one field of a spec, which is equal only for equal fields and does not change if the field does."""
-    if isinstance(field, DType | str | type | None):
-        return field
-    if isinstance(field, TypeSpec):
-        return type(field), _as_key(field._serialize())
-    if isinstance(field, np.ndarray):
-        return field.dtype, field.shape, _as_key(field.tolist()) if field.dtype.hasobject else field.tobytes()
-    if isinstance(field, Mapping):
-        return type(field), frozenset([(name, _as_key(item)) for name, item in field.items()])
-    if isinstance(field, set):
-        return type(field), frozenset(field)
-    if isinstance(field, list | tuple | collections.deque | bytearray):
-        return type(field), *map(_as_key, field)
+def _layout_key(spec: TypeSpec, parts: Sequence[Any]) -> Hashable:
+    """What values must share for one graph to carry them all: their specs, but for the shapes of their parts."""
+    kind = type(spec)
+    if spec._is_leaf:
+        return kind
+    if kind.__eq__ is not TypeSpec.__eq__ and kind.__hash__ is not None:
+        # It may leave out fields, such as a name, or have some that cannot be serialised.
+        has_own_relaxation = kind._with_tensor_ranks_only is not TypeSpec._with_tensor_ranks_only
+        if has_own_relaxation or not _can_serialise(spec):
+            return spec._with_tensor_ranks_only() if has_own_relaxation else spec
+    components = nest.flatten(spec._component_specs)
+
+    def key_of(field: Any) -> Hashable:
+        if isinstance(field, TypeSpec) and field in components:
+            return type(field), _layout_key(field, nest.flatten(field, expand_composites=True))
+        return _object_key(field)
+
+    sizes = [] if spec._parts_carry_shapes else [each for each in spec._serialize() if isinstance(each, TensorShape)]
+    return field_key(spec._static_fields(), key_of), *[_shape_key(shape, parts) for shape in sizes]
+
+
+def _can_serialise(spec: TypeSpec) -> bool:
+    try:
+        spec._serialize()
+    except (NotImplementedError, ValueError):
+        return False
+    return True
+
+
+def _shape_key(shape: TensorShape, parts: Sequence[Any]) -> Hashable:
+    """A shape that begins that of a part is known by that part."""
+    for position, part in enumerate(parts):
+        if isinstance(part, TensorSpec) and shape in (part.shape, part.shape[: shape.rank]):
+            return position, None if shape == part.shape else shape.rank
+    return field_key(shape)
+
+
+def _object_key(field: Any) -> Hashable:
+    """An object that cannot be hashed is known by what it holds now or, failing that, by its identity."""
+    if isinstance(field, TypeSpec) and type(field).__eq__ is TypeSpec.__eq__:
+        return type(field), field_key(field._serialize(), _object_key)
     try:
         hash(field)
     except TypeError:
@@ -167,7 +202,7 @@ def _as_key(field: Any) -> object:
             layout, items = decompose(field, through_journal=False)
         except NoRecipe:
             return Reference(field)
-        return layout.kind, *layout.keys, *map(_as_key, items)
+        return layout.kind, *layout.keys, field_key(list(items), _object_key)
     return type(field), field
 
 

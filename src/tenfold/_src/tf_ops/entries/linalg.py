@@ -75,6 +75,11 @@ def least_squares(matrix: Tensor, rhs: Tensor, penalty: Tensor, *, fast: bool) -
     return tf.linalg.lstsq(matrix, rhs, tf.cast(penalty, matrix.dtype.real_dtype), fast)
 
 
+@entry("BandedTriangularSolve")
+def banded_triangular_solve(matrix: Tensor, rhs: Tensor, *, lower: bool, adjoint: bool) -> Tensor:
+    return tf.linalg.banded_triangular_solve(matrix, rhs, lower, adjoint)
+
+
 @entry("TridiagonalSolve")
 def tridiagonal_solve(diagonals: Tensor, rhs: Tensor, *, perturb_singular: bool) -> Tensor:
     if perturb_singular:

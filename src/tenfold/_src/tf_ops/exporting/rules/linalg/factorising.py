@@ -213,6 +213,11 @@ def sylvester(a: Tensor, b: Tensor) -> Any:
     return tf.reshape(tf.linalg.solve(system, flat), tf.shape(b))
 
 
+@rule("BandedSolve")
+def banded_solve(bands: Tensor, rhs: Tensor) -> Any:
+    return raw.BandedTriangularSolve(bands, rhs, lower=True, adjoint=False)
+
+
 @rule("TridiagonalSolve")
 def tridiagonal_solve(upper: Tensor, main: Tensor, lower: Tensor, rhs: Tensor) -> Any:
     return raw.TridiagonalSolve(tf.stack([upper, main, lower], -2), rhs)

@@ -1,27 +1,45 @@
 """`tf.linalg`: dense linear algebra on batches of matrices."""
 
-from tenfold._src.lib.linalg.compound_operators import (
-    LinearOperatorAdjoint as LinearOperatorAdjoint,
+from tenfold._src.lib.linalg import dispatch as _dispatch  # noqa: F401  (lets functions take operators)
+from tenfold._src.lib.linalg.blocks import (
     LinearOperatorBlockDiag as LinearOperatorBlockDiag,
-    LinearOperatorComposition as LinearOperatorComposition,
+    LinearOperatorBlockLowerTriangular as LinearOperatorBlockLowerTriangular,
+)
+from tenfold._src.lib.linalg.circulant import (
+    LinearOperatorCirculant as LinearOperatorCirculant,
+    LinearOperatorCirculant2D as LinearOperatorCirculant2D,
+    LinearOperatorCirculant3D as LinearOperatorCirculant3D,
+)
+from tenfold._src.lib.linalg.constant import (
+    LinearOperatorIdentity as LinearOperatorIdentity,
+    LinearOperatorZeros as LinearOperatorZeros,
+)
+from tenfold._src.lib.linalg.dense import (
+    LinearOperatorFullMatrix as LinearOperatorFullMatrix,
+    LinearOperatorLowerTriangular as LinearOperatorLowerTriangular,
+)
+from tenfold._src.lib.linalg.derived import (
+    LinearOperatorAdjoint as LinearOperatorAdjoint,
     LinearOperatorInversion as LinearOperatorInversion,
-    LinearOperatorKronecker as LinearOperatorKronecker,
     LinearOperatorLowRankUpdate as LinearOperatorLowRankUpdate,
 )
+from tenfold._src.lib.linalg.diagonal import (
+    LinearOperatorDiag as LinearOperatorDiag,
+    LinearOperatorScaledIdentity as LinearOperatorScaledIdentity,
+)
 from tenfold._src.lib.linalg.operator import LinearOperator as LinearOperator
-from tenfold._src.lib.linalg.patterned_operators import (
+from tenfold._src.lib.linalg.patterned import (
     LinearOperatorHouseholder as LinearOperatorHouseholder,
     LinearOperatorPermutation as LinearOperatorPermutation,
     LinearOperatorToeplitz as LinearOperatorToeplitz,
+    LinearOperatorTridiag as LinearOperatorTridiag,
 )
-from tenfold._src.lib.linalg.simple_operators import (
-    LinearOperatorDiag as LinearOperatorDiag,
-    LinearOperatorFullMatrix as LinearOperatorFullMatrix,
-    LinearOperatorIdentity as LinearOperatorIdentity,
-    LinearOperatorLowerTriangular as LinearOperatorLowerTriangular,
-    LinearOperatorScaledIdentity as LinearOperatorScaledIdentity,
-    LinearOperatorZeros as LinearOperatorZeros,
+from tenfold._src.lib.linalg.products import (
+    LinearOperatorComposition as LinearOperatorComposition,
+    LinearOperatorKronecker as LinearOperatorKronecker,
 )
+from tenfold._src.lib.linalg.solvers import eigh_tridiagonal as eigh_tridiagonal
+from tenfold._src.ops.linalg.banded import banded_triangular_solve as banded_triangular_solve
 from tenfold._src.ops.linalg.contraction import einsum as einsum, tensordot as tensordot
 from tenfold._src.ops.linalg.decompositions import (
     eig as eig,
@@ -75,3 +93,4 @@ from tenfold._src.ops.linalg.tridiagonal import (
 from tenfold._src.ops.math.clipping import global_norm as global_norm
 from tenfold._src.ops.math.formulas import l2_normalize as l2_normalize
 from tenfold._src.ops.math.matmul import matmul as matmul
+from tenfold.linalg import experimental as experimental

@@ -1,0 +1,3 @@
+"""`tf.linalg.experimental`."""
+
+from tenfold._src.lib.linalg.solvers import conjugate_gradient as conjugate_gradient
