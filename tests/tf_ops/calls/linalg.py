@@ -39,6 +39,7 @@ CALLS = [
     Call("MatrixTriangularSolve", SQUARE[0], RHS, lower=False, adjoint=True),
     *(Call("MatrixSolveLs", TALL, normal(4, 2), 0.5, fast=fast) for fast in (True, False)),
     Call("TridiagonalSolve", SQUARE, RHS),
+    Call("BandedTriangularSolve", SQUARE, RHS, lower=False, adjoint=True),
     Call("TridiagonalMatMul", *normal(3, 2, 1, 3).astype(np.float64), RHS),
     Call("Lu", normal(2, 3, 3), output_idx_type="int64"),
     Call("Qr", TALL),
