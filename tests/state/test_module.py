@@ -187,3 +187,12 @@ def test_a_list_that_two_modules_share_is_one_child_until_it_changes():
     assert second._lookup_dependency("items") is child
     first.items.append(tf.Variable(2.0))
     assert len(second._lookup_dependency("items")) == 2
+
+
+def test_each_module_chooses_which_of_its_own_attributes_are_ignored():
+    class Counting(tf.Module):
+        _TF_MODULE_IGNORED_PROPERTIES = tf.Module._TF_MODULE_IGNORED_PROPERTIES | {"steps"}
+
+    outer, outer.inner = tf.Module(), Counting()
+    outer.steps, outer.inner.steps = tf.Variable(1), tf.Variable(2)
+    assert [int(each) for each in outer.variables] == [1]

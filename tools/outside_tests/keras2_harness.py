@@ -149,7 +149,6 @@ ADDED = {
     },
     "tf.__internal__.distribute": {"combinations": mock.MagicMock(generate=skipped)},
     "tf.python.framework.type_spec_registry": {"register": unchanged},
-    "tf.test": {"Benchmark": object},
     "tf.compat": {"forward_compatibility_horizon": lambda *date: contextlib.nullcontext()},
     "tf.core.protobuf.rewriter_config_pb2": {"RewriterConfig": mock.MagicMock(OFF=2)},
     "tf.python.framework.test_util": {

@@ -1,6 +1,7 @@
 """Tools for testing programs: a test case that understands tensors, and a check of gradients."""
 
 from tenfold._compat.namespaces import publish as _publish
+from tenfold._src.lib.test.benchmarks import Benchmark as Benchmark, benchmark_config as benchmark_config
 from tenfold._src.lib.test.case import (
     TestCase as TestCase,
     disable_with_predicate as disable_with_predicate,

@@ -161,3 +161,13 @@ def test_main_runs_the_tests_of_a_script_and_reports_by_its_status(tmp_path):
     process = tenfold_run("mine.py", cwd=tmp_path)
     assert process.returncode == 1
     assert "Ran 2 tests" in process.stderr and "failures=1" in process.stderr
+
+
+def test_a_benchmark_runs_an_op_as_often_as_asked_and_logs_its_report(caplog):
+    with tf.Graph().as_default(), tf.compat.v1.Session(config=tf.test.benchmark_config()) as session:
+        count = tf.Variable(0)
+        session.run(count.initializer)
+        with caplog.at_level("INFO", "absl"):
+            report = tf.test.Benchmark().run_op_benchmark(session, count.assign_add(1), min_iters=3, name="adding")
+        assert (session.run(count), report["iters"]) == (5, 3)
+    assert "Benchmark [adding] iters: 3" in caplog.text

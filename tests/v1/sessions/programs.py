@@ -282,6 +282,33 @@ def iterators_give_one_element_for_each_run(tf, session):
 
 
 @program
+def axes_are_fed_or_come_from_an_unknown_rank(tf, session):
+    x, known, axis = tf.placeholder("float"), tf.constant(X), tf.placeholder(tf.int32, [])
+    last = tf.rank(x) - 1
+    turned = tf.cond(last > 0, lambda: tf.transpose(x, tf.range(last, -1, -1)), lambda: x)
+    ranked = [tf.reduce_sum(known, axis), tf.expand_dims(known, axis), tf.cumsum(known, axis), tf.argmax(known, axis)]
+    found = [
+        turned,
+        tf.reduce_mean(x, tf.range(last), keepdims=True),
+        tf.concat([x, x * 2], last),
+        tf.gather(x, [2, 0], axis=last),
+        tf.reverse(x, [last]),
+        tf.roll(x, 1, last),
+        tf.split(x, [1, 2], axis),
+        tf.reduce_logsumexp(x, last),
+        tf.gradients(tf.reduce_max(turned * turned, last), x),
+    ]
+    return session.run([ranked, found], {x: X, axis: 1}), [each.shape.rank for each in ranked[2:]]
+
+
+@program
+def assertions_on_constants_fail_at_once(tf, session):
+    bad = tf.constant([1.0, -1.0])
+    checked = bad, tf.identity(bad), tf.cast(bad, "float64"), -1, tf.placeholder_with_default(bad, [2]), bad * 2
+    return [error_of(lambda x=x: tf.assert_positive(x)) for x in checked], error_of(lambda: tf.assert_less(bad, 2.0))
+
+
+@program
 def tensors_compare_by_identity(tf, session):
     x, y, weight = tf.constant(1), tf.constant(1), tf.Variable(1)
     return x == y, x == x, x != y, weight in [x, weight], {x: 1, weight: 2}[weight], tf.executing_eagerly()

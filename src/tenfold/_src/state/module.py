@@ -95,7 +95,7 @@ class Module(AutoTrackable):
         def visit(module: Module, prefix: Path, ancestors: frozenset[int]) -> Iterator[Any]:
             submodules = []
             attributes = vars(module)
-            for name in sorted(attributes.keys() - self._TF_MODULE_IGNORED_PROPERTIES, key=attribute_traversal_key):
+            for name in sorted(attributes.keys() - module._TF_MODULE_IGNORED_PROPERTIES, key=attribute_traversal_key):
                 for path, leaf in _leaves(attributes[name], (*prefix, name), expand_composites, ()):
                     if not with_path:
                         if id(leaf) in seen:

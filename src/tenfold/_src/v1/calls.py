@@ -31,7 +31,9 @@ from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.staging.values.structures import take_apart
 from tenfold._src.state.variable import Variable, assign_part
 from tenfold._src.v1 import op_names
+from tenfold._src.v1.constant_checks import check_constants_at_once
 from tenfold._src.v1.operations import BuiltOperation, Operation
+from tenfold._src.v1.run_time_axes import accept_run_time_axes
 
 _FOLDERS = "ops", "state", "lib", "staging/functional", "autodiff/host_calls", "autodiff/queues", "tf_ops"
 _OP_FILES = tuple(os.path.join(PACKAGE_FOLDER, "_src", *folder.split("/")) for folder in _FOLDERS)
@@ -52,6 +54,8 @@ class _Kind(NamedTuple):
 
 @functools.cache
 def record_operations() -> None:
+    accept_run_time_axes()
+    check_constants_at_once()
     watch_published(_record)
     for name, method in operators.METHODS.items():
         if name in op_names.OPERATORS:

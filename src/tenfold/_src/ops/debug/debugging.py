@@ -176,14 +176,19 @@ def _report(ok: Tensor, condition: str, operands: dict[str, Tensor], message: An
     check(ok, pieces, summarize)
 
 
+def compare(op: type[Op], condition: str, operands: dict[str, Tensor], message: Any, summarize: int | None) -> None:
+    """Assert that `op` holds of `x` and `y` or, if there is no `y`, of `x` and zero."""
+    x = operands["x"]
+    y = operands["y"] if "y" in operands else convert_like(0, x.dtype)
+    _report(apply(op, x, y), condition, operands, message, summarize)
+
+
 def _compare(op: type[Op], symbol: str, x: Any, y: Any, message: Any, summarize: int | None) -> None:
-    x, y = _operands(x, y)
-    _report(apply(op, x, y), f"x {symbol} y", {"x": x, "y": y}, message, summarize)
+    compare(op, f"x {symbol} y", dict(zip("xy", _operands(x, y), strict=True)), message, summarize)
 
 
 def _compare_with_zero(op: type[Op], symbol: str, x: Any, message: Any, summarize: int | None) -> None:
-    x = convert_to_tensor(x)
-    _report(apply(op, x, convert_like(0, x.dtype)), f"x {symbol} 0", {"x": x}, message, summarize)
+    compare(op, f"x {symbol} 0", {"x": convert_to_tensor(x)}, message, summarize)
 
 
 def assert_equal(x: Any, y: Any, message: Any = None, summarize: int | None = None, name: str | None = None) -> None:
