@@ -6,7 +6,8 @@ from tenfold._src.export.native.copying import LoadedDataset
 from tenfold._src.export.native.functions import LoadedConcrete, LoadedFunction, Overload
 from tenfold._src.export.native.objects import CallableLoadedObject, LoadedObject, NamedList
 from tenfold._src.export.native.signatures import Signature, SignatureMap, _BadInput as BadInput
-from tenfold._src.export.native.values import Constructed, Opaque, extension_spec
+from tenfold._src.export.native.first_release import Constructed
+from tenfold._src.export.native.values import Opaque, extension_spec
 from tenfold._src.export.tensorflow.holders import LoadedOptimizer, LoadedResource, Saveable, SelfSavingObject
 from tenfold._src.export.tensorflow.restoring import Saver
 from tenfold._src.export.tensorflow.routines import GraphRun, LibraryCall, restore_graph

@@ -111,3 +111,8 @@ def read_nodes(reader: CheckpointReader) -> Any:
     if not nodes or not all(0 <= child.node_id < len(nodes) for node in nodes for child in node.children):
         raise damaged(path, "it refers to an object that it does not describe")
     return nodes
+
+
+def edges_of(node: Any) -> dict[str, int]:
+    """The positions of a stored object's children, by name."""
+    return {edge.local_name: edge.node_id for edge in node.children}

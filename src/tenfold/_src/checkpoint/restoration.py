@@ -9,26 +9,23 @@ import itertools
 import logging
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
-from tenfold._src.checkpoint import loading
+from tenfold._src.checkpoint import loading, migration, reordering
 from tenfold._src.checkpoint.bundle_reader import CheckpointReader
 from tenfold._src.checkpoint.object_graph import (
-    CAPTURED,
     UNATTACHED,
     has_state,
     leading_to,
     named_children,
     read_nodes,
     resolved,
-    walk,
 )
 from tenfold._src.checkpoint.slots import has_slots, matching_slots
 from tenfold._src.checkpoint.snapshot import between_steps
 from tenfold._src.checkpoint.vacancies import Route, Vacancies, item_named
 from tenfold._src.core import interrupts
 from tenfold._src.core.context import graph_scope
-from tenfold._src.ir.graph import current_named_graph
 from tenfold._src.ops.resource.variables import USE_OBSERVERS, WRITE_LOCK, VariableStorage
 from tenfold._src.state.trackable import CHANGE_OBSERVERS, REWINDERS, Trackable, is_trackable
 
@@ -50,6 +47,8 @@ class _Found(NamedTuple):
     vacant: dict[Pairing, set[Route]]
     # By node, the objects that take its tensors.
     matches: dict[int, Any]
+    # By node, the objects that an attribute or a key leads to, and not only a position in a list.
+    named: dict[int, Any]
 
 
 class Restoration:
@@ -70,6 +69,8 @@ class Restoration:
         self._optimizers: Objects[int, Any] = Objects()
         # Objects that lack a child which the checkpoint has, themselves or in one of their containers.
         self.waiting: dict[Pairing, Vacancies] = {}
+        # Whether it has met an object whose variables the first release listed in another order.
+        self._may_reorder = False
         # An object of its own, so that a variable's exemption ends when a newer restore waits.
         self.observer = functools.partial(_before_use, self.number)
 
@@ -122,11 +123,28 @@ class Restoration:
                 self._visited[pairing] = value
 
     def _pair(self, starts: list[tuple[int, Any]]) -> _Found:
+        found = self._walk(starts)
+        if self._may_reorder or any(map(migration.is_affected, found.visited.values())):
+            self._may_reorder = True
+            reordering.follow_program(self._nodes, found.visited, collections.ChainMap(found.named, self._by_node))
+            found = self._walk(starts)
+        self._match_slots(found)
+        return found
+
+    def _walk(self, starts: list[tuple[int, Any]]) -> _Found:
         """Walk the checkpoint and the objects together, by name."""
-        found = visited, vacant, matches = _Found({(at, id(value)): value for at, value in starts}, {}, {})
+        found = visited, vacant, matches, named = _Found({(at, id(value)): value for at, value in starts}, {}, {}, {})
         # Each entry has the nearest trackable object above it, and the route from there if it has one.
         queue: collections.deque[tuple[int, Any, Pairing, Route | None]]
         queue = collections.deque((at, value, (at, id(value)), None) for at, value in starts)
+
+        def reach(at: int, value: Any, parent: Any, owner: Pairing, route: Route | None) -> None:
+            if not isinstance(parent, list | tuple):
+                named.setdefault(at, value)
+            if (at, id(value)) not in visited and (at, id(value)) not in self._visited:
+                visited[at, id(value)] = value
+                queue.append((at, value, owner, route))
+
         while queue:
             at, value, owner, route = queue.popleft()
             if isinstance(value, Trackable):
@@ -134,8 +152,15 @@ class Restoration:
             if at in self.unused and has_state(value):
                 matches.setdefault(at, value)
             children = named_children(value)
+            if self._may_reorder:
+                children = reordering.ready_children(self._nodes, at, children)
+            moved = migration.moved_edges(self._nodes, at, value, children)
             for edge in self._nodes[at].children:
                 if edge.node_id not in self._leads_to_values:
+                    continue
+                if edge.local_name in moved:
+                    for node, target in moved[edge.local_name]:
+                        reach(node, resolved(target), value, owner, None)
                     continue
                 child, below = resolved(children.get(edge.local_name)), None
                 if route is not None and not isinstance(child, Trackable):
@@ -143,14 +168,13 @@ class Restoration:
                     below = None if key is None else (*route, key)
                     if child is None and isinstance(item, list | tuple | Mapping) and not is_trackable(item):
                         child = item  # It holds nothing yet.
-                pairing = edge.node_id, id(child)
+                    elif child is None and migration.is_affected(item):
+                        child, below = item, None
                 if child is None or (below and edge.node_id in self.unused):
                     if isinstance(visited[owner], Trackable):
                         vacant.setdefault(owner, set()).add(below or route or ())
-                elif pairing not in visited and pairing not in self._visited:
-                    visited[pairing] = child
-                    queue.append((edge.node_id, child, owner, below))
-        self._match_slots(found)
+                else:
+                    reach(edge.node_id, child, value, owner, below)
         return found
 
     def _match_slots(self, found: _Found) -> None:
@@ -193,7 +217,7 @@ def _loading() -> Iterator[None]:
         _is_loading = was_loading
 
 
-def _resume_all(changed: Trackable | None = None) -> None:
+def resume_all(changed: Trackable | None = None) -> None:
     """Look again at `changed` or, if that is `None`, at every object that lacked something."""
     _resume(lambda vacancies: changed is None or vacancies.owner() is changed)
 
@@ -240,12 +264,12 @@ def _drop_finished() -> None:
     for restoration in _pending:
         restoration.waiting = {at: each for at, each in restoration.waiting.items() if each.owner() is not None}
     _pending[:] = [each for each in _pending if each.unused and each.waiting]
-    CHANGE_OBSERVERS[:] = [_resume_all] if _pending else []
+    CHANGE_OBSERVERS[:] = [resume_all] if _pending else []
     REWINDERS[:] = [_rewinder] if _pending else []
     USE_OBSERVERS[:] = [newest.observer for newest in _pending[:1]]
 
 
-def _listed(names: Sequence[str]) -> str:
+def shortened(names: Sequence[str]) -> str:
     return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
 
 
@@ -255,62 +279,5 @@ def _warn_of_unused(path: str, unused: dict[int, str]) -> None:
             "Nothing was restored from these values in %s: %s. If that is meant, call `expect_partial()` on what "
             "`restore` returns.",
             path,
-            _listed(list(unused.values())),
+            shortened(list(unused.values())),
         )
-
-
-class LoadStatus:
-    """What `restore` returns. Each method returns the status, and judges the objects as they are when it is called."""
-
-    def __init__(self, restoration: Restoration | None, roots: Sequence[Any]) -> None:
-        self._restoration = restoration
-        self._roots = roots
-
-    def _current(self) -> Restoration:
-        if self._restoration is None:
-            raise AssertionError("No checkpoint was given (`save_path` is None), so nothing was restored.")
-        _resume_all()  # Additions to lists and dictionaries are noticed only when some state is used.
-        return self._restoration
-
-    def assert_consumed(self) -> Self:
-        """Raise `AssertionError` unless every object was restored, and every stored value was used."""
-        if unused := self._current().unused:
-            raise AssertionError(f"No object matches these values in the checkpoint: {_listed([*unused.values()])}.")
-        return self.assert_existing_objects_matched()
-
-    def assert_existing_objects_matched(self) -> Self:
-        """Raise `AssertionError` unless every object that exists so far was restored."""
-        restored = self._current().restored
-        missed = [path for value, path, _ in walk(*self._roots) if has_state(value) and id(value) not in restored]
-        # A checkpoint of the model that was saved has none of those that it did not track.
-        if missed := [path for path in missed if CAPTURED not in path.split("/")]:
-            raise AssertionError(f"The checkpoint has no value for these objects: {_listed(missed)}.")
-        return self
-
-    def assert_nontrivial_match(self) -> Self:
-        """Raise `AssertionError` if nothing matches, apart from the count of saves. An unbuilt layer may match."""
-        restoration, (root, _, children) = self._current(), walk(*self._roots)[0]
-        if id(root) not in restoration.restored and restoration.names(0).isdisjoint(children.keys() - {"save_counter"}):
-            raise AssertionError(
-                "Nothing to load. No object matches anything in the checkpoint. `tenfold show` lists what it holds."
-            )
-        return self
-
-    def expect_partial(self) -> Self:
-        """Do without the warning about stored values that are never used."""
-        if self._restoration is not None:
-            self._restoration.warning.detach()
-        return self
-
-    def run_restore_ops(self, session: Any = None) -> None:
-        """Give the restored values of a graph's variables to `session`, or else to the default one."""
-        if (graph := current_named_graph() if session is None else session.graph) is not None:
-            for variable, value in graph.kept.pop("restored", {}).items():
-                variable.load(value, session or graph.current_session())
-
-    def initialize_or_restore(self, session: Any = None) -> None:
-        """As `run_restore_ops`, and also initialise those of the graph's variables that have no value."""
-        if (graph := current_named_graph() if session is None else session.graph) is not None:
-            self.run_restore_ops(session := session or graph.current_session())
-            listed = graph.kept.get("variables", {}).values()
-            session.run([each.initializer for each in listed if not session.own(each.handle).buffer.has_value()])

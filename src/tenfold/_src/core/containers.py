@@ -69,9 +69,9 @@ def field_names(value: object) -> tuple[str, ...]:
 
 
 def is_record(value: object) -> bool:
-    """Whether `value` is an instance of a dataclass, of an `attrs` class, or of one that asks to be treated alike."""
+    """Whether `value` is an instance of a dataclass or of an `attrs` class."""
     kind = type(value)
-    return hasattr(kind, "__dataclass_fields__") or hasattr(kind, "__attrs_attrs__") or hasattr(kind, "__tf_record__")
+    return hasattr(kind, "__dataclass_fields__") or hasattr(kind, "__attrs_attrs__")
 
 
 # What mappings come back from a file as. These names are part of the stored formats.
@@ -87,6 +87,7 @@ def stored_record(name: str, fields: tuple[str, ...]) -> type:
     """The class that a named tuple or record comes back from a file as. A field that is no identifier is numbered."""
     kind = collections.namedtuple("Record", fields, rename=True)  # type: ignore[misc]
     kind.__name__ = kind.__qualname__ = name
+    kind._stored_fields = fields  # type: ignore[attr-defined]
     kind.__reduce__ = lambda self: (restore_record, (name, fields, *self))  # type: ignore[method-assign, misc]
     return kind
 

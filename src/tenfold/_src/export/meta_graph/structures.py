@@ -92,8 +92,6 @@ def _encoded(value: Any, order: list[int]) -> Fields:
     if isinstance(value, list | tuple):
         kind = "list_value" if isinstance(value, list) else "tuple_value"
         return {kind: {"values": [_encoded(item, order) for item in value]}}
-    if isinstance(value, values.Constructed):
-        raise NoForm(f"a result that is a {value.name.rpartition('.')[2]}")
     raise NoForm(f"the value {outlines.shown(value):.80} among its arguments or results")
 
 

@@ -13,7 +13,9 @@ from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dtypes import handle_of
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold._src.core.tensor import EagerTensor, Tensor
-from tenfold._src.export.native.values import Constructed, Opaque, fields_of
+from tenfold._src.export.native import first_release
+from tenfold._src.export.native.first_release import Constructed
+from tenfold._src.export.native.values import Opaque, fields_of
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable, any_variable
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.values.number import HELD_AS, KINDS, StagedNumber, kind_of
@@ -61,7 +63,7 @@ def outline_of(value: Any) -> tuple[Any, list[Tensor]]:
             return TensorSpec.from_tensor(tensors[-1])
         return part
 
-    return mapped(leaf, value, lambda part: Constructed.of(part) or part), tensors
+    return mapped(leaf, value), tensors
 
 
 def _specs_of_leaf(leaf: Any) -> list[TensorSpec]:
@@ -113,6 +115,12 @@ def tensors_for(outline: Any, value: Any, label: str, converts: bool) -> list[An
     elif isinstance(outline, AnyNumber):
         if kind_of(value) is _KINDS[outline.kind]:
             return [StagedNumber.of(value, _KINDS[outline.kind]).tensor]
+    elif first_release.stands_for(outline, value):
+        return [
+            tensor
+            for name, item, given, is_converted in first_release.parts(outline, value, specs_of)
+            for tensor in tensors_for(item, given, f"{label}.{name}", converts or is_converted)
+        ]
     elif _is_structure(outline):
         wanted, found = _items(outline), _items(value, like=outline)
         if found is not None and wanted.keys() == found.keys():

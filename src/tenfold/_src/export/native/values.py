@@ -5,8 +5,6 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
-import importlib
-import inspect
 import operator
 import types
 from collections.abc import Callable, Mapping, Sequence
@@ -25,6 +23,7 @@ from tenfold._src.data.iterator import IteratorSpec
 from tenfold._src.data.optional import OptionalSpec
 from tenfold._src.data.runners import AsCallee
 from tenfold._src.data.structure import NoneTensorSpec, Structure
+from tenfold._src.export.native.first_release import Constructed
 from tenfold._src.lib.extension_types.extension_type import ExtensionType, ExtensionTypeSpec
 from tenfold._src.ops.array.indexed_slices import IndexedSlicesSpec
 from tenfold._src.ops.control.loop import Layout
@@ -37,7 +36,6 @@ from tenfold._src.staging.values.proxies import Choice, Proxy
 from tenfold._src.staging.values.structures import take_apart
 
 _HANDLE = "resource:"
-_CONSTRUCTED_IN = ("distributions", "bijectors")
 
 
 class NotSavable(Exception):
@@ -58,38 +56,6 @@ class Opaque:
 
     def __repr__(self) -> str:
         return f"<{self.label}>"
-
-
-@dataclasses.dataclass
-class Constructed:
-    """Stands for a distribution or a bijector, by its public name and its constructor's arguments."""
-
-    name: str
-    arguments: dict[str, Any]
-
-    @classmethod
-    def of(cls, value: Any) -> Constructed | None:
-        kind = type(value)
-        if hasattr(kind, "__tf_record__"):
-            for name in (f"{namespace}.{kind.__name__}" for namespace in _CONSTRUCTED_IN):
-                if _constructor(name) is kind:
-                    defaults = {key: each.default for key, each in inspect.signature(kind).parameters.items()}
-                    given = value.parameters.items()
-                    return cls(name, {key: item for key, item in given if item is not defaults.get(key, ...)})
-        return None
-
-    def build(self) -> Any:
-        if (kind := _constructor(self.name)) is None:
-            raise ValueError(f"This result is a {self.name!r:.80}, which is not known. Upgrade tenfold.")
-        return kind(**self.arguments)
-
-
-def _constructor(name: str) -> Any:
-    namespace, _, class_name = name.partition(".")
-    if namespace not in _CONSTRUCTED_IN:
-        return None
-    kind = getattr(importlib.import_module(f"tenfold.probability.{namespace}"), class_name, None)
-    return kind if isinstance(kind, type) and hasattr(kind, "__tf_record__") else None
 
 
 # Classes that are rebuilt by calling them on their fields. These names are part of the format.
@@ -188,7 +154,8 @@ def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
         pairs = [[each(key), each(item)] for key, item in value.items()]
         return {stored_name(value): pairs}
     if (named := fields_of(value)) is not None:
-        return {"record": [kind.__name__, list(named), [each(item) for item in named.values()]]}
+        names = list(getattr(kind, "_stored_fields", named))
+        return {"record": [kind.__name__, names, [each(item) for item in named.values()]]}
     if isinstance(value, tuple | list):
         items = [each(item) for item in value]
         return items if isinstance(value, tuple) else {"list": items}
