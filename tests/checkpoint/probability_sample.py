@@ -136,6 +136,10 @@ MAKERS = {
         for form in ("", "AutoBatched")
     },
     "pinned": lambda v: named(tfd.JointDistributionNamed)(v).experimental_pin(y=v(0.3)),
+    "joint_of_distributions": of(tfd.JointDistributionSequential, model=each(LOG_NORMAL, DIAGONAL)),
+    "pinned_without_functions": lambda v: tfd.JointDistributionNamed({"a": NORMAL(v), "b": NORMAL(v)}).experimental_pin(
+        b=v(0.3)
+    ),
     "subclass": of(Wide, "loc", "scale", "extra"),
     "LinearGaussianStateSpaceModel": state_space(transition_matrix=FULL, observation_matrix=ROW),
     "state_space_of_matrices": state_space(transition_matrix=MATRIX, observation_matrix=[VECTOR]),
@@ -203,7 +207,7 @@ MAKERS = {
 FORMS = {"plain": lambda n: False, "even": lambda n: n % 2 == 0, "odd": lambda n: n % 2 == 1}
 
 
-def made(name, form):
+def made(name, form, is_trained=False):
     """The object, and its variables in the order of their making."""
     variables = []
 
@@ -217,6 +221,8 @@ def made(name, form):
         else:
             parameter = tfp.util.TransformedVariable(value, bijector or tfb.Tanh())
             variable = parameter.pretransformed_input
+        if is_trained:
+            variable.assign(trained(variable, len(variables)))
         variables.append(variable)
         return parameter
 
@@ -225,15 +231,18 @@ def made(name, form):
 
 def trained(variable, number):
     """What the variable with this number holds in the files."""
-    return np.full(variable.shape, (number + 1) / 64 if variable.dtype.is_floating else 0, variable.dtype.name)
+    if not variable.dtype.is_floating:
+        return np.arange(2)
+    # A square matrix stays positive definite.
+    return np.float32((number + 1) / 64 * (np.eye(2) if variable.shape == [2, 2] else np.ones(variable.shape)))
 
 
-def holder(names, forms=FORMS):
+def holder(names, forms=FORMS, is_trained=False):
     """A module with the objects as `NAME_FORM`, and the variables of each."""
     module, variables = tf.Module(), {}
     for name in names:
         for form in forms:
-            value, variables[name, form] = made(name, form)
+            value, variables[name, form] = made(name, form, is_trained)
             setattr(module, f"{name}_{form}", value)
     return module, variables
 
@@ -267,19 +276,16 @@ def used(value):
     return value.log_prob(X) if hasattr(value, "log_prob") else value.forward(X)
 
 
-def _trained_holder(names, forms=FORMS):
-    module, variables = holder(names, forms)
-    for made_for_one in variables.values():
-        for number, variable in enumerate(made_for_one):
-            variable.assign(trained(variable, number))
-    return module
+def _trained_holder(names, forms):
+    return holder(names, forms, is_trained=True)[0]
 
 
 def _write_optimizers():
     """Each slot ends with its own variable's value."""
-    module = _trained_holder(FITTED)
-    for number, variable in enumerate(variables := module.trainable_variables):
-        variable.assign(number / 64)
+    module, made_for_each = holder(FITTED)
+    for number, variable in enumerate(tf.nest.flatten(made_for_each)):
+        variable.assign(number)
+    variables = module.trainable_variables
     optimizers = {name: make() for name, make in OPTIMIZERS.items()}
     for optimizer in optimizers.values():
         optimizer.build(variables)
@@ -312,6 +318,8 @@ def _write_pickles():
         with contextlib.suppress(AttributeError, pickle.PicklingError):
             pickles[name] = pickle.dumps(getattr(module, f"{name}_odd"))
     del pickles["subclass"]
+    kernel = tfp.mcmc.HamiltonianMonteCarlo(lambda x: -x * x, 0.5, 2)
+    pickles["chain"] = pickle.dumps(tfp.mcmc.sample_chain(3, 0.0, kernel=kernel, trace_fn=lambda _, results: results))
     Path("pickles").write_bytes(pickle.dumps(pickles))
 
 

@@ -10,7 +10,6 @@ import pytest
 
 import tenfold as tf
 from tenfold._src.export.native import slots
-from tenfold.probability import bijectors, distributions
 
 VECTOR = [tf.TensorSpec([None])]
 
@@ -89,6 +88,9 @@ def test_a_flag_that_a_function_sets_costs_one_trace_for_each_value(reloaded, mo
 
 @pytest.mark.filterwarnings("ignore:TensorFlow cannot run")
 def test_a_distribution_is_a_result(reloaded):
+    tf.install()
+    from tensorflow_probability import bijectors, distributions
+
     def head(x):
         shifted = distributions.TransformedDistribution(distributions.Normal(x, 1.0), bijectors.Shift(2 * x))
         return {"y": distributions.Independent(shifted, 1)}

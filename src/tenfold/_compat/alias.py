@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from tenfold._compat.namespaces import ExistingModule, NamespaceFinder, mirror
-from tenfold._compat.startup.sitecustomize import AliasMetadata
+from tenfold._compat.startup.sitecustomize import AliasMetadata, InstallationAdvice
 
 _STARTUP = str(Path(__file__).with_name("startup"))
 
@@ -48,6 +48,8 @@ def install() -> None:
     # Under `tenfold run`, the start-up file has added one.
     if not any(getattr(finder, "reports_alias", False) for finder in sys.meta_path):
         sys.meta_path.insert(0, AliasMetadata())
+    if not any(getattr(finder, "gives_advice", False) for finder in sys.meta_path):
+        sys.meta_path.append(InstallationAdvice())
     sys.modules["tensorflow"] = _tensorflow()
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.util
 from types import ModuleType
 from typing import NamedTuple
 
 from tenfold._compat import catalogue, native
 from tenfold._compat.alias import install
-
-# The packages that tenfold stands in for, by the short name from which paths are written.
-PACKAGES = {"tf": "tensorflow", "tfp": "tensorflow_probability"}
+from tenfold._compat.startup.sitecustomize import REQUIREMENTS, advice_for
 
 
 class Gap(NamedTuple):
@@ -35,10 +34,7 @@ def gap_in(path: str) -> Gap | None:
         return Gap(path, reason, excluded=True)
     install()
     reached, *names = path.split(".")
-    try:
-        owner = importlib.import_module(PACKAGES[reached])
-    except ImportError as error:
-        return Gap(reached, str(error))
+    owner = importlib.import_module("tensorflow")
     for name in names:
         if not isinstance(owner, ModuleType | type):
             break
@@ -48,6 +44,13 @@ def gap_in(path: str) -> Gap | None:
         except (AttributeError, ImportError) as error:
             return Gap(reached, _reason(reached, owner, error))
     return None
+
+
+@functools.cache
+def gap_in_probability() -> Gap | None:
+    """What must be installed before TensorFlow Probability runs. Its names are its own concern."""
+    absent = (name for name in REQUIREMENTS if importlib.util.find_spec(name) is None)
+    return next((Gap(name, f"It is not installed. {advice_for(name)}") for name in absent), None)
 
 
 def _reason(path: str, owner: ModuleType | type, error: Exception) -> str:

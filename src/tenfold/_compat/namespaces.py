@@ -20,9 +20,9 @@ from tenfold._src.core.interception import note_published
 from tenfold.version import VERSION
 
 # Attributes of the `tenfold` package that are no part of TensorFlow's API.
-_OWN = frozenset({"cli", "install", "load_ipython_extension", "pickled", "probability"})
+_OWN = frozenset({"cli", "install", "load_ipython_extension", "pickled"})
 # These appear only when an old pickle is loaded. See `pickles`.
-_OWN |= {"core", "ops", "saving", "staging", "state", "transforms"}
+_OWN |= {"core", "ops", "probability", "saving", "staging", "state", "transforms"}
 
 _PICKLED_BY_NAME = FunctionType, type, type(functools.cache(len))
 

@@ -6,14 +6,15 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tenfold._compat import catalogue, keras
+from tenfold._compat import catalogue
+from tenfold._compat.startup.sitecustomize import KERAS_2_REQUIREMENT
 
 KERAS_2, OWN_KERAS_2, TENSORFLOW_1 = "Keras 2", "standalone Keras 2", "TensorFlow 1"
 ADVICE = {
-    KERAS_2: f"Run it with `tenfold run --keras 2`, after `pip install {keras.KERAS_2_REQUIREMENT}`. "
+    KERAS_2: f"Run it with `tenfold run --keras 2`, after `pip install {KERAS_2_REQUIREMENT}`. "
     "`tenfold check --keras 2` checks it that way.",
     OWN_KERAS_2: "The package `keras` is always Keras 3. Import the public names of `tf_keras` in its place, after "
-    f"`pip install {keras.KERAS_2_REQUIREMENT}`, and run it with `tenfold run --keras 2`.",
+    f"`pip install {KERAS_2_REQUIREMENT}`, and run it with `tenfold run --keras 2`.",
     TENSORFLOW_1: "As on TensorFlow 2, change its import to `import tensorflow.compat.v1 as tf`, and call "
     "`tf.disable_v2_behavior()` after that.",
 }

@@ -7,10 +7,9 @@ from collections import ChainMap, deque
 from typing import Any, NamedTuple
 
 from tenfold._compat import catalogue, keras, native
-from tenfold._compat.coverage import PACKAGES
 from tenfold.cli._dialects import keras_2_call
 
-_ROOTS = {package: root for root, package in PACKAGES.items()} | {"tenfold": "tf", "keras": "keras"}
+_ROOTS = {"tensorflow": "tf", "tenfold": "tf", "tensorflow_probability": "tfp", "keras": "keras"}
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
@@ -46,8 +45,6 @@ class UseFinder(ast.NodeVisitor):
         return sorted(use for use in self._uses if not f"{use.path}.".startswith(patched))
 
     def _note(self, path: str, node: Any) -> None:
-        if f"{path}.".startswith("tf.probability."):
-            path = "tfp" + path.removeprefix("tf.probability")
         self._uses.append(Use(self.cell, node.lineno, node.col_offset, path))
 
     def _path_of(self, node: ast.AST) -> str | None:

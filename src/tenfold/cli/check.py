@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tenfold._compat import keras
-from tenfold._compat.coverage import gap_in
+from tenfold._compat.coverage import gap_in, gap_in_probability
 from tenfold.cli import _dialects, _programs
 from tenfold.cli._uses import Use, UseFinder
 
@@ -48,8 +48,9 @@ class Report:
             uses = [use for use in uses if use not in in_keras_2]
             signs = [sign for sign in signs if sign[0] != _dialects.KERAS_2]
         self._note_dialects(path, signs)
-        uses = [use for use in uses if use.path.partition(".")[0] != "keras"]
-        gaps = dict.fromkeys((use.cell, use.line, gap) for use in uses if (gap := gap_in(use.path)))
+        found = [(use, gap_in_probability()) for use in uses if use.path.partition(".")[0] == "tfp"][:1]
+        found += [(use, gap_in(use.path)) for use in uses if use.path.partition(".")[0] == "tf"]
+        gaps = dict.fromkeys((use.cell, use.line, gap) for use, gap in found if gap)
         self.missing += [{"file": str(path), "cell": cell, "line": line, **gap._asdict()} for cell, line, gap in gaps]
 
     def _note_dialects(self, path: Path, signs: list[tuple[str, Use]]) -> None:

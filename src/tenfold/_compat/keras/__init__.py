@@ -7,6 +7,8 @@ import importlib.util
 import os
 from types import ModuleType
 
+from tenfold._compat.startup.sitecustomize import KERAS_2_REQUIREMENT
+
 # What only Keras 2 has, for TensorFlow 1. It is there whichever version `tf.keras` is.
 _LEGACY = {
     "tf.compat.v1.layers": ".__internal__.legacy.layers",
@@ -19,8 +21,7 @@ NAMESPACES = {
     "tf.keras": "",
     **{f"tf.{name}": f".{name}" for name in ("initializers", "losses", "metrics", "optimizers")},
 }
-KERAS_2_REQUIREMENT = "requests six wrapt && pip install --no-deps tf_keras"
-# By version: the package, the module in it that is `tf.keras`, and what to install. `tf_keras` requires TensorFlow.
+# By version: the package, the module in it that is `tf.keras`, and what to install.
 _RELEASES = {
     3: ("keras", "keras._tf_keras.keras", "keras"),
     2: ("tf_keras", "tf_keras.api._v2.keras", KERAS_2_REQUIREMENT),

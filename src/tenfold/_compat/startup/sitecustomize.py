@@ -11,7 +11,7 @@ import importlib.util
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from types import ModuleType
+from types import FrameType, ModuleType
 
 TYPE_CHECKING = False  # Importing `typing` would slow the start of every process.
 if TYPE_CHECKING:
@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     from typing import Any
 
 _SLOW_TO_IMPORT = ("keras", "tf_keras", "tensorflow_probability")
+# `tf_keras` requires TensorFlow, so it goes without its dependencies. TensorFlow Probability imports it.
+KERAS_2_REQUIREMENT = "requests six wrapt && pip install --no-deps tf_keras"
+REQUIREMENTS = {
+    "tensorflow_probability": f'"tensorflow-probability==0.25.*" {KERAS_2_REQUIREMENT}',
+    "tf_keras": KERAS_2_REQUIREMENT,
+}
 
 
 def _tenfold_file() -> str | None:
@@ -61,6 +67,32 @@ class AliasOnDemand(AliasMetadata):
         """The module is complete when it is created."""
 
 
+class InstallationAdvice:
+    """The last finder. It gives the command for a missing package that the obvious command would not make work."""
+
+    gives_advice = True
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> None:
+        # `importlib.util.find_spec` only asks, and must get `None`.
+        if fullname in REQUIREMENTS and fullname in imports_under_way() and _tenfold_file():
+            raise ModuleNotFoundError(f"No module named {fullname!r}. {advice_for(fullname)}", name=fullname)
+
+
+def advice_for(package: str) -> str:
+    return f"Install it with `pip install {REQUIREMENTS[package]}`."
+
+
+def imports_under_way() -> list[str]:
+    """The modules that this thread is in the middle of importing."""
+    names = []
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        if frame.f_code.co_name == "_find_and_load" and "importlib" in frame.f_code.co_filename:
+            names.append(frame.f_locals["name"])
+        frame = frame.f_back
+    return names
+
+
 class QuickImport:
     """Finds a large library as Python would. It makes half a million objects that the collector would keep visiting."""
 
@@ -101,4 +133,5 @@ if __name__ == "sitecustomize":
     sys.meta_path.insert(0, AliasOnDemand())
     if PathFinder in sys.meta_path:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), QuickImport())
+    sys.meta_path.append(InstallationAdvice())
     step_aside()

@@ -13,8 +13,8 @@ from tenfold._introspection import signature_of
 from tenfold._src.checkpoint import bundle, chief, folder
 from tenfold._src.checkpoint.object_graph import named_children, resolved
 from tenfold._src.checkpoint.restoration import Restoration
-from tenfold._src.checkpoint.status import LoadStatus
 from tenfold._src.checkpoint.snapshot import Snapshot, between_steps
+from tenfold._src.checkpoint.status import LoadStatus
 from tenfold._src.core import dtypes
 from tenfold._src.core.context import context, graph_scope
 from tenfold._src.staging.failure import cannot_stage

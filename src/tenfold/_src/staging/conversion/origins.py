@@ -47,8 +47,6 @@ _MODEL_LIBRARIES = {
     "tf_keras": "src/engine/training.py",
     "sonnet": "src/once.py",
 }
-# It is written on the public API and calls back its users' models, so it is staged as any installed library is.
-_PROBABILITY_FOLDER = os.path.join(PACKAGE_FOLDER, "probability", "")
 
 
 class Origin(enum.Enum):
@@ -60,8 +58,6 @@ class Origin(enum.Enum):
 
 @functools.lru_cache(4096)
 def origin_of(filename: str) -> Origin:
-    if filename.startswith(_PROBABILITY_FOLDER):
-        return Origin.INSTALLED
     if filename.startswith((PACKAGE_FOLDER, "<frozen ", "<guards>")):
         return Origin.LIBRARY
     parts = filename.split(os.sep)
@@ -116,8 +112,6 @@ def is_own_file(filename: str) -> bool:
 
 
 def is_library_class(kind: type) -> bool:
-    if kind.__module__.startswith("tenfold.probability."):
-        return False
     package = kind.__module__.partition(".")[0]
     if package not in _NEVER_CONVERTED and package not in sys.stdlib_module_names:
         return package in ("tenfold", "tensorflow")
