@@ -75,4 +75,5 @@ def _arguments(name: str, state: dict[str, Any]) -> dict[str, Any]:
             return {key: state[f"_{key}"] for key in keys}
         case "JointDistributionPinned":
             return {"distribution": state["_distribution"], **state["_pins"]}
-    return {key: value for key, value in state["_self_parameters"].items() if value is not _DEFAULT}
+    given = {key: value for key, value in state["_self_parameters"].items() if value is not _DEFAULT}
+    return {key: value for key, value in given.items() if key != "name" or value}

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tenfold._src.checkpoint.object_graph import edges_of, named_children, resolved
+from tenfold._src.checkpoint.object_graph import edges_of, resolved
 
 # A Keras optimiser lists what it trains. Its other lists have a slot for each of those, except that of all its own.
 _TRAINED, _OWN = "_trainable_variables", "_variables"
@@ -29,16 +29,15 @@ def ready_children(nodes: Sequence[Any], at: int, children: dict[str, Any]) -> d
 def follow_program(nodes: Sequence[Any], visited: Mapping[tuple[int, int], Any], named: Mapping[int, Any]) -> None:
     """Renumbers the items of stored lists. `named` has the object that each node is known to stand for."""
     for (at, _), value in visited.items():
-        if _is_optimizer(edges := edges_of(nodes[at])):
-            _follow_optimizer(nodes, edges, named_children(value).get(_TRAINED, ()), named)
-    for (at, _), value in visited.items():
-        if isinstance(value, list | tuple):
-            _renumber(nodes[at], _new_positions(nodes[at], value, named))
+        if isinstance(value, list | tuple) and (positions := _new_positions(nodes[at], value, named)):
+            _renumber(nodes[at], positions)
+            # Several optimisers may share the list, and some may not have been built yet.
+            for edges in map(edges_of, nodes):
+                if _is_optimizer(edges) and edges.pop(_TRAINED) == at:
+                    _renumber_slots(nodes, edges, positions)
 
 
-def _follow_optimizer(nodes: Sequence[Any], edges: dict[str, int], trained: Any, named: Mapping[int, Any]) -> None:
-    if not (positions := _new_positions(nodes[edges[_TRAINED]], trained, named)):
-        return
+def _renumber_slots(nodes: Sequence[Any], edges: dict[str, int], positions: Mapping[str, str]) -> None:
     own, slots = edges.pop(_OWN, None), set()
     for node in map(nodes.__getitem__, set(edges.values())):
         if edges_of(node).keys() == positions.keys():
@@ -66,5 +65,5 @@ def _new_positions(node: Any, items: Sequence[Any], named: Mapping[int, Any]) ->
 
 
 def _renumber(node: Any, positions: Mapping[str, str]) -> None:
-    for edge in node.children if positions else ():
+    for edge in node.children:
         edge.local_name = positions[edge.local_name]

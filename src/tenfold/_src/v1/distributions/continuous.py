@@ -153,6 +153,9 @@ class StudentT(_LocationScale):
         half = 0.5 * (self.df + 1)
         return self._log_normalizer() + half * (tf.math.digamma(half) - tf.math.digamma(0.5 * self.df))
 
+    def _mode(self) -> Any:
+        return tf.identity(self.loc)
+
     def _mean(self) -> Any:
         return self._defined(self.df > 1, self.loc, "mean")
 
