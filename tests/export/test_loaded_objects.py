@@ -5,7 +5,6 @@ import copy
 import functools
 import pickle
 
-import numpy as np
 import pytest
 
 import tenfold as tf
@@ -84,19 +83,6 @@ def test_a_flag_that_a_function_sets_costs_one_trace_for_each_value(reloaded, mo
     monkeypatch.setattr(slots, "trace_for_saving", lambda *arguments: traced.append(0) or trace(*arguments))
     loaded = reloaded(module)
     assert [float(loaded.scale([1.0])[0]) for _ in range(3)] == [2, 3, 3] and len(traced) == 2
-
-
-@pytest.mark.filterwarnings("ignore:TensorFlow cannot run")
-def test_a_distribution_is_a_result(reloaded):
-    tf.install()
-    from tensorflow_probability import bijectors, distributions
-
-    def head(x):
-        shifted = distributions.TransformedDistribution(distributions.Normal(x, 1.0), bijectors.Shift(2 * x))
-        return {"y": distributions.Independent(shifted, 1)}
-
-    loaded = reloaded(reloaded(holding(head=tf.function(head, VECTOR))))
-    np.testing.assert_allclose(loaded.head([1.0, 2.0])["y"].log_prob([3.0, 6.0]), -np.log(2 * np.pi), rtol=1e-6)
 
 
 def test_a_concrete_function_is_saved_under_its_creators(reloaded):

@@ -22,7 +22,7 @@ _SLOW_TO_IMPORT = ("keras", "tf_keras", "tensorflow_probability")
 # `tf_keras` requires TensorFlow, so it goes without its dependencies. TensorFlow Probability imports it.
 KERAS_2_REQUIREMENT = "requests six wrapt && pip install --no-deps tf_keras"
 REQUIREMENTS = {
-    "tensorflow_probability": f'"tensorflow-probability==0.25.*" {KERAS_2_REQUIREMENT}',
+    "tensorflow_probability": f'"tensorflow-probability==0.25.*" setuptools {KERAS_2_REQUIREMENT}',
     "tf_keras": KERAS_2_REQUIREMENT,
 }
 

@@ -132,7 +132,7 @@ def _size_of(x: Any, axis: int) -> Any:
 
 
 def _dtype_of(x: Any) -> DType:
-    return own_dtype(x) or as_dtype(_described(x).dtype)
+    return own_dtype(x) or as_dtype((x if hasattr(x, "dtype") else _described(x)).dtype)
 
 
 def assert_type(tensor: Any, tf_type: Any, message: str | None = None, name: str | None = None) -> None:
