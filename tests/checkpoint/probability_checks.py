@@ -79,6 +79,15 @@ def test_a_checkpoint_of_today_is_restored_as_it_is(tmp_path):
     assert not [name for name, _ in not_as_trained(restored) if not any(each in name for each in untracked)]
 
 
+def test_a_joint_distribution_that_has_cached_its_parts_can_still_be_saved(tmp_path):
+    (joint, _), (fresh, restored) = (sample.made("JointDistributionNamed", "odd", each) for each in (True, False))
+    for each in (joint, fresh):
+        each.sample()
+    tf.saved_model.save(tf.train.Checkpoint(joint=joint), tmp_path)
+    tf.train.Checkpoint(joint=fresh).read(tmp_path).assert_consumed()
+    assert not not_as_trained({"joint": restored})
+
+
 def test_a_chain_of_other_links_takes_no_value_of_another_place(frozen):
     first, second = tf.Variable(0.0), tf.Variable(0.0)
     chain = sample.tfb.Chain([sample.tfb.Shift(first), sample.tfb.Shift(second)])

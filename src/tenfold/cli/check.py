@@ -49,7 +49,7 @@ class Report:
             signs = [sign for sign in signs if sign[0] != _dialects.KERAS_2]
         self._note_dialects(path, signs)
         found = [(use, gap_in_probability()) for use in uses if use.path.partition(".")[0] == "tfp"][:1]
-        found += [(use, gap_in(use.path)) for use in uses if use.path.partition(".")[0] == "tf"]
+        found += [(use, gap_in(use.path)) for use in uses if use.path.partition(".")[0] not in ("keras", "tfp")]
         gaps = dict.fromkeys((use.cell, use.line, gap) for use, gap in found if gap)
         self.missing += [{"file": str(path), "cell": cell, "line": line, **gap._asdict()} for cell, line, gap in gaps]
 

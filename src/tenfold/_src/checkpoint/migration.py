@@ -33,7 +33,7 @@ _MOVED = {
     "LinearGaussianStateSpaceModel": _SERIES,
     "LinearOperator": "parameters",
     "LogNormal": "loc scale",
-    "MultivariateNormalFullCovariance": "covariance_matrix",
+    "MultivariateNormalFullCovariance": "covariance_matrix loc",
     "ScaleMatvecDiag": "scale_diag",
     "ScaleMatvecTriL": "scale_tril",
     "TransformedDistribution": "",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -12,7 +12,7 @@ from tenfold._src.checkpoint.bundle_reader import CheckpointReader
 from tenfold._src.checkpoint.messages import ObjectGraph
 from tenfold._src.core import dtypes, errors
 from tenfold._src.core.containers import field_names
-from tenfold._src.state.trackable import Trackable, children_of
+from tenfold._src.state.trackable import Trackable, UnnamedChild, children_of
 
 GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 # Where a loaded model has the variables that only functions of the original used.
@@ -47,14 +47,34 @@ def breadth_first(
     """
     found: list[tuple[Any, str, dict[str, int]]] = [(roots[0], "", {})]
     positions = dict.fromkeys(map(id, roots), 0)
+    unnamed = []
     for position, (value, path, edges) in enumerate(found):
         for parent in (value,) if position else roots:
-            for name, child in children(parent).items():
+            try:
+                named = children(parent)
+            except UnnamedChild as error:
+                named = {}
+                unnamed.append((parent, error))
+            for name, child in named.items():
                 if id(child) not in positions:
                     positions[id(child)] = len(found)
                     found.append((child, path_to(path if position else None, name), {}))
                 edges[name] = positions[id(child)]
+    # Libraries keep their caches in such dictionaries. Leaving one out loses nothing if its state is also elsewhere.
+    for mapping, refusal in unnamed:
+        if any(id(each) not in positions for each in _stateful_within(mapping)):
+            raise ValueError(*refusal.args)
     return found
+
+
+def _stateful_within(value: Any) -> Iterator[Any]:
+    pending, seen = [value], {}
+    while pending:
+        if id(value := resolved(pending.pop())) not in seen:
+            seen[id(value)] = value
+            if has_state(value):
+                yield value
+            pending += value.values() if isinstance(value, dict) else children_of(value).values()
 
 
 def walk(*roots: Any) -> list[tuple[Any, str, dict[str, int]]]:

@@ -316,6 +316,10 @@ def is_trackable(value: Any, save_type: str = "checkpoint") -> bool:
     return False
 
 
+class UnnamedChild(ValueError):
+    """A dictionary holds a trackable object under a key that cannot be stored."""
+
+
 def children_of(value: Any, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
     """The children of a trackable object or of a container, by the names that a checkpoint gives them."""
     return (
@@ -330,7 +334,7 @@ def _items_of(value: Any, save_type: str) -> dict[str, Any]:
     if container is MAPPING:
         for key in [key for key in children if not isinstance(key, str)]:
             if type(value) in (dict, OrderedDict) and is_trackable(children[key]):
-                raise ValueError(f"A dictionary that holds state must have strings as its keys, but has {key!r}.")
+                raise UnnamedChild(f"A dictionary that holds state must have strings as its keys, but has {key!r}.")
             # TensorFlow never looks into other kinds of mapping, so libraries keep their indexes in them.
             del children[key]
     return {str(key): item for key, item in children.items()}
