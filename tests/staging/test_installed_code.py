@@ -181,3 +181,16 @@ def test_a_flag_that_is_cleared_is_set_again_and_another_value_is_left(installed
         staged(tf.constant(1.0))
         seen.append(layer.called)
     assert seen == [True, True, "yes"]
+
+
+@pytest.mark.parametrize("first", ["np.int32(1)", "np.array([1, 1], np.int32)"])
+def test_a_package_gets_a_tensor_where_the_sides_of_a_cond_give_numpy_values(installed, first):
+    library = installed(f"""
+        import numpy as np
+        import tenfold as tf
+
+        def count(x):
+            _, steps = tf.cond(x > 1, lambda: (x, {first}), lambda: (x, 2 * {first}))
+            return tf.reduce_max(steps) if tf.is_tensor(steps) else 0
+    """)
+    assert results_and_traces(library.count) == ([2.0, 1.0, 1.0], 1)

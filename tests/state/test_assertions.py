@@ -107,6 +107,7 @@ def test_assertions_about_types():
     assert [holds(debugging.assert_integer, x, error=TypeError) for x in (tf.Variable(1), 1.0)] == [True, False]
     assert [holds(debugging.assert_proper_iterable, x, error=TypeError) for x in ([1], "a", 1)] == [True, False, False]
     assert debugging.assert_same_float_dtype([tf.zeros([], tf.half), None]) is tf.half
+    assert debugging.assert_same_float_dtype([tf.linalg.LinearOperatorIdentity(2, dtype=tf.half)]) is tf.half
     assert not holds(debugging.assert_same_float_dtype, [tf.zeros([])], tf.half, error=ValueError)
     assert [debugging.is_numeric_tensor(x) for x in (tf.constant(1j), tf.constant(True), 1)] == [True, False, False]
 

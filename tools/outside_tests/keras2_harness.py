@@ -12,6 +12,7 @@ import re
 import unittest
 from unittest import mock
 
+import private_test_names  # noqa: F401
 from absl.testing import parameterized
 
 import tenfold as tf
@@ -97,15 +98,6 @@ def skipped(*args, **kwargs):
     return skip(args[0]) if args and callable(args[0]) else skip
 
 
-def in_a_graph(test):
-    @functools.wraps(test)
-    def in_its_graph(*args, **kwargs):
-        with tf.Graph().as_default():
-            return test(*args, **kwargs)
-
-    return in_its_graph
-
-
 def also_staged(test):
     @functools.wraps(test)
     def twice(*args, **kwargs):
@@ -159,7 +151,6 @@ ADDED = {
         **dict.fromkeys(("run_gpu_only", "run_v1_only"), skipped),
         "also_run_as_tf_function": also_staged,
         "for_all_test_methods": lambda decorator, *args: unchanged,
-        "run_deprecated_v1": in_a_graph,
     },
 }
 for namespace, names in ADDED.items():

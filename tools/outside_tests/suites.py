@@ -46,14 +46,22 @@ def _keras_2(checkout: Path, work: Path) -> Suite:
 
 
 def _probability(checkout: Path, work: Path) -> Suite:
+    def import_module(line: re.Match[str]) -> str:
+        """In a release, a function may hide the module of its own name, as `sts.forecast` does."""
+        package, name = line.groups()
+        is_module = Path(checkout, *package.split("."), f"{name}.py").exists()
+        return f"{name} = __import__('{package}.{name}', fromlist='*')" if is_module else line[0]
+
+    imports = re.compile(r"(?m)^from (tensorflow_probability\.python\.\w+) import (\w+)$")
     return Suite(
-        _copy_tests(checkout / "tensorflow_probability/python", work, "tfp"),
+        _copy_tests(checkout / "tensorflow_probability/python", work, "tfp", lambda x: imports.sub(import_module, x)),
         "tfp",
         "distributions bijectors mcmc vi sts math optimizer",
         {
             "OUTSIDE_TESTS_CHECKOUT": str(checkout),
             "PYTEST_ADDOPTS": "--import-mode=importlib --assert=plain -p probability_harness",
         },
+        "private_test_names",
     )
 
 

@@ -4,6 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenfold._compat.libraries import hub, recommenders, tensorboard, transformers
+from tenfold._compat.libraries import hub, recommenders, spektral, tensorboard, transformers
 
-NAMES: dict[str, dict[str, Any]] = {**hub.NAMES, **recommenders.NAMES, **tensorboard.NAMES, **transformers.NAMES}
+NAMES: dict[str, dict[str, Any]] = {
+    **hub.NAMES,
+    **recommenders.NAMES,
+    **spektral.NAMES,
+    **tensorboard.NAMES,
+    **transformers.NAMES,
+}

@@ -40,9 +40,9 @@ def _require_callable(**functions: object) -> None:
             raise TypeError(f"`{name}` must be a function, but got {function!r}.")
 
 
-def _as_first_kind(side: Side, kinds: list[type]) -> Any:
+def _as_first_kind(side: Side, kinds: list[type], as_tensors: bool) -> Any:
     """As in TensorFlow, one side may give a list where another gives a tuple."""
-    result = side()
+    result = _with_tensors(side(), _is_numpy) if as_tensors else side()
     if context.journal.reader is None and type(result) in (list, tuple, dict):
         # Unconverted code gets the result, and could not use a choice between this container and another.
         result = made_in_trace(nest.map_structure(lambda leaf: leaf, result))
@@ -55,7 +55,11 @@ def _as_first_kind(side: Side, kinds: list[type]) -> Any:
 def _choose(selector: Any, sides: Sequence[Side], strict: bool = True) -> Any:
     if isinstance(selector, Tensor) and context.graph is not None:
         kinds: list[type] = []
-        result = stage_branch(selector, [functools.partial(_as_first_kind, traced(side), kinds) for side in sides])
+        # Code that is written for TensorFlow's graphs expects a tensor, and not a choice between two of NumPy's values.
+        as_tensors = context.journal is None or context.journal.reader is None or is_called_by_installed_code()
+        result = stage_branch(
+            selector, [functools.partial(_as_first_kind, traced(side), kinds, as_tensors) for side in sides]
+        )
         # A graph gives tensors in TensorFlow, so programs may rely on that.
         result = nest.map_structure(lambda leaf: convert_to_tensor(leaf) if kind_of(leaf) else leaf, result)
     else:
@@ -173,10 +177,15 @@ def while_loop(
     return nest.pack_sequence_as(loop_vars, nest.flatten(final))
 
 
-def _with_tensors(value: object) -> object:
-    def is_numeric(leaf: object) -> bool:
-        return bool(kind_of(leaf)) or (isinstance(leaf, np.ndarray | np.generic) and leaf.dtype.kind in "biufc")
+def _is_numpy(leaf: object) -> bool:
+    return isinstance(leaf, np.ndarray | np.generic) and leaf.dtype.kind in "biufc"
 
+
+def _is_numeric(leaf: object) -> bool:
+    return bool(kind_of(leaf)) or _is_numpy(leaf)
+
+
+def _with_tensors(value: object, is_numeric: Callable[[object], bool] = _is_numeric) -> object:
     if not any(map(is_numeric, nest.flatten(value))):
         return value
     return made_in_trace(nest.map_structure(lambda leaf: convert_to_tensor(leaf) if is_numeric(leaf) else leaf, value))
