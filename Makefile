@@ -127,7 +127,9 @@ endif
 clients: .venv-clients/.has
 	.venv-clients/bin/python tests/clients/run.py $(ARGS)
 
+# GPflow declares that it needs NumPy 1, so it is installed without its dependencies.
 .venv-clients/.has: pyproject.toml tests/clients/requirements.txt $(if $(wildcard .venv-clients/.unfinished),again)
 	$(call install,.venv-clients,--editable .)
 	$(call install,.venv-clients,./stand-in --requirement tests/clients/requirements.txt)
+	$(call install,.venv-clients,--no-deps gpflow==2.11.2)
 	@touch $@
