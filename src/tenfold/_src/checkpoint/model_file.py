@@ -53,18 +53,25 @@ def _digest(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def write(path: str, model: dict[str, Any], for_tensorflow: bytes) -> None:
+def _members(**data: Any) -> bytes:
+    """The text of a JSON object, without its braces."""
+    return _text(data)[1:-1]
+
+
+def serialised(folder: str, model: dict[str, Any]) -> bytes:
+    """The description as `write` takes it. Raises `ValueError` if it could not be read again."""
+    if problem := _beyond_limits(text := _text(model)):
+        raise ValueError(f"The model cannot be saved to {folder}, since {problem}.")
+    return text[1:-1]
+
+
+def write(path: str, files: dict[str, Any], model: bytes, for_tensorflow: bytes) -> None:
     """Replace the file in one step. `for_tensorflow` is a serialised `SavedModel`."""
-    body = {**model, "rest": _digest(for_tensorflow)}
-    text = _text({"format": FORMAT, "version": VERSION, "sha256": _digest(_text(body)), "model": body})
+    body = b"{%b,%b,%b}" % (_members(files=files), model, _members(rest=_digest(for_tensorflow)))
+    text = b'{%b,"model":%b}' % (_members(format=FORMAT, version=VERSION, sha256=_digest(body)), body)
     with locate(path).replacing() as file:
         file.write(_FIELD + varint(len(text)) + text)
         file.write(for_tensorflow)
-
-
-def require_limits(folder: str, model: dict[str, Any]) -> None:
-    if problem := _beyond_limits(_text(model)):
-        raise ValueError(f"The model cannot be saved to {folder}, since {problem}.")
 
 
 def _beyond_limits(text: bytes) -> str | None:

@@ -14,7 +14,7 @@ import re
 import secrets
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tenfold._src.checkpoint import bundle, model_file
 from tenfold._src.checkpoint.bundle_format import between_saves, damaged
@@ -44,6 +44,7 @@ class Files:
     assets: list[tuple[str, str]] = dataclasses.field(default_factory=list)
     # Whether the plain names of the checkpoint are those of somebody's files, so that the tag stays.
     is_guest: bool = False
+    is_version_1: bool = False
 
     @property
     def prefix(self) -> str:
@@ -55,6 +56,16 @@ class Files:
     def paths(self) -> list[str]:
         checkpoint = [os.path.join(self.folder, "variables", self.tag + name) for name in _CHECKPOINT_FILES]
         return [*checkpoint, *(self.asset(name) for name, _ in self.assets)]
+
+
+class Contents(NamedTuple):
+    """A model, once each of its files has matched its digest."""
+
+    # The file that has the description.
+    path: str
+    model: dict[str, Any]
+    tensors: CheckpointReader
+    asset_paths: list[str]
 
 
 def description_in(folder: str) -> str | None:
@@ -71,10 +82,6 @@ def description_in(folder: str) -> str | None:
     return None
 
 
-def holds_model(folder: str) -> bool:
-    return description_in(folder) is not None
-
-
 def holds_tensorflow_model(folder: str) -> bool:
     return any((locate(folder) / name).is_file() for name in _TENSORFLOW_FILES)
 
@@ -86,7 +93,7 @@ def write(
 
     `meta_graph` is for TensorFlow, and has an `asset_file_def` for each of `assets`.
     """
-    model_file.require_limits(folder, model)
+    text = model_file.serialised(folder, model)
     with file_errors():
         locate(folder).make_folders()
     with (
@@ -109,12 +116,13 @@ def write(
             for source, name in zip(assets, _asset_names(assets, folder, old), strict=True):
                 _copy_asset(source, name, staged)
             # Without graphs, so that TensorFlow cannot run the new ones on the old variables.
-            _commit(staged, model, b"")
+            _commit(staged, text, b"")
         except BaseException:
-            _remove_unused(folder, None, is_alone)
+            _remove_unused(folder, None, None, is_alone)
             raise
-        obstacle = _give_plain_names(staged, model, meta_graph, is_alone)
-        _remove_unused(folder, old, is_alone)
+        obstacle = _give_plain_names(staged, text, meta_graph, is_alone)
+        present = dataclasses.replace(staged, tag="") if is_locked and not obstacle else None
+        _remove_unused(folder, old, present, is_alone)
     if obstacle:
         message = f"The model is saved in {folder}, but TensorFlow cannot load it: {obstacle}."
         warnings.warn(f"{message}\n\nFor TensorFlow, save it again, or to another folder.", stacklevel=4)
@@ -124,14 +132,11 @@ def _owns_plain_names(folder: str, old: Files | None) -> bool:
     """Whether files with the plain names of a checkpoint would be those of the model that is being replaced."""
     if old is None:
         return holds_tensorflow_model(folder) or _has_version_1_file(folder)
-    is_beside_tensorflow = holds_tensorflow_model(folder) and not model_file.has_description(
-        os.path.join(folder, model_file.NAME)
-    )
-    return is_beside_tensorflow or not old.is_guest
+    return (old.is_version_1 and holds_tensorflow_model(folder)) or not old.is_guest
 
 
 def _give_plain_names(
-    staged: Files, model: dict[str, Any], meta_graph: Any, is_alone: Callable[[], bool]
+    staged: Files, model: bytes, meta_graph: Any, is_alone: Callable[[], bool]
 ) -> str | None:
     """Says why not, if the files must keep their tag."""
     if staged.is_guest:
@@ -196,10 +201,13 @@ def _copy_asset(source: str, name: str, staged: Files) -> None:
     staged.assets.append((name, digest))
 
 
-def _remove_unused(folder: str, old: Files | None, is_alone: Callable[[], bool]) -> None:
-    """Delete what the `old` model and interrupted saves have left, unless the present model uses it."""
+def _remove_unused(folder: str, old: Files | None, present: Files | None, is_alone: Callable[[], bool]) -> None:
+    """Delete what the `old` model and interrupted saves have left, unless the `present` model uses it.
+
+    That is read from the folder, unless it is known.
+    """
     with contextlib.suppress(*drafts.FAILURES):
-        for path in _unused(folder, old, is_alone):
+        for path in _unused(folder, old, present, is_alone):
             with contextlib.suppress(OSError):
                 if (
                     not locate(path).parent.is_link()
@@ -209,7 +217,7 @@ def _remove_unused(folder: str, old: Files | None, is_alone: Callable[[], bool])
                     locate(path).remove()
 
 
-def _unused(folder: str, old: Files | None, is_alone: Callable[[], bool]) -> set[str]:
+def _unused(folder: str, old: Files | None, present: Files | None, is_alone: Callable[[], bool]) -> set[str]:
     found: set[str] = set()
     for inner in (locate(folder) / "variables", locate(folder) / "assets"):
         drafts.sweep(inner)
@@ -220,17 +228,17 @@ def _unused(folder: str, old: Files | None, is_alone: Callable[[], bool]) -> set
         found = set(old.paths()) if old and old.tag else set()
     elif old:
         found |= {old.asset(name) for name, digest in old.assets if _has_digest(old.asset(name), digest)}
-    present = _present_files(folder)
-    if model_file.has_description(os.path.join(folder, model_file.NAME)):
+    present = present or _present_files(folder)
+    if present and not present.is_version_1:
         found |= {os.path.join(folder, name) for name in _TENSORFLOW_NOTES}
         if _has_version_1_file(folder):
             found.add(os.path.join(folder, model_file.VERSION_1_NAME))
     return found - set(present.paths() if present else ())
 
 
-def _commit(files: Files, model: dict[str, Any], for_tensorflow: bytes) -> None:
-    body = {"files": {"tag": files.tag, "index": files.index, "assets": files.assets, "guest": files.is_guest}, **model}
-    model_file.write(os.path.join(files.folder, model_file.NAME), body, for_tensorflow)
+def _commit(files: Files, model: bytes, for_tensorflow: bytes) -> None:
+    listed = {"tag": files.tag, "index": files.index, "assets": files.assets, "guest": files.is_guest}
+    model_file.write(os.path.join(files.folder, model_file.NAME), listed, model, for_tensorflow)
 
 
 def _digest_of(path: str) -> str:
@@ -247,14 +255,15 @@ def _has_digest(path: str, digest: str) -> bool:
 def _read_description(path: str) -> tuple[dict[str, Any], Files]:
     model = model_file.read(path)
     try:
-        return model, _files(os.path.dirname(path), model["files"])
+        return model, _files(path, model["files"])
     except (ValueError, TypeError, LookupError) as error:
         raise model_file.malformed(path, error) from None
 
 
-def _files(folder: str, data: Any) -> Files:
+def _files(path: str, data: Any) -> Files:
+    folder, own_name = os.path.split(path)
     files = Files(folder, data["tag"], data["index"], [(name, digest) for name, digest in data["assets"]])
-    files.is_guest = data.get("guest") is True
+    files.is_guest, files.is_version_1 = data.get("guest") is True, own_name == model_file.VERSION_1_NAME
     if files.tag != "" and not _TAG.fullmatch(files.tag):
         raise ValueError(f"{files.tag!r:.80} is not a tag")
     for name, _ in files.assets:
@@ -263,16 +272,17 @@ def _files(folder: str, data: Any) -> Files:
     return files
 
 
-def read(folder: str) -> tuple[dict[str, Any], CheckpointReader, list[str]]:
-    """The description, the tensors and the paths of the assets, once each file has matched its digest."""
+def read(folder: str) -> Contents | None:
+    """The model in `folder`, unless TensorFlow saved it or there is none."""
     with locate(folder).locked(exclusively=False) as is_locked:
         if is_locked:
             return _read(folder)
-        return between_saves(description_in(folder) or os.path.join(folder, model_file.NAME), lambda: _read(folder))
+        return between_saves(os.path.join(folder, model_file.NAME), lambda: _read(folder))
 
 
-def _read(folder: str) -> tuple[dict[str, Any], CheckpointReader, list[str]]:
-    description = description_in(folder) or os.path.join(folder, model_file.NAME)
+def _read(folder: str) -> Contents | None:
+    if (description := description_in(folder)) is None:
+        return None
     model, files = _read_description(description)
     digests = {f"{files.prefix}.index": files.index} | {files.asset(name): digest for name, digest in files.assets}
     for path in files.paths():
@@ -281,7 +291,8 @@ def _read(folder: str) -> tuple[dict[str, Any], CheckpointReader, list[str]]:
         with file_errors():
             if path in digests and _digest_of(path) != digests[path]:
                 raise damaged(path, f"it does not match its digest in {os.path.basename(description)}")
-    return model, CheckpointReader(files.prefix), [locate(files.asset(name)).absolute() for name, _ in files.assets]
+    assets = [locate(files.asset(name)).absolute() for name, _ in files.assets]
+    return Contents(description, model, CheckpointReader(files.prefix), assets)
 
 
 def checkpoint_prefix(folder: str) -> str | None:

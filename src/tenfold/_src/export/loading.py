@@ -28,7 +28,7 @@ class Loader(Protocol):
 def contains_saved_model(export_dir: Any) -> bool:
     """Whether the folder holds a saved model, tenfold's or TensorFlow's. Nothing in it is checked."""
     path = as_path(export_dir)
-    return model_folder.holds_model(path) or model_folder.holds_tensorflow_model(path)
+    return model_folder.holds_tensorflow_model(path) or model_folder.description_in(path) is not None
 
 
 def load(export_dir: Any, tags: Any = None, options: LoadOptions | None = None) -> Any:
@@ -69,8 +69,8 @@ class _WrongTags(ValueError, RuntimeError):
 
 def loaders_of(path: str) -> list[Loader]:
     """One for each graph in the folder."""
-    if model_folder.holds_model(path):
-        return [native.Loader(path)]
+    if contents := model_folder.read(path):
+        return [native.Loader(contents)]
     require_model(path)
     return list(tensorflow.loaders_of(path))
 

@@ -39,11 +39,10 @@ def _checked_form(form: Any) -> str:
 
 
 class Loader:
-    """Reads and checks the folder at once, and makes its objects on request."""
+    """Checks the description at once, and makes its objects on request."""
 
-    def __init__(self, path: str) -> None:
-        self._description = model_folder.description_in(path) or path
-        self._model, reader, self.assets = model_folder.read(path)
+    def __init__(self, contents: model_folder.Contents) -> None:
+        self._description, self._model, reader, self.assets = contents
         self._bodies: dict[int, Body] = {}
         with self._reading():
             self.tags = [checked(tag, str) for tag in self._model["tags"]]
