@@ -165,3 +165,15 @@ def test_another_opset_can_be_asked_for():
 def test_what_has_no_form_is_named_with_its_line(function, cause):
     with pytest.raises(ValueError, match=rf"(?s){cause}.*test_onnx\.py"):
         converted(function, tf.TensorSpec([2, 2]))
+
+
+def test_other_parts_of_tf2onnx_say_why_they_are_missing():
+    program = """
+for line in ("import tf2onnx.utils", "from tf2onnx import optimizer", "from tf2onnx.convert import from_keras",
+             "import tf2onnx; tf2onnx.convert.from_keras", "import runpy; runpy.run_module('tf2onnx.convert')"):
+    try:
+        exec(line)
+    except (ImportError, AttributeError) as error:
+        print("is tenfold's own module, even if that package is installed" in str(error))
+"""
+    assert output_of(tenfold_run("-c", program)).split() == ["True"] * 5

@@ -3,33 +3,21 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
 from tenfold._compat.namespaces import ExistingModule, NamespaceFinder, mirror
 from tenfold._compat.startup.sitecustomize import AliasMetadata, InstallationAdvice
+from tenfold._compat.tf2onnx.finding import ConverterFinder
 
 _STARTUP = str(Path(__file__).with_name("startup"))
 
 
-class _ConverterFinder:
-    """Imports `tf2onnx`, which Keras calls and which cannot work without TensorFlow itself, as tenfold's own."""
-
-    def find_spec(
-        self, fullname: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if fullname not in ("tf2onnx", "tf2onnx.convert"):
-            return None
-        module = importlib.import_module(f"tenfold._compat.{fullname}")
-        return ModuleSpec(fullname, ExistingModule(module), origin=module.__file__)  # type: ignore[arg-type]
-
-
-_FINDERS = (NamespaceFinder("tensorflow"), _ConverterFinder())
+_FINDERS = (NamespaceFinder("tensorflow"), ConverterFinder())
 
 
 def install() -> None:

@@ -55,8 +55,11 @@ class AliasOnDemand(AliasMetadata):
     """The finder and loader of `tensorflow`."""
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if fullname != "tensorflow" or (origin := _tenfold_file()) is None:
+        if fullname not in ("tensorflow", "tf2onnx") or (origin := _tenfold_file()) is None:
             return None
+        if fullname == "tf2onnx":  # The alias puts its own finder for that ahead of this one.
+            without_collections(importlib.import_module, "tenfold").install()
+            return importlib.util.find_spec(fullname)
         return ModuleSpec(fullname, self, origin=origin, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:

@@ -6,6 +6,12 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from tenfold._compat.tf2onnx.finding import explainer
+
+__getattr__ = explainer("tf2onnx.convert")
+# With this, `from tf2onnx.convert import name` goes on to the alias's finder, whose explanation is not dropped.
+__path__: list[str] = []
+
 
 def from_function(
     function: Any,
