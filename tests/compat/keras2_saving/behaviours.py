@@ -1,6 +1,6 @@
 """Ways of saving a Keras 2 model, each a function that asserts. `python behaviours.py FOLDER [NAME ...]` runs them.
 
-All pass on TensorFlow too, but for `masks_leave_a_nested_model` and `kept_statistics`.
+All pass on TensorFlow too, but for `masks_leave_a_nested_model`, `kept_statistics` and the two of `Lambda`.
 """
 
 import contextlib
@@ -198,6 +198,80 @@ def kept_statistics():
     keras.Model(inputs, centre(3 * centre(inputs), undo=True)).save("kept")
     mean = X.mean(1, keepdims=True)
     assert_allclose(keras.models.load_model("kept", compile=False).predict_on_batch(X), 3 * (X - mean) + mean, 1e-4)
+
+
+def reloaded(model, suffixes=("", ".h5", ".keras")):
+    for suffix in suffixes:
+        model.save(f"model{suffix}")
+        yield keras.models.load_model(f"model{suffix}", **({"safe_mode": False} if suffix == ".keras" else {}))
+
+
+def lambdas_of_ops():
+    ops = [layers.Lambda(tf.math.square), layers.Lambda(tf.cumsum, arguments={"axis": 1}), layers.Lambda(tf.nn.relu)]
+    for loaded in reloaded(keras.Sequential([keras.Input(3), *ops, layers.Activation(tf.nn.leaky_relu)])):
+        assert_allclose(loaded.predict_on_batch(X), np.cumsum(X**2, 1), 1e-5)
+
+
+GENERATED = """
+def generated(x, alpha=0.5, name=None):
+    context = _context._context
+    if context._thread_local_data.is_eager:
+        return pywrap_tfe.TFE_Py_FastPathExecute(context, "LeakyRelu", name, x, "alpha", alpha)
+"""
+
+
+def lambdas_of_tensorflows_generated_functions():
+    names = {"__name__": "tensorflow.python.ops.gen_nn_ops"}
+    exec(compile(GENERATED, "/elsewhere/site-packages/tensorflow/python/ops/gen_nn_ops.py", "exec"), names)
+    loaded = layers.Lambda.from_config(layers.Lambda(names["generated"]).get_config())
+    assert_allclose(keras.Sequential([keras.Input(3), loaded]).predict_on_batch(X), np.maximum(X, X / 2))
+
+
+def op_layers_of_early_releases():
+    def op(kind, inputs, constants, **attr):
+        node = {"name": kind, "op": kind, "input": list("abc"[:inputs]), "attr": {"T": {"type": "DT_FLOAT"}, **attr}}
+        config = {"name": kind, "node_def": node, "constants": constants}
+        return layers.deserialize({"class_name": "TensorFlowOpLayer", "config": config}, use_legacy_format=True)
+
+    x = keras.Input(3)
+    first, _, last = op("Split", 2, {"0": 1}, num_split={"i": "3"})(op("Sub", 2, {"0": 2.0})(x))
+    model = keras.Model(x, op("ConcatV2", 3, {"2": 1}, N={"i": "2"})([last, first]))
+    for each in (model, *reloaded(model, ("", ".h5"))):
+        assert_allclose(each.predict_on_batch(X), 2 - X[:, [2, 0]], 1e-6)
+    with tf.GradientTape() as tape:
+        tape.watch(given := tf.constant(X))
+        result = model(given)
+    assert_allclose(tape.gradient(result, given), [[-1, 0, -1]] * 4)
+
+
+def adapted_discretization():
+    bins = layers.Discretization(num_bins=2)
+    bins.adapt(np.float32([[-1], [0], [0], [1]]))
+    for loaded in reloaded(keras.Sequential([keras.Input(3), bins]), ("", ".h5")):
+        assert_allclose(loaded(X), X >= bins.bin_boundaries[0])
+
+
+def weights_from_a_folder():
+    (model := small()).fit(X, Y, verbose=0)
+    model.save("trained")
+    (other := small()).load_weights("trained").expect_partial()
+    assert_allclose(other(X), model(X))
+
+
+def folder_saved_in_a_graph():
+    with tf.Graph().as_default():
+        x = keras.Input(3)
+        hidden = layers.BatchNormalization()(layers.Dense(4, activity_regularizer="l2")(x))
+        inner = keras.Model(x, 2 * hidden[:, :2] + tf.math.reduce_std(hidden * hidden, 1, keepdims=True))
+        model = keras.Sequential([keras.Input(3), inner])
+        model.compile("adam", "mse")
+        model.fit(X, Y, verbose=0)
+        expected, loss = inner.predict(X), model.evaluate(X, Y, verbose=0)
+        model.save("in_graph")
+    loaded = keras.models.load_model("in_graph")
+    assert_allclose(loaded.predict_on_batch(X), expected, 1e-5, 1e-6)
+    assert_allclose(tf.saved_model.load("in_graph")(X), expected, 1e-5, 1e-6)
+    assert_allclose(loaded.evaluate(X, Y, verbose=0), loss, 1e-5)
 
 
 if __name__ == "__main__":

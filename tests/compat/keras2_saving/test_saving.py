@@ -9,7 +9,8 @@ from processes import output_of, tenfold_run
 
 HERE = Path(__file__).parent
 BEHAVIOURS = re.findall(r"(?m)^def (\w+)\(\):", (HERE / "behaviours.py").read_text())
-QUICK = ["kept_statistics", "masks_leave_a_nested_model", "adapted_layers_save_without_warnings"]
+QUICK = ["kept_statistics", "masks_leave_a_nested_model", "adapted_layers_save_without_warnings", "lambdas_of_ops"]
+QUICK += ["lambdas_of_tensorflows_generated_functions", "op_layers_of_early_releases", "weights_from_a_folder"]
 
 
 @pytest.mark.parametrize(

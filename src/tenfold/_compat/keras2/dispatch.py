@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import tenfold as tf
-from tenfold._compat.keras2 import exports, op_names
+from tenfold._compat.keras2 import exports, op_names, stored_ops
 from tenfold._src.core import fallbacks
 from tenfold._src.core.interception import Arguments, Keywords
 from tenfold._src.ops.operators import METHODS
@@ -77,6 +77,7 @@ class GlobalOpDispatcher:
 
     def register(self) -> None:
         fallbacks.GLOBAL_FALLBACKS.append(self.handle)
+        stored_ops.load_generated_modules()
 
 
 def add_dispatch_support(target: Callable[..., Any]) -> Callable[..., Any]:

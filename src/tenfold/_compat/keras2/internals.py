@@ -15,7 +15,10 @@ from tenfold._src.staging.journal.journal import any_journal
 
 
 def ignore(*args: Any, **kwargs: Any) -> None:
-    """Keras registers hooks for parts of TensorFlow that tenfold does not have, such as estimators."""
+    """Keras registers hooks for parts of TensorFlow that tenfold does not have, such as estimators.
+
+    It also tells the tapes of an op, which they have seen already.
+    """
 
 
 def tf_convert(f: Callable[..., Any], ctx: Any, convert_by_default: bool = True, user_requested: bool = False) -> Any:

@@ -7,7 +7,7 @@ import functools
 from typing import Any
 
 import tenfold as tf
-from tenfold._compat.keras2 import dispatch, exports, internals, op_names, saving, structures
+from tenfold._compat.keras2 import dispatch, exports, internals, op_names, saving, stored_ops, structures
 from tenfold._compat.keras2.internals import ignore, unmatched_class
 from tenfold._src.core import fallbacks
 from tenfold._src.data.structure import NoneTensorSpec
@@ -38,8 +38,10 @@ _UNUSED_MODULES = """
 NAMES: dict[str, dict[str, Any]] = {
     **{f"tf.{module}": {} for module in _UNUSED_MODULES.split()},
     "tf.__internal__": {
+        "create_c_op": stored_ops.create_c_op,
         "execute_fn_for_device": internals.execute_fn_for_device,
         "get_name_scope": tf.get_current_name_scope,
+        "record_gradient": ignore,
         **{
             f"register_{role}_function": ignore
             for role in ("call_context", "clear_session", "get_session", "load_model")
@@ -119,5 +121,5 @@ NAMES: dict[str, dict[str, Any]] = {
     },
     "tf.tools.docs.doc_controls": dict.fromkeys(_DOC_CONTROLS.split(), exports.unchanged),
 }
-for _namespace, _names in saving.NAMES.items():
+for _namespace, _names in (saving.NAMES | stored_ops.NAMES).items():
     NAMES.setdefault(_namespace, {}).update(_names)

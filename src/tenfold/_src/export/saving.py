@@ -8,10 +8,11 @@ import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from tenfold._src.autodiff.host_calls import HostCall
 from tenfold._src.checkpoint import chief, model_file, model_folder, object_graph
 from tenfold._src.checkpoint.snapshot import Snapshot, between_steps
 from tenfold._src.core.collector import gc_paused
-from tenfold._src.core.context import context, graph_scope
+from tenfold._src.core.context import graph_scope
 from tenfold._src.export.meta_graph.model import MetaGraphWriter
 from tenfold._src.export.native import objects, signatures as serving
 from tenfold._src.export.native.announcing import Announcements
@@ -28,6 +29,7 @@ from tenfold._src.staging.concrete import ConcreteFunction
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.function import Function
 from tenfold._src.staging.prebuilding import FirstCallLost
+from tenfold._src.state.scopes import inside_function
 from tenfold._src.state.sharded_variable import ShardedVariable
 from tenfold._src.state.trackable import SavedDataset, SavedFunction, Trackable
 from tenfold._src.state.variable import Variable
@@ -49,12 +51,7 @@ def save(obj: Any, export_dir: Any, signatures: Any = None, options: SaveOptions
 
 def save_tree(obj: Any, export_dir: Any, signatures: Any, options: SaveOptions | None) -> Tree:
     """`save`, which gives the objects in the order in which the file numbers them."""
-    if context.graph is not None and context.graph.named is not None:
-        raise NotImplementedError(
-            "Objects cannot be saved as a model within a `tf.Graph`. Use `tf.compat.v1.saved_model.simple_save`, "
-            "or save a Keras model to an `.h5` file."
-        )
-    if context.graph is not None:
+    if inside_function():
         cannot_stage("A model is saved eagerly. Move this call out of the staged function.")
     path, options = as_path(export_dir), options or SaveOptions()
     root = object_graph.resolved(obj)
@@ -107,7 +104,7 @@ def _described(
     served = _named_signatures(root, signatures if default is None else default)
     aliases = dict(options.function_aliases or {})
     tree = _built_tree(walker, [*served.values(), *aliases.values()])
-    if left_out := _unsavable_datasets(tree) | _unrunnable_functions(root, tree):
+    if left_out := _unsavable_datasets(tree) | _unrunnable_functions(root, tree) | _private_host_calls(tree):
         tree = walker.tree(left_out)
     walked = tree[:]
     alias_nodes = {name: len(tree) + offset for offset, name in enumerate(aliases)}
@@ -189,6 +186,25 @@ def _unrunnable_functions(root: Any, tree: Tree) -> set[int]:
         lines = "".join(f"\n  {path}: {fault}" for _, path, fault in faulty)
         warnings.warn(f"The model is saved without the traces that cannot run:{lines}", stacklevel=5)
     return {id(each) for each, _, _ in faulty if isinstance(each, LoadedConcrete) or not each._calls_to_save()}
+
+
+def _private_host_calls(tree: Tree) -> set[int]:
+    """The identities of the private functions that call Python, such as the step with which Keras adapts a layer."""
+    found = set()
+    for value, path, _ in tree:
+        name = path.rpartition(".")[2]
+        if isinstance(value, Function) and name.startswith("_") and not name.endswith("__") and _calls_python(value):
+            found.add(id(value))
+            warnings.warn(f"The private function `{path}` is left out, since it calls Python.", stacklevel=5)
+    return found
+
+
+def _calls_python(function: Function) -> bool:
+    try:
+        graphs = [each.graph for each in function._list_all_concrete_functions()]
+    except Exception:
+        return False  # If it can never be traced, saving will say why.
+    return any(issubclass(node.op, HostCall) for graph in graphs for node in graph.walk())
 
 
 def _built_tree(walker: _Walker, others: list[Any]) -> Tree:

@@ -110,6 +110,9 @@ class Graph:
     # For that of a concrete function: the names of its first parameters, the values of the others, and its results.
     interface: tuple[Sequence[str], Sequence[Tensor], Sequence[Tensor]] | None = None
 
+    # Libraries refuse tensors from TensorFlow's branches and loops. Here those can be carried out.
+    is_control_flow_graph = False
+
     def __init__(self, name: str, parent: Graph | None = None) -> None:
         self.name = name
         self.parent = parent
@@ -217,6 +220,19 @@ class Graph:
         node.outputs.append(SymbolicTensor(self, node, tensor.operand))
         self.nodes.append(node)
         return node.outputs[0]
+
+    def as_default(self) -> contextlib.AbstractContextManager[Any]:
+        """What a library enters to add an op beside one of this graph's tensors. A nested graph stays current."""
+        graph = current_graph()
+        return contextlib.nullcontext() if graph is not None and graph.is_within(self) else self.active()
+
+    def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        """Nodes have no names here, so none is taken."""
+        return name
+
+    def _create_op_from_tf_operation(self, operation: Any) -> Any:
+        """TensorFlow wraps a native operation with this."""
+        return operation
 
     def as_graph_def(self) -> Any:
         """A `GraphDef` that TensorFlow can run. Its inputs are placeholders, and its outputs are `Identity` nodes."""

@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from tenfold._src.ir.graph import Graph, Node
 
 
+# The function that shows a node of a trace as a `tf.Operation`, which a higher layer provides.
+NODE_OPERATIONS: list[Callable[[Node], Any]] = []
+
+
 class Producer(NamedTuple):
     """What libraries ask of `tensor.op`. Keras 2 finds the logits behind probabilities by it."""
 
@@ -88,17 +92,16 @@ class SymbolicTensor(Tensor):
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
         """Its value in `session`, or else in the default session."""
-        return self._named_graph("eval").run_in(session, self, feed_dict)
+        if self.graph.named is None:
+            raise NotImplementedError(f"`eval` needs a tensor of a `tf.Graph`, but {self!r} is a function's.")
+        return self.graph.named.run_in(session, self, feed_dict)
 
     def consumers(self) -> list[Any]:
         """The operations that take it."""
-        operations = self._named_graph("consumers").get_operations()
-        return [each for each in operations if any(tensor is self for tensor in each.inputs)]
-
-    def _named_graph(self, method: str) -> Any:
-        if self.graph.named is None:
-            raise NotImplementedError(f"`{method}` needs a tensor of a `tf.Graph`, but {self!r} is a function's.")
-        return self.graph.named
+        is_named = self.graph is self.graph.named
+        steps = self.graph.named.get_operations() if is_named else self.graph.nodes
+        found = [step for step in steps for tensor in step.inputs if tensor is self]
+        return list(dict.fromkeys(found) if is_named else map(NODE_OPERATIONS[0], dict.fromkeys(found)))
 
     def __hash__(self) -> int:
         return id(self) if self.graph.named else super().__hash__()

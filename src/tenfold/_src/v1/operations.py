@@ -6,7 +6,7 @@ from typing import Any
 
 from tenfold._src.core.op import Effect
 from tenfold._src.ir.graph import Node
-from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ir.symbolic import NODE_OPERATIONS, SymbolicTensor
 
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
 
@@ -37,7 +37,9 @@ class Operation:
     @property
     def node_def(self) -> Any:
         """A copy of its `NodeDef`."""
-        return next(each for each in self.graph.as_graph_def().node if each.name == self.name)
+        from tenfold._src.v1.node_defs import node_def_of  # which loads `protobuf`
+
+        return node_def_of(self)
 
     def get_attr(self, name: str) -> Any:
         """The value of an attribute. Text is bytes, and a shape, a tensor or a function is a message."""
@@ -76,3 +78,19 @@ class BuiltOperation(Operation):
     @property
     def has_effects(self) -> bool:
         return any(node.effect > Effect.READ or node.can_fail for node in self.nodes)
+
+
+class TracedOperation(Operation):
+    """A node of a staged function, for code that follows the uses of a tensor. No session runs it."""
+
+    def __init__(self, node: Node) -> None:
+        self.name = self.type = node.op.name
+        self.graph, self.device = node.inputs[0].graph, node.device.name if node.device else ""
+        self.inputs, self.outputs, self.control_inputs = tuple(node.inputs), list(node.outputs), []
+
+    @property
+    def _control_outputs(self) -> list[Operation]:
+        return []
+
+
+NODE_OPERATIONS.append(TracedOperation)

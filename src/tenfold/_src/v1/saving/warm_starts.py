@@ -20,9 +20,11 @@ from tenfold._src.wire.paths import as_path, locate
 def new_checkpoint_reader(filepattern: Any) -> CheckpointReader:
     """A reader of the tensors in the checkpoint with this prefix."""
     prefix = as_path(filepattern)
-    # Keras 2 knows an HDF5 file that has no suffix by this error.
-    if locate(prefix).is_file() and not bundle_format.exists(prefix):
-        message = f"{prefix} is a file of another kind. A checkpoint is named by its prefix, with no suffix."
+    # Keras 2 knows a saved model's folder, and an HDF5 file that has no suffix, by this error.
+    if locate(prefix).exists() and not bundle_format.exists(prefix):
+        message = (
+            f"{prefix} is a folder, or a file of another kind. A checkpoint is named by its prefix, with no suffix."
+        )
         raise errors.DataLossError(None, None, message)
     return CheckpointReader(prefix, peeking=True)
 
