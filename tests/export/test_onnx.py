@@ -169,8 +169,8 @@ def test_what_has_no_form_is_named_with_its_line(function, cause):
 
 def test_other_parts_of_tf2onnx_say_why_they_are_missing():
     program = """
-for line in ("import tf2onnx.utils", "from tf2onnx import optimizer", "from tf2onnx.convert import from_keras",
-             "import tf2onnx; tf2onnx.convert.from_keras", "import runpy; runpy.run_module('tf2onnx.convert')"):
+for line in ("import runpy; runpy.run_module('tf2onnx.convert')", "import tf2onnx.utils", "from tf2onnx import utils",
+             "from tf2onnx.convert import from_keras", "import tf2onnx; tf2onnx.convert.from_keras"):
     try:
         exec(line)
     except (ImportError, AttributeError) as error:

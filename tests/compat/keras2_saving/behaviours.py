@@ -248,7 +248,7 @@ def adapted_discretization():
     bins = layers.Discretization(num_bins=2)
     bins.adapt(np.float32([[-1], [0], [0], [1]]))
     for loaded in reloaded(keras.Sequential([keras.Input(3), bins]), ("", ".h5")):
-        assert_allclose(loaded(X), X >= bins.bin_boundaries[0])
+        assert_allclose(loaded(X), bins.bin_boundaries[0] <= X)
 
 
 def weights_from_a_folder():

@@ -42,6 +42,8 @@ class ObjectGraphView(view.TrackableView):
 
 def save_and_return_nodes(obj: Any, export_dir: Any, signatures: Any = None, options: Any = None) -> Any:
     tree = saving.save_tree(obj, export_dir, signatures, options)
+    # Keras adds a file of its own, also on a worker that has left the model to the chief.
+    tf.io.gfile.makedirs(export_dir)
     objects = [value for value, _, _ in tree]
     return objects, view.Routes(objects, [edges for _, _, edges in tree])
 

@@ -43,6 +43,8 @@ class ReplicatedExtended(StrategyExtended):
         self.worker_devices = tuple(device.name for device in devices)
         self.parameter_devices = (home.name,) if home else self.worker_devices
         self.should_checkpoint = self.should_save_summary = not workers.number
+        # Keras 2 names a worker's scratch folder by this.
+        self._task_id = workers.number
         first = workers.number * len(devices)
         self._replicas = [Replica(strategy, first + position, position) for position in range(len(devices))]
         self._has_plain_variables = home is not None and len(devices) == 1

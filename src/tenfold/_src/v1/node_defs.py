@@ -1,6 +1,6 @@
 """The `NodeDef` of one operation, which must be enough to apply it again to other inputs, as Keras 2 does.
 
-An operation may be several nodes of a `GraphDef`, if only because it has constants. Its last node then carries them all.
+An operation may be several nodes of a `GraphDef`, if only because it has constants. Its last then carries them all.
 """
 
 from __future__ import annotations
