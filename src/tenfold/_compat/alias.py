@@ -13,6 +13,9 @@ from types import ModuleType
 from tenfold._compat.namespaces import ExistingModule, NamespaceFinder, mirror
 from tenfold._compat.startup.sitecustomize import AliasMetadata, InstallationAdvice
 from tenfold._compat.tf2onnx.finding import ConverterFinder
+from tenfold._src.core.tensor import EagerTensor
+from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.state.variable import Variable
 
 _STARTUP = str(Path(__file__).with_name("startup"))
 
@@ -62,4 +65,7 @@ def _tensorflow() -> ModuleType:
     view.__package__ = "tensorflow"
     view.__spec__ = ModuleSpec("tensorflow", ExistingModule(view), origin=view.__file__, is_package=True)  # type: ignore[arg-type]
     mirror(package, view)
+    # Libraries that serve several frameworks choose one by the package of a value's class.
+    EagerTensor.__module__ = SymbolicTensor.__module__ = "tensorflow.python.framework.ops"
+    Variable.__module__ = "tensorflow"
     return view

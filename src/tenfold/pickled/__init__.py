@@ -5,7 +5,7 @@ from tenfold._src.core.containers import restore_record
 from tenfold._src.core.dtypes import handle_of
 from tenfold._src.core.errors import restore_error
 from tenfold._src.core.source import SourceLine
-from tenfold._src.core.tensor import EagerTensor, Reference
+from tenfold._src.core.tensor import EagerTensor, Reference, restore_tensor
 from tenfold._src.data.structure import Structure
 from tenfold._src.distribute.strategy import _DEFAULT as DEFAULT_STRATEGY, _DefaultStrategy as DefaultStrategy
 from tenfold._src.distribute.values import Mirrored, PerReplica, PerReplicaSpec

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from tenfold._compat.libraries import hub, recommenders, spektral, tensorboard, transformers
+from tenfold._compat.libraries import hub, pennylane, recommenders, spektral, tensorboard, transformers
 
 NAMES: dict[str, dict[str, Any]] = {
     **hub.NAMES,
+    **pennylane.NAMES,
     **recommenders.NAMES,
     **spektral.NAMES,
     **tensorboard.NAMES,

@@ -296,7 +296,12 @@ class EagerTensor(Tensor):
 
     def __reduce__(self) -> tuple[object, ...]:
         is_table = self.dtype.name == "variant" and self.dims == () and hasattr(self.array.item(), "__tf_pickled__")
-        return EagerTensor, (self.array if is_table else self._contents(), self.dtype)
+        return restore_tensor, (self.array if is_table else self._contents(), self.dtype)
+
+
+def restore_tensor(contents: Any, dtype: DType) -> EagerTensor:
+    """Pickles name this and not the class, whose own path needs the alias once that is set."""
+    return EagerTensor(contents, dtype)
 
 
 def value_repr(value: object) -> str:

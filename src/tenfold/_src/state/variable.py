@@ -353,7 +353,9 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     def __reduce__(self) -> tuple[Any, ...]:
         storage = self._storage
         attributes = {name: value for name, value in vars(self).items() if name not in ("_storage", "_handle")}
-        arguments = type(self), self._snapshot(), storage.shape, storage.name, storage.trainable
+        # Once the alias is set, the path of `Variable` needs it.
+        kind = None if type(self) is Variable else type(self)
+        arguments = kind, self._snapshot(), storage.shape, storage.name, storage.trainable
         return restore_variable, arguments, attributes
 
 
@@ -382,8 +384,10 @@ def assign_part(handle: Tensor, subscript: Any, sizes: shapes.Shape, val: Any, n
     return variable
 
 
-def restore_variable(kind: type[Variable], value: Tensor, shape: shapes.Shape, name: str, trainable: bool) -> Variable:
-    variable = object.__new__(kind)
+def restore_variable(
+    kind: type[Variable] | None, value: Tensor, shape: shapes.Shape, name: str, trainable: bool
+) -> Variable:
+    variable = object.__new__(kind or Variable)
     variable._adopt(VariableStorage(value.dtype, shape, None, name, trainable))
     variable._storage.device = context.device
     variable._storage.write(value.buffer)

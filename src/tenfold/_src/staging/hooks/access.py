@@ -270,6 +270,9 @@ def _is_users(defined: type | types.ModuleType) -> bool:
 
 
 def _origin(defined: type | types.ModuleType) -> Origin:
+    if isinstance(defined, type) and defined.__module__.startswith("tensorflow."):
+        # The alias gives some of tenfold's classes the names of modules that nothing has imported.
+        return Origin.LIBRARY
     module = defined if isinstance(defined, types.ModuleType) else sys.modules.get(defined.__module__)
     if module is None or module.__name__ == "__main__":
         return Origin.USER
