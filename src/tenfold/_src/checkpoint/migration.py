@@ -16,7 +16,7 @@ from tenfold._src.state.trackable import is_trackable
 # Stored nodes, each with the object that stands in its place.
 Pairs = list[tuple[int, Any]]
 
-_PACKAGES = ("tensorflow_probability", "tenfold")
+_PACKAGES = ("tensorflow_probability.", "tenfold.")
 _SERIES = """autoregressive_coef coefficients constant_offset design_matrix drift_scale frequency_multipliers
     level_scale observation_noise_scale period slope_mean slope_scale"""
 # By class, with its subclasses: the attributes or constructor's arguments `x` that were the children `_x` or `x`.
@@ -44,7 +44,7 @@ _MOVED = {
 @functools.lru_cache(512)
 def _listed_bases(kind: Any) -> frozenset[str]:
     # The form of a class for parts that are no composite tensors has an underscore before its name.
-    names = (each.__name__.lstrip("_") for each in kind.__mro__ if each.__module__.partition(".")[0] in _PACKAGES)
+    names = (each.__name__.lstrip("_") for each in kind.__mro__ if str(each.__module__).startswith(_PACKAGES))
     return frozenset(_MOVED.keys() & names)
 
 
@@ -58,10 +58,15 @@ def is_affected(value: Any) -> bool:
     return bool(_bases(value))
 
 
+def _given(value: Any) -> Mapping[str, Any]:
+    """The constructor's arguments, unless a subclass uses their name for something else."""
+    return given if isinstance(given := getattr(value, "parameters", None), Mapping) else {}
+
+
 def argument(value: Any, name: str) -> Any:
     """What `value` was given as `name`. Its attribute may be only a copy, made when `value` was."""
     held = getattr(value, name, None)
-    return held if is_trackable(held) else getattr(value, "parameters", {}).get(name, held)
+    return held if is_trackable(held) else _given(value).get(name, held)
 
 
 def moved_edges(nodes: Sequence[Any], at: int, value: Any, children: Mapping[str, Any]) -> dict[str, Pairs]:
@@ -73,8 +78,8 @@ def moved_edges(nodes: Sequence[Any], at: int, value: Any, children: Mapping[str
     for edge, node in edges.items():
         name, below = edge.removeprefix("_"), edges_of(nodes[node])
         is_renamed = edge not in children and name in arguments
-        target = argument(value, name) if is_renamed else children.get(edge)
-        given = getattr(value, "parameters", {}).get(name) if target is None else target
+        target: Any = argument(value, name) if is_renamed else children.get(edge)
+        given = _given(value).get(name) if target is None else target
         if is_renamed and "Chain" in bases and name == "bijectors":
             moved[edge] = _chained(nodes, list(below.values()), target)
         elif "_pretransformed_input" in below and isinstance(given, list | tuple):

@@ -38,7 +38,8 @@ def follow_program(nodes: Sequence[Any], visited: Mapping[tuple[int, int], Any],
 
 
 def _renumber_slots(nodes: Sequence[Any], edges: dict[str, int], positions: Mapping[str, str]) -> None:
-    own, slots = edges.pop(_OWN, None), set()
+    own = edges.pop(_OWN, None)
+    slots: set[int] = set()
     for node in map(nodes.__getitem__, set(edges.values())):
         if edges_of(node).keys() == positions.keys():
             slots.update(edges_of(node).values())
