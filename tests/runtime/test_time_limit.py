@@ -142,3 +142,22 @@ def test_a_signal_handler_may_read_a_variable_at_any_line_of_an_interpreted_upda
     finally:
         sys.settrace(before)
     assert seen == {1, 2}
+
+
+def test_short_loops_nested_deeply_are_compiled_whole(driven, monkeypatch):
+    """A cap for each loop by itself would have to assume that the loops inside it are long."""
+    monkeypatch.setattr(time_limit, "LONGEST_LOOP", 1e6)
+
+    @tf.function(jit_compile=True)
+    def count(n):
+        total = 0
+        for _ in tf.range(20):
+            for i in tf.range(n):
+                for j in tf.range(i):
+                    if j > 0:
+                        total += hailstones(j)
+        return total
+
+    expected = [20 * sum(hailstones(j) for i in range(n) for j in range(1, i)) for n in (5, 12)]
+    assert count(tf.constant(5)) == expected[0] and not driven
+    assert count(tf.constant(12)) == expected[1] and driven

@@ -48,6 +48,11 @@ def running_compiled(graph: Graph, device: Costs, unknown: int = 1) -> float:
     return device.per_node + _running(graph, unknown, device)
 
 
+def least_running_compiled(graph: Graph, device: Costs) -> float:
+    """`running_compiled`, with one iteration for each loop of unknown length."""
+    return device.per_node + _running(graph, 1, device, typical=1)
+
+
 def is_worth_an_accelerator(graph: Graph, unknown: int = 1) -> bool:
     """Whether any one op is. The iterations of a loop count together only if they can run together."""
     return any(
@@ -61,25 +66,23 @@ def transferring(values: Iterable[Value]) -> float:
     return sum(TRANSFER + TRANSFERRED_BYTE * value.nbytes for value in values)
 
 
-def _running(graph: Graph, unknown: int, device: Costs) -> float:
-    return sum(_running_node(node, unknown, device) for node in graph.nodes if node.op is not Const)
+def _running(graph: Graph, unknown: int, device: Costs, typical: int = TYPICAL_ITERATIONS) -> float:
+    return sum(_running_node(node, unknown, device, typical) for node in graph.nodes if node.op is not Const)
 
 
-def _running_node(node: Node, unknown: int, device: Costs) -> float:
+def _running_node(node: Node, unknown: int, device: Costs, typical: int = TYPICAL_ITERATIONS) -> float:
     if not node.subgraphs:
         if any(tensor.dims is None for tensor in (*node.inputs, *node.outputs)):
             return device.per_node
         inputs, outputs = _sizes(node.inputs, unknown), _sizes(node.outputs, unknown)
         return device.per_node + node.op.work(inputs, outputs, **node.attrs) / device.speed
-    once = device.per_node + max(_running(graph, unknown, device) for graph in node.subgraphs)
+    once = device.per_node + max(_running(graph, unknown, device, typical) for graph in node.subgraphs)
     if node.op is not Loop:
         return once
     limit = node.inputs[0].operand.value
     if node.attrs["layout"].conditional:
-        return once * (TYPICAL_ITERATIONS if limit is None else min(int(limit), TYPICAL_ITERATIONS))
-    return once * (
-        max(unknown, 1 if node.attrs["layout"].rows else TYPICAL_ITERATIONS) if limit is None else int(limit)
-    )
+        return once * (typical if limit is None else min(int(limit), typical))
+    return once * (max(unknown, 1 if node.attrs["layout"].rows else typical) if limit is None else int(limit))
 
 
 def calling_compiled(graph: Graph) -> float:
