@@ -58,6 +58,8 @@ _DETERMINISTIC = ("xla_gpu_deterministic_ops", True)
 _OLDER_EMITTERS = ("xla_cpu_use_fusion_emitters", False)
 # The older ones serve a program of this many equations, unless it scatters many slices, which they do one at a time.
 _MANY_EQUATIONS, _MANY_SCATTERED = 4000, 2**13
+# They also compile in half the time, and are as fast on tiny arrays. They vectorise fewer of these functions.
+_TINY, _COSTLY = 256, frozenset({"exp", "expm1", "log", "log1p", "logistic", "tanh", "erf", "pow"})
 # The parts of names by which JAX's settings for the compiler are known. Its other settings show in a program's text.
 _COMPILER_SETTINGS = re.compile("optimiz|effort|fitting|remat|xla_profile|pgle|partitioner")
 # A program whose text is longer than this leaves the compiler with memory that is worth giving back.
@@ -150,7 +152,14 @@ def _suits_older_emitters(program: Any) -> bool:
     equations = [equation for value in _nested(program) for equation in getattr(value, "jaxpr", value).eqns]
     indices = [equation.invars[1] for equation in equations if equation.primitive.name.startswith("scatter")]
     scattered = sum(math.prod(each.aval.shape[:-1]) for each in indices)
-    return len(equations) >= _MANY_EQUATIONS and scattered < _MANY_SCATTERED
+    return scattered < _MANY_SCATTERED and (len(equations) >= _MANY_EQUATIONS or _has_tiny_arrays(equations))
+
+
+def _has_tiny_arrays(equations: list[Any]) -> bool:
+    """The mean allows for a few large ones, such as the buffers that a loop fills."""
+    sizes = [(each.primitive.name, math.prod(result.aval.shape)) for each in equations for result in each.outvars]
+    costly = sum(size for name, size in sizes if name in _COSTLY)
+    return costly <= _TINY and sum(size for _, size in sizes) <= _TINY * len(sizes)
 
 
 def compile_with(lowered: Lowered, wanted: list[Option]) -> Compiled:

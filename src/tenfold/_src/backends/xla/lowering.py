@@ -16,7 +16,7 @@ from jax.typing import ArrayLike
 
 from tenfold._src.backends.settings import Target
 from tenfold._src.backends.xla import fences
-from tenfold._src.backends.xla.cpu import chains, fusing, reductions, updates
+from tenfold._src.backends.xla.cpu import chains, reductions, updates
 from tenfold._src.backends.xla.cpu.overrides import OVERRIDES, OVERRIDES_FOR_SUMMED_PRODUCTS, OVERRIDES_OUTSIDE_VMAP
 from tenfold._src.backends.xla.error_flag import Checks, ErrorFlag
 from tenfold._src.backends.xla.scanning import Arrays, Effects, LoopBody, scan
@@ -73,7 +73,6 @@ class Lowering:
     def run(self, graph: Graph, arguments: Sequence[Lowered | None]) -> Arrays:
         # A value is a `Ref` exactly where the graph has a handle, which a type checker cannot follow.
         values: dict[int, Any] = dict(zip(map(id, graph.inputs), arguments, strict=True))
-        shared_noise = fusing.shared_noise(graph) if self._is_for_cpu else ()
         ordering = updates.ReadsBeforeUpdates(graph) if self._is_for_cpu else None
         products = reductions.summed_products(graph) if self._is_for_cpu and self._batch_size == 1 else {}
         stored: set[Node] = set()
@@ -98,8 +97,6 @@ class Lowering:
                     results = self._node(node, inputs)
                 if node in stored:
                     results = lax.optimization_barrier(results)
-                elif node in shared_noise:
-                    results = list(map(fusing.fusion_barrier, results))
                 values.update(zip(map(id, node.outputs), results, strict=True))
         return [jnp.asarray(values[id(output)]) for output in graph.outputs]
 
@@ -213,6 +210,8 @@ class Lowering:
         prefers_scan = not self._is_for_cpu or rows or len(node.outputs) > 1 + layout.state
         if count is not None and layout.parallel and not node.written_handles():
             state, (stacked, effects) = [], self._vectorised(body, int(count), rows, get())
+        elif count == 1 and not rows and len(node.outputs) == 1 + layout.state:
+            _, state, stacked, effects = body(np.int32(0), state, [], get())
         elif count is not None and prefers_scan:
             state, stacked, effects = scan(body, int(count), state, rows, get(), layout.reverse, self._batch_size)
         else:

@@ -16,6 +16,7 @@ from tenfold._src.core.op import Elementwise
 from tenfold._src.ir.graph import Graph, Node
 from tenfold._src.ops.math.trigonometry import Cos, Sin
 from tenfold._src.ops.random.sampler import Sampler
+from tenfold._src.ops.random.streams import StatelessStream
 
 # What a barrier costs, a sine and a random draw, where an addition costs 1.
 _BARRIER, _SINE, _DRAW = 24, 32, 100
@@ -68,17 +69,21 @@ def before_broadcasts(graph: Graph, batch_size: int) -> set[Node]:
             if tensor.node and work[id(tensor)] > _CHEAP and _SPREAD * math.prod(tensor.dims) <= size:
                 found.add(tensor.node)
                 work[id(tensor)] = 0
-        if issubclass(node.op, Sampler):
-            work[id(node.outputs[0])] = _DRAW
-        elif _is_fused(node):
+        if _is_fused(node):
             work[id(node.outputs[0])] = _cost(node) + max((work[id(tensor)] for tensor in node.inputs), default=0)
     return found
 
 
 def _is_fused(node: Node) -> bool:
-    is_cheap = issubclass(node.op, Elementwise) or node.op.rearranges
+    is_cheap = issubclass(node.op, Elementwise) or node.op.rearranges or _is_draw(node)
     return is_cheap and len(node.outputs) == 1
 
 
 def _cost(node: Node) -> int:
+    if _is_draw(node):
+        return _DRAW
     return _SINE if node.op in (Sin, Cos) else int(not node.op.rearranges)
+
+
+def _is_draw(node: Node) -> bool:
+    return issubclass(node.op, Sampler) or node.op is StatelessStream

@@ -6,15 +6,12 @@ ones, a reader that transposes or reduces is not vectorised, and slows all that 
 
 from __future__ import annotations
 
-import collections
 from collections.abc import Sequence
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from tenfold._src.ir.graph import Graph, Node
-from tenfold._src.ops.random.sampler import Sampler
 from tenfold._src.ops.rules import Array
 
 # Below this many elements, one fused loop costs less than a second call would.
@@ -57,16 +54,3 @@ def matrix_product(a: Array, b: Array, axis_a: int, axis_b: int) -> Array:
         # The routine is slow to read its first operand by columns, so that should be the smaller one.
         return fusion_barrier(lax.dot_general(b, a, (((axis_b,), (0,)), ((), ())))).T
     return lax.dot_general(a, b, (((axis_a,), (axis_b,)), ((), ())))
-
-
-def shared_noise(graph: Graph) -> set[Node]:
-    """The nodes where random values, such as a dropout mask, first have several users. XLA would redraw for each."""
-    readers = collections.Counter(id(tensor) for node in graph.nodes for tensor in node.inputs)
-    unshared: set[Node] = set()
-    found: set[Node] = set()
-    for node in graph.nodes:
-        if len(node.outputs) == 1 and not node.subgraphs:
-            (result,) = node.outputs
-            if issubclass(node.op, Sampler) or any(x.node in unshared and x.dims == result.dims for x in node.inputs):
-                (found if readers[id(result)] > 1 else unshared).add(node)
-    return found
