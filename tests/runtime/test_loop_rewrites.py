@@ -95,3 +95,18 @@ def test_a_counted_loop_that_skips_slots_grows_its_array_in_time(chunk_lengths):
     expected[::3] = range(200)
     np.testing.assert_array_equal(spread(tf.range(200.0)), expected)
     assert sum(chunk_lengths()) > 40
+
+
+def test_a_loop_that_only_its_maximum_ends_is_compiled_whole_with_its_gradient():
+    @tf.function(jit_compile=True)
+    def slopes(starts):
+        def power(x):
+            return tf.while_loop(lambda y: True, lambda y: [y * x], [x], maximum_iterations=3)[0]
+
+        with tf.GradientTape() as tape:
+            tape.watch(starts)
+            powers = tf.vectorized_map(power, starts)
+        return tape.gradient(powers, starts)
+
+    assert slopes(tf.constant([1.0, 2.0])).numpy().tolist() == [4, 32]
+    assert "host" not in str(tf.explain(slopes))

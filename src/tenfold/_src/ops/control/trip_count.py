@@ -21,15 +21,19 @@ _COMPARISONS = {logic.Less: (1, 0), logic.LessEqual: (1, 1), logic.Greater: (-1,
 
 
 def counted_iterations(body: Graph, initial: Sequence[Tensor], proceed: Tensor, limit: Tensor) -> Tensor | None:
-    """The trip count, if the loop's condition compares counters that move in fixed steps with fixed bounds."""
+    """The trip count, if the loop's condition is true, or compares counters of fixed steps with fixed bounds."""
     iterations = _until_false(body, body.outputs[0], initial)
     if iterations is None:
         return None
     iterations = arithmetic.minimum(arithmetic.maximum(iterations, 1), casting.cast(limit, dtypes.int64))
+    if iterations.operand.value is not None and iterations.operand.value >= dtypes.int32.max:
+        return None  # only an error can end this loop
     return logic.select(proceed, casting.cast(iterations, dtypes.int32), 0)
 
 
 def _until_false(body: Graph, condition: SymbolicTensor, initial: Sequence[Tensor], depth: int = 4) -> Tensor | None:
+    if condition.dims == () and condition.operand.value:
+        return from_array(np.array(dtypes.int64.max, np.int64), dtypes.int64)
     test = skip_copies(condition).node
     if test is not None and test.op is logic.LogicalAnd and depth:
         first, second = (_until_false(body, each, initial, depth - 1) for each in test.inputs)
