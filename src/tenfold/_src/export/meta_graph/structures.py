@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold._src.core import dtypes, nest
+from tenfold._src.core import nest, spec_registry
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.specs import TensorSpec, TypeSpec
@@ -21,12 +21,14 @@ from tenfold._src.export.native import outlines, values
 from tenfold._src.lib.extension_types.extension_type import ExtensionTypeSpec
 from tenfold._src.ops.io.tensor_protos import to_proto
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable
+from tenfold._src.state.variable_spec import VariableSpec
 from tenfold._src.tf_ops.attributes import shape_proto
 from tenfold._src.tf_ops.exporting.table import NoForm
 
 Fields = dict[str, Any]
 _SCALARS = {bool: "bool_value", int: "int64_value", float: "float64_value", str: "string_value"}
 _SPECS = {
+    "VariableSpec": "VARIABLE_SPEC",
     "RaggedTensorSpec": "RAGGED_TENSOR_SPEC",
     "SparseTensorSpec": "SPARSE_TENSOR_SPEC",
     "IndexedSlicesSpec": "INDEXED_SLICES_SPEC",
@@ -101,9 +103,11 @@ def _spec(spec: Any) -> Fields:
     if isinstance(spec, TensorSpec):
         fields = {"name": spec.name or "", "shape": shape_proto(spec.shape._dims), "dtype": spec.dtype.as_datatype_enum}
         return {"tensor_spec_value": fields}
-    state: tuple[Any, ...]
     if isinstance(spec, AnyVariable):
-        kind, name, state = "VARIABLE_SPEC", "VariableSpec", (TensorShape(spec.shape), spec.dtype, True, None)
+        spec = VariableSpec(spec.shape, spec.dtype)
+    state: tuple[Any, ...]
+    if type(spec) in spec_registry.NAMES:
+        kind, (name, state) = "REGISTERED_TYPE_SPEC", values.registered_form(spec)
     elif isinstance(spec, ExtensionTypeSpec):
         kind, name = "EXTENSION_TYPE_SPEC", f"{values.extension_name(spec.value_type)}.Spec"
         state = tuple(zip(spec._parameters, spec._field_values(), strict=True))
@@ -113,7 +117,7 @@ def _spec(spec: Any) -> Fields:
         kind, state = _SPECS[name], spec._serialize()
     else:
         raise NoForm(f"a {name} among its arguments or results")
-    parts = [dtypes.resource] if isinstance(spec, AnyVariable) else nest.flatten(spec, expand_composites=True)
+    parts = nest.flatten(spec, expand_composites=True)
     return {
         "type_spec_value": {
             "type_spec_class": kind,

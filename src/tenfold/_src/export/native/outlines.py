@@ -11,7 +11,7 @@ from tenfold._src.core import nest, shapes
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dtypes import handle_of
-from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
+from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec, spec_of_composite
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.export.native import first_release
 from tenfold._src.export.native.first_release import Constructed
@@ -22,6 +22,7 @@ from tenfold._src.staging.values.number import HELD_AS, KINDS, StagedNumber, kin
 from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.structures import take_apart
 from tenfold._src.state.variable import variable_behind
+from tenfold._src.state.variable_spec import VariableSpec
 
 _KINDS = {kind.__name__: kind for kind in KINDS}
 
@@ -55,7 +56,8 @@ def outline_of(value: Any) -> tuple[Any, list[Tensor]]:
     tensors: list[Tensor] = []
 
     def leaf(part: Any) -> Any:
-        if isinstance(part, CompositeTensor):
+        if spec_of_composite(part) is not None:
+            part = _with_variables_read(part)
             tensors.extend(nest.flatten(part, expand_composites=True))
             return part._type_spec
         if isinstance(part, Tensor | StagedNumber) or any_variable(part):
@@ -66,12 +68,28 @@ def outline_of(value: Any) -> tuple[Any, list[Tensor]]:
     return mapped(leaf, value), tensors
 
 
+def _with_variables_read(composite: Any) -> Any:
+    composite = composite._convert_variables_to_tensors()
+    parts = nest.flatten(composite, expand_composites=True)
+    if not any(isinstance(part, VariableSpec) for part in nest.flatten(composite._type_spec, expand_composites=True)):
+        return composite
+    return nest.pack_sequence_as(composite, list(map(convert_to_tensor, parts)), expand_composites=True)
+
+
+def _parts_of(spec: TypeSpec) -> list[Any]:
+    """The outline of each tensor or variable in the values of `spec`."""
+    parts = nest.flatten(spec, expand_composites=True)
+    return [AnyVariable(each.dtype, each.shape._dims) if isinstance(each, VariableSpec) else each for each in parts]
+
+
 def _specs_of_leaf(leaf: Any) -> list[TensorSpec]:
+    if isinstance(leaf, TensorSpec):
+        return [leaf]
     if isinstance(leaf, AnyVariable):
         return [TensorSpec(leaf.shape, handle_of(leaf.dtype))]
     if isinstance(leaf, AnyNumber):
         return [TensorSpec([], HELD_AS[_KINDS[leaf.kind]])]
-    return nest.flatten(leaf, expand_composites=True) if isinstance(leaf, TypeSpec) else []
+    return [spec for part in _parts_of(leaf) for spec in _specs_of_leaf(part)] if isinstance(leaf, TypeSpec) else []
 
 
 def specs_of(outline: Any) -> list[TensorSpec]:
@@ -85,12 +103,12 @@ def filled(outline: Any, tensors: Iterator[Tensor]) -> Any:
     """The value that has this outline and these tensors."""
 
     def leaf(part: Any) -> Any:
-        if type(part) is TensorSpec:
+        if isinstance(part, TensorSpec):
             return next(tensors)
         if isinstance(part, functools.partial):
             return part()
         if isinstance(part, TypeSpec):
-            return nest.pack_sequence_as(part, [next(tensors) for _ in _specs_of_leaf(part)], expand_composites=True)
+            return nest.pack_sequence_as(part, list(map(leaf, _parts_of(part))), expand_composites=True)
         if isinstance(part, AnyVariable):
             return variable_behind(next(tensors))
         return StagedNumber(next(tensors)) if isinstance(part, AnyNumber) else part
@@ -164,14 +182,16 @@ def _conformed(spec: TypeSpec, value: Any, label: str, converts: bool) -> list[A
             given = convert_to_tensor(value, dtype_hint=spec.dtype if converts else None)
         except (TypeError, ValueError):
             raise _mismatch(spec, value, label) from None
-    if not isinstance(given, Tensor | CompositeTensor) or not spec.is_compatible_with(given):
+    if not (isinstance(given, Tensor) or spec_of_composite(given) is not None) or not spec.is_compatible_with(given):
         raise _mismatch(spec, given, label)
-    return [given] if isinstance(given, Tensor) else nest.flatten(given, expand_composites=True)
+    if isinstance(given, Tensor):
+        return [given]
+    parts = zip(_parts_of(spec), nest.flatten(given, expand_composites=True), strict=True)
+    return [part.handle if isinstance(outline, AnyVariable) else part for outline, part in parts]
 
 
 def _mismatch(outline: Any, value: Any, label: str) -> Mismatch:
-    if isinstance(value, Tensor | CompositeTensor):
-        value = value._type_spec if isinstance(value, CompositeTensor) else TensorSpec.from_tensor(value)
+    value = TensorSpec.from_tensor(value) if isinstance(value, Tensor) else spec_of_composite(value) or value
     return Mismatch(f"`{label}` must be {shown(outline)}, but is {shown(value):.200}")
 
 

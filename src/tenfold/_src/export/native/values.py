@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold._src.core import dtypes, shapes
+from tenfold._src.core import dtypes, shapes, spec_registry
 from tenfold._src.core.containers import NAMED_TUPLE, STORED_MAPPINGS, is_record, stored_name, stored_record
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape, TensorShape
@@ -34,6 +34,7 @@ from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable
 from tenfold._src.staging.values.proxies import Choice, Proxy
 from tenfold._src.staging.values.structures import take_apart
+from tenfold._src.state.variable_spec import VariableSpec
 
 _HANDLE = "resource:"
 
@@ -68,6 +69,7 @@ _CLASSES: dict[str, type] = {
     "Choice": Choice,
     "Constructed": Constructed,
     "TensorSpec": TensorSpec,
+    "VariableSpec": VariableSpec,
     "RaggedTensorSpec": RaggedTensorSpec,
     "SparseTensorSpec": SparseTensorSpec,
     "IndexedSlicesSpec": IndexedSlicesSpec,
@@ -103,6 +105,10 @@ def decode_shape(sizes: Any) -> Shape:
 
 class UnknownPart(Exception):
     """A file has an op or a kind of thing that this release lacks. The arguments are what it is, and its name."""
+
+
+class UnregisteredSpec(Exception):
+    """A sound file names a class of specs that the program has not imported."""
 
 
 def known(table: dict[str, Any], name: Any, what: str) -> Any:
@@ -150,6 +156,11 @@ def encode(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
     if isinstance(value, ExtensionTypeSpec):
         fields = {name: each(item) for name, item in zip(value._parameters, value._field_values(), strict=True)}
         return {"extension": [extension_name(value.value_type), fields]}
+    if isinstance(value, TypeSpec):
+        name, state = registered_form(value)
+        return {"registered": [name, each(state)]}
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return {"array": [value.dtype.str, value.shape, value.tobytes().decode("latin-1")]}
     if isinstance(value, Mapping):
         pairs = [[each(key), each(item)] for key, item in value.items()]
         return {stored_name(value): pairs}
@@ -173,6 +184,26 @@ def _parts_of(value: Any) -> Sequence[Any]:
     if isinstance(value, TypeSpec):
         return value._serialize()
     return value if isinstance(value, tuple) else [getattr(value, field.name) for field in dataclasses.fields(value)]
+
+
+def registered_form(spec: TypeSpec) -> tuple[str, tuple[Any, ...]]:
+    """The name and the state by which a file holds the spec of a library's or a program's own composite tensor."""
+    kind = type(spec)
+    if kind not in spec_registry.NAMES:
+        raise NotSavable(f"a value of the {kind.__name__}, which has not been registered with `type_spec_registry`")
+    try:
+        return spec_registry.NAMES[kind], tuple(spec._serialize())
+    except ValueError as error:
+        raise NotSavable(f"a value of the {kind.__name__}, which has no stored form ({error})") from None
+
+
+def registered_spec(name: str, state: Sequence[Any]) -> TypeSpec:
+    if name not in spec_registry.CLASSES:
+        raise UnregisteredSpec(
+            f"The model has a function that takes or gives a {name!r:.200}, which has not been registered. "
+            "Import the module that defines it before loading the model."
+        )
+    return spec_registry.CLASSES[name]._deserialize(state)
 
 
 def extension_name(kind: type) -> str:
@@ -241,6 +272,10 @@ def decode(data: Any, other: Callable[[str, Any], Any] | None = None) -> Any:
             return STORED_MAPPINGS[kind]((each(key), each(item)) for key, item in body)
         case "extension":
             return extension_spec(checked(body[0], str), {name: each(item) for name, item in body[1].items()})
+        case "registered":
+            return registered_spec(checked(body[0], str), checked(each(body[1]), tuple))
+        case "array":
+            return np.frombuffer(body[2].encode("latin-1"), checked(body[0], str)).reshape(body[1]).copy()
         case "record":
             name, fields, items = body
             return stored_record(name, tuple(fields))(*map(each, items))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import keyword
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold._src.checkpoint.bundle_format import MAX_RANK
-from tenfold._src.core import errors
+from tenfold._src.core import errors, spec_registry
 from tenfold._src.core.containers import stored_record
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.specs import TensorSpec
@@ -17,16 +18,17 @@ from tenfold._src.data.dataset import DatasetSpec
 from tenfold._src.data.iterator import IteratorSpec
 from tenfold._src.data.optional import OptionalSpec
 from tenfold._src.data.structure import NoneTensorSpec
-from tenfold._src.export.native.values import extension_spec
+from tenfold._src.export.native.values import extension_spec, registered_spec
 from tenfold._src.ops.array.indexed_slices import IndexedSlicesSpec
 from tenfold._src.ops.io import tensor_protos
 from tenfold._src.ops.ragged.spec import RaggedTensorSpec
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensorSpec
 from tenfold._src.staging.calls_seen import AnyVariable
+from tenfold._src.state.variable_spec import VariableSpec
 from tenfold._src.tf_ops.attributes import read_dtype, read_shape
 
-# The number of extension types in `TypeSpecProto`.
-_EXTENSION = 13
+# The numbers of these kinds in `TypeSpecProto`.
+_VARIABLE, _REGISTERED, _EXTENSION = 9, 12, 13
 _MAX_FILLED_BYTES = 1 << 14
 
 
@@ -49,12 +51,13 @@ _SPECS: dict[int, Callable[..., Any]] = {
     5: DatasetSpec,
     6: IteratorSpec,
     7: OptionalSpec,
-    9: lambda shape, dtype, *_: AnyVariable(dtype, shape._dims),
+    _VARIABLE: lambda shape, dtype, *_: AnyVariable(dtype, shape._dims),
 }
 
 
-def decode(proto: Any) -> Any:
+def decode(proto: Any, within_spec: bool = False) -> Any:
     """The value of a `StructuredValue`. Dictionaries are sorted, which is the order of their tensors."""
+    each = functools.partial(decode, within_spec=within_spec)
     kind = proto.WhichOneof("kind")
     if kind is None:
         raise ValueError("a value is empty")
@@ -69,14 +72,15 @@ def decode(proto: Any) -> Any:
         case "tensor_spec_value" | "bounded_tensor_spec_value":
             return TensorSpec(read_shape(value.shape), read_dtype(value.dtype), value.name or None)
         case "type_spec_value":
-            return type_spec(value)
+            is_variable_part = within_spec and value.type_spec_class == _VARIABLE
+            return VariableSpec(*decode(value.type_state)[:3]) if is_variable_part else type_spec(value)
         case "list_value" | "tuple_value":
-            return (list if kind == "list_value" else tuple)(map(decode, value.values))
+            return (list if kind == "list_value" else tuple)(map(each, value.values))
         case "dict_value":
-            return {key: decode(value.fields[key]) for key in sorted(value.fields)}
+            return {key: each(value.fields[key]) for key in sorted(value.fields)}
         case "named_tuple_value":
             record = stored_record(value.name, tuple(pair.key for pair in value.values))
-            return record(*(decode(pair.value) for pair in value.values))
+            return record(*(each(pair.value) for pair in value.values))
         case "tensor_value":
             return tensor(value)
         case "numpy_value":
@@ -91,7 +95,11 @@ def type_spec(proto: Any) -> Any:
         return _SPECS[proto.type_spec_class](*decode(proto.type_state))
     if proto.type_spec_class_name.endswith("NoneTensorSpec"):
         return NoneTensorSpec()
+    if proto.type_spec_class == _REGISTERED and proto.type_spec_class_name in spec_registry.CLASSES:
+        return registered_spec(proto.type_spec_class_name, decode(proto.type_state, within_spec=True))
     message = f"it takes or gives a {proto.type_spec_class_name!r:.80}, which tenfold cannot load"
+    if proto.type_spec_class == _REGISTERED:
+        message += " unless the module that registers it is imported first"
     raise errors.UnimplementedError(None, None, message)
 
 
