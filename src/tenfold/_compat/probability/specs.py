@@ -11,7 +11,27 @@ from tenfold._src.lib.linalg.operator import LinearOperator
 from tenfold._src.lib.linalg.specs import make_composite_tensor
 from tenfold._src.state.variable_spec import VariableSpec, convert_variables_to_tensors
 
+
+def encode_structure(nested_structure: Any) -> Any:
+    """The `StructuredValue` message for a nest of specs and plain values."""
+    from tenfold._src.export.meta_graph.structures import Structure
+    from tenfold._src.export.native.values import NotSavable
+    from tenfold._src.wire import model_protos
+
+    try:
+        return model_protos.StructuredValue(**Structure.of(nested_structure).fields)
+    except NotSavable as error:
+        raise ValueError(f"No message can hold {error}.") from None
+
+
+def decode_proto(proto: Any) -> Any:
+    from tenfold._src.export.tensorflow import structures
+
+    return structures.decode(proto, within_spec=True)
+
+
 NAMES: dict[str, dict[str, Any]] = {
+    "tf.__internal__.saved_model": {"decode_proto": decode_proto, "encode_structure": encode_structure},
     "tf.python.framework.tensor_spec": {"DenseSpec": DenseSpec},
     "tf.python.framework.type_spec": {"BatchableTypeSpec": StackableSpec},
     "tf.python.framework.type_spec_registry": {

@@ -8,7 +8,7 @@ from typing import Any
 
 from tenfold._src.core.containers import ATTRS, CUSTOM, MAPPING, NAMED_TUPLE, SEQUENCE, VIEW, Container, classifier
 from tenfold._src.core.context import context
-from tenfold._src.core.specs import TypeSpec, spec_of_composite
+from tenfold._src.core.specs import CompositeTensor, TypeSpec
 from tenfold._src.core.tensor import Tensor, TensorLike
 
 
@@ -41,7 +41,10 @@ def is_nested(seq: object) -> bool:
 def _spec_to_expand(value: object) -> TypeSpec | None:
     if isinstance(value, TypeSpec):
         return None if value._is_leaf else value
-    return spec_of_composite(value)
+    try:
+        return value._type_spec if isinstance(value, CompositeTensor) else None
+    except NotImplementedError:
+        return None
 
 
 def _children(value: object, expand_composites: bool) -> Sequence[Any] | None:

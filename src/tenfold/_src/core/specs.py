@@ -190,6 +190,8 @@ class DenseSpec(TypeSpec):
         dtype = getattr(spec_or_tensor, "dtype", None)
         if dtype is None or isinstance(spec_or_tensor, CompositeTensor) or self._dtype != dtype:
             return False
+        if isinstance(spec_or_tensor, DenseSpec) and spec_or_tensor.value_type is not self.value_type:
+            return False
         return shapes.compatible(self._shape._dims, shapes.as_shape(spec_or_tensor.shape))
 
     def __eq__(self, other: object) -> bool:

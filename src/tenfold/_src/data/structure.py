@@ -12,6 +12,7 @@ from tenfold._src.core.context import made_in_trace
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec, type_spec_from_value
 from tenfold._src.core.tensor import EagerTensor, Tensor
+from tenfold._src.state.variable_spec import with_variables_read
 
 Element: TypeAlias = tuple[Any, ...]
 
@@ -56,7 +57,7 @@ def normalise(element: Any) -> Any:
 
 def _as_leaf(value: Any) -> Any:
     if value is None or isinstance(value, CompositeTensor):
-        return value
+        return with_variables_read(value)
     if isinstance(value, list) and value and hasattr(type(value[0]), "_stack"):
         return value[0]._stack(value)
     return convert_to_tensor(value)

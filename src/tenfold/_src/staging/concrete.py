@@ -76,7 +76,7 @@ class ConcreteFunction(SavedFunction):
 
     def _to_save(self) -> ToSave:
         request = self._request
-        return ToSave(request.function, request.instance, [Call(request.args, request.kwargs)])
+        return ToSave(request.function, request.instance, [Call(*self.structured_input_signature)])
 
     def as_graph(self) -> tuple[Graph, list[Tensor]] | None:
         """The current graph and its captured inputs, or `None` if a call does more than run that graph."""
@@ -118,7 +118,8 @@ class ConcreteFunction(SavedFunction):
 
     @property
     def structured_input_signature(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        return self._request.args, self._request.kwargs
+        args, kwargs = self._request.args, self._request.kwargs
+        return tuple(map(_as_specs, args)), {name: _as_specs(value) for name, value in kwargs.items()}
 
     @property
     def structured_outputs(self) -> Any:
@@ -313,6 +314,10 @@ def _note_pending_store(error: Exception) -> None:
                 f"`{function}` keeps a tensor in `{name}`, but has only been traced, which stores none. Call it once "
                 "before this function is traced, or before `ExportArchive.write_out`."
             )
+
+
+def _as_specs(argument: object) -> object:
+    return rebuild(argument, "", lambda kind, value, label: value)
 
 
 def _ignore(*arguments: object) -> Callable[[object], object]:

@@ -26,7 +26,7 @@ from tenfold._src.staging.inner_concrete import InnerConcrete
 from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.journal import any_journal
 from tenfold._src.staging.recording import as_result
-from tenfold._src.staging.signature import Arguments, Flattened, Parameters, conform
+from tenfold._src.staging.signature import Arguments, Flattened, Parameters, conform, declared_shapes
 from tenfold._src.staging.stager import Request, Stager, arrays_as_tensors
 from tenfold._src.staging.values.proxies import Proxy
 from tenfold._src.state.trackable import SavedFunction
@@ -165,7 +165,7 @@ class Function(_Staged, abc.ABC):
             raise TypeError(f"`tf.function` needs a function, but got {python_function!r}.")
         self._stage(python_function)
         self.input_signature: Any = _checked_signature(input_signature)
-        self.declared_shapes = None if self.input_signature is None else Flattened(self.input_signature, {}).shapes()
+        self.declared_shapes = None if self.input_signature is None else declared_shapes(self.input_signature)
         self.jit_compile, self.reduce_retracing = bool(jit_compile), reduce_retracing
         self._autograph, self._strict = autograph, strict
         self._stager = Stager()

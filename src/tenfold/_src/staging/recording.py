@@ -41,6 +41,7 @@ from tenfold._src.staging.values.structures import take_apart
 from tenfold._src.staging.values.treedefs import StaticDef, TensorDef, TreeDef
 from tenfold._src.state.initialisation import detach_early_values
 from tenfold._src.state.trackable import report_tentative_change
+from tenfold._src.state.variable_spec import with_variables_read
 
 # Called with the graph of each trace that succeeds.
 GRAPH_OBSERVERS: list[Callable[[Graph], None]] = []
@@ -220,7 +221,9 @@ def _outlives_call(storage: VariableStorage) -> bool:
 
 def as_result(value: object, journal: Journal, ends_call: bool = False) -> object:
     """As in TensorFlow, the numbers, strings, arrays and variables that a staged function returns become tensors."""
-    if isinstance(value, Tensor | CompositeTensor | StagedText | ListSegment) or value is None:
+    if isinstance(value, CompositeTensor):
+        return with_variables_read(value) if ends_call else value
+    if isinstance(value, Tensor | StagedText | ListSegment) or value is None:
         return value
     if isinstance(value, Choice):
         return Choice(value.tag, [as_result(option, journal, ends_call) for option in value.options])

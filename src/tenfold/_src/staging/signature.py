@@ -20,6 +20,7 @@ from tenfold._src.core.shapes import Shape, TensorShape
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold._src.core.tensor import EagerTensor, Tensor
 from tenfold._src.staging.values.structures import Layout, is_composite, is_record, layout_of_spec, take_apart
+from tenfold._src.state.variable_spec import with_variables_read
 
 Arguments = tuple[tuple[object, ...], dict[str, object]]
 
@@ -164,6 +165,16 @@ class Flattened:
         return tuple([each.dims if isinstance(each, Tensor) else each.shape._dims for each in self.tensors])
 
 
+class SpecWithObjects:
+    """Stands for a composite argument some of whose parts are variables, which a trace knows by their identities."""
+
+    def __init__(self, spec: TypeSpec, parts: Sequence[object]) -> None:
+        self._type_spec, self.parts = spec, parts
+
+    def __repr__(self) -> str:
+        return repr(self._type_spec)
+
+
 class Kind(enum.Enum):
     TENSOR = enum.auto()
     NUMBER = enum.auto()
@@ -181,7 +192,7 @@ def classify(value: object) -> Kind:
         return Kind.TENSOR
     if isinstance(value, _BY_VALUE):
         return Kind.VALUE
-    if type(value) in (list, dict) or isinstance(value, tuple | TypeSpec):
+    if type(value) in (list, dict) or isinstance(value, tuple | TypeSpec | SpecWithObjects):
         return Kind.STRUCTURE
     if isinstance(value, CompositeTensor):
         return Kind.STRUCTURE if is_composite(value) else Kind.OBJECT
@@ -214,7 +225,11 @@ def _identity(value: object) -> Hashable:
 def parts_of(value: object) -> tuple[Layout, Sequence[object]]:
     """As `take_apart`, with a dictionary's keys in order, and with a spec taken apart as its value would be."""
     if isinstance(value, TypeSpec):
+        if value._is_leaf:
+            raise TypeError(f"A function cannot be traced for a {value}. Pass the variable, or the value that has it.")
         return layout_of_spec(value)
+    if isinstance(value, SpecWithObjects):
+        return layout_of_spec(value._type_spec)[0], value.parts
     layout, items = take_apart(value, through_journal=False)
     if isinstance(value, dict) and len(items) > 1:
         try:
@@ -232,12 +247,14 @@ def rebuild(
     label: str,
     leaf: Callable[[Kind, object, str], object],
     built: Callable[[object, str], Callable[[object], object]] | None = None,
+    keeps_objects: bool = False,
 ) -> object:
     """A copy of an argument with `leaf(kind, value, label)` for each leaf, taken in the order that `Flattened` does.
 
     `built(structure, label)` is called before a structure's items, and what it returns is given the copy, and
     returns what takes its place.
-    Without it, the leaves need not be tensors, and a composite value is copied as its spec.
+    Without it, the leaves need not be tensors, and a composite value is copied as its spec. With `keeps_objects`,
+    one that holds variables is copied as a `SpecWithObjects`.
     """
     kind = classify(value)
     if kind is not Kind.STRUCTURE:
@@ -246,10 +263,14 @@ def rebuild(
     layout, items = parts_of(value)
     names = layout.keys if isinstance(layout.keys, tuple) else range(len(items))
     form = "{}.{}" if is_record(value) else "{}[{!r}]"
-    leaves = [rebuild(item, form.format(label, name), leaf, built) for name, item in zip(names, items, strict=True)]
+    labels = [form.format(label, name) for name in names]
+    leaves = [rebuild(item, own, leaf, built, keeps_objects) for own, item in zip(labels, items, strict=True)]
     if done is None:
-        composite = isinstance(value, CompositeTensor | TypeSpec)
-        return getattr(value, "_type_spec", value) if composite else layout.build(leaves)
+        if not isinstance(value, CompositeTensor | TypeSpec | SpecWithObjects):
+            return layout.build(leaves)
+        spec = getattr(value, "_type_spec", value)
+        has_objects = keeps_objects and not all(isinstance(each, TensorSpec) for each in leaves)
+        return SpecWithObjects(spec, leaves) if has_objects else spec  # type: ignore[arg-type]
     return done(layout.build(leaves))
 
 
@@ -267,6 +288,8 @@ def conform(spec: Any, value: Any, label: str) -> object:
     try:
         if isinstance(spec, TensorSpec) and not isinstance(value, TypeSpec):
             value = convert_to_tensor(value, dtype_hint=spec.dtype)
+        elif isinstance(value, CompositeTensor) and not spec.is_compatible_with(value):
+            value = with_variables_read(value)
         fits = spec.is_compatible_with(value)
     except (TypeError, ValueError):
         fits = False
@@ -278,6 +301,12 @@ def conform(spec: Any, value: Any, label: str) -> object:
         )
         raise ArgumentMismatch(f"`{label}` must be {spec}, as `input_signature` says, but is {shown}.")
     return value
+
+
+def declared_shapes(input_signature: Sequence[Any]) -> tuple[Shape, ...]:
+    """Those of the tensors of a call that fits `input_signature`. Variables among the parts of a value have none."""
+    parts = nest.flatten(input_signature, expand_composites=True)
+    return tuple(part.shape._dims for part in parts if isinstance(part, TensorSpec))
 
 
 class ArgumentMismatch(TypeError, ValueError):

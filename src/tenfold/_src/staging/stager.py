@@ -81,7 +81,7 @@ class Request:
             tensor, shape = next(remaining)
             return TensorSpec(shape, tensor.dtype, (isinstance(tensor, TensorSpec) and tensor.name) or label)
 
-        request = self.with_values([rebuild(value, label, as_spec) for label, value in labelled(self)])
+        request = self.with_values([rebuild(x, label, as_spec, keeps_objects=True) for label, x in labelled(self)])
         # To the guards, specs are distinct tensors with no attributes.
         request.flat.objects[-1] = [Tensor() for _ in sizes]
         return request

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tenfold._src.core import dtypes, nest
-from tenfold._src.core.specs import CompositeTensor, DenseSpec, TypeSpec, type_spec_from_value
+from tenfold._src.core.specs import CompositeTensor, DenseSpec, TypeSpec, spec_of_composite, type_spec_from_value
 from tenfold._src.state.variable import Variable
 
 
@@ -51,3 +51,18 @@ def convert_variables_to_tensors(values: Any) -> Any:
         return value._convert_variables_to_tensors() if isinstance(value, CompositeTensor) else value
 
     return nest.map_structure(read, values)
+
+
+def with_variables_read(value: Any) -> Any:
+    """`value` or, if it is a composite tensor with variables among its parts, a copy that has their values."""
+    if not _has_variables(value):
+        return value
+    if not _has_variables(value := value._convert_variables_to_tensors()):
+        return value
+    parts = convert_variables_to_tensors(nest.flatten(value, expand_composites=True))
+    return nest.pack_sequence_as(value, parts, expand_composites=True)
+
+
+def _has_variables(value: Any) -> bool:
+    parts = nest.flatten(spec_of_composite(value), expand_composites=True)
+    return any(isinstance(part, VariableSpec) for part in parts)

@@ -23,7 +23,7 @@ from tenfold._src.export.native.objects import LoadedObject
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.native.resources import ResourceReader
 from tenfold._src.export.native.signatures import Signature, SignatureMap
-from tenfold._src.export.native.values import UnknownPart, checked, entry
+from tenfold._src.export.native.values import UnknownPart, UnregisteredSpec, checked, entry
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.state.sharded_variable import ShardedVariable
 from tenfold._src.state.variable import Variable
@@ -56,7 +56,7 @@ class Loader:
         except UnknownPart as error:
             reason = f"uses the {error.args[0]} {error.args[1]!r:.80}, which is not known"
             raise model_file.needs_newer_release(self._description, reason) from None
-        except errors.DataLossError:
+        except (errors.DataLossError, UnregisteredSpec):
             raise
         except MALFORMED as error:
             raise damaged(

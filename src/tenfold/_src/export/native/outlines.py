@@ -22,7 +22,7 @@ from tenfold._src.staging.values.number import HELD_AS, KINDS, StagedNumber, kin
 from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.structures import take_apart
 from tenfold._src.state.variable import variable_behind
-from tenfold._src.state.variable_spec import VariableSpec
+from tenfold._src.state.variable_spec import VariableSpec, with_variables_read
 
 _KINDS = {kind.__name__: kind for kind in KINDS}
 
@@ -57,7 +57,7 @@ def outline_of(value: Any) -> tuple[Any, list[Tensor]]:
 
     def leaf(part: Any) -> Any:
         if spec_of_composite(part) is not None:
-            part = _with_variables_read(part)
+            part = with_variables_read(part)
             tensors.extend(nest.flatten(part, expand_composites=True))
             return part._type_spec
         if isinstance(part, Tensor | StagedNumber) or any_variable(part):
@@ -66,14 +66,6 @@ def outline_of(value: Any) -> tuple[Any, list[Tensor]]:
         return part
 
     return mapped(leaf, value), tensors
-
-
-def _with_variables_read(composite: Any) -> Any:
-    composite = composite._convert_variables_to_tensors()
-    parts = nest.flatten(composite, expand_composites=True)
-    if not any(isinstance(part, VariableSpec) for part in nest.flatten(composite._type_spec, expand_composites=True)):
-        return composite
-    return nest.pack_sequence_as(composite, list(map(convert_to_tensor, parts)), expand_composites=True)
 
 
 def _parts_of(spec: TypeSpec) -> list[Any]:
@@ -182,6 +174,8 @@ def _conformed(spec: TypeSpec, value: Any, label: str, converts: bool) -> list[A
             given = convert_to_tensor(value, dtype_hint=spec.dtype if converts else None)
         except (TypeError, ValueError):
             raise _mismatch(spec, value, label) from None
+    if converts and spec_of_composite(given) is not None and not spec.is_compatible_with(given):
+        given = with_variables_read(given)
     if not (isinstance(given, Tensor) or spec_of_composite(given) is not None) or not spec.is_compatible_with(given):
         raise _mismatch(spec, given, label)
     if isinstance(given, Tensor):

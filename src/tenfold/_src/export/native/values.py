@@ -107,7 +107,7 @@ class UnknownPart(Exception):
     """A file has an op or a kind of thing that this release lacks. The arguments are what it is, and its name."""
 
 
-class UnregisteredSpec(Exception):
+class UnregisteredSpec(ValueError):
     """A sound file names a class of specs that the program has not imported."""
 
 

@@ -25,6 +25,7 @@ from tenfold._src.staging.functional.control_flow import carry_variable
 from tenfold._src.staging.hooks.calls import invoke
 from tenfold._src.staging.journal.journal import any_journal
 from tenfold._src.staging.once import stage_once
+from tenfold._src.state.variable_spec import with_variables_read
 
 RowFunction = Callable[..., object]
 
@@ -103,6 +104,7 @@ def map_fn(
     fn_output_signature: object = None,
 ) -> Any:
     """`fn` of each row of `elems`, stacked. `fn_output_signature` gives the dtypes or specs of what `fn` returns."""
+    elems = nest.map_structure(with_variables_read, elems)
     leaves = nest.flatten(elems)
     rows, function = _rows_of(fn, [composite_rows.loop_input(leaf) for leaf in leaves]), functools.partial(invoke, fn)
     signature = dtype if fn_output_signature is None else fn_output_signature
@@ -134,7 +136,7 @@ def _as_stacked(stacked: Any, declared: object) -> object:
 
 def _as_declared(value: object, declared: object) -> object:
     if is_composite_spec(declared):
-        return composite_rows.to_blocks(value, declared)
+        return composite_rows.to_blocks(with_variables_read(value), declared)
     spec = declared if isinstance(declared, TensorSpec) else TensorSpec(None, declared)
     tensor = convert_to_tensor(value, dtype_hint=spec.dtype)
     if tensor.dtype is not spec.dtype:
@@ -218,15 +220,15 @@ def vectorized_map(fn: RowFunction, elems: object, fallback_to_while_loop: bool 
     A tensor with one row is repeated to the length of the others. Where rows cannot run together they run in a loop,
     whatever `fallback_to_while_loop` says, since that changes only the speed.
     """
+    elems = nest.map_structure(with_variables_read, elems)
     rows = _to_one_length(_rows_of(fn, composite_rows.stackable_parts(elems)))
 
     def mapped() -> object:
-        results: list[object] = []
+        specs, results = composite_rows.with_specs(elems), list[object]()
 
         def step(slices: Sequence[Tensor]) -> object:
-            result = invoke(
-                fn, composite_rows.with_parts(composite_rows.with_specs(elems), slices, lambda spec: spec._unbatch())
-            )
+            row = composite_rows.with_parts(specs, slices, lambda spec: spec._unbatch())
+            result = nest.map_structure(with_variables_read, invoke(fn, row))
             results[:] = [composite_rows.with_specs(result)]
             return composite_rows.stackable_parts(result)
 
