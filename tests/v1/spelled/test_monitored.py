@@ -26,7 +26,7 @@ def train(folder, *hooks, rate=0.25):
 def test_training_resumes_from_the_checkpoint_of_its_last_step(tmp_path):
     assert train(str(tmp_path), tf.train.StopAtStepHook(last_step=3)) == [64, 16, 4]
     events = tf.train.summary_iterator(str(next(tmp_path.glob("events.*"))))
-    assert [each.step for each in events if each.summary.value and each.summary.value[0].tag == "w_now"] == [0, 2]
+    assert [each.step for each in events if each.summary.value and each.summary.value[0].tag == "w_now"] == [1, 3]
     assert sorted(each.name for each in tmp_path.glob("*.index")) == [f"model.ckpt-{n}.index" for n in (0, 2, 3)]
     assert train(str(tmp_path), tf.train.StopAtStepHook(num_steps=2)) == [1, 0.25]
 

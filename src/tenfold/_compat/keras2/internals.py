@@ -51,19 +51,6 @@ def broadcast_weights(weights: Any, values: Any) -> tf.Tensor:
     return tf.broadcast_to(weights, tf.shape(values))
 
 
-def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: Any = None) -> Any:
-    """Keras asks for no bias, which a zero start would give, so the running sums are kept with the variable."""
-    sums = vars(variable)
-    if "_debiasing" not in sums:
-        with tf.init_scope():
-            sums["_debiasing"] = [tf.Variable(tf.zeros(shape, variable.dtype), False) for shape in (variable.shape, ())]
-    biased, steps = sums["_debiasing"]
-    decay = tf.cast(decay, variable.dtype)
-    if not zero_debias:
-        return variable.assign_sub((variable - value) * (1 - decay))
-    return variable.assign(biased.assign_sub((biased - value) * (1 - decay)) / (1 - decay ** steps.assign_add(1)))
-
-
 class KerasModeKeys:
     TRAIN, TEST, PREDICT = "train", "test", "predict"
 

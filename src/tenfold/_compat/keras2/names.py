@@ -12,6 +12,7 @@ from tenfold._compat.keras2.internals import ignore, unmatched_class
 from tenfold._src.core import fallbacks
 from tenfold._src.data.structure import NoneTensorSpec
 from tenfold._src.state import held_containers, trackable
+from tenfold._src.state.moving_average import assign_moving_average
 from tenfold._src.v1 import variable_scopes
 from tenfold._src.v1.default import v2_enabled
 from tenfold._src.v1.feature_columns import base as columns, configs as column_configs
@@ -73,7 +74,7 @@ NAMES: dict[str, dict[str, Any]] = {
         **_unmatched("CheckpointInitialValueCallable"),
     },
     "tf.__internal__.train": {
-        "assign_moving_average": internals.assign_moving_average,
+        "assign_moving_average": assign_moving_average,
         "is_mixed_precision_graph_rewrite_enabled": lambda: False,
         "set_using_mixed_precision_policy": ignore,
     },

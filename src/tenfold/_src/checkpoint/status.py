@@ -63,5 +63,5 @@ class LoadStatus:
         """As `run_restore_ops`, and also initialise those of the graph's variables that have no value."""
         if (graph := current_named_graph() if session is None else session.graph) is not None:
             self.run_restore_ops(session := session or graph.current_session())
-            listed = graph.kept.get("variables", {}).values()
+            listed = graph.variables.values()
             session.run([each.initializer for each in listed if not session.own(each.handle).buffer.has_value()])

@@ -11,6 +11,7 @@ from tenfold._src.ir.graph import current_named_graph
 from tenfold._src.ops.array.creation import zeros
 from tenfold._src.ops.math import arithmetic
 from tenfold._src.ops.math.casting import cast
+from tenfold._src.state.scopes import init_scope
 from tenfold._src.state.variable import Variable
 
 _AVERAGED = "moving_average_variables"
@@ -29,8 +30,6 @@ class ExponentialMovingAverage:
         self._decay, self._num_updates, self.name = decay, num_updates, name
         self._zero_debias = zero_debias
         self._averages: dict[Any, Variable] = {}
-        # For a tensor: its average before the correction, and the number of updates.
-        self._biased: dict[Any, tuple[Variable, Variable]] = {}
 
     def apply(self, var_list: Iterable[Any] | None = None) -> Any:
         """Update the shadows of these variables, or of a graph's trainable ones. A new one starts at its variable."""
@@ -41,15 +40,15 @@ class ExponentialMovingAverage:
         if self._num_updates is not None:
             count = cast(self._num_updates, decay.dtype)
             decay = arithmetic.minimum(decay, (1 + count) / (10 + count))
+        pairs = []
         for value in graph.get_collection("trainable_variables") if var_list is None else var_list:
             if not (isinstance(value, Variable) or graph is not None) or not value.dtype.is_floating:
                 raise TypeError(f"Only floating-point variables have moving averages, but got {value!r}.")
             if (shadow := self.average(value)) is None:
                 shadow = self._new_shadow(value) if graph is None else self._new_shadow_in(graph, value)
-            biased, steps = self._biased.get(value.ref(), (shadow, None))
-            biased.assign_sub((biased - value) * cast(1 - decay, value.dtype))
-            if steps is not None:
-                shadow.assign(biased / (1 - cast(decay, value.dtype) ** steps.assign_add(1)))
+            pairs.append((shadow, value))
+        for shadow, value in pairs:
+            assign_moving_average(shadow, value, decay, self._zero_debias and not isinstance(value, Variable))
 
     def _new_shadow(self, variable: Variable) -> Variable:
         shadow = made_in_trace(Variable(variable, False, name=self.average_name(variable)))
@@ -66,9 +65,6 @@ class ExponentialMovingAverage:
         shadow = self._averages[value.ref()] = graph.new_slot(value, start, self.name)
         if isinstance(value, Variable):
             graph.add_to_collection(_AVERAGED, value)
-        elif self._zero_debias:
-            steps = {"initial_value": lambda: zeros([], value.dtype), "name": "local_step"}
-            self._biased[value.ref()] = graph.new_slot(shadow, start, "biased"), graph.new_slot(shadow, **steps)
         return shadow
 
     def average(self, var: Any) -> Variable | None:
@@ -94,6 +90,26 @@ class ExponentialMovingAverage:
         averaged = set(map(id, found.values()))
         others = (each for each in graph.get_collection("variables") if id(each) not in averaged)
         return {each.name.removesuffix(":0"): each for each in others} | found
+
+
+def assign_moving_average(variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: Any = None) -> Any:
+    """Move `variable` `1 - decay` of the way to `value`. `zero_debias` corrects for its having started at zero."""
+    rate = cast(1 - convert_to_tensor(decay), variable.dtype)
+    if not zero_debias:
+        return variable.assign_sub((variable - value) * rate, name=name)
+    if "_debiasing" not in vars(variable):
+        sizes = {"biased": variable.shape, "local_step": ()}
+        vars(variable)["_debiasing"] = [_zeros_beside(variable, *each) for each in sizes.items()]
+    biased, steps = vars(variable)["_debiasing"]
+    corrected = biased.assign_sub((biased - value) * rate) / (1 - (1 - rate) ** steps.assign_add(1))
+    return variable.assign(corrected, name=name)
+
+
+def _zeros_beside(variable: Any, name: str, shape: Any) -> Variable:
+    if (graph := _session_graph()) is not None:
+        return graph.new_slot(variable, lambda: zeros(shape, variable.dtype), name)
+    with init_scope():
+        return Variable(zeros(shape, variable.dtype), False, name=f"{variable.name.removesuffix(':0')}/{name}")
 
 
 def _session_graph() -> Any:

@@ -97,7 +97,8 @@ def _wrap(function: Any, kind: _Kind) -> None:
         name = args[position] if position is not None and position < len(args) else kwargs.get("name")
         if (gradient := graph.kept.get("gradient_overrides", {}).get(kind.type)) is not None:
             original = functools.partial(_with_gradient, graph, GRADIENTS[gradient], original)
-        return _as_operation(graph, lambda: original(*args, **kwargs), name, kind.default_name, kind.type)
+        result = _as_operation(graph, lambda: original(*args, **kwargs), name, kind.default_name, kind.type)
+        return _with_own_names(graph, result, op_names.RESULTS[kind.type]) if kind.type in op_names.RESULTS else result
 
     if "_makes_operation" not in vars(function):
         function._makes_operation = True
@@ -141,6 +142,16 @@ def _as_operation(graph: Any, call: Callable[[], Any], name: Any, default_name: 
     return operation if result is None else result
 
 
+def _with_own_names(graph: Any, results: Any, names: tuple[str, ...]) -> Any:
+    if results[0].operation is None:
+        return results
+    scope = results[0].operation.name
+    return tuple(
+        _as_operation(graph, functools.partial(apply, Identity, each), f"{scope}/{name}/", "", "Identity")
+        for each, name in zip(results, names, strict=True)
+    )
+
+
 def _after(operation: BuiltOperation, write: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """What an assignment gives can be assigned to in turn."""
     with operation.graph.control_dependencies([operation]):
@@ -156,14 +167,17 @@ def _tensors_in(result: Any) -> list[Any]:
 
 
 def _static_value(original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Code that a constant's hidden value decides could not follow a feed, so one is then refused."""
+    """Code that the value decides could not follow a feed, so one is refused. A constant shows its hidden value."""
     found, tensor = original(*args, **kwargs), args[0] if args else None
-    if found is not None or type(tensor) is not SymbolicTensor or tensor.operation is None:
+    if type(tensor) is not SymbolicTensor or tensor.operation is None:
         return found
-    if tensor.node is None or tensor.node.op is not Const or tensor.graph.named.building is not None:
-        return None
-    tensor.graph.named.prevent_feeding(tensor)
-    return tensor.node.attrs["value"].numpy()
+    graph: Any = tensor.graph
+    if found is not None:
+        graph.rely_on_value(tensor)
+    elif tensor.node is not None and tensor.node.op is Const and graph.building is None:
+        graph.prevent_feeding(tensor)
+        return tensor.node.attrs["value"].numpy()
+    return found
 
 
 def _with_plain_callbacks(graph: Any, value: Any) -> Any:

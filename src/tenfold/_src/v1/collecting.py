@@ -56,11 +56,6 @@ def moving_average_variables(scope: str | None = None) -> list[Any]:
     return get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
 
 
-def all_variables() -> list[Any]:
-    """An older name for `global_variables`."""
-    return global_variables()
-
-
 def variables_initializer(var_list: Iterable[Any], name: str = "init") -> Any:
     """An operation that gives each of these variables its initial value."""
     return tf.group([] if context.graph is None else [each.initializer for each in var_list], name=name)

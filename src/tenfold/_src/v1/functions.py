@@ -40,16 +40,19 @@ def wrap_function(fn: Callable[..., Any], signature: Sequence[Any], name: str | 
 
 def write_graph(graph_or_graph_def: Any, logdir: Any, name: str, as_text: bool = True) -> str:
     """Write a graph to the file `name` in `logdir`, as text or in binary, and give its path."""
+    graph_def = graph_or_graph_def.as_graph_def() if isinstance(graph_or_graph_def, Graph) else graph_or_graph_def
+    write_message(graph_def, path := os.path.join(path_text(logdir), path_text(name)), as_text)
+    return path
+
+
+def write_message(message: Any, path: str, as_text: bool) -> None:
     from google.protobuf import text_format
 
-    graph_def = graph_or_graph_def.as_graph_def() if isinstance(graph_or_graph_def, Graph) else graph_or_graph_def
-    data = text_format.MessageToBytes(graph_def) if as_text else graph_def.SerializeToString(deterministic=True)
-    path = os.path.join(path_text(logdir), path_text(name))
+    data = text_format.MessageToBytes(message) if as_text else message.SerializeToString(deterministic=True)
     with file_errors():
         locate(path).parent.make_folders()
         with locate(path).replacing() as file:
             file.write(data)
-    return path
 
 
 def extract_sub_graph(graph_def: Any, dest_nodes: Sequence[str]) -> Any:

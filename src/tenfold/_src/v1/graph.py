@@ -18,9 +18,10 @@ from tenfold._src.ir.symbolic import Producer, SymbolicTensor
 from tenfold._src.staging.function_graphs import GraphView
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.state import scopes
-from tenfold._src.v1 import calls, draws, slots, variables
+from tenfold._src.v1 import calls, draws, slots
 from tenfold._src.v1.keys import Collections, GraphKeys
 from tenfold._src.v1.operations import BuiltOperation, Operation
+from tenfold._src.v1.variables import new_variable
 
 
 class _Sessions(threading.local):
@@ -51,6 +52,8 @@ class NamedGraph(Graph, GraphView, Collections):
         self.building: BuiltOperation | None = None
         # By the identity of some state that needs no initialiser: what makes a session's own, and gives its handle.
         self.starters: dict[int, Callable[[Any], Tensor]] = {}
+        # By the operation that stands for each.
+        self.variables: dict[Operation, Any] = {}
         self.draws = draws.Draws(self)
         # What other modules keep for each graph, such as programs and variable scopes.
         self.kept: dict[Any, Any] = {}
@@ -147,7 +150,10 @@ class NamedGraph(Graph, GraphView, Collections):
     def add(self, op: type[Op], inputs: Sequence[Tensor], attrs: dict[str, Any]) -> list[Tensor]:
         self._check_not_finalized()
         outputs = super().add(op, inputs, attrs)
-        self._claim(self.nodes[-1])
+        self._claim(node := self.nodes[-1])
+        if node.subgraphs:
+            for tensor in node.inputs[len(node.inputs) - len(node.subgraphs[0].captured) :]:
+                self.rely_on_value(tensor)
         return outputs
 
     def constant(self, tensor: EagerTensor) -> Tensor:
@@ -191,7 +197,7 @@ class NamedGraph(Graph, GraphView, Collections):
         self._operations.update((each.name, each) for each in operations)
 
     def new_variable(self, **request: Any) -> Any:
-        return variables.new_variable(self, **request)
+        return new_variable(self, **request)
 
     def new_slot(self, primary: Any, initial_value: Any, name: str) -> Any:
         return slots.new_slot(primary, initial_value, name)
@@ -247,7 +253,7 @@ class NamedGraph(Graph, GraphView, Collections):
         if (operation := self._operations.get(parts[1])) is None:
             raise KeyError(f"The name {name!r} refers to nothing: the graph has no operation {parts[1]!r}.")
         if is_tensor and int(parts[2]) >= len(operation.outputs):
-            getattr(operation, "check_known", tuple)()
+            operation.check_known()
             raise KeyError(f"The name {name!r} refers to nothing: {operation!r} has {len(operation.outputs)} outputs.")
         return operation.outputs[int(parts[2])] if is_tensor else operation
 
@@ -262,6 +268,14 @@ class NamedGraph(Graph, GraphView, Collections):
     def prevent_feeding(self, tensor: Tensor) -> None:
         """Have sessions refuse a value for `tensor`."""
         self._unfeedable.add(id(tensor))
+
+    def rely_on_value(self, tensor: Any) -> None:
+        """What is built from a known value could not follow a feed. So refuse one for it and for its sources."""
+        waiting = [tensor]
+        while waiting:
+            if (each := waiting.pop()).operand.value is not None and id(each) not in self._unfeedable:
+                self.prevent_feeding(each)
+                waiting += each.node.inputs if each.node and not each.node.op.reads_shapes_only else ()
 
     def is_feedable(self, tensor: Tensor) -> bool:
         return id(tensor) not in self._unfeedable

@@ -11,6 +11,7 @@ from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.editing import extract
 from tenfold._src.ir.graph import Node
 from tenfold._src.tf_ops.exporting import tables
+from tenfold._src.tf_ops.exporting.rules.control import stack_of
 from tenfold._src.tf_ops.exporting.rules.datasets import output_of
 from tenfold._src.tf_ops.exporting.table import NoForm, raw
 from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, translate
@@ -19,6 +20,7 @@ from tenfold._src.v1 import references
 from tenfold._src.v1.checkpoint_access import CheckpointAccess
 from tenfold._src.v1.draws import GraphStream
 from tenfold._src.v1.graph import NamedGraph
+from tenfold._src.v1.importing import own_copy
 from tenfold._src.v1.operations import BuiltOperation
 
 
@@ -27,10 +29,7 @@ def graph_def_of(graph: NamedGraph) -> Any:
         return graph.kept["graph_def"]
     if graph.kept.get("written", [None])[0] != graph.version:
         graph.kept["written"] = graph.version, _Writer(graph).write()
-    written = graph.kept["written"][1]
-    copy = type(written)()
-    copy.CopyFrom(written)
-    return copy
+    return own_copy(graph.kept["written"][1])
 
 
 def _checkpoint_access(prefix: Tensor, *tensors: Tensor, keys: Sequence[str], types: Any) -> Any:
@@ -91,10 +90,12 @@ class _Writer(Nodes):
         writer = GraphDefWriter()
         super().__init__(writer, writer.graph_def.node)
         self._graph, self._names = graph, _Names(graph)
-        self._variables = graph.kept.get("variables", {})
+        self._variables = graph.variables
         self._last: Node | None = None
         # By the identity of a tensor of the graph: what is known of its translation, if that is of another dtype.
         self._operands: dict[int, Operand] = {}
+        # The loops' residuals that are written as lists, since their rows may differ in shape.
+        self._listed: set[int] = set()
         # The references are kept by identity, so the translated tensors must stay alive.
         self._translations: list[Any] = []
         steps = [each for each in graph.steps if isinstance(each, BuiltOperation)]
@@ -167,6 +168,10 @@ class _Writer(Nodes):
             self._translate(graph, operation, outputs)
         except NoForm:
             return self._write_unsaved(operation, outputs)
+        for position, tensor in enumerate(inner, count):
+            if (rows := graph.lists.get(id(graph.outputs[position]))) is not None:
+                graph.outputs[position] = graph.local(rows)
+                self._listed.add(id(tensor))
         self._references.update(zip(map(id, graph.inputs), list(map(self._input, inputs)), strict=True))
         self._names.scope, start = operation.name, len(self._node_defs)
         results = graph.outputs[:count]
@@ -189,17 +194,22 @@ class _Writer(Nodes):
     def _translate(self, graph: TranslatedGraph, operation: BuiltOperation, outputs: Sequence[Tensor]) -> None:
         self._translations.append(graph)
         with graph.active():
+            inputs = []
             for tensor in _inputs_of(operation):
                 operand = self._operands.get(id(tensor), tensor.operand)
                 is_table = tensor.origin is not None and tensor.dtype is dtypes.variant
-                graph.placeholder(dtypes.resource if is_table else operand.dtype, operand.shape)
+                given = graph.placeholder(dtypes.resource if is_table else operand.dtype, operand.shape)
                 if not is_table:
-                    graph.inputs[-1].operand = operand
+                    given.operand = operand
+                if id(tensor) in self._listed:
+                    row = Operand(tensor.dtype, tensor.dims and tensor.dims[1:])
+                    given = stack_of(given, row, raw.TensorListLength(given))
+                inputs.append(given)
             if operation.nodes:
                 source = extract(operation.name, operation.inputs, operation.nodes, outputs)
-                graph.set_outputs(translate(source, graph.inputs))
+                graph.set_outputs(translate(source, inputs))
             else:
-                graph.set_outputs(_resource_ops(operation, graph.inputs))
+                graph.set_outputs(_resource_ops(operation, inputs))
 
     def _write_results(self, name: str, results: Sequence[Tensor]) -> None:
         inputs = [*(self._references[id(each)] for each in results), *(f"^{each}" for each in self._pending())]

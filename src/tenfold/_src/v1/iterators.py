@@ -44,6 +44,10 @@ def _find_in(session: Any, name: bytes) -> Array:
     return session.own(handle).array
 
 
+def _finder(session: Any) -> EagerTensor:
+    return EagerTensor(box(functools.partial(_find_in, session)), dtypes.variant)
+
+
 class Iterator:
     """A session's place in a dataset. Each run that needs what `get_next` gave takes one element."""
 
@@ -67,10 +71,8 @@ class Iterator:
     ) -> Iterator:
         """An iterator that is, in each run, the one whose `string_handle()` is fed."""
         graph = default_graph()
-        find = EagerTensor(box(functools.partial(_find_in)), dtypes.variant)
-        graph.starters[id(find.array.item())] = lambda session: EagerTensor(
-            box(functools.partial(_find_in, session)), dtypes.variant
-        )
+        find = _finder(None)
+        graph.starters[id(find.array.item())] = _finder
         handle = apply(IteratorNamed, find, tf.convert_to_tensor(string_handle, tf.string))
         return Iterator(handle, None, output_types, output_shapes, output_classes)
 

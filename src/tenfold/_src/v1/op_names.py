@@ -12,14 +12,16 @@ _IRREGULAR = """
     concat:concat:ConcatV2 cond:cond:If constant:Const conv1d:conv1d:Squeeze conv2d:Conv2D conv3d:Conv3D
     conv2d_transpose:conv2d_transpose:Conv2DBackpropInput divide:truediv:RealDiv dropout:dropout:SelectV2
     embedding_lookup:embedding_lookup:GatherV2 gather:GatherV2 group:group_deps:NoOp l2_loss:L2Loss
-    l2_normalize:l2_normalize:Mul map_fn:map:While matmul:MatMul max_pool2d:MaxPool multiply:Mul negative:Neg
-    normal:random_normal:AddV2 one_hot:one_hot:OneHot ones:ones:Fill ones_like:ones_like:Fill print:PrintV2
+    l2_normalize:l2_normalize:Mul map_fn:map:While matmul:MatMul max_pool2d:MaxPool moments:moments multiply:Mul
+    negative:Neg normal:random_normal:AddV2 one_hot:one_hot:OneHot ones:ones:Fill ones_like:ones_like:Fill print:PrintV2
     range:range:Range reduce_all:All reduce_any:Any reduce_max:Max reduce_mean:Mean reduce_min:Min reduce_prod:Prod
     reduce_sum:Sum scan:scan:While sigmoid_cross_entropy_with_logits:logistic_loss:AddV2 split:split:Split
     stack:stack:Pack subtract:Sub top_k:TopKV2 transpose:transpose:Transpose truediv:truediv:RealDiv
     truncated_normal:truncated_normal:AddV2 tuple:tuple:IdentityN uniform:random_uniform:AddV2 unstack:unstack:Unpack
     where:SelectV2 while_loop:while:While zeros:zeros:Fill zeros_like:zeros_like:ZerosLike
 """
+# By type: results that are operations of their own. Their moving averages have these names in checkpoints.
+RESULTS = {"moments": ("Squeeze", "Squeeze_1")}
 _OPERATORS = """
     add:add:AddV2 sub:sub:Sub mul:mul:Mul truediv:truediv:RealDiv floordiv:floordiv:FloorDiv mod:mod:FloorMod
     pow:pow:Pow matmul:matmul:MatMul and:and:LogicalAnd or:or:LogicalOr xor:xor:LogicalAnd

@@ -26,6 +26,9 @@ class Operation:
     def _control_outputs(self) -> list[Operation]:
         return [each for each in self.graph.get_operations() if self in each.control_inputs]
 
+    def check_known(self) -> None:
+        """Raise an error if its type is one that tenfold lacks, as that of an imported one may be."""
+
     def values(self) -> tuple[Any, ...]:
         """Its outputs."""
         return tuple(self.outputs)

@@ -76,7 +76,7 @@ class _Request:
 
     def _reference(self, tensor: Any) -> Any:
         """The variable that `tensor` is, if that is no resource variable. It stands for all the reads of that one."""
-        variable = self._graph.kept.get("variables", {}).get(tensor.operation)
+        variable = self._graph.variables.get(tensor.operation)
         return None if variable is None or variable.is_resource or hasattr(tensor, "part") else variable
 
 

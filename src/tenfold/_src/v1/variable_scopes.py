@@ -172,10 +172,8 @@ def get_local_variable(
     aggregation: Any = VariableAggregation.NONE,
 ) -> Any:
     """As `get_variable`, for one that is not trainable and is in `GraphKeys.LOCAL_VARIABLES`."""
-    request: dict[str, Any] = dict(
-        locals(), trainable=False, collections=[*(collections or ()), GraphKeys.LOCAL_VARIABLES]
-    )
-    return get_variable(**request)
+    trainable, collections = False, [*(collections or ()), GraphKeys.LOCAL_VARIABLES]
+    return get_variable(**locals())
 
 
 def no_regularizer(_: Any) -> None:

@@ -55,7 +55,7 @@ class GraphVariable(Variable):
         # The tensor that reads it, with no control inputs.
         self.snapshot: Any = None
         self._initial_value: Any = None
-        graph.kept.setdefault("variables", {})[op] = self
+        graph.variables[op] = self
 
     @property
     def initial_value(self) -> Tensor:
@@ -120,7 +120,7 @@ class GraphVariable(Variable):
         """Add 1, and give the value from before. At `limit` this raises `OutOfRangeError`."""
         import tenfold as tf
 
-        return tf.raw_ops.ResourceCountUpTo(resource=self.handle, limit=limit, T=self.dtype)
+        return tf.compat.v1.count_up_to(self, limit)
 
     def __hash__(self) -> int:
         return id(self)

@@ -12,7 +12,6 @@ from tenfold._src.lib.test.values import SparseTensorValue as SparseTensorValue
 from tenfold._src.v1.collecting import (
     add_to_collection as add_to_collection,
     add_to_collections as add_to_collections,
-    all_variables as all_variables,
     get_collection as get_collection,
     get_collection_ref as get_collection_ref,
     global_variables as global_variables,
@@ -149,6 +148,7 @@ from tenfold.version import VERSION as _VERSION
 __version__ = _VERSION
 
 Variable = _Variable
+all_variables = global_variables
 initialize_all_tables = tables_initializer
 initialize_all_variables = global_variables_initializer
 initialize_local_variables = local_variables_initializer

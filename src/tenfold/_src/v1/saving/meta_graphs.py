@@ -22,7 +22,7 @@ from tenfold._src.v1.keys import GraphKeys
 from tenfold._src.v1.operations import Operation
 from tenfold._src.v1.variables import GraphVariable
 from tenfold._src.wire.model_protos import MetaGraphDef, VariableDef
-from tenfold._src.wire.paths import as_path, file_errors, locate
+from tenfold._src.wire.paths import as_path, locate
 from tenfold._version import TENSORFLOW_VERSION, __version__
 
 # The first is the limit of the format. Text is parsed in Python, at about a megabyte a second.
@@ -59,16 +59,8 @@ def export_meta_graph(
         if values := graph.get_collection(key):
             _write_collection(meta_graph, key, values, handles)
     if filename is not None:
-        write_message(meta_graph, as_path(filename), as_text)
+        functions.write_message(meta_graph, as_path(filename), as_text)
     return meta_graph
-
-
-def write_message(message: Any, path: str, as_text: bool) -> None:
-    data = text_format.MessageToBytes(message) if as_text else message.SerializeToString(deterministic=True)
-    with file_errors():
-        locate(path).parent.make_folders()
-        with locate(path).replacing() as file:
-            file.write(data)
 
 
 def _write_collection(meta_graph: Any, key: str, values: list[Any], handles: set[str]) -> None:
@@ -150,7 +142,7 @@ def bring_in(meta_graph: Any, scope: str | None, input_map: Any = None) -> tuple
 
 def _variable(graph: Any, described: Any, prefix: str) -> GraphVariable:
     op = graph.get_operation_by_name(prefix + port_of(described.variable_name)[0])
-    if (known := graph.kept.get("variables", {}).get(op)) is not None:
+    if (known := graph.variables.get(op)) is not None:
         return known
     if op.type not in VARIABLE_OPS or op.inputs:
         raise ValueError(f"The meta graph lists {op!r} as a variable.")

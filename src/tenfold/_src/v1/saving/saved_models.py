@@ -8,8 +8,8 @@ from typing import Any
 
 import tenfold as tf
 from tenfold._src.v1.collecting import get_collection, tables_initializer
+from tenfold._src.v1.functions import write_message
 from tenfold._src.v1.keys import GraphKeys
-from tenfold._src.v1.saving import meta_graphs
 from tenfold._src.v1.saving.saver import Saver
 from tenfold._src.v1.saving.signatures import predict_signature_def
 from tenfold._src.wire.model_protos import SavedModel
@@ -99,7 +99,7 @@ class Builder:
         if experimental_image_format:
             raise NotImplementedError("`experimental_image_format` is not supported.")
         path = os.path.join(self._folder, "saved_model.pbtxt" if as_text else "saved_model.pb")
-        meta_graphs.write_message(self._model, path, as_text)
+        write_message(self._model, path, as_text)
         return os.fsencode(path)
 
 

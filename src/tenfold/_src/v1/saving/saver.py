@@ -32,7 +32,7 @@ def by_name(var_list: Any) -> dict[str, Any]:
         var_list.items() if isinstance(var_list, Mapping) else [(None, x) for x in tf.nest.flatten(list(var_list))]
     ):
         if isinstance(each, Tensor) and context.graph is not None:
-            each = default_graph().kept.get("variables", {}).get(each.op, each)  # type: ignore[attr-defined]
+            each = default_graph().variables.get(each.op, each)  # type: ignore[attr-defined]
         if not isinstance(each, tf.Variable | MutableHashTable):
             raise TypeError(f"Only variables and mutable tables can be saved, but got {each!r}.")
         if found.setdefault(key := key or str(each.name).removesuffix(":0"), each) is not each:

@@ -17,9 +17,7 @@ from tenfold._src.v1.spelling.signatures import spelled
 
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Const", verify_shape: bool = False) -> Any:
     """A tensor that holds `value`. The last of its elements is repeated if `shape` has room for more."""
-    if shape is None or (isinstance(value, int | float) and not verify_shape):
-        return tf.constant(value, dtype, shape, name)
-    if tf.is_symbolic_tensor(value):
+    if shape is None or (isinstance(value, int | float) and not verify_shape) or tf.is_symbolic_tensor(value):
         return tf.constant(value, dtype, shape, name)
     with graph_scope(None):
         given, wanted = tf.constant(value, dtype), tf.TensorShape(shape)

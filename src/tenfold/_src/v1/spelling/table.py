@@ -18,7 +18,7 @@ _CONVOLUTION = "strides padding use_cudnn_on_gpu=True data_format='NHWC' dilatio
 _TRANSPOSED = "filter>filters=None output_shape=None strides=None padding='SAME'"
 _RATE = "strides padding rate>dilations=None name=None data_format=None dilations=None"
 _DATASETS = """
-    Counter CsvDataset RandomDataset SqlDataset choose_from_datasets make_batched_features_dataset make_csv_dataset
+    Counter CsvDataset RandomDataset choose_from_datasets make_batched_features_dataset make_csv_dataset
     sample_from_datasets
 """
 _RESIZE = "images size align_corners=False name=None"
@@ -191,8 +191,6 @@ _TABLE = {
     "data.experimental.SparseTensorStructure": "SparseTensorSpec dtype shape",
     "data.experimental.RaggedTensorStructure": "RaggedTensorSpec dtype shape ragged_rank",
     "data.experimental.TensorArrayStructure": "TensorArraySpec dtype element_shape dynamic_size infer_shape",
-    "train.Checkpoint": "train.Checkpoint",
-    "train.NewCheckpointReader": "train.load_checkpoint filepattern>ckpt_dir_or_file",
 }
 
 

@@ -204,15 +204,16 @@ class SummarySaverHook(_Writing):
         self._scaffold, self._summaries = scaffold, summary_op
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
-        self._step = self._step_in(run_context.session)
         summaries = self._summaries if self._scaffold is None else self._scaffold.summary_op
-        is_due = self._writer is not None and summaries is not None and self._timer.should_trigger_for_step(self._step)
+        if self._writer is None or summaries is None:
+            return None
+        is_due = self._timer.should_trigger_for_step(self._step_in(run_context.session) + 1)
         return SessionRunArgs(tf.nest.flatten(summaries)) if is_due else None
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         for summary in run_values.results or ():
-            self._timer.update_last_triggered_step(self._step)
-            self._writer.add_summary(summary, self._step)
+            self._timer.update_last_triggered_step(step := self._step_in(run_context.session))
+            self._writer.add_summary(summary, step)
 
 
 class StepCounterHook(_Writing):

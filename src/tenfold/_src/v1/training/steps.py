@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import tenfold as tf
+from tenfold._src.v1.default import default_graph
 from tenfold._src.v1.keys import GraphKeys
 
 
 def get_global_step(graph: Any = None) -> Any:
     """The variable that counts a graph's steps of training, or `None`."""
-    graph = graph or _outer_graph()
+    graph = graph or default_graph()
     found = graph.get_collection(GraphKeys.GLOBAL_STEP)
     if len(found) > 1:
         tf.get_logger().error("There are several tensors in the collection `global_step`.")
@@ -55,8 +56,3 @@ def assert_global_step(global_step_tensor: Any) -> None:
 def global_step(sess: Any, global_step_tensor: Any) -> int:
     """The value of the global step."""
     return int(global_step_tensor if tf.executing_eagerly() else sess.run(global_step_tensor))
-
-
-def _outer_graph() -> Any:
-    with tf.init_scope():
-        return tf.compat.v1.get_default_graph()

@@ -102,7 +102,7 @@ def loop(
         [*carried, *invariant], cond=test, body=step, output_shapes=tuple(map(outer_shape, step.inputs)), notes=_LOWERED
     )
     results[0].set_shape(())
-    stacks = [_stack(handle, row, results[0]) for handle, row in zip(results[first_list:], stacked, strict=False)]
+    stacks = [stack_of(x, row.operand, results[0]) for x, row in zip(results[first_list:], stacked, strict=False)]
     return [results[0], *results[first_state:first_list], *stacks]
 
 
@@ -131,12 +131,12 @@ def _row(source: Tensor, index: Tensor, whole: Tensor) -> Any:
     return row
 
 
-def _stack(handle: Tensor, row: Tensor, count: Tensor) -> Any:
-    shape = _element_shape(row.dims)
-    if row.dims is not None and not shapes.is_static(row.dims):
-        shape = tf.where(count > 0, shape, _element_shape(row.dims, unknown=0))
+def stack_of(handle: Tensor, row: Operand, count: Tensor) -> Any:
+    shape = _element_shape(row.shape)
+    if row.shape is not None and not shapes.is_static(row.shape):
+        shape = tf.where(count > 0, shape, _element_shape(row.shape, unknown=0))
     stack = raw.TensorListStack(handle, shape, element_dtype=row.dtype)
-    if not shapes.is_static(row.dims):
+    if not shapes.is_static(row.shape):
         current().lists[id(stack)] = handle
     return stack
 
