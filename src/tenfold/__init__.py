@@ -316,8 +316,8 @@ from tenfold._src.state.variable import (
     VariableAggregation as VariableAggregation,
     VariableSynchronization as VariableSynchronization,
 )
-from tenfold._src.v1.calls import RegisterGradient as RegisterGradient
 from tenfold._src.v1.functions import import_graph_def as import_graph_def
+from tenfold._src.v1.gradient_overrides import RegisterGradient as RegisterGradient
 from tenfold._src.v1.graph import NamedGraph as _NamedGraph
 from tenfold._src.v1.operations import Operation as Operation
 from tenfold._version import __version__ as __version__

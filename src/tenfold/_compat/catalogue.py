@@ -20,22 +20,30 @@ _QUEUE_RUNNERS = """
     train.QueueRunner train.add_queue_runner train.batch train.batch_join train.input_producer train.limit_epochs
     train.maybe_batch train.maybe_batch_join train.maybe_shuffle_batch train.maybe_shuffle_batch_join train.queue_runner
     train.range_input_producer train.shuffle_batch train.shuffle_batch_join train.slice_input_producer
-    train.start_queue_runners train.string_input_producer
+    train.start_queue_runners train.string_input_producer nn.static_state_saving_rnn
 """
 # Each reason covers the names listed, and everything inside them, in both versions.
 _OUT_OF_SCOPE = {
     "`tf.contrib` was removed in TensorFlow 2, and is out of scope for tenfold.": "contrib",
     "Queue runners and their readers are out of scope for tenfold. Read the input with `tf.data`.": _QUEUE_RUNNERS,
-    "Estimators are out of scope for tenfold. Train with Keras or a `tf.GradientTape`.": "estimator",
+    "Estimators are out of scope for tenfold. Train with Keras or a `tf.GradientTape`.": (
+        "estimator train.sdca_fprint train.sdca_optimizer train.sdca_shrink_l1"
+    ),
     "TPUs are out of scope for tenfold.": (
         "tpu distribute.TPUStrategy distribute.experimental.TPUStrategy distribute.cluster_resolver.TPUClusterResolver"
     ),
+    "A run is one program whose ops are fused, so there are no figures for each op. Time whole runs instead.": (
+        "profiler.AdviceProto profiler.GraphNodeProto profiler.MultiGraphNodeProto profiler.OpLogProto "
+        "profiler.ProfileOptionBuilder profiler.Profiler profiler.advise profiler.profile profiler.write_op_log "
+        "train.ProfilerHook"
+    ),
+    "TensorFlow's native extensions cannot be loaded by tenfold.": "load_file_system_library user_ops",
     "DTensor is out of scope for tenfold.": "dtensor experimental.dtensor",
     "Parameter servers are out of scope for tenfold.": (
         "distribute.ParameterServerStrategy distribute.experimental.ParameterServerStrategy "
         "distribute.coordinator distribute.experimental.coordinator train.Server train.replica_device_setter "
         "train.GlobalStepWaiterHook train.SyncReplicasOptimizer train.WorkerSessionCreator ConditionalAccumulator "
-        "ConditionalAccumulatorBase SparseConditionalAccumulator"
+        "ConditionalAccumulatorBase SparseConditionalAccumulator sparse.SparseConditionalAccumulator"
     ),
     "Running ops on a remote server is out of scope for tenfold. Run the program on every worker, with "
     "`tf.distribute.MultiWorkerMirroredStrategy`.": (

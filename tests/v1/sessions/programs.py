@@ -1,10 +1,9 @@
 """Small programs of TensorFlow 1. Each takes `tf.compat.v1` and a session of a new graph, and gives plain values.
 
-`python programs.py`, on TensorFlow, records them in `recorded.json`.
+`record.py` records them, and those of the modules beside this one, in `recorded.json`.
 """
 
 import collections
-import json
 from pathlib import Path
 
 import numpy as np
@@ -325,10 +324,3 @@ def inputs_of_unknown_rank_train(tf, session):
     train, fed = tf.train.AdamOptimizer(0.1).minimize(loss), {x: X, y: np.eye(2), keep: 1}
     run = started(tf, session)
     return [run([train, loss], fed) for _ in range(3)], run(accuracy, fed)
-
-
-if __name__ == "__main__":
-    import tensorflow.compat.v1
-
-    lines = [f'"{name}": {json.dumps(result_of(name, tensorflow.compat.v1))}' for name in PROGRAMS]
-    RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from v1.sessions.programs import PROGRAMS, RECORDED, result_of
+from v1.sessions.record import PROGRAMS, RECORDED, result_of
 
 import tenfold as tf
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import tenfold.compat.v1 as tf
+from tenfold._src.v1.saving.freeze_graph import freeze_graph
 
 X = np.float32([[1, 2], [3, -1]])
 
@@ -128,3 +129,29 @@ def test_a_frozen_graph_has_no_variables(session, use_resource):
         fill, y = tf.import_graph_def(frozen, {"x": X}, ["hash_table/init", "y:0"])
         fill.run()
         assert y.eval().tolist() == [[10], [2]]
+
+
+@pytest.mark.parametrize("source", ["graph", "meta graph", "saved model"])
+def test_the_tool_freezes_a_graph_from_files(session, tmp_path, source):
+    x = tf.placeholder(tf.float32, [None, 2], "x")
+    y = tf.matmul(tf.identity(x, "passed"), tf.Variable([[1.0], [2.0]]), name="y")
+    tf.global_variables_initializer().run()
+    prefix, model = tf.train.Saver().save(session, tmp_path / "m"), tmp_path / "model"
+    tf.saved_model.simple_save(session, model, {"x": x}, {"y": y})
+    text = tf.train.write_graph(session.graph, tmp_path, "graph.pbtxt") if source == "graph" else ""
+    others = {"meta graph": {"input_meta_graph": f"{prefix}.meta"}, "saved model": {"input_saved_model_dir": model}}
+    freeze_graph(text, "", False, prefix, "y", "", "", tmp_path / "frozen.pb", True, "", **others.get(source, {}))
+    frozen = tf.graph_util.remove_training_nodes(tf.GraphDef.FromString((tmp_path / "frozen.pb").read_bytes()), ["y"])
+    assert not any("Var" in node.op or node.name == "passed" for node in frozen.node)
+    assert tf.import_graph_def(frozen, {"x": X}, ["y:0"])[0].eval().tolist() == [[5], [1]]
+
+
+def test_a_supervisors_threads_write_and_its_block_raises_its_errors(tmp_path):
+    with tf.Graph().as_default():
+        tf.summary.scalar("step", tf.train.create_global_step())
+        supervisor = tf.train.Supervisor(logdir=tmp_path)
+    with pytest.raises(KeyError), supervisor.managed_session():
+        while not tf.train.latest_checkpoint(tmp_path) and not supervisor.should_stop():
+            supervisor.wait_for_stop(0.01)
+        raise KeyError
+    assert tf.train.load_variable(tmp_path, "global_step") == 0

@@ -1,5 +1,6 @@
 """The switches to TensorFlow 1's behaviour. They last, so each program has a process of its own."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import pytest
 
 import tenfold.compat.v1 as tf
 from tenfold._src.runtime import tiers
+from tenfold._src.state.moving_average import assign_moving_average
+from tenfold._src.v1.timelines import Timeline
 
 
 def test_a_program_of_tensorflow_1_builds_the_default_graph_in_every_thread():
@@ -91,3 +94,44 @@ def test_an_initializer_that_has_been_compiled_serves_a_new_session(monkeypatch)
             for _ in range(3):
                 assert session.run(variable.initializer) is None
                 assert session.run(total) == 512 * 512
+
+
+@pytest.mark.parametrize("use", ["bound", "condition", "attribute"])
+def test_an_integer_that_was_built_in_cannot_be_fed(use):
+    with tf.Graph().as_default(), tf.Session() as session:
+        count = tf.constant(2)
+        if use == "bound":
+            result = tf.while_loop(lambda i: i < count, lambda i: i + 1, [0])
+        elif use == "condition":
+            result = tf.map_fn(lambda x: tf.cond(count > 1, lambda: x, lambda: -x), tf.ones(2))
+        else:
+            result = tf.reduce_sum(tf.ones([2, 3]), count - 1)
+        with pytest.raises(ValueError, match="may not be fed"):
+            session.run(result, {count: 1})
+
+
+def test_without_tensor_equality_programs_compare_identities():
+    x, variable = tf.constant([1, 2]), tf.Variable(1)
+    tf.disable_tensor_equality()
+    try:
+        assert (x == x, x == tf.constant([1, 2]), x != 1, {variable: 3}[variable]) == (True, False, True, 3)
+        assert tf.function(lambda x: tf.constant(1) if x == 1 else tf.constant(2))(tf.constant(1)).numpy() == 2
+        assert tf.math.count_nonzero(x - 1).numpy() == 1
+    finally:
+        tf.enable_tensor_equality()
+    assert (x == 1).numpy().tolist() == [True, False]
+
+
+def test_an_average_without_debiasing_makes_no_variables():
+    with tf.Graph().as_default(), tf.Session():
+        updated = assign_moving_average(mean := tf.Variable(1.0), 3.0, 0.75, zero_debias=False)
+        mean.initializer.run()
+        assert (updated.eval(), tf.global_variables()) == (1.5, [mean])
+
+
+def test_a_traced_run_is_one_span_of_a_timeline():
+    with tf.Graph().as_default(), tf.Session() as session:
+        options, metadata = tf.RunOptions(trace_level=tf.RunOptions.FULL_TRACE), tf.RunMetadata()
+        assert session.run(tf.constant(1) + 1, options=options, run_metadata=metadata) == 2
+    events = json.loads(Timeline(metadata.step_stats).generate_chrome_trace_format())["traceEvents"]
+    assert [each["name"] for each in events if each["ph"] == "X"] == ["Session.run"]

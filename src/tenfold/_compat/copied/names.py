@@ -9,6 +9,8 @@ from tenfold._compat.copied import freezing, helpers
 from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.lib.config import devices, environment, messages
 from tenfold._src.lib.numpy import behaviour
+from tenfold._src.v1 import timelines
+from tenfold._src.v1.saving import freeze_graph, graph_tools
 from tenfold._src.v1.spelling import initializers
 from tenfold._src.wire import config_protos, graph_protos, model_protos, protos
 from tenfold._src.wire.schema import enum_members
@@ -55,14 +57,17 @@ NAMES: dict[str, dict[str, Any]] = {path: {} for path in synonyms.modules()} | {
         for path, (module, names) in _MESSAGES.items()
     },
     "tf.python.client.device_lib": {"list_local_devices": messages.list_local_devices},
+    "tf.python.client.timeline": _by_name(timelines.Timeline),
     "tf.python.eager.context": {"num_gpus": lambda: len(devices.list_logical_devices("GPU"))},
     "tf.python.framework.convert_to_constants": _by_name(
         freezing.convert_variables_to_constants_v2, freezing.convert_variables_to_constants_v2_as_graph
     ),
+    "tf.python.framework.graph_util": _by_name(graph_tools.convert_variables_to_constants),
     "tf.python.lib.io.file_io": _by_name(helpers.read_file_to_string, helpers.write_string_to_file)
     | {"atomic_write_string_to_file": helpers.write_string_to_file},
     "tf.python.ops.control_flow_ops": _by_name(helpers.with_dependencies),
     "tf.python.ops.init_ops": _by_name(initializers.Initializer),
+    "tf.python.tools.freeze_graph": _by_name(freeze_graph.freeze_graph, freeze_graph.freeze_graph_with_def_protos),
     "tf.python.tools.inspect_checkpoint": _by_name(helpers.print_tensors_in_checkpoint_file),
     # Programs only set a flag in this, to silence TensorFlow's warnings.
     "tf.python.util.module_wrapper": {},

@@ -17,6 +17,7 @@ from tenfold._src.v1 import variable_scopes
 from tenfold._src.v1.default import v2_enabled
 from tenfold._src.v1.feature_columns import base as columns, configs as column_configs
 from tenfold._src.v1.graph import SESSION_PROVIDERS
+from tenfold._src.v1.training.loss_scales import register_loss_scale_wrapper
 
 
 def _named(module: Any, names: str) -> dict[str, Any]:
@@ -59,7 +60,7 @@ NAMES: dict[str, dict[str, Any]] = {
         **_named(columns, "DenseColumn FeatureColumn FeatureTransformationCache SequenceDenseColumn StateManager"),
         **_named(column_configs, "deserialize_feature_column serialize_feature_column"),
     },
-    "tf.__internal__.mixed_precision": {"register_loss_scale_wrapper": ignore},
+    "tf.__internal__.mixed_precision": {"register_loss_scale_wrapper": register_loss_scale_wrapper},
     "tf.__internal__.nest": structures.NAMES,
     "tf.__internal__.ops": {
         "broadcast_weights": internals.broadcast_weights,

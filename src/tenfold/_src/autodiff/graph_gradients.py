@@ -109,6 +109,11 @@ def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
+def _sources(given: object) -> list[Any]:
+    graph = current_named_graph()
+    return [as_source(x if graph is None else graph.aliases.get(id(x), x)) for x in _listed(given)]
+
+
 def gradients(
     ys: Any,
     xs: Any,
@@ -124,11 +129,11 @@ def gradients(
     `grad_ys` weights the elements of `ys`, and nothing flows back past the tensors in `stop_gradients`.
     """
     unconnected = UnconnectedGradients(unconnected_gradients)
-    targets, sources = [convert_to_tensor(y) for y in _listed(ys)], [as_source(x) for x in _listed(xs)]
+    targets, sources = [convert_to_tensor(y) for y in _listed(ys)], _sources(xs)
     weights = [None] * len(targets) if grad_ys is None else _listed(grad_ys)
     if len(weights) != len(targets):
         raise ValueError(f"There are {len(targets)} `ys`, but {len(weights)} `grad_ys`.")
-    stops = [] if stop_gradients is None else list(map(as_source, _listed(stop_gradients)))
+    stops = [] if stop_gradients is None else _sources(stop_gradients)
     trace = _GraphRecording("gradients", stops, (targets, [*sources, *stops]))
     seeds = [
         (y, ones_like(y) if weight is None else convert_like(weight, y.dtype))
@@ -148,4 +153,4 @@ def hessians(
     """In a staged function, a list of the second derivatives of the sum of `ys` by each of `xs`, shaped `x + x`."""
     firsts = [convert_to_tensor(each) for each in gradients(ys, xs, unconnected_gradients="zero")]
     trace = _GraphRecording("hessians")
-    return [jacobian(first, trace, [as_source(x)], True)[0] for first, x in zip(firsts, _listed(xs), strict=True)]
+    return [jacobian(first, trace, [x], True)[0] for first, x in zip(firsts, _sources(xs), strict=True)]

@@ -6,15 +6,13 @@ graph is first built. Programs that build none pay nothing.
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import os
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tenfold._src.autodiff.custom_gradient import custom_gradient
 from tenfold._src.core import conversion, dtypes, nest
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.dispatch import apply
@@ -30,7 +28,7 @@ from tenfold._src.staging.function import Function
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.staging.values.structures import take_apart
 from tenfold._src.state.variable import Variable, assign_part
-from tenfold._src.v1 import op_names
+from tenfold._src.v1 import gradient_overrides, op_names
 from tenfold._src.v1.constant_checks import check_constants_at_once
 from tenfold._src.v1.operations import BuiltOperation, Operation
 from tenfold._src.v1.run_time_axes import accept_run_time_axes
@@ -38,8 +36,6 @@ from tenfold._src.v1.run_time_axes import accept_run_time_axes
 _FOLDERS = "ops", "state", "lib", "staging/functional", "autodiff/host_calls", "autodiff/queues", "tf_ops"
 _OP_FILES = tuple(os.path.join(PACKAGE_FOLDER, "_src", *folder.split("/")) for folder in _FOLDERS)
 _CONTROL_FLOW = _OP_FILES[_FOLDERS.index("staging/functional")]
-# By the name under which `RegisterGradient` was given them.
-GRADIENTS: dict[str, Callable[..., Any]] = {}
 # Each takes the graph when a branch or a loop's body is first traced, and gives what to call before each retrace.
 RETRACE_OBSERVERS: list[Callable[[Any], Callable[[], None]]] = []
 
@@ -91,12 +87,11 @@ def _wrap(function: Any, kind: _Kind) -> None:
             return original(*args, **kwargs)
         if kind.has_callbacks and context.journal is None:
             args, kwargs = _with_plain_callbacks(graph.named, (args, kwargs))
+        original = gradient_overrides.applied_to(original, kind.type, graph)
         if graph.named is not graph or graph.building is not None:
             return original(*args, **kwargs)
         position = kind.name_position
         name = args[position] if position is not None and position < len(args) else kwargs.get("name")
-        if (gradient := graph.kept.get("gradient_overrides", {}).get(kind.type)) is not None:
-            original = functools.partial(_with_gradient, graph, GRADIENTS[gradient], original)
         result = _as_operation(graph, lambda: original(*args, **kwargs), name, kind.default_name, kind.type)
         return _with_own_names(graph, result, op_names.RESULTS[kind.type]) if kind.type in op_names.RESULTS else result
 
@@ -209,45 +204,3 @@ def _plain(graph: Any, function: Callable[..., Any]) -> Callable[..., Any]:
         return rebuilt(result)
 
     return plain
-
-
-class RegisterGradient:
-    """Decorates `gradient(op, *upstreams)`, which `Graph.gradient_override_map` can then give to ops by this name."""
-
-    def __init__(self, op_type: str) -> None:
-        if not isinstance(op_type, str):
-            raise TypeError(f"`op_type` must be a string, but got {op_type!r}.")
-        self._name = op_type
-
-    def __call__(self, f: Callable[..., Any]) -> Callable[..., Any]:
-        if self._name in GRADIENTS:
-            raise KeyError(f"A gradient is registered as {self._name!r} already.")
-        GRADIENTS[self._name] = f
-        return f
-
-
-@contextlib.contextmanager
-def overriding_gradients(graph: Any, names: dict[str, str]) -> Iterator[None]:
-    for name in set(names.values()) - GRADIENTS.keys():
-        if name != "Identity":
-            raise LookupError(f"No gradient is registered as {name!r}. Use `tf.RegisterGradient`.")
-        GRADIENTS[name] = lambda op, upstream: upstream
-    before = graph.kept.get("gradient_overrides", {})
-    graph.kept["gradient_overrides"] = before | names
-    try:
-        yield
-    finally:
-        graph.kept["gradient_overrides"] = before
-
-
-def _with_gradient(graph: Any, gradient: Any, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    places = [place for place, each in enumerate(args) if isinstance(each, Tensor | Variable)]
-
-    @custom_gradient
-    def overridden(*inputs: Tensor) -> Any:
-        given = dict(zip(places, inputs, strict=True))
-        result = function(*[given.get(place, each) for place, each in enumerate(args)], **kwargs)
-        op = types.SimpleNamespace(inputs=inputs, outputs=nest.flatten(result), graph=graph, get_attr=kwargs.get)
-        return result, functools.partial(gradient, op)
-
-    return overridden(*[conversion.convert_to_tensor(args[place]) for place in places])

@@ -13,6 +13,9 @@ from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.graph import current_named_graph
 
+# A tensor's name, and the slice of it, which is empty for all of it.
+Key = tuple[str, str]
+
 
 class CheckpointAccess(Op):
     """`RestoreV2` if there are `types`, and otherwise `SaveV2`."""
@@ -30,10 +33,10 @@ class CheckpointAccess(Op):
         return [None] * len(types)
 
     @staticmethod
-    def expand(prefix: Tensor, *tensors: Tensor, keys: Sequence[str], types: Sequence[DType]) -> list[Tensor]:
+    def expand(prefix: Tensor, *tensors: Tensor, keys: Sequence[Key], types: Sequence[DType]) -> list[Tensor]:
         if current_named_graph() is not None:
             return apply_many(CheckpointAccess, prefix, *tensors, keys=tuple(keys), types=tuple(types))
-        named = {"prefix": prefix, "tensor_names": list(keys), "shape_and_slices": [""] * len(keys)}
+        named = {"prefix": prefix, "tensor_names": [name for name, _ in keys], "shape_and_slices": [x for _, x in keys]}
         if types:
             return list(tf.raw_ops.RestoreV2(**named, dtypes=list(types)))
         tf.raw_ops.SaveV2(**named, tensors=list(tensors))

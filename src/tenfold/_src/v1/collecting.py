@@ -7,6 +7,8 @@ from typing import Any
 
 import tenfold as tf
 from tenfold._src.core.context import context
+from tenfold._src.ops.control.failing import fail_unless
+from tenfold._src.v1.calls import as_operation
 from tenfold._src.v1.default import default_graph
 from tenfold._src.v1.keys import GraphKeys
 
@@ -89,3 +91,27 @@ def report_uninitialized_variables(
     names = tf.constant([each.name.removesuffix(":0") for each in listed], tf.string)
     flags = tf.convert_to_tensor([each.is_initialized() for each in listed], tf.bool)
     return tf.boolean_mask(names, tf.logical_not(flags), name=name)
+
+
+def assert_variables_initialized(var_list: Iterable[Any] | None = None) -> Any:
+    """A tensor that raises `FailedPreconditionError` if one of these variables, by default of all, has no value."""
+    missing = report_uninitialized_variables(var_list)
+    message = "Attempting to use uninitialized value {}"
+
+    def check() -> Any:
+        names = tf.strings.reduce_join(missing, separator=", ")
+        fail_unless(tf.equal(tf.size(missing), 0), tf.errors.FailedPreconditionError, message, names)
+        return tf.size(missing)
+
+    return as_operation(default_graph(), check, None, "assert_variables_initialized", "Size")
+
+
+def add_check_numerics_ops() -> Any:
+    """An operation that raises at the first floating-point result in the graph that is not finite."""
+    if context.graph is None:
+        raise RuntimeError("`add_check_numerics_ops` needs a graph. Use `tf.debugging.enable_check_numerics`.")
+    checks: list[Any] = []
+    for tensor in [x for each in default_graph().get_operations() for x in each.outputs if x.dtype.is_floating]:
+        with tf.control_dependencies(checks):
+            checks = [tf.debugging.check_numerics(tensor, tensor.name)]
+    return tf.group(checks)

@@ -11,16 +11,14 @@ from tenfold._src.core.context import context
 from tenfold._src.ir.graph import current_graph, current_named_graph
 from tenfold._src.staging.function_graphs import view_of
 from tenfold._src.state.scopes import eager_scope
-from tenfold._src.v1 import calls, dimensions
+from tenfold._src.v1 import calls, old_operators
 from tenfold._src.v1.graph import SESSIONS, NamedGraph
-from tenfold._src.v1.variables import SETTINGS
+from tenfold._src.v1.settings import SETTINGS
 
 
 @dataclasses.dataclass
 class _Process:
     graph: NamedGraph | None = None
-    is_eager: bool = True
-    has_v2_control_flow: bool = True
 
 
 _process = _Process()
@@ -59,7 +57,7 @@ def get_default_session() -> Any:
 
 def disable_eager_execution() -> None:
     """From now on, have ops build the default graph, for a session to run."""
-    _process.is_eager = False
+    SETTINGS.is_eager = False
     if context.graph is None:
         calls.record_operations()
         _build_in(default_graph())
@@ -76,7 +74,7 @@ def enable_eager_execution(config: Any = None, device_policy: Any = None, execut
         if _process.graph.version:
             raise ValueError("`enable_eager_execution` must be called at program startup, before any op is made.")
         _build_in(None)
-    _process.is_eager = True
+    SETTINGS.is_eager = True
     if config is not None:
         from tenfold._src.lib.config import messages  # It loads `protobuf`.
 
@@ -86,18 +84,18 @@ def enable_eager_execution(config: Any = None, device_policy: Any = None, execut
 @contextlib.contextmanager
 def eager_mode() -> Iterator[None]:
     """A scope in which ops run at once, whatever is being built. `disable_eager_execution` lasts only to its end."""
-    before, _process.is_eager = _process.is_eager, True
+    before, SETTINGS.is_eager = SETTINGS.is_eager, True
     try:
         with eager_scope():
             yield
     finally:
-        _process.is_eager = before
+        SETTINGS.is_eager = before
 
 
 def executing_eagerly_outside_functions() -> bool:
     """Whether ops run at once outside the functions that are being traced, and are not added to a session's graph."""
     named = current_named_graph()
-    return _process.is_eager if named is None or named.building_function else False
+    return SETTINGS.is_eager if named is None or named.building_function else False
 
 
 def enable_resource_variables() -> None:
@@ -116,18 +114,22 @@ def resource_variables_enabled() -> bool:
 
 
 def enable_control_flow_v2() -> None:
-    """Branches and loops are built in one way. Only `control_flow_v2_enabled` changes."""
-    _process.has_v2_control_flow = True
+    """Branches and loops are built in one way. This keeps `gradient_override_map` out of them."""
+    SETTINGS.has_v2_control_flow = True
 
 
 def disable_control_flow_v2() -> None:
-    """Branches and loops are built in one way. Only `control_flow_v2_enabled` changes."""
-    _process.has_v2_control_flow = False
+    """Branches and loops are built in one way. This lets `gradient_override_map` into them."""
+    SETTINGS.has_v2_control_flow = False
+
+
+def output_all_intermediates(state: bool | None) -> None:
+    """A hint that has no effect: a gradient can always be added to a branch or a loop, also after a run."""
 
 
 def control_flow_v2_enabled() -> bool:
     """Whether `enable_control_flow_v2` is in force."""
-    return _process.has_v2_control_flow
+    return SETTINGS.has_v2_control_flow
 
 
 def v2_enabled() -> bool:
@@ -135,12 +137,13 @@ def v2_enabled() -> bool:
 
 
 def disable_v2_behavior() -> None:
-    """Behave as TensorFlow 1: build graphs, with its variables, and with a `Dimension` for each size of a shape."""
+    """Behave as TensorFlow 1: build graphs, with its variables, its `Dimension`s and its `==`."""
     SETTINGS.is_v2 = False
     disable_eager_execution()
     disable_resource_variables()
     disable_control_flow_v2()
-    dimensions.disable_v2_tensorshape()
+    old_operators.disable_v2_tensorshape()
+    old_operators.disable_tensor_equality()
 
 
 def enable_v2_behavior() -> None:
@@ -149,4 +152,5 @@ def enable_v2_behavior() -> None:
     SETTINGS.is_v2 = True
     enable_resource_variables()
     enable_control_flow_v2()
-    dimensions.enable_v2_tensorshape()
+    old_operators.enable_v2_tensorshape()
+    old_operators.enable_tensor_equality()

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes
-from tenfold._src.core.conversion import static_attribute
+from tenfold._src.core.context import graph_scope
+from tenfold._src.core.conversion import convert_to_tensor, static_attribute
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.op import Effect, Op
 from tenfold._src.core.shapes import Shape
 from tenfold._src.core.tensor import Operand, Tensor
-from tenfold._src.ir.graph import current_graph
+from tenfold._src.ir.graph import current_graph, current_named_graph
 from tenfold._src.ops.random import streams
 from tenfold._src.ops.resource import variables
 from tenfold._src.ops.rules import always
@@ -45,6 +46,27 @@ class GraphStream(Op):
         return [stream]
 
 
+def _seeds(graph_seed: int | None, op_seed: Any, make_up: Callable[[], int]) -> Seeds | None:
+    if graph_seed is None and op_seed is None:
+        return None
+    op_seed = make_up() if op_seed is None else static_attribute(op_seed, "seed")
+    key = streams.DEFAULT_KEY if graph_seed is None else graph_seed
+    found = int(key % streams.SEED_MODULUS), int(op_seed % streams.SEED_MODULUS)
+    return found if any(found) else (0, streams.SEED_MODULUS)
+
+
+def get_seed(op_seed: Any) -> Seeds | tuple[None, None]:
+    """The two seeds that a random op with this `op_seed` would get, or `None` for both if it would have none."""
+
+    def next_in_sequence() -> int:
+        with graph_scope(None):
+            return int(streams.stateful_source(None)(None, lambda: convert_to_tensor(0), 0)[1])
+
+    if (graph := current_named_graph()) is not None and not graph.building_function:
+        return graph.draws.seeds(op_seed) or (None, None)
+    return _seeds(streams.global_seed(), op_seed, next_in_sequence) or (None, None)
+
+
 class Draws:
     def __init__(self, graph: Any) -> None:
         self._graph = graph
@@ -52,13 +74,7 @@ class Draws:
 
     def seeds(self, op_seed: Any) -> Seeds | None:
         """The key and the op seed, or `None` if neither the graph nor the op has a seed."""
-        graph_seed = self._graph.seed
-        if graph_seed is None and op_seed is None:
-            return None
-        op_seed = next(self._numbers) if op_seed is None else static_attribute(op_seed, "seed")
-        key = streams.DEFAULT_KEY if graph_seed is None else graph_seed
-        found = int(key % streams.SEED_MODULUS), int(op_seed % streams.SEED_MODULUS)
-        return found if any(found) else (0, streams.SEED_MODULUS)
+        return _seeds(self._graph.seed, op_seed, self._numbers.__next__)
 
     def source(self, op_seed: Any) -> streams.Source | None:
         """`None` in a dataset's function, which runs outside the session's programs."""

@@ -15,6 +15,7 @@ from tenfold._src.ops.array.indexed_slices import IndexedSlices
 from tenfold._src.ops.ragged.ragged_tensor import RaggedTensor
 from tenfold._src.ops.sparse.sparse_tensor import SparseTensor
 from tenfold._src.v1.operations import Operation
+from tenfold._src.v1.tensor_handles import HandleFetch, TensorHandle
 
 _LEAVES = (Tensor, Operation, str)
 # Takes the next values, and gives one fetch's result.
@@ -24,6 +25,7 @@ _COMPOSITES: dict[type, tuple[tuple[str, ...], type]] = {
     SparseTensor: (("indices", "values", "dense_shape"), SparseTensorValue),
     IndexedSlices: (("values", "indices", "dense_shape"), IndexedSlicesValue),
     RaggedTensor: (("values", "row_splits"), RaggedTensorValue),
+    HandleFetch: (("value",), TensorHandle),
 }
 
 

@@ -18,7 +18,7 @@ from tenfold._src.ir.symbolic import Producer, SymbolicTensor
 from tenfold._src.staging.function_graphs import GraphView
 from tenfold._src.staging.journal.journal import journalling
 from tenfold._src.state import scopes
-from tenfold._src.v1 import calls, draws, slots
+from tenfold._src.v1 import calls, draws, gradient_overrides, slots
 from tenfold._src.v1.keys import Collections, GraphKeys
 from tenfold._src.v1.operations import BuiltOperation, Operation
 from tenfold._src.v1.variables import new_variable
@@ -54,6 +54,9 @@ class NamedGraph(Graph, GraphView, Collections):
         self.starters: dict[int, Callable[[Any], Tensor]] = {}
         # By the operation that stands for each.
         self.variables: dict[Operation, Any] = {}
+        # By the identity of a tensor that stands for all the reads of a reference variable: that variable.
+        self.aliases: dict[int, Any] = {}
+        self.gradient_overrides: dict[str, str] = {}
         self.draws = draws.Draws(self)
         # What other modules keep for each graph, such as programs and variable scopes.
         self.kept: dict[Any, Any] = {}
@@ -68,6 +71,10 @@ class NamedGraph(Graph, GraphView, Collections):
     def version(self) -> int:
         """A number that grows with each operation."""
         return len(self._operations)
+
+    @property
+    def _graph_key(self) -> str:
+        return str(id(self))
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator[NamedGraph]:
@@ -308,7 +315,7 @@ class NamedGraph(Graph, GraphView, Collections):
 
     def gradient_override_map(self, op_type_map: dict[str, str]) -> contextlib.AbstractContextManager[None]:
         """A scope in which each op of one of these types gets the gradient that is registered under the other name."""
-        return calls.overriding_gradients(self, op_type_map)
+        return gradient_overrides.overriding(self, op_type_map)
 
     def device(self, device_name_or_function: Any) -> contextlib.AbstractContextManager[Any]:
         """As `tf.device`. A function, which would spread the ops over servers, leaves them where they are."""

@@ -17,7 +17,7 @@ from tenfold._src.tf_ops.exporting.table import NoForm, raw
 from tenfold._src.tf_ops.exporting.translating import TranslatedGraph, translate
 from tenfold._src.tf_ops.exporting.writing import GraphDefWriter, Nodes, outer_shape
 from tenfold._src.v1 import references
-from tenfold._src.v1.checkpoint_access import CheckpointAccess
+from tenfold._src.v1.checkpoint_access import CheckpointAccess, Key
 from tenfold._src.v1.draws import GraphStream
 from tenfold._src.v1.graph import NamedGraph
 from tenfold._src.v1.importing import own_copy
@@ -32,11 +32,11 @@ def graph_def_of(graph: NamedGraph) -> Any:
     return own_copy(graph.kept["written"][1])
 
 
-def _checkpoint_access(prefix: Tensor, *tensors: Tensor, keys: Sequence[str], types: Any) -> Any:
-    whole = [""] * len(keys)
+def _checkpoint_access(prefix: Tensor, *tensors: Tensor, keys: Sequence[Key], types: Any) -> Any:
+    names, slices = map(list, zip(*keys, strict=True))
     if types:
-        return raw.RestoreV2(prefix, list(keys), whole, dtypes=types)
-    return raw.SaveV2(prefix, list(keys), whole, list(tensors))
+        return raw.RestoreV2(prefix, names, slices, dtypes=types)
+    return raw.SaveV2(prefix, names, slices, list(tensors))
 
 
 def _seeded_stream(extent: Tensor, *, seeds: tuple[int, int], **attrs: Any) -> Tensor:

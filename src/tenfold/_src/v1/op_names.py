@@ -9,14 +9,15 @@ WITHOUT_NAME = frozenset({"print", "apply", "reset_from_seed", "reset", "skip", 
 _IRREGULAR = """
     add:Add:AddV2 argmax:ArgMax argmin:ArgMin assign:Assign assign_add:AssignAdd assign_sub:AssignSub avg_pool2d:AvgPool
     batch_normalization:batchnorm:AddV2 clip_by_norm:clip_by_norm:Identity clip_by_value:clip_by_value:Maximum
-    concat:concat:ConcatV2 cond:cond:If constant:Const conv1d:conv1d:Squeeze conv2d:Conv2D conv3d:Conv3D
-    conv2d_transpose:conv2d_transpose:Conv2DBackpropInput divide:truediv:RealDiv dropout:dropout:SelectV2
+    concat:concat:ConcatV2 cond:cond:If constant:Const conv1d:conv1d:Squeeze conv2d:Conv2D
+    conv2d_transpose:conv2d_transpose:Conv2DBackpropInput conv3d:Conv3D divide:truediv:RealDiv dropout:dropout:SelectV2
     embedding_lookup:embedding_lookup:GatherV2 gather:GatherV2 group:group_deps:NoOp l2_loss:L2Loss
-    l2_normalize:l2_normalize:Mul map_fn:map:While matmul:MatMul max_pool2d:MaxPool moments:moments multiply:Mul
-    negative:Neg normal:random_normal:AddV2 one_hot:one_hot:OneHot ones:ones:Fill ones_like:ones_like:Fill print:PrintV2
-    range:range:Range reduce_all:All reduce_any:Any reduce_max:Max reduce_mean:Mean reduce_min:Min reduce_prod:Prod
-    reduce_sum:Sum scan:scan:While sigmoid_cross_entropy_with_logits:logistic_loss:AddV2 split:split:Split
-    stack:stack:Pack subtract:Sub top_k:TopKV2 transpose:transpose:Transpose truediv:truediv:RealDiv
+    l2_normalize:l2_normalize:Mul local_response_normalization:LRN map_fn:map:While matmul:MatMul max_pool2d:MaxPool
+    moments:moments multiply:Mul negative:Neg normal:random_normal:AddV2 numpy_function:PyFunc one_hot:one_hot:OneHot
+    ones:ones:Fill ones_like:ones_like:Fill print:PrintV2 py_function:EagerPyFunc range:range:Range realdiv:RealDiv
+    reduce_all:All reduce_any:Any reduce_max:Max reduce_mean:Mean reduce_min:Min reduce_prod:Prod reduce_sum:Sum
+    scan:scan:While sigmoid_cross_entropy_with_logits:logistic_loss:AddV2 split:split:Split stack:stack:Pack
+    subtract:Sub top_k:TopKV2 transpose:transpose:Transpose truediv:truediv:RealDiv
     truncated_normal:truncated_normal:AddV2 tuple:tuple:IdentityN uniform:random_uniform:AddV2 unstack:unstack:Unpack
     where:SelectV2 while_loop:while:While zeros:zeros:Fill zeros_like:zeros_like:ZerosLike
 """

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 import tenfold as tf
 from tenfold._src.core import dtypes, shapes
+from tenfold._src.core.context import graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.graph import current_graph
+from tenfold._src.lib.test.values import evaluate
 from tenfold._src.ops.array.identity import Identity
 from tenfold._src.v1.calls import as_operation
 
@@ -72,3 +76,19 @@ def ragged_placeholder(dtype: Any, ragged_rank: int, value_shape: Any = None, na
             splits = placeholder(tf.int64, [None], f"row_splits_{level}")
             made = tf.RaggedTensor.from_row_splits(made, splits, validate=False)
     return made
+
+
+def ragged_constant_value(
+    pylist: Any,
+    dtype: Any = None,
+    ragged_rank: int | None = None,
+    inner_shape: Any = None,
+    row_splits_dtype: Any = "int64",
+) -> Any:
+    """Nested lists as a `RaggedTensorValue`, which can be fed."""
+    if dtype is None and (found := np.array(tf.nest.flatten(pylist)).dtype).kind in "if":
+        dtype = found
+    with graph_scope(None):
+        return evaluate(
+            tf.ragged.constant(pylist, dtype, ragged_rank, inner_shape, None, tf.as_dtype(row_splits_dtype))
+        )

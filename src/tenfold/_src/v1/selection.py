@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tenfold._src.core.conversion import from_array
 from tenfold._src.core.op import Effect
@@ -21,6 +21,13 @@ class NotFed(ValueError):
     def __init__(self, placeholder: Any) -> None:
         super().__init__(f"What is fetched depends on the placeholder `{placeholder.name}`, which is not fed.")
         self.placeholder = placeholder
+
+
+class _Step(NamedTuple):
+    run: Callable[[Values], None]
+    takes: Sequence[Any]
+    waits_for: list[Any]
+    writes: bool
 
 
 class Selection:
@@ -42,8 +49,7 @@ class Selection:
         self._fed = set(map(id, feeds))
         self._live: dict[int, Any] = {}
         self._targets: set[Operation] = set()
-        # By step: what it runs, the steps that it waits for, and whether it writes a variable.
-        self._found: dict[Any, tuple[Callable[[Values], None], list[Any], bool]] = {}
+        self._found: dict[Any, _Step] = {}
         self._needed = set(self._need(fetches, targets))
         # By part, the nodes that run.
         self.imported_nodes: dict[Any, list[Any]] = {}
@@ -73,14 +79,15 @@ class Selection:
         if not operation.nodes and operation.outputs and operation.outputs[0].origin is None:
             raise NotFed(operation.outputs[0])
         before = self._need(operation.outputs if operation in self._targets else (), operation.control_inputs)
-        nodes = []
+        nodes, takes = [], list[Any]()
         for node in reversed(operation.nodes):
             if any(id(each) in self._live for each in node.outputs) or node.effect > Effect.READ or node.can_fail:
                 nodes.append(node)
-                before += self._need(() if _is_known_shape(node) else node.inputs, ())
+                takes += (inputs := () if _is_known_shape(node) else node.inputs)
+                before += self._need(inputs, ())
         self._needed.update(before)
         writes = any(node.written_handles() for node in nodes)
-        self._found[operation] = functools.partial(_apply_again, nodes[::-1]), before, writes
+        self._found[operation] = _Step(functools.partial(_apply_again, nodes[::-1]), takes, before, writes)
 
     def _select_from(self, part: Any) -> None:
         wanted = [each for each in self._live.values() if getattr(each, "part", None) is part]
@@ -94,19 +101,36 @@ class Selection:
         def apply_again(values: Values) -> None:
             values.update(zip(map(id, wanted), run([_value_of(each, values) for each in inputs]), strict=True))
 
-        self._found[part] = apply_again, before, part.may_write(nodes)
+        self._found[part] = _Step(apply_again, inputs, before, part.may_write(nodes))
 
     def _with_writes_last(self) -> list[Any]:
         # A step's rank is odd if it writes, and is above that of each write that it waits for.
         ranks: dict[Any, int] = {}
-        for step, (_, before, writes) in reversed(self._found.items()):
+        for step, (_, _, before, writes) in reversed(self._found.items()):
             ranks[step] = max([ranks[x] + ranks[x] % 2 for x in before if x is not step], default=0) + writes
         return sorted(ranks, key=ranks.__getitem__)
+
+    def advance(
+        self, values: Values, done: set[Any], fetches: Sequence[Any], targets: Sequence[Operation]
+    ) -> list[Tensor]:
+        """Run only the steps that these need, and that are not `done`. It adds to that and to `values`."""
+        waiting, needed = self._need(fetches, targets), set()
+        while waiting:
+            if (step := waiting.pop()) not in needed and step not in done:
+                needed.add(step)
+                waiting += self._found[step].waits_for
+        wanted = [*fetches, *(x for step in needed for x in self._found[step].takes)]
+        if unfed := [each for each in wanted if id(each) in self._fed and id(each) not in values]:
+            raise NotFed(unfed[0])
+        done |= needed
+        for step in filter(needed.__contains__, self._order):
+            self._found[step].run(values)
+        return [_value_of(each, values) for each in fetches]
 
     def __call__(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         values = dict(zip(map(id, self._feeds), inputs, strict=True))
         for step in self._order:
-            self._found[step][0](values)
+            self._found[step].run(values)
         return [_value_of(each, values) for each in self._fetches]
 
 

@@ -21,9 +21,10 @@ from tenfold._src.ops.resource.entries import Entries
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging import tracebacks
 from tenfold._src.staging.journal.journal import journalling
-from tenfold._src.v1 import fetches as parsing
+from tenfold._src.v1 import fetches as parsing, timelines
 from tenfold._src.v1.default import default_graph
 from tenfold._src.v1.graph import SESSIONS, NamedGraph
+from tenfold._src.v1.partial_runs import PartialRun
 from tenfold._src.v1.selection import NotFed, Selection
 
 
@@ -53,7 +54,7 @@ class _Request:
         self.functions: dict[tuple[int, ...], GraphFunction] = {}
 
     def trace(self, values: Sequence[Tensor]) -> GraphFunction:
-        references = [self._reference(each) for each in self.feeds]
+        references = [self._graph.aliases.get(id(each)) for each in self.feeds]
         fed = [self._graph.local(each.handle) for each in references if each is not None]
         late = [None if any(x is each for x in self.feeds) else self._reference(each) for each in self.outputs]
         outputs = [each for each, variable in zip(self.outputs, late, strict=True) if variable is None]
@@ -75,9 +76,9 @@ class _Request:
         return GraphFunction(graph)
 
     def _reference(self, tensor: Any) -> Any:
-        """The variable that `tensor` is, if that is no resource variable. It stands for all the reads of that one."""
-        variable = self._graph.variables.get(tensor.operation)
-        return None if variable is None or variable.is_resource or hasattr(tensor, "part") else variable
+        """The reference variable that `tensor` is, and not only reads. It is fetched after all writes."""
+        variable = self._graph.aliases.get(id(tensor))
+        return variable if variable is not None and variable.op is tensor.operation else None
 
 
 def _value_of(result: Any) -> Any:
@@ -145,10 +146,13 @@ class Session:
         """The values of `fetches`, a nest of tensors, variables and operations or of their names, in that structure.
 
         Only what they need is run. `feed_dict` gives values to placeholders, or to any other tensors. An operation
-        gives `None`. No statistics are collected, whatever `options` ask for.
+        gives `None`. If `options` ask for a trace, `run_metadata` gets the time of the run as a whole.
         """
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session.")
+        if run_metadata is not None and options is not None and options.trace_level:
+            with timelines.timed(run_metadata):
+                return self.run(fetches, feed_dict)
         if not isinstance(feed_dict, Mapping | None):
             feed_dict = dict(feed_dict)
         leaves: list[Any] = []
@@ -213,6 +217,28 @@ class Session:
         storage.device, storage.initialise = held.device, functools.partial(_refuse_uninitialised, held.name)
         return storage.new_handle()
 
+    def partial_run_setup(self, fetches: Any, feeds: Any = None) -> PartialRun:
+        """A handle for `partial_run`, which may feed each of `feeds` and fetch each of `fetches` once."""
+        leaves, keys = list[Any](), list[Any]()
+        parsing.parse(fetches, leaves)
+        parsing.parse([] if feeds is None else feeds, keys)
+        request = self._request(keys, leaves)
+        return PartialRun(self, request.feeds, request.fetches)
+
+    def partial_run(self, handle: PartialRun, fetches: Any, feed_dict: Any = None) -> Any:
+        """As `run`, going on from the feeds and the results of the earlier calls with this `handle`."""
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        if getattr(handle, "session", None) is not self:
+            raise errors.invalid(f"{handle!r} is not from this session's `partial_run_setup`.")
+        build = parsing.parse(fetches, leaves := list[Any]())
+        pairs = [pair for item in (feed_dict or {}).items() for pair in parsing.feed_pairs(*item)]
+        request = self._request([key for key, _ in pairs], leaves)
+        with graph_scope(None):
+            inputs = list(map(parsing.fed_tensor, request.feeds, [value for _, value in pairs]))
+            found = iter(handle.advance(request.feeds, inputs, request.fetches))
+        return build(iter([_value_of(next(found)) if isinstance(x, Tensor) else None for x in request.fetches]))
+
     def make_callable(self, fetches: Any, feed_list: Any = None, accept_options: bool = False) -> Callable[..., Any]:
         """A function that takes a value for each of `feed_list`, and runs `fetches`."""
         if not isinstance(feed_list, list | tuple | None):
@@ -225,7 +251,7 @@ class Session:
         def run(*values: Any, options: Any = None, run_metadata: Any = None) -> Any:
             if len(values) != len(keys):
                 raise TypeError(f"This callable takes {len(keys)} feeds, but got {len(values)}.")
-            return self.run(fetches, dict(zip(keys, values, strict=True)))
+            return self.run(fetches, dict(zip(keys, values, strict=True)), options, run_metadata)
 
         return run
 

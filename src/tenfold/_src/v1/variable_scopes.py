@@ -90,6 +90,7 @@ class _Scopes(threading.local):
 
 
 def _kept(kind: type) -> Any:
+    """The default graph's one object of this class."""
     kept = default_graph().kept
     return kept[kind] if kind in kept else kept.setdefault(kind, kind())
 
@@ -176,6 +177,26 @@ def get_local_variable(
     return get_variable(**locals())
 
 
+def create_partitioned_variables(
+    shape: Any,
+    slicing: Any,
+    initializer: Any,
+    dtype: Any = tf.float32,
+    trainable: bool = True,
+    collections: Any = None,
+    name: str | None = None,
+    reuse: Any = None,
+) -> list[Any]:
+    """The parts of a new variable, with as many along each axis as `slicing` says."""
+    with variable_scope(name, "PartitionedVariable", reuse=reuse) as scope:
+        request = {"trainable": trainable, "collections": collections, "partitioner": lambda **_: slicing}
+        return list(
+            default_store().get_variable(
+                scope.name, shape=shape, dtype=dtype, initializer=initializer, reuse=scope.reuse, **request
+            )
+        )
+
+
 def no_regularizer(_: Any) -> None:
     """A regulariser that stops a variable from getting its scope's."""
 
@@ -250,9 +271,9 @@ class variable_scope:
                 yield scope
             finally:
                 scopes.current = outer
-                inner = [name for name in scopes.counts if name.startswith(f"{scope.name}/")]
-                scopes.counts = scopes.counts - collections.Counter({x: scopes.counts[x] for x in inner})
-                scopes.counts = scopes.counts if counts is None else counts
+                # The numbers of the scopes inside start again. Entering a `VariableScope` leaves no count at all.
+                outside = {name: n for name, n in scopes.counts.items() if not name.startswith(f"{scope.name}/")}
+                scopes.counts = collections.Counter(outside) if counts is None else counts
 
 
 def _nested_getter(inner: Any, outer: Any) -> dict[str, Any]:

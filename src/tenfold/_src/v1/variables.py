@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -25,15 +24,8 @@ from tenfold._src.state.scopes import name_scope
 from tenfold._src.state.variable import Variable, VariableAggregation, VariableSynchronization, variable_behind
 from tenfold._src.v1.calls import as_operation
 from tenfold._src.v1.keys import GraphKeys
-
-
-@dataclasses.dataclass
-class Settings:
-    use_resource: bool = True
-    is_v2: bool = True
-
-
-SETTINGS = Settings()
+from tenfold._src.v1.operations import Operation
+from tenfold._src.v1.settings import SETTINGS
 
 
 class GraphVariable(Variable):
@@ -45,7 +37,7 @@ class GraphVariable(Variable):
 
     op: Any = None
     _in_graph_mode = True
-    _save_slice_info = None
+    _save_slice_info: Any = None
     _caching_device = None
 
     def __init__(self, graph: Any, handle: Tensor, op: Any, is_resource: bool) -> None:
@@ -72,7 +64,7 @@ class GraphVariable(Variable):
 
     @property
     def _graph_key(self) -> str:
-        return str(id(self.graph))
+        return self.graph._graph_key
 
     @property
     def _unique_id(self) -> str:
@@ -84,6 +76,16 @@ class GraphVariable(Variable):
 
     def _as_graph_element(self) -> Any:
         return self.snapshot if self.is_resource else self.op.outputs[0]
+
+    def value(self) -> Tensor:
+        """A read. For gradients and feeds, that of a reference variable stands for the variable."""
+        read = self.read_value()
+        if not self.is_resource and context.graph is self.graph and self.graph.building is None:
+            self.graph.aliases[id(read)] = self
+        return read
+
+    def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Tensor:
+        return self.value()
 
     def eval(self, session: Any = None) -> Any:
         """Its value in `session`, or else in the default session."""
@@ -193,7 +195,20 @@ def _with_operations(graph: Any, handle: Tensor, scope: str, value: Tensor, is_r
     variable.initializer = as_operation(graph, lambda: variables.assign(handle, value), "Assign", "", "Assign")
     name = "Read/ReadVariableOp" if is_resource else "read"
     variable.snapshot = as_operation(graph, read, name, "", "ReadVariableOp" if is_resource else "Identity")
+    if not is_resource:
+        graph.aliases |= dict.fromkeys(map(id, [op.outputs[0], variable.snapshot]), variable)
     return variable
+
+
+def variable_of(given: Any) -> Any:
+    """The variable that an operation or its output is, also an imported one. Anything else is returned as it is."""
+    op: Any = given.operation if isinstance(given, SymbolicTensor) else given
+    if not isinstance(op, Operation) or op.type not in ("Variable", "VariableV2", "VarHandleOp"):
+        return given
+    if op not in op.graph.variables and hasattr(op, "part") and not op.inputs:
+        handle = op.part.imported.resource_of(op._node.name).handle  # type: ignore[attr-defined]
+        GraphVariable(op.graph, handle, op, op.type == "VarHandleOp")._storage.name = f"{op.name}:0"
+    return op.graph.variables.get(op, given)
 
 
 def _starting_point(graph: Any, value: Any, name: str) -> Tensor:

@@ -116,7 +116,17 @@ _MESSAGES = {
     "OpList": ["1 op OpDef[]"],
     "RegisteredGradient": ["1 gradient_func string", "2 registered_op_type string"],
     "VersionDef": ["1 producer int32", "2 min_consumer int32", "3 bad_consumers int32[]"],
-    "RunMetadata": ["4 function_graphs RunMetadata.FunctionGraphs[]"],
+    "NodeExecStats": [
+        "1 node_name string",
+        "2 all_start_micros int64",
+        "3 op_start_rel_micros int64",
+        "4 op_end_rel_micros int64",
+        "5 all_end_rel_micros int64",
+        "8 timeline_label string",
+    ],
+    "DeviceStepStats": ["1 device string", "2 node_stats NodeExecStats[]"],
+    "StepStats": ["1 dev_stats DeviceStepStats[]"],
+    "RunMetadata": ["1 step_stats StepStats", "4 function_graphs RunMetadata.FunctionGraphs[]"],
     "RunMetadata.FunctionGraphs": ["2 pre_optimization_graph GraphDef"],
 }
 _ENUMS = {

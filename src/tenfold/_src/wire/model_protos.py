@@ -167,7 +167,7 @@ _MESSAGES = {
         "8 synchronization VariableSynchronization",
         "9 aggregation VariableAggregation",
     ],
-    "SaveSliceInfoDef": ["1 full_name string", "3 var_offset int64[]", "4 var_shape int64[]"],
+    "SaveSliceInfoDef": ["1 full_name string", "2 full_shape int64[]", "3 var_offset int64[]", "4 var_shape int64[]"],
     "TypeSpecProto": [
         "1 type_spec_class TypeSpecProto.TypeSpecClass",
         "2 type_state StructuredValue",

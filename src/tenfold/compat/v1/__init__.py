@@ -10,8 +10,10 @@ from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.core.shapes import Dimension as Dimension
 from tenfold._src.lib.test.values import SparseTensorValue as SparseTensorValue
 from tenfold._src.v1.collecting import (
+    add_check_numerics_ops as add_check_numerics_ops,
     add_to_collection as add_to_collection,
     add_to_collections as add_to_collections,
+    assert_variables_initialized as assert_variables_initialized,
     get_collection as get_collection,
     get_collection_ref as get_collection_ref,
     global_variables as global_variables,
@@ -42,12 +44,20 @@ from tenfold._src.v1.default import (
     reset_default_graph as reset_default_graph,
     resource_variables_enabled as resource_variables_enabled,
 )
-from tenfold._src.v1.dimensions import (
-    disable_v2_tensorshape as disable_v2_tensorshape,
-    enable_v2_tensorshape as enable_v2_tensorshape,
-)
+from tenfold._src.v1.draws import get_seed as get_seed
 from tenfold._src.v1.functions import wrap_function as wrap_function
 from tenfold._src.v1.keys import GraphKeys as GraphKeys
+from tenfold._src.v1.old_operators import (
+    disable_tensor_equality as disable_tensor_equality,
+    disable_v2_tensorshape as disable_v2_tensorshape,
+    enable_tensor_equality as enable_tensor_equality,
+    enable_v2_tensorshape as enable_v2_tensorshape,
+)
+from tenfold._src.v1.partitions import (
+    fixed_size_partitioner as fixed_size_partitioner,
+    min_max_variable_partitioner as min_max_variable_partitioner,
+    variable_axis_size_partitioner as variable_axis_size_partitioner,
+)
 from tenfold._src.v1.placeholders import (
     placeholder as placeholder,
     placeholder_with_default as placeholder_with_default,
@@ -109,8 +119,14 @@ from tenfold._src.v1.spelling.assignments import (
     scatter_update as scatter_update,
 )
 from tenfold._src.v1.templates import make_template as make_template
+from tenfold._src.v1.tensor_handles import (
+    delete_session_tensor as delete_session_tensor,
+    get_session_handle as get_session_handle,
+    get_session_tensor as get_session_tensor,
+)
 from tenfold._src.v1.variable_scopes import (
     VariableScope as VariableScope,
+    create_partitioned_variables as create_partitioned_variables,
     get_local_variable as get_local_variable,
     get_variable as get_variable,
     get_variable_scope as get_variable_scope,

@@ -7,14 +7,18 @@ from tenfold._src.v1.saving.objects import Checkpoint as Checkpoint
 from tenfold._src.v1.saving.saver import (
     Saver as Saver,
     checkpoint_exists as checkpoint_exists,
+    get_checkpoint_mtimes as get_checkpoint_mtimes,
     import_meta_graph as import_meta_graph,
     remove_checkpoint as remove_checkpoint,
     update_checkpoint_state as update_checkpoint_state,
 )
 from tenfold._src.v1.saving.warm_starts import (
+    VocabInfo as VocabInfo,
     init_from_checkpoint as init_from_checkpoint,
     new_checkpoint_reader as _reader,
+    warm_start as warm_start,
 )
+from tenfold._src.v1.training.coordinator import LooperThread as LooperThread
 from tenfold._src.v1.training.decays import (
     cosine_decay as cosine_decay,
     cosine_decay_restarts as cosine_decay_restarts,
@@ -64,6 +68,7 @@ from tenfold._src.v1.training.optimizers import (
     ProximalGradientDescentOptimizer as ProximalGradientDescentOptimizer,
     RMSPropOptimizer as RMSPropOptimizer,
 )
+from tenfold._src.v1.training.session_manager import SessionManager as SessionManager
 from tenfold._src.v1.training.steps import (
     assert_global_step as assert_global_step,
     create_global_step as create_global_step,
@@ -71,6 +76,7 @@ from tenfold._src.v1.training.steps import (
     get_or_create_global_step as get_or_create_global_step,
     global_step as global_step,
 )
+from tenfold._src.v1.training.supervisor import Supervisor as Supervisor, basic_train_loop as basic_train_loop
 from tenfold._src.wire.model_protos import SaverDef as SaverDef
 
 NewCheckpointReader = _reader

@@ -313,9 +313,15 @@ def spare_stream() -> Array:
     return np.array([0, -next(_spare_numbers), _table.array.read()[0]], np.int64)
 
 
+def global_seed() -> int | None:
+    """What `set_seed` was last given, as a key."""
+    key = int(np.asarray(_setting.array.value)[0])
+    return key if np.asarray(_table.array.value)[0] == key else None
+
+
 def _reseed_child_process() -> None:
     """Without a global seed, forked workers must not all draw the same numbers."""
-    if np.asarray(_table.array.value)[0] != np.asarray(_setting.array.value)[0]:
+    if global_seed() is None:
         _table.array.value = Entropy.kernel(np, count=_TABLE_LENGTH + 1)
 
 

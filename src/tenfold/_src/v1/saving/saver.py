@@ -14,60 +14,60 @@ from tenfold._src.core.context import context
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.state.tables import MutableHashTable
 from tenfold._src.v1.calls import as_operation
-from tenfold._src.v1.checkpoint_access import CheckpointAccess
+from tenfold._src.v1.checkpoint_access import CheckpointAccess, Key
 from tenfold._src.v1.default import default_graph
 from tenfold._src.v1.keys import GraphKeys
+from tenfold._src.v1.partitions import PartitionedVariable, key_of, parts_of, spec_of
 from tenfold._src.v1.placeholders import placeholder_with_default
-from tenfold._src.v1.saving import meta_graphs
+from tenfold._src.v1.saving import meta_graphs, scoped
+from tenfold._src.v1.variables import variable_of
 from tenfold._src.wire.model_protos import SaverDef
 from tenfold._src.wire.paths import as_path, file_errors, locate
 
 
-def by_name(var_list: Any) -> dict[str, Any]:
-    """Variables and tables, by their keys in a checkpoint."""
-    if not isinstance(var_list, Mapping | list | tuple | set):
+def by_key(var_list: Any) -> dict[Key, Any]:
+    """Variables and tables, by their places in a checkpoint."""
+    if not isinstance(var_list, Mapping | list | tuple | set | PartitionedVariable):
         raise TypeError(f"`var_list` must be a list or a dictionary of variables, but got {var_list!r}.")
-    found: dict[str, Any] = {}
-    for key, each in (
-        var_list.items() if isinstance(var_list, Mapping) else [(None, x) for x in tf.nest.flatten(list(var_list))]
-    ):
-        if isinstance(each, Tensor) and context.graph is not None:
-            each = default_graph().variables.get(each.op, each)  # type: ignore[attr-defined]
-        if not isinstance(each, tf.Variable | MutableHashTable):
-            raise TypeError(f"Only variables and mutable tables can be saved, but got {each!r}.")
-        if found.setdefault(key := key or str(each.name).removesuffix(":0"), each) is not each:
-            raise ValueError(f"At least two variables have the same name: {key}")
+    found: dict[Key, Any] = {}
+    for name, given in var_list.items() if isinstance(var_list, Mapping) else [(None, list(var_list))]:
+        for each in map(variable_of, tf.nest.flatten(tf.nest.map_structure(parts_of, given))):
+            if not isinstance(each, tf.Variable | MutableHashTable):
+                raise TypeError(f"Only variables and mutable tables can be saved, but got {each!r}.")
+            if found.setdefault(key := (name or key_of(each), spec_of(each)), each) is not each:
+                raise ValueError(f"At least two variables have the same name: {key[0]}")
     return dict(sorted(found.items(), key=lambda item: item[0]))
 
 
-def _save(saved: Mapping[str, Any], prefix: Tensor) -> Tensor:
-    tensors: dict[str, Tensor] = {}
+def _entries(key: Key, saved: Any) -> dict[Key, Any]:
+    """The dtype of each tensor that is stored for it."""
+    if isinstance(saved, MutableHashTable):
+        return {(f"{key[0]}-keys", ""): saved.key_dtype, (f"{key[0]}-values", ""): saved.value_dtype}
+    return {key: saved.dtype}
+
+
+def _save(saved: Mapping[Key, Any], prefix: Tensor) -> Tensor:
+    tensors: dict[Key, Tensor] = {}
     for key, each in saved.items():
-        if isinstance(each, MutableHashTable):
-            tensors[f"{key}-keys"], tensors[f"{key}-values"] = each.export()
-        else:
-            tensors[key] = each.read_value()
+        values = each.export() if isinstance(each, MutableHashTable) else [each.read_value()]
+        tensors.update(zip(_entries(key, each), values, strict=True))
     if tensors:
         CheckpointAccess.expand(prefix, *tensors.values(), keys=list(tensors), types=())
     return prefix
 
 
-def restore_ops(saved: Mapping[str, Any], prefix: Tensor, reshape: bool = False) -> None:
+def _restore(saved: Mapping[Key, Any], prefix: Tensor, reshape: bool) -> None:
     """Every shape is checked before anything is assigned."""
-    types: dict[str, Any] = {}
-    for key, each in saved.items():
-        is_table = isinstance(each, MutableHashTable)
-        types |= {f"{key}-keys": each.key_dtype, f"{key}-values": each.value_dtype} if is_table else {key: each.dtype}
+    types = {entry: dtype for key, each in saved.items() for entry, dtype in _entries(key, each).items()}
     if not types:
         return
-    values = dict(
-        zip(types, CheckpointAccess.expand(prefix, keys=list(types), types=list(types.values())), strict=True)
-    )
-    for key in values.keys() & saved.keys():
+    stored = CheckpointAccess.expand(prefix, keys=list(types), types=list(types.values()))
+    values = dict(zip(types, stored, strict=True))
+    for key in filter(values.__contains__, saved):
         values[key] = (tf.reshape if reshape else tf.ensure_shape)(values[key], saved[key].shape)
     for key, each in saved.items():
         if isinstance(each, MutableHashTable):
-            each._restore_from_tensors({part: values[key + part] for part in ("-keys", "-values")})
+            each._restore_from_tensors({part: values[key[0] + part, ""] for part in ("-keys", "-values")})
         else:
             each.assign(values[key])
 
@@ -104,7 +104,7 @@ class Saver:
         self._var_list, self._reshape, self._name, self._allow_empty = var_list, reshape, name, allow_empty
         self._max_to_keep, self._hours = max_to_keep or 0, keep_checkpoint_every_n_hours
         self._pad_step_number, self._filename = pad_step_number, filename
-        self.saver_def, self._saved = saver_def, dict[str, Any]()
+        self.saver_def, self._saved = saver_def, dict[Key, Any]()
         if saver_def is not None:
             self._max_to_keep, self._hours = saver_def.max_to_keep, saver_def.keep_checkpoint_every_n_hours
         # When each checkpoint that may yet be deleted was saved, oldest first.
@@ -120,7 +120,7 @@ class Saver:
         graph, keys = default_graph(), (GraphKeys.GLOBAL_VARIABLES, GraphKeys.SAVEABLE_OBJECTS)
         if self._var_list is None:
             self._var_list = [each for key in keys for each in graph.get_collection(key)]
-        saved = self._saved = by_name(self._var_list)
+        saved = self._saved = by_key(self._var_list)
         if not saved and not self._allow_empty:
             raise ValueError("No variables to save")
         if context.graph is None:
@@ -128,7 +128,7 @@ class Saver:
         with graph.top_level(), tf.name_scope(self._name or "save"):
             prefix: Any = placeholder_with_default(self._filename or "model", (), "Const")
             save = as_operation(graph, lambda: _save(saved, prefix), "control_dependency", "", "Identity")
-            restore = as_operation(graph, lambda: restore_ops(saved, prefix, self._reshape), "restore_all", "", "NoOp")
+            restore = as_operation(graph, lambda: _restore(saved, prefix, self._reshape), "restore_all", "", "NoOp")
         self.saver_def = SaverDef(
             filename_tensor_name=prefix.name,
             save_tensor_name=save.name,
@@ -143,7 +143,8 @@ class Saver:
         return self.saver_def
 
     def to_proto(self, export_scope: str | None = None) -> Any:
-        return self.saver_def
+        """Its `SaverDef` with the names inside `export_scope`, or `None` if it is not in that scope."""
+        return scoped.saver_within(self.saver_def, export_scope) if export_scope else self.saver_def
 
     @property
     def last_checkpoints(self) -> list[str]:
@@ -159,8 +160,8 @@ class Saver:
 
     def recover_last_checkpoints(self, checkpoint_paths: Sequence[str]) -> None:
         """Take over those of these checkpoints that exist."""
-        found = filter(bundle_format.exists, checkpoint_paths)
-        self._times = {each: tf.io.gfile.stat(f"{each}.index").mtime_nsec / 1e9 for each in found}
+        found = list(filter(bundle_format.exists, checkpoint_paths))
+        self._times = dict(zip(found, get_checkpoint_mtimes(found), strict=True))
 
     def save(
         self,
@@ -224,7 +225,7 @@ class Saver:
             raise ValueError(f"The passed save_path is not a valid checkpoint: {prefix}")
         try:
             if self._is_eager():
-                restore_ops(self._saved, tf.constant(prefix), self._reshape)
+                _restore(self._saved, tf.constant(prefix), self._reshape)
             else:
                 _session(sess).run(self.saver_def.restore_op_name, {self.saver_def.filename_tensor_name: prefix})
         except (errors.NotFoundError, errors.InvalidArgumentError) as error:
@@ -257,10 +258,7 @@ def import_meta_graph(
     prefix, variables = meta_graphs.bring_in(meta_graph, import_scope, **kwargs)
     if not meta_graph.HasField("saver_def"):
         return Saver(variables) if variables else None
-    saver_def = SaverDef.FromString(meta_graph.saver_def.SerializeToString())
-    for field in ("filename_tensor_name", "save_tensor_name", "restore_op_name"):
-        setattr(saver_def, field, prefix + getattr(saver_def, field))
-    return Saver(saver_def=saver_def)
+    return Saver(saver_def=scoped.saver_renamed(meta_graph.saver_def, lambda name: prefix + name))
 
 
 def update_checkpoint_state(
@@ -280,6 +278,11 @@ def update_checkpoint_state(
 def checkpoint_exists(checkpoint_prefix: Any) -> bool:
     """Whether there is a checkpoint with this prefix."""
     return bundle_format.exists(as_path(checkpoint_prefix))
+
+
+def get_checkpoint_mtimes(checkpoint_prefixes: Sequence[str]) -> list[float]:
+    """When each of those that exist was written, in seconds."""
+    return [tf.io.gfile.stat(f"{x}.index").mtime_nsec / 1e9 for x in checkpoint_prefixes if checkpoint_exists(x)]
 
 
 def remove_checkpoint(

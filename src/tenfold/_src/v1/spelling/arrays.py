@@ -45,7 +45,7 @@ def div(x: Any, y: Any, name: str | None = None) -> Any:
     """Python 2's division, which rounds down if both are integers."""
     dtype = next((each.dtype for each in (x, y) if tf.is_tensor(each)), None) or tf.convert_to_tensor(x).dtype
     x, y = (each if tf.is_tensor(each) else tf.convert_to_tensor(each, dtype) for each in (x, y))
-    return (tf.math.floordiv if dtype.is_integer else tf.realdiv)(x, y, name)
+    return (tf.math.floordiv if dtype.is_integer else tf.realdiv)(x, y, name or "div")
 
 
 def batch_gather(params: Any, indices: Any, name: str | None = None) -> Any:

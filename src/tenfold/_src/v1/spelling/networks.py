@@ -8,6 +8,7 @@ from typing import Any
 import tenfold as tf
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array.stacking import size_along
+from tenfold._src.v1.partitions import parts_of
 from tenfold._src.v1.spelling.signatures import spelled
 
 
@@ -26,12 +27,12 @@ def dropout(
 
 def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
     """`x @ weights + biases`."""
-    return tf.nn.bias_add(tf.matmul(x, weights), biases, name=name)
+    return tf.nn.bias_add(tf.matmul(x, weights), biases, name=name or "xw_plus_b")
 
 
 def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
     """`relu(x @ weights + biases)`."""
-    return tf.nn.relu(xw_plus_b(x, weights, biases), name)
+    return tf.nn.relu(xw_plus_b(x, weights, biases), name or "relu_layer")
 
 
 @spelled("labels=None logits=None dim=-1 name=None axis>dim=None")
@@ -111,6 +112,7 @@ def _dealt_shards(table: Any, partition_strategy: str) -> list[Any] | None:
     """The shards of `table`, if there are several and its rows are dealt among them in turn."""
     if partition_strategy not in ("mod", "div"):
         raise ValueError(f"`partition_strategy` must be 'mod' or 'div', but is {partition_strategy!r}.")
+    table = parts_of(table)
     return table if partition_strategy == "mod" and isinstance(table, list) and len(table) > 1 else None
 
 
@@ -127,7 +129,7 @@ def _positions(table: Any, ids: Any, partition_strategy: str) -> Any:
 
 def _in_order(table: Any, partition_strategy: str) -> Any:
     if (shards := _dealt_shards(table, partition_strategy)) is None:
-        return table
+        return parts_of(table)
     count = sum(size_along(tf.convert_to_tensor(each), 0) for each in shards)
     return tf.nn.embedding_lookup(shards, _positions(table, tf.range(count), partition_strategy))
 
@@ -135,7 +137,7 @@ def _in_order(table: Any, partition_strategy: str) -> Any:
 @spelled("params ids partition_strategy='mod' name=None -validate_indices=True max_norm=None")
 def embedding_lookup(params: Any, ids: Any, partition_strategy: str, **options: Any) -> Any:
     """The rows `ids` of a table. With 'mod', a list of shards has its rows dealt among them in turn."""
-    return tf.nn.embedding_lookup(params, _positions(params, ids, partition_strategy), **options)
+    return tf.nn.embedding_lookup(parts_of(params), _positions(params, ids, partition_strategy), **options)
 
 
 @spelled(
@@ -143,7 +145,8 @@ def embedding_lookup(params: Any, ids: Any, partition_strategy: str, **options: 
 )
 def embedding_lookup_sparse(params: Any, sp_ids: Any, sp_weights: Any, partition_strategy: str, **options: Any) -> Any:
     """For each row of ids, the weighted "mean", "sum" or "sqrtn" of their embeddings."""
-    return tf.nn.embedding_lookup_sparse(params, _positions(params, sp_ids, partition_strategy), sp_weights, **options)
+    ids = _positions(params, sp_ids, partition_strategy)
+    return tf.nn.embedding_lookup_sparse(parts_of(params), ids, sp_weights, **options)
 
 
 @spelled(

@@ -1,7 +1,8 @@
-"""Starting a program with flags, and what errors' codes mean."""
+"""Starting a program with flags, finding its data, and what errors' codes mean."""
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -29,3 +30,13 @@ def error_code_from_exception_type(cls: type[errors.OpError]) -> int:
 
 def _error_classes() -> dict[int, type[errors.OpError]]:
     return {kind(None, None, "").error_code: kind for kind in errors._CodedError.__subclasses__()}
+
+
+def get_data_files_path() -> str:
+    """The folder of the file that calls this."""
+    return os.path.dirname(sys._getframe(1).f_code.co_filename)
+
+
+def get_path_to_datafile(path: str) -> str:
+    """`path`, from the folder of the file that calls this."""
+    return os.path.join(os.path.dirname(sys._getframe(1).f_code.co_filename), path)

@@ -185,6 +185,9 @@ _TABLE = {
         "experimental_optional_features=None"
         for name, more in (("to_code", "-indentation='' "), ("to_graph", ""))
     },
+    "variable_op_scope": "compat.v1.variable_scope values name_or_scope default_name=None initializer=None "
+    "regularizer=None caching_device=None partitioner=None custom_getter=None reuse=None dtype=None use_resource=None "
+    "constraint=None",
     "op_scope": "compat.v1.name_scope values name default_name=None",
     **{f"data.experimental.{name}": f"data.experimental.{name}" for name in _DATASETS.split()},
     "data.experimental.TensorStructure": "TensorSpec dtype shape",

@@ -1,11 +1,12 @@
-"""`tf.train.Coordinator`."""
+"""Stopping threads together, and threads that repeat until then."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from tenfold._src.core import errors
@@ -86,3 +87,51 @@ class Coordinator:
         """Raises the error that was given to `request_stop`, if there was one."""
         if self._error is not None:
             raise self._error
+
+
+class LooperThread(threading.Thread):
+    """Calls `target`, or else `run_loop`, every `timer_interval_secs` or without a pause, until `coord` stops."""
+
+    def __init__(
+        self,
+        coord: Coordinator,
+        timer_interval_secs: float | None,
+        target: Callable[..., Any] | None = None,
+        args: Any = None,
+        kwargs: Any = None,
+    ) -> None:
+        if not isinstance(coord, Coordinator):
+            raise ValueError(f"`coord` must be a Coordinator, but got {coord!r}.")
+        if target is None and (args or kwargs):
+            raise ValueError("`args` and `kwargs` need a `target`.")
+        super().__init__(daemon=True)
+        self._coord, self._interval = coord, timer_interval_secs or 0
+        self._call = target and functools.partial(target, *args or (), **kwargs or {})
+        coord.register_thread(self)
+
+    @staticmethod
+    def loop(
+        coord: Coordinator, timer_interval_secs: float | None, target: Any, args: Any = None, kwargs: Any = None
+    ) -> LooperThread:
+        """A new thread, which has been started."""
+        (thread := LooperThread(coord, timer_interval_secs, target, args, kwargs)).start()
+        return thread
+
+    def run(self) -> None:
+        with self._coord.stop_on_exception():
+            self.start_loop()
+            due = time.monotonic()
+            while not self._coord.wait_for_stop(due - time.monotonic()):
+                due += self._interval
+                self.run_loop()
+            self.stop_loop()
+
+    def start_loop(self) -> None:
+        """Called first."""
+
+    def stop_loop(self) -> None:
+        """Called last."""
+
+    def run_loop(self) -> None:
+        if self._call is not None:
+            self._call()

@@ -226,12 +226,16 @@ class StepCounterHook(_Writing):
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if self._timer.should_trigger_for_step(step := self._step_in(run_context.session)):
-            seconds, steps = self._timer.update_last_triggered_step(step)
-            if seconds:
-                value = {"tag": "global_step/sec", "simple_value": steps / seconds}
-                tf.get_logger().info("%s: %g", *value.values())
-                if self._writer is not None:
-                    self._writer.add_summary(protos.Summary(value=[value]), step)
+            report_speed(self._timer, step, self._writer)
+
+
+def report_speed(timer: SecondOrStepTimer, step: int, writer: Any) -> None:
+    seconds, steps = timer.update_last_triggered_step(step)
+    if seconds:
+        value = {"tag": "global_step/sec", "simple_value": steps / seconds}
+        tf.get_logger().info("%s: %g", *value.values())
+        if writer is not None:
+            writer.add_summary(protos.Summary(value=[value]), step)
 
 
 class LoggingTensorHook(SessionRunHook):

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import types
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import tenfold as tf
 from tenfold._src.v1.keys import GraphKeys
 from tenfold._src.v1.training import hooks as _hooks
 from tenfold._src.v1.training.coordinator import Coordinator
 from tenfold._src.v1.training.hooks import SessionRunArgs, SessionRunContext, SessionRunHook, SessionRunValues
+from tenfold._src.v1.training.session_manager import NO_WORKERS, SessionManager
 
 _DEFAULT: Any = object()
 
@@ -59,20 +61,24 @@ class Scaffold:
     def default_local_init_op() -> Any:
         return tf.group(tf.compat.v1.local_variables_initializer(), tf.compat.v1.tables_initializer())
 
-    def finalize(self) -> Self:
-        """Makes what is missing, after which the graph takes no more ops."""
+    @classmethod
+    def default_for(cls, name: str) -> Any:
         v1 = tf.compat.v1
         defaults: dict[str, tuple[str, Callable[[], Any]]] = {
             "init_op": (GraphKeys.INIT_OP, v1.global_variables_initializer),
             "ready_op": (GraphKeys.READY_OP, v1.report_uninitialized_variables),
-            "local_init_op": (GraphKeys.LOCAL_INIT_OP, self.default_local_init_op),
+            "local_init_op": (GraphKeys.LOCAL_INIT_OP, cls.default_local_init_op),
             "summary_op": (GraphKeys.SUMMARY_OP, v1.summary.merge_all),
             "saver": (GraphKeys.SAVERS, lambda: v1.train.Saver(allow_empty=True)),
         }
-        for name, (key, make) in defaults.items():
+        return cls.get_or_default(name, *defaults[name])
+
+    def finalize(self) -> Self:
+        """Makes what is missing, after which the graph takes no more ops."""
+        for name in ("init_op", "ready_op", "local_init_op", "summary_op", "saver"):
             if getattr(self, name) is None:
-                setattr(self, name, self.get_or_default(name, key, make))
-        v1.get_default_graph().finalize()
+                setattr(self, name, self.default_for(name))
+        tf.compat.v1.get_default_graph().finalize()
         return self
 
 
@@ -94,30 +100,39 @@ class ChiefSessionCreator(SessionCreator):
         checkpoint_dir: Any = None,
         checkpoint_filename_with_path: Any = None,
     ) -> None:
-        if checkpoint_dir and checkpoint_filename_with_path:
-            raise ValueError("Give only one of `checkpoint_dir` and `checkpoint_filename_with_path`.")
         self._scaffold, self._master, self._config = scaffold or Scaffold(), master, config
         self._folder, self._checkpoint = checkpoint_dir, checkpoint_filename_with_path
 
     def create_session(self) -> Any:
         scaffold = self._scaffold.finalize()
-        session = tf.compat.v1.Session(self._master, config=self._config)
-        if checkpoint := self._checkpoint or (self._folder and tf.train.latest_checkpoint(self._folder)):
-            scaffold.saver.restore(session, checkpoint)
-            if self._folder and (state := tf.train.get_checkpoint_state(self._folder)):
-                scaffold.saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
-        else:
-            session.run(scaffold.init_op, scaffold.init_feed_dict)
-            if scaffold.init_fn is not None:
-                scaffold.init_fn(session)
-        session.run(scaffold.local_init_op, scaffold.local_init_feed_dict)
-        if len(missing := session.run(scaffold.ready_op)):
-            raise RuntimeError(f"Init operations did not make the model ready. These have no value: {list(missing)}.")
-        return session
+        ops = scaffold.local_init_op, scaffold.ready_op, scaffold.ready_for_local_init_op
+        return SessionManager(*ops, local_init_feed_dict=scaffold.local_init_feed_dict).prepare_session(
+            self._master,
+            scaffold.init_op,
+            scaffold.saver,
+            self._folder,
+            self._checkpoint,
+            config=self._config,
+            init_feed_dict=scaffold.init_feed_dict,
+            init_fn=scaffold.init_fn,
+        )
+
+
+class StepContext:
+    """What the function that is given to `run_step_fn` gets. Runs of its `session` call no hooks."""
+
+    def __init__(self, session: Any, run_with_hooks_fn: Callable[..., Any]) -> None:
+        self.session, self.run_with_hooks = session, run_with_hooks_fn
+
+    def request_stop(self) -> NoReturn:
+        """End the session's `with` block."""
+        raise StopIteration("step_fn has requested the iterations to stop.")
 
 
 class MonitoredSession:
     """A session that calls `hooks` around each run. In a `with` block, the end of an input ends the block."""
+
+    StepContext = StepContext
 
     def __init__(
         self,
@@ -157,6 +172,21 @@ class MonitoredSession:
         if context.stop_requested:
             self._coordinator.request_stop()
         return result
+
+    def run_step_fn(self, step_fn: Callable[..., Any]) -> Any:
+        """What `step_fn(step_context)` gives."""
+        return step_fn(StepContext(self._session, self.run))
+
+    def _tf_sess(self) -> Any:
+        return self._session
+
+    @property
+    def _sess(self) -> Any:
+        """Programs reach the plain session, as for a `Saver`, through TensorFlow's three wrappers around it."""
+        found = self._session
+        for _ in range(3):
+            found = types.SimpleNamespace(_sess=found, run=self.run, graph=self.graph)
+        return found
 
     def close(self) -> None:
         self._close(ends_hooks=True)
@@ -199,8 +229,7 @@ class SingularMonitoredSession(MonitoredSession):
         creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir, checkpoint_filename_with_path)
         super().__init__(creator, hooks, stop_grace_period_secs)
 
-    def raw_session(self) -> Any:
-        return self._session
+    raw_session = MonitoredSession._tf_sess
 
 
 def MonitoredTrainingSession(
@@ -226,7 +255,7 @@ def MonitoredTrainingSession(
     By default it saves every 600 seconds, and writes summaries every 100 steps.
     """
     if not is_chief:
-        raise NotImplementedError("A session that is not the chief waits for a parameter server, which tenfold lacks.")
+        raise NotImplementedError(NO_WORKERS)
     scaffold, added = scaffold or Scaffold(), list(chief_only_hooks or ())
     if folder := summary_dir or checkpoint_dir:
         if log_step_count_steps:

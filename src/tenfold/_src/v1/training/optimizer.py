@@ -159,7 +159,7 @@ class Optimizer(Trackable):
     def variables(self) -> list[Any]:
         """The optimiser's own variables in the default graph, in the order of their names."""
         found = [*(slot for slots in self._slots.values() for slot in slots.values()), *self._non_slots.values()]
-        graph = _present_graph()
+        graph = present_graph()
         return sorted((each for each in found if _graph_of(each) is graph), key=lambda each: each.name)
 
     def _create_slots(self, var_list: list[Any]) -> None:
@@ -227,14 +227,14 @@ class Optimizer(Trackable):
         return self._non_slots[key]
 
     def _get_non_slot_variable(self, name: str, graph: Any = None) -> Any:
-        return self._non_slots.get((name, graph if isinstance(graph, NamedGraph) else _present_graph()))
+        return self._non_slots.get((name, graph if isinstance(graph, NamedGraph) else present_graph()))
 
 
 def _graph_of(variable: Any) -> Any:
     return variable.graph if getattr(variable, "_in_graph_mode", False) else None
 
 
-def _present_graph() -> Any:
+def present_graph() -> Any:
     return None if tf.compat.v1.executing_eagerly_outside_functions() else tf.compat.v1.get_default_graph()
 
 
