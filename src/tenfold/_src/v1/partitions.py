@@ -9,7 +9,6 @@ from typing import Any
 
 import tenfold as tf
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.distribute import partitioners
 
 Partitioner = Callable[..., list[int]]
 
@@ -113,14 +112,16 @@ def parts_of(value: Any) -> Any:
 
 def fixed_size_partitioner(num_shards: int, axis: int = 0) -> Partitioner:
     """Splits a variable into `num_shards` parts along `axis`."""
-    return functools.partial(partitioners.FixedShardsPartitioner(num_shards), axis=axis)
+    return functools.partial(tf.distribute.experimental.partitioners.FixedShardsPartitioner(num_shards), axis=axis)
 
 
 def min_max_variable_partitioner(
     max_partitions: int = 1, axis: int = 0, min_slice_size: int = 256 << 10, bytes_per_string_element: int = 16
 ) -> Partitioner:
     """Gives a part for each `min_slice_size` bytes, up to `max_partitions`."""
-    partitioner = partitioners.MinSizePartitioner(min_slice_size, max_partitions, bytes_per_string_element)
+    partitioner = tf.distribute.experimental.partitioners.MinSizePartitioner(
+        min_slice_size, max_partitions, bytes_per_string_element
+    )
     return functools.partial(partitioner, axis=axis)
 
 
@@ -128,5 +129,7 @@ def variable_axis_size_partitioner(
     max_shard_bytes: int, axis: int = 0, bytes_per_string_element: int = 16, max_shards: int | None = None
 ) -> Partitioner:
     """Gives the fewest parts of at most `max_shard_bytes`."""
-    partitioner = partitioners.MaxSizePartitioner(max_shard_bytes, max_shards, bytes_per_string_element)
+    partitioner = tf.distribute.experimental.partitioners.MaxSizePartitioner(
+        max_shard_bytes, max_shards, bytes_per_string_element
+    )
     return functools.partial(partitioner, axis=axis)

@@ -80,7 +80,7 @@ class GraphVariable(Variable):
     def value(self) -> Tensor:
         """A read. For gradients and feeds, that of a reference variable stands for the variable."""
         read = self.read_value()
-        if not self.is_resource and context.graph is self.graph and self.graph.building is None:
+        if not self.is_resource and self.graph.building is None and getattr(read, "graph", None) is self.graph:
             self.graph.aliases[id(read)] = self
         return read
 
