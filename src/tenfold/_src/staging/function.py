@@ -38,12 +38,15 @@ _HINTS = {"api_implements", "api_preferred_device"}
 
 def run_functions_eagerly(run_eagerly: bool) -> None:
     """Have every staged function run as plain Python, or stop that."""
-    _settings["eager"] = bool(run_eagerly)
+    if context.journal is None:
+        _settings["eager"] = bool(run_eagerly)
+    else:
+        context.journal.store_item(_settings, "eager", bool(run_eagerly))
 
 
 def functions_run_eagerly() -> bool:
     """Whether `run_functions_eagerly` is in force."""
-    return _settings["eager"]
+    return _settings["eager"] if context.journal is None else bool(context.journal.load_item(_settings, "eager"))
 
 
 class _Staged(SavedFunction):

@@ -151,7 +151,7 @@ class _Recorder:
         result_def, stores = builder.result(result), []
         outputs = result_def.flatten(result)
         for place, value in journal.changes().values():
-            if journal.is_outside(place.owner):
+            if journal.is_outside(place.owner) and not journal.only_restores(place, value):
                 if isinstance(place, Contents | ListEnd):
                     journal.mark_created(value)
                 elif type(place) is Item and builder.is_new_key(place.name):

@@ -143,7 +143,7 @@ _STANDS_FOR = {
 _OWN = {
     **_modules(
         "core/ ir/ ops/ state/ autodiff/ staging/ data/ distribute/ export/ lib/ tf_ops/ v1/ backends/dlpack",
-        _rules(PURE, effect="run_functions_eagerly enable_debug_mode experimental_set_strategy"),
+        _rules(PURE, effect="enable_debug_mode experimental_set_strategy"),
     ),
     "ops/io/filesystem": _rules(EFFECT, pure="join get_registered_schemes", poll="exists isdir glob listdir"),
     "ops/io/gfile": _rules(EFFECT),
@@ -180,7 +180,6 @@ _SEED_PARAMETERS = ("rng", "seed", "random_state")
 _GIVEN_A_TIME = {"strftime": 2, "asctime": 1, "ctime": 1, "gmtime": 1, "localtime": 1}
 _PARSES_TIMES = re.compile("datetime64|Timestamp|Period|to_datetime|b?date_range")
 _UNBOUND_NATIVES = (types.WrapperDescriptorType, types.MethodDescriptorType)
-_BOUND_NATIVES = (types.BuiltinMethodType, types.MethodWrapperType)
 _SOURCE_FOLDER = os.path.join(PACKAGE_FOLDER, "_src", "")
 
 
@@ -192,8 +191,10 @@ def identify(function: Any, args: Sequence[object]) -> Callee:
         return Callee("builtins" if is_generated and not is_library_class(home) else home.__module__, home.__name__)
     if isinstance(function, _UNBOUND_NATIVES):
         return Callee(function.__objclass__.__module__, function.__name__, args[0] if args else UNBOUND)
+    if isinstance(function, types.MethodWrapperType):
+        return Callee(function.__objclass__.__module__, function.__name__, function.__self__)
     name, module = getattr(function, "__name__", None), getattr(function, "__module__", None)
-    if isinstance(function, _BOUND_NATIVES):
+    if isinstance(function, types.BuiltinMethodType):
         owner = function.__self__
         kind = owner if isinstance(owner, type) else type(owner)
         if not isinstance(owner, types.ModuleType | None) and (base := defining_class(kind, function.__name__)):

@@ -432,6 +432,10 @@ class Journal:
     def has_written(self, place: Place) -> bool:
         return place.key in self._written
 
+    def only_restores(self, place: Place, value: object) -> bool:
+        """Whether a store leaves `place` as every call finds it, as that of a flag which is set and cleared does."""
+        return self.reader is not None and self.reader.is_guarded_as(place, value) and not self.was_deleted(place)
+
     def has_written_items(self, container: Container) -> bool:
         return id(container) in self._with_written_items
 

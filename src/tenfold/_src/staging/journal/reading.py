@@ -22,7 +22,7 @@ from tenfold._src.staging.journal.arrays import OutsideArrays
 from tenfold._src.staging.journal.guards import Guards, Path
 from tenfold._src.staging.journal.host_scalar import HostScalar
 from tenfold._src.staging.journal.modes import Mode
-from tenfold._src.staging.journal.places import CONTAINERS, UNBOUND, Attribute, Contents, Item, Place
+from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, Attribute, Contents, Item, Place
 from tenfold._src.staging.questions import Answer, Site
 
 NUMBERS = (int, float, np.float32, np.float64, np.int32, np.int64)
@@ -176,6 +176,11 @@ class Reader:
             return seen.specialise()
         self.guards.require_same(path, value)
         return value
+
+    def is_guarded_as(self, place: Place, value: object) -> bool:
+        """Whether the guards pass only if `place` holds this plain value."""
+        _, original, seen = self._read.get(place.key, (None, UNBOUND, UNBOUND))
+        return type(value) in ATOMS and value is original and value is seen
 
     def accept_either_flag(self, place: Place) -> None:
         """Let a place that was read as `False` hold `True` as well."""
