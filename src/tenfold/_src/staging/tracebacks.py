@@ -51,4 +51,6 @@ def filtered(traceback: types.TracebackType | None) -> types.TracebackType | Non
 
 def last_user_line(traceback: types.TracebackType | None) -> SourceLine | None:
     codes = [(entry.tb_frame.f_code, entry.tb_lineno) for entry in reversed(_user_entries(traceback))]
-    return line_to_report(SourceLine(code.co_filename, line, code.co_name) for code, line in codes)
+    lines = [SourceLine(code.co_filename, line, code.co_name) for code, line in codes]
+    # The standard library generates methods, such as a named tuple's `__new__`, that have no file to show.
+    return line_to_report([each for each in lines if each[:2] != ("<string>", 1)] or lines)

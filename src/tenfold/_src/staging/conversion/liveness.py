@@ -14,14 +14,18 @@ from tenfold._src.staging.conversion.syntax import (
     walk,
 )
 
-_CLOSURES = (*FUNCTIONS, ast.ClassDef, ast.GeneratorExp)
+_CLOSURES = (*FUNCTIONS, ast.ClassDef)
 
 
 def captured_names(own: Sequence[ast.AST]) -> set[str]:
     """The names that the functions, classes and generators among a function's `own` nodes may use at any time."""
     names = set()
     for node in own:
-        if isinstance(node, _CLOSURES):
+        if isinstance(node, ast.GeneratorExp):
+            # Its first iterable is evaluated at once.
+            first, *others = node.generators
+            names |= used_names([node.elt, first.target, *first.ifs, *others])
+        elif isinstance(node, _CLOSURES):
             shared = {name for each in walk(node) if isinstance(each, ast.Nonlocal) for name in each.names}
             local = set()
             if isinstance(node, FUNCTIONS):

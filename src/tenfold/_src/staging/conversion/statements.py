@@ -155,12 +155,17 @@ class Rewriter(ExpressionRewriter):
         return assigned, [closure_over(assigned), tuple(sorted(assigned & vars(node)["live"]))]
 
     def visit_If(self, node: ast.If) -> ast.stmt | list[ast.stmt]:
-        flag = None if self._is_users else _flag_set_by(node)
-        converted = self._branch(node)
-        if flag is None or self._kind_of(flag[0]) != "own":
+        around, converted = None if self._is_users else self._hook_around(node), self._branch(node)
+        if around is None:
             return converted
-        scope = ast.withitem(hook("setting_flag", load(flag[0]), flag[1]))
-        return placed(ast.With([scope], converted if isinstance(converted, list) else [converted]), node)
+        return placed(ast.With([ast.withitem(around)], converted if isinstance(converted, list) else [converted]), node)
+
+    def _hook_around(self, node: ast.If) -> ast.expr | None:
+        """The context manager for a package's statement that does something only the first time."""
+        if (flag := _flag_set_by(node)) and self._kind_of(flag[0]) == "own":
+            return hook("setting_flag", load(flag[0]), flag[1])
+        is_memo = _fills_a_memo(node) and self._can_defer(node) and not vars(node)["assigned"] & vars(node)["live"]
+        return hook("filling_memo") if is_memo else None
 
     def _branch(self, node: ast.If) -> ast.stmt | list[ast.stmt]:
         staged = self._can_defer(node) and not isinstance(node.test, ast.Constant)
@@ -214,6 +219,27 @@ def _flag_set_by(node: ast.If) -> tuple[str, str] | None:
         ) if (owner, flag) == (target, name):
             return owner, flag
     return None
+
+
+def _fills_a_memo(node: ast.If) -> bool:
+    """Whether the statement tests for something being absent, and then stores to a private attribute or into one."""
+    match node:
+        case ast.If(test, [*_, ast.Assign([ast.Attribute(_, name) | ast.Subscript(ast.Attribute(_, name))])], []):
+            return name.startswith("_") and _tests_absence(test)
+    return False
+
+
+def _tests_absence(test: ast.expr) -> bool:
+    match test:
+        case ast.BoolOp(ast.Or(), operands):
+            return all(map(_tests_absence, operands))
+        case (
+            ast.UnaryOp(ast.Not(), ast.Attribute() | ast.Call(ast.Name("hasattr" | "getattr")))
+            | ast.Compare(ast.Attribute() | ast.Call(ast.Name("getattr")), [ast.Is()], [ast.Constant(None)])
+            | ast.Compare(_, [ast.NotIn()], [ast.Attribute()])
+        ):
+            return True
+    return False
 
 
 def _nesting(target: ast.AST) -> tuple[object, ...] | types.EllipsisType | None:

@@ -112,6 +112,10 @@ class Guards:
         self._lines = [line.replace(condition, weaker) if line.startswith(start) else line for line in self._lines]
         self._required.discard(condition)
 
+    def fix(self, name: str, value: object) -> None:
+        """Give a constant value to a variable that `compute` gave."""
+        self._lines[int(name[1:])] = f"{name} = {self.constant(value)}"
+
     def require_same(self, path: Path, value: object) -> None:
         """Guard on identity, through a weak reference where possible."""
         condition = f"{path.code} is {{}}"

@@ -78,6 +78,14 @@ class Scope:
     concatenated: set[int] = dataclasses.field(default_factory=set)
 
 
+@dataclasses.dataclass
+class Watch:
+    """Tells whether a statement changes an object that was there before it, also where that needs no logging."""
+
+    first_created: int
+    has_unlogged_change: bool = False
+
+
 class Journal:
     """An object is outside the trace unless the trace is known to have created it.
 
@@ -121,6 +129,7 @@ class Journal:
         self._creators = active_creators()
         self._is_under_tape = context.open_tapes > 0
         self._temporary: list[Change] = []
+        self._watches: list[Watch] = []
         self._log: list[_Entry] = []
         self._written: set[Hashable] = set()
         self._with_written_items: set[int] = set()
@@ -169,6 +178,14 @@ class Journal:
         made: list[int] = []
         yield made
         made += itertools.islice(reversed(self._created), len(self._created) - first)
+
+    def date_back(self, values: Iterable[object], owner: object) -> None:
+        """Take objects that the trace has created to be as old as `owner`, which may be from outside."""
+        for value in values:
+            if self._created.pop(id(value), None):
+                # Objects are numbered by their count, so that must not fall.
+                kept, number = (value, self._created[id(owner)][0]) if id(owner) in self._created else (object(), 0)
+                self._created[id(kept)] = number, kept
 
     def ignore(self, value: object) -> None:
         """`value` is an installed package's global state. Changes are not replayed, and `packages` guards reads."""
@@ -369,7 +386,19 @@ class Journal:
             self.modes.request(Mode.IDENTITIES)
         self.copies.before_change(owner)
         # A write under `init_scope` is neither undone nor replayed.
-        return context.graph is not None and self.predates_scope(owner)
+        if context.graph is not None and self.predates_scope(owner):
+            return True
+        for watch in self._watches:
+            watch.has_unlogged_change |= not self.is_ignored(owner) and not self.created_since(owner, watch.first_created)
+        return False
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[Watch]:
+        self._watches.append(Watch(len(self._created)))
+        try:
+            yield self._watches[-1]
+        finally:
+            self._watches.pop()
 
     def predates_scope(self, owner: object) -> bool:
         if id(owner) in self._ignored:

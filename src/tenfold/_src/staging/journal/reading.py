@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -176,6 +177,19 @@ class Reader:
             return seen.specialise()
         self.guards.require_same(path, value)
         return value
+
+    @property
+    def reads(self) -> int:
+        return len(self._read)
+
+    def was_among_first(self, reads: int, place: Place) -> bool:
+        return place.key in self._read and place.key not in itertools.islice(reversed(self._read), self.reads - reads)
+
+    def freeze(self, place: Place) -> None:
+        """Have the guards so far see what `place` held when it was read. Its next read is guarded as a first one."""
+        if place.key in self._read:
+            path, original, _ = self._read.pop(place.key)
+            self.guards.fix(path.code, original)
 
     def is_guarded_as(self, place: Place, value: object) -> bool:
         """Whether the guards pass only if `place` holds this plain value."""
