@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:
@@ -76,6 +76,14 @@ def as_preview(text: str) -> str:
     if context.journal is not None:
         context.journal.previews_shown += 1
     return text
+
+
+def call_followed(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    """Call a function that a program or a library may have supplied, so that a trace converts it."""
+    journal = context.journal
+    if journal is None or getattr(function, "__module__", "").startswith("tenfold."):
+        return function(*args, **kwargs)
+    return journal.invoke(function, *args, **kwargs)
 
 
 def made_in_trace(value: T) -> T:

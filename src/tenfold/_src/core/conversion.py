@@ -12,7 +12,7 @@ import numpy as np
 from tenfold._src.core import dtypes, errors, literals
 from tenfold._src.core.backend import routing
 from tenfold._src.core.buffers import Value
-from tenfold._src.core.context import context
+from tenfold._src.core.context import call_followed, context
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.dtypes import DType, as_dtype
 from tenfold._src.core.op import OPS
@@ -60,7 +60,7 @@ def _convert(value: Any, dtype: DType | None, cast_items: bool = False) -> Tenso
     if kind not in _PLAIN:
         for _, base_type, converter in _converters:
             if isinstance(value, base_type):
-                converted = converter(value, dtype=dtype, name=None, as_ref=False)
+                converted = call_followed(converter, value, dtype=dtype, name=None, as_ref=False)
                 if converted is not NotImplemented:
                     return _convert(converted, dtype)
         if hasattr(kind, "__tf_tensor__"):

@@ -248,8 +248,10 @@ class AutoTrackable(Trackable):
 
     def _no_dependency(self, value: Any) -> Any:
         """Return `value`, which will not be a child whatever attribute it is assigned to."""
-        untracked = vars(self).setdefault("_self_untracked", AttributeMap())
-        untracked[f"{PRIVATE_PREFIX}{len(untracked)}"] = value
+        # Other values never are children, and the record would keep each of them alive.
+        if is_trackable(value, "savedmodel") or (isinstance(value, list | dict) and not value):
+            untracked = vars(self).setdefault("_self_untracked", AttributeMap())
+            untracked[f"{PRIVATE_PREFIX}{len(untracked)}"] = value
         return value
 
     def _declare_child(self, name: str) -> None:

@@ -12,6 +12,7 @@ class HookTable:
     """Has each hook as an attribute. Those declared here are also called by modules that they themselves import."""
 
     invoke: Callable[..., Any]
+    installed_call: Callable[..., Any]
     call_native: Callable[[Any, Sequence[object], dict[str, object], bool], object]
 
 

@@ -14,6 +14,7 @@ from tenfold._src.staging.conversion.syntax import (
     assign,
     bound_names,
     closure_over,
+    copied,
     declared,
     function_def,
     hook,
@@ -155,17 +156,26 @@ class Rewriter(ExpressionRewriter):
         return assigned, [closure_over(assigned), tuple(sorted(assigned & vars(node)["live"]))]
 
     def visit_If(self, node: ast.If) -> ast.stmt | list[ast.stmt]:
-        around, converted = None if self._is_users else self._hook_around(node), self._branch(node)
+        around = None if self._is_users else self._hook_around(node)
+        converted = self._branch(node)
         if around is None:
             return converted
-        return placed(ast.With([ast.withitem(around)], converted if isinstance(converted, list) else [converted]), node)
+        result = placed(
+            ast.With([ast.withitem(around)], converted if isinstance(converted, list) else [converted]), node
+        )
+        if around.func.attr == "filling_memo" and around.args:  # type: ignore[attr-defined]
+            return placed(ast.If(hook("lacks_memo", *copied(around.args)), [result], []), node)
+        return result
 
-    def _hook_around(self, node: ast.If) -> ast.expr | None:
+    def _hook_around(self, node: ast.If) -> ast.Call | None:
         """The context manager for a package's statement that does something only the first time."""
         if (flag := _flag_set_by(node)) and self._kind_of(flag[0]) == "own":
             return hook("setting_flag", load(flag[0]), flag[1])
         is_memo = _fills_a_memo(node) and self._can_defer(node) and not vars(node)["assigned"] & vars(node)["live"]
-        return hook("filling_memo") if is_memo else None
+        if not is_memo:
+            return None
+        kept = _attribute_tested_and_set(node)
+        return hook("filling_memo", *((load(kept[0]), kept[1]) if kept and self._kind_of(kept[0]) == "own" else ()))
 
     def _branch(self, node: ast.If) -> ast.stmt | list[ast.stmt]:
         staged = self._can_defer(node) and not isinstance(node.test, ast.Constant)
@@ -227,6 +237,17 @@ def _fills_a_memo(node: ast.If) -> bool:
         case ast.If(test, [*_, ast.Assign([ast.Attribute(_, name) | ast.Subscript(ast.Attribute(_, name))])], []):
             return name.startswith("_") and _tests_absence(test)
     return False
+
+
+def _attribute_tested_and_set(node: ast.If) -> tuple[str, str] | None:
+    """The two names in `if not hasattr(owner, "name"): ...; owner.name = ...`, of which the second may be mangled."""
+    match node:
+        case ast.If(
+            ast.UnaryOp(ast.Not(), ast.Call(ast.Name("hasattr"), [ast.Name(owner), ast.Constant(str(tested))])),
+            [*_, ast.Assign([ast.Attribute(ast.Name(target), name)])],
+        ) if owner == target and name.endswith(tested):
+            return owner, name
+    return None
 
 
 def _tests_absence(test: ast.expr) -> bool:

@@ -64,21 +64,10 @@ hook(made_in_trace)
 @hook
 def attribute(owner: object, name: str) -> object:
     value = optional_attribute(owner, name)
-    return _required(value, owner, name) if type(value) is Choice else value
+    return required(value, owner, name) if type(value) is Choice else value
 
 
-@hook
-def installed_attribute(owner: Any, name: str) -> object:
-    """`attribute`, in a package's code. Most of what that reads is a function of some library's module, or a dtype."""
-    if type(owner) is types.ModuleType and (journal := context.journal) is not None:
-        value = owner.__dict__.get(name)
-        if journal.is_ignored(value) and is_code(value) and _origin(owner) is not Origin.USER:
-            return value
-    value = optional_attribute(owner, name)
-    return _required(value, owner, name) if type(value) is Choice else value
-
-
-def _required(value: Choice, owner: object, name: str) -> object:
+def required(value: Choice, owner: object, name: str) -> object:
     return choices.required(value, AttributeError, _missing_attribute_message(owner, name))
 
 
@@ -266,10 +255,10 @@ def _class_level_attribute(journal: Journal, kind: type, name: str, instance: ob
 
 def _is_users(defined: type | types.ModuleType) -> bool:
     """Whether a module or class is the user's own, so that all it holds may change."""
-    return _origin(defined) is Origin.USER
+    return origin(defined) is Origin.USER
 
 
-def _origin(defined: type | types.ModuleType) -> Origin:
+def origin(defined: type | types.ModuleType) -> Origin:
     if isinstance(defined, type) and defined.__module__.startswith("tensorflow."):
         # The alias gives some of tenfold's classes the names of modules that nothing has imported.
         return Origin.LIBRARY
@@ -282,12 +271,12 @@ def _origin(defined: type | types.ModuleType) -> Origin:
 
 
 def _module_attribute(journal: Journal, module: types.ModuleType, name: str) -> object:
-    origin = _origin(module)
-    if origin is Origin.USER:
+    whose = origin(module)
+    if whose is Origin.USER:
         value = journal.read(Global(vars(module), name))
         return getattr(module, name) if value is UNBOUND else value
     value = getattr(module, name)
-    if origin is Origin.INSTALLED and not is_code(value):
+    if whose is Origin.INSTALLED and not is_code(value):
         return installed_global(value, vars(module), name)
     place = Global(vars(module), name)
     if callable(value) and journal.reader and not journal.has_written(place) and not is_called_by_installed_code():
@@ -399,7 +388,7 @@ def set_plain_attribute(owner: object, name: str, value: object = UNBOUND) -> No
     if not arguments:
         choices.required(journal.read(place), AttributeError, name)
     if isinstance(owner, type | types.ModuleType):
-        tracked = _is_users(owner) or (isinstance(place, Global) and _origin(owner) is Origin.INSTALLED)
+        tracked = _is_users(owner) or (isinstance(place, Global) and origin(owner) is Origin.INSTALLED)
     else:
         tracked = _holds_user_state(owner) or isinstance(owner, TensorLike | CompositeTensor)
     if tracked:

@@ -20,6 +20,7 @@ from tenfold._src.staging.flow.branching import map_choice
 from tenfold._src.staging.hooks import choices, definitions, inspection, library_data, purity, sizes
 from tenfold._src.staging.hooks.overrides import OVERRIDES
 from tenfold._src.staging.journal.guards import Path
+from tenfold._src.staging.journal.known import UNTRACKED
 from tenfold._src.staging.journal.package_caches import with_weak_callback
 from tenfold._src.staging.journal.places import ATOMS, UNBOUND, ClosureVariable, cell_value, class_attribute
 from tenfold._src.staging.values.proxies import Choice
@@ -65,7 +66,7 @@ def converted_method(value: object, name: str) -> Callable[..., Any] | None:
     if method is UNBOUND or name in _PROTOCOLS or method is vars(object).get(name) or not callable(method):
         return None
     has_state = library_data.is_data(value) or purity.is_shared_state(value)
-    return functools.partial(installed_call, method, value) if has_state else None
+    return functools.partial(hook_table.installed_call, method, value) if has_state else None
 
 
 def _name_closure(function: types.FunctionType) -> None:
@@ -94,22 +95,17 @@ def traced(function: Callable[..., _Result]) -> Callable[..., _Result]:
 @hook
 def invoke(function: Callable[..., _Result], /, *args: object, **kwargs: object) -> _Result:
     """Call `function` as converted code would."""
-    return _call(function, args, kwargs, is_users=False)
-
-
-@hook
-def installed_call(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
-    return marked_if_new(_call(function, args, kwargs, is_users=False))
+    return call_any(function, args, kwargs, is_users=False)
 
 
 @hook
 def call(function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
-    return marked_if_new(_call(function, args, kwargs, is_users=True))
+    return marked_if_new(call_any(function, args, kwargs, is_users=True))
 
 
 def marked_if_new(result: _Result) -> _Result:
     """Record a result as created by the trace if nothing else refers to it."""
-    if type(result) not in ATOMS and sys.getrefcount(result) <= _SOLE_REFERENCE and context.journal is not None:
+    if type(result) not in UNTRACKED and sys.getrefcount(result) <= SOLE_REFERENCE and context.journal is not None:
         context.journal.mark_created(result)
     return result
 
@@ -118,10 +114,10 @@ def _count_references(result: object) -> int:
     return sys.getrefcount(result)
 
 
-_SOLE_REFERENCE = _count_references([])
+SOLE_REFERENCE = _count_references([])
 
 
-def _call(function: Any, args: Sequence[Any], kwargs: dict[str, object], is_users: bool) -> Any:
+def call_any(function: Any, args: Sequence[Any], kwargs: dict[str, object], is_users: bool) -> Any:
     if (journal := context.journal) is None:
         return function(*args, **kwargs)
     is_inspector = not is_users and id(function) in _INSPECTORS and not kwargs and not choices.in_tuples(args)
@@ -141,28 +137,29 @@ def _call(function: Any, args: Sequence[Any], kwargs: dict[str, object], is_user
     if is_users and journal.has_staged_sizes:
         passed = functools.partial(sizes.as_argument_of, function)
         args, kwargs = list(map(passed, args)), {name: passed(each) for name, each in kwargs.items()}
-    if kind is types.FunctionType and (known := journal.converted.get(function)) is not None:
-        _name_closure(function)
-        return known(*args, **kwargs)
+    if kind is types.FunctionType and id(function) in journal.known.converted:
+        if function.__closure__:
+            _name_closure(function)
+        return journal.known.converted[id(function)][1](*args, **kwargs)
     if kind is types.BuiltinMethodType and _is_on_plain_text(function, args) and not kwargs:
         return function(*args)
     if is_convertible(function):
         known = converted(function)
         if known is not function and origin_of(function.__code__.co_filename) is Origin.INSTALLED:
-            journal.converted[function] = known
+            journal.known.converted[id(function)] = function, known
         return known(*args, **kwargs)
     if function is AutoTrackable.__setattr__:  # In a trace it only passes the store on, which the journal must see.
-        return _call(super(AutoTrackable, args[0]).__setattr__, args[1:], kwargs, is_users)
+        return call_any(super(AutoTrackable, args[0]).__setattr__, args[1:], kwargs, is_users)
     if kind is Choice:
-        return map_choice(function, lambda option: _call(option, args, kwargs, is_users))
+        return map_choice(function, lambda option: call_any(option, args, kwargs, is_users))
     if is_convertible(special := class_attribute(kind, "__call__")):
         return converted(special)(function, *args, **kwargs)
     if isinstance(function, type) and special is type.__call__ and _has_python_constructor(function):
         return _construct(function, args, kwargs)
     if kind is types.FunctionType and args and function.__code__ is _DISPATCHER:
         if isinstance(first := choices.by_type(args[0]), Choice):
-            return map_choice(first, lambda option: _call(function, (option, *args[1:]), kwargs, is_users))
-        return _call(function.dispatch(eager_example(args[0]).__class__), args, kwargs, is_users)
+            return map_choice(first, lambda option: call_any(function, (option, *args[1:]), kwargs, is_users))
+        return call_any(function.dispatch(eager_example(args[0]).__class__), args, kwargs, is_users)
     if kind is types.FunctionType and (rewrapped := _rewrapped(function)) is not None:
         return rewrapped(*args, **kwargs)
     if kind is types.FunctionType and "leaves_control_flow" in vars(function):
@@ -195,7 +192,8 @@ def _construct(kind: type[Any], args: Sequence[object], kwargs: dict[str, object
         invoke(make, kind, *given, **kwargs) if is_convertible(make) else make(kind, *given, **kwargs)
     )
     if isinstance(instance, kind):
-        invoke(type(instance).__init__, instance, *args, **kwargs)
+        if (initialise := type(instance).__init__) is not object.__init__:
+            invoke(initialise, instance, *args, **kwargs)
         if context.journal.created_since(instance, 0):
             context.journal.mark_parts_created(instance)
     return instance

@@ -7,7 +7,7 @@ import copy
 import dataclasses
 import functools
 import types
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,11 +26,13 @@ from tenfold._src.staging.hooks import (
     purity,
     queries,
 )
+from tenfold._src.staging.hooks.overrides import OVERRIDES
 from tenfold._src.staging.journal.class_caches import cached_by_class
 from tenfold._src.staging.journal.host_scalar import HostScalar
-from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, class_attribute
+from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, UNBOUND, class_attribute
 from tenfold._src.staging.values.lists import StagedList, ready_to_flatten, with_lists
 from tenfold._src.staging.values.number import StagedNumber
+from tenfold._src.staging.values.on_host import without_previews
 from tenfold._src.staging.values.proxies import Proxy, StagedText
 from tenfold._src.staging.values.structures import is_record, take_apart
 
@@ -40,7 +42,7 @@ _STORING_CLASSES = (*CONTAINERS, tuple, types.SimpleNamespace, functools.partial
 _FORWARDING_FUNCTIONS = frozenset({copy.copy, copy.deepcopy, functools.reduce, iter, next, reversed})
 _FORWARDING_MODULES = frozenset({"dataclasses", "itertools", "optree", "tree"})
 _TAKE_CALLBACKS = frozenset({"numpy", "scipy", "pandas", "re", "heapq", "bisect", "optree", "tree"})
-_ROUTINES = (types.FunctionType, types.MethodType, types.BuiltinFunctionType, functools.partial)
+ROUTINES = (types.FunctionType, types.MethodType, types.BuiltinFunctionType, functools.partial)
 
 
 class _UnknownStructure(Proxy):
@@ -61,6 +63,8 @@ def call_foreign(
         return queries.call_impure(kind, callee.label, function, args, kwargs, is_users)
     if purity.changes_receiver(callee, kwargs):
         library_data.refuse_change(callee.receiver)
+    if _needs_no_care(function, callee):
+        context.journal.known.natives[id(function)] = function, _call_plainly
     if _only_stores(function):
         return _call_pure(function, callee, args, kwargs)
     for each in args:
@@ -80,6 +84,20 @@ def call_foreign(
         result = _call_pure(function, callee, args, kwargs)
     library_data.note_views(arrays, result)
     return result
+
+
+def _needs_no_care(function: Callable[..., object], callee: purity.Callee) -> bool:
+    """Whether a function that was pure in this call is in any call, and changes nothing but its own new arguments."""
+    if function in OVERRIDES if isinstance(function, Hashable) else True:
+        return False
+    if isinstance(function, type):
+        return issubclass(function, dict | tuple) and _only_stores(function)
+    is_numpy = callee.module.partition(".")[0] == "numpy" and not callee.module.startswith("numpy.random")
+    return is_numpy and callee.receiver is UNBOUND and not isinstance(function, np.ufunc | np.vectorize)
+
+
+def _call_plainly(function: Callable[..., object], args: Sequence[Any], kwargs: dict[str, object]) -> object:
+    return without_previews(functools.partial(function, *args, **kwargs))
 
 
 def _call_pure(
@@ -126,7 +144,7 @@ def _prepared(function: Callable[..., object], callee: purity.Callee, value: obj
     is_uncertain = isinstance(value, dict) and dictionary_keys.is_uncertain(value)
     if is_uncertain and (function is types.SimpleNamespace or hasattr(function, "__dataclass_fields__")):
         return value  # It is only kept, and a copy would miss later changes.
-    if isinstance(value, _ROUTINES):
+    if isinstance(value, ROUTINES):
         if _calls_back(function):
             return calls.traced(value)
         if callee.module.lstrip("_").partition(".")[0] in _TAKE_CALLBACKS and not callee.name.startswith("register"):

@@ -9,26 +9,28 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from tenfold._src.core.context import context
-from tenfold._src.core.dtypes import DType
-from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.hooks import choices, dictionary_keys, library_data, opaque
 from tenfold._src.staging.hooks.ordinary import has_no_contents
-from tenfold._src.staging.journal.places import ATOMS, CONTAINERS, Contents, values_in
+from tenfold._src.staging.journal.known import UNTRACKED
+from tenfold._src.staging.journal.places import CONTAINERS, Contents, values_in
 from tenfold._src.staging.values.lists import StagedList
-from tenfold._src.staging.values.proxies import ListSegment
+from tenfold._src.staging.values.proxies import Choice, ListSegment
 from tenfold._src.staging.values.structures import take_apart
 
 _MAX_DEPTH = 32
 # There is nothing to guard inside these.
-_LEAVES = ATOMS | {SymbolicTensor, DType, type}
+_LEAVES = UNTRACKED | {type}
+_PROXIES = frozenset({Choice, ListSegment})
 
 
 @hook
 def inspected(value: Any, depth: int = 1, needs_order: bool = True) -> Any:
     """Guard on the contents of `value`, to some depth. Returns it, or a copy with placeholders for what varies."""
     journal = context.journal
-    if journal is None or type(value) in ATOMS or depth == 0:
+    if journal is None or (kind := type(value)) in _LEAVES or depth == 0:
+        return value
+    if (kind is list or kind is dict or kind is tuple) and _is_own_and_flat(value, depth):
         return value
     if id(value) in journal.dictionaries.views:
         return dictionary_keys.listed(*journal.dictionaries.views[id(value)][1:])
@@ -65,6 +67,14 @@ def inspected(value: Any, depth: int = 1, needs_order: bool = True) -> Any:
     copy = layout.build(seen)
     journal.mark_created(copy)
     return copy
+
+
+def _is_own_and_flat(container: Any, depth: int) -> bool:
+    """Whether there is plainly nothing in it to guard or replace."""
+    journal, kinds = context.journal, map(type, container.values() if type(container) is dict else container)
+    if not (_PROXIES.isdisjoint(kinds) if depth == 1 else _LEAVES.issuperset(kinds)):
+        return False
+    return not journal.is_outside(container) if type(container) is tuple else journal.is_local(container)
 
 
 def deeply_inspected(value: object, needs_order: bool = True) -> Any:

@@ -21,7 +21,16 @@ from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.conversion.origins import is_library_class
 from tenfold._src.staging.hooks.ordinary import is_ordinary
 from tenfold._src.staging.journal.journal import Journal
-from tenfold._src.staging.journal.places import ATOMS, UNBOUND, Attribute, Item, Place, cell_value, parts_of
+from tenfold._src.staging.journal.places import (
+    ATOMS,
+    UNBOUND,
+    Attribute,
+    Item,
+    Place,
+    cell_value,
+    own_attribute,
+    parts_of,
+)
 from tenfold._src.staging.values.staged_shape import PartialShape
 
 _MAX_DEPTH = 8
@@ -43,7 +52,7 @@ class _Varies(Exception):
 
 @hook
 @contextlib.contextmanager
-def filling_memo() -> Iterator[None]:
+def filling_memo(owner: object = None, name: str = "") -> Iterator[None]:
     """Surrounds such a statement, if it assigns no variable that is used afterwards."""
     journal, graph = context.journal, current_graph()
     if journal is None or graph is None:
@@ -53,6 +62,8 @@ def filling_memo() -> Iterator[None]:
     made_and_shown = len(graph.created), len(journal.deferred_output)
     with journal.watching() as watch:
         yield
+    if name and len(graph.nodes) == nodes and type(own_attribute(owner, name)) is TensorShape:
+        journal.known.memos[id(owner), name] = owner
     if journal.position == position or watch.has_unlogged_change or journal.failure is not None:
         return
     has_effect = any(node.effect > Effect.READ for node in graph.nodes[nodes:])
@@ -63,6 +74,17 @@ def filling_memo() -> Iterator[None]:
     if all(_may_be_memo(journal, reads, store, stores) for store in stores):
         with contextlib.suppress(_Varies):
             _keep(journal, stores, position, watch.first_created)
+
+
+@hook
+def lacks_memo(owner: object, name: str) -> bool:
+    """False if this trace has worked out the static shape that is kept there.
+
+    `hasattr(self, "__shape")` never finds the attribute, since Python mangles its name. Objects that hold others would
+    work out their shapes in a time that doubles with each level.
+    """
+    journal = context.journal
+    return journal is None or (id(owner), name) not in journal.known.memos or own_attribute(owner, name) is UNBOUND
 
 
 def _may_be_memo(journal: Journal, reads: int, store: _Store, stores: list[_Store]) -> bool:
@@ -125,7 +147,7 @@ def _restore_originals(journal: Journal, container: object) -> None:
 
 
 def _new_parts(journal: Journal, value: Any, since: int, held: set[int], depth: int = 0) -> Iterator[object]:
-    """The objects in `value` that the statement has made. The others must be constants, or `held` by what it replaces."""
+    """The objects in `value` that the statement has made. Others must be constants, or `held` by the old values."""
     if type(value) in ATOMS or isinstance(value, DType | type) or id(value) in held:
         return
     if isinstance(value, TensorShape) and not isinstance(value, PartialShape):

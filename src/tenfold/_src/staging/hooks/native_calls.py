@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.autodiff.tape import GradientTape
-from tenfold._src.core import nest
+from tenfold._src.core import nest, nest_prefixes
 from tenfold._src.core.context import context
+from tenfold._src.core.shapes import TensorShape
 from tenfold._src.ops.debug import debugging
 from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.conversion.origins import is_own_file
@@ -58,6 +59,16 @@ _TEXT_METHODS = frozenset(
 )
 _TAKE_PLAIN_TEXT = (debugging.check_numerics, debugging.assert_all_finite)
 _LOG_METHODS = frozenset({"debug", "info", "warning", "error", "critical", "log"})
+_SPECIAL_NAMES = frozenset({"send", "write", "flush"})
+_NESTS = frozenset({id(vars(nest)), id(vars(nest_prefixes))})
+# Which argument of each of these is a function that it calls.
+_CALLBACK_POSITIONS: dict[object, int] = {
+    nest.map_structure: 0,
+    nest_prefixes.map_structure_with_tuple_paths: 0,
+    nest_prefixes.get_traverse_shallow_structure: 0,
+    nest_prefixes.map_structure_up_to: 1,
+    nest_prefixes.map_structure_with_tuple_paths_up_to: 1,
+}
 
 
 @hook
@@ -125,6 +136,8 @@ def call_native(
         return without_previews(functools.partial(foreign.call_foreign, is_users=is_users), function, args, kwargs)
     if context.graph is not None and (kind := purity.kind_of_own(function)) is not purity.PURE:
         return queries.call_impure(kind, getattr(function, "__qualname__", name), function, args, kwargs, is_users)
+    if _needs_no_care(function, name, override):
+        context.journal.known.natives[id(function)] = function, call_with_ranks_if_needed
     if context.journal.loops and choices.takes_dtype_from_type(args):
         # The type may differ between iterations, so the run cannot be asked for it.
         return call_native(function, list(map(choices.by_type, args)), kwargs, is_users)
@@ -133,16 +146,25 @@ def call_native(
     if function is nest.flatten and args:
         args = [ready_to_flatten(inspection.deeply_inspected(args[0], False)), *args[1:]]
         return function(*args, **kwargs)  # type: ignore[arg-type]
-    if getattr(function, "__globals__", None) is vars(nest):
+    if id(getattr(function, "__globals__", None)) in _NESTS:
         # It would take all the items that a tensor loop appended for one leaf.
         args = [with_lists(inspection.deeply_inspected(each, False), StagedList.items) for each in args]
         if function is nest.map_structure and args:
             inspection.read_orders(args[1:2])
-            args = [foreign.as_callback(args[0]), *args[1:]]
+        if (position := _CALLBACK_POSITIONS.get(function, len(args))) < len(args):
+            args[position] = calls.traced(args[position]) if callable(args[position]) else args[position]
     return context.journal.call_own(
         lambda given: _call_own(function, *given),
         lambda: (list(map(_for_tenfold, args)), {key: _for_tenfold(value) for key, value in kwargs.items()}),
     )
+
+
+def _needs_no_care(function: Callable[..., object], name: str, override: object) -> bool:
+    """Whether one of tenfold's functions, pure in this call, is called as it is whenever its arguments need no care."""
+    is_plain = type(function) is types.FunctionType or isinstance(function, type)
+    if not is_plain or context.graph is None or getattr(function, "__globals__", None) is vars(debugging):
+        return False
+    return (override is None or function is TensorShape) and not name.startswith("__") and name not in _SPECIAL_NAMES
 
 
 def _call_own(function: Callable[..., object], args: list[Any], kwargs: dict[str, Any]) -> object:

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import itertools
 import sys
+import types
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence, Sized
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,6 +24,7 @@ from tenfold._src.staging.journal.dictionaries import Dictionaries
 from tenfold._src.staging.journal.exposure import Exposure
 from tenfold._src.staging.journal.first_call import FirstCall
 from tenfold._src.staging.journal.init_scope import InitScope
+from tenfold._src.staging.journal.known import UNTRACKED, Known
 from tenfold._src.staging.journal.modes import Mode, Modes
 from tenfold._src.staging.journal.package_caches import PackageCaches
 from tenfold._src.staging.journal.package_state import PackageState
@@ -50,6 +52,9 @@ from tenfold._src.state.creators import active_creators
 if TYPE_CHECKING:
     from tenfold._src.staging.flow.loop_memory import EnclosingLoop
     from tenfold._src.staging.hooks.gradient_tests import GradientTests
+
+
+_WITHOUT_PARTS = frozenset({types.CellType, types.FunctionType, types.GeneratorType, types.MethodType, zip, enumerate})
 
 
 class _Entry(NamedTuple):
@@ -124,8 +129,7 @@ class Journal:
         self.is_for_saving = False
         # Gives the result of a staged function's call from a trace that is being saved, or `NotImplemented`.
         self.reuse: Callable[..., object] | None = None
-        # The converted forms of the installed functions that have been called.
-        self.converted: dict[Callable[..., object], Callable[..., object]] = {}
+        self.known = Known()
         self._creators = active_creators()
         self._is_under_tape = context.open_tapes > 0
         self._temporary: list[Change] = []
@@ -144,7 +148,7 @@ class Journal:
         while self._temporary:
             place, before = self._temporary.pop()
             place.set(before)
-        for table in (self._log, self._written, self._created, self._unguarded, self._ignored, self.converted):
+        for table in (self._log, self._written, self._created, self._unguarded, self._ignored, self.known):
             table.clear()
         for part in (self.deferred_output, self.exposure, self.packages, self.caches, self.copies):
             part.clear()
@@ -159,17 +163,17 @@ class Journal:
 
     def mark_created(self, value: object) -> None:
         """Record that the trace created `value`, and so also any object that only `value` refers to."""
-        if type(value) in ATOMS or isinstance(value, Tensor) or id(value) in self._created:
+        if (kind := type(value)) in UNTRACKED or id(value) in self._created or issubclass(kind, Tensor):
             return
         self._created[id(value)] = len(self._created), value
-        self.mark_parts_created(value)
+        if kind not in _WITHOUT_PARTS:
+            self.mark_parts_created(value)
 
     def mark_parts_created(self, value: object) -> None:
         """Record as created the objects that only `value` refers to, which unconverted code may have given it."""
-        if not ATOMS.issuperset(map(type, parts_of(value))):
-            for item in parts_of(value):
-                if sys.getrefcount(item) <= _SOLE_REFERENCE:
-                    self.mark_created(item)
+        for item in parts_of(value):
+            if type(item) not in UNTRACKED and sys.getrefcount(item) <= _SOLE_REFERENCE:
+                self.mark_created(item)
 
     @contextlib.contextmanager
     def collecting_created(self) -> Iterator[list[int]]:
@@ -231,6 +235,13 @@ class Journal:
 
     def created_since(self, value: object, first_created: int) -> bool:
         return self._created.get(id(value), (-1,))[0] >= first_created
+
+    def is_local(self, container: object) -> bool:
+        """Whether the innermost scope has made it, and nothing need be told when it is read."""
+        entry = self._created.get(id(container))
+        if entry is None or self.copies.on_read or self.dictionaries.orders:
+            return False
+        return not self.scopes or entry[0] >= self.scopes[-1].first_created
 
     def is_guarded(self, owner: object) -> bool:
         return (
@@ -389,7 +400,9 @@ class Journal:
         if context.graph is not None and self.predates_scope(owner):
             return True
         for watch in self._watches:
-            watch.has_unlogged_change |= not self.is_ignored(owner) and not self.created_since(owner, watch.first_created)
+            watch.has_unlogged_change |= not self.is_ignored(owner) and not self.created_since(
+                owner, watch.first_created
+            )
         return False
 
     @contextlib.contextmanager

@@ -17,6 +17,9 @@ CONTAINERS = (list, dict, set, collections.deque)
 Container: TypeAlias = list[Any] | dict[Any, Any] | set[Any] | collections.deque[Any] | tuple[Any, ...]
 
 
+_HOLDERS = (*CONTAINERS, tuple)
+
+
 class _Unbound:
     def __repr__(self) -> str:
         return "<unbound>"
@@ -107,10 +110,10 @@ def own_attribute(owner: object, name: str) -> object:
         return UNBOUND
 
 
-def parts_of(value: object) -> Iterable[object]:
+def parts_of(value: Any) -> Iterable[object]:
     """What `value` holds, without a further reference to any of it."""
-    if isinstance(value, (*CONTAINERS, tuple)):
-        return dict.values(value) if isinstance(value, dict) else value
+    if issubclass(kind := type(value), _HOLDERS):
+        return dict.values(value) if issubclass(kind, dict) else value
     try:
         return object.__getattribute__(value, "__dict__").values()
     except (AttributeError, TypeError):
