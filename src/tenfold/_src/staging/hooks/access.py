@@ -17,7 +17,7 @@ from tenfold._src.core.sharded import Sharded
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor, TensorLike
 from tenfold._src.ir.symbolic import SymbolicTensor, is_program_attribute
-from tenfold._src.staging.conversion.hook_table import hook
+from tenfold._src.staging.conversion.hook_table import hook, hook_table
 from tenfold._src.staging.conversion.origins import Origin, is_called_by_installed_code, is_library_class, origin_of
 from tenfold._src.staging.conversion.syntax import PREFIX
 from tenfold._src.staging.failure import cannot_stage
@@ -175,7 +175,7 @@ def plain_attribute(owner: object, name: str) -> object:
     if isinstance(found, property) and found.fget is not None:
         if isinstance(owner, Module) and name in _MODULE_TRAVERSALS and not calls.is_convertible(found.fget):
             _read_module(journal, owner, set())
-        return calls.invoke(found.fget, owner)
+        return hook_table.installed_call(found.fget, owner)
     if not _holds_user_state(owner) or (
         _is_data_descriptor(found) and not isinstance(found, types.MemberDescriptorType)
     ):

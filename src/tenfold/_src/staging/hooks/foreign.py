@@ -92,6 +92,8 @@ def _needs_no_care(function: Callable[..., object], callee: purity.Callee) -> bo
         return False
     if isinstance(function, type):
         return issubclass(function, dict | tuple) and _only_stores(function)
+    if callee.module == "inspect":
+        return type(function) is types.FunctionType
     is_numpy = callee.module.partition(".")[0] == "numpy" and not callee.module.startswith("numpy.random")
     return is_numpy and callee.receiver is UNBOUND and not isinstance(function, np.ufunc | np.vectorize)
 

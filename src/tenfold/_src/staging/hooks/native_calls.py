@@ -59,6 +59,7 @@ _TEXT_METHODS = frozenset(
 )
 _TAKE_PLAIN_TEXT = (debugging.check_numerics, debugging.assert_all_finite)
 _LOG_METHODS = frozenset({"debug", "info", "warning", "error", "critical", "log"})
+_OVER_SEQUENCES = frozenset({zip, enumerate, range, all, any, tuple, list, int, min, max})
 _SPECIAL_NAMES = frozenset({"send", "write", "flush"})
 _NESTS = frozenset({id(vars(nest)), id(vars(nest_prefixes))})
 # Which argument of each of these is a function that it calls.
@@ -114,6 +115,8 @@ def call_native(
         if is_users or iteration.is_read_from_outside(iterator):
             iteration.refuse_outside_iterator(iterator)
     if override is not None and (result := override(*args, **kwargs)) is not NotImplemented:
+        if function in _OVER_SEQUENCES:
+            context.journal.known.natives[id(function)] = function, _call_override
         return result
     is_log = name in _LOG_METHODS and _is_logging(function)
     if name in ("write", "flush") and (owner is sys.stdout or owner is sys.stderr):
@@ -157,6 +160,11 @@ def call_native(
         lambda given: _call_own(function, *given),
         lambda: (list(map(_for_tenfold, args)), {key: _for_tenfold(value) for key, value in kwargs.items()}),
     )
+
+
+def _call_override(function: Callable[..., object], args: Sequence[Any], kwargs: dict[str, object]) -> object:
+    result = builtins.OVERRIDES[function](*args, **kwargs)
+    return call_native(function, args, kwargs, is_users=False) if result is NotImplemented else result
 
 
 def _needs_no_care(function: Callable[..., object], name: str, override: object) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor
+from tenfold._src.staging.conversion.origins import is_library_class
 from tenfold._src.staging.hooks import library_data, opaque
 from tenfold._src.staging.journal.class_caches import cached_by_class
 from tenfold._src.staging.journal.host_scalar import HostScalar
@@ -21,7 +22,7 @@ from tenfold._src.staging.values.staged_shape import StagedShape
 
 _STAND_INS = (Proxy, StagedNumber, StagedArray, StagedText, StagedShape, HostScalar)
 _HOLDERS = (*CONTAINERS, tuple, np.ndarray, types.SimpleNamespace, *opaque.TYPES)
-_OWN_LOOKUP = (Tensor, CompositeTensor, type, types.ModuleType, functools.partial, super)
+_OWN_LOOKUP = (Tensor, type, types.ModuleType, functools.partial, super)
 
 
 @cached_by_class
@@ -40,4 +41,5 @@ def has_no_contents(kind: type) -> bool:
 @cached_by_class
 def is_ordinary(kind: type) -> bool:
     """Whether it has no contents, and its attributes are found by the usual rules for an instance."""
-    return has_no_contents(kind) and not issubclass(kind, _OWN_LOOKUP)
+    is_own_composite = issubclass(kind, CompositeTensor) and is_library_class(kind)
+    return has_no_contents(kind) and not issubclass(kind, _OWN_LOOKUP) and not is_own_composite

@@ -16,6 +16,7 @@ import numpy as np
 from tenfold._src.core.context import context
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import TensorShape
+from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.staging.conversion.converting import is_converted
 from tenfold._src.staging.conversion.hook_table import hook
 from tenfold._src.staging.conversion.origins import Origin, is_library_class
@@ -71,8 +72,8 @@ def _are_inert(journal: Journal, values: Iterable[Any], depth: int = 0) -> bool:
             if journal.reader is not None and journal.reader.known_path(value) is not None:
                 return False
             parts = value
-        elif kind is _FUNCTION:
-            if not (is_converted(value.__code__) and journal.created_since(value, 0)):
+        elif kind is _FUNCTION or kind is types.GeneratorType:
+            if not (is_converted(value.__code__ if kind is _FUNCTION else value.gi_code) and journal.is_local(value)):
                 return False
             continue
         elif inert.setdefault(kind, _is_inert_class(kind)):
@@ -99,6 +100,8 @@ def installed_attribute(owner: Any, name: str) -> object:
         return getattr(owner, name)
     if kind is _MODULE:
         return _module_attribute(journal, owner, name)
+    if kind is SymbolicTensor and (name == "dtype" or (name == "shape" and owner.dims is not None)):
+        return getattr(owner, name)
     lookup = journal.known.lookups.get((kind, name))
     if lookup is None:
         lookup = journal.known.lookups[kind, name] = _lookup(owner, name)
@@ -113,6 +116,8 @@ def installed_attribute(owner: Any, name: str) -> object:
     elif way is Lookup.METHOD:
         if name not in owner.__dict__:
             return _METHOD(found, owner)
+    elif way is Lookup.FIXED_METHOD:
+        return _METHOD(found, owner)
     elif way is Lookup.PROPERTY:
         return _unless_choice(calls.call_any(found, (owner,), {}, False), owner, name)
     return _unless_choice(access.optional_attribute(owner, name), owner, name)
@@ -133,14 +138,19 @@ def _module_attribute(journal: Journal, module: types.ModuleType, name: str) -> 
     return found
 
 
+def _is_fixed(kind: type) -> bool:
+    """Whether nothing can come to shadow its methods."""
+    return not kind.__dictoffset__ and access.origin(kind) is not Origin.USER
+
+
 def _lookup(owner: object, name: str) -> tuple[Lookup, Callable[..., object] | None]:
     """How the instances of a package's class find this attribute."""
     kind, general = type(owner), (Lookup.GENERAL, None)
-    if not is_ordinary(kind) or is_library_class(kind) or not kind.__dictoffset__:
-        return general
-    if class_attribute(kind, "__getattribute__") is not object.__getattribute__:
+    if not is_ordinary(kind) or class_attribute(kind, "__getattribute__") is not object.__getattribute__:
         return general
     found = class_attribute(kind, name)
+    if not kind.__dictoffset__ or is_library_class(kind):
+        return (Lookup.FIXED_METHOD, found) if type(found) is _FUNCTION and _is_fixed(kind) else general
     if found is UNBOUND or not hasattr(type(found), "__get__"):
         return Lookup.OWN, None
     if type(found) is property and calls.is_convertible(found.fget) and not hasattr(kind, "__getattr__"):

@@ -19,6 +19,7 @@ UNTRACKED = ATOMS | {SymbolicTensor, EagerTensor, DType, TensorShape}
 class Lookup(enum.Enum):
     OWN = enum.auto()
     METHOD = enum.auto()
+    FIXED_METHOD = enum.auto()
     PROPERTY = enum.auto()
     GENERAL = enum.auto()
 
