@@ -50,8 +50,14 @@ fuzz: .venv/.has-test
 demo: .venv/.has-demo $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),.venv/.has-$(CUDA))
 	$(BIN)/tenfold run examples/forecast.py $(ARGS)
 
-bench: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
-	$(BIN)/python benchmarks/compare.py "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
+# Both sides import these from one folder. They are installed without their dependencies, of which TensorFlow is one.
+.venv/libraries: .venv/.has-test
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --upgrade --target $@ gpflow==2.11.2 deepxde==1.15.0 \
+		check-shapes deprecated dropstackframe lark multipledispatch tabulate scikit-optimize
+	@touch $@
+
+bench: .venv/libraries $(if $(TENSORFLOW_PYTHON),,tensorflow)
+	PYTHONPATH=$(CURDIR)/.venv/libraries $(BIN)/python benchmarks/compare.py "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)
 
 bench-ops: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	PYTHONPATH=benchmarks:tests $(BIN)/python -m op_timings "$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" $(ARGS)

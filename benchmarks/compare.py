@@ -71,7 +71,17 @@ SESSIONS = {
     "sessions.convolution": "A convolutional network in a session",
     "sessions.recurrence": "`dynamic_rnn` in a session",
 }
-TITLES = EVERYDAY | SHOWCASES | SESSIONS
+# TensorFlow Probability. The last two need GPflow and DeepXDE.
+SCIENCE = {
+    "science.nuts": "2,000 steps of NUTS",
+    "science.structural_series": "A structural time series: fit and forecast",
+    "science.lbfgs": "L-BFGS",
+    "science.ode_gradient": "The gradient of an ODE's solution",
+    "science.sparse_gaussian_process": "GPflow's SVGP",
+    "science.poisson_equation": "DeepXDE: Poisson's equation",
+}
+GROUPS = EVERYDAY, SHOWCASES, SESSIONS, SCIENCE
+TITLES = {name: title for group in GROUPS for name, title in group.items()}
 NOTHING_STAGED = {"core.eager_ops", "core.eager_training", "core.input_pipeline"}
 COLUMNS = ["Workload", "tenfold, ms a step", "Speed", "First result", "Memory"]
 OTHER_PEERS = {"jit_compile": "Against `jit_compile=True`", "by_hand": "Against by hand"}
