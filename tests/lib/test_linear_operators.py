@@ -1,5 +1,7 @@
 """Each linear operator acts as the dense matrix that NumPy builds from the same numbers."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -228,6 +230,12 @@ def test_an_operator_can_have_a_size_that_is_unknown_when_staged():
         return linalg.LinearOperatorBlockDiag([diag(x), linalg.LinearOperatorIdentity(tf.size(x))]).to_dense()
 
     np.testing.assert_array_equal(dense([2.0, 3.0]), np.diag([2, 3, 1, 1]))
+
+
+def test_a_pickle_with_the_first_releases_attributes_loads():
+    operator = object.__new__(linalg.LinearOperatorHouseholder)
+    operator.__setstate__({"_vectors": (tf.constant(D),), "_parameters": {"reflection_axis": D}})
+    assert_all_close([(pickle.loads(pickle.dumps(operator)).matvec(D), -D)])
 
 
 def test_misuse_of_an_operator_is_explained():

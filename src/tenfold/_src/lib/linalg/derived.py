@@ -11,6 +11,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.lib.linalg.arguments import (
     HINTS,
     Hint,
+    RemadeFromOldPickles,
     arguments,
     certain,
     parameter,
@@ -133,7 +134,7 @@ class LinearOperatorInversion(_OfOne):
 
 
 @make_composite_tensor
-class LinearOperatorLowRankUpdate(LinearOperator):
+class LinearOperatorLowRankUpdate(RemadeFromOldPickles, LinearOperator):
     """`base_operator + u @ diag(diag_update) @ adjoint(v)`, where `v` defaults to `u` and `diag_update` to ones.
 
     Solutions and determinants come from those of `base_operator`, which must then be non-singular.
