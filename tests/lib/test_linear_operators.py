@@ -247,3 +247,9 @@ def test_misuse_of_an_operator_is_explained():
         full(D)
     with pytest.raises(tf.errors.InvalidArgumentError, match="Singular"):
         diag([1.0, 0.0]).assert_non_singular()
+
+
+def test_hints_that_a_library_sets_afterwards_count():
+    operator = tf.linalg.LinearOperatorFullMatrix([[4.0, 0.0], [0.0, 9.0]])
+    operator._is_self_adjoint = operator._is_positive_definite = True
+    assert operator.cholesky().diag_part().numpy().tolist() == [2, 3]

@@ -272,3 +272,19 @@ def test_a_value_that_unconverted_code_changes_between_two_reads_is_read_afresh(
     bump = eval("lambda state: setattr(state, 'count', state.count + 1)")
     function = staged(lambda: (state.count, bump(state), state.count)[::2])
     assert [tuple(map(int, function())) for _ in range(4)] == [(1, 2), (2, 3), (3, 4), (4, 5)]
+
+
+@pytest.mark.parametrize("is_argument", [False, True])
+def test_freezing_a_variable_reaches_modules_tapes_and_earlier_traces(is_argument):
+    module = tf.Module()
+    module.a, module.b = tf.Variable(2.0), tf.Variable(3.0)
+
+    def gradients(b):
+        with tf.GradientTape() as tape:
+            product = module.a * b
+        return len(module.trainable_variables), tape.gradient(product, b, unconnected_gradients="zero")
+
+    staged = tf.function(gradients if is_argument else lambda: gradients(module.b), strict=True)
+    for module.b._trainable, expected in [(True, [2, 2]), (False, [1, 0]), (True, [2, 2])]:
+        assert list(map(float, staged(*[module.b] * is_argument))) == expected == list(map(float, gradients(module.b)))
+    assert staged.experimental_get_tracing_count() == 2

@@ -135,3 +135,13 @@ def test_a_traced_run_is_one_span_of_a_timeline():
         assert session.run(tf.constant(1) + 1, options=options, run_metadata=metadata) == 2
     events = json.loads(Timeline(metadata.step_stats).generate_chrome_trace_format())["traceEvents"]
     assert [each["name"] for each in events if each["ph"] == "X"] == ["Session.run"]
+
+
+def test_a_comparison_of_known_sizes_is_known_and_a_feed_for_it_is_never_ignored():
+    with tf.Graph().as_default(), tf.Session() as session:
+        is_wide, is_tall = (tf.shape(tf.ones([2, 3]))[axis] > 2 for axis in (1, 0))
+        assert tf.get_static_value(is_wide)
+        assert session.run(tf.where(is_tall, 1, 2) + 1, {is_tall: True}) == 2
+        chosen = tf.cond(is_wide, lambda: tf.ones([]), lambda: tf.zeros([]))
+        with pytest.raises(ValueError, match="may not be fed"):
+            session.run(chosen, {is_wide: False})

@@ -47,6 +47,9 @@ class DistributedVariable(DistributedValues, Variable):
         place = context.place
         return place if place and place.strategy is self.distribute_strategy else Place(self.distribute_strategy)
 
+    def _copies(self) -> Sequence[Variable]:
+        return self._values
+
     def _here(self) -> Variable:
         return self._values[self._place().position or 0]
 

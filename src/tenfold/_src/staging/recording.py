@@ -32,6 +32,7 @@ from tenfold._src.staging.questions import DeadEnd, Questions, expectation_of
 from tenfold._src.staging.restart_plan import plan_restarts
 from tenfold._src.staging.trace import Store, Trace
 from tenfold._src.staging.tracebacks import last_user_line
+from tenfold._src.staging.trainability import guard_trainability
 from tenfold._src.staging.values.arrays import StagedArray
 from tenfold._src.staging.values.call_values import CallTreeDefBuilder
 from tenfold._src.staging.values.merged_variables import check_reads
@@ -161,6 +162,8 @@ class _Recorder:
                 stores.append(Store(type(place), place.name, builder.owner(place.owner), treedef))
                 outputs += treedef.flatten(value)
         self._graph.set_outputs(outputs)
+        if journal.reader is not None:
+            guard_trainability(journal.reader.guards, self._graph)
         self._unrepeatable = builder.unrepeatable
         return result_def, stores
 

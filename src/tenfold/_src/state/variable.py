@@ -7,7 +7,7 @@ import enum
 import functools
 import inspect
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -204,6 +204,19 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     @property
     def _unique_id(self) -> str:
         return f"{self._shared_name}_{self._storage.number}"
+
+    @property
+    def _trainable(self) -> bool:
+        """Setting this is how programs freeze a variable in TensorFlow, which has no public way."""
+        return self.trainable
+
+    @_trainable.setter
+    def _trainable(self, trainable: bool) -> None:
+        for copy in self._copies():
+            copy._storage.set_trainable(bool(trainable))
+
+    def _copies(self) -> Sequence[Variable]:
+        return [self]
 
     @property
     def trainable(self) -> bool:

@@ -36,6 +36,7 @@ from tenfold._src.v1.run_time_axes import accept_run_time_axes
 _FOLDERS = "ops", "state", "lib", "staging/functional", "autodiff/host_calls", "autodiff/queues", "tf_ops"
 _OP_FILES = tuple(os.path.join(PACKAGE_FOLDER, "_src", *folder.split("/")) for folder in _FOLDERS)
 _CONTROL_FLOW = _OP_FILES[_FOLDERS.index("staging/functional")]
+_TESTS = "Equal", "NotEqual", "Less", "Greater", "Logical", "All", "Any"
 # Each takes the graph when a branch or a loop's body is first traced, and gives what to call before each retrace.
 RETRACE_OBSERVERS: list[Callable[[Any], Callable[[], None]]] = []
 
@@ -131,8 +132,9 @@ def _as_operation(graph: Any, call: Callable[[], Any], name: Any, default_name: 
         return result
     graph.finish(operation, name if is_named else default_name, kind, outputs)
     for each in outputs:
-        # Later ops must not be decided by a value that a feed can replace. Sizes and axes have to stay known.
-        if each.operand.value is not None and (each.dtype.is_differentiable or each.dtype is dtypes.bool):
+        # Later ops must not be decided by a value that a feed can replace. Sizes, axes and tests of them stay known.
+        is_flag = each.dtype is dtypes.bool and not kind.startswith(_TESTS)
+        if each.operand.value is not None and (each.dtype.is_differentiable or is_flag):
             each.operand = each.operand._replace(value=None)
     return operation if result is None else result
 

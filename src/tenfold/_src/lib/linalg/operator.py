@@ -55,8 +55,14 @@ class LinearOperator(DenseDefaults, Module, CompositeTensor):
             is_square = True
         self._name = name or type(self).__name__
         self._dtype: Any = None if dtype is None else tf.as_dtype(dtype)
-        self._hints = (is_non_singular, is_self_adjoint, is_positive_definite, is_square)
+        # Libraries set these afterwards, by TensorFlow's names.
+        self._is_non_singular, self._is_self_adjoint = is_non_singular, is_self_adjoint
+        self._is_positive_definite, self._is_square = is_positive_definite, is_square
         self._parameters = parameters
+
+    @property
+    def _hints(self) -> tuple[Hint, Hint, Hint, Hint]:
+        return self._is_non_singular, self._is_self_adjoint, self._is_positive_definite, self._is_square
 
     @property
     def dtype(self) -> DType:
@@ -81,24 +87,24 @@ class LinearOperator(DenseDefaults, Module, CompositeTensor):
     @property
     def is_non_singular(self) -> Hint:
         """Whether it is known to have an inverse."""
-        return self._hints[0]
+        return self._is_non_singular
 
     @property
     def is_self_adjoint(self) -> Hint:
         """Whether it is known to equal its adjoint."""
-        return self._hints[1]
+        return self._is_self_adjoint
 
     @property
     def is_positive_definite(self) -> Hint:
         """Whether the real part of `adjoint(x) @ self @ x` is known to be positive."""
-        return self._hints[2]
+        return self._is_positive_definite
 
     @property
     def is_square(self) -> Hint:
         """Whether it has as many rows as columns, if that is known."""
         shape = self.shape
         rows, columns = shape[-2], shape[-1]
-        return self._hints[3] if rows is None or columns is None else rows == columns
+        return self._is_square if rows is None or columns is None else rows == columns
 
     @property
     def shape(self) -> TensorShape:

@@ -60,6 +60,10 @@ def catch_up() -> None:
         collections.deque(CALL_IN_PROGRESS[1], 0)
 
 
+# Empty until a variable has been frozen or unfrozen, so that staged calls need not look at each variable before then.
+TRAINABILITY_CHANGED: set[bool] = set()
+
+
 class VariableStorage(Opaque):
     """What a handle points to. Its value is a NumPy array, a buffer or, after compiled code on a CPU, a JAX array."""
 
@@ -96,6 +100,11 @@ class VariableStorage(Opaque):
         self.on_first_use: Callable[[], None] | None = None
         # The one of `USE_OBSERVERS` that has nothing for it, and so need not be called.
         self.exempt_from: object = None
+
+    def set_trainable(self, trainable: bool) -> None:
+        if trainable != self.trainable:
+            self.trainable = trainable
+            TRAINABILITY_CHANGED.add(True)
 
     def note_use(self) -> None:
         """Whatever uses `value` directly calls this beforehand."""
