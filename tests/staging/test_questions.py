@@ -303,3 +303,15 @@ def test_a_call_that_starts_again_loses_no_write_of_another_thread():
 def test_split_takes_a_python_integer_that_depends_on_a_tensor():
     last = tf.function(lambda count: tf.split(tf.range(6), int(count))[-1], strict=True)
     assert [last(tf.constant(count)).numpy().tolist() for count in (2, 3)] == [[3, 4, 5], [4, 5]]
+
+
+@pytest.mark.parametrize(
+    ("op", "reference"),
+    [(tf.transpose, np.transpose), (tf.reduce_sum, np.sum), (tf.reverse, np.flip)],
+    ids=["transpose", "reduce_sum", "reverse"],
+)
+def test_several_axes_may_be_a_tensor(op, reference):
+    x = np.arange(6).reshape(2, 3)
+    staged = tf.function(lambda x, axes: op(x, axes), strict=True)
+    for axes in [(1, 0), (0, 1)]:
+        np.testing.assert_array_equal(staged(x, tf.constant(axes)), reference(x, axes))

@@ -130,7 +130,7 @@ class Questions:
         is_small = tensor.dims == () or (tensor.ndim == 1 and (tensor.dims[0] or 0) in range(1, 9))
         if is_input or context.journal.loops or not (is_small and tensor.dtype.is_integer and can_ask()):
             return None
-        return [ask(each, what) for each in tensor] if tensor.ndim else ask(tensor, what)
+        return tuple(ask(each, what) for each in tensor) if tensor.ndim else ask(tensor, what)
 
     def size_of(self, tensor: Tensor, axis: int) -> int | None:
         """Likewise, a size of any tensor."""
