@@ -106,7 +106,7 @@ endef
 	$(if $(filter test,$*),$(call install,.venv,--no-deps tf_keras==$(TENSORFLOW_VERSION)))
 	@touch $@
 
-# Sonnet's own tests, apart from its slow `conformance` folder. docs/sonnet.md says which fail, and why.
+# Sonnet's own tests, apart from its slow `conformance` folder. docs/reference/checks.md says which fail, and why.
 sonnet: .venv/.has-test
 	$(BIN)/tenfold run -m pytest -c /dev/null -p no:cacheprovider -q --tb=line --pyargs sonnet.src \
 		-k 'not conformance' $(ARGS)
@@ -118,7 +118,8 @@ keras-tests probability-tests: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensor
 	$(BIN)/python tools/outside_tests/run.py "$(or $(CHECKOUT),$(error Give CHECKOUT=path/to/a/clone))" \
 		"$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" "$(CHECKOUT)-results" $(ARGS)
 
-# The programs in CHECKOUTS, a folder of the repositories in docs/other-programs.md. ARGS="--sample 60" runs a part.
+# The programs in CHECKOUTS, a folder of the repositories in docs/reference/other-programs.md.
+# ARGS="--sample 60" runs a part.
 other-programs: .venv/.has-test $(if $(TENSORFLOW_PYTHON),,tensorflow)
 	$(BIN)/python tools/public_programs/run.py "$(or $(CHECKOUTS),$(error Give CHECKOUTS=path/to/a/folder))" \
 		"$(or $(TENSORFLOW_PYTHON),$(TENSORFLOW_ENV)/bin/python)" "$(CHECKOUTS:/=)-results" $(ARGS)

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 WORKLOADS = Path(__file__).with_name("workloads")
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[1] / "docs/reference"
 EVERYDAY = {
     "applied.resnet_fit": "ResNet50: `fit`",
     "applied.mobilenet_fit": "MobileNetV2: `fit`",
@@ -189,7 +189,7 @@ def main():
     parser.add_argument("--size", type=float, default=1.0, help="scales each workload")
     parser.add_argument("--rounds", type=int, default=1, help="the best of this many runs counts")
     parser.add_argument("--other-peers", action="store_true", help="also time jit_compile=True and the twins by hand")
-    parser.add_argument("--publish", action="store_true", help="rewrite the tables and the chart in docs/")
+    parser.add_argument("--publish", action="store_true", help="rewrite the tables and the chart in docs/reference")
     parser.add_argument("--keras", type=int, choices=(2, 3), default=3, help="the Keras of the `models` workloads")
     parser.add_argument("--cpu-time", action="store_true", help="count CPU time, which other programs disturb less")
     options = parser.parse_intermixed_args()

@@ -5,9 +5,9 @@ import re
 import pytest
 from processes import ROOT, output_of, run_program
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PROGRAMS = {
-    f"{page.name}:{number}": code
+    f"{page.relative_to(ROOT)}:{number}": code
     for page in PAGES
     for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
     if code.startswith("import ")

@@ -1,4 +1,4 @@
-"""Rewrite the table at the end of docs/coverage.md from what `tenfold check` would say of each TensorFlow name."""
+"""Rewrite the table in docs/reference/coverage.md from what `tenfold check` would say of each TensorFlow name."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from tenfold._compat.catalogue import namespaces, why_excluded
 from tenfold._compat.coverage import gap_in
 
-PAGE = Path(__file__).parents[1] / "docs/coverage.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/coverage.md"
 MARK = "<!-- `make coverage` writes the rest of this page. -->"
 
 

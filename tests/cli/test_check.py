@@ -117,7 +117,7 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
 
 def test_the_manuals_table_claims_no_name_that_is_missing(tmp_path):
     rows = re.findall(
-        r"^\| `(tf[\w.]*)` \| \d+ of \d+ \|(.*)\|$", (ROOT / "docs/coverage.md").read_text(), re.MULTILINE
+        r"^\| `(tf[\w.]*)` \| \d+ of \d+ \|(.*)\|$", (ROOT / "docs/reference/coverage.md").read_text(), re.MULTILINE
     )
     claimed = [
         f"{path}.{name}"

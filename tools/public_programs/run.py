@@ -3,7 +3,8 @@
     python tools/public_programs/run.py CHECKOUTS TENSORFLOW_PYTHON WORK_FOLDER [--sample N --seed S]
 
 Both interpreters need `tf_keras`, matplotlib and whatever the programs import. The programs run with your rights, on
-copies of the checkouts, and under Linux's `unshare`, so that they have no network. docs/other-programs.md has the rest.
+copies of the checkouts, and under Linux's `unshare`, so that they have no network.
+docs/reference/other-programs.md has the rest.
 Results gather in the work folder, and a program that has one is not run again, unless it failed and `--retry` is given.
 """
 

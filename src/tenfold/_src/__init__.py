@@ -1,1 +1,1 @@
-"""The implementation, in layers. Nothing here is public: `docs/architecture.md` is its map."""
+"""The implementation, in layers. Nothing here is public: `docs/reference/architecture.md` is its map."""

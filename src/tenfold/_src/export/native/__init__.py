@@ -1,1 +1,1 @@
-"""Saved models: an object tree and its graphs as JSON, beside a checkpoint. docs/saving.md has the format."""
+"""Saved models: an object tree and its graphs as JSON, beside a checkpoint (docs/reference/saved-model-format.md)."""
