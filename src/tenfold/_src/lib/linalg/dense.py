@@ -74,7 +74,7 @@ class Triangular(LinearOperator):
         return self._diag_part()
 
     def _assert_non_singular(self) -> Any:
-        message = "Singular operator: its diagonal has a zero."
+        message = "Singular operator:  Diagonal contained zero values."  # Programs match these words.
         return tf.debugging.assert_positive(tf.abs(self._diag_part()), message)
 
 
