@@ -109,7 +109,10 @@ class Runner:
             with ThreadPoolExecutor(jobs) as pool, log.open("a") as output:
                 output.writelines(pool.map(lambda share: self.pytest(side, [*arguments, *share], **variables), shares))
             done = outcomes(results, start)
-            tests = [test for test in tests if test not in done] if done else []
+            if not done:
+                print(f"{len(tests)} tests could not be run on {side}. {log} may say why.", file=sys.stderr)
+                return
+            tests = [test for test in tests if test not in done]
 
     def results(self, side: str) -> dict[str, str]:
         return outcomes(self.work / f"{side}.jsonl")
