@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import threading
 from pathlib import Path
 
 import pytest
@@ -48,8 +49,16 @@ def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if item.nodeid in _wanted()]
 
 
-def pytest_runtest_logstart(nodeid):
-    note(_results(), nodeid, "failed", "The process ended during this test.")
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    note(_results(), item.nodeid, "failed", "The process ended during this test.")
+    # Hypothesis catches the error of the time limit and goes on, and native code never sees it.
+    watchdog = threading.Timer(2 * item.config.getoption("timeout"), os._exit, [1])
+    watchdog.start()
+    try:
+        return (yield)
+    finally:
+        watchdog.cancel()
 
 
 def pytest_runtest_logreport(report):
