@@ -212,6 +212,13 @@ def lambdas_of_ops():
         assert_allclose(loaded.predict_on_batch(X), np.cumsum(X**2, 1), 1e-5)
 
 
+def activations_by_tensorflows_names():
+    model = keras.Sequential([keras.Input(3), *map(layers.Activation, (tf.abs, tf.negative, tf.nn.crelu))])
+    model.save("activations.keras")
+    loaded = keras.models.load_model("activations.keras", {"abs": tf.abs, "neg": tf.negative, "crelu_v2": tf.nn.crelu})
+    assert_allclose(loaded(X), np.hstack([0 * X, abs(X)]))
+
+
 GENERATED = """
 def generated(x, alpha=0.5, name=None):
     context = _context._context

@@ -1,4 +1,7 @@
-"""`python on_each_worker.py FOLDER` trains Keras 2 models, on the workers of `TF_CONFIG` if any, and prints JSON."""
+"""`python on_each_worker.py FOLDER` trains Keras 2 models, on the workers of `TF_CONFIG` if any, and prints JSON.
+
+`on_one_worker.json` is what it prints on TensorFlow, without `TF_CONFIG`.
+"""
 
 import contextlib
 import json
@@ -38,7 +41,7 @@ model = compiled(keras.optimizers.SGD)
 callbacks = [keras.callbacks.ModelCheckpoint("best", save_best_only=True), keras.callbacks.EarlyStopping(patience=5)]
 found["dataset"] = model.fit(batches, epochs=2, validation_data=batches, callbacks=callbacks, verbose=0).history
 found["evaluated"] = model.evaluate(batches, verbose=0)
-found["predicted"] = sorted(model.predict(X, batch_size=4, verbose=0).ravel().tolist())
+found["predicted"] = model.predict(X, batch_size=4, verbose=0).ravel().tolist()
 
 model = compiled(keras.optimizers.legacy.RMSprop, steps_per_execution=2)
 found["arrays"] = model.fit(X, Y, batch_size=4, epochs=2, shuffle=False, verbose=0).history
@@ -47,4 +50,4 @@ for interrupts in ([Interrupt()], []):
     with contextlib.suppress(KeyboardInterrupt):
         callbacks = [keras.callbacks.BackupAndRestore("backup"), *interrupts]
         found["resumed"] = compiled(keras.optimizers.SGD).fit(batches, epochs=3, callbacks=callbacks, verbose=0).history
-print(json.dumps(found))
+print(json.dumps(found), flush=True)

@@ -49,6 +49,17 @@ for library in (keras, tf_keras):
     assert output_of(process).split() == [package, "9.0", "9.0"]
 
 
+@pytest.mark.slow
+def test_two_workers_train_save_and_resume_as_tensorflow_does_on_one(tmp_path):
+    program = HERE / "on_each_worker.py"
+    process = tenfold_run("--workers", 2, program, tmp_path, TENFOLD_STRICT="1", TENFOLD_START_TIMEOUT="200")
+    expected = leaves(json.loads((HERE / "on_one_worker.json").read_text()))
+    found = [leaves(json.loads(line)) for line in output_of(process).splitlines() if line.startswith("{")]
+    assert found == [{path: nearly(value) for path, value in expected.items()}] * 2
+    assert {path.name for path in tmp_path.iterdir()} == {"best", "backup"}
+    assert (tmp_path / "best" / "keras_metadata.pb").is_file()
+
+
 def test_the_switch_without_keras_2_gives_the_command_that_installs_it():
     program = "import sys; sys.modules['tf_keras'] = None; import tensorflow as tf; tf.keras"
     error = tenfold_run("-c", program, TF_USE_LEGACY_KERAS="1").stderr.splitlines()[-1]

@@ -51,6 +51,8 @@ _WRITTEN_WITH = {
     "math.floordiv": "compat.v1.floor_div",
     "nn.softmax_cross_entropy_with_logits": "compat.v1.nn.softmax_cross_entropy_with_logits_v2",
 }
+# An activation is stored by its `__name__`, which programs then give in `custom_objects`. These are TensorFlow's.
+_STORED_AS = {"math.abs": "abs", "math.negative": "neg", "math.round": "round", "nn.crelu": "crelu_v2"}
 
 
 class OpDispatcher:
@@ -96,6 +98,7 @@ def sticky_attribute_assignment(trackable: Any, name: str, value: Any) -> Any:
 @functools.cache
 def _open_the_api() -> None:
     for function, name in op_names.functions().items():
+        function.__name__ = _STORED_AS.get(name, function.__name__)
         if name in _WRITTEN_WITH:
             fallbacks.open_to_fallbacks(function, functools.partial(_as_other, function, _WRITTEN_WITH[name]))
         # `map_flat_values` passes what is not ragged straight to its function, which then makes the layer.

@@ -11,7 +11,7 @@ from tenfold._compat.keras2 import exports
 from tenfold._src.core.context import context
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.staging.hooks.calls import invoke
-from tenfold._src.staging.journal.journal import any_journal
+from tenfold._src.staging.journal.journal import Journal, journalling
 
 
 def ignore(*args: Any, **kwargs: Any) -> None:
@@ -29,10 +29,11 @@ def tf_convert(f: Callable[..., Any], ctx: Any, convert_by_default: bool = True,
     def converting(*args: Any, **kwargs: Any) -> Any:
         if context.graph is None:
             return f(*args, **kwargs)
-        with any_journal():
+        # The caller is not converted, so a loop around it must not learn of only some of the stores in its body.
+        with journalling(Journal(None)):
             return invoke(f, *args, **kwargs)
 
-    converting.leaves_control_flow = True  # type: ignore[attr-defined]
+    converting.converts = f  # type: ignore[attr-defined]
     return exports.make_decorator(f, converting)
 
 

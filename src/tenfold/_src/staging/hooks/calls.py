@@ -160,6 +160,8 @@ def call_any(function: Any, args: Sequence[Any], kwargs: dict[str, object], is_u
         if isinstance(first := choices.by_type(args[0]), Choice):
             return map_choice(first, lambda option: call_any(function, (option, *args[1:]), kwargs, is_users))
         return call_any(function.dispatch(eager_example(args[0]).__class__), args, kwargs, is_users)
+    if kind is types.FunctionType and "converts" in vars(function):  # It only starts what is under way here.
+        return call_any(vars(function)["converts"], args, kwargs, is_users)
     if kind is types.FunctionType and (rewrapped := _rewrapped(function)) is not None:
         return rewrapped(*args, **kwargs)
     if kind is types.FunctionType and "leaves_control_flow" in vars(function):
