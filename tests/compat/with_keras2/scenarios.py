@@ -250,6 +250,38 @@ def mirrored():
     return results
 
 
+@scenario
+def layers_first_called_in_branches_and_loops():
+    def dense():
+        return layers.Dense(3, kernel_initializer=keras.initializers.Constant(0.25))
+
+    class Cell(layers.Layer):
+        state_size = 3
+
+        def __init__(self):
+            super().__init__()
+            self.inner = dense()
+
+        def call(self, x, states):
+            state = tf.tanh(self.inner(x) + states[0])
+            return state, [state]
+
+    class Flow(layers.Layer):
+        def __init__(self):
+            super().__init__()
+            self.rows, self.side, self.body = layers.ReLU(), keras.Sequential([dense()]), keras.Sequential([dense()])
+
+        def call(self, x):
+            rows = tf.map_fn(self.rows, x)
+            chosen = tf.cond(tf.reduce_sum(rows) > 0, lambda: self.side(rows), lambda: rows)
+            return tf.while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, self.body(y)), (0, chosen))[1]
+
+    x = keras.Input((3, 3))
+    model = keras.Model(x, layers.RNN(Cell())(Flow()(x)))
+    model.compile("sgd", "mse")
+    return [str(model.output_shape), model.fit(SERIES[:4, :3], SERIES[:4, 0], epochs=2, verbose=0).history]
+
+
 EXPRESSIONS = """
     x + 1; 1 - x; 2 * x; x / 2; x // 2; x % 2; 2 ** x; x @ x; -x; abs(x); 1 < x; (x > 0) & ~(x > 1)
     x[:, 1:]; x[..., None]; x[: tf.shape(x)[0] // 2]; x[x > 0]; np.ones(3, "float32") * x; tf.ones(3) + x

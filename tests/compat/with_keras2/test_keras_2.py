@@ -9,6 +9,7 @@ from processes import output_of, tenfold_run
 HERE = Path(__file__).parent
 RECORDED = json.loads((HERE / "recorded.json").read_text())
 QUICK = ["layers_in_containers", "op_layers", "restore_waits_for_an_optimiser_that_builds_in_a_branch"]
+QUICK += ["layers_first_called_in_branches_and_loops"]
 
 
 def leaves(value, path=""):

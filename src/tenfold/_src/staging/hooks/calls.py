@@ -153,6 +153,9 @@ def call_any(function: Any, args: Sequence[Any], kwargs: dict[str, object], is_u
     if kind is Choice:
         return map_choice(function, lambda option: call_any(option, args, kwargs, is_users))
     if is_convertible(special := class_attribute(kind, "__call__")):
+        if _keeps_its_stores(special):
+            with journal.keeping_stores():
+                return converted(special)(function, *args, **kwargs)
         return converted(special)(function, *args, **kwargs)
     if isinstance(function, type) and special is type.__call__ and _has_python_constructor(function):
         return _construct(function, args, kwargs)
@@ -169,6 +172,17 @@ def call_any(function: Any, args: Sequence[Any], kwargs: dict[str, object], is_u
     if hasattr(kind, "__tf_call_in_trace__"):
         return function.__tf_call_in_trace__(*args, **kwargs)
     return hook_table.call_native(function, args, kwargs, is_users)
+
+
+def _keeps_its_stores(call: types.FunctionType) -> bool:
+    """Whether this is a package's layer, in a graph that is built once: for its shapes, or for a session.
+
+    What it notes of its first call, such as that it is built, then holds whichever way a branch or loop goes.
+    """
+    graph: Any = context.graph
+    if context.journal.reader is not None or graph is None or not (graph.is_scratch or graph.named is not None):
+        return False
+    return origin_of(call.__code__.co_filename) is Origin.INSTALLED
 
 
 def _is_on_plain_text(method: types.BuiltinMethodType, args: Sequence[object]) -> bool:

@@ -564,6 +564,15 @@ class Journal:
             elif not entry.was_written:
                 self._written.discard(entry.place.key)
 
+    @contextlib.contextmanager
+    def keeping_stores(self) -> Iterator[None]:
+        """A scope whose stores no enclosing branch or loop undoes or carries."""
+        first_entry = self.position
+        try:
+            yield
+        finally:
+            self.forget(first_entry, None)
+
     def restore(self, place: Place, before: object, was_written: bool, later_keys: Sequence[Hashable] = ()) -> None:
         place.set(before)
         for key in later_keys:

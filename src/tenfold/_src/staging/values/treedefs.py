@@ -17,6 +17,7 @@ from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape
+from tenfold._src.core.specs import TensorSpec
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ops.array import creation, shaping, stacking
 from tenfold._src.ops.array.indexed_slices import IndexedSlices
@@ -87,7 +88,7 @@ class StaticDef(TreeDef):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, StaticDef) or type(self.value) is not type(other.value):
             return False
-        plain = type(self.value) in (int, float, str, bytes, complex, range, shapes.TensorShape)
+        plain = type(self.value) in (int, float, str, bytes, complex, range, shapes.TensorShape, TensorSpec)
         return self.value is other.value or (plain and repr(self.value) == repr(other.value))
 
 
