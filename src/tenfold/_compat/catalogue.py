@@ -37,7 +37,7 @@ _OUT_OF_SCOPE = {
         "profiler.ProfileOptionBuilder profiler.Profiler profiler.advise profiler.profile profiler.write_op_log "
         "train.ProfilerHook"
     ),
-    "TensorFlow's native extensions cannot be loaded by tenfold.": "load_file_system_library user_ops",
+    "TensorFlow's native extensions cannot be loaded by tenfold.": "load_file_system_library",
     "DTensor is out of scope for tenfold.": "dtensor experimental.dtensor",
     "Parameter servers are out of scope for tenfold.": (
         "distribute.ParameterServerStrategy distribute.experimental.ParameterServerStrategy "

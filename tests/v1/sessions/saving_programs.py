@@ -134,3 +134,18 @@ def the_tensor_of_an_imported_variable_is_assigned(tf, session):
         weight, loss = tf.import_graph_def(session.graph_def, return_elements=["w:0", "loss:0"])
         other.run(tf.assign(weight, np.float32([3, 4])))
         return other.run(tf.scatter_add(weight, [0], [2.0])), other.run(loss)
+
+
+@with_folder
+def summaries_of_tensorflow_2_are_written_when_run(tf, session, folder):
+    writer, x = tf.compat.v2.summary.create_file_writer(folder), tf.placeholder(tf.float32, [])
+    with writer.as_default():
+        tf.compat.v2.summary.write("a", x, step=3)
+        tf.compat.v2.summary.write("b", -x, step=4)
+    flush, close = writer.flush(), writer.close()
+    session.run(writer.init())
+    written = session.run(tf.summary.all_v2_summary_ops(), {x: 2})
+    session.run(flush)
+    session.run(close)
+    events = tf.train.summary_iterator(str(next(Path(folder).iterdir())))
+    return written, sorted((event.step, value.tag) for event in events for value in event.summary.value)

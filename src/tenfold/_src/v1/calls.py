@@ -13,6 +13,7 @@ import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from tenfold._src.autodiff.host_calls import numpy_function
 from tenfold._src.core import conversion, dtypes, nest
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.dispatch import apply
@@ -21,6 +22,7 @@ from tenfold._src.core.source import PACKAGE_FOLDER
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Const
 from tenfold._src.ir.symbolic import Producer, SymbolicTensor
+from tenfold._src.lib.summary.writers import SummaryWriter
 from tenfold._src.ops import operators
 from tenfold._src.ops.array.identity import Identity
 from tenfold._src.staging.concrete import ConcreteFunction
@@ -60,6 +62,8 @@ def record_operations() -> None:
     for call in (Function.__call__, ConcreteFunction.__call__):
         _wrap(call, _Kind("StatefulPartitionedCall", "StatefulPartitionedCall"))
     _wrap(assign_part, _Kind("strided_slice/_assign", "ResourceStridedSliceAssign", 4))
+    for method in (SummaryWriter.init, SummaryWriter.flush, SummaryWriter.close):
+        intercept(method, _when_run, only_in_graphs=True)
     intercept(conversion.get_static_value, _static_value)
 
 
@@ -161,6 +165,18 @@ def _is_new(graph: Any, operation: BuiltOperation, tensor: Any) -> bool:
 
 def _tensors_in(result: Any) -> list[Any]:
     return [result] if isinstance(result, Tensor) else nest.flatten(result, expand_composites=True)
+
+
+def _when_run(method: Callable[..., None], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """In a session's graph, the call gives an operation that makes it."""
+    graph: Any = context.graph
+    if graph.named is not graph or graph.building_function:
+        return method(*args, **kwargs)
+
+    def add() -> None:
+        numpy_function(functools.partial(method, *args, **kwargs), [], [])
+
+    return as_operation(graph, add, None, "summary_writer", "PyFunc")
 
 
 def _static_value(original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -4,6 +4,7 @@ from tenfold._compat.namespaces import publish as _publish
 from tenfold._src.v1.training.summaries import (
     FileWriter as FileWriter,
     FileWriterCache as FileWriterCache,
+    all_v2_summary_ops as all_v2_summary_ops,
     audio as audio,
     histogram as histogram,
     image as image,

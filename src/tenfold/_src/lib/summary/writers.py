@@ -58,9 +58,17 @@ class SummaryWriter:
 
     def flush(self) -> None:
         """Returns once all summaries so far are in the file. A local file gets each at once."""
+        self._flush()
 
     def close(self) -> None:
         """Releases the file."""
+        self._close()
+
+    def _flush(self) -> None:
+        pass
+
+    def _close(self) -> None:
+        pass
 
     def _add(self, **event: Any) -> None:
         pass
@@ -87,9 +95,9 @@ class _FileWriter(SummaryWriter):
         self._delay = 0 if target.is_local else flush_millis / 1000
         self._timer: threading.Timer | None = None
         self._add(file_version="brain.Event:2")
-        self.flush()
+        self._flush()
 
-    def flush(self) -> None:
+    def _flush(self) -> None:
         if self._delay:
             with self._lock, file_errors():
                 self._stop_timer()
@@ -101,7 +109,7 @@ class _FileWriter(SummaryWriter):
             self._timer.cancel()
             self._timer = None
 
-    def close(self) -> None:
+    def _close(self) -> None:
         if context.graph is not None:
             raise RuntimeError("Close a summary writer outside the staged function, once that has run.")
         with self._lock, file_errors():
@@ -120,7 +128,7 @@ class _FileWriter(SummaryWriter):
             if not self._delay:
                 self._file.flush()
             elif self._timer is None:
-                self._timer = threading.Timer(self._delay, self.flush)
+                self._timer = threading.Timer(self._delay, self._flush)
                 self._timer.daemon = True
                 self._timer.start()
 

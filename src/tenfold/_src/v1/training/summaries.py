@@ -11,8 +11,10 @@ from typing import Any, ClassVar, Self
 import tenfold as tf
 from tenfold._src.core.context import graph_scope
 from tenfold._src.core.tensor import Tensor
-from tenfold._src.lib.summary.writing import plugin_metadata
+from tenfold._src.lib.summary.writing import WriteRawSummary, WriteSummary, plugin_metadata
+from tenfold._src.v1.default import default_graph
 from tenfold._src.v1.keys import GraphKeys
+from tenfold._src.v1.operations import BuiltOperation
 from tenfold._src.wire import protos
 
 
@@ -93,6 +95,16 @@ def merge_all(key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: st
     return merge(summaries, name=name) if summaries else None
 
 
+def all_v2_summary_ops() -> list[Any] | None:
+    """What to run, to write the summaries that TensorFlow 2's `tf.summary` has added to the graph."""
+    if tf.executing_eagerly():
+        return None
+    built = [each for each in default_graph().steps if isinstance(each, BuiltOperation) and each.name]
+    writes = WriteSummary, WriteRawSummary
+    writing = [each for each in built if any(node.op in writes for top in each.nodes for node in top.walk())]
+    return [each.outputs[0] if each.outputs else each for each in writing]
+
+
 def _require_a_graph(name: str) -> None:
     if tf.executing_eagerly():
         raise RuntimeError(
@@ -157,7 +169,7 @@ class FileWriter:
     def flush(self) -> None:
         """Returns once all events so far are in the file."""
         if self._writer is not None:
-            self._writer.flush()
+            self._writer._flush()
 
     def close(self) -> None:
         if self._writer is not None:
