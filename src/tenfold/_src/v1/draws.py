@@ -60,7 +60,7 @@ def get_seed(op_seed: Any) -> Seeds | tuple[None, None]:
 
     def next_in_sequence() -> int:
         with graph_scope(None):
-            return int(streams.stateful_source(None)(None, lambda: convert_to_tensor(0), 0).numpy()[1])
+            return int(streams.stateful_source(None)(None, lambda: convert_to_tensor(0), 0).array[1])
 
     if (graph := current_named_graph()) is not None and not graph.building_function:
         return graph.draws.seeds(op_seed) or (None, None)

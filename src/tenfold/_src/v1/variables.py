@@ -79,9 +79,9 @@ class GraphVariable(Variable):
 
     def value(self) -> Tensor:
         """A read. For gradients and feeds, that of a reference variable stands for the variable."""
-        read = self.read_value()
+        read: Any = self.read_value()
         if not self.is_resource and self.graph.building is None and getattr(read, "graph", None) is self.graph:
-            self.graph.aliases[id(read)] = self
+            read.graph.aliases[id(read)] = self
         return read
 
     def __tf_tensor__(self, dtype: Any = None, name: str | None = None) -> Tensor:

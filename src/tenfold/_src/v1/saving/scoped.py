@@ -34,7 +34,7 @@ def saver_within(saver_def: Any, scope: str) -> Any:
 
 def narrow(meta_graph: Any, scope: str) -> None:
     """Keep only the nodes in `scope`, without that prefix."""
-    nodes, unbound = [each for each in meta_graph.graph_def.node if is_within(each.name, scope)], set()
+    nodes, unbound = [each for each in meta_graph.graph_def.node if is_within(each.name, scope)], set[str]()
     for node in nodes:
         node.name = stripped(node.name, scope)
         node.attr.pop("_class", None)
@@ -55,7 +55,7 @@ def bound(meta_graph: Any, input_map: Any) -> tuple[Any, Any]:
         return meta_graph.graph_def, input_map
     graph_def, input_map = type(meta_graph.graph_def)(), dict(input_map or {})
     graph_def.CopyFrom(meta_graph.graph_def)
-    names = {}
+    names: dict[str, str] = {}
     for name in map(bytes.decode, meta_graph.collection_def[UNBOUND_KEY].bytes_list.value):
         if (given := input_map.pop(name, input_map.pop(f"{name}:0", None))) is None:
             raise ValueError(f"Graph contains unbound inputs: {name}. Give a tensor for each in `input_map`.")
