@@ -89,6 +89,17 @@ def test_equal_specs_share_a_trace(make):
     assert staged.experimental_get_tracing_count() == 1
 
 
+def test_what_a_constructor_makes_from_the_parts_belongs_to_the_trace(monkeypatch):
+    def construct(self, value, unit):
+        self.value, self.unit = value, unit
+        self.first = self.second = Unit(value)
+
+    monkeypatch.setattr(Measured, "__init__", construct)
+    staged = tf.function(lambda x: x.first.size + 1)
+    assert [staged(Measured(tf.constant(n), "m")) for n in (1, 5, 7)] == [2, 6, 8]
+    assert staged.experimental_get_tracing_count() == 1
+
+
 @pytest.mark.parametrize(
     "units",
     [

@@ -34,6 +34,12 @@ DIAGONALS, ROOT = [floats([2, 2, 2]), floats([1, 1])], 2**0.5
 SAMPLES = [
     *itertools.starmap(banded, itertools.product([True, False], repeat=2)),
     banded(True, True, "complex64"),
+    Sample(
+        "singular",
+        lambda tf, bands, rhs: tf.linalg.banded_triangular_solve(bands, rhs),
+        [floats([[2, 0], [1, 1]]), floats([[1], [1]])],
+        raises="InvalidArgumentError",
+    ),
     Sample("eigenvalues", eigenvalues(), DIAGONALS, [2 - ROOT, 2, 2 + ROOT]),
     Sample("eigenvalues_by_index", eigenvalues(select="i", select_range=(1, 2)), DIAGONALS, [2, 2 + ROOT]),
 ]

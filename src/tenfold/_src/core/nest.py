@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.core.containers import ATTRS, CUSTOM, MAPPING, NAMED_TUPLE, SEQUENCE, VIEW, Container, classifier
-from tenfold._src.core.context import context
+from tenfold._src.core.context import call_followed, context, made_in_trace
 from tenfold._src.core.specs import CompositeTensor, TypeSpec
 from tenfold._src.core.tensor import Tensor, TensorLike
 
@@ -69,7 +69,7 @@ def rebuild(template: object, children: list[Any]) -> Any:
     if kind is tuple or kind is list:
         return kind(children)
     if (spec := _spec_to_expand(template)) is not None:
-        return spec._from_components(children[0])
+        return made_in_trace(call_followed(spec._from_components, made_in_trace(children[0])))
     return (_container_of(template.__class__) or SEQUENCE).rebuild(template, children)
 
 

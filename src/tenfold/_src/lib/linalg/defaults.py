@@ -3,24 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 import tenfold as tf
-from tenfold._src.core.context import context
+from tenfold._src.core.context import call_followed
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.lib.linalg.arguments import adjoint_if, log_abs_product, solve_dense, spread
-
-
-def run(hook: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Call a method that a subclass may define, so that a trace follows it as it does the program's other code."""
-    journal = context.journal
-    if journal is None or getattr(hook, "__module__", "").startswith("tenfold."):
-        return hook(*args, **kwargs)
-    return journal.invoke(hook, *args, **kwargs)
 
 
 class DenseDefaults:
@@ -96,7 +88,9 @@ class DenseDefaults:
         return tf.linalg.eigvalsh(self.to_dense())
 
     def _cond(self: Any) -> Tensor:
-        return spread(run(self._eigvals) if self.is_self_adjoint else tf.linalg.svd(self.to_dense(), compute_uv=False))
+        return spread(
+            call_followed(self._eigvals) if self.is_self_adjoint else tf.linalg.svd(self.to_dense(), compute_uv=False)
+        )
 
     def _max_condition_number_to_be_non_singular(self: Any) -> Tensor:
         real = self.dtype.real_dtype

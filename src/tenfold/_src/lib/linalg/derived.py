@@ -6,6 +6,7 @@ import functools
 from typing import Any, ClassVar
 
 import tenfold as tf
+from tenfold._src.core.context import call_followed
 from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.lib.linalg.arguments import (
@@ -18,7 +19,6 @@ from tenfold._src.lib.linalg.arguments import (
     solve_dense,
     true_if,
 )
-from tenfold._src.lib.linalg.defaults import run
 from tenfold._src.lib.linalg.operator import LinearOperator
 from tenfold._src.lib.linalg.specs import make_composite_tensor
 
@@ -99,7 +99,7 @@ class LinearOperatorAdjoint(_OfOne):
         return self._operator.log_abs_determinant()
 
     def _eigvals(self) -> Tensor:
-        return tf.math.conj(run(self._operator._eigvals))
+        return tf.math.conj(call_followed(self._operator._eigvals))
 
     def _linop_adjoint(self) -> LinearOperator:
         return self._operator
@@ -124,7 +124,7 @@ class LinearOperatorInversion(_OfOne):
         return -self._operator.log_abs_determinant()
 
     def _eigvals(self) -> Tensor:
-        return 1 / run(self._operator._eigvals)
+        return 1 / call_followed(self._operator._eigvals)
 
     def _linop_inverse(self) -> LinearOperator:
         return self._operator

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import tenfold as tf
+from tenfold._src.core.context import call_followed
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Dimension, TensorShape
 from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.lib.linalg.arguments import Hint
-from tenfold._src.lib.linalg.defaults import DenseDefaults, run
+from tenfold._src.lib.linalg.defaults import DenseDefaults
 from tenfold._src.lib.linalg.slicing import sliced
 from tenfold._src.state.module import Module
 from tenfold._src.state.variable_spec import convert_variables_to_tensors
@@ -109,7 +110,7 @@ class LinearOperator(DenseDefaults, Module, CompositeTensor):
     @property
     def shape(self) -> TensorShape:
         """`batch_shape + [M, N]`, as far as it is known."""
-        return TensorShape(run(self._shape))
+        return TensorShape(call_followed(self._shape))
 
     @property
     def batch_shape(self) -> TensorShape:
@@ -134,81 +135,81 @@ class LinearOperator(DenseDefaults, Module, CompositeTensor):
     def shape_tensor(self, name: str = "shape_tensor") -> Tensor:
         """The shape, as a tensor."""
         shape = self.shape
-        return tf.constant(shape.as_list(), tf.int32) if shape.is_fully_defined() else run(self._shape_tensor)
+        return tf.constant(shape.as_list(), tf.int32) if shape.is_fully_defined() else call_followed(self._shape_tensor)
 
     def batch_shape_tensor(self, name: str = "batch_shape_tensor") -> Tensor:
         """The batch shape, as a tensor."""
-        return run(self._batch_shape_tensor)
+        return call_followed(self._batch_shape_tensor)
 
     def tensor_rank_tensor(self, name: str = "tensor_rank_tensor") -> Tensor:
         """The rank of the dense form, as a tensor."""
-        return run(self._tensor_rank_tensor)
+        return call_followed(self._tensor_rank_tensor)
 
     def range_dimension_tensor(self, name: str = "range_dimension_tensor") -> Tensor:
         """The number of rows, as a tensor."""
-        return run(self._range_dimension_tensor)
+        return call_followed(self._range_dimension_tensor)
 
     def domain_dimension_tensor(self, name: str = "domain_dimension_tensor") -> Tensor:
         """The number of columns, as a tensor."""
-        return run(self._domain_dimension_tensor)
+        return call_followed(self._domain_dimension_tensor)
 
     def to_dense(self, name: str = "to_dense") -> Tensor:
         """The matrices themselves."""
-        return run(self._to_dense)
+        return call_followed(self._to_dense)
 
     def matmul(self, x: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "matmul") -> Any:
         """`self @ x`, with either replaced by its adjoint. If `x` is an operator, so is the result."""
         if isinstance(x, LinearOperator):
             left, right = self._factors(x, adjoint, adjoint_arg)
-            return run(left._linop_matmul, left, right)
+            return call_followed(left._linop_matmul, left, right)
         x = self._operand(x, -2 if adjoint else -1, -1 if adjoint_arg else -2)
-        return run(self._matmul, x, adjoint=adjoint, adjoint_arg=adjoint_arg)
+        return call_followed(self._matmul, x, adjoint=adjoint, adjoint_arg=adjoint_arg)
 
     def matvec(self, x: Any, adjoint: bool = False, name: str = "matvec") -> Any:
         """The product with the vectors in the last axis of `x`."""
-        return run(self._matvec, self._operand(x, -2 if adjoint else -1, -1), adjoint=adjoint)
+        return call_followed(self._matvec, self._operand(x, -2 if adjoint else -1, -1), adjoint=adjoint)
 
     def solve(self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "solve") -> Any:
         """The `x` with `self @ x == rhs`, with either given matrix replaced by its adjoint."""
         self._require_invertible()
         if isinstance(rhs, LinearOperator):
             left, right = self._factors(rhs, adjoint, adjoint_arg)
-            return run(left._linop_solve, left, right)
+            return call_followed(left._linop_solve, left, right)
         rhs = self._operand(rhs, -1, -1 if adjoint_arg else -2)
-        return run(self._solve, rhs, adjoint=adjoint, adjoint_arg=adjoint_arg)
+        return call_followed(self._solve, rhs, adjoint=adjoint, adjoint_arg=adjoint_arg)
 
     def solvevec(self, rhs: Any, adjoint: bool = False, name: str = "solve") -> Any:
         """`solve`, for the vectors in the last axis of `rhs`."""
         self._require_invertible()
-        return run(self._solvevec, self._operand(rhs, -1, -1), adjoint=adjoint)
+        return call_followed(self._solvevec, self._operand(rhs, -1, -1), adjoint=adjoint)
 
     def determinant(self, name: str = "det") -> Tensor:
         """The determinant of each matrix."""
         self._require_square("A determinant")
-        return run(self._determinant)
+        return call_followed(self._determinant)
 
     def log_abs_determinant(self, name: str = "log_abs_det") -> Tensor:
         """The logarithm of the size of each determinant."""
         self._require_square("A determinant")
-        return run(self._log_abs_determinant)
+        return call_followed(self._log_abs_determinant)
 
     def diag_part(self, name: str = "diag_part") -> Tensor:
         """The main diagonal of each matrix."""
-        return run(self._diag_part)
+        return call_followed(self._diag_part)
 
     def trace(self, name: str = "trace") -> Tensor:
         """The sum of each main diagonal."""
-        return run(self._trace)
+        return call_followed(self._trace)
 
     def add_to_tensor(self, x: Any, name: str = "add_to_tensor") -> Tensor:
         """`self + x`, as a tensor."""
         x = tf.convert_to_tensor(x, dtype_hint=self.dtype)
         self._check_input_dtype(x)
-        return run(self._add_to_tensor, x)
+        return call_followed(self._add_to_tensor, x)
 
     def adjoint(self, name: str = "adjoint") -> LinearOperator:
         """The conjugate transpose, as an operator."""
-        return self if self.is_self_adjoint else run(self._linop_adjoint)
+        return self if self.is_self_adjoint else call_followed(self._linop_adjoint)
 
     @property
     def H(self) -> LinearOperator:
@@ -219,35 +220,35 @@ class LinearOperator(DenseDefaults, Module, CompositeTensor):
         """The inverse, as an operator."""
         if self.is_square is False or self.is_non_singular is False:
             raise ValueError(f"Cannot take the inverse of {self.name}: it is singular or not square.")
-        return run(self._linop_inverse)
+        return call_followed(self._linop_inverse)
 
     def cholesky(self, name: str = "cholesky") -> LinearOperator:
         """The lower triangular `L` with `L @ L.H == self`, as an operator."""
         if not self._can_use_cholesky():
             raise ValueError("A Cholesky factor needs `is_self_adjoint=True` and `is_positive_definite=True`.")
-        return run(self._linop_cholesky)
+        return call_followed(self._linop_cholesky)
 
     def eigvals(self, name: str = "eigvals") -> Tensor:
         """The eigenvalues of a self-adjoint operator."""
         if not self.is_self_adjoint:
             raise NotImplementedError("Only an operator with `is_self_adjoint=True` has `eigvals`.")
-        return run(self._eigvals)
+        return call_followed(self._eigvals)
 
     def cond(self, name: str = "cond") -> Tensor:
         """The condition number: the greatest singular value over the least."""
-        return run(self._cond)
+        return call_followed(self._cond)
 
     def assert_non_singular(self, name: str = "assert_non_singular") -> Any:
         """Fails if a matrix is singular to working precision."""
-        return run(self._assert_non_singular)
+        return call_followed(self._assert_non_singular)
 
     def assert_positive_definite(self, name: str = "assert_positive_definite") -> Any:
         """Fails unless every matrix is positive definite."""
-        return run(self._assert_positive_definite)
+        return call_followed(self._assert_positive_definite)
 
     def assert_self_adjoint(self, name: str = "assert_self_adjoint") -> Any:
         """Fails unless every matrix equals its adjoint."""
-        return run(self._assert_self_adjoint)
+        return call_followed(self._assert_self_adjoint)
 
     def __getitem__(self, slices: Any) -> LinearOperator:
         return sliced(self, slices)

@@ -9,6 +9,7 @@ import numpy as np
 
 import tenfold as tf
 from tenfold._src.core import nest, spec_registry
+from tenfold._src.core.context import call_followed
 from tenfold._src.core.specs import CompositeTensor, StackableSpec, TypeSpec, spec_of_composite
 from tenfold._src.lib.linalg.arguments import HINTS
 from tenfold._src.state.variable_spec import spec_of_part
@@ -57,7 +58,7 @@ class OperatorSpec(StackableSpec):
         return {name: _field(value, name) for name in self._param_specs}
 
     def _from_components(self, components: dict[str, Any]) -> Any:
-        return self.value_type(**self._non_tensor_params, **components)
+        return call_followed(self.value_type, **self._non_tensor_params, **components)
 
     def _with_parts(self, change: Callable[[Any], TypeSpec]) -> OperatorSpec:
         specs = nest.map_structure(change, self._param_specs)

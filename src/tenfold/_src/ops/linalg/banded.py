@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tenfold._src.core import dtypes, errors
+from tenfold._src.core.checks import require
 from tenfold._src.core.conversion import convert_together
 from tenfold._src.core.dispatch import apply
 from tenfold._src.core.op import Op
@@ -24,6 +25,7 @@ class BandedSolve(Op, name="BandedSolve"):
 
     dtypes = dtypes.INEXACT - {dtypes.bfloat16, dtypes.float16}
     same_dtype = slice(None)
+    checks = True
     work = staticmethod(per_element(20))
 
     @staticmethod
@@ -32,6 +34,7 @@ class BandedSolve(Op, name="BandedSolve"):
         bands, rhs = (xp.broadcast_to(x, batch + x.shape[-2:]) for x in (bands, rhs))
         if not rhs.size:
             return rhs
+        require(bands[..., 0, :] != 0, "Input matrix is not invertible.")
         bands = xp.where(np.arange(bands.shape[-2])[:, None] <= np.arange(bands.shape[-1]), bands, 0)
         return (_by_lapack if xp is np else _by_scan)(bands, rhs)
 
@@ -60,8 +63,7 @@ def _by_lapack(bands: Array, rhs: Array) -> Array:
     result = np.empty(rhs.shape, rhs.dtype)
     for index in np.ndindex(bands.shape[:-2]):
         # Upside down, these are the bands of the transpose as LAPACK holds them.
-        x, failed = solve(bands[index][::-1], rhs[index], uplo="U", trans="T")
-        result[index] = np.nan if failed else x
+        result[index] = solve(bands[index][::-1], rhs[index], uplo="U", trans="T")[0]
     return result
 
 
@@ -77,7 +79,7 @@ def _by_scan(bands: Array, rhs: Array) -> Array:
 
     start = jnp.zeros((*rhs.shape[:-2], bands.shape[-2] - 1, rhs.shape[-1]), rhs.dtype)
     x = jax_settings.scan(substitute, start, (jnp.moveaxis(bands, -1, 0), jnp.moveaxis(rhs, -2, 0)))[1]
-    return jnp.where((bands[..., :1, :] == 0).any(-1, keepdims=True), np.nan, jnp.moveaxis(x, 0, -2))
+    return jnp.moveaxis(x, 0, -2)
 
 
 def _grid(bands: Tensor) -> tuple[Tensor, Tensor]:
@@ -101,7 +103,7 @@ def banded_triangular_solve(
     """The `x` with `matrix @ x == rhs`, or `adjoint(matrix) @ x == rhs`, in time that is linear in its size.
 
     `bands` has the shape `[..., K, M]`, and lists the diagonals from the highest down. Those below the main one are
-    padded at their start, and those above it at their end. Batches broadcast. A singular matrix gives NaN.
+    padded at their start, and those above it at their end. Batches broadcast. A singular matrix is an error.
     """
     bands, rhs = convert_together(bands, rhs)
     if bands.dims is not None and rhs.dims is not None:
