@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tenfold as tf
@@ -24,9 +24,11 @@ def constant_value_as_shape(tensor: Any) -> tf.TensorShape:
     return tf.TensorShape([None if size is None or size < 0 else int(size) for size in sizes])
 
 
-def graph_mode() -> Any:
-    """A scope in which ops are added to the default graph."""
-    return contextlib.nullcontext() if not tf.executing_eagerly() else tf.compat.v1.get_default_graph().as_default()
+@contextlib.contextmanager
+def graph_mode() -> Iterator[None]:
+    """A scope in which ops are added to the graph that is the default when it is entered."""
+    with tf.compat.v1.get_default_graph().as_default() if tf.executing_eagerly() else contextlib.nullcontext():
+        yield
 
 
 def case_helper(
