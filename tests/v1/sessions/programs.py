@@ -308,6 +308,17 @@ def assertions_on_constants_fail_at_once(tf, session):
 
 
 @program
+def concrete_functions_close_over_the_graph(tf, session):
+    x = tf.placeholder("float", [2])
+    shifted = tf.function(lambda: x + 1).get_concrete_function()
+
+    def step(total, item):
+        return total + tf.function(lambda scale: scale * item).get_concrete_function(total)(total)
+
+    return shifted.structured_outputs.shape.as_list(), session.run([shifted(), tf.scan(step, x, 1.0)], {x: [2, 3]})
+
+
+@program
 def tensors_compare_by_identity(tf, session):
     x, y, weight = tf.constant(1), tf.constant(1), tf.Variable(1)
     return x == y, x == x, x != y, weight in [x, weight], {x: 1, weight: 2}[weight], tf.executing_eagerly()

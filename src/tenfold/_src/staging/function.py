@@ -22,7 +22,7 @@ from tenfold._src.staging.concrete import MAKER, ConcreteFunction, ToSave, Trace
 from tenfold._src.staging.conversion.source import remember_source
 from tenfold._src.staging.failure import strict_by_default
 from tenfold._src.staging.hooks import calls
-from tenfold._src.staging.inner_concrete import InnerConcrete
+from tenfold._src.staging.inner_concrete import concrete_in_graph
 from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.journal import any_journal
 from tenfold._src.staging.recording import as_result
@@ -98,8 +98,8 @@ class _Staged(SavedFunction):
         try:
             request = Request(function, instance, args, kwargs, Flattened(args, kwargs, instance))
             make = MAKER.get()
-            if make is ConcreteFunction and context.graph is not None and context.journal is not None:
-                make = InnerConcrete
+            if make is ConcreteFunction and context.graph is not None:
+                make = concrete_in_graph
             return make(self._stager, request)
         except Exception as error:
             error.__traceback__ = tracebacks.filtered(error.__traceback__)

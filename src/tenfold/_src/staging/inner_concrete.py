@@ -7,9 +7,10 @@ from typing import Any
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.shapes import as_shape
 from tenfold._src.ir.graph import Graph, current_graph
-from tenfold._src.staging.concrete import LazyConcrete
+from tenfold._src.staging.concrete import ConcreteFunction, LazyConcrete
 from tenfold._src.staging.flow.building import builds, take_plain_stores
 from tenfold._src.staging.flow.state import LocalVariables, put_all, trace_block
+from tenfold._src.staging.journal.journal import any_journal
 from tenfold._src.staging.journal.places import Attribute
 from tenfold._src.staging.recording import as_result
 from tenfold._src.staging.signature import Kind, rebuild
@@ -44,3 +45,15 @@ class InnerConcrete(LazyConcrete):
     @property
     def structured_outputs(self) -> Any:
         return vars(self)["_inner_result"] if "_inner_result" in vars(self) else super().structured_outputs
+
+
+def concrete_in_graph(stager: Stager, request: Request) -> ConcreteFunction:
+    """In a `tf.Graph`, which has no guards to share, a function stands alone unless it uses that graph's tensors."""
+    if context.journal is None:
+        try:
+            return ConcreteFunction(stager, request)
+        except TypeError as error:
+            if not hasattr(error, "unknown_tensor"):
+                raise
+    with any_journal():
+        return InnerConcrete(stager, request)
