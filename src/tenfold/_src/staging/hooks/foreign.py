@@ -7,7 +7,7 @@ import copy
 import dataclasses
 import functools
 import types
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -88,14 +88,15 @@ def call_foreign(
 
 def _needs_no_care(function: Callable[..., object], callee: purity.Callee) -> bool:
     """Whether a function that was pure in this call is in any call, and changes nothing but its own new arguments."""
-    if function in OVERRIDES if isinstance(function, Hashable) else True:
+    if not (isinstance(function, type) or callee.receiver is UNBOUND or callee.module == "inspect"):
+        return False
+    if isinstance(function, np.ufunc | np.vectorize) or function in OVERRIDES:
         return False
     if isinstance(function, type):
         return issubclass(function, dict | tuple) and _only_stores(function)
     if callee.module == "inspect":
         return type(function) is types.FunctionType
-    is_numpy = callee.module.partition(".")[0] == "numpy" and not callee.module.startswith("numpy.random")
-    return is_numpy and callee.receiver is UNBOUND and not isinstance(function, np.ufunc | np.vectorize)
+    return callee.module.partition(".")[0] == "numpy" and not callee.module.startswith("numpy.random")
 
 
 def _call_plainly(function: Callable[..., object], args: Sequence[Any], kwargs: dict[str, object]) -> object:
