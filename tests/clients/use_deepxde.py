@@ -52,6 +52,7 @@ def train(name, model, optimizer, unknowns=None, **options):
 
 forward, residual = heat_model(1 / np.pi**2)
 train("PDE by Adam", forward, "adam", iterations=200, callbacks=[dde.callbacks.PDEPointResampler(period=50)])
+assert forward.train_step.experimental_get_tracing_count() <= 3
 train("PDE by L-BFGS", forward, "L-BFGS")
 check("residual", forward.predict(points[:4], operator=residual))
 

@@ -146,3 +146,36 @@ def test_copies_stay_equal_when_only_one_replica_has_a_gradient(two):
     assert list(map(parts, weights)) == [[0.625, 0.625], [1, 1]]
     step(tf.constant(-0.5))
     assert parts(weights[1]) == [1 - 0.625 / 8 - 1 / 8] * 2
+
+
+@tf.custom_gradient
+def total_of_gradients(x):
+    return x, total
+
+
+@pytest.mark.parametrize("is_differentiated", [False, True])
+def test_replicas_meet_in_a_custom_gradient(two, mode, is_differentiated):
+    def work(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = total_of_gradients(x * x) * (number() + 1)
+        return tape.gradient(y, x) if is_differentiated else y
+
+    found, run = results(two, mode, work, 1.0, 2.0)
+    assert (found, traces(run)) == ([[6, 6], [12, 12]] if is_differentiated else [[1, 2], [4, 8]], 1)
+
+
+def test_a_custom_gradient_that_meets_may_use_what_its_function_computed(two, mode):
+    @tf.custom_gradient
+    def summed_squares(x):
+        scaled = x * (number() + 1)
+        return total(scaled * x), lambda upstream: 2 * scaled * total(upstream)
+
+    def work(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = summed_squares(x)
+        return tape.gradient(y, x)
+
+    found, run = results(two, mode, work, 1.0, 2.0)
+    assert (found, traces(run)) == ([[4, 8], [8, 16]], 1)

@@ -1,5 +1,6 @@
 """A pytest plugin with the private names of TensorFlow's that several libraries use only in their tests."""
 
+import contextlib
 import functools
 
 import tenfold as tf
@@ -8,11 +9,9 @@ from tenfold._compat.keras2.names import NAMES
 
 def in_a_graph(test):
     @functools.wraps(test)
-    def in_its_graph(*args, **kwargs):
-        if not tf.executing_eagerly():
-            return test(*args, **kwargs)
-        with tf.Graph().as_default():
-            return test(*args, **kwargs)
+    def in_its_graph(self, *args, **kwargs):
+        with tf.Graph().as_default() if tf.executing_eagerly() else contextlib.nullcontext():
+            return test(self, *args, **kwargs)
 
     return in_its_graph
 

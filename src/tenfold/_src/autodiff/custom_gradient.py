@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tenfold._introspection import signature_of
@@ -77,8 +78,12 @@ class _Depth(threading.local):
 _depth = _Depth()
 
 
-def _past_the_limit() -> Exception:
-    error = NotImplementedError(f"Staged custom gradients go only to order {MAX_TRACED_ORDER}.")
+class NeedsOuterGraph(BaseException):
+    """Raised by code that cannot be traced into a nested graph by itself, such as a meeting of replicas."""
+
+
+def _limit_of_staging(message: str) -> Exception:
+    error = NotImplementedError(message)
     # This marks an error that eager code would not raise, so a function that is being traced falls back.
     error.unknown_tensor = None  # type: ignore[attr-defined]
     return error
@@ -86,6 +91,9 @@ def _past_the_limit() -> Exception:
 
 class TracedBackward:
     """A gradient function as a graph, so that it can be copied and saved with its node."""
+
+    # If it could not be traced ahead: by each tape that was open, the function and the graph in which it can be called.
+    _untraced: Mapping[object, tuple[Callable[..., Any], Graph | None]] = {}
 
     def __init__(self, backward: Callable[..., list[Gradient | None]], results: Sequence[Tensor]) -> None:
         graph = Graph("gradient", current_graph())
@@ -95,12 +103,16 @@ class TracedBackward:
         _depth.order += 1
         try:
             if _depth.order > MAX_TRACED_ORDER:
-                raise _past_the_limit()
+                raise _limit_of_staging(f"Staged custom gradients go only to order {MAX_TRACED_ORDER}.")
             with graph.active():
                 found = [None if each is None else convert_to_tensor(each) for each in backward(upstreams, ())]
             self.present = [each is not None for each in found]
             graph.set_outputs([each for each in found if each is not None])
             self.graph, self.captured = copy_graph(graph), graph.captured
+        except NeedsOuterGraph:
+            self.error = _limit_of_staging("A custom gradient in which replicas meet needs its tape in the same graph.")
+            # The function holds tensors of this trace, so it must not outlive the tapes.
+            self._untraced = weakref.WeakKeyDictionary(dict.fromkeys(context.recorders, (backward, graph.parent)))
         except Exception as error:
             # Raised only if the gradient is requested, as in eager code.
             self.error = error.with_traceback(None)
@@ -121,6 +133,9 @@ class TracedBackward:
         return rule
 
     def __call__(self, upstreams: Upstreams, captured: Sequence[Tensor]) -> list[Tensor | None]:
+        for backward, graph in self._untraced.values():
+            if graph is context.graph:
+                return backward(upstreams, ())
         if self.error is not None:
             raise self.error
         results = iter(replay(self.graph, [*(each for each in upstreams if each is not None), *captured]))

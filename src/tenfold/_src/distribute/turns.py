@@ -39,7 +39,7 @@ class _Task(NamedTuple):
 def _or_refuse(work: Callable[[], Any]) -> Any:
     try:
         return work()
-    except MeetingInside as meeting:  # in a graph that is no staged branch or loop, such as a custom gradient's
+    except MeetingInside as meeting:  # in a graph that is no staged branch or loop, such as a dataset's function
         meeting.refuse()
 
 

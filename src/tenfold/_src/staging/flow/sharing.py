@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from tenfold._src.autodiff.custom_gradient import NeedsOuterGraph
 from tenfold._src.core.context import context
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.staging.flow.building import BuildingMark
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from tenfold._src.staging.flow.splitting import LoopPlan
 
 
-class MustBeShared(BaseException):
+class MustBeShared(NeedsOuterGraph):
     """Raised inside the branch or loop. The one that is directly in `graph` then has this stage it."""
 
     def __init__(self, graph: object) -> None:
