@@ -207,6 +207,18 @@ def test_the_children_of_a_root_are_the_checkpoints_own(tmp_path):
     assert (int(flat.v), int(flat.step), flat.save(tmp_path / "c")) == (4, 2, f"{tmp_path}/c-2")
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, tf.function], ids=["eager", "staged"])
+def test_a_list_that_one_attribute_does_not_track_is_saved_under_another(wrap):
+    module, parts = tf.Module(), [tf.Variable(1.0)]
+
+    def hold():
+        module.tracked = parts
+        module.plain = module._no_dependency(parts)
+
+    wrap(hold)()
+    assert module.plain is parts and list(tf.train.TrackableView.children(module)) == ["tracked"]
+
+
 def test_what_cannot_be_saved_is_refused(tmp_path):
     with pytest.raises(ValueError, match="`step` is 1"):
         Checkpoint(step=1)

@@ -232,6 +232,11 @@ class NoDependency:
         return self.value
 
 
+def as_assigned(owner: Any, name: str, value: Any) -> Any:
+    """What the attribute holds once `value` has been assigned to it."""
+    return value.assigned_to(owner, name) if type(value) is NoDependency else value
+
+
 class AutoTrackable(Trackable):
     """A trackable object whose children include whatever its attributes hold at the time of asking.
 
@@ -242,35 +247,29 @@ class AutoTrackable(Trackable):
     _self_setattr_tracking = _setattr_tracking = property(_is_tracking, _set_tracking)
 
     def __setattr__(self, name: str, value: object) -> None:
-        super().__setattr__(name, value.assigned_to(self, name) if type(value) is NoDependency else value)
+        super().__setattr__(name, as_assigned(self, name, value))
         if CHANGE_OBSERVERS and context.journal is None and not name.startswith(PRIVATE_PREFIX):
             report_change(self)
 
     def _no_dependency(self, value: Any) -> Any:
-        """Return `value`, which will not be a child whatever attribute it is assigned to."""
-        # Other values never are children, and the record would keep each of them alive.
-        if is_trackable(value, "savedmodel") or (isinstance(value, list | dict) and not value):
-            untracked = vars(self).setdefault("_self_untracked", AttributeMap())
-            untracked[f"{PRIVATE_PREFIX}{len(untracked)}"] = value
-        return value
+        """What to assign so that an attribute holds `value` and is no child. Other attributes may still track it."""
+        may_be_child = is_trackable(value, "savedmodel") or (isinstance(value, list | dict) and not value)
+        return NoDependency(value) if may_be_child else value
 
     def _declare_child(self, name: str) -> None:
         """For a subclass with its own `__setattr__`. Once it has called this, only the attributes so named count."""
         if "_self_declared" not in vars(self):
             # The record is of no more use, and would keep alive, and copy, what the object has dropped.
-            untracked = vars(self).get("_self_untracked", {})
-            for each in [each for each in untracked if not each.startswith(PRIVATE_PREFIX)]:
-                del untracked[each]
+            vars(self).get("_self_untracked", {}).clear()
         vars(self).setdefault("_self_declared", set()).add(name)
 
     def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
         children = super()._trackable_children(save_type, **kwargs)
         untracked, declared = vars(self).get("_self_untracked", {}), vars(self).get("_self_declared")
-        excluded = {id(value) for name, value in untracked.items() if name.startswith(PRIVATE_PREFIX)}
         for name, value in vars(self).items():
             if name.startswith(PRIVATE_PREFIX) or (name in untracked and untracked[name] is value):
                 continue
-            if (declared is not None and name not in declared) or id(value) in excluded:
+            if declared is not None and name not in declared:
                 continue
             if is_trackable(value, save_type):
                 children[name] = value

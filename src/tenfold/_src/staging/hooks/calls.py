@@ -25,7 +25,7 @@ from tenfold._src.staging.journal.package_caches import with_weak_callback
 from tenfold._src.staging.journal.places import ATOMS, UNBOUND, ClosureVariable, cell_value, class_attribute
 from tenfold._src.staging.values.proxies import Choice
 from tenfold._src.staging.values.treedefs import eager_example
-from tenfold._src.state.trackable import AutoTrackable
+from tenfold._src.state.trackable import AutoTrackable, as_assigned
 
 _Result = TypeVar("_Result")
 # The types whose attributes and special methods need neither guards nor conversion.
@@ -149,7 +149,7 @@ def call_any(function: Any, args: Sequence[Any], kwargs: dict[str, object], is_u
             journal.known.converted[id(function)] = function, known
         return known(*args, **kwargs)
     if function is AutoTrackable.__setattr__:  # In a trace it only passes the store on, which the journal must see.
-        return call_any(super(AutoTrackable, args[0]).__setattr__, args[1:], kwargs, is_users)
+        return call_any(super(AutoTrackable, args[0]).__setattr__, (args[1], as_assigned(*args)), kwargs, is_users)
     if kind is Choice:
         return map_choice(function, lambda option: call_any(option, args, kwargs, is_users))
     if is_convertible(special := class_attribute(kind, "__call__")):
