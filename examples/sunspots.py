@@ -60,8 +60,12 @@ def by_hmc(log_joint, steps, guesses):
     kernel = tfp.mcmc.HamiltonianMonteCarlo(log_joint, step_sizes, num_leapfrog_steps=3)
     kernel = tfp.mcmc.TransformedTransitionKernel(kernel, BIJECTORS)
     kernel = tfp.mcmc.DualAveragingStepSizeAdaptation(kernel, num_adaptation_steps=200)
-    start = list(guesses[:CHAINS].T)
-    return np.stack(tfp.mcmc.sample_chain(steps, start, kernel=kernel, num_burnin_steps=250, trace_fn=None), -1)
+
+    @tf.function
+    def sample(start):
+        return tfp.mcmc.sample_chain(steps, start, kernel=kernel, num_burnin_steps=250, trace_fn=None)
+
+    return np.stack(sample(list(guesses[:CHAINS].T)), -1)
 
 
 def forecast(series, draws):
