@@ -75,7 +75,7 @@ def test_a_checkpoint_of_today_is_restored_as_it_is(tmp_path):
     (module, _), (fresh, restored) = (sample.holder(sample.MAKERS, ["even"], each) for each in (True, False))
     tf.train.Checkpoint(fresh).read(tf.train.Checkpoint(module).write(tmp_path / "now")).assert_consumed()
     # TensorFlow Probability does not track all that these were given.
-    untracked = ("Model", "additive", "FullCovariance", "list_of_variables", "pinned")
+    untracked = ("Model", "additive", "FullCovariance", "keras_weights", "list_of_variables", "pinned")
     assert not [name for name, _ in not_as_trained(restored) if not any(each in name for each in untracked)]
 
 

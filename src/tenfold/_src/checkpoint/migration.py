@@ -10,7 +10,8 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tenfold._src.checkpoint.object_graph import edges_of
+from tenfold._src.checkpoint.object_graph import edges_of, has_state, resolved
+from tenfold._src.core.tensor import Tensor
 from tenfold._src.state.trackable import is_trackable
 
 # Stored nodes, each with the object that stands in its place.
@@ -77,7 +78,9 @@ def moved_edges(nodes: Sequence[Any], at: int, value: Any, children: Mapping[str
     arguments = {name for base in bases for name in _MOVED[base].split()}
     for edge, node in edges.items():
         name, below = edge.removeprefix("_"), edges_of(nodes[node])
-        is_renamed = edge not in children and name in arguments
+        # A tensor in its place is a copy of something that can change, such as a Keras weight.
+        is_copy = isinstance(vars(value).get(edge), Tensor) and has_state(resolved(_given(value).get(name)))
+        is_renamed = edge not in children and (name in arguments or is_copy)
         target: Any = argument(value, name) if is_renamed else children.get(edge)
         given = _given(value).get(name) if target is None else target
         if is_renamed and "Chain" in bases and name == "bijectors":

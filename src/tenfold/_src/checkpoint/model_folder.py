@@ -135,9 +135,7 @@ def _owns_plain_names(folder: str, old: Files | None) -> bool:
     return (old.is_version_1 and holds_tensorflow_model(folder)) or not old.is_guest
 
 
-def _give_plain_names(
-    staged: Files, model: bytes, meta_graph: Any, is_alone: Callable[[], bool]
-) -> str | None:
+def _give_plain_names(staged: Files, model: bytes, meta_graph: Any, is_alone: Callable[[], bool]) -> str | None:
     """Says why not, if the files must keep their tag."""
     if staged.is_guest:
         return f"other files are where it looks, such as {Files(staged.folder, '').prefix}.index"

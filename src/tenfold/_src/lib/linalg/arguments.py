@@ -108,13 +108,3 @@ def spread(values: Tensor) -> Tensor:
     """The greatest size over the least, along the last axis."""
     magnitudes = tf.abs(values)
     return tf.reduce_max(magnitudes, -1) / tf.reduce_min(magnitudes, -1)
-
-
-class RemadeFromOldPickles:
-    """For operators whose attributes had other names in the first release."""
-
-    def __setstate__(self: Any, state: dict[str, Any]) -> None:
-        if state.keys().isdisjoint(["_batch", "_vectors", "diag_update"]):
-            vars(self).update(state)
-        else:
-            self.__init__(**state["_parameters"])

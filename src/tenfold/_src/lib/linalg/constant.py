@@ -10,7 +10,6 @@ from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.lib.linalg.arguments import (
     Hint,
-    RemadeFromOldPickles,
     adjoint_if,
     arguments,
     certain,
@@ -25,7 +24,7 @@ from tenfold._src.lib.linalg.slicing import per_axis
 from tenfold._src.lib.linalg.specs import make_composite_tensor
 
 
-class _OfShape(RemadeFromOldPickles, LinearOperator):
+class _OfShape(LinearOperator):
     _batch_shape: Tensor
     _num_rows: Tensor
     _num_columns: Tensor

@@ -12,7 +12,6 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.lib.linalg.arguments import (
     HINTS,
     Hint,
-    RemadeFromOldPickles,
     arguments,
     certain,
     parameter,
@@ -134,7 +133,7 @@ class LinearOperatorInversion(_OfOne):
 
 
 @make_composite_tensor
-class LinearOperatorLowRankUpdate(RemadeFromOldPickles, LinearOperator):
+class LinearOperatorLowRankUpdate(LinearOperator):
     """`base_operator + u @ diag(diag_update) @ adjoint(v)`, where `v` defaults to `u` and `diag_update` to ones.
 
     Solutions and determinants come from those of `base_operator`, which must then be non-singular.

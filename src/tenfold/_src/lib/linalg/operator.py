@@ -61,6 +61,14 @@ class LinearOperator(DenseDefaults, Module, CompositeTensor):
         self._is_positive_definite, self._is_square = is_positive_definite, is_square
         self._parameters = parameters
 
+    def __setstate__(self: Any, state: dict[str, Any]) -> None:
+        # The first release kept the hints as one attribute, and some of its operators' parts under other names.
+        if "_hints" in state and type(self).__module__.startswith("tenfold."):
+            return self.__init__(**state["_parameters"])
+        vars(self).update(state)
+        if hints := vars(self).pop("_hints", None):
+            self._is_non_singular, self._is_self_adjoint, self._is_positive_definite, self._is_square = hints
+
     @property
     def _hints(self) -> tuple[Hint, Hint, Hint, Hint]:
         return self._is_non_singular, self._is_self_adjoint, self._is_positive_definite, self._is_square

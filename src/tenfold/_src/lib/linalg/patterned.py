@@ -14,7 +14,6 @@ from tenfold._src.core.shapes import TensorShape
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.lib.linalg.arguments import (
     Hint,
-    RemadeFromOldPickles,
     adjoint_if,
     arguments,
     certain,
@@ -31,7 +30,7 @@ from tenfold._src.ops.math.matmul import exact_matmul
 _MAX_FORMED_ROWS = 256
 
 
-class _OfVectors(RemadeFromOldPickles, LinearOperator):
+class _OfVectors(LinearOperator):
     def _vectors(self) -> Sequence[Any]:
         """Each has the shape `[..., N]`. Their batch shapes broadcast."""
         return [getattr(self, name) for name in self._experimental_parameter_ndims_to_matrix_ndims]
