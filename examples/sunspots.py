@@ -46,11 +46,15 @@ def by_advi(log_joint, steps, count):
     optimizer = tf.optimizers.Adam(tf.optimizers.schedules.CosineDecay(0.05, steps), beta_2=0.9)
 
     def progress(state):
-        if state.step % 250 == 0:
-            tf.print("  step", state.step, "loss", state.loss)
+        if state.step % 250 == 249:
+            tf.print("  step", state.step + 1, "loss", state.loss)
         return state.loss
 
-    tfp.vi.fit_surrogate_posterior(log_joint, surrogate, optimizer, steps, trace_fn=progress, sample_size=8)
+    @tf.function
+    def fit():
+        tfp.vi.fit_surrogate_posterior(log_joint, surrogate, optimizer, steps, trace_fn=progress, sample_size=8)
+
+    fit()
     return np.stack(surrogate.sample(count), -1)
 
 
