@@ -19,7 +19,14 @@ from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape, TensorShape
 from tenfold._src.core.specs import CompositeTensor, TensorSpec, TypeSpec
 from tenfold._src.core.tensor import EagerTensor, Tensor
-from tenfold._src.staging.values.structures import Layout, is_composite, is_record, layout_of_spec, take_apart
+from tenfold._src.staging.values.structures import (
+    Layout,
+    is_composite,
+    is_record,
+    layout_of_spec,
+    parts_of_composite,
+    take_apart,
+)
 from tenfold._src.state.variable_spec import with_variables_read
 
 Arguments = tuple[tuple[object, ...], dict[str, object]]
@@ -131,7 +138,9 @@ class Flattened:
         self.key = tuple(key)
 
     def _add(self, value: Any, key: list[object], depth: int) -> None:
-        kind = classify(value)
+        # A spec may take long to work out, so that is done once.
+        found = parts_of_composite(value) if isinstance(value, CompositeTensor) else None
+        kind = classify(value) if found is None else Kind.STRUCTURE
         if kind is Kind.TENSOR:
             self.tensors.append(value if isinstance(value, Tensor | TensorSpec) else self._converted(value))
             key.append(self.tensors[-1].dtype)
@@ -140,7 +149,7 @@ class Flattened:
         elif kind is Kind.STRUCTURE:
             if depth > MAX_NESTING:
                 raise ValueError(f"An argument of a staged function is nested more than {MAX_NESTING} deep.")
-            layout, items = parts_of(value)
+            layout, items = found or parts_of(value)
             self.objects.append(value)
             key.append((layout.kind, tuple(layout.keys) if isinstance(layout.keys, list) else layout.keys))
             for item in items:

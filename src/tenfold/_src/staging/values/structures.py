@@ -99,12 +99,8 @@ def take_apart(
 def _take_apart(value: Any, through_journal: bool, specialise: bool) -> tuple[Layout, Sequence[Any]]:
     journal = context.journal if through_journal else None
     kind = type(value)
-    if isinstance(value, CompositeTensor):
-        if (parts := value._plain_parts()) is not None:
-            spec_type, tensors = parts
-            return Layout(spec_type, [len(tensors)], spec_type.value_type), tensors
-        if (spec := spec_of_composite(value)) is not None:
-            return layout_of_spec(spec)[0], nest.flatten(spec._to_components(value), expand_composites=True)
+    if isinstance(value, CompositeTensor) and (found := parts_of_composite(value)) is not None:
+        return found
     if isinstance(value, (*CONTAINERS, tuple)):
         contents = Contents(value).get() if journal is None else journal.read_contents(value)
         if isinstance(value, dict):
@@ -117,6 +113,16 @@ def _take_apart(value: Any, through_journal: bool, specialise: bool) -> tuple[La
         for name in names
     ]
     return Layout(kind, names, _object_builder(kind, names)), items
+
+
+def parts_of_composite(value: CompositeTensor) -> tuple[Layout, Sequence[Any]] | None:
+    """`None` if it has no spec."""
+    if (parts := value._plain_parts()) is not None:
+        spec_type, tensors = parts
+        return Layout(spec_type, [len(tensors)], spec_type.value_type), tensors
+    if (spec := spec_of_composite(value)) is None:
+        return None
+    return layout_of_spec(spec)[0], nest.flatten(spec._to_components(value), expand_composites=True)
 
 
 def decompose(value: object, through_journal: bool = True) -> tuple[Layout, Sequence[Any]]:
@@ -164,10 +170,9 @@ def _layout_key(spec: TypeSpec, parts: Sequence[Any]) -> Hashable:
         has_own_relaxation = kind._with_tensor_ranks_only is not TypeSpec._with_tensor_ranks_only
         if has_own_relaxation or not _can_serialise(spec):
             return spec._with_tensor_ranks_only() if has_own_relaxation else spec
-    components = nest.flatten(spec._component_specs)
 
     def key_of(field: Any) -> Hashable:
-        if isinstance(field, TypeSpec) and field in components:
+        if isinstance(field, TypeSpec) and field in nest.flatten(spec._component_specs):
             return type(field), _layout_key(field, nest.flatten(field, expand_composites=True))
         return _object_key(field)
 
