@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ class NoSupertype(Exception):
     """Fields differ in more than their shapes."""
 
 
-def _by_attributes(field: Any) -> Hashable:
+def _by_attributes(field: Any) -> object:
     try:
         hash(field)
     except TypeError:
@@ -34,7 +34,7 @@ def _by_attributes(field: Any) -> Hashable:
     return type(field), field
 
 
-def field_key(field: Any, other: Callable[[Any], Hashable] = _by_attributes) -> Hashable:
+def field_key(field: Any, other: Callable[[Any], object] = _by_attributes) -> object:
     """A key that is equal only for equal fields, and stays as it is if the field changes. `other` keys objects."""
     if isinstance(field, DType | str | type | None):
         return field
@@ -53,7 +53,7 @@ def field_key(field: Any, other: Callable[[Any], Hashable] = _by_attributes) -> 
     return other(field)
 
 
-def _kind(container: Any) -> Hashable:
+def _kind(container: Any) -> object:
     """A named tuple that was read from a file is of a class of its own."""
     return (type(container).__name__, container._fields) if hasattr(container, "_fields") else type(container)
 

@@ -79,7 +79,7 @@ class _Circulant(LinearOperator):
         return tf.debugging.assert_less(imaginary, limit, "Spectrum was not Hermitian.")
 
     @property
-    def _experimental_parameter_ndims_to_matrix_ndims(self) -> Any:  # type: ignore[override]
+    def _experimental_parameter_ndims_to_matrix_ndims(self) -> Any:
         return {"spectrum": self.block_depth}
 
     @property

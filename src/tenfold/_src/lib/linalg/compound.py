@@ -56,7 +56,7 @@ class Compound(LinearOperator):
         return self._operators
 
     @property
-    def _experimental_parameter_ndims_to_matrix_ndims(self) -> Any:  # type: ignore[override]
+    def _experimental_parameter_ndims_to_matrix_ndims(self) -> Any:
         return {"operators": tf.nest.map_structure(lambda part: 0, self._operators)}
 
     def _parts(self) -> list[LinearOperator]:

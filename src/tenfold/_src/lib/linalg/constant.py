@@ -42,7 +42,8 @@ class _OfShape(LinearOperator):
 
     def __getitem__(self, slices: Any) -> LinearOperator:
         batch = tf.shape(tf.zeros(self._batch_shape, tf.bool)[(*per_axis(self, slices), ...)])
-        return type(self)(**self.parameters | {"batch_shape": batch})
+        given: dict[str, Any] = {**self.parameters, "batch_shape": batch}
+        return type(self)(**given)
 
 
 @make_composite_tensor

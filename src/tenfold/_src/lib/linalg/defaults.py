@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -117,15 +115,10 @@ class DenseDefaults:
         if arg.dtype != self.dtype:
             raise TypeError(f"Expected argument to have dtype {self.dtype.name}, as {self.name} has, not {arg.dtype}.")
 
-    @contextlib.contextmanager
-    def _name_scope(self: Any, name: str | None = None) -> Iterator[str]:
-        with tf.name_scope(self.name if name is None else f"{self.name}/{name}") as scope:
-            yield scope
-
-    def _linop_adjoint(self) -> Any:
+    def _linop_adjoint(self: Any) -> Any:
         return tf.linalg.LinearOperatorAdjoint(self)
 
-    def _linop_inverse(self) -> Any:
+    def _linop_inverse(self: Any) -> Any:
         return tf.linalg.LinearOperatorInversion(self)
 
     def _linop_cholesky(self: Any) -> Any:

@@ -33,7 +33,7 @@ class Diagonal(Triangular):
         return self._diag_part()
 
     def _with_scales(self, scales: Tensor, hints: Sequence[Hint]) -> LinearOperator:
-        return LinearOperatorDiag(scales, *hints)
+        return LinearOperatorDiag(scales, hints[0], hints[1], hints[2])
 
     def _shape_tensor(self) -> Tensor:
         shape = tf.shape(self._diag_part())

@@ -37,7 +37,7 @@ def _log_determinant(matrix: LinearOperator) -> Any:
 @overload(diagonals.diag_part, LinearOperator)
 def _diagonal(matrix: LinearOperator, k: Any, *options: Any) -> Any:
     is_main = isinstance(k, int) and k == 0
-    return matrix.diag_part() if is_main else diagonals.diag_part(matrix.to_dense(), None, k, *options)
+    return matrix.diag_part() if is_main else diagonals.diag_part(matrix.to_dense(), "diag_part", k, *options)
 
 
 overload(solving.inv, LinearOperator)(lambda matrix, adjoint: matrix.inverse().H if adjoint else matrix.inverse())

@@ -278,6 +278,9 @@ class LinearOperator(DenseDefaults, Module, CompositeTensor):
             return self
         return spec._from_components(convert_variables_to_tensors(spec._to_components(self)))
 
+    def _name_scope(self, name: str | None = None) -> Any:  # type: ignore[override]
+        return tf.name_scope(self.name if name is None else f"{self.name}/{name}")
+
     def _factors(self, other: LinearOperator, adjoint: bool, adjoint_arg: bool) -> tuple[Any, Any]:
         left, right = self.adjoint() if adjoint else self, other.adjoint() if adjoint_arg else other
         if not left.domain_dimension.is_compatible_with(right.range_dimension):

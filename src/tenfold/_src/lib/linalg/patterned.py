@@ -251,7 +251,7 @@ class LinearOperatorTridiag(_OfVectors):
         return self._diagonals_format
 
     @property
-    def _experimental_parameter_ndims_to_matrix_ndims(self) -> Any:  # type: ignore[override]
+    def _experimental_parameter_ndims_to_matrix_ndims(self) -> Any:
         return {"diagonals": [1, 1, 1] if self._diagonals_format == "sequence" else 2}
 
     def _shape(self) -> TensorShape:

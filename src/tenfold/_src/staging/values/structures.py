@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from types import BuiltinFunctionType
 from typing import Any
 
@@ -160,7 +160,7 @@ def layout_of_spec(spec: TypeSpec) -> tuple[Layout, Sequence[Any]]:
     return Layout(type(spec), keys, lambda tensors: nest.pack_sequence_as(spec, tensors, expand_composites=True)), parts
 
 
-def _layout_key(spec: TypeSpec, parts: Sequence[Any]) -> Hashable:
+def _layout_key(spec: TypeSpec, parts: Sequence[Any]) -> object:
     """What values must share for one graph to carry them all: their specs, but for the shapes of their parts."""
     kind = type(spec)
     if spec._is_leaf:
@@ -171,7 +171,7 @@ def _layout_key(spec: TypeSpec, parts: Sequence[Any]) -> Hashable:
         if has_own_relaxation or not _can_serialise(spec):
             return spec._with_tensor_ranks_only() if has_own_relaxation else spec
 
-    def key_of(field: Any) -> Hashable:
+    def key_of(field: Any) -> object:
         if isinstance(field, TypeSpec) and field in nest.flatten(spec._component_specs):
             return type(field), _layout_key(field, nest.flatten(field, expand_composites=True))
         return _object_key(field)
@@ -188,7 +188,7 @@ def _can_serialise(spec: TypeSpec) -> bool:
     return True
 
 
-def _shape_key(shape: TensorShape, parts: Sequence[Any]) -> Hashable:
+def _shape_key(shape: TensorShape, parts: Sequence[Any]) -> object:
     """A shape that begins that of a part is known by that part."""
     for position, part in enumerate(parts):
         if isinstance(part, TensorSpec) and shape in (part.shape, part.shape[: shape.rank]):
@@ -196,7 +196,7 @@ def _shape_key(shape: TensorShape, parts: Sequence[Any]) -> Hashable:
     return field_key(shape)
 
 
-def _object_key(field: Any) -> Hashable:
+def _object_key(field: Any) -> object:
     """An object that cannot be hashed is known by what it holds now or, failing that, by its identity."""
     if isinstance(field, TypeSpec) and type(field).__eq__ is TypeSpec.__eq__:
         return type(field), field_key(field._serialize(), _object_key)
