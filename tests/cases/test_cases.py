@@ -14,8 +14,9 @@ def may_fall_back(program):
 
 
 def with_marks(program):
-    """Each of Keras 2's programs takes seconds to import it and to trace its step."""
+    """Each program of Keras 2 or TensorFlow Probability takes seconds to import it and to trace its step."""
     is_slow = program.parent.name == "keras2" and not program.stem.startswith("reversible")
+    is_slow |= program.stem.startswith("tfp_")
     return pytest.param(program, marks=[pytest.mark.slow] * is_slow)
 
 

@@ -180,6 +180,20 @@ def test_a_variable_stays_one_inside_a_call(make):
     assert [first[0], second[0]] == [3, 6]
 
 
+def test_a_result_has_the_values_of_its_variables(make):
+    weight = tf.Variable([1.0])
+    inner = tf.function(lambda: make(weight))
+
+    @tf.function
+    def outer():
+        before = inner()
+        weight.assign([2.0])
+        return before
+
+    assert_holds(outer(), make, [1])
+    assert_holds(inner(), make, [2])
+
+
 def test_a_saved_model_holds_takes_and_gives_them(make, tmp_path):
     model = tf.Module()
     model.weight = tf.Variable([1.0, 2.0])

@@ -225,7 +225,7 @@ def _outlives_call(storage: VariableStorage) -> bool:
 def as_result(value: object, journal: Journal, ends_call: bool = False) -> object:
     """As in TensorFlow, the numbers, strings, arrays and variables that a staged function returns become tensors."""
     if isinstance(value, CompositeTensor):
-        return with_variables_read(value) if ends_call else value
+        return with_variables_read(value)
     if isinstance(value, Tensor | StagedText | ListSegment) or value is None:
         return value
     if isinstance(value, Choice):
