@@ -53,7 +53,7 @@ demo: .venv/.has-demo $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),.ven
 # Both sides import these from one folder. They are installed without their dependencies, of which TensorFlow is one.
 .venv/libraries: .venv/.has-test
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --upgrade --target $@ gpflow==2.11.2 deepxde==1.15.0 \
-		check-shapes deprecated dropstackframe lark multipledispatch tabulate scikit-optimize
+		check-shapes deprecated dropstackframe lark multipledispatch tabulate scikit-optimize pyaml pyyaml
 	@touch $@
 
 bench: .venv/libraries $(if $(TENSORFLOW_PYTHON),,tensorflow)
