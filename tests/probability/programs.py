@@ -8,6 +8,7 @@ import json
 import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
+from tensorflow_probability.python.distributions import gamma
 
 tfb, tfd = tfp.bijectors, tfp.distributions
 PROGRAMS = {}
@@ -35,6 +36,11 @@ def multivariate_normals(x):
 @program
 def seeded_samples_and_their_gradients(x):
     return tfp.math.value_and_gradient(lambda scale: tfd.Normal(0.0, scale).sample(2, seed=SEED), x)
+
+
+@program
+def gamma_samples_come_from_the_sampler_for_cpus(x):
+    return gamma.random_gamma_with_runtime([2], x + 1, seed=SEED)[1]
 
 
 @program

@@ -205,3 +205,15 @@ def test_each_python_value_has_its_own_trace_and_a_stray_from_no_call_names_its_
     assert function.experimental_get_tracing_count() == 3
     with pytest.raises(TypeError, match=r"keep\(x \* n\)"):
         kept[0] + 1
+
+
+@pytest.mark.parametrize(("device", "expected"), [("CPU", 20), ("GPU", 2)])
+def test_an_interfaces_function_for_cpus_replaces_its_general_one(device, expected):
+    name = {"api_implements": f"scaling_{device}"}
+    general = tf.function(lambda x: x * 2, experimental_attributes=name)
+    special = tf.function(lambda x: x * 20, experimental_attributes=name | {"api_preferred_device": device})
+    assert [int(each(tf.constant(1))) for each in (general, tf.function(lambda x: general(x)), special)] == [
+        expected,
+        expected,
+        20,
+    ]

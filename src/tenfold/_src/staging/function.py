@@ -9,7 +9,7 @@ import functools
 import types
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from tenfold._src.core import nest
 from tenfold._src.core.context import context
@@ -32,7 +32,7 @@ from tenfold._src.staging.values.proxies import Proxy
 from tenfold._src.state.trackable import SavedFunction
 
 _settings = {"eager": False}
-# Attributes that let TensorFlow swap in an equivalent function for some device. No function is swapped here.
+# Attributes that let TensorFlow swap in an equivalent function for some device. See `_General`.
 _HINTS = {"api_implements", "api_preferred_device"}
 
 
@@ -304,8 +304,32 @@ class Method(_Staged):
         return f"<bound {self._function!r} of {self._instance!r}>"
 
 
+class _General(Function):
+    """An interface's function for no device in particular. The CPU's, if there is one, is called in its place.
+
+    That is so on every device, so that a seed gives the same samples on each.
+    """
+
+    for_cpu: ClassVar[weakref.WeakValueDictionary[object, Function]] = weakref.WeakValueDictionary()
+
+    def __init__(self, python_function: Callable[..., Any], hints: Mapping[str, object], **options: Any) -> None:
+        super().__init__(python_function, **options)
+        self._interface = hints["api_implements"]
+
+    def call_python(self, *call: Any) -> object:  # type: ignore[override]
+        return Function.call_python(self.for_cpu.get(self._interface, self), *call)
+
+    def call_converted(self, *call: Any) -> object:  # type: ignore[override]
+        return Function.call_converted(self.for_cpu.get(self._interface, self), *call)
+
+
 class _Alternative(Function):
-    """One of several functions for an interface. Keras 2's RNNs only register cuDNN's, so it need not be traced."""
+    """An interface's function for one device. Libraries only register it, so it need not be traced."""
+
+    def __init__(self, python_function: Callable[..., Any], hints: Mapping[str, object], **options: Any) -> None:
+        super().__init__(python_function, **options)
+        if hints["api_preferred_device"] == "CPU":
+            _General.for_cpu[hints["api_implements"]] = self
 
     def get_concrete_function(self, /, *args: object, **kwargs: object) -> Any:
         make = functools.partial(super().get_concrete_function, *args, **kwargs)
@@ -359,5 +383,7 @@ def function(
         "reduce_retracing": bool(reduce_retracing or experimental_relax_shapes),
         "strict": strict,
     }
-    kind = _Alternative if attributes >= _HINTS else Function
+    kind: Any = Function
+    if "api_implements" in attributes:
+        kind = functools.partial(_Alternative if attributes >= _HINTS else _General, hints=experimental_attributes)
     return functools.partial(kind, **options) if func is None else kind(func, **options)

@@ -166,7 +166,7 @@ def _operands(x: Any, y: Any) -> list[Tensor]:
 
 
 def _report(ok: Tensor, condition: str, operands: dict[str, Tensor], message: Any, summarize: int | None) -> None:
-    pieces = [*lines([message]), f"Condition {condition} did not hold"]
+    pieces = [*lines([message]), f"Condition {condition} did not hold" + " element-wise" * ("y" not in operands)]
     pieces += [] if ok.dims == () else [" at index ", (PLACE, ok)]
     for position, (label, tensor) in enumerate(operands.items()):
         pieces += [f"{' and' if position else ':'} {label} is ", (CULPRIT, tensor)]
