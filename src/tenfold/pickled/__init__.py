@@ -11,7 +11,7 @@ from tenfold._src.distribute.strategy import _DEFAULT as DEFAULT_STRATEGY, _Defa
 from tenfold._src.distribute.values import Mirrored, PerReplica, PerReplicaSpec
 from tenfold._src.ops.control.slots import ListSlots, Settings
 from tenfold._src.ops.resource.entries import restore_table
-from tenfold._src.staging.signature import ArgumentMismatch
+from tenfold._src.staging.conforming import ArgumentMismatch
 from tenfold._src.state.sharded_variable import ShardedVariableSpec
 from tenfold._src.state.trackable import AttributeMap, AutoTrackable, Trackable
 from tenfold._src.state.variable import restore_variable

@@ -21,9 +21,10 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph
 from tenfold._src.staging import tracebacks
 from tenfold._src.staging.calls_seen import Call
+from tenfold._src.staging.conforming import conform
 from tenfold._src.staging.failure import StagingError
 from tenfold._src.staging.prebuilding import prebuild
-from tenfold._src.staging.signature import Kind, conform, covers, rebuild
+from tenfold._src.staging.signature import Kind, covers, rebuild
 from tenfold._src.staging.stager import Request, Stager, labelled
 from tenfold._src.staging.trace import MatchedTrace, Trace
 from tenfold._src.state.creators import active_creators, using_creators

@@ -19,6 +19,7 @@ from tenfold._src.staging.autograph import refuse_optional_features
 from tenfold._src.staging.calls_seen import Call
 from tenfold._src.staging.compiler_ir import compiler_ir
 from tenfold._src.staging.concrete import MAKER, ConcreteFunction, ToSave, TracedWhenUsed
+from tenfold._src.staging.conforming import conform, declared_shapes
 from tenfold._src.staging.conversion.source import remember_source
 from tenfold._src.staging.failure import strict_by_default
 from tenfold._src.staging.hooks import calls
@@ -26,7 +27,7 @@ from tenfold._src.staging.inner_concrete import concrete_in_graph
 from tenfold._src.staging.journal.guards import Path
 from tenfold._src.staging.journal.journal import any_journal
 from tenfold._src.staging.recording import as_result
-from tenfold._src.staging.signature import Arguments, Flattened, Parameters, conform, declared_shapes
+from tenfold._src.staging.signature import Arguments, Flattened, Parameters
 from tenfold._src.staging.stager import Request, Stager, arrays_as_tensors
 from tenfold._src.staging.values.proxies import Proxy
 from tenfold._src.state.trackable import SavedFunction

@@ -7,13 +7,13 @@ import functools
 import inspect
 import operator
 import types
-from collections.abc import Callable, Hashable, Sequence, Sized
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tenfold._introspection import signature_of
-from tenfold._src.core import nest, shapes
+from tenfold._src.core import shapes
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.dtypes import DType
 from tenfold._src.core.shapes import Shape, TensorShape
@@ -27,7 +27,6 @@ from tenfold._src.staging.values.structures import (
     parts_of_composite,
     take_apart,
 )
-from tenfold._src.state.variable_spec import with_variables_read
 
 Arguments = tuple[tuple[object, ...], dict[str, object]]
 
@@ -281,56 +280,6 @@ def rebuild(
         has_objects = keeps_objects and not all(isinstance(each, TensorSpec) for each in leaves)
         return SpecWithObjects(spec, leaves) if has_objects else spec  # type: ignore[arg-type]
     return done(layout.build(leaves))
-
-
-def conform(spec: Any, value: Any, label: str) -> object:
-    """`value` converted to what `spec`, a spec or a nest of them, describes."""
-    if not isinstance(spec, TypeSpec):
-        if not _is_shallow(spec, value):
-            raise ArgumentMismatch(f"`{label}` must have the structure of {spec!r}, as `input_signature` says.")
-        given = dict(nest.keyed_children(value)) if isinstance(spec, dict) else dict(enumerate(value))
-        pairs = nest.keyed_children(spec) if isinstance(spec, dict) else list(enumerate(spec))
-        converted = [conform(each, given[key], f"{label}[{key!r}]") for key, each in pairs]
-        return (
-            type(spec)(zip(dict(pairs), converted, strict=True)) if isinstance(spec, dict) else _like(spec, converted)
-        )
-    try:
-        if isinstance(spec, TensorSpec) and not isinstance(value, TypeSpec):
-            value = convert_to_tensor(value, dtype_hint=spec.dtype)
-        elif isinstance(value, CompositeTensor) and not spec.is_compatible_with(value):
-            value = with_variables_read(value)
-        fits = spec.is_compatible_with(value)
-    except (TypeError, ValueError):
-        fits = False
-    if not fits:
-        shown = (
-            f"a {value.dtype.name} tensor of shape {value.shape}"
-            if isinstance(value, Tensor | TensorSpec)
-            else repr(value)
-        )
-        raise ArgumentMismatch(f"`{label}` must be {spec}, as `input_signature` says, but is {shown}.")
-    return value
-
-
-def declared_shapes(input_signature: Sequence[Any]) -> tuple[Shape, ...]:
-    """Those of the tensors of a call that fits `input_signature`. Variables among the parts of a value have none."""
-    parts = nest.flatten(input_signature, expand_composites=True)
-    return tuple(part.shape._dims for part in parts if isinstance(part, TensorSpec))
-
-
-class ArgumentMismatch(TypeError, ValueError):
-    """TensorFlow has raised each of these for an argument that does not fit a signature."""
-
-
-def _is_shallow(spec: Sized, value: object) -> bool:
-    """Whether the two match at their top level. Below that a list may be the value of one tensor."""
-    if isinstance(spec, dict):
-        return isinstance(value, dict) and spec.keys() == value.keys()
-    return isinstance(value, list | tuple) and len(spec) == len(value)
-
-
-def _like(model: Any, items: list[object]) -> object:
-    return type(model)(*items) if hasattr(model, "_fields") else type(model)(items)
 
 
 def covers(general: Sequence[Shape], particular: Sequence[Shape]) -> bool:

@@ -16,8 +16,9 @@ from tenfold._src.export.native.outlines import Mismatch
 from tenfold._src.staging import tracebacks
 from tenfold._src.staging.calls_seen import AnyNumber, AnyVariable, Call
 from tenfold._src.staging.concrete import ConcreteFunction, LazyConcrete
+from tenfold._src.staging.conforming import ArgumentMismatch
 from tenfold._src.staging.function import Function
-from tenfold._src.staging.signature import ArgumentMismatch, Flattened
+from tenfold._src.staging.signature import Flattened
 from tenfold._src.staging.stager import Request
 
 _NO_EXTRAS: dict[Any, Any] = {inspect.Parameter.VAR_POSITIONAL: (), inspect.Parameter.VAR_KEYWORD: {}}
