@@ -234,7 +234,8 @@ def test_an_operator_can_have_a_size_that_is_unknown_when_staged():
 
 def test_a_pickle_with_the_first_releases_attributes_loads():
     operator = object.__new__(linalg.LinearOperatorHouseholder)
-    operator.__setstate__({"_vectors": (tf.constant(D),), "_parameters": {"reflection_axis": D}})
+    hints = True, True, False, True
+    operator.__setstate__({"_vectors": (tf.constant(D),), "_hints": hints, "_parameters": {"reflection_axis": D}})
     assert_all_close([(pickle.loads(pickle.dumps(operator)).matvec(D), -D)])
 
 
