@@ -225,7 +225,8 @@ class Function(_Staged, abc.ABC):
         args = args if instance is None else (instance, *args)
         if isinstance(target, types.MethodType):
             target, args = target.__func__, (target.__self__, *args)
-            if (reader := context.journal.reader) and reader.known_path(args[0]) is None:
+            reader = context.journal.reader
+            if reader and reader.known_path(args[0]) is None and not context.journal.created_since(args[0], 0):
                 reader.name(args[0], Path(reader.guards.constant(args[0]), "self"))
         if calls.is_convertible(target):
             return calls.converted(target, self._autograph)(*args, **kwargs)

@@ -293,6 +293,9 @@ class ExpressionRewriter(Transformer):
             self._scopes.append(Scope(set(parameter_names(node.args)), stages_control_flow=self._control_flow))
             node.body = self.visit(node.body)
             self._scopes.pop()
+            if node.args.kwarg:
+                both = ast.Tuple([hook("made_in_trace", load(node.args.kwarg.arg)), node.body], ast.Load())
+                node.body = ast.Subscript(both, ast.Constant(1), ast.Load())
         else:
             node.unconverted = True  # type: ignore[attr-defined]
         return hook("made_in_trace", node)
