@@ -100,6 +100,8 @@ class TracedBackward:
         upstreams = [graph.placeholder(y.dtype, y.dims) if y.dtype.is_differentiable else None for y in results]
         self.error: Exception | None = None
         self.captured: list[Tensor] = []
+        journal = context.journal
+        first_store = journal.position if journal else 0
         _depth.order += 1
         try:
             if _depth.order > MAX_TRACED_ORDER:
@@ -118,6 +120,9 @@ class TracedBackward:
             self.error = error.with_traceback(None)
         finally:
             _depth.order -= 1
+        # With no tape, eager code would not call the function, so its stores do not count.
+        if journal and journal.has_stored_since(first_store) and not journal.has_open_tape():
+            journal.undo(first_store)
 
     @classmethod
     def of(cls, graph: Graph, present: list[bool]) -> TracedBackward:

@@ -11,6 +11,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from tenfold._introspection import signature_of
 from tenfold._src.core import nest
 from tenfold._src.core.context import context
 from tenfold._src.core.specs import TypeSpec
@@ -247,6 +248,8 @@ class Function(_Staged, abc.ABC):
 
     def __getattr__(self, name: str) -> Any:
         """The public attributes of what is staged, such as a module's variables, are this function's too."""
+        if name == "__signature__" and "_parameters" in vars(self):
+            return signature_of(self.python_function)
         attributes = getattr(vars(self).get("python_function"), "__dict__", {})
         if name.startswith("_") or name not in attributes:
             raise AttributeError(f"A staged function has no attribute {name!r}.", name=name, obj=self)
@@ -291,7 +294,7 @@ class Method(_Staged):
     def __getattr__(self, name: str) -> Any:
         if name == "_function":
             raise AttributeError(name)
-        return getattr(self._function, name)
+        return signature_of(self.python_function) if name == "__signature__" else getattr(self._function, name)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Method) and self._stager is other._stager

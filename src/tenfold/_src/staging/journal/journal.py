@@ -547,6 +547,11 @@ class Journal:
                 self.dictionaries.with_order_of(place.owner, found[key].value)
         return found
 
+    def has_stored_since(self, first_entry: int) -> bool:
+        """Whether any place holds something other than it did at an entry of the log."""
+        first = {entry.place.key: entry for entry in reversed(self._log[first_entry:])}
+        return any(entry.place.get() is not entry.before for entry in first.values())
+
     def value_before(self, place: Place, first_entry: int) -> object:
         """What `place` held at an entry of the log."""
         return next((entry.before for entry in self._log[first_entry:] if entry.place.key == place.key), place.get())
