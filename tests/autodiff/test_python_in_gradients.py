@@ -127,3 +127,48 @@ def test_a_host_call_that_was_traced_with_no_tape_has_gradients_under_one():
     scaled = tf.function(lambda x: tf.py_function(lambda x: weight * x, [x], tf.float32))
     assert scaled(tf.constant(2.0)) == 6
     assert slopes(scaled, tf.constant(2.0), weight) == [3, 2]
+
+
+def cube_with_custom_gradients(traced):
+    @tf.custom_gradient
+    def slope(x):
+        def gradient(upstream):
+            with tf.init_scope():
+                traced.append("second")
+            return 7 * x * upstream
+
+        return 3 * x * x, gradient
+
+    @tf.custom_gradient
+    def cube(x):
+        return x**3, lambda upstream: upstream * slope(x)
+
+    return cube
+
+
+def derivative(function):
+    def differentiated(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = function(x)
+        return tape.gradient(y, x)
+
+    return differentiated
+
+
+def test_the_gradient_of_a_gradient_is_traced_only_where_it_may_be_needed():
+    traced, x = [], tf.constant(2.0)
+    first = tf.function(derivative(cube_with_custom_gradients(traced)), strict=True)
+    assert (float(first(x)), traced) == (12.0, [])
+    assert float(derivative(first)(x)) == 14.0
+    assert float(tf.function(derivative(derivative(cube_with_custom_gradients([]))), strict=True)(x)) == 14.0
+
+
+def test_a_gradient_function_that_nothing_calls_stores_nothing():
+    calls = []
+
+    @tf.custom_gradient
+    def double(x):
+        return 2 * x, lambda upstream: calls.append(upstream) or 2 * upstream
+
+    assert (float(tf.function(double, strict=True)(tf.constant(1.0))), calls) == (2.0, [])

@@ -73,6 +73,8 @@ PASSES[CustomGradient] = _has_gradient
 
 class _Depth(threading.local):
     order = 0
+    # How many tapes were open when the innermost gradient function began to be traced.
+    tapes = 0
 
 
 _depth = _Depth()
@@ -102,7 +104,7 @@ class TracedBackward:
         self.captured: list[Tensor] = []
         journal = context.journal
         first_store = journal.position if journal else 0
-        _depth.order += 1
+        tapes, _depth.tapes, _depth.order = _depth.tapes, context.open_tapes, _depth.order + 1
         try:
             if _depth.order > MAX_TRACED_ORDER:
                 raise _limit_of_staging(f"Staged custom gradients go only to order {MAX_TRACED_ORDER}.")
@@ -119,7 +121,7 @@ class TracedBackward:
             # Raised only if the gradient is requested, as in eager code.
             self.error = error.with_traceback(None)
         finally:
-            _depth.order -= 1
+            _depth.tapes, _depth.order = tapes, _depth.order - 1
         # With no tape, eager code would not call the function, so its stores do not count.
         if journal and journal.has_stored_since(first_store) and not journal.has_open_tape():
             journal.undo(first_store)
@@ -145,6 +147,22 @@ class TracedBackward:
             raise self.error
         results = iter(replay(self.graph, [*(each for each in upstreams if each is not None), *captured]))
         return [next(results) if present else None for present in self.present]
+
+
+class _PutOff(TracedBackward):
+    """Stands for the gradient of a gradient. Few programs need one, and it may take long to trace."""
+
+    def __call__(self, upstreams: Upstreams, captured: Sequence[Tensor]) -> list[Tensor | None]:
+        if context.journal is not None:
+            context.journal.request_higher_gradients()
+        return super().__call__(upstreams, captured)
+
+
+def _put_off() -> TracedBackward | None:
+    is_higher = _depth.order > 0 and context.open_tapes <= _depth.tapes
+    if is_higher and context.journal is not None and context.journal.may_put_off_gradients():
+        return _PutOff.failing(_limit_of_staging("The gradient of this custom gradient has not been traced."))
+    return None
 
 
 class _VariableWatcher:
@@ -212,7 +230,7 @@ def _attach(
         ]
 
     results = [convert_to_tensor(each) for each in nest.flatten(result, expand_composites=True)]
-    rule = backward if context.graph is None else TracedBackward(backward, results)
+    rule = backward if context.graph is None else _put_off() or TracedBackward(backward, results)
     inputs = [*results, *sources]
     if isinstance(rule, TracedBackward):
         inputs, rule.captured = inputs + rule.captured, []

@@ -54,6 +54,7 @@ def inspected(value: Any, depth: int = 1, needs_order: bool = True) -> Any:
         journal.read_order(value)
     if not journal.is_guarded(value):
         journal.note_inspected(value)
+        journal.ignore_items(value)
         if _LEAVES.issuperset(map(type, dict.values(value) if isinstance(value, dict) else value)):
             return value
         layout, items = take_apart(value, through_journal=False)
@@ -74,7 +75,7 @@ def _is_own_and_flat(container: Any, depth: int) -> bool:
     journal, kinds = context.journal, map(type, container.values() if type(container) is dict else container)
     if not (_PROXIES.isdisjoint(kinds) if depth == 1 else _LEAVES.issuperset(kinds)):
         return False
-    return not journal.is_outside(container) if type(container) is tuple else journal.is_local(container)
+    return not journal.is_outside(container) if type(container) is tuple else journal.read_own(container)
 
 
 def deeply_inspected(value: object, needs_order: bool = True) -> Any:

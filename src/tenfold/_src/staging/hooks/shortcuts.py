@@ -65,7 +65,7 @@ def _are_inert(journal: Journal, values: Iterable[Any], depth: int = 0) -> bool:
         if inert.get(kind := type(value)):
             continue
         if kind is list or kind is dict or kind is np.ndarray:
-            if not journal.is_local(value):
+            if not (journal.is_local(value) if kind is np.ndarray else journal.read_own(value)):
                 return False
             parts = () if kind is np.ndarray else value.values() if kind is dict else value
         elif isinstance(value, tuple):

@@ -196,6 +196,14 @@ class Journal:
         if type(value) not in ATOMS and self.reader is not None and self.reader.known_path(value) is None:
             self._ignored[id(value)] = value
 
+    def ignore_items(self, container: Container) -> None:
+        """The containers in one that is ignored are the package's too."""
+        for item in values_in(container) if id(container) in self._ignored else ():
+            if type(item) in CONTAINERS and id(item) not in self._created:
+                self.ignore(item)
+                if self.is_ignored(item):
+                    self.packages.read_contents(item)
+
     def is_ignored(self, value: object) -> bool:
         return id(value) in self._ignored
 
@@ -242,6 +250,15 @@ class Journal:
         if entry is None or self.copies.on_read or self.dictionaries.orders:
             return False
         return not self.scopes or entry[0] >= self.scopes[-1].first_created
+
+    def read_own(self, container: object) -> bool:
+        """Whether the trace has made `container`, so that it can be read as it is. If so, it counts as read."""
+        if self.is_local(container):
+            return True
+        if id(container) not in self._created or self.copies.on_read or self.dictionaries.orders:
+            return False
+        self.note_inspected(container)
+        return True
 
     def is_guarded(self, owner: object) -> bool:
         return (
@@ -319,6 +336,7 @@ class Journal:
         self.note_inspected(container)
         if id(container) in self._ignored:
             self.packages.read_contents(container)
+            self.ignore_items(container)
         if self.reader is None or not self.is_guarded(container):
             return
         if isinstance(container, set):
@@ -367,10 +385,24 @@ class Journal:
     def has_open_tape(self) -> bool:
         """Whether a tape is open, in the trace or around its call. If none is, that is guarded."""
         is_open = self._is_under_tape or context.open_tapes > 0
-        if self.reader is not None and not is_open:
+        if not is_open:
+            self._require_no_tape()
+        return is_open
+
+    def _require_no_tape(self) -> None:
+        if self.reader is not None:
             guards = self.reader.guards
             guards.require(f"not {guards.constant(context)}.open_tapes", "it is now called under a tape")
-        return is_open
+
+    def may_put_off_gradients(self) -> bool:
+        """Whether only this trace can differentiate its graph, and can be made again if it needs more for that."""
+        if self._is_under_tape or Mode.HIGHER_GRADIENTS in self.modes or not self.questions.can_ask():
+            return False
+        self._require_no_tape()
+        return True
+
+    def request_higher_gradients(self) -> None:
+        self.modes.request(Mode.HIGHER_GRADIENTS)
 
     def invoke(self, function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
         """Call `function` converted, for the layers below `staging`."""

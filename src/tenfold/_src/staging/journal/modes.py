@@ -23,6 +23,8 @@ class Mode(enum.Enum):
     UNKNOWN_SIZES = enum.auto()
     # Numbers from Python's and NumPy's generators are followed, to see whether anything depends on them.
     FOLLOWED_DRAWS = enum.auto()
+    # The custom gradients that a gradient function uses are traced too, for a second derivative.
+    HIGHER_GRADIENTS = enum.auto()
     # `gradient is None` is decided while tracing, and makes no branch.
     DECIDES_GRADIENTS = enum.auto()
     # Where that is decided, the run is asked if it can be. The gradient is not taken as present.

@@ -72,6 +72,7 @@ class Reader:
         self._graph: Graph | None = graph
         self.history = history
         self._paths: dict[int, tuple[Path, object]] = {}
+        self._unnamed: dict[str, int] = {}
         self._read: dict[Hashable, tuple[Path, object, object]] = {}
         # What the trace sees in place of an outside value, by that value's identity.
         self._stand_ins: dict[int, object] = {}
@@ -105,7 +106,12 @@ class Reader:
         """An object that unconverted code handed over has no path, so the guard function keeps a reference to it."""
         if id(value) not in self._paths:
             label = getattr(value, "__name__", None) if isinstance(value, type) else None
-            self.name(value, Path(self.guards.constant(value), label or f"<{type(value).__name__}>"))
+            if not label:
+                # The history tells places apart by their labels.
+                kind = type(value).__name__
+                number = self._unnamed[kind] = self._unnamed.get(kind, 0) + 1
+                label = f"<{kind}>" if number == 1 else f"<{kind} {number}>"
+            self.name(value, Path(self.guards.constant(value), label))
         return self._paths[id(value)][0]
 
     def argument(self, original: object, stand_in: Any, path: Path) -> object:
