@@ -95,7 +95,7 @@ class TracedBackward:
     """A gradient function as a graph, so that it can be copied and saved with its node."""
 
     # If it could not be traced ahead: by each tape that was open, the function and the graph in which it can be called.
-    _untraced: Mapping[object, tuple[Callable[..., Any], Graph | None]] = {}
+    _untraced: Mapping[Any, tuple[Callable[..., Any], Graph | None]] = {}
 
     def __init__(self, backward: Callable[..., list[Gradient | None]], results: Sequence[Tensor]) -> None:
         graph = Graph("gradient", current_graph())
