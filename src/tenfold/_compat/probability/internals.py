@@ -76,7 +76,7 @@ def parameterized_truncated_normal(
     name: str | None = None,
 ) -> tf.Tensor:
     """Normal samples within bounds. Each parameter is a scalar, or has an element for each entry of the first axis."""
-    by_row = tf.concat([[-1], tf.ones_like(shape[1:], tf.int32)], 0)
-    parameters = [tf.reshape(tf.convert_to_tensor(each, dtype), by_row) for each in (means, stddevs, minvals, maxvals)]
-    key = tf.random.uniform([2], maxval=tf.int32.max, dtype=tf.int32, seed=seed)
-    return tf.random.stateless_parameterized_truncated_normal(shape, key, *parameters)
+    given = {"means": means, "stdevs": stddevs, "minvals": minvals, "maxvals": maxvals}
+    parameters = {name: tf.convert_to_tensor(each, dtype) for name, each in given.items()}
+    first, second = tf.compat.v1.get_seed(seed)
+    return tf.raw_ops.ParameterizedTruncatedNormal(shape=shape, seed=first, seed2=second, **parameters)

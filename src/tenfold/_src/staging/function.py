@@ -321,10 +321,10 @@ class _General(Function):
         super().__init__(python_function, **options)
         self._interface = hints["api_implements"]
 
-    def call_python(self, *call: Any) -> object:  # type: ignore[override]
+    def call_python(self, *call: Any) -> object:
         return Function.call_python(self.for_cpu.get(self._interface, self), *call)
 
-    def call_converted(self, *call: Any) -> object:  # type: ignore[override]
+    def call_converted(self, *call: Any) -> object:
         return Function.call_converted(self.for_cpu.get(self._interface, self), *call)
 
 
@@ -390,5 +390,5 @@ def function(
     }
     kind: Any = Function
     if "api_implements" in attributes:
-        kind = functools.partial(_Alternative if attributes >= _HINTS else _General, hints=experimental_attributes)
+        kind, options["hints"] = _Alternative if attributes >= _HINTS else _General, experimental_attributes
     return functools.partial(kind, **options) if func is None else kind(func, **options)

@@ -9,7 +9,7 @@ from tenfold._src.core.context import context, graph_scope
 from tenfold._src.core.conversion import convert_to_tensor
 from tenfold._src.core.interception import intercept
 from tenfold._src.core.tensor import EagerTensor, Tensor
-from tenfold._src.ir.graph import Const
+from tenfold._src.ir.graph import Const, current_named_graph
 from tenfold._src.ops.debug import debugging
 from tenfold._src.ops.math.casting import cast
 
@@ -31,7 +31,7 @@ def _constant(tensor: Any) -> Tensor | None:
 def _compare(original: Callable[..., None], args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     op, condition, operands, message, summarize = args
     # A branch or a loop's body may never run.
-    if context.graph is context.graph.named and isinstance(message, str | None):
+    if context.graph is current_named_graph() and isinstance(message, str | None):
         with graph_scope(None):
             constants = {label: _constant(tensor) for label, tensor in operands.items()}
             if all(each is not None for each in constants.values()):

@@ -13,8 +13,8 @@ from collections.abc import Callable
 from typing import Any
 
 import tenfold as tf
-from tenfold._src.core.context import context
 from tenfold._src.core.interception import intercept
+from tenfold._src.ir.graph import current_named_graph
 
 Form = Callable[..., Any]
 
@@ -88,7 +88,7 @@ def _forms() -> dict[Any, Form]:
 
 
 def _call(form: Form, signature: inspect.Signature, original: Form, args: Any, kwargs: dict[str, Any]) -> Any:
-    if context.graph.named is None or _expanding.now:
+    if current_named_graph() is None or _expanding.now:
         return original(*args, **kwargs)
     try:
         return original(*args, **kwargs)
