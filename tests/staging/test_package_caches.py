@@ -224,6 +224,46 @@ def test_a_callback_is_guarded_replayed_and_converted(library, through):
     assert (float(staged(tf.constant(2.0))), float(state.last)) == (10.0, 2.0)
 
 
+class Settings:
+    scale = 2.0
+
+
+def scaled_gradient(upstream):
+    return Settings.scale * upstream
+
+
+def slope_of(function, x):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x)
+    return tape.gradient(y, x)
+
+
+class Scale:
+    def __call__(self, x):
+        return Settings.scale * x
+
+    def __tf_tensor__(self, dtype=None, name=None):
+        return tf.constant(Settings.scale)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda x: slope_of(tf.custom_gradient(lambda x: (x + 0, scaled_gradient)), x),
+        lambda x: tf.recompute_grad(Scale())(x),
+        lambda x: tf.grad_pass_through(Scale())(x),
+        lambda x: tf.multiply(x, Scale()),
+        lambda x: tf.nest.map_structure(Scale(), [x])[0],
+    ],
+)
+def test_what_tenfold_calls_back_is_guarded(program, monkeypatch):
+    staged = tf.function(program, strict=True)
+    assert float(staged(tf.constant(1.0))) == 2.0
+    monkeypatch.setattr(Settings, "scale", 3.0)
+    assert float(staged(tf.constant(1.0))) == 3.0
+
+
 class Pair:
     def __init__(self, function, x):
         self.function, self.x = function, x

@@ -13,7 +13,7 @@ from tenfold._src.autodiff.backward import PASSES, Cotangents, Gradient, Upstrea
 from tenfold._src.autodiff.sources import flatten_gradients
 from tenfold._src.autodiff.tape import GradientTape
 from tenfold._src.core import nest
-from tenfold._src.core.context import context, graph_scope
+from tenfold._src.core.context import call_followed, context, graph_scope
 from tenfold._src.core.conversion import convert_like, convert_to_tensor, is_tensor
 from tenfold._src.core.dispatch import apply_many
 from tenfold._src.core.dtypes import DType
@@ -196,7 +196,7 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
         args = nest.map_structure(lambda x: convert_to_tensor(x) if is_variable_like(x) else x, args)
         watcher = _VariableWatcher()
         with graph_scope(context.graph, (*context.recorders, watcher)):
-            result, gradient = f(*args, **kwargs)
+            result, gradient = call_followed(f, *args, **kwargs)
         return _attach(result, gradient, nest.flatten(args, expand_composites=True), watcher.handles)
 
     return decorated
@@ -215,7 +215,8 @@ def _attach(
     sources = [*tensors.values(), *handles.values()]
 
     def backward(upstreams: Upstreams, captured: Sequence[Tensor]) -> list[Gradient | None]:
-        found, for_variables = gradient(*upstreams, variables=variables) if variables else (gradient(*upstreams), [])
+        call = functools.partial(call_followed, gradient, *upstreams)
+        found, for_variables = call(variables=variables) if variables else (call(), [])
         flat = flatten_gradients(found)
         # The `self` of a method needs no gradient, though it may be given one.
         if len(flat) == len(arguments):
@@ -273,7 +274,7 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
             given = dict(zip(distinct, tensors, strict=True))
             flat = [given.get(id(leaf), leaf) for leaf in leaves]
             positional, named = nest.pack_sequence_as((args, kwargs), flat, expand_composites=True)
-            return f(*positional, **named)
+            return call_followed(f, *positional, **named)
 
         @custom_gradient
         def forward(*tensors: Tensor) -> object:
@@ -305,6 +306,6 @@ def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
         def gradient(*upstreams: Tensor | None, variables: Sequence[Variable] | None = None) -> object:
             return upstreams if variables is None else (upstreams, [None] * len(variables))
 
-        return f(*args, **kwargs), gradient
+        return call_followed(f, *args, **kwargs), gradient
 
     return functools.wraps(f)(passing)

@@ -81,7 +81,7 @@ def as_preview(text: str) -> str:
 def call_followed(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
     """Call a function that a program or a library may have supplied, so that a trace converts it."""
     journal = context.journal
-    if journal is None or getattr(function, "__module__", "").startswith("tenfold."):
+    if journal is None or (getattr(function, "__module__", None) or "").startswith("tenfold."):
         return function(*args, **kwargs)
     return journal.invoke(function, *args, **kwargs)
 

@@ -64,7 +64,9 @@ def _convert(value: Any, dtype: DType | None, cast_items: bool = False) -> Tenso
                 if converted is not NotImplemented:
                     return _convert(converted, dtype)
         if hasattr(kind, "__tf_tensor__"):
-            if (converted := value.__tf_tensor__(dtype, None)) is value:
+            convert = value.__tf_tensor__
+            is_users = context.journal is not None and context.journal.is_users(kind.__tf_tensor__)
+            if (converted := call_followed(convert, dtype, None) if is_users else convert(dtype, None)) is value:
                 raise TypeError(f"A {kind.__module__}.{kind.__name__} is no tensor of tenfold's. Pass its `.numpy()`.")
             return _convert(converted, dtype)
         if isinstance(value, Irregular):

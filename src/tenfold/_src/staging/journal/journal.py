@@ -17,7 +17,7 @@ from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ir.symbolic import SymbolicTensor, program_attributes
 from tenfold._src.staging.conversion.hook_table import hook_table
-from tenfold._src.staging.conversion.origins import is_called_by_installed_code
+from tenfold._src.staging.conversion.origins import Origin, is_called_by_installed_code, origin_of
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.journal.copy_table import CopyTable
 from tenfold._src.staging.journal.dictionaries import Dictionaries
@@ -407,6 +407,9 @@ class Journal:
     def invoke(self, function: Callable[..., object], /, *args: object, **kwargs: object) -> object:
         """Call `function` converted, for the layers below `staging`."""
         return hook_table.invoke(function, *args, **kwargs)
+
+    def is_users(self, function: object) -> bool:
+        return type(function) is types.FunctionType and origin_of(function.__code__.co_filename) is Origin.USER
 
     def read_array(self, array: HostArray) -> None:
         if self.reader is not None and self.is_guarded(array):
