@@ -68,6 +68,11 @@ SOURCE = """
                 self._first = x
             return self._first
 
+        def depth(self, x):
+            if not hasattr(self, "_depth"):
+                self._depth = x.shape[0]
+            return self._depth
+
         def use(self):
             if self._uses is None:
                 self._uses = []
@@ -188,6 +193,7 @@ def test_a_fact_that_is_worked_out_on_first_use_costs_no_second_trace(library):
     ("use", "expected"),
     [
         (lambda held, log, x: held.first(x) if x > 1 else -x, [-1.0, 2.0, 2.0]),
+        (lambda held, log, x: x * (held.depth(tf.ones(2)) if x < 2 else held.depth(tf.ones(5))), [2.0, 4.0, 6.0]),
         (lambda held, log, x: x * held.use(), [1.0, 4.0, 9.0]),
         (lambda held, log, x: held.announce(log) or x * len(log), [1.0, 2.0, 3.0]),
         (lambda held, log, x: held.announce(own := []) or x * len(own), [1.0, 0.0, 0.0]),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast
 
 if TYPE_CHECKING:
     # Uses are checked against the other type, and code that runs only in a trace or a scope need not test for `None`.
@@ -83,7 +83,7 @@ def call_followed(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T
     journal = context.journal
     if journal is None or (getattr(function, "__module__", None) or "").startswith("tenfold."):
         return function(*args, **kwargs)
-    return journal.invoke(function, *args, **kwargs)
+    return cast(T, journal.invoke(function, *args, **kwargs))
 
 
 def made_in_trace(value: T) -> T:

@@ -103,6 +103,11 @@ class Questions:
         self.were_needed = True
         return self._answers is not None
 
+    @property
+    def has_answers(self) -> bool:
+        """Whether the trace may rest on an answer that its run will find to be wrong."""
+        return bool(self._answers)
+
     def answer_at(self, site: Site) -> Answer:
         return (self._answers or {}).get(site, NoAnswer.UNKNOWN)
 

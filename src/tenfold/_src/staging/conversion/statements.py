@@ -6,7 +6,7 @@ import ast
 import types
 from typing import Any
 
-from tenfold._src.staging.conversion import jumps, liveness
+from tenfold._src.staging.conversion import first_use, jumps, liveness
 from tenfold._src.staging.conversion.expressions import ExpressionRewriter, Scope, needs_the_frame
 from tenfold._src.staging.conversion.syntax import (
     GLOBALS,
@@ -14,7 +14,6 @@ from tenfold._src.staging.conversion.syntax import (
     assign,
     bound_names,
     closure_over,
-    copied,
     declared,
     function_def,
     hook,
@@ -156,26 +155,10 @@ class Rewriter(ExpressionRewriter):
         return assigned, [closure_over(assigned), tuple(sorted(assigned & vars(node)["live"]))]
 
     def visit_If(self, node: ast.If) -> ast.stmt | list[ast.stmt]:
-        around = None if self._is_users else self._hook_around(node)
+        local = self._function.local
+        surround = None if self._is_users else first_use.recognise(node, local, self._can_defer(node))
         converted = self._branch(node)
-        if around is None:
-            return converted
-        result = placed(
-            ast.With([ast.withitem(around)], converted if isinstance(converted, list) else [converted]), node
-        )
-        if around.func.attr == "filling_memo" and around.args:  # type: ignore[attr-defined]
-            return placed(ast.If(hook("lacks_memo", *copied(around.args)), [result], []), node)
-        return result
-
-    def _hook_around(self, node: ast.If) -> ast.Call | None:
-        """The context manager for a package's statement that does something only the first time."""
-        if (flag := _flag_set_by(node)) and self._kind_of(flag[0]) == "own":
-            return hook("setting_flag", load(flag[0]), flag[1])
-        is_memo = _fills_a_memo(node) and self._can_defer(node) and not vars(node)["assigned"] & vars(node)["live"]
-        if not is_memo:
-            return None
-        kept = _attribute_tested_and_set(node)
-        return hook("filling_memo", *((load(kept[0]), kept[1]) if kept and self._kind_of(kept[0]) == "own" else ()))
+        return converted if surround is None else surround(converted if isinstance(converted, list) else [converted])
 
     def _branch(self, node: ast.If) -> ast.stmt | list[ast.stmt]:
         staged = self._can_defer(node) and not isinstance(node.test, ast.Constant)
@@ -217,50 +200,6 @@ class Rewriter(ExpressionRewriter):
             block,
             placed(ast.Expr(hook("for_", iterable, load(block.name), stopped, *state, self._is_users)), node),
         ]
-
-
-def _flag_set_by(node: ast.If) -> tuple[str, str] | None:
-    """The two names in a statement of the form `if not owner.flag: owner.flag = True`."""
-    match node:
-        case ast.If(
-            ast.UnaryOp(ast.Not(), ast.Attribute(ast.Name(owner), flag)),
-            [ast.Assign([ast.Attribute(ast.Name(target), name)], ast.Constant(True))],
-            [],
-        ) if (owner, flag) == (target, name):
-            return owner, flag
-    return None
-
-
-def _fills_a_memo(node: ast.If) -> bool:
-    """Whether the statement tests for something being absent, and then stores to a private attribute or into one."""
-    match node:
-        case ast.If(test, [*_, ast.Assign([ast.Attribute(_, name) | ast.Subscript(ast.Attribute(_, name))])], []):
-            return name.startswith("_") and _tests_absence(test)
-    return False
-
-
-def _attribute_tested_and_set(node: ast.If) -> tuple[str, str] | None:
-    """The two names in `if not hasattr(owner, "name"): ...; owner.name = ...`, of which the second may be mangled."""
-    match node:
-        case ast.If(
-            ast.UnaryOp(ast.Not(), ast.Call(ast.Name("hasattr"), [ast.Name(owner), ast.Constant(str(tested))])),
-            [*_, ast.Assign([ast.Attribute(ast.Name(target), name)])],
-        ) if owner == target and name.endswith(tested):
-            return owner, name
-    return None
-
-
-def _tests_absence(test: ast.expr) -> bool:
-    match test:
-        case ast.BoolOp(ast.Or(), operands):
-            return all(map(_tests_absence, operands))
-        case (
-            ast.UnaryOp(ast.Not(), ast.Attribute() | ast.Call(ast.Name("hasattr" | "getattr")))
-            | ast.Compare(ast.Attribute() | ast.Call(ast.Name("getattr")), [ast.Is()], [ast.Constant(None)])
-            | ast.Compare(_, [ast.NotIn()], [ast.Attribute()])
-        ):
-            return True
-    return False
 
 
 def _nesting(target: ast.AST) -> tuple[object, ...] | types.EllipsisType | None:

@@ -182,7 +182,8 @@ def _is_numpy(leaf: object) -> bool:
 
 
 def _is_numeric(leaf: object) -> bool:
-    return bool(kind_of(leaf)) or _is_numpy(leaf)
+    """A Python float does not count, since it has more precision than the tensor that it would become."""
+    return type(leaf) in (int, bool) or _is_numpy(leaf)
 
 
 def _with_tensors(value: object, is_numeric: Callable[[object], bool] = _is_numeric) -> object:

@@ -52,24 +52,30 @@ class _Varies(Exception):
 
 @hook
 @contextlib.contextmanager
-def filling_memo(owner: object = None, name: str = "") -> Iterator[None]:
-    """Surrounds such a statement, if it assigns no variable that is used afterwards."""
+def filling_memo(uses_arguments: bool, owner: object = None, name: str = "") -> Iterator[None]:
+    """Surrounds such a statement, if it assigns no variable that is used afterwards.
+
+    A fact that comes of the arguments is that of the first use, which a side of a branch need not be.
+    """
     journal, graph = context.journal, current_graph()
-    if journal is None or graph is None:
+    if journal is None or graph is None or (uses_arguments and len(journal.scopes) > len(journal.loops)):
         yield
         return
     position, nodes, reads = journal.position, len(graph.nodes), journal.reader.reads if journal.reader else 0
-    made_and_shown = len(graph.created), len(journal.deferred_output)
+    others = len(graph.created), len(journal.deferred_output), journal.first_call.failure
     with journal.watching() as watch:
         yield
-    if name and len(graph.nodes) == nodes and type(own_attribute(owner, name)) is TensorShape:
+    if name and not uses_arguments and len(graph.nodes) == nodes and type(own_attribute(owner, name)) is TensorShape:
         journal.known.memos[id(owner), name] = owner
     if journal.position == position or watch.has_unlogged_change or journal.failure is not None:
         return
     has_effect = any(node.effect > Effect.READ for node in graph.nodes[nodes:])
-    if has_effect or made_and_shown != (len(graph.created), len(journal.deferred_output)):
+    if has_effect or others != (len(graph.created), len(journal.deferred_output), journal.first_call.failure):
         return
-    stores = [_Store(*each, journal.value_before(each.place, position)) for each in journal.changes(position).values()]
+    if uses_arguments and journal.questions.has_answers:
+        return
+    changes = journal.changes(position).values()
+    stores = [_Store(place, value, journal.value_before(place, position)) for place, value in changes]
     stores = [store for store in stores if store.value is not store.before]
     if all(_may_be_memo(journal, reads, store, stores) for store in stores):
         with contextlib.suppress(_Varies):

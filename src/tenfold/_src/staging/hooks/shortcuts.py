@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -143,7 +143,7 @@ def _is_fixed(kind: type) -> bool:
     return not kind.__dictoffset__ and access.origin(kind) is not Origin.USER
 
 
-def _lookup(owner: object, name: str) -> tuple[Lookup, Callable[..., object] | None]:
+def _lookup(owner: object, name: str) -> tuple[Lookup, Any]:
     """How the instances of a package's class find this attribute."""
     kind, general = type(owner), (Lookup.GENERAL, None)
     if not is_ordinary(kind) or class_attribute(kind, "__getattribute__") is not object.__getattribute__:

@@ -8,7 +8,7 @@ import itertools
 import sys
 import types
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence, Sized
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from tenfold._src.core.backend import HostArray
 from tenfold._src.core.context import context
@@ -202,7 +202,7 @@ class Journal:
             if type(item) in CONTAINERS and id(item) not in self._created:
                 self.ignore(item)
                 if self.is_ignored(item):
-                    self.packages.read_contents(item)
+                    self.packages.read_contents(cast(Container, item))
 
     def is_ignored(self, value: object) -> bool:
         return id(value) in self._ignored

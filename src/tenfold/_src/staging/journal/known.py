@@ -13,7 +13,7 @@ from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.staging.journal.places import ATOMS
 
 # The journal need not know whether the trace has made a value of one of these types.
-UNTRACKED = ATOMS | {SymbolicTensor, EagerTensor, DType, TensorShape}
+UNTRACKED: frozenset[Any] = ATOMS | {SymbolicTensor, EagerTensor, DType, TensorShape}
 
 
 class Lookup(enum.Enum):
@@ -34,7 +34,7 @@ class Known:
         self.natives: dict[int, tuple[object, Callable[..., object]]] = {}
         # The classes whose instances need no such care, and those whose instances are what they seem to `isinstance`.
         self.inert: dict[type, bool] = dict.fromkeys(UNTRACKED, True)
-        self.real: set[type] = {*ATOMS, DType, TensorShape, list, dict}
+        self.real: set[object] = {*ATOMS, DType, TensorShape, list, dict}
         self.lookups: dict[tuple[type, str], tuple[Lookup, Any]] = {}
         # The functions, classes and dtypes of libraries, by the identity of the module and the name.
         self.of_modules: dict[tuple[int, str], object] = {}
