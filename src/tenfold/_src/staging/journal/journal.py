@@ -20,11 +20,12 @@ from tenfold._src.staging.conversion.hook_table import hook_table
 from tenfold._src.staging.conversion.origins import Origin, is_called_by_installed_code, origin_of
 from tenfold._src.staging.failure import cannot_stage
 from tenfold._src.staging.journal.copy_table import CopyTable
+from tenfold._src.staging.journal.creations import SOLE_REFERENCE, Creations
 from tenfold._src.staging.journal.dictionaries import Dictionaries
 from tenfold._src.staging.journal.exposure import Exposure
 from tenfold._src.staging.journal.first_call import FirstCall
 from tenfold._src.staging.journal.init_scope import InitScope
-from tenfold._src.staging.journal.known import UNTRACKED, Known
+from tenfold._src.staging.journal.known import Known
 from tenfold._src.staging.journal.modes import Mode, Modes
 from tenfold._src.staging.journal.package_caches import PackageCaches
 from tenfold._src.staging.journal.package_state import PackageState
@@ -42,7 +43,6 @@ from tenfold._src.staging.journal.places import (
     Place,
     call_builtin,
     entries_of,
-    parts_of,
     values_in,
 )
 from tenfold._src.staging.journal.reading import Reader
@@ -52,9 +52,6 @@ from tenfold._src.state.creators import active_creators
 if TYPE_CHECKING:
     from tenfold._src.staging.flow.loop_memory import EnclosingLoop
     from tenfold._src.staging.hooks.gradient_tests import GradientTests
-
-
-_WITHOUT_PARTS = frozenset({types.CellType, types.FunctionType, types.GeneratorType, types.MethodType, zip, enumerate})
 
 
 class _Entry(NamedTuple):
@@ -83,15 +80,7 @@ class Scope:
     concatenated: set[int] = dataclasses.field(default_factory=set)
 
 
-@dataclasses.dataclass
-class Watch:
-    """Tells whether a statement changes an object that was there before it, also where that needs no logging."""
-
-    first_created: int
-    has_unlogged_change: bool = False
-
-
-class Journal:
+class Journal(Creations):
     """An object is outside the trace unless the trace is known to have created it.
 
     The `reader` guards reads from outside. Writes happen at once, and are logged so that they can be undone: always
@@ -100,6 +89,7 @@ class Journal:
 
     def __init__(self, reader: Reader | None, questions: Questions | None = None) -> None:
         """With no `reader`, nothing is outside, and the journal serves only branches and loops."""
+        super().__init__()
         self.reader = reader
         self.questions = questions or Questions()
         self.modes = Modes([Mode.IDENTITIES] if reader is None else reader.history.modes)
@@ -133,12 +123,10 @@ class Journal:
         self._creators = active_creators()
         self._is_under_tape = context.open_tapes > 0
         self._temporary: list[Change] = []
-        self._watches: list[Watch] = []
         self._log: list[_Entry] = []
         self._written: set[Hashable] = set()
         self._with_written_items: set[int] = set()
         # By identity. Each keeps its object alive, so that its `id` is not reused.
-        self._created: dict[int, tuple[int, object]] = {}
         self._unguarded: dict[int, tuple[object, Sequence[Hashable]]] = {}
         self._ignored: dict[int, object] = {}
         self._lengths: dict[int, int] = {}
@@ -161,36 +149,6 @@ class Journal:
         self._temporary.append(Change(place, place.get()))
         place.set(value)
 
-    def mark_created(self, value: object) -> None:
-        """Record that the trace created `value`, and so also any object that only `value` refers to."""
-        if (kind := type(value)) in UNTRACKED or id(value) in self._created or issubclass(kind, Tensor):
-            return
-        self._created[id(value)] = len(self._created), value
-        if kind not in _WITHOUT_PARTS:
-            self.mark_parts_created(value)
-
-    def mark_parts_created(self, value: object) -> None:
-        """Record as created the objects that only `value` refers to, which unconverted code may have given it."""
-        for item in parts_of(value):
-            if type(item) not in UNTRACKED and sys.getrefcount(item) <= _SOLE_REFERENCE:
-                self.mark_created(item)
-
-    @contextlib.contextmanager
-    def collecting_created(self) -> Iterator[list[int]]:
-        """Gives a list that gains, when the scope ends, the identities of the objects that were made in it."""
-        first = len(self._created)
-        made: list[int] = []
-        yield made
-        made += itertools.islice(reversed(self._created), len(self._created) - first)
-
-    def date_back(self, values: Iterable[object], owner: object) -> None:
-        """Take objects that the trace has created to be as old as `owner`, which may be from outside."""
-        for value in values:
-            if self._created.pop(id(value), None):
-                # Objects are numbered by their count, so that must not fall.
-                kept, number = (value, self._created[id(owner)][0]) if id(owner) in self._created else (object(), 0)
-                self._created[id(kept)] = number, kept
-
     def ignore(self, value: object) -> None:
         """`value` is an installed package's global state. Changes are not replayed, and `packages` guards reads."""
         if type(value) not in ATOMS and self.reader is not None and self.reader.known_path(value) is None:
@@ -212,7 +170,7 @@ class Journal:
         if isinstance(value, CONTAINERS):
             if id(owner) in self._ignored:
                 self.ignore(value)
-            elif id(owner) in self._created and sys.getrefcount(value) <= _SOLE_REFERENCE:
+            elif id(owner) in self._created and sys.getrefcount(value) <= SOLE_REFERENCE:
                 self.mark_created(value)
         return value
 
@@ -240,9 +198,6 @@ class Journal:
             return False
         # A tuple cannot change, so only the place from which it was read can hold another.
         return not isinstance(value, tuple)
-
-    def created_since(self, value: object, first_created: int) -> bool:
-        return self._created.get(id(value), (-1,))[0] >= first_created
 
     def is_local(self, container: object) -> bool:
         """Whether the innermost scope has made it, and nothing need be told when it is read."""
@@ -439,14 +394,6 @@ class Journal:
                 owner, watch.first_created
             )
         return False
-
-    @contextlib.contextmanager
-    def watching(self) -> Iterator[Watch]:
-        self._watches.append(Watch(len(self._created)))
-        try:
-            yield self._watches[-1]
-        finally:
-            self._watches.pop()
 
     def predates_scope(self, owner: object) -> bool:
         if id(owner) in self._ignored:
@@ -667,16 +614,6 @@ def _keys_around(place: Place) -> list[Hashable]:
 
 def _is_plain_with_symbolic_items(value: object) -> bool:
     return (type(value) is list or type(value) is dict) and SymbolicTensor in map(type, values_in(value))
-
-
-def _sole_reference_count() -> int:
-    for item in [object()]:
-        return sys.getrefcount(item)
-    raise AssertionError
-
-
-# What `sys.getrefcount` gives for a loop variable whose object has one other reference.
-_SOLE_REFERENCE = _sole_reference_count()
 
 
 @contextlib.contextmanager
