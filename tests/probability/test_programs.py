@@ -49,8 +49,8 @@ def test_names_that_it_only_imports_explain_themselves():
     code = """
 import tensorflow as tf
 from tensorflow.python.autograph.pyct import parser
-from tensorflow.python.ops import nn_ops
-for use in (nn_ops.Convolution, lambda: parser.parse_entity):
+from tensorflow.python.autograph.pyct import transformer
+for use in (transformer.Base, lambda: parser.parse_entity):
     try:
         use()
     except (AttributeError, NotImplementedError) as error:

@@ -49,6 +49,25 @@ def case_helper(
     return tf.case(pred_fn_pairs, default, exclusive, strict=True, name=name)
 
 
+class Convolution:
+    """`tf.nn.convolution` with its options fixed. The shapes are not needed before a call."""
+
+    def __init__(
+        self,
+        input_shape: Any,
+        filter_shape: Any,
+        padding: Any,
+        strides: Any = None,
+        dilation_rate: Any = None,
+        name: str | None = None,
+        data_format: str | None = None,
+    ) -> None:
+        self._options = strides, padding, data_format, dilation_rate, name
+
+    def __call__(self, inp: Any, filter: Any) -> tf.Tensor:
+        return tf.nn.convolution(inp, filter, *self._options)
+
+
 def pfor(
     loop_fn: Callable[..., Any],
     iters: Any,

@@ -31,7 +31,6 @@ def _refused(namespace: str, functions: str = "", classes: str = "") -> dict[str
 NAMES: dict[str, dict[str, Any]] = {
     **{f"tf.python.autograph.{module}": {} for module in _AUTOGRAPH_MODULES.split()},
     **_refused("tf.python.autograph.pyct.transformer", classes="Base"),
-    **_refused("tf.python.ops.nn_ops", classes="Convolution"),
     **specs.NAMES,
     "tf.__internal__": {"SymbolicTensor": SymbolicTensor},
     "tf.python.data.ops.iterator_ops": {"OwnedIterator": Iterator},
@@ -49,6 +48,7 @@ NAMES: dict[str, dict[str, Any]] = {
         "ENABLE_CONTROL_FLOW_V2": True,
         "GraphOrParentsInXlaContext": lambda graph: False,
     },
+    "tf.python.ops.nn_ops": {"Convolution": internals.Convolution},
     "tf.python.ops.parallel_for.control_flow_ops": {"pfor": internals.pfor},
     "tf.python.ops.random_ops": {"parameterized_truncated_normal": internals.parameterized_truncated_normal},
     "tf.python.trackable.data_structures": {"sticky_attribute_assignment": held_containers.assigned},

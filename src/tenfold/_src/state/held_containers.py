@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tenfold._src.core.context import context
+from tenfold._src.state.module import Module
 from tenfold._src.state.trackable import (
     AttributeMap,
     AutoTrackable,
@@ -104,11 +105,22 @@ def staged_store(owner: Any, name: str, value: Any) -> contextlib.AbstractContex
     state = vars(owner) if isinstance(owner, AutoTrackable) else {}
     if "_self_declared" not in state or hasattr(type(owner), name) or not owner._self_setattr_tracking:
         return contextlib.nullcontext()
-    if is_trackable(value) or is_trackable(state.get(name)):
+    if _changes_state(value, before := state.get(name)):
         return contextlib.nullcontext()
     _declare(owner, name, value)
-    state.setdefault("_self_last_seen", AttributeMap()).setdefault(name, state.get(name))
+    state.setdefault("_self_last_seen", AttributeMap()).setdefault(name, before)
     return tracking_skipped(owner)
+
+
+def _changes_state(new: Any, old: Any) -> bool:
+    """A module that is no layer, such as a distribution that each call makes, counts only for its variables."""
+    if not is_trackable(new) and not is_trackable(old):
+        return False
+    groups = [list(_trackables_in(each)) for each in (new, old)]
+    if any(not isinstance(each, Module) or hasattr(each, "trainable_weights") for each in groups[0] + groups[1]):
+        return True
+    first, second = ({id(variable) for each in group for variable in each.variables} for group in groups)
+    return not all(groups) or first != second
 
 
 def _declare(owner: Any, name: str, value: Any) -> None:
@@ -120,7 +132,8 @@ def _declare(owner: Any, name: str, value: Any) -> None:
     held = state.setdefault("_self_tracked_trackables", [])
     earlier = [position for position, each in enumerate(held) if type(each) is HeldContainer and each.name == name]
     # Weights are in the order of assignment. A step that only keeps its tensors in a list changes nothing.
-    if earlier and (state.get(name) is value or (context.graph is not None and not is_trackable(value))):
+    before = state.get(name)
+    if earlier and (before is value or (context.graph is not None and not _changes_state(value, before))):
         return
     if earlier:
         del held[earlier[0]]
