@@ -171,3 +171,9 @@ def test_a_benchmark_runs_an_op_as_often_as_asked_and_logs_its_report(caplog):
             report = tf.test.Benchmark().run_op_benchmark(session, count.assign_add(1), min_iters=3, name="adding")
         assert (session.run(count), report["iters"]) == (5, 3)
     assert "Benchmark [adding] iters: 3" in caplog.text
+
+
+def test_libraries_get_arrays_for_tensors_and_for_uneven_lists():
+    as_array = tf.test.TestCase()._GetNdArray
+    assert as_array(tf.constant([1, 2])).tolist() == [1, 2]
+    assert as_array([[1], [2, 3]]).tolist() == [[1], [2, 3]]

@@ -52,8 +52,12 @@ class TestCase(TensorAssertions):
         return evaluate(tensors)
 
     def _GetNdArray(self, a: Any) -> Any:
-        """Libraries' own assertions build on this."""
-        return a if isinstance(a, np.ndarray) else np.array(self.evaluate(a) if tf.is_tensor(a) else a)
+        """Libraries' own assertions build on this. Uneven lists give an array of objects."""
+        value = self.evaluate(a) if tf.is_tensor(a) else a
+        try:
+            return np.asarray(value)
+        except ValueError:
+            return np.array(value, object)
 
     def get_temp_dir(self) -> str:
         """A folder for this test alone, which is removed when the test ends."""
