@@ -22,7 +22,7 @@ QUICK_GPU_TESTS := tests/gpu tests/op_table $(foreach name,function state buildi
 # The tests start many interpreters, and without cached bytecode each compiles the whole package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: clients fuzz test test-all test-gpu test-stand-in sonnet keras-tests probability-tests other-programs demo bench bench-ops bench-stages bench-growth bench-first bench-models conformance coverage tensorflow again
+.PHONY: clients fuzz test test-all test-gpu test-stand-in sonnet keras-tests probability-tests other-programs demo fine-tune bench bench-ops bench-stages bench-growth bench-first bench-models conformance coverage tensorflow again
 .NOTPARALLEL:
 
 test: .venv/.has-test
@@ -46,9 +46,13 @@ test-gpu: .venv/.has-test .venv/.has-$(CUDA)
 fuzz: .venv/.has-test
 	PYTHONPATH=tests $(BIN)/python -m fuzzing.run $(ARGS)
 
-# Where NVIDIA's driver works, the demo trains on the GPU.
-demo: .venv/.has-demo $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),.venv/.has-$(CUDA))
+# Where NVIDIA's driver works, the examples train on the GPU.
+IF_GPU := $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),.venv/.has-$(CUDA))
+demo: .venv/.has-demo $(IF_GPU)
 	$(BIN)/tenfold run examples/forecast.py $(ARGS)
+
+fine-tune: .venv/.has-demo $(IF_GPU)
+	$(BIN)/tenfold run examples/fine_tune.py $(ARGS)
 
 # Both sides import these from one folder. They are installed without their dependencies, of which TensorFlow is one.
 .venv/libraries: .venv/.has-test
