@@ -41,7 +41,11 @@ from tenfold import (
     summary as summary,
     version as version,
 )
-from tenfold._compat.alias import install as install, load_ipython_extension as load_ipython_extension
+from tenfold._compat.alias import (
+    advise_on_missing_packages as _advise_on_missing_packages,
+    install as install,
+    load_ipython_extension as load_ipython_extension,
+)
 from tenfold._compat.namespaces import NamespaceFinder as _NamespaceFinder, publish as _publish
 from tenfold._compat.native import load_library as load_library, load_op_library as load_op_library
 from tenfold._compat.pickles import PickledModuleFinder as _PickledModuleFinder
@@ -367,6 +371,7 @@ newaxis = None
 _eager.start()
 # Last in line, so that they see only the imports that would otherwise fail.
 _sys.meta_path += _PickledModuleFinder(), _NamespaceFinder(__name__)
+_advise_on_missing_packages()
 # This comes last, once every namespace has been imported.
 _publish(__name__)
 _publish("tenfold.pickled")

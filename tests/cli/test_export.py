@@ -83,7 +83,7 @@ def test_a_failure_says_why_and_leaves_the_old_file(saved, arguments, message, t
 def test_without_onnx_the_error_gives_the_command(saved, monkeypatch, capsys):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     assert main(["export", saved, "--to", "onnx"]) == 1
-    assert "pip install 'tenfold[onnx]'" in capsys.readouterr().err
+    assert "pip install onnx" in capsys.readouterr().err
 
 
 @pytest.mark.slow

@@ -18,8 +18,8 @@ except ModuleNotFoundError as error:
 """
 COMMANDS = {
     "tensorflow_probability": 'pip install "tensorflow-probability==0.25.*" setuptools requests six wrapt && '
-    "pip install --no-deps tf_keras",
-    "tf_keras": "pip install requests six wrapt && pip install --no-deps tf_keras",
+    'pip install --no-deps "tf_keras==2.22.*"',
+    "tf_keras": 'pip install requests six wrapt && pip install --no-deps "tf_keras==2.22.*"',
 }
 
 

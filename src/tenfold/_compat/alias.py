@@ -39,9 +39,13 @@ def install() -> None:
     # Under `tenfold run`, the start-up file has added one.
     if not any(getattr(finder, "reports_alias", False) for finder in sys.meta_path):
         sys.meta_path.insert(0, AliasMetadata())
+    sys.modules["tensorflow"] = _tensorflow()
+
+
+def advise_on_missing_packages() -> None:
+    # Under `tenfold run`, the start-up file has seen to it.
     if not any(getattr(finder, "gives_advice", False) for finder in sys.meta_path):
         sys.meta_path.append(InstallationAdvice())
-    sys.modules["tensorflow"] = _tensorflow()
 
 
 def load_ipython_extension(shell: object) -> None:

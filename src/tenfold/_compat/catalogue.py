@@ -129,6 +129,8 @@ def why_missing(path: str, present: Iterable[str] = ()) -> str:
     """Explains the absence of `path` from tenfold. `present` holds the names that its namespace does have."""
     if reason := why_excluded(path):
         return reason
+    if path == "tf.probability":
+        return "There is no `tenfold.probability`. Import `tensorflow_probability`, whose released package runs here."
     parent, _, name = path.rpartition(".")
     if name in names_in(parent) or (parent == "tf.raw_ops" and _is_op(name)):
         return f"{_TENSORFLOW} has `{path}`, but tenfold does not have it yet."

@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import FunctionType, ModuleType
 from typing import Any, TypeGuard, get_type_hints
 
-from tenfold._compat import catalogue, former, keras, synonyms
+from tenfold._compat import catalogue, former, keras, synonyms, versions
 from tenfold._compat.copied import keras as private_keras
 from tenfold._src.core.interception import note_published
 from tenfold.version import VERSION
@@ -109,8 +109,9 @@ def _attach(module: ModuleType, path: str, source: ModuleType | None = None) -> 
                 found = _unlisted(path, name)
             except AttributeError:
                 present = [*_public_names(module, path), *_lazy.get(module, ())]
+                reason = catalogue.why_missing(full, present) + versions.advice_to_asker()
                 # Giving `name` stops Python from adding a suggestion of its own.
-                raise AttributeError(catalogue.why_missing(full, present), name=name) from None
+                raise AttributeError(reason, name=name) from None
         setattr(module, name, found)
         return found
 

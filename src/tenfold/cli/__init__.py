@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import difflib
 import importlib
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 
@@ -27,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     modules = {name: importlib.import_module(f"{__name__}.{name}") for name in _COMMANDS}
     for name, command in modules.items():
         commands.add_parser(name, help=command.SUMMARY)
+    if arguments and arguments[0] not in _COMMANDS and (meant := _command_meant(*arguments)):
+        parser.error(f"there is no command {arguments[0]!r}. Did you mean `tenfold {shlex.join(meant)}`?")
     # The rest is not parsed here, since much of it may belong to the user's program.
     chosen = parser.parse_args(arguments[:1]).command
     try:
@@ -36,3 +40,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return status
+
+
+def _command_meant(first: str, *rest: str) -> list[str]:
+    if first.endswith((".py", ".ipynb")) or first in ("-c", "-m"):
+        return ["run", first, *rest]
+    if first in ("help", "version"):
+        return [*rest, f"--{first}"]
+    near = [] if first.startswith("-") else difflib.get_close_matches(first, _COMMANDS, n=1)
+    return near and [*near, *rest]

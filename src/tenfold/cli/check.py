@@ -71,10 +71,10 @@ class Report:
         """The reason for each name is given at its first use."""
         lines, names = [], set()
         for use in self.missing:
-            lines.append(f"{_place(use)}: {use['name']}" + ("" if use["name"] in names else f": {use['reason']}"))
+            lines.append(f"{place_of(use)}: {use['name']}" + ("" if use["name"] in names else f": {use['reason']}"))
             names.add(use["name"])
-        lines += [f"{_place(failure)}: cannot be read: {failure['reason']}" for failure in self.unreadable]
-        lines += [f"{_place(sign)}: {sign['name']}: written for {sign['written_for']}" for sign in self.older]
+        lines += [f"{place_of(failure)}: cannot be read: {failure['reason']}" for failure in self.unreadable]
+        lines += [f"{place_of(sign)}: {sign['name']}: written for {sign['written_for']}" for sign in self.older]
         for dialect, advice in _dialects.ADVICE.items():
             if count := sum(sign["written_for"] == dialect for sign in self.older):
                 lines.append(f"{_count(count, 'file')} written for {dialect}. {advice}")
@@ -83,7 +83,7 @@ class Report:
         return [*lines, f"{_count(self.files, 'file')}: {found if names else 'nothing missing'}{unread}"]
 
 
-def _place(item: dict[str, Any]) -> str:
+def place_of(item: dict[str, Any]) -> str:
     return ":".join(str(part) for part in (item["file"], item["cell"] and f"cell {item['cell']}", item["line"]) if part)
 
 

@@ -38,13 +38,17 @@ def main(arguments: Sequence[str]) -> int:
 
 def _versions() -> Iterator[tuple[str, str]]:
     from tenfold import version
+    from tenfold._compat.versions import LIBRARIES
     from tenfold._src.backends import nvidia, plugins
 
     yield "tenfold", __version__
     yield "TensorFlow API", version.VERSION
     yield "Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}"
-    for name in ("JAX", "jaxlib", "Keras", "NumPy"):
+    for name in ("JAX", "jaxlib", "NumPy"):
         yield name, plugins.version_of(name) or "not installed"
+    for library in LIBRARIES.values():
+        found_as = library.installed() or "not installed"
+        yield library.title, f"{found_as}{', UNTESTED' if library.is_untested() else ''} (tested: {library.tested})"
     found = [f"{name} {number}" for name, number in plugins.cuda_distributions().items()]
     found += [name for name in plugins.installed() if not found or "cuda" not in name]
     yield "JAX plugins", ", ".join(found) or "none"

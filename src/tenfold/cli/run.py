@@ -8,6 +8,9 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -50,6 +53,8 @@ def main(arguments: Sequence[str]) -> int:
         parser.error(f"Python cannot start with the alias under {min(refused)}. Call `tenfold.install()` instead.")
     if not program:
         parser.error("name a script, or give -m module, -c code, or - to read the program from standard input")
+    if fault := _why_not_a_program(*program):
+        parser.error(fault)
     if own.workers is not None and not 0 < own.workers <= MAX_WORKERS:
         parser.error(f"--workers must be from 1 to {MAX_WORKERS}")
     if own.workers and program[0] == "-":
@@ -78,6 +83,20 @@ def _split(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
             option = option[:2]
         options.append(option)
     return options, rest
+
+
+def _why_not_a_program(script: str, *arguments: str) -> str | None:
+    # Python would take a notebook's JSON for one expression, and might end with success and nothing done.
+    if script.endswith(".ipynb"):
+        return f"{script} is a notebook. Open it as usual, and write `%load_ext tenfold` in its first cell."
+    if os.path.exists(script):
+        return None
+    if re.fullmatch(r"python[\d.]*", script):
+        return f"leave out `{script}`: `{shlex.join(['tenfold', 'run', *arguments])}`"
+    if command := shutil.which(script):
+        meant = shlex.join(["tenfold", "run", command, *arguments])
+        return f"there is no script {script} here. If that command is written in Python, give its path: `{meant}`"
+    return None
 
 
 def _environment() -> dict[str, str]:

@@ -33,7 +33,9 @@ def main(arguments: Sequence[str]) -> int:
     try:
         lines = list(listing.describe(path) if loading.contains_saved_model(path) else _tensors_in(path))
     except (errors.OpError, ValueError) as error:
-        print(f"tenfold show: {error}", file=sys.stderr)
+        advice = "" if loading.contains_saved_model(path) else loading.advice_on(path)
+        reason = f"{path} is neither a saved model nor a checkpoint. {advice}" if advice else error
+        print(f"tenfold show: {reason}", file=sys.stderr)
         return 1
     for line in lines:
         # Names come from the file, and must not act on the terminal.

@@ -65,4 +65,4 @@ def test_the_switch_without_keras_2_gives_the_command_that_installs_it():
     program = "import sys; sys.modules['tf_keras'] = None; import tensorflow as tf; tf.keras"
     error = tenfold_run("-c", program, TF_USE_LEGACY_KERAS="1").stderr.splitlines()[-1]
     assert error.startswith("ImportError: `tf.keras` is Keras 2, since TF_USE_LEGACY_KERAS is set")
-    assert "pip install --no-deps tf_keras" in error
+    assert 'pip install --no-deps "tf_keras==2.22.*"' in error

@@ -42,9 +42,9 @@ def load(path: str) -> ModuleType:
     version = 2 if path in _LEGACY else chosen_version()
     package, module, requirement = _RELEASES[version]
     if importlib.util.find_spec(package) is None:
-        why = f", since {SWITCH} is set" if version == 2 and path not in _LEGACY else ""
+        why = f", since {SWITCH} is set or `--keras 2` was given" if version == 2 and path not in _LEGACY else ""
         raise ImportError(
-            f"`{path}` is Keras {version}{why}, which is not installed. Install it with `pip install {requirement}`."
+            f"`{path}` is Keras {version}{why}. That is not installed. Install it with `pip install {requirement}`."
         )
     try:
         install()

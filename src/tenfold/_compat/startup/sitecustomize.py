@@ -5,6 +5,7 @@ It may run in any interpreter, with or without tenfold, so it imports tenfold on
 
 from __future__ import annotations
 
+import atexit
 import functools
 import gc
 import importlib.util
@@ -20,11 +21,15 @@ if TYPE_CHECKING:
 
 _SLOW_TO_IMPORT = ("keras", "tf_keras", "tensorflow_probability")
 # `tf_keras` requires TensorFlow, so it goes without its dependencies. TensorFlow Probability imports it.
-KERAS_2_REQUIREMENT = "requests six wrapt && pip install --no-deps tf_keras"
+KERAS_2_REQUIREMENT = 'requests six wrapt && pip install --no-deps "tf_keras==2.22.*"'
 REQUIREMENTS = {
     "tensorflow_probability": f'"tensorflow-probability==0.25.*" setuptools {KERAS_2_REQUIREMENT}',
     "tf_keras": KERAS_2_REQUIREMENT,
 }
+_WITHOUT_ALIAS = (
+    "For that name to give tenfold, start the program with `tenfold run`, or call `tenfold.install()` before this "
+    "import. In a notebook, write `%load_ext tenfold`."
+)
 
 
 def _tenfold_file() -> str | None:
@@ -71,18 +76,18 @@ class AliasOnDemand(AliasMetadata):
 
 
 class InstallationAdvice:
-    """The last finder. It gives the command for a missing package that the obvious command would not make work."""
+    """The last finder. It says what to do about a missing package that a plain `pip install` would not make work."""
 
     gives_advice = True
 
     def find_spec(self, fullname: str, path: object = None, target: object = None) -> None:
         # `importlib.util.find_spec` only asks, and must get `None`.
-        if fullname in REQUIREMENTS and fullname in imports_under_way() and _tenfold_file():
+        if fullname in (*REQUIREMENTS, "tensorflow") and fullname in imports_under_way() and _tenfold_file():
             raise ModuleNotFoundError(f"No module named {fullname!r}. {advice_for(fullname)}", name=fullname)
 
 
 def advice_for(package: str) -> str:
-    return f"Install it with `pip install {REQUIREMENTS[package]}`."
+    return _WITHOUT_ALIAS if package == "tensorflow" else f"Install it with `pip install {REQUIREMENTS[package]}`."
 
 
 def imports_under_way() -> list[str]:
@@ -120,6 +125,12 @@ def without_collections(load: Callable[[Any], Any], module: object) -> Any:
         gc.enable()
 
 
+def add_hint_to_traceback() -> None:
+    """At exit, Python has noted the error that ended the program, if one did."""
+    if hasattr(sys, "last_value") and sys.last_value and {"keras", "tenfold"} <= sys.modules.keys():
+        importlib.import_module("tenfold.cli._hints").point_to_keras_2(sys.last_value)
+
+
 def step_aside() -> None:
     """Leaves `sys.path` as it would have been, and runs the `sitecustomize` that this one hides."""
     here = os.path.dirname(__file__)
@@ -137,4 +148,5 @@ if __name__ == "sitecustomize":
     if PathFinder in sys.meta_path:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), QuickImport())
     sys.meta_path.append(InstallationAdvice())
+    atexit.register(add_hint_to_traceback)
     step_aside()

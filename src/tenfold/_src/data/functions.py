@@ -119,7 +119,7 @@ class ElementFunction:
 
     def _stage(self) -> bool:
         staged = Function(lambda *tensors: self._traced(*tensors))
-        staged.name = self._name
+        staged.name = staged.__qualname__ = self._name
         try:
             self._concrete = staged.get_concrete_function(*map(TensorSpec, self._takes.shapes, self._takes.dtypes))
         except Exception as error:

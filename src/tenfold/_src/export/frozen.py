@@ -75,7 +75,7 @@ def write(path: str | os.PathLike[str], data: bytes) -> None:
 def onnx_of(frozen: Frozen, opset: int | None = None) -> Any:
     """The `onnx.ModelProto`."""
     if importlib.util.find_spec("onnx") is None:
-        raise ImportError("Writing ONNX needs the package `onnx`. Install it with: pip install 'tenfold[onnx]'")
+        raise ImportError("Writing ONNX needs the package `onnx`. Install it with: pip install onnx")
     from tenfold._src.export.onnx.writing import model_of
 
     return model_of(frozen.graph, frozen.constants, frozen.input_names, frozen.output_names, opset)

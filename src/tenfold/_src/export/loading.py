@@ -12,7 +12,7 @@ from tenfold._src.export.native import loading as native
 from tenfold._src.export.native.adopting import Adoption, Misfit
 from tenfold._src.export.native.options import LoadOptions
 from tenfold._src.export.tensorflow import loading as tensorflow
-from tenfold._src.wire.paths import as_path
+from tenfold._src.wire.paths import as_path, locate
 
 
 class Loader(Protocol):
@@ -80,7 +80,27 @@ def require_model(path: str) -> None:
     chief.wait_for(os.path.join(path, model_file.NAME))
     if model_folder.holds_tensorflow_model(path):
         return
-    advice = " For a Keras file, use `keras.models.load_model`." if path.endswith((".keras", ".h5")) else ""
+    raise OSError(
+        f"SavedModel file does not exist at: {os.path.join(path, 'saved_model.pb')}. {advice_on(path)}".strip()
+    )
+
+
+def advice_on(path: str) -> str:
+    """What to do with a path that is easily taken for a saved model's folder. For any other it is empty."""
+    if path.endswith((".keras", ".h5")):
+        return "For a Keras file, use `keras.models.load_model`."
     if path.endswith((".pb", ".pbtxt")):
-        advice = " Give the model's folder. For a frozen graph, use `tf.graph_util.import_graph_def`."
-    raise OSError(f"SavedModel file does not exist at: {os.path.join(path, 'saved_model.pb')}.{advice}")
+        return "Give the model's folder. For a frozen graph, use `tf.graph_util.import_graph_def`."
+    if versions := _versions_in(path):
+        return f"That folder holds versions of a model. The latest is {os.path.join(path, versions[-1])}."
+    return ""
+
+
+def _versions_in(path: str) -> list[str]:
+    """The numbered folders in `path` that hold models, as they do for TensorFlow Serving, in order."""
+    try:
+        names = [name for name in locate(path).names() if name.isdecimal()]
+    except OSError:
+        return []
+    names = [name for name in names if model_folder.holds_tensorflow_model(os.path.join(path, name))]
+    return sorted(names, key=int)

@@ -166,6 +166,7 @@ class Body(Function):
     def __init__(self, traces: Sequence[Trace], arguments: Sequence[TensorSpec], jit_compile: bool) -> None:
         super().__init__(self._run, list(arguments), jit_compile=jit_compile)
         self.name, self.traces, self.arguments = traces[0].name, traces, arguments
+        self.__qualname__ = f"{self.name} (loaded)"
 
     def __reduce__(self) -> Any:
         return Body, (self.traces, self.arguments, self.jit_compile)

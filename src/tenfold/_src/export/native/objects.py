@@ -104,6 +104,13 @@ class _UnlessSaved:
         return self if instance is None else self._property.__get__(instance)
 
 
+_KERAS_METHODS = ("compile", "evaluate", "fit", "predict", "summary")
+_NOT_KERAS = (
+    " `tf.saved_model.load` gives no Keras model. Call one of its `signatures`, which `tenfold show` lists, or wrap "
+    "the folder in `keras.layers.TFSMLayer`."
+)
+
+
 class LoadedObject(Module):
     """Stands for an object of any class, with the variables, functions and further objects that were its attributes."""
 
@@ -123,7 +130,8 @@ class LoadedObject(Module):
                 return tensors[0]
             if case in slot.forms:
                 return outlines.filled(slot.form(case), iter(tensors))
-        raise AttributeError(f"The loaded object has no attribute {name!r}.", name=name, obj=self)
+        advice = _NOT_KERAS if name in _KERAS_METHODS else ""
+        raise AttributeError(f"The loaded object has no attribute {name!r}.{advice}", name=name, obj=self)
 
     def __setattr__(self, name: str, value: object) -> None:
         if not self.__tf_intercept_store__(name, value):
