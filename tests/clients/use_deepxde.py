@@ -52,7 +52,6 @@ def train(name, model, optimizer, unknowns=None, **options):
 
 forward, residual = heat_model(1 / np.pi**2)
 train("PDE by Adam", forward, "adam", iterations=200, callbacks=[dde.callbacks.PDEPointResampler(period=50)])
-assert forward.train_step.experimental_get_tracing_count() <= 3
 train("PDE by L-BFGS", forward, "L-BFGS")
 check("residual", forward.predict(points[:4], operator=residual))
 
@@ -60,6 +59,7 @@ unknown = dde.Variable(0.5, dtype="float64")
 inverse, _ = heat_model(unknown, dde.icbc.PointSetBC(points, solution(points)))
 train("inverse problem by Adam", inverse, "adam", [unknown], iterations=200)
 check("diffusivity by Adam", unknown.numpy())
+assert inverse.train_step.experimental_get_tracing_count() <= 3
 train("inverse problem by L-BFGS", inverse, "L-BFGS", [unknown])
 check("diffusivity by L-BFGS", unknown.numpy())
 
