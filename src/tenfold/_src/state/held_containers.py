@@ -117,7 +117,7 @@ def _changes_state(new: Any, old: Any) -> bool:
     if not is_trackable(new) and not is_trackable(old):
         return False
     groups = [list(_trackables_in(each)) for each in (new, old)]
-    if any(not isinstance(each, Module) or hasattr(each, "trainable_weights") for each in groups[0] + groups[1]):
+    if any(not isinstance(each, Module) or hasattr(type(each), "trainable_weights") for each in groups[0] + groups[1]):
         return True
     first, second = ({id(variable) for each in group for variable in each.variables} for group in groups)
     return not all(groups) or first != second
