@@ -113,14 +113,23 @@ def staged_store(owner: Any, name: str, value: Any) -> contextlib.AbstractContex
 
 
 def _changes_state(new: Any, old: Any) -> bool:
-    """A module that is no layer, such as a distribution that each call makes, counts only for its variables."""
     if not is_trackable(new) and not is_trackable(old):
         return False
-    groups = [list(_trackables_in(each)) for each in (new, old)]
-    if any(not isinstance(each, Module) or hasattr(type(each), "trainable_weights") for each in groups[0] + groups[1]):
-        return True
-    first, second = ({id(variable) for each in group for variable in each.variables} for group in groups)
-    return not all(groups) or first != second
+    variables = _variables_of(new)
+    return variables is None or variables != _variables_of(old)
+
+
+def _variables_of(value: Any) -> list[int] | None:
+    """Their identities, if they are all the state in `value`, as in a distribution. A layer has more."""
+    parts, found = list(_trackables_in(value)), []
+    for part in parts:
+        if isinstance(part, Variable):
+            found.append(part)
+        elif isinstance(part, Module) and not hasattr(type(part), "trainable_weights"):
+            found += part.variables
+        else:
+            return None
+    return list(map(id, found)) if parts else None
 
 
 def _declare(owner: Any, name: str, value: Any) -> None:
