@@ -315,3 +315,20 @@ def test_several_axes_may_be_a_tensor(op, reference):
     staged = tf.function(lambda x, axes: op(x, axes), strict=True)
     for axes in [(1, 0), (0, 1)]:
         np.testing.assert_array_equal(staged(x, tf.constant(axes)), reference(x, axes))
+
+
+@pytest.mark.parametrize("wants_gradient", [False, True])
+def test_a_question_in_a_custom_gradient_is_asked_only_if_the_gradient_runs(wants_gradient):
+    @tf.custom_gradient
+    def doubled(x, sizes):
+        return 2 * x, lambda upstream: (3 * tf.concat(tf.split(upstream, tf.unique(sizes)[0]), 0), None)
+
+    @tf.function
+    def total(rows, sizes):
+        with tf.GradientTape() as tape:
+            tape.watch(rows)
+            result = tf.map_fn(lambda row: doubled(row, sizes), rows)
+        return tape.gradient(result, rows) if wants_gradient else result
+
+    found = total(tf.ones([2, 3]), tf.constant([1, 2, 2]))
+    assert found.numpy().tolist() == [[2 + wants_gradient] * 3] * 2

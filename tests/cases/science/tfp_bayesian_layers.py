@@ -15,6 +15,7 @@ class Noisy(tf_keras.layers.Layer):
     def call(self, x):
         self.posterior = tfd.Normal(x, self.scale)
         self.others = [tfd.Laplace(x, self.scale)]
+        self.kept = self.posterior.variables
         return self.posterior.sample()
 
 

@@ -24,9 +24,10 @@ from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.ops.array.identity import Together, identity
+from tenfold._src.ops.control.failing import DeadEnd
 from tenfold._src.ops.control.replay import replay
 from tenfold._src.ops.partial import PartialGradient
-from tenfold._src.ops.resource.variables import VariableStorage, storage_of
+from tenfold._src.ops.resource.variables import VariableStorage, read, storage_of
 from tenfold._src.ops.rules import Array, Namespace
 from tenfold._src.state.variable import Variable, variable_of
 
@@ -216,7 +217,12 @@ def _attach(
 
     def backward(upstreams: Upstreams, captured: Sequence[Tensor]) -> list[Gradient | None]:
         call = functools.partial(call_followed, gradient, *upstreams)
-        found, for_variables = call(variables=variables) if variables else (call(), [])
+        try:
+            found, for_variables = call(variables=variables) if variables else (call(), [])
+        except DeadEnd:
+            # Only a run of the gradient fails, so the trace goes on. These have the right shapes, and are never used.
+            values = [read(x) if x.dtype.element else x for x in sources]
+            return [x if x.dtype.is_differentiable else None for x in values]
         flat = flatten_gradients(found)
         # The `self` of a method needs no gradient, though it may be given one.
         if len(flat) == len(arguments):

@@ -19,7 +19,7 @@ from tenfold._src.core.source import SourceLine, user_line
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph, Node, current_graph
 from tenfold._src.ops.array.shaping import shape
-from tenfold._src.ops.control.failing import Require, fail_unless
+from tenfold._src.ops.control.failing import DeadEnd, Require, fail_unless
 from tenfold._src.ops.math import logic
 from tenfold._src.ops.math.casting import cast
 from tenfold._src.staging.failure import StagingError, cannot_stage
@@ -56,10 +56,6 @@ class Surprise(Exception):
 
 class FallsBack(StagingError):
     """A run has found that its call must be made eagerly."""
-
-
-class DeadEnd(BaseException):
-    """The graph fails here for certain, so what follows is not traced. The user's handlers must let it pass."""
 
 
 @dataclasses.dataclass(frozen=True)

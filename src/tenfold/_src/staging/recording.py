@@ -16,7 +16,7 @@ from tenfold._src.core.specs import CompositeTensor
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.editing import copy_graph
 from tenfold._src.ir.graph import Graph
-from tenfold._src.ops.control.failing import fail_unless
+from tenfold._src.ops.control.failing import DeadEnd, fail_unless
 from tenfold._src.ops.resource.variables import VariableStorage
 from tenfold._src.staging import leaked_tensors
 from tenfold._src.staging.conversion import stored
@@ -28,7 +28,7 @@ from tenfold._src.staging.journal.journal import Journal, journalling
 from tenfold._src.staging.journal.modes import Mode, TraceAgain
 from tenfold._src.staging.journal.places import Contents, Entry, Item, ListEnd
 from tenfold._src.staging.journal.reading import History, Reader
-from tenfold._src.staging.questions import DeadEnd, Questions, expectation_of
+from tenfold._src.staging.questions import Questions, expectation_of
 from tenfold._src.staging.restart_plan import plan_restarts
 from tenfold._src.staging.trace import Store, Trace
 from tenfold._src.staging.tracebacks import last_user_line

@@ -19,6 +19,10 @@ class Overrun(Exception):
     """Compiled code has met a limit that the runtime gave it: a cap on a loop's iterations, or an assumed size."""
 
 
+class DeadEnd(BaseException):
+    """The graph fails here for certain, so what follows is not traced. The user's handlers must let it pass."""
+
+
 class Check(Op):
     """An op that has no results, and fails unless its first input is true throughout."""
 

@@ -15,7 +15,7 @@ from tenfold._src.core.conversion import get_static_value
 from tenfold._src.core.tensor import Tensor
 from tenfold._src.ir.graph import Graph
 from tenfold._src.ops.control.branch import join_branches, trace_branch
-from tenfold._src.ops.control.failing import fail_unless
+from tenfold._src.ops.control.failing import DeadEnd, fail_unless
 from tenfold._src.ops.math import logic
 from tenfold._src.ops.math.casting import cast
 from tenfold._src.staging.conversion.origins import is_own_file
@@ -39,7 +39,7 @@ from tenfold._src.staging.flow.state import (
 from tenfold._src.staging.journal.journal import Journal, any_journal
 from tenfold._src.staging.journal.modes import Mode
 from tenfold._src.staging.journal.places import UNBOUND, Contents, ListEnd, Local, Place
-from tenfold._src.staging.questions import DeadEnd, Expectation, ask, can_ask, check, site_of
+from tenfold._src.staging.questions import Expectation, ask, can_ask, check, site_of
 from tenfold._src.staging.tracebacks import last_user_line
 from tenfold._src.staging.values.joining import TreeDefBuilder, join_all
 from tenfold._src.staging.values.on_host import call_at_run_time, depends_on_tensors

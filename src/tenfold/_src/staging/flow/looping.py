@@ -17,6 +17,7 @@ from tenfold._src.core.tensor import Operand, Tensor
 from tenfold._src.ir.evaluation import Evaluator
 from tenfold._src.ir.graph import Graph, current_graph
 from tenfold._src.ir.symbolic import SymbolicTensor
+from tenfold._src.ops.control.failing import DeadEnd
 from tenfold._src.ops.control.joining_blocks import join_blocks
 from tenfold._src.ops.control.loop import Iteration, loop
 from tenfold._src.ops.control.replay import replay_node
@@ -42,7 +43,7 @@ from tenfold._src.staging.flow.state import (
 )
 from tenfold._src.staging.journal.journal import Change, Journal, any_journal
 from tenfold._src.staging.journal.places import UNBOUND, Attribute, Contents, ListEnd, Place
-from tenfold._src.staging.questions import DeadEnd, Expectation, can_ask, check, expectation_of, fall_back_here, site_of
+from tenfold._src.staging.questions import Expectation, can_ask, check, expectation_of, fall_back_here, site_of
 from tenfold._src.staging.values.annotated import count_optional
 from tenfold._src.staging.values.joining import (
     NOTHING_NEW,
