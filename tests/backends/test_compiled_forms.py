@@ -410,9 +410,10 @@ def test_an_infinite_gradient_reaches_only_the_winner_of_its_window(taking):
         assert slope(tf.constant([[[1.0], [2], [4], [3], [9]]])).numpy().ravel().tolist() == [0, np.inf, -1, 0, 0]
 
 
-def test_a_dropout_mask_is_shared_with_the_backward_pass(barriers, on_cpu):
+def test_a_dropout_mask_is_shared_with_the_backward_pass(spy, on_cpu):
+    stored = spy(lax, "optimization_barrier")
     check(lambda x: tf.nn.experimental.stateless_dropout(x, 0.3, [1, 2]), normal(200, 100))
-    assert barriers() == [(200, 100)] * on_cpu
+    assert [x.shape for (arrays,) in stored if isinstance(arrays, list) for x in arrays] == [(200, 100)] * on_cpu
 
 
 def test_large_forms_hold_inside_vectorised_rows_and_loops(taking):
