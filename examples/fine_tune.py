@@ -40,6 +40,8 @@ class Classifier(tf.Module):
             raise ValueError(f"{folder} must take any number of float32 images of one size, not {images}")
         if scores.shape[1] != len(classes):
             raise ValueError(f"{folder} scores {scores.shape[1]} classes, but there are images of {len(classes)}")
+        if not self.signature.trainable_variables:
+            raise ValueError(f"{folder} has no trainable variables")
         _, self.height, self.width, self.channels = images.shape
         self.classes = tf.constant(classes)
         self.white = white

@@ -1,7 +1,8 @@
 """The stand-in's build back end: Hatchling, once it is certain that no real TensorFlow would be replaced.
 
 To pip the stand-in is another version of TensorFlow, and a wheel runs no code when it is installed. But pip builds with
-the target environment's interpreter, before it removes anything, and keeps no wheel of a local folder.
+the target environment's interpreter, before it removes anything, and keeps no wheel of a local folder or of a git
+branch. It does keep that of a URL with a commit's hash, so only `--no-cache-dir` has such a one checked every time.
 """
 
 import site

@@ -96,7 +96,7 @@ def test_version_is_the_packages(capsys):
     ("arguments", "message"),
     [
         ([], "required: COMMAND"),
-        (["train.py"], "invalid choice: 'train.py'"),
+        (["train.py"], "Did you mean `tenfold run train.py`?"),
         (["run"], "name a script"),
         (["run", "--fast", "train.py"], "unrecognized arguments: --fast"),
         (["run", "-uI", "train.py"], "cannot start with the alias under -I"),

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import functools
-import os
 import sys
-from collections.abc import Mapping
 from importlib.machinery import ModuleSpec
-from pathlib import Path
 from types import ModuleType
 
 from tenfold._compat.namespaces import ExistingModule, NamespaceFinder, mirror
@@ -16,9 +13,6 @@ from tenfold._compat.tf2onnx.finding import ConverterFinder
 from tenfold._src.core.tensor import EagerTensor
 from tenfold._src.ir.symbolic import SymbolicTensor
 from tenfold._src.state.variable import Variable
-
-_STARTUP = str(Path(__file__).with_name("startup"))
-
 
 _FINDERS = (NamespaceFinder("tensorflow"), ConverterFinder())
 
@@ -51,13 +45,6 @@ def advise_on_missing_packages() -> None:
 def load_ipython_extension(shell: object) -> None:
     """What `%load_ext tenfold` does: it is `install`."""
     install()
-
-
-def aliased_environment(environment: Mapping[str, str]) -> dict[str, str]:
-    """A copy of `environment` in which every Python process starts with the alias."""
-    entries = environment["PYTHONPATH"].split(os.pathsep) if environment.get("PYTHONPATH") else []
-    entries = [_STARTUP, *(entry for entry in entries if entry != _STARTUP)]
-    return {**environment, "PYTHONPATH": os.pathsep.join(entries)}
 
 
 @functools.cache

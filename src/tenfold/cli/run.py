@@ -16,8 +16,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tenfold._compat.alias import aliased_environment
 from tenfold._compat.keras import SWITCH
+from tenfold._compat.startup import aliased_environment
 from tenfold.cli._workers import MAX_WORKERS, run_workers
 
 SUMMARY = "run a Python program with tenfold as its TensorFlow"

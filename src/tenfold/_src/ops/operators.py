@@ -144,4 +144,4 @@ METHODS: dict[str, Callable[..., Any]] = {
 }
 attach(TensorLike, METHODS)
 # Other libraries' tensors borrow these.
-Tensor.OVERLOADABLE_OPERATORS = frozenset(f"__{name}__" for name in METHODS.keys() - {"round", "pos"})  # type: ignore[attr-defined]
+Tensor.OVERLOADABLE_OPERATORS = frozenset(f"__{name}__" for name in METHODS.keys() - {"round", "pos"})

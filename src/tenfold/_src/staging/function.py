@@ -153,6 +153,7 @@ class _Staged(SavedFunction):
 class Function(_Staged, abc.ABC):
     """A Python function that runs as a graph. See `function`."""
 
+    __qualname__: str
     _instance = None
     # For how many objects it has been traced as a method.
     instances_traced = 0
