@@ -52,6 +52,12 @@ SAMPLES = [
         [floats([[[[0, 1, 2, 3]]]])],
         np.array([[[[0, 1, 2, 3]]]]) / (2 + 0.5 * np.array([1, 5, 14, 13])) ** 0.75,
     ),
+    Sample(
+        "local_response_of_known_channels",
+        lambda tf, x: tf.nn.lrn(tf.ensure_shape(x, [None, None, None, 4]), 1, 2.0, 0.5, 0.75),
+        [floats([[[[0, 1, 2, 3]]]])],
+        np.array([[[[0, 1, 2, 3]]]]) / (2 + 0.5 * np.array([1, 5, 14, 13])) ** 0.75,
+    ),
     Sample("dropout", lambda tf, x: stateless_dropout(tf, x, 0.5), [floats([1, 2, 3, 4])], [2, 0, 6, 0], smooth=False),
     Sample(
         "dropout_of_rows",
