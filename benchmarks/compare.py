@@ -175,10 +175,12 @@ def draw(results, path):
 
 
 def publish(results):
-    groups = [{name: results[name] for name in group} for group in (EVERYDAY, SHOWCASES)]
+    groups = [{name: results[name] for name in group} for group in GROUPS]
     tables = iter("\n".join([header(), *map(row, each, each.values()), means(each), ""]) for each in groups)
     page = DOCS / "performance.md"
-    page.write_text(re.sub(r"(?m)^\| Workload .*\n(\|.*\n)+", lambda _: next(tables), page.read_text(), count=2))
+    page.write_text(
+        re.sub(r"(?m)^\| Workload .*\n(\|.*\n)+", lambda _: next(tables), page.read_text(), count=len(groups))
+    )
     draw(groups[0], DOCS / "performance.svg")
 
 

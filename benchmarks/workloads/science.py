@@ -123,7 +123,7 @@ def poisson_equation(size):
     data = dde.data.PDE(line, residual, edge, int(64 * size), 2, train_distribution="uniform")
     network = dde.nn.FNN([1, 32, 32, 32, 1], "tanh", "zeros")
     network(data.train_x)
-    for weight in network.trainable_variables[::2]:
+    for weight in network.trainable_variables:
         weight.assign(normal(*weight.shape, scale=weight.shape[0] ** -0.5))
     model = dde.Model(data, network)
     model.compile("adam", lr=1e-3, verbose=0)

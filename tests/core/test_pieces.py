@@ -45,9 +45,9 @@ def test_any_broadcast_of_any_layout_is_numpys(monkeypatch):
 )
 @pytest.mark.parametrize("shapes", [((700, 500), (500,)), ((4000, 1), (1, 200)), ((), (300_000,))])
 def test_eager_and_interpreted_ops_are_split(wrap, shapes, spy):
-    runs = spy(pool, "run")
     x, y = (np.asarray(normal(*shape)) for shape in shapes)
-    found = wrap(lambda x, y: x * y)(tf.constant(x), tf.constant(y))
+    tensors, runs = [tf.constant(x), tf.constant(y)], spy(pool, "run")
+    found = wrap(lambda x, y: x * y)(*tensors)
     np.testing.assert_array_equal(found.numpy(), x * y, strict=True)
     assert [len(cuts) > 1 for _, cuts in runs] == [True]
 

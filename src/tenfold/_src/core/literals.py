@@ -64,7 +64,7 @@ def aligned_copy(array: HostArray, dtype: np.dtype[Any]) -> HostArray:
     if array.size < _LARGE:
         return np.array(array, dtype, order="C")
     aligned = pieces.empty(array.shape, dtype)
-    np.copyto(aligned, array, casting="unsafe")
+    pieces.assign(aligned, array)
     return aligned
 
 
