@@ -191,3 +191,15 @@ def test_an_update_of_a_large_variable_leaves_a_slice_that_was_read_before_it():
     earlier = variable[:2]
     variable.assign_add(tf.ones(1 << 16))
     assert (earlier.numpy().tolist(), float(variable[0])) == ([0, 0], 1)
+
+
+def test_a_subclass_with_its_own_state_keeps_its_own_trainable_flag():
+    class Backed(tf.Variable):
+        def __init__(self, trainable):
+            self._trainable = trainable
+
+        @property
+        def trainable(self):
+            return self._trainable
+
+    assert [Backed(flag).trainable for flag in (True, False)] == [True, False]

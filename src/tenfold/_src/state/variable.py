@@ -208,12 +208,16 @@ class Variable(TensorLike, RowAccess, Trackable, metaclass=_ThroughCreators):
     @property
     def _trainable(self) -> bool:
         """Setting this is how programs freeze a variable in TensorFlow, which has no public way."""
-        return self.trainable
+        own = vars(self).get("_trainable")
+        return self.trainable if own is None else own
 
     @_trainable.setter
     def _trainable(self, trainable: bool) -> None:
         for copy in self._copies():
-            copy._storage.set_trainable(bool(trainable))
+            if hasattr(copy, "_storage"):
+                copy._storage.set_trainable(bool(trainable))
+            else:
+                vars(copy)["_trainable"] = trainable  # a subclass that keeps its own state
 
     def _copies(self) -> Sequence[Variable]:
         return [self]

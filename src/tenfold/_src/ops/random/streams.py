@@ -337,7 +337,8 @@ def _as_number(seed: Any) -> float | Tensor:
         seed = tensor
     number = static_attribute(seed, "seed")
     if not isinstance(number, int | float):
-        raise TypeError(f"`seed` must be a number or None, but got {seed!r}.")
+        # TensorFlow Probability tries a stateless seed first, and knows this error by its first words.
+        raise TypeError(f"Expected int for argument `seed`, or None, but got {seed!r}.")
     return number
 
 
