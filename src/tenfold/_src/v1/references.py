@@ -44,6 +44,7 @@ def use_references(graph_def: Any, names: Collection[str]) -> None:
                 continue
             variable.op = "VariableV2"
             variable.attr.pop("shared_name", None)
+        shared = next((each for each in users[name] if each.name == f"{name}/read"), None)
         for node in (each for each in users[name] if each.op in _ON_REFERENCES):
             op = _ON_REFERENCES[node.op]
             # `Identity` shares the memory that an update overwrites. `Snapshot` copies it, but has no gradient.
@@ -51,6 +52,8 @@ def use_references(graph_def: Any, names: Collection[str]) -> None:
             _retyped(node, op, **{"dtype" if op == "IsVariableInitialized" else "T": variable.attr["dtype"].type})
             if op == "Assign":
                 node.attr["validate_shape"].b = False
+            elif op == "Identity" and shared is not None and node is not shared and len(node.input) == 1:
+                node.input[0] = shared.name  # Programs feed that tensor to replace the variable's value.
 
 
 def use_constants(graph_def: Any, values: Mapping[str, EagerTensor]) -> None:
