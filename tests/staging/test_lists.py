@@ -290,3 +290,10 @@ def test_a_missing_ragged_row_can_be_caught():
 
     rows = tf.ragged.constant([[1.0], [2.0, 3.0]])
     assert [plain(row_or_all(rows, tf.constant(index))) for index in (1, 2)] == [[2, 3], [1, 2, 3]]
+
+
+def test_ops_take_such_lists_after_a_graph_has_had_them_wrapped():
+    with tf.Graph().as_default():
+        tf.constant(1)
+    x, sizes = tf.range(5.0), tf.constant([1, 3])
+    assert without_a_run(any_op)(x, sizes)[0].numpy().tolist() == [0, 2, 4]

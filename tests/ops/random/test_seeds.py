@@ -53,7 +53,7 @@ def test_unsetting_the_seed_gives_new_numbers_each_time():
 
 
 def test_a_seed_must_be_a_number():
-    with pytest.raises(TypeError, match="must be a number"):
+    with pytest.raises(TypeError, match="Expected int for argument `seed`"):
         tf.random.normal([2], seed=[1, 2])
 
 

@@ -169,7 +169,7 @@ def dynamic_partition(data: Any, partitions: Any, num_partitions: int, name: str
 
 def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
     """A tensor with each slice of `data[k]` in the row that `indices[k]` names. The last for a row stands."""
-    if isinstance(indices, Tensor | np.ndarray) or isinstance(data, Tensor | np.ndarray):
+    if not isinstance(indices, list | tuple) or not isinstance(data, list | tuple):
         raise TypeError("`indices` and `data` must be lists of tensors.")
     if len(indices) != len(data) or not data:
         raise ValueError(f"`indices` and `data` need one length, above 0, but have {len(indices)} and {len(data)}.")

@@ -16,6 +16,7 @@ from tenfold._src.core import dtypes, errors
 from tenfold._src.core.context import context, made_in_trace
 from tenfold._src.core.conversion import convert_to_tensor, static_attribute
 from tenfold._src.core.dtypes import DType
+from tenfold._src.core.interception import source_file
 from tenfold._src.core.op import Effect
 from tenfold._src.core.specs import TensorSpec
 from tenfold._src.core.tensor import Tensor
@@ -83,8 +84,7 @@ class _ListArgument(_Argument):
 def call_with_lists(function: Callable[..., object], args: Sequence[object], kwargs: dict[str, object]) -> object:
     """Call `function` on arguments of which some are a `StagedList`."""
     lists = [each for each in (*args, *kwargs.values()) if type(each) is StagedList]
-    original = getattr(function, "__wrapped__", function)
-    filename = getattr(getattr(original, "__code__", None), "co_filename", "")
+    filename = source_file(function)
     is_op = filename.startswith(_OPS_FOLDER)
 
     def call(replace: Callable[[Any], object]) -> object:
