@@ -77,8 +77,12 @@ def test_a_bidirectional_layer_takes_a_mask_that_pads_on_the_right():
     fused, plain = twins(GRU, keras.layers.Bidirectional)
     staged = tf.function(lambda x, mask: results_and_gradients(fused, x, mask), strict=True)
     assert_same(staged(tf.constant(STEPS), tf.constant(MASK)), results_and_gradients(plain, STEPS, tf.constant(MASK)))
+    # This trace stores a flag on the layer, so a failed call is repeated eagerly, where Keras rewords the error.
+    for function in (staged, staged.python_function):
+        with pytest.raises(ValueError, match="cuDNN is not supported"):
+            function(tf.constant(STEPS), tf.constant(MASK[:, ::-1]))[0].numpy()
     with pytest.raises(tf.errors.InvalidArgumentError, match="right-padded"):
-        staged(tf.constant(STEPS), tf.constant(MASK[:, ::-1]))[0].numpy()
+        tf.function(staged.python_function)(tf.constant(STEPS), tf.constant(MASK[:, ::-1]))[0].numpy()
 
 
 def test_a_stateful_layer_goes_on_from_its_last_state():
